@@ -1,0 +1,140 @@
+//! Turns reads of arbitrary bytes into text that holds only whole characters and whole sequences.
+
+use std::borrow::Cow;
+
+use super::{ESC, Sequence, ends_string, find, sequence};
+
+/// The longest sequence that is kept. A longer one is dropped as it arrives.
+const MAX_SEQUENCE: usize = 256 << 10;
+
+#[derive(Debug, PartialEq)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    /// What follows `OSC 133;`.
+    PromptMark(&'a str),
+}
+
+/// The one gate for program output. Whatever could reach the clipboard, read a file or draw an
+/// image ends here, so that no emulator, recording or attached terminal ever sees it.
+#[derive(Default)]
+pub struct Framer {
+    unfinished: Vec<u8>,
+    discarding: bool,
+}
+
+impl Framer {
+    pub fn feed(&mut self, mut bytes: &[u8], mut emit: impl FnMut(Piece)) {
+        if self.discarding {
+            let Some(end) = bytes.iter().position(|&byte| ends_string(byte)) else { return };
+            (bytes, self.discarding) = (&bytes[end..], false);
+        }
+        let mut held = std::mem::take(&mut self.unfinished);
+        if held.is_empty() {
+            held.extend_from_slice(&bytes[split(bytes, &mut emit)..]);
+        } else {
+            held.extend_from_slice(bytes);
+            held.drain(..split(&held, &mut emit));
+        }
+        self.discarding = held.len() > MAX_SEQUENCE;
+        if !self.discarding {
+            self.unfinished = held;
+        }
+    }
+
+    /// The framed text of `bytes`, without prompt marks.
+    pub fn text(&mut self, bytes: &[u8]) -> String {
+        let mut all = String::with_capacity(bytes.len());
+        self.feed(bytes, |piece| {
+            if let Piece::Text(text) = piece {
+                all.push_str(text);
+            }
+        });
+        all
+    }
+}
+
+/// Emits all that is whole, and returns how many bytes that was.
+fn split(bytes: &[u8], emit: &mut impl FnMut(Piece)) -> usize {
+    let (mut start, mut at) = (0, 0);
+    let end = loop {
+        let Some(offset) = find(&bytes[at..], ESC, ESC) else {
+            break bytes.len() - torn_character(&bytes[at..]);
+        };
+        let escape = at + offset;
+        let Some((kind, len)) = sequence(&bytes[escape..]) else { break escape };
+        at = escape + len;
+        if !passes(kind) {
+            emit_text(&bytes[start..escape], emit);
+            start = at;
+            if let Sequence::Osc([b'1', b'3', b'3', b';', mark @ ..]) = kind {
+                emit(Piece::PromptMark(&decode(mark)));
+            }
+        }
+    };
+    emit_text(&bytes[start..end], emit);
+    end
+}
+
+fn passes(kind: Sequence) -> bool {
+    match kind {
+        Sequence::Csi { .. } | Sequence::Simple(_) => true,
+        // Titles, links and colours.
+        Sequence::Osc(payload) => matches!(
+            payload.split(|&byte| byte == b';').next(),
+            Some(
+                b"0" | b"1" | b"2" | b"4" | b"8" | b"10" | b"11" | b"12" | b"104" | b"110" | b"111" | b"112"
+            )
+        ),
+        Sequence::Opaque | Sequence::Broken => false,
+    }
+}
+
+fn emit_text(bytes: &[u8], emit: &mut impl FnMut(Piece)) {
+    if !bytes.is_empty() {
+        emit(Piece::Text(&decode(bytes)));
+    }
+}
+
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    // The strict check is several times faster than the lossy one.
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
+
+/// How many bytes at the end are the start of a character.
+fn torn_character(bytes: &[u8]) -> usize {
+    let torn = |len: &usize| {
+        let error = str::from_utf8(&bytes[bytes.len() - len..]).err();
+        error.is_some_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
+    };
+    (1..=bytes.len().min(3)).find(torn).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn holds_only_what_is_unfinished() {
+        let mut framer = Framer::default();
+        assert_eq!(framer.text(b"hi\x1b[3"), "hi");
+        assert_eq!(framer.text(b"1m\xe2\x82"), "\x1b[31m");
+        assert_eq!(framer.text(b"\xac\xff"), "€\u{fffd}");
+    }
+
+    #[test]
+    fn drops_clipboard_images_and_file_reads() {
+        let output = b"a\x1b]52;c;aGk=\x07b\x1b_Gt=f;L2V0Yw==\x1b\\c\x1bPq#0\x1b\\d\x1b]1337;File=:eA==\x07e";
+        assert_eq!(Framer::default().text(output), "abcde");
+    }
+
+    #[test]
+    fn an_endless_sequence_takes_no_memory_and_ends_at_the_next_one() {
+        let mut framer = Framer::default();
+        framer.text(b"\x1b]0;");
+        for _ in 0..20 {
+            assert_eq!(framer.text(&[b'x'; 1 << 16]), "");
+            assert!(framer.unfinished.len() <= MAX_SEQUENCE);
+        }
+        assert_eq!(framer.text(b"x\x1b[mok"), "\x1b[mok");
+    }
+}

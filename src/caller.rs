@@ -1,0 +1,53 @@
+//! Who is calling, from where, and with which settings. Every service starts from this.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result};
+
+use crate::config::Config;
+use crate::home::{self, Home};
+use crate::project::Project;
+use crate::redact::Redactor;
+
+pub struct Caller {
+    pub home: Home,
+    pub config: Config,
+    pub redactor: Redactor,
+    pub cwd: PathBuf,
+    pub project: Project,
+    agent: OnceLock<String>,
+}
+
+impl Caller {
+    /// The name that records carry when they come from the command line.
+    pub const CLI: &str = "cli";
+
+    pub fn new(config: Option<&Path>, no_redact: bool) -> Result<Self> {
+        let cwd =
+            std::env::current_dir().context("the current directory is gone; change to one that exists")?;
+        Self::at(cwd, config, no_redact)
+    }
+
+    pub fn at(cwd: PathBuf, config: Option<&Path>, no_redact: bool) -> Result<Self> {
+        let home = Home::locate()?;
+        let mut config = Config::load(&home, config.map(|path| home::resolve(&cwd, path)).as_deref())?;
+        config.redact.enabled &= !no_redact;
+        let patterns = config.redact.patterns.iter().map(|pattern| pattern.0.clone()).collect();
+        let redactor = Redactor::new(config.redact.enabled, patterns);
+        Ok(Self { home, config, redactor, project: Project::of(&cwd), cwd, agent: OnceLock::new() })
+    }
+
+    pub fn agent(&self) -> &str {
+        self.agent.get().map_or(Self::CLI, String::as_str)
+    }
+
+    /// The first name given holds.
+    pub fn identify(&self, agent: impl FnOnce() -> String) {
+        self.agent.get_or_init(agent);
+    }
+
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        home::resolve(&self.cwd, path.as_ref())
+    }
+}

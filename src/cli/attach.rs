@@ -1,0 +1,154 @@
+//! A person's own terminal as a window on a session.
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::process::ExitCode;
+use std::sync::mpsc;
+
+use anyhow::{Result, ensure};
+use rustix::termios::{self, OptionalActions, Termios};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGWINCH};
+
+use super::{output, terminal};
+use crate::recording::Exit;
+use crate::session::{Call, Cancel, Input, Mirror, Name, Program, Session, Sessions, Start};
+use crate::terminal::Size;
+
+/// Ctrl-], plain and in the two keyboard protocols that a program may have turned on.
+const DETACH: [&[u8]; 3] = [b"\x1d", b"\x1b[93;5u", b"\x1b[27;5;93~"];
+/// Undoes whatever a program may have left on, without moving the cursor.
+const RESET: &str = "\x1b7\x1b[r\x1b[?1047l\x1b8\x1b[0m\x1b[?25h\x1b[0 q\x1b[?1l\x1b>\x1b[<9u\x1b[>4;0m\
+    \x1b[?9;1000;1002;1003;1004;1005;1006;2004;2026l";
+
+/// Keeps the terminal raw for as long as it lives.
+pub struct RawMode(Option<Termios>);
+
+impl RawMode {
+    /// Does nothing if standard input is not a terminal.
+    pub fn enter() -> Self {
+        let saved = termios::tcgetattr(io::stdin()).ok();
+        if let Some(mut raw) = saved.clone() {
+            raw.make_raw();
+            let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &raw);
+        }
+        Self(saved)
+    }
+}
+
+impl Drop for RawMode {
+    fn drop(&mut self) {
+        if io::stdout().is_terminal() {
+            let _ = io::stdout().write_all(RESET.as_bytes()).and_then(|()| io::stdout().flush());
+        }
+        if let Some(saved) = &self.0 {
+            let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, saved);
+        }
+    }
+}
+
+enum Parting {
+    Detached,
+    Signalled,
+    Exited(Exit),
+}
+
+fn own_size() -> Option<Size> {
+    let size = termios::tcgetwinsize(io::stdout()).ok()?;
+    Size::new(size.ws_col.min(crate::limits::COLS).into(), size.ws_row.min(crate::limits::ROWS).into()).ok()
+}
+
+pub fn attach(session: &Session, watch: bool) -> Result<ExitCode> {
+    ensure!(
+        io::stdin().is_terminal(),
+        "attach needs a terminal; from a script, use `termkeep send` and `termkeep read`"
+    );
+    // The session takes this window's size while a person types in it, and then its own again.
+    let before = session.status()?.size;
+    let parting = connect(session, watch)?;
+    if !watch {
+        let _ = session.resize(before);
+    }
+    Ok(part(session, &parting))
+}
+
+pub fn record(sessions: &Sessions, name: Option<String>, program: Program) -> Result<ExitCode> {
+    let start = Start::new(name.map_or(Name::OfProgram, Name::Exact), program);
+    let session =
+        sessions.start(Start { size: own_size().unwrap_or(Size::DEFAULT), personal: true, ..start })?;
+    let parting = match connect(&session, false) {
+        Ok(Parting::Signalled) => Parting::Exited(session.stop()?.status.exit.unwrap_or(Exit::Unknown)),
+        Ok(parting) => parting,
+        // It was over before anyone could look.
+        Err(_) => {
+            write!(io::stdout(), "{}", crate::ansi::without_queries(&session.output(usize::MAX, false)?))?;
+            Parting::Exited(session.status()?.exit.unwrap_or(Exit::Unknown))
+        }
+    };
+    Ok(part(&session, &parting))
+}
+
+fn part(session: &Session, parting: &Parting) -> ExitCode {
+    let name = crate::session::shell::quote(session.name());
+    let Parting::Exited(exit) = parting else {
+        output::remark(&format!("\n[detached; `termkeep attach {name}` returns to it]"));
+        return ExitCode::SUCCESS;
+    };
+    output::remark(&format!("[session ended; `termkeep replay {name}` plays it]"));
+    terminal::exit_code(exit.status())
+}
+
+fn connect(session: &Session, watch: bool) -> Result<Parting> {
+    let fit = move |session: &Session| own_size().filter(|_| !watch).map(|size| session.resize(size));
+    let mut signals = signal_hook::iterator::Signals::new([SIGWINCH, SIGTERM, SIGHUP, SIGINT])?;
+    fit(session);
+    let mirror = session.mirror(!watch)?;
+    let _raw = RawMode::enter();
+    let (done, parting) = mpsc::channel();
+    let (resized, signalled) = (session.clone(), done.clone());
+    std::thread::spawn(move || {
+        signals.forever().take_while(|signal| *signal == SIGWINCH).for_each(|_| drop(fit(&resized)));
+        signalled.send(Parting::Signalled)
+    });
+    let (typed, detached) = (session.clone(), done.clone());
+    std::thread::spawn(move || forward_keys(&typed, watch).then(|| detached.send(Parting::Detached)));
+    std::thread::spawn(move || done.send(show(mirror)));
+    Ok(parting.recv()?)
+}
+
+/// Returns whether the person asked to detach.
+fn forward_keys(session: &Session, watch: bool) -> bool {
+    let send =
+        |bytes: &[u8]| {
+            drop(session.call(
+                Call { input: Some(Input::Bytes(bytes.into())), ..Call::default() },
+                &Cancel::default(),
+            ))
+        };
+    let mut buffer = [0; 4096];
+    while let Ok(len @ 1..) = io::stdin().read(&mut buffer) {
+        let keys = &buffer[..len];
+        let detach = DETACH.iter().filter_map(|key| memchr::memmem::find(keys, key)).min();
+        if !watch {
+            send(&keys[..detach.unwrap_or(len)]);
+        }
+        if detach.is_some() || (watch && keys.contains(&3)) {
+            return true;
+        }
+    }
+    // Piped input has ended, and the program is told so.
+    if !watch && !io::stdin().is_terminal() {
+        send(b"\x04");
+    }
+    false
+}
+
+fn show(mirror: impl Iterator<Item = Mirror>) -> Parting {
+    for message in mirror {
+        match message {
+            Mirror::Exit(exit) => return Parting::Exited(exit),
+            Mirror::Output(text)
+                if io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()).is_ok() => {}
+            Mirror::Output(_) => return Parting::Signalled,
+        }
+    }
+    Parting::Exited(Exit::Unknown)
+}

@@ -1,0 +1,93 @@
+//! The command line: parse, call, print.
+
+mod attach;
+mod output;
+mod terminal;
+mod wiring;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use output::Output;
+
+use crate::caller::Caller;
+use crate::session;
+use crate::tools::Toolbox;
+
+/// A real terminal and a memory for coding agents
+#[derive(Parser)]
+#[command(name = "termkeep", version, after_help = "Example:\n  termkeep run 'cargo test'")]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Read this config (TOML, or a rekord.yaml) in place of ~/.termkeep/config.toml
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Do not mask secrets, on disk or in results
+    #[arg(long, global = true)]
+    no_redact: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Terminal(terminal::Command),
+    #[command(flatten)]
+    Wiring(wiring::Command),
+}
+
+impl Global {
+    fn caller(&self) -> Result<Caller> {
+        let caller = Caller::new(self.config.as_deref(), self.no_redact)?;
+        caller.config.warnings.iter().for_each(|warning| output::remark(&format!("warning: {warning}")));
+        Ok(caller)
+    }
+
+    fn tools(&self) -> Result<Toolbox> {
+        self.caller().map(Toolbox::for_cli)
+    }
+}
+
+/// A session as a positional argument or as `--session`, but never both.
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+struct Which {
+    /// The session's name or id
+    #[arg(value_name = "SESSION")]
+    name: Option<String>,
+    /// The same, as an option
+    #[arg(short, long)]
+    session: Option<String>,
+}
+
+impl Which {
+    fn reference(self) -> String {
+        self.name.or(self.session).unwrap_or_default()
+    }
+}
+
+/// Runs the `termkeep` command with this process's arguments.
+pub fn main() -> ExitCode {
+    // A host parses no command line, which keeps it small and quick to start.
+    if std::env::args_os().nth(1).is_some_and(|word| word == session::HOST_COMMAND) {
+        return Output { json: false }.finish(session::host::run().map(|()| ExitCode::SUCCESS));
+    }
+    let Cli { global, command } = Cli::parse();
+    let out = Output { json: global.json };
+    out.finish(match command {
+        Command::Terminal(command) => global.tools().and_then(|tools| command.run(&tools, out)),
+        Command::Wiring(command) => command.run(&global),
+    })
+}

@@ -1,0 +1,36 @@
+//! Hashes and random names, in hex.
+
+use sha2::{Digest, Sha256};
+
+fn hex(bytes: &[u8]) -> String {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|n| char::from_digit(n.into(), 16))
+        .collect()
+}
+
+/// 32 hex digits that depend on every part and on where each ends.
+pub fn of<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hex(&hasher.finalize()[..16])
+}
+
+/// The first 16 hex digits of plain SHA-256, as Rekord keys its projects.
+pub fn short_sha256(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes)[..8])
+}
+
+/// A random UUID: 122 bits from the operating system.
+pub fn uuid() -> String {
+    uuid::Uuid::new_v4().to_string()
+}
+
+/// Up to 12 random hex digits.
+pub fn random(digits: usize) -> String {
+    hex(&uuid::Uuid::new_v4().as_bytes()[..6])[..digits.min(12)].into()
+}

@@ -1,0 +1,107 @@
+//! Where termkeep keeps its data.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+/// The data folder. It never derives from `XDG_*`, which some clients strip from a server's environment.
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn locate() -> Result<Self> {
+        let path = match variable("TERMKEEP_HOME") {
+            Some(path) => path,
+            None => user_home()?.join(".termkeep"),
+        };
+        Ok(Self(std::path::absolute(path)?))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.0.join("termkeep.db")
+    }
+
+    pub fn sessions(&self) -> PathBuf {
+        self.0.join("sessions")
+    }
+
+    pub fn snapshots(&self) -> PathBuf {
+        self.0.join("snapshots")
+    }
+
+    /// Sockets of live sessions.
+    pub fn run(&self) -> PathBuf {
+        self.0.join("run")
+    }
+
+    /// Which session each name of each project last meant.
+    pub fn names(&self) -> PathBuf {
+        self.0.join("names")
+    }
+
+    /// One link for each session whose commands may not all be in memory yet.
+    pub fn pending(&self) -> PathBuf {
+        self.0.join("pending")
+    }
+
+    /// Hook events that could not be stored when they came.
+    pub fn spool(&self) -> PathBuf {
+        self.0.join("spool")
+    }
+
+    pub fn backends(&self) -> PathBuf {
+        self.0.join("backends")
+    }
+}
+
+pub fn user_home() -> Result<PathBuf> {
+    env::home_dir().context("there is no home directory; set HOME or TERMKEEP_HOME")
+}
+
+/// A path from the environment; empty counts as unset.
+pub fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// Resolves a path that no shell has seen: `~` is the user's home, and a relative path starts at `base`.
+pub fn resolve(base: &Path, path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => base.join(path).components().collect(),
+    }
+}
+
+/// Finds an executable as `execvp` would, on `search` or else on this process's `PATH`.
+pub fn find_program(name: &str, search: Option<&std::ffi::OsStr>, cwd: &Path) -> Option<PathBuf> {
+    let runnable =
+        |path: &PathBuf| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
+    if name.contains('/') {
+        return Some(cwd.join(name)).filter(runnable);
+    }
+    let search =
+        search.map(Into::into).or_else(|| env::var_os("PATH")).unwrap_or_else(|| "/usr/bin:/bin".into());
+    env::split_paths(&search).map(|dir| cwd.join(dir).join(name)).find(runnable)
+}
+
+/// Whether a program is on this process's `PATH`.
+pub fn installed(name: &str) -> bool {
+    find_program(name, None, Path::new(".")).is_some()
+}
+
+/// This program's own path. It is still right after an upgrade has replaced the file.
+pub fn own_binary() -> Result<PathBuf> {
+    let path = env::current_exe().context("cannot find the termkeep binary")?;
+    Ok(path
+        .to_str()
+        .and_then(|path| path.strip_suffix(" (deleted)"))
+        .map_or_else(|| path.clone(), PathBuf::from))
+}

@@ -1,0 +1,27 @@
+//! A real terminal and a memory for coding agents.
+//!
+//! The product is the `termkeep` binary; its commands and MCP tools are the interface. This library
+//! exposes only the entry point. `docs/architecture.md` has the layers.
+
+#![deny(clippy::undocumented_unsafe_blocks)]
+#![cfg_attr(not(test), deny(clippy::unwrap_used))]
+
+mod ansi;
+mod caller;
+mod cli;
+mod clock;
+mod config;
+mod digest;
+mod excerpt;
+mod files;
+mod home;
+mod limits;
+mod mcp;
+mod project;
+mod recording;
+mod redact;
+mod session;
+mod terminal;
+mod tools;
+
+pub use cli::main;

@@ -1,0 +1,17 @@
+//! The hard limits. Each is refused by name, and listed in `docs/config.md`.
+
+use std::time::Duration;
+
+pub const MESSAGE_BYTES: usize = 16 << 20;
+pub const COLS: u16 = 1000;
+pub const ROWS: u16 = 500;
+pub const LIVE_SESSIONS: usize = 256;
+pub const INPUT_BYTES: usize = 4 << 20;
+pub const MEMORY_BYTES: usize = 1 << 20;
+pub const IMAGE_PIXELS: u64 = 64 << 20;
+/// Clients abandon a call at 60 s.
+pub const NATIVE_WAIT: Duration = Duration::from_secs(50);
+/// What a native result may take, status line and notes included.
+pub const RESULT_BYTES: usize = 10_000;
+/// How much unmasked output a live session keeps in memory.
+pub const RAW_WINDOW: usize = 1 << 20;

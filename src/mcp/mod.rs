@@ -1,0 +1,226 @@
+//! The MCP server. Each tool set is a folder of thin translations onto `tools` and the services.
+
+mod native;
+mod rekord;
+mod schema;
+mod shared_names;
+mod stdio;
+mod termless;
+mod tool;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use rmcp::model::{
+    CacheScope, CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use tool::{BadArgument, Cx, Reply, Tool};
+
+use crate::session::Cancel;
+use crate::tools::Toolbox;
+
+const PROGRESS_EVERY: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Set {
+    Native,
+    Termless,
+    Rekord,
+    Termyte,
+    All,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Half {
+    Terminal,
+    Memory,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Options {
+    /// The tool sets to list. Every tool can be called whether it is listed or not
+    #[arg(long, value_delimiter = ',', default_value = "native", value_name = "SETS")]
+    pub tools: Vec<Set>,
+    /// Remove the terminal tools or the memory tools altogether
+    #[arg(long, value_delimiter = ',', value_name = "HALF")]
+    pub disable: Vec<Half>,
+    /// List termyte.search as termyte_search, for clients that reject dots
+    #[arg(long)]
+    pub plain_names: bool,
+}
+
+impl Options {
+    fn lists(&self, set: Set) -> bool {
+        self.tools.contains(&set) || self.tools.contains(&Set::All)
+    }
+}
+
+pub struct Server {
+    options: Options,
+    tools: Toolbox,
+    /// `stop` and `list` are here twice.
+    catalog: Vec<(Set, Tool)>,
+    rekord: rekord::Names,
+    termless: termless::Ids,
+}
+
+/// Serves standard input and output until the input ends or a signal comes.
+pub fn serve(options: Options, tools: Toolbox) -> Result<()> {
+    let server = Arc::new(Server::new(options, tools));
+    let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGHUP])?;
+    let (on_signal, on_end) = (server.clone(), server.clone());
+    std::thread::spawn(move || signals.forever().next().map(|_| on_signal.shut_down()));
+    let transport = stdio::Stdio::start(move || on_end.shut_down());
+    tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+        // `rmcp` gives up on a client whose first message is wrong. The next one may be right.
+        loop {
+            if let Ok(service) = Handler(server.clone()).serve(transport.clone()).await {
+                service.waiting().await?;
+            }
+        }
+    })
+}
+
+impl Server {
+    fn new(options: Options, tools: Toolbox) -> Self {
+        let sets = [
+            (Set::Native, native::tools()),
+            (Set::Termless, termless::tools()),
+            (Set::Rekord, rekord::tools()),
+        ];
+        let catalog =
+            sets.into_iter().flat_map(|(set, tools)| tools.into_iter().map(move |tool| (set, tool)));
+        let catalog = catalog.filter(|(_, tool)| !options.disable.contains(&tool.half)).collect();
+        Self { options, tools, catalog, rekord: Default::default(), termless: Default::default() }
+    }
+
+    fn shut_down(&self) {
+        self.tools.sessions.release();
+        std::process::exit(0)
+    }
+
+    fn listing(&self) -> Vec<rmcp::model::Tool> {
+        let listed = self.catalog.iter().filter(|(set, _)| self.options.lists(*set));
+        let mut listing = shared_names::merge(listed.map(|(_, tool)| tool.describe()));
+        if self.options.plain_names {
+            listing.iter_mut().for_each(|tool| tool.name = tool.name.replace('.', "_").into());
+        }
+        listing
+    }
+
+    fn call(&self, name: &str, arguments: schema::Object, cancel: &Cancel) -> Option<Reply> {
+        let same = |known: &str| {
+            known == name || known.split_once('.').is_some_and(|parts| Some(parts) == name.split_once('_'))
+        };
+        let candidates: Vec<&(Set, Tool)> = self.catalog.iter().filter(|(_, tool)| same(tool.name)).collect();
+        let cx = Cx { server: self, tools: &self.tools, cancel };
+        let run = |(set, tool): &(Set, Tool), arguments| {
+            tool.call(&cx, arguments).unwrap_or_else(|error| {
+                let message = self.tools.caller.redactor.text(&format!("{error:#}")).into_owned();
+                let message = crate::excerpt::ends(&message, 4000).into_owned();
+                let text = match (set, error.downcast_ref::<BadArgument>()) {
+                    (Set::Termless, Some(_)) => format!("MCP error -32602: {message}"),
+                    (Set::Termless, None) => format!("Error: {message}"),
+                    _ => message,
+                };
+                Reply::text(text).failed()
+            })
+        };
+        match candidates[..] {
+            [only] => Some(run(only, arguments)),
+            [termless, rekord] => Some(shared_names::call(
+                &self.options,
+                name,
+                arguments,
+                |arguments| run(termless, arguments),
+                |arguments| run(rekord, arguments),
+            )),
+            _ => None,
+        }
+    }
+
+    /// Termless and Termyte report an unknown tool as a result, and everyone else as a protocol error.
+    fn unknown(&self, name: &str) -> Result<Reply, ErrorData> {
+        let message = format!("unknown tool {name:?}; tools/list names those that this server has");
+        match self.options.tools[..] {
+            [Set::Termless] => Ok(Reply::text(format!("MCP error -32602: {message}")).failed()),
+            [Set::Termyte] => Ok(Reply::text(message).failed()),
+            _ => Err(ErrorData::invalid_params(message, None)),
+        }
+    }
+}
+
+struct Handler(Arc<Server>);
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let mut info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
+        info.server_info = Implementation::new("termkeep", env!("CARGO_PKG_VERSION"));
+        info.instructions =
+            self.0.options.lists(Set::Native).then(|| native::instructions(&self.0.options.disable));
+        info
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.0.listing())
+            .with_ttl_ms(3_600_000)
+            .with_cache_scope(CacheScope::Private))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        self.0
+            .tools
+            .caller
+            .identify(|| agent_name(context.client_info().map(|client| client.name).as_deref()));
+        let (server, cancel) = (self.0.clone(), Cancel::default());
+        let mut work = tokio::task::spawn_blocking({
+            let cancel = cancel.clone();
+            move || {
+                server
+                    .call(&request.name, request.arguments.unwrap_or_default(), &cancel)
+                    .map_or_else(|| server.unknown(&request.name), Ok)
+            }
+        });
+        let (token, mut waited) = (context.meta.get_progress_token(), Duration::ZERO);
+        loop {
+            tokio::select! {
+                reply = &mut work => {
+                    let reply = reply.unwrap_or_else(|panic| Ok(Reply::text(format!("termkeep has a bug: {panic}")).failed()));
+                    return reply.map(|reply| CallToolResponse::Complete(reply.0));
+                }
+                () = context.ct.cancelled() => {
+                    cancel.cancel();
+                    return Err(ErrorData::internal_error("cancelled", None));
+                }
+                () = tokio::time::sleep(PROGRESS_EVERY), if token.is_some() => {
+                    waited += PROGRESS_EVERY;
+                    if let Some(token) = token.clone() {
+                        let _ = context.peer.notify_progress(ProgressNotificationParam::new(token, waited.as_secs_f64())).await;
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// A client's name as its hooks and transcripts give it.
+fn agent_name(client: Option<&str>) -> String {
+    match client.map(|name| crate::excerpt::line(name, 40)) {
+        Some(name) if name.starts_with("codex") => "codex".into(),
+        Some(name) if !name.is_empty() && name != crate::caller::Caller::CLI => name,
+        _ => "mcp".into(),
+    }
+}

@@ -1,0 +1,66 @@
+//! termkeep's own tools. Their listing has a budget of 10 KB, so every word here is weighed.
+
+use super::Half::{self, Terminal};
+use super::tool::Effect::{Adds, Destroys, Reads, Runs};
+use super::tool::{Reply, Tool};
+
+const TERMINAL: &str = "termkeep gives you real terminals. term_run runs a command in a shell that keeps its state, and \
+returns its output and exit code. For a REPL, editor, TUI or server use term_start, then term_send. A result starts with \
+key=value pairs; reason says why it returned: done, matched, idle, exited, input (answer it with term_send) or deadline \
+(still running: call term_wait, never sleep or poll). Everything is recorded with secrets masked; term_read reaches any \
+line. For a password, ask the user to run `termkeep attach`. Stop what you no longer need.";
+
+pub fn instructions(disabled: &[Half]) -> String {
+    let halves = [(Terminal, TERMINAL)].into_iter().filter(|(half, _)| !disabled.contains(half));
+    halves.map(|(_, text)| text).collect::<Vec<_>>().join("\n")
+}
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "term_run",
+            (Terminal, Runs),
+            "Run a command in a persistent shell on a real terminal. Returns its output and exit code, or the screen if it asks something or is still running.",
+            |cx, args| cx.tools.run(args, cx.cancel).map(Reply::text),
+        ),
+        Tool::new(
+            "term_start",
+            (Terminal, Runs),
+            "Start a program (REPL, TUI, server) or a shell in a new terminal. Returns its screen.",
+            |cx, args| cx.tools.start(args, cx.cancel).map(Reply::text),
+        ),
+        Tool::new(
+            "term_send",
+            (Terminal, Runs),
+            "Send text, paste, keys and mouse, in that order. Returns the screen once wait_for matched or it settled.",
+            |cx, args| cx.tools.send(args, cx.cancel).map(Reply::text),
+        ),
+        Tool::new(
+            "term_wait",
+            (Terminal, Reads),
+            "Wait for the first condition given; with none, until the running command is done.",
+            |cx, args| cx.tools.wait(args, cx.cancel).map(Reply::text),
+        ),
+        Tool::new(
+            "term_read",
+            (Terminal, Reads),
+            "Read a live or finished session: its screen, numbered log, commands, or what changed in each frame.",
+            |cx, args| cx.tools.read(args).map(Reply::text),
+        ),
+        Tool::new("term_resize", (Terminal, Adds), "Resize a terminal.", |cx, args| {
+            cx.tools.resize(args, cx.cancel).map(Reply::text)
+        }),
+        Tool::new(
+            "term_stop",
+            (Terminal, Destroys),
+            "End a session and every process in it. It stays readable.",
+            |cx, args| cx.tools.stop(args).map(Reply::text),
+        ),
+        Tool::new(
+            "term_list",
+            (Terminal, Reads),
+            "List this project's sessions, whoever started them.",
+            |cx, args| Ok(Reply::text(cx.tools.list(args))),
+        ),
+    ]
+}

@@ -1,0 +1,16 @@
+//! Rekord's tools, under its names and in its shapes.
+
+mod terminal;
+
+pub use terminal::Names;
+
+use super::tool::Tool;
+
+pub fn tools() -> Vec<Tool> {
+    terminal::tools()
+}
+
+/// To Rekord, zero or less means the default.
+fn or_default(number: Option<i64>, default: u64) -> u64 {
+    number.filter(|number| *number > 0).map_or(default, i64::unsigned_abs)
+}

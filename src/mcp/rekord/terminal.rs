@@ -1,0 +1,391 @@
+//! Rekord's terminal tools.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::or_default;
+use crate::mcp::Half::Terminal;
+use crate::mcp::tool::Effect::{Adds, Destroys, Reads, Runs};
+use crate::mcp::tool::{Cx, Tool};
+use crate::recording::Exit;
+use crate::redact;
+use crate::session::{Call, Input, Name, Outcome, Program, Session, Start, Typing, Wait};
+use crate::terminal::Size;
+
+/// The sessions that this server has used. An exited one holds its name until `stop`.
+#[derive(Default)]
+pub struct Names(Mutex<BTreeMap<String, Session>>);
+
+fn names<'a>(cx: &Cx<'a>) -> MutexGuard<'a, BTreeMap<String, Session>> {
+    cx.server.rekord.0.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn find(cx: &Cx, name: &str) -> Result<Session> {
+    let name = name.trim();
+    ensure!(!name.is_empty(), "name is required");
+    let session =
+        cx.tools.sessions.lookup(name).filter(Session::is_live).or_else(|| names(cx).get(name).cloned());
+    let session =
+        session.ok_or_else(|| anyhow!("session not found: {name:?}. {}", cx.tools.sessions.live_names()))?;
+    names(cx).insert(session.name().into(), session.clone());
+    Ok(session)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct LaunchArgs {
+    name: String,
+    /// The program and its arguments; no shell is involved
+    command: Vec<String>,
+    /// Default 80
+    cols: Option<i64>,
+    /// Default 24
+    rows: Option<i64>,
+    cwd: Option<PathBuf>,
+    /// KEY=VALUE entries, added to the environment
+    #[serde(default)]
+    env: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SendArgs {
+    name: String,
+    text: Option<String>,
+    /// Pressed after the text: enter, tab, esc, up, ctrl-c
+    #[serde(default)]
+    keys: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NameArgs {
+    name: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NoArgs {}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct CaptureArgs {
+    name: String,
+    /// Do not mask secrets
+    #[serde(default)]
+    raw: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct WaitTextArgs {
+    name: String,
+    text: String,
+    /// Default 10000
+    timeout_ms: Option<i64>,
+    #[serde(default)]
+    raw: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct WaitIdleArgs {
+    name: String,
+    /// Default 500
+    quiet_ms: Option<i64>,
+    /// Default 10000
+    timeout_ms: Option<i64>,
+    #[serde(default)]
+    raw: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct WaitExitArgs {
+    name: String,
+    /// Default 10000
+    timeout_ms: Option<i64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct LogsArgs {
+    name: String,
+    /// Default 65536
+    max_bytes: Option<i64>,
+    #[serde(default)]
+    raw: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ResizeArgs {
+    name: String,
+    cols: i64,
+    rows: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Status {
+    name: String,
+    id: String,
+    command: Vec<String>,
+    cols: u16,
+    rows: u16,
+    running: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exit_code: Option<i32>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Frame {
+    cols: u16,
+    rows: u16,
+    cursor: Point,
+    lines: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Point {
+    x: u16,
+    y: u16,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Waited {
+    reason: String,
+    frame: Frame,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Ended {
+    reason: String,
+    /// -1 after a signal, and at the deadline
+    exit_code: i32,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Sent {
+    sent: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Logs {
+    logs: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Stopped {
+    stopped: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct List {
+    sessions: Vec<Status>,
+}
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::structured(
+            "launch",
+            (Terminal, Runs),
+            "Start a program in a new, recorded terminal session.",
+            launch,
+        ),
+        Tool::structured("send", (Terminal, Runs), "Type text, then press keys, in a session.", send),
+        Tool::structured(
+            "capture",
+            (Terminal, Reads),
+            "Get a session's visible screen.",
+            |cx, args: CaptureArgs| {
+                let frame = frame(cx, &find(cx, &args.name)?.view(args.raw)?, args.raw);
+                let text = frame.lines.join("\n");
+                Ok((frame, text))
+            },
+        ),
+        Tool::structured(
+            "wait_text",
+            (Terminal, Reads),
+            "Wait until a session shows some text.",
+            |cx, args: WaitTextArgs| {
+                let outcome = wait(
+                    cx,
+                    &args.name,
+                    Wait { text: Some(args.text), lenient: true, ..Wait::default() },
+                    args.timeout_ms,
+                    args.raw,
+                )?;
+                Ok(waited(reason(&outcome), frame(cx, &outcome, args.raw)))
+            },
+        ),
+        Tool::structured(
+            "wait_idle",
+            (Terminal, Reads),
+            "Wait until a session has printed nothing for a while.",
+            |cx, args: WaitIdleArgs| {
+                let quiet_ms = or_default(args.quiet_ms, 500);
+                let outcome = wait(
+                    cx,
+                    &args.name,
+                    Wait { idle_ms: Some(quiet_ms), ..Wait::default() },
+                    args.timeout_ms,
+                    args.raw,
+                )?;
+                let long_ended = outcome.status.exit.is_some() && outcome.status.quiet_ms >= quiet_ms;
+                Ok(waited(
+                    if long_ended { "idle".into() } else { reason(&outcome) },
+                    frame(cx, &outcome, args.raw),
+                ))
+            },
+        ),
+        Tool::structured(
+            "wait_exit",
+            (Terminal, Reads),
+            "Wait until a session's program ends.",
+            |cx, args: WaitExitArgs| {
+                let outcome =
+                    wait(cx, &args.name, Wait { exit: true, ..Wait::default() }, args.timeout_ms, false)?;
+                let ended = Ended {
+                    reason: reason(&outcome),
+                    exit_code: outcome.status.exit.as_ref().map_or(-1, exit_code),
+                };
+                let text = format!("{} (exit {})", ended.reason, ended.exit_code);
+                Ok((ended, text))
+            },
+        ),
+        Tool::structured(
+            "logs",
+            (Terminal, Reads),
+            "Get the end of a session's output, escapes included.",
+            |cx, args: LogsArgs| {
+                let bytes = or_default(args.max_bytes, 65536) as usize;
+                let logs = placeholders(cx, find(cx, &args.name)?.output(bytes, args.raw)?, args.raw);
+                Ok((Logs { logs: logs.clone() }, logs))
+            },
+        ),
+        Tool::structured(
+            "resize",
+            (Terminal, Adds),
+            "Resize a session's terminal.",
+            |cx, args: ResizeArgs| {
+                let (size, session) = (Size::new(args.cols, args.rows)?, find(cx, &args.name)?);
+                session.resize(size)?;
+                Ok((status(&session)?, format!("resized to {size}")))
+            },
+        ),
+        Tool::structured(
+            "stop",
+            (Terminal, Destroys),
+            "End a session and every process in it.",
+            |cx, args: NameArgs| {
+                let session = find(cx, &args.name)?;
+                session.stop()?;
+                names(cx).remove(session.name());
+                Ok((Stopped { stopped: true }, format!("stopped {:?}", args.name)))
+            },
+        ),
+        Tool::structured("list", (Terminal, Reads), "List the sessions.", list),
+        Tool::structured(
+            "status",
+            (Terminal, Reads),
+            "Tell whether a session's program is running.",
+            |cx, args: NameArgs| {
+                let status = status(&find(cx, &args.name)?)?;
+                let text = format!("{:?} running={}", args.name, status.running);
+                Ok((status, text))
+            },
+        ),
+    ]
+}
+
+fn launch(cx: &Cx, args: LaunchArgs) -> Result<(Status, String)> {
+    let name = args.name.trim();
+    ensure!(!name.is_empty(), "name is required");
+    ensure!(!args.command.is_empty(), "command is required");
+    ensure!(find(cx, name).is_err(), "session already exists: {name:?}");
+    let pair = |entry: &String| {
+        entry
+            .split_once('=')
+            .map(|(name, value)| (name.into(), value.into()))
+            .context("an env entry must read KEY=VALUE")
+    };
+    let start = Start {
+        cwd: args.cwd,
+        env: args.env.iter().map(pair).collect::<Result<_>>()?,
+        size: Size::CLASSIC.with(args.cols.filter(|cols| *cols > 0), args.rows.filter(|rows| *rows > 0))?,
+        ..Start::new(Name::Exact(name.into()), Program::Argv(args.command))
+    };
+    let session = cx.tools.sessions.start(start).context("start pty")?;
+    names(cx).insert(name.into(), session.clone());
+    Ok((status(&session)?, format!("launched {name:?} (id {})", session.meta().id)))
+}
+
+fn send(cx: &Cx, args: SendArgs) -> Result<(Sent, String)> {
+    let typing = Typing { text: args.text.unwrap_or_default(), keys: args.keys, ..Typing::default() };
+    let sent = find(cx, &args.name)?
+        .call(Call { input: Some(Input::Typed(typing)), ..Call::default() }, cx.cancel)?
+        .sent;
+    Ok((Sent { sent }, format!("sent {sent} bytes")))
+}
+
+fn list(cx: &Cx, _: NoArgs) -> Result<(List, String)> {
+    let mut sessions = names(cx).clone();
+    let live = cx.tools.sessions.live().into_iter().filter(|session| cx.tools.sessions.is_ours(session));
+    sessions.extend(live.map(|session| (session.name().into(), session)));
+    let sessions: Vec<Status> = sessions.values().filter_map(|session| status(session).ok()).collect();
+    let text = format!("{} session(s)", sessions.len());
+    Ok((List { sessions }, text))
+}
+
+fn wait(cx: &Cx, name: &str, wait: Wait, timeout_ms: Option<i64>, raw: bool) -> Result<Outcome> {
+    let wait = Wait { timeout_ms: or_default(timeout_ms, 10_000), ..wait };
+    find(cx, name)?.call(Call { input: None, wait, raw }, cx.cancel)
+}
+
+fn reason(outcome: &Outcome) -> String {
+    outcome.reason.map(|reason| reason.to_string()).unwrap_or_default()
+}
+
+fn waited(reason: String, frame: Frame) -> (Waited, String) {
+    (Waited { reason: reason.clone(), frame }, reason)
+}
+
+fn exit_code(exit: &Exit) -> i32 {
+    exit.code().unwrap_or(-1)
+}
+
+fn status(session: &Session) -> Result<Status> {
+    let (meta, status) = (session.meta(), session.status()?);
+    Ok(Status {
+        name: meta.name.clone(),
+        id: meta.id.to_string(),
+        command: meta.argv.clone(),
+        cols: status.size.cols,
+        rows: status.size.rows,
+        running: status.exit.is_none(),
+        exit_code: status.exit.as_ref().map(exit_code),
+    })
+}
+
+/// Rekord's placeholder has one length, whatever it replaces.
+fn placeholders(cx: &Cx, masked: String, raw: bool) -> String {
+    if raw { masked } else { redact::shorten_covers(&cx.tools.caller.redactor.text(&masked)) }
+}
+
+fn frame(cx: &Cx, outcome: &Outcome, raw: bool) -> Frame {
+    let screen = &outcome.screen;
+    let lines = screen.lines().into_iter().map(|line| placeholders(cx, line, raw)).collect();
+    Frame {
+        cols: screen.size.cols,
+        rows: screen.size.rows,
+        cursor: Point { x: screen.cursor.col, y: screen.cursor.row },
+        lines,
+    }
+}

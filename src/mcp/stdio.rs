@@ -1,0 +1,188 @@
+//! JSON-RPC lines on standard input and output, with the guards that `rmcp`'s own transport lacks:
+//! a limit on a message, an answer to a malformed one, batches, and prompt notice of the end.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, Write};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rmcp::RoleServer;
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::transport::Transport;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use crate::files::{self, LineEnd};
+
+/// How long calls may go on after the input has ended, as when requests are piped in.
+const LAST_ANSWERS: Duration = Duration::from_millis(700);
+const PARSE_ERROR: i32 = -32700;
+const INVALID_REQUEST: i32 = -32600;
+
+/// The requests that have no answer yet, by id, each with the batch that it came in.
+#[derive(Default)]
+struct Open {
+    requests: Mutex<HashMap<String, Option<Arc<Batch>>>>,
+    answered: Condvar,
+}
+
+/// Its answers go out together when the last request lets go of it.
+#[derive(Default)]
+struct Batch(Mutex<Vec<Value>>);
+
+impl Batch {
+    fn push(&self, answer: Value) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(answer);
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        let answers = std::mem::take(self.0.get_mut().unwrap_or_else(PoisonError::into_inner));
+        if !answers.is_empty() {
+            let _ = write_line(&answers);
+        }
+    }
+}
+
+impl Open {
+    fn requests(&self) -> MutexGuard<'_, HashMap<String, Option<Arc<Batch>>>> {
+        self.requests.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn close(&self, id: &Value) -> Option<Arc<Batch>> {
+        let batch = self.requests().remove(&id.to_string()).flatten();
+        self.answered.notify_all();
+        batch
+    }
+}
+
+#[derive(Clone)]
+pub struct Stdio {
+    incoming: Arc<tokio::sync::Mutex<mpsc::Receiver<ClientJsonRpcMessage>>>,
+    open: Arc<Open>,
+}
+
+impl Stdio {
+    /// Starts reading. `at_end` runs on the reader's thread once the input has ended.
+    pub fn start(at_end: impl FnOnce() + Send + 'static) -> Self {
+        let (sender, receiver) = mpsc::channel(1024);
+        let open = Arc::<Open>::default();
+        let reader = Reader { sender, open: open.clone() };
+        std::thread::spawn(move || {
+            let _ = reader.read_all();
+            drop(
+                reader
+                    .open
+                    .answered
+                    .wait_timeout_while(reader.open.requests(), LAST_ANSWERS, |open| !open.is_empty()),
+            );
+            at_end();
+        });
+        Self { incoming: Arc::new(receiver.into()), open }
+    }
+}
+
+struct Reader {
+    sender: mpsc::Sender<ClientJsonRpcMessage>,
+    open: Arc<Open>,
+}
+
+impl Reader {
+    fn read_all(&self) -> io::Result<()> {
+        let (mut input, mut line) = (io::stdin().lock(), Vec::new());
+        while let Some(end) = files::read_line(&mut input, &mut line)? {
+            if end == LineEnd::TooLong {
+                write_line(&failure(
+                    Value::Null,
+                    INVALID_REQUEST,
+                    "the message is over the limit of 16 MiB",
+                ))?;
+                line = Vec::new();
+                input.skip_until(b'\n')?;
+                continue;
+            }
+            let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+            match serde_json::from_slice(text) {
+                _ if text.is_empty() => {}
+                Err(error) => {
+                    write_line(&failure(Value::Null, PARSE_ERROR, &format!("parse error: {error}")))?
+                }
+                Ok(Value::Array(messages)) if !messages.is_empty() => {
+                    let batch = Arc::<Batch>::default();
+                    messages
+                        .into_iter()
+                        .filter_map(|message| self.pass_on(message, Some(batch.clone())))
+                        .for_each(|refusal| batch.push(refusal));
+                }
+                Ok(message) => self.pass_on(message, None).map_or(Ok(()), |refusal| write_line(&refusal))?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the answer to a message that is refused.
+    fn pass_on(&self, message: Value, batch: Option<Arc<Batch>>) -> Option<Value> {
+        let id = message.get("id").filter(|id| id.is_string() || id.is_number()).cloned();
+        let notification = id.is_none() && message.get("method").is_some_and(Value::is_string);
+        if message["method"] == "notifications/cancelled" {
+            self.open.close(&message["params"]["requestId"]);
+        }
+        match serde_json::from_value::<ClientJsonRpcMessage>(message) {
+            Ok(message) => {
+                if let (JsonRpcMessage::Request(_), Some(id)) = (&message, id) {
+                    self.open.requests().insert(id.to_string(), batch);
+                }
+                let _ = self.sender.blocking_send(message);
+                None
+            }
+            Err(_) if notification => None,
+            Err(_) => {
+                Some(failure(id.unwrap_or_default(), INVALID_REQUEST, "not a valid JSON-RPC 2.0 request"))
+            }
+        }
+    }
+}
+
+fn failure(id: Value, code: i32, message: &str) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+}
+
+/// Blocks while the client does not read, which holds back further answers and nothing else:
+/// the end of input and signals are handled on threads of their own.
+fn write_line(message: &impl serde::Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    let mut out = io::stdout().lock();
+    out.write_all(&line).and_then(|()| out.flush())
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let id = match &message {
+            JsonRpcMessage::Response(response) => json!(response.id),
+            JsonRpcMessage::Error(error) => json!(error.id),
+            _ => Value::Null,
+        };
+        let batch = self.open.requests().get(&id.to_string()).cloned().flatten();
+        let sent = match batch {
+            Some(batch) => serde_json::to_value(message).map(|answer| batch.push(answer)).map_err(Into::into),
+            None => write_line(&message),
+        };
+        self.open.close(&id);
+        std::future::ready(sent)
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        self.incoming.lock().await.recv().await
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,164 @@
+//! A tool: a typed function, with the schema and annotations that clients see.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use base64::Engine;
+use rmcp::model::{self, CallToolResult, ContentBlock, ToolAnnotations};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::schema::{self, Object};
+use super::{Half, Server};
+use crate::session::Cancel;
+use crate::tools::Toolbox;
+
+/// What a tool's function gets besides its arguments.
+pub struct Cx<'a> {
+    pub server: &'a Server,
+    pub tools: &'a Toolbox,
+    pub cancel: &'a Cancel,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Reads,
+    /// Changes only termkeep's own records or terminals, and loses nothing.
+    Adds,
+    /// Ends processes or overwrites a file.
+    Destroys,
+    /// Runs programs, which can do anything that the user can.
+    Runs,
+}
+
+pub struct Reply(pub CallToolResult);
+
+impl Reply {
+    pub fn text(text: impl ToString) -> Self {
+        Self(CallToolResult::success(vec![ContentBlock::text(text.to_string())]))
+    }
+
+    /// Indented JSON in a text block.
+    pub fn json(value: impl Serialize) -> Result<Self> {
+        Ok(Self::text(serde_json::to_string_pretty(&value)?))
+    }
+
+    pub fn structured(mut self, value: impl Serialize) -> Result<Self> {
+        self.0.structured_content = Some(serde_json::to_value(value)?);
+        Ok(self)
+    }
+
+    pub fn png(bytes: &[u8]) -> Self {
+        Self(CallToolResult::success(Vec::new())).with_png(bytes)
+    }
+
+    pub fn with_png(mut self, bytes: &[u8]) -> Self {
+        self.0
+            .content
+            .push(ContentBlock::image(base64::engine::general_purpose::STANDARD.encode(bytes), "image/png"));
+        self
+    }
+
+    pub fn failed(mut self) -> Self {
+        self.0.is_error = Some(true);
+        self
+    }
+}
+
+/// Arguments that do not fit the schema. Each tool set words this in its own way.
+#[derive(Debug)]
+pub struct BadArgument {
+    pub field: String,
+    pub message: String,
+}
+
+impl std::fmt::Display for BadArgument {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "invalid argument `{}`: {}", self.field, self.message)
+    }
+}
+
+impl std::error::Error for BadArgument {}
+
+type Function = dyn Fn(&Cx, Object) -> Result<Reply> + Send + Sync;
+
+pub struct Tool {
+    pub name: &'static str,
+    pub half: Half,
+    description: &'static str,
+    effect: Effect,
+    input: (fn() -> Object, OnceLock<Arc<Object>>),
+    output: Option<fn() -> Object>,
+    function: Box<Function>,
+}
+
+impl Tool {
+    pub fn new<A: DeserializeOwned + JsonSchema>(
+        name: &'static str,
+        (half, effect): (Half, Effect),
+        description: &'static str,
+        function: impl Fn(&Cx, A) -> Result<Reply> + Send + Sync + 'static,
+    ) -> Self {
+        let function = Box::new(move |cx: &Cx, arguments| function(cx, parse(arguments)?));
+        Self {
+            name,
+            half,
+            description,
+            effect,
+            input: (schema::of::<A>, OnceLock::new()),
+            output: None,
+            function,
+        }
+    }
+
+    /// A tool whose result is an `R` as structured content, and a text block.
+    pub fn structured<A: DeserializeOwned + JsonSchema, R: Serialize + JsonSchema>(
+        name: &'static str,
+        kind: (Half, Effect),
+        description: &'static str,
+        function: impl Fn(&Cx, A) -> Result<(R, String)> + Send + Sync + 'static,
+    ) -> Self {
+        let function = move |cx: &Cx, arguments| {
+            function(cx, arguments).and_then(|(result, text)| Reply::text(text).structured(result))
+        };
+        Self { output: Some(schema::of::<R>), ..Self::new(name, kind, description, function) }
+    }
+
+    fn schema(&self) -> &Arc<Object> {
+        self.input.1.get_or_init(|| self.input.0().into())
+    }
+
+    pub fn call(&self, cx: &Cx, mut arguments: Object) -> Result<Reply> {
+        schema::coerce(&mut arguments, self.schema());
+        (self.function)(cx, arguments)
+    }
+
+    pub fn describe(&self) -> model::Tool {
+        let hints = match self.effect {
+            Effect::Reads => ToolAnnotations::new().read_only(true),
+            Effect::Adds => ToolAnnotations::new().destructive(false).open_world(false),
+            Effect::Destroys => ToolAnnotations::new().destructive(true).open_world(false),
+            Effect::Runs => ToolAnnotations::new().destructive(true).open_world(true),
+        };
+        let mut tool =
+            model::Tool::new(self.name, self.description, self.schema().clone()).with_annotations(hints);
+        tool.output_schema = self.output.map(|schema| schema().into());
+        tool
+    }
+}
+
+fn parse<A: DeserializeOwned>(arguments: Object) -> Result<A, BadArgument> {
+    serde_path_to_error::deserialize(serde_json::Value::Object(arguments)).map_err(|error| {
+        let (path, message) = (error.path().to_string(), error.inner().to_string());
+        let named = message.split('`').nth(1).filter(|_| path == ".");
+        let message = message
+            .replace("u64", "a whole number from 0")
+            .replace("i64", "a whole number")
+            .replace("u16", "a whole number from 0");
+        BadArgument {
+            field: named.map_or(path, Into::into),
+            message: crate::excerpt::ends(&message, 600).into(),
+        }
+    })
+}

@@ -1,0 +1,130 @@
+//! Which repository a directory belongs to, and the state of its working tree.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+/// A repository, or outside git a directory. It is found by reading files, never by running git.
+#[derive(Clone, Debug)]
+pub struct Project {
+    /// The top of this working tree.
+    pub root: PathBuf,
+    git: Option<GitDirs>,
+}
+
+#[derive(Clone, Debug)]
+struct GitDirs {
+    own: PathBuf,
+    /// Shared by all worktrees.
+    common: PathBuf,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+}
+
+impl Project {
+    pub fn of(dir: &Path) -> Self {
+        let dir = fs::canonicalize(dir).or_else(|_| std::path::absolute(dir)).unwrap_or_else(|_| dir.into());
+        let found =
+            dir.ancestors().find_map(|root| Some(Self { root: root.into(), git: Some(GitDirs::at(root)?) }));
+        found.unwrap_or(Self { root: dir, git: None })
+    }
+
+    pub fn is_git(&self) -> bool {
+        self.git.is_some()
+    }
+
+    /// The main working tree, which all worktrees of a repository share.
+    pub fn main_root(&self) -> &Path {
+        match &self.git {
+            Some(git) if git.common.ends_with(".git") => git.common.parent().unwrap_or(&self.root),
+            Some(git) if git.common != git.own => &git.common,
+            _ => &self.root,
+        }
+    }
+
+    /// Where it was cloned from: `host/owner/name`, or the path of a local repository.
+    pub fn remote(&self) -> Option<String> {
+        let config = fs::read_to_string(self.git.as_ref()?.common.join("config")).ok()?;
+        let (mut section, mut urls) = ("", Vec::new());
+        for line in config.lines().map(str::trim) {
+            match line.split_once('=') {
+                _ if line.starts_with('[') => section = line,
+                Some((key, url)) if key.trim() == "url" && section.starts_with("[remote ") => {
+                    urls.push((section, url.trim()))
+                }
+                _ => {}
+            }
+        }
+        let (_, url) = urls.iter().find(|(section, _)| section.contains("\"origin\"")).or(urls.first())?;
+        Some(normalize_remote(url.trim_matches('"'), self.main_root()))
+    }
+
+    /// The names under which other checkouts of this project know it, the widest first.
+    pub fn keys(&self) -> Vec<String> {
+        self.remote().into_iter().chain([self.main_root().to_string_lossy().into()]).collect()
+    }
+
+    pub fn head(&self) -> Head {
+        let Some(git) = &self.git else { return Head::default() };
+        let read = |path: PathBuf| fs::read_to_string(path).ok().map(|text| text.trim().to_owned());
+        let head = read(git.own.join("HEAD"));
+        let Some(name) = head.as_deref().and_then(|head| head.strip_prefix("ref: ")) else {
+            return Head { branch: None, commit: head };
+        };
+        let packed = || {
+            let refs = read(git.common.join("packed-refs"))?;
+            refs.lines().find_map(|line| Some(line.strip_suffix(name)?.strip_suffix(' ')?.to_owned()))
+        };
+        let branch = name.strip_prefix("refs/heads/").filter(|branch| *branch != ".invalid");
+        Head { branch: branch.map(Into::into), commit: read(git.common.join(name)).or_else(packed) }
+    }
+}
+
+impl GitDirs {
+    fn at(root: &Path) -> Option<Self> {
+        let mut own = root.join(".git");
+        if own.is_file() {
+            own = fs::canonicalize(root.join(fs::read_to_string(&own).ok()?.strip_prefix("gitdir:")?.trim()))
+                .ok()?;
+        }
+        let linked =
+            || fs::canonicalize(own.join(fs::read_to_string(own.join("commondir")).ok()?.trim())).ok();
+        own.is_dir().then(|| Self { common: linked().unwrap_or_else(|| own.clone()), own: own.clone() })
+    }
+}
+
+/// One spelling for the https, ssh and scp forms of a remote, without its credentials.
+pub fn normalize_remote(url: &str, base: &Path) -> String {
+    let url = url.strip_prefix("file://").unwrap_or(url);
+    let (authority, path) = match (url.split_once("://"), url.split_once(':')) {
+        (Some((_, rest)), _) => rest.split_once('/').unwrap_or((rest, "")),
+        (None, Some((host, path))) if !host.contains('/') => (host, path),
+        _ => {
+            let path = fs::canonicalize(base.join(url)).unwrap_or_else(|_| base.join(url));
+            return path.to_string_lossy().trim_end_matches("/.git").into();
+        }
+    };
+    let host = authority.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or(authority);
+    format!("{host}/{}", path.trim_matches('/').trim_end_matches(".git")).to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_forms_of_one_remote_agree() {
+        for url in [
+            "https://user:pw@Example.com/a/b.git",
+            "git@example.com:a/b",
+            "ssh://git@example.com:22/a/b.git/",
+        ] {
+            assert_eq!(normalize_remote(url, Path::new("/")), "example.com/a/b");
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! What a session's folder says about it: `meta.json` and `commands.jsonl`.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::terminal::Size;
+use crate::{clock, digest};
+
+/// Unique on every machine, and in the order of time.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SessionId(String);
+
+impl SessionId {
+    pub fn at(epoch_ms: i64, suffix: &str) -> Self {
+        Self(format!("{}-{suffix}", clock::timestamp(epoch_ms).strftime("%Y%m%d-%H%M%S")))
+    }
+
+    pub fn generate() -> Self {
+        Self::at(clock::now_ms(), &digest::random(8))
+    }
+
+    /// Accepts only what is safe as a file name.
+    pub fn parse(text: &str) -> Option<Self> {
+        let valid = text.len() == 24 && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+        valid.then(|| Self(text.into()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for SessionId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    /// The host died, so nobody saw how the program ended.
+    Unknown,
+}
+
+impl Exit {
+    /// As a shell would report it.
+    pub fn status(&self) -> Option<i32> {
+        match self {
+            Self::Code(code) => Some(*code),
+            Self::Signal(signal) => Some(128 + signal),
+            Self::Unknown => None,
+        }
+    }
+
+    pub fn code(&self) -> Option<i32> {
+        self.status().filter(|_| matches!(self, Self::Code(_)))
+    }
+
+    /// Without its `SIG`.
+    pub fn signal(&self) -> Option<String> {
+        let Self::Signal(signal) = *self else { return None };
+        let name = signal_hook::low_level::signal_name(signal);
+        Some(name.map_or_else(|| signal.to_string(), |name| name.trim_start_matches("SIG").into()))
+    }
+}
+
+/// What supplies a session's text and pictures.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    #[default]
+    #[serde(alias = "vterm", alias = "vt100")]
+    #[value(aliases = ["vterm", "vt100"])]
+    Builtin,
+    Xtermjs,
+    Ghostty,
+    Peekaboo,
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ShellKind {
+    Bash,
+    Zsh,
+    Fish,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Meta {
+    pub id: SessionId,
+    pub name: String,
+    /// The working tree of whoever started it.
+    pub project: PathBuf,
+    /// That project's keys at the time.
+    pub scope: Vec<String>,
+    /// The arguments, redacted.
+    pub argv: Vec<String>,
+    /// The command as a shell line, redacted.
+    pub command: String,
+    pub cwd: PathBuf,
+    /// At the start.
+    pub size: Size,
+    pub started_at: i64,
+    /// The client that started it.
+    pub agent: String,
+    /// Set if it is a shell with prompt marks.
+    #[serde(default)]
+    pub shell: Option<ShellKind>,
+    #[serde(default)]
+    pub backend: Backend,
+    #[serde(default)]
+    pub end: Option<End>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct End {
+    pub at: i64,
+    pub exit: Exit,
+    pub size: Size,
+    pub lines: u64,
+    /// The line of the log at the top of the last screen.
+    pub top_line: u64,
+    /// The kinds of secret that were masked.
+    #[serde(default)]
+    pub masked: BTreeSet<String>,
+    #[serde(default)]
+    pub fresh: Fresh,
+}
+
+/// The part of the log that is the program's answer to its last input.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Fresh {
+    pub from_line: u64,
+    /// Lines that start with old text or echo, in order, and the length of that start.
+    pub stale: Vec<(u64, usize)>,
+}
+
+/// A command that ran: one entered at a marked prompt, or the session's program.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Command {
+    /// From 1.
+    pub number: u32,
+    pub text: String,
+    pub cwd: PathBuf,
+    /// Its output in the log.
+    pub lines: Range<u64>,
+    /// From the start of the recording.
+    pub start_ms: u64,
+    pub end_ms: u64,
+    /// `None` while it runs.
+    pub exit: Option<Exit>,
+    #[serde(default)]
+    pub branch: Option<String>,
+    #[serde(default)]
+    pub commit: Option<String>,
+}
+
+impl Command {
+    pub fn status(&self) -> Option<i32> {
+        self.exit.as_ref().and_then(Exit::status)
+    }
+}

@@ -1,0 +1,100 @@
+//! A session's folder: the asciicast stream, and the log, commands and screen that derive from it.
+
+pub mod cast;
+mod log;
+mod meta;
+mod recorder;
+mod replay;
+mod segments;
+pub mod view;
+
+use std::fs;
+use std::io::{BufReader, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+pub use log::{Excerpt, Log};
+pub use meta::{Backend, Command, End, Exit, Fresh, Meta, SessionId, ShellKind};
+pub use recorder::Recorder;
+pub use replay::{Events, Replay};
+pub use view::Tail;
+
+use crate::files::{self, LineEnd};
+use crate::redact::Redactor;
+use crate::terminal::Screen;
+
+/// A synchronized update that takes longer is shown as it is.
+pub const SYNC_LIMIT_MS: u64 = 1000;
+
+#[derive(Clone, Debug)]
+pub struct Recording {
+    pub dir: PathBuf,
+    pub meta: Meta,
+}
+
+impl Recording {
+    pub fn open(dir: &Path) -> Result<Self> {
+        let read = || anyhow::Ok(serde_json::from_slice(&fs::read(dir.join("meta.json"))?)?);
+        Ok(Self {
+            dir: dir.into(),
+            meta: read().with_context(|| format!("cannot read the session in {}", dir.display()))?,
+        })
+    }
+
+    fn save_meta(&self) -> Result<()> {
+        files::replace(&self.dir.join("meta.json"), files::PRIVATE, &serde_json::to_vec(&self.meta)?)
+    }
+
+    fn commands_path(&self) -> PathBuf {
+        self.dir.join("commands.jsonl")
+    }
+
+    fn screen_path(&self) -> PathBuf {
+        self.dir.join("screen.json")
+    }
+
+    pub fn events(&self, from_ms: u64) -> Result<Events> {
+        Events::of_session(&self.dir, from_ms)
+    }
+
+    /// The events of the last two files: at least 1 MiB of output, if there was that much.
+    pub fn recent_events(&self) -> Result<Events> {
+        Events::from_segment(&self.dir, segments::CAST.list(&self.dir).into_iter().nth_back(1).unwrap_or(0))
+    }
+
+    /// The commands that have finished.
+    pub fn commands(&self) -> Vec<Command> {
+        self.commands_after(0).0
+    }
+
+    /// The commands stored from byte `offset` on, and the offset to give next time.
+    pub fn commands_after(&self, mut offset: u64) -> (Vec<Command>, u64) {
+        let (mut commands, mut line) = (Vec::new(), Vec::new());
+        if let Ok(mut file) = fs::File::open(self.commands_path()).map(BufReader::new)
+            && file.seek(SeekFrom::Start(offset)).is_ok()
+        {
+            while let Ok(Some(LineEnd::Newline)) = files::read_line(&mut file, &mut line) {
+                offset += line.len() as u64;
+                commands.extend(serde_json::from_slice(&line).ok());
+            }
+        }
+        (commands, offset)
+    }
+
+    /// The last screen and the end of the log, once no host is left to ask.
+    pub fn last_view(&self, redactor: &Redactor) -> Result<(Screen, Tail)> {
+        let saved = || serde_json::from_slice(&fs::read(self.screen_path()).ok()?).ok();
+        if let Some(end) = &self.meta.end
+            && let Some(screen) = saved()
+        {
+            return Ok((screen, Tail { first: end.lines + 1, lines: Vec::new() }));
+        }
+        let replay = Replay::until(self.events(u64::MAX)?, u64::MAX, redactor.clone())?;
+        let last = segments::LOG.list(&self.dir).pop().unwrap_or(1);
+        let text = fs::read(segments::LOG.path(&self.dir, last)).unwrap_or_default();
+        Ok((
+            replay.screen(),
+            Tail { first: last + memchr::memchr_iter(b'\n', &text).count() as u64, ..replay.tail() },
+        ))
+    }
+}

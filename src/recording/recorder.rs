@@ -1,0 +1,161 @@
+//! Writes a session's folder as things happen. Everything passes the masker first.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
+
+use super::cast::{Data, Encoder, Header, Resume, Version};
+use super::segments::{CAST, LOG, Segments};
+use super::{Command, End, Exit, Fresh, Meta, Recording, view};
+use crate::files;
+use crate::redact::{Context, Masker, Redactor};
+use crate::terminal::{Size, Terminal};
+
+const GAP: &str = "[0.000, \"m\", \"[output left out: the recording reached its size cap]\"]\n";
+const FLUSH_BYTES: usize = 128 << 10;
+
+pub struct Recorder {
+    recording: Recording,
+    pub redactor: Redactor,
+    masker: Masker,
+    masked: String,
+    kinds: BTreeSet<&'static str>,
+    encoder: Encoder,
+    cast: Segments,
+    log: Segments,
+    /// What the redactor knows at the end of the log.
+    context: Context,
+    /// The first write that failed. Nothing more is written after it, and the session goes on.
+    failure: Option<String>,
+}
+
+impl Recorder {
+    pub fn create(dir: &Path, meta: Meta, redactor: Redactor, cap: u64) -> Result<Self> {
+        let recording = Recording { dir: dir.into(), meta };
+        recording.save_meta()?;
+        let create = |series| {
+            Segments::create(series, dir, cap / 2)
+                .with_context(|| format!("cannot write in {}", dir.display()))
+        };
+        let (mut cast, log) = (create(CAST)?, create(LOG)?);
+        let encoder =
+            Encoder::start(Version::V3, header(&recording.meta, recording.meta.size, None), &mut cast.buffer);
+        cast.flush().context("cannot start the recording")?;
+        let (masker, masked, kinds, context) = Default::default();
+        Ok(Self { recording, redactor, masker, masked, kinds, encoder, cast, log, context, failure: None })
+    }
+
+    pub fn recording(&self) -> &Recording {
+        &self.recording
+    }
+
+    pub fn context(&self) -> Context {
+        self.context
+    }
+
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.as_deref()
+    }
+
+    /// Records framed `text`, which `terminal` has already taken.
+    pub fn output(&mut self, at_ms: u64, text: &str, terminal: &Terminal) {
+        self.masked.clear();
+        self.kinds.extend(self.masker.feed(&self.redactor, text, &mut self.masked));
+        self.encoder.output(at_ms, &self.masked, &mut self.cast.buffer);
+        // A keyframe shows all output so far, so none may still be held back.
+        if self.cast.is_full() && !self.masker.is_holding() && self.failure.is_none() {
+            let keyframe =
+                terminal.keyframe(|screen| view::masked(screen, terminal, &self.redactor, self.context));
+            let rotated = self.cast.rotate(self.cast.number() + 1, GAP);
+            self.check(rotated);
+            let header = header(&self.recording.meta, terminal.size(), Some(Resume { at_ms, keyframe }));
+            self.encoder = Encoder::start(Version::V3, header, &mut self.cast.buffer);
+            self.flush();
+        } else if self.cast.buffer.len() > FLUSH_BYTES {
+            self.flush();
+        }
+    }
+
+    /// Passes on the word that the masker holds, at a point where nothing can continue it.
+    pub fn end_word(&mut self, at_ms: u64) {
+        self.masked.clear();
+        self.kinds.extend(self.masker.flush(&self.redactor, &mut self.masked));
+        self.encoder.output(at_ms, &self.masked, &mut self.cast.buffer);
+    }
+
+    pub fn event(&mut self, at_ms: u64, data: &Data) {
+        self.encoder.event(at_ms, data, &mut self.cast.buffer);
+    }
+
+    /// Adds whole lines to the log; `first` is the number of the first.
+    pub fn lines(&mut self, first: u64, lines: &str) {
+        if self.log.is_full() && self.failure.is_none() {
+            let rotated = self.log.rotate(first, "");
+            self.check(rotated);
+        }
+        self.log.buffer.extend_from_slice(self.redactor.lines(lines, &mut self.context).as_bytes());
+    }
+
+    pub fn command(&mut self, command: &Command) {
+        // Whoever reads the command may go on to read its output.
+        self.flush();
+        let line = serde_json::to_string(command).unwrap_or_default() + "\n";
+        let written = files::append_private(&self.recording.commands_path())
+            .and_then(|mut file| file.write_all(line.as_bytes()));
+        self.check(written);
+    }
+
+    pub fn has_unwritten(&self) -> bool {
+        !self.cast.buffer.is_empty() || !self.log.buffer.is_empty()
+    }
+
+    pub fn flush(&mut self) {
+        if self.failure.is_some() {
+            self.cast.buffer.clear();
+            self.log.buffer.clear();
+        }
+        let written = self.cast.flush().and(self.log.flush());
+        self.check(written);
+    }
+
+    fn check(&mut self, result: io::Result<()>) {
+        if let Err(error) = result {
+            self.failure.get_or_insert(format!(
+                "recording stopped, and the log lacks what scrolled off since: {error}"
+            ));
+        }
+    }
+
+    /// Leaves the folder complete: the rest of the log, the last screen and how it ended.
+    pub fn finish(&mut self, at_ms: u64, terminal: &Terminal, exit: Exit, fresh: Fresh) {
+        self.end_word(at_ms);
+        if let Some(status) = exit.status() {
+            self.event(at_ms, &Data::Exit(status));
+        }
+        let screen = view::masked(terminal.screen(), terminal, &self.redactor, self.context);
+        let mut rest = terminal.open_lines().lines;
+        while rest.pop_if(|line| line.is_empty()).is_some() {}
+        let first = terminal.first_open_line();
+        self.lines(first, &rest.iter().flat_map(|line| [line, "\n"]).collect::<String>());
+        self.flush();
+        self.recording.meta.end = Some(End {
+            at: self.recording.meta.started_at.saturating_add_unsigned(at_ms),
+            exit,
+            size: terminal.size(),
+            lines: first - 1 + rest.len() as u64,
+            top_line: first,
+            masked: self.kinds.iter().map(|kind| kind.to_string()).collect(),
+            fresh,
+        });
+        // Without these two files a reader replays the recording, as after a crash.
+        let screen = serde_json::to_vec(&screen).unwrap_or_default();
+        let _ = files::replace(&self.recording.screen_path(), files::PRIVATE, &screen);
+        let _ = self.recording.save_meta();
+    }
+}
+
+fn header(meta: &Meta, size: Size, resume: Option<Resume>) -> Header {
+    Header { size, timestamp: Some(meta.started_at / 1000), title: Some(meta.name.clone()), resume }
+}

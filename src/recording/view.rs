@@ -1,0 +1,33 @@
+//! The second pass of redaction: on logical lines, where even text painted piecemeal is whole.
+
+use serde::{Deserialize, Serialize};
+
+use crate::redact::{self, Context, Redactor};
+use crate::terminal::{Screen, Terminal};
+
+/// The lines of the log that are still on screen.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Tail {
+    pub first: u64,
+    pub lines: Vec<String>,
+}
+
+/// `screen` with its secrets covered. `terminal` supplies what has scrolled off above it.
+pub fn masked(screen: Screen, terminal: &Terminal, redactor: &Redactor, context: Context) -> Screen {
+    masked_after(crate::excerpt::tail(terminal.line_above(), 8 << 10), screen, redactor, context)
+}
+
+pub fn masked_after(above: &str, mut screen: Screen, redactor: &Redactor, mut context: Context) -> Screen {
+    let find = |text: &str| {
+        let secrets = redactor.find(text, &mut context).into_iter().map(|secret| secret.range);
+        secrets.filter(|range| !redact::is_cover(&text[range.clone()])).collect()
+    };
+    screen.mask(above, find, redact::cover);
+    screen
+}
+
+pub fn tail(terminal: &Terminal, redactor: &Redactor, mut context: Context) -> Tail {
+    let text = terminal.open_lines().lines.join("\n");
+    let lines = redactor.lines(text.trim_end_matches('\n'), &mut context).lines().map(Into::into).collect();
+    Tail { first: terminal.first_open_line(), lines }
+}

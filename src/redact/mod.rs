@@ -1,0 +1,284 @@
+//! Finds secrets in text and covers them. No I/O.
+
+mod assignment;
+mod rules;
+mod stream;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, Input, MatchKind, packed};
+use regex::Regex;
+use rules::{RULES, Rule, Shape};
+pub use stream::Masker;
+
+pub const PLACEHOLDER: &str = "[REDACTED]";
+/// How much of a typed secret is enough to recognise it.
+const FRAGMENT: usize = 8;
+const MAX_FRAGMENTS: usize = 2048;
+
+/// What stands in for a secret `width` columns wide, where the layout must hold.
+pub fn cover(width: usize) -> String {
+    let label = if width >= PLACEHOLDER.len() { PLACEHOLDER } else { "" };
+    format!("{label:*<width$}")
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Secret {
+    pub range: Range<usize>,
+    pub kind: &'static str,
+}
+
+/// What a scan knows of the text before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Context {
+    in_private_key: bool,
+}
+
+/// One search for every rule's triggers. Text without one costs nothing more.
+struct Triggers {
+    search: Search,
+    rules: Vec<&'static Rule>,
+}
+
+enum Search {
+    Simd(packed::Searcher),
+    Portable(AhoCorasick),
+}
+
+static TRIGGERS: LazyLock<Triggers> = LazyLock::new(|| {
+    let (words, rules): (Vec<&str>, _) =
+        RULES.iter().flat_map(|rule| rule.triggers.iter().map(move |word| (*word, rule))).unzip();
+    let simd = packed::Config::new().heuristic_pattern_limits(false).builder().extend(&words).build();
+    let portable = || {
+        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(&words).expect("a few short words")
+    };
+    Triggers { search: simd.map_or_else(|| Search::Portable(portable()), Search::Simd), rules }
+});
+
+impl Triggers {
+    fn next(&self, text: &[u8], from: usize) -> Option<(&'static Rule, Range<usize>)> {
+        let found = match &self.search {
+            Search::Simd(searcher) => searcher.find_in(text, (from..text.len()).into()),
+            Search::Portable(searcher) => searcher.find(Input::new(text).range(from..)),
+        }?;
+        Some((self.rules[found.pattern().as_usize()], found.range()))
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Redactor {
+    disabled: bool,
+    patterns: Vec<Regex>,
+    fragments: Vec<String>,
+    typed: Option<AhoCorasick>,
+}
+
+impl Redactor {
+    /// The built-in rules and the user's own `patterns`.
+    pub fn new(enabled: bool, patterns: Vec<Regex>) -> Self {
+        Self { disabled: !enabled, patterns, ..Self::default() }
+    }
+
+    /// Notes the secrets in typed text. A line editor echoes them in pieces that no rule would
+    /// know, and a program may print one later without the name that gave it away.
+    pub fn learn(&mut self, typed: &str) {
+        let known = self.fragments.len();
+        for secret in self.find(typed, &mut Context::default()) {
+            let words = typed[secret.range].split(|c: char| !c.is_ascii_graphic() || ":/@".contains(c));
+            for word in words.filter(|word| word.len() >= 12 && rules::looks_random(word.as_bytes())) {
+                for fragment in (0..=word.len() - FRAGMENT).map(|start| &word[start..start + FRAGMENT]) {
+                    if self.fragments.len() < MAX_FRAGMENTS
+                        && !self.fragments.iter().any(|old| old == fragment)
+                    {
+                        self.fragments.push(fragment.into());
+                    }
+                }
+            }
+        }
+        if self.fragments.len() > known {
+            self.typed = AhoCorasick::new(&self.fragments).ok();
+        }
+    }
+
+    /// The secrets in `text`, in order and without overlaps.
+    pub fn find(&self, text: &str, context: &mut Context) -> Vec<Secret> {
+        self.scan(text, context).0
+    }
+
+    /// Also gives the start of a quoted value that the text ends in.
+    fn scan(&self, text: &str, context: &mut Context) -> (Vec<Secret>, Option<usize>) {
+        let (bytes, mut secrets, mut open) = (text.as_bytes(), Vec::new(), None);
+        if self.disabled {
+            return (secrets, open);
+        }
+        let mut at = if context.in_private_key { key_lines(bytes, 0, context, &mut secrets) } else { 0 };
+        while let Some((rule, trigger)) = TRIGGERS.next(bytes, at) {
+            at = trigger.start + 1;
+            let found = match rule.shape {
+                Shape::Token { min, also } => rules::prefixed(bytes, trigger, min, also),
+                Shape::Checked(check) | Shape::Announced(check) => check(bytes, trigger),
+                Shape::Assignment => assignment::value(bytes, trigger).and_then(|value| {
+                    open = open.or(value.open);
+                    value.range
+                }),
+                Shape::PrivateKey => {
+                    if let Some(body) = key_start(bytes, trigger) {
+                        at = key_lines(bytes, body, context, &mut secrets);
+                    }
+                    None
+                }
+            };
+            if let Some(range) = found {
+                // A value is searched too, so that a token in it is reported under its own kind.
+                at = if range.start < at { range.end } else { at };
+                secrets.push(Secret { range, kind: rule.kind });
+            }
+        }
+        for pattern in &self.patterns {
+            let lines = text
+                .split_inclusive('\n')
+                .scan(0, |next, line| Some((std::mem::replace(next, *next + line.len()), line)));
+            for (start, line) in lines {
+                let matches =
+                    pattern.find_iter(line.trim_end_matches(['\r', '\n'])).filter(|found| !found.is_empty());
+                secrets.extend(matches.map(|found| Secret {
+                    range: start + found.start()..start + found.end(),
+                    kind: "custom",
+                }));
+            }
+        }
+        let fragments = self.typed.iter().flat_map(|typed| typed.find_overlapping_iter(text));
+        secrets.extend(fragments.map(|found| Secret { range: found.range(), kind: "typed-secret" }));
+        (merge(secrets), open)
+    }
+
+    /// The text with each secret replaced by [`PLACEHOLDER`].
+    pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.lines(text, &mut Context::default())
+    }
+
+    /// As [`Self::text`], for lines that follow others.
+    pub fn lines<'a>(&self, text: &'a str, context: &mut Context) -> Cow<'a, str> {
+        let secrets = self.find(text, context);
+        if secrets.is_empty() {
+            return text.into();
+        }
+        let (mut out, mut at) = (String::with_capacity(text.len()), 0);
+        for secret in secrets {
+            out.extend([&text[at..secret.range.start], PLACEHOLDER]);
+            at = secret.range.end;
+        }
+        (out + &text[at..]).into()
+    }
+
+    /// A program's arguments. Each is read after the one before, which may be `--password`.
+    pub fn words(&self, words: &[String]) -> Vec<String> {
+        let announces = |flag: &str| {
+            flag.starts_with("--")
+                && !flag.contains('=')
+                && self.text(&format!("{flag} x1")).ends_with(PLACEHOLDER)
+        };
+        let before = std::iter::once("").chain(words.iter().map(String::as_str));
+        before
+            .zip(words)
+            .map(|(before, word)| {
+                if announces(before) && !word.starts_with('-') {
+                    PLACEHOLDER.into()
+                } else {
+                    self.text(word).into()
+                }
+            })
+            .collect()
+    }
+
+    /// Redacts every string in a JSON value, and every value whose key announces a secret.
+    pub fn json(&self, value: &mut serde_json::Value) {
+        use serde_json::Value;
+        match value {
+            Value::String(text) => *text = self.text(text).into_owned(),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    match field {
+                        Value::String(text) if self.text(&format!("{key}=\"x\"")).contains(PLACEHOLDER) => {
+                            *text = PLACEHOLDER.into()
+                        }
+                        _ => self.json(field),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Text that was masked to its width, with each cover shortened to [`PLACEHOLDER`].
+pub fn shorten_covers(text: &str) -> String {
+    let mut parts = text.split(PLACEHOLDER);
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |out, part| out + PLACEHOLDER + part.trim_start_matches('*'))
+}
+
+/// Whether a secret's text is only the cover of an earlier masking.
+pub fn is_cover(text: &str) -> bool {
+    text.replace(PLACEHOLDER, "").chars().all(|c| c == '*' || !c.is_alphanumeric())
+}
+
+fn merge(mut secrets: Vec<Secret>) -> Vec<Secret> {
+    secrets.reverse();
+    secrets.sort_by_key(|secret| secret.range.start);
+    secrets.dedup_by(|next, kept| {
+        let overlaps = next.range.start <= kept.range.end;
+        if overlaps {
+            kept.range.end = kept.range.end.max(next.range.end);
+        }
+        overlaps
+    });
+    secrets
+}
+
+/// Where a key's body starts, if `trigger` is in its `BEGIN` line.
+fn key_start(text: &[u8], trigger: Range<usize>) -> Option<usize> {
+    let label = text[..trigger.start].rsplit(|&byte| byte == b'-').next()?;
+    let rest = text[trigger.end..].strip_prefix(b" BLOCK").unwrap_or(&text[trigger.end..]);
+    (label.starts_with(b"BEGIN ") && label.len() < 32 && rest.starts_with(b"-----"))
+        .then(|| text.len() - rest.len() + 5)
+}
+
+/// Marks the lines of a key from `at` on, and returns where it ends.
+fn key_lines(text: &[u8], mut at: usize, context: &mut Context, secrets: &mut Vec<Secret>) -> usize {
+    context.in_private_key = true;
+    for line in text[at..].split_inclusive(|&byte| byte == b'\n') {
+        let end = memchr::memmem::find(line, b"-----END");
+        let body = line[..end.unwrap_or(line.len())].trim_ascii_end();
+        // The body is the last word, after any line number, indentation or diff marker.
+        let start = body.iter().rposition(u8::is_ascii_whitespace).map_or(0, |space| space + 1);
+        let (margin, word) = body.split_at(start);
+        let encoded = rules::run_end(word, 0, "+/=\\\"',-") == word.len();
+        let header = [&b"Proc-Type:"[..], b"DEK-Info:", b"Version:", b"Comment:"]
+            .iter()
+            .any(|name| body.starts_with(name));
+        if encoded
+            && (word.len() >= 40
+                || margin.iter().all(|byte| byte.is_ascii_whitespace() || byte.is_ascii_digit()))
+        {
+            secrets.extend(
+                (!word.is_empty())
+                    .then_some(Secret { range: at + start..at + body.len(), kind: "private-key" }),
+            );
+        } else if !header {
+            context.in_private_key = false;
+            return at;
+        }
+        if let Some(end) = end {
+            context.in_private_key = false;
+            return at + end;
+        }
+        at += line.len();
+    }
+    at
+}

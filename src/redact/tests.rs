@@ -1,0 +1,91 @@
+use super::*;
+
+/// Fills in an example's `#n` and `^n`.
+pub fn expand(example: &str) -> String {
+    let filler = Regex::new(r"([#^])(\d+)").unwrap();
+    let fill = |found: &regex::Captures| {
+        let alphabet = if &found[1] == "#" { "aB3dE5gH7jK9mN1pQ" } else { "Q7WX2ZC4VB" };
+        alphabet.chars().cycle().take(found[2].parse().unwrap()).collect::<String>()
+    };
+    filler.replace_all(example, fill).into()
+}
+
+fn mask(redactor: &Redactor, chunks: &[&str]) -> String {
+    let (mut masker, mut out) = (Masker::default(), String::new());
+    for chunk in chunks {
+        masker.feed(redactor, chunk, &mut out);
+    }
+    masker.flush(redactor, &mut out);
+    out
+}
+
+#[test]
+fn every_rule_catches_and_leaves_its_examples() {
+    let (redactor, marked, mut wrong) = (Redactor::default(), Regex::new("(?s)«.*?»").unwrap(), Vec::new());
+    for rule in RULES {
+        assert!(!rule.catches.is_empty() && !rule.leaves.is_empty(), "{} needs examples", rule.kind);
+        for example in rule.catches.iter().chain(rule.leaves).map(|example| expand(example)) {
+            let text = example.replace(['«', '»'], "");
+            let kinds_agree =
+                redactor.find(&text, &mut Context::default()).iter().all(|secret| secret.kind == rule.kind);
+            let once = redactor.text(&text);
+            if once != marked.replace_all(&example, PLACEHOLDER)
+                || !kinds_agree
+                || redactor.text(&once) != once
+            {
+                wrong.push(format!("{}: {example:?} gave {once:?}", rule.kind));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn hashes_and_ids_stay_readable() {
+    let text = "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 id=123e4567-e89b-12d3-a456-426614174000 sha512-z4PhNX7vuL3xVChQ1m2AB9Yg==";
+    assert_eq!(Redactor::default().text(text), text);
+}
+
+#[test]
+fn every_example_masks_the_same_wherever_it_is_split() {
+    let redactor = Redactor::default();
+    for example in RULES.iter().flat_map(|rule| rule.catches.iter().chain(rule.leaves)) {
+        let text = expand(example).replace(['«', '»'], "").replace('\n', "\r\n");
+        let whole = mask(&redactor, &[&text]);
+        assert_eq!(whole.len(), text.len());
+        assert_eq!(whole == text, !example.contains('«'), "{text}");
+        for at in 0..text.len() {
+            assert_eq!(mask(&redactor, &[&text[..at], &text[at..]]), whole, "split at {at}");
+        }
+        assert_eq!(mask(&redactor, &text.split_inclusive(|_| true).collect::<Vec<_>>()), whole);
+    }
+}
+
+#[test]
+fn colours_wraps_and_titles_hide_nothing() {
+    let masked =
+        mask(&Redactor::default(), &[&expand("a \x1b[31mgh\x1b[1mp_#10 \r#12\x1b[0m \x1b]0;token=abc\x07z")]);
+    assert_eq!(masked, "a \x1b[31m[R\x1b[1mEDACTED]**** \r************\x1b[0m \x1b]0;token=[REDACTED]\x07z");
+}
+
+#[test]
+fn ordinary_output_is_not_held() {
+    for text in ["hi", "Password: ", "$ ", "50%", "files"] {
+        let mut out = String::new();
+        Masker::default().feed(&Redactor::default(), text, &mut out);
+        assert_eq!(out, text);
+    }
+}
+
+#[test]
+fn a_typed_secret_is_known_in_pieces() {
+    let mut redactor = Redactor::default();
+    redactor.learn("export API_TOKEN=Zq81xKw02LmPv93R; echo hello");
+    assert_eq!(redactor.text("hello Zq81xKw02\nw02LmPv93R"), "hello [REDACTED]\n[REDACTED]");
+}
+
+#[test]
+fn own_patterns_work_across_chunks() {
+    let redactor = Redactor::new(true, vec![Regex::new(r"^ACME-\d+").unwrap()]);
+    assert_eq!(mask(&redactor, &["x\r\nAC", "ME-12", "34 ok"]), "x\r\n********* ok");
+}

@@ -1,0 +1,230 @@
+//! One session, live or finished: its host answers if there is one, and its folder otherwise.
+
+use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use serde::de::DeserializeOwned;
+
+use super::pattern::Pattern;
+use super::protocol::{Call, Envelope, Input, Mirror, Outcome, Reason, Reply, Request, Status, VERSION};
+use super::{Cancel, host, socket};
+use crate::caller::Caller;
+use crate::recording::cast::Data;
+use crate::recording::{Exit, Log, Meta, Recording};
+use crate::terminal::Size;
+use crate::{clock, excerpt, limits};
+
+/// How much longer than its wait a host may take before it counts as stuck.
+const PATIENCE: Duration = Duration::from_secs(8);
+const HOST_DIED: &str =
+    "the session's host died; the recording ends there, and how the program ended is unknown";
+
+#[derive(Clone)]
+pub struct Session {
+    pub recording: Recording,
+    pub(super) caller: Arc<Caller>,
+}
+
+pub(super) fn socket_path(caller: &Caller, meta: &Meta) -> PathBuf {
+    caller.home.run().join(format!("{}.sock", meta.id))
+}
+
+pub(super) fn send(mut stream: &UnixStream, request: Request) -> std::io::Result<()> {
+    let mut line = serde_json::to_vec(&Envelope { version: VERSION, request })?;
+    line.push(b'\n');
+    stream.write_all(&line)
+}
+
+impl Session {
+    pub fn meta(&self) -> &Meta {
+        &self.recording.meta
+    }
+
+    pub fn name(&self) -> &str {
+        &self.meta().name
+    }
+
+    pub(super) fn connect(&self) -> Option<UnixStream> {
+        self.meta()
+            .end
+            .is_none()
+            .then(|| socket::connect(&socket_path(&self.caller, self.meta())).ok())
+            .flatten()
+    }
+
+    /// Whether it has a host. Its program may have exited and left others running.
+    pub fn is_live(&self) -> bool {
+        self.connect().is_some()
+    }
+
+    /// `None` if the host is gone, or goes before it answers.
+    fn ask<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        wait: Duration,
+        cancel: &Cancel,
+    ) -> Result<Option<T>> {
+        let Some(stream) = self.connect().map(Arc::new) else { return Ok(None) };
+        cancel.guard(Some(stream.clone()))?;
+        stream.set_read_timeout(Some(wait + PATIENCE))?;
+        stream.set_write_timeout(Some(PATIENCE))?;
+        let mut line = Vec::new();
+        let exchange = send(&stream, request)
+            .and_then(|()| BufReader::with_capacity(32 << 10, &*stream).read_until(b'\n', &mut line));
+        cancel.guard(None)?;
+        if exchange.is_err_and(|error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)) {
+            bail!("the host of session {:?} does not answer; it may be suspended", self.name());
+        }
+        if !line.ends_with(b"\n") {
+            return Ok(None);
+        }
+        serde_json::from_slice::<Reply<T>>(&line)?.map(Some).map_err(|message| anyhow!(message))
+    }
+
+    /// The folder as it is now that the host has left.
+    fn stored(&self) -> Result<Recording> {
+        ensure!(self.recording.dir.exists(), "session {:?} is gone: its folder was deleted", self.name());
+        Recording::open(&self.recording.dir)
+    }
+
+    pub fn status(&self) -> Result<Status> {
+        match self.ask(Request::Status, Duration::ZERO, &Cancel::default())? {
+            Some(status) => Ok(status),
+            None => Ok(stored_status(&self.stored()?.meta)),
+        }
+    }
+
+    pub fn call(&self, call: Call, cancel: &Cancel) -> Result<Outcome> {
+        self.check_raw(call.raw)?;
+        let len = match &call.input {
+            Some(Input::Typed(typing)) => {
+                typing.text.len() + typing.paste.len() + typing.keys.iter().map(String::len).sum::<usize>()
+            }
+            Some(Input::Command(text)) => text.len(),
+            Some(Input::Bytes(bytes)) => bytes.len(),
+            None => 0,
+        };
+        ensure!(
+            len <= limits::INPUT_BYTES,
+            "{len} bytes is over the limit of 4 MiB for one input; send it in parts, or write a file"
+        );
+        // Writing has its own deadline, which moves for as long as the program reads.
+        let time = Duration::from_millis(call.wait.timeout_ms.min(u32::MAX.into()) + len as u64 / 8);
+        let (wait, had_input, raw) = (call.wait.clone(), call.input.is_some(), call.raw);
+        if let Some(outcome) = self.ask(Request::Call(call), time, cancel)? {
+            return Ok(outcome);
+        }
+        let recording = self.stored()?;
+        ensure!(!had_input, if recording.meta.end.is_some() { "session has exited" } else { HOST_DIED });
+        let mut outcome = self.stored_outcome(&recording)?;
+        let fresh = recording.meta.end.as_ref().map(|end| end.fresh.clone()).unwrap_or_default();
+        if let Some(mut pattern) = Pattern::of(&wait)? {
+            let on_screen = || {
+                pattern
+                    .find(0, &outcome.screen.text(), &[])
+                    .filter(|_| wait.lenient || outcome.screen.alternate)
+            };
+            outcome.matched = on_screen().or_else(|| pattern.scan_log(&self.log(&outcome), &fresh));
+        }
+        outcome.reason = (!wait.is_empty()).then_some(if outcome.matched.is_some() {
+            Reason::Matched
+        } else {
+            Reason::Exited
+        });
+        if raw && self.caller.config.redact.enabled {
+            outcome
+                .status
+                .notes
+                .push("unmasked output is never stored, so a finished session shows the masked text".into());
+        }
+        Ok(outcome)
+    }
+
+    /// The screen and the end of the log, now.
+    pub fn view(&self, raw: bool) -> Result<Outcome> {
+        self.call(Call { raw, ..Call::default() }, &Cancel::default())
+    }
+
+    fn check_raw(&self, raw: bool) -> Result<()> {
+        ensure!(!raw || self.caller.config.redact.allow_raw, host::RAW_FORBIDDEN);
+        Ok(())
+    }
+
+    fn stored_outcome(&self, recording: &Recording) -> Result<Outcome> {
+        let (screen, tail) = recording.last_view(&self.caller.redactor)?;
+        let finished = recording.meta.shell.is_none().then(|| recording.commands().pop()).flatten();
+        let status = Status { size: screen.size, ..stored_status(&recording.meta) };
+        let top_line = recording.meta.end.as_ref().map_or(tail.first, |end| end.top_line);
+        Ok(Outcome {
+            status,
+            reason: Some(Reason::Exited),
+            matched: None,
+            finished,
+            sent: 0,
+            screen,
+            top_line,
+            tail,
+        })
+    }
+
+    pub fn log(&self, outcome: &Outcome) -> Log {
+        Log::new(&self.recording.dir, outcome.tail.clone())
+    }
+
+    pub fn resize(&self, size: Size) -> Result<Outcome> {
+        self.ask(Request::Resize(size), Duration::ZERO, &Cancel::default())?
+            .ok_or_else(|| anyhow!("session has exited"))
+    }
+
+    /// The last `bytes` of output with its escapes.
+    pub fn output(&self, bytes: usize, raw: bool) -> Result<String> {
+        self.check_raw(raw)?;
+        let bytes = bytes.min(limits::RAW_WINDOW);
+        if let Some(text) = self.ask(Request::Output { bytes, raw }, Duration::ZERO, &Cancel::default())? {
+            return Ok(text);
+        }
+        let mut text = String::new();
+        for event in self.recording.recent_events()? {
+            if let Data::Output(output) = event?.data {
+                text += &output;
+            }
+        }
+        Ok(excerpt::tail(&text, bytes).into())
+    }
+
+    /// Ends every process of the session. A finished session is left as it is.
+    pub fn stop(&self) -> Result<Outcome> {
+        match self.ask(Request::Stop, Duration::ZERO, &Cancel::default())? {
+            Some(outcome) => Ok(outcome),
+            None => self.stored_outcome(&self.stored()?),
+        }
+    }
+
+    /// Output for a person's own terminal, starting with the screen as it stands.
+    pub fn mirror(&self, raw: bool) -> Result<impl Iterator<Item = Mirror> + Send + use<>> {
+        let stream = self.connect().ok_or_else(|| {
+            anyhow!("session {:?} has exited; `termkeep read` and `termkeep replay` show it", self.name())
+        })?;
+        send(&stream, Request::Mirror { raw })?;
+        Ok(BufReader::new(stream).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()))
+    }
+}
+
+fn stored_status(meta: &Meta) -> Status {
+    let end = meta.end.as_ref();
+    Status {
+        size: end.map_or(meta.size, |end| end.size),
+        exit: Some(end.map_or(Exit::Unknown, |end| end.exit.clone())),
+        pid: None,
+        cwd: meta.cwd.clone(),
+        running: None,
+        hidden_input: false,
+        generation: u64::MAX,
+        quiet_ms: end.map_or(0, |end| (clock::now_ms() - end.at).max(0).cast_unsigned()),
+        notes: end.is_none().then(|| HOST_DIED.into()).into_iter().collect(),
+    }
+}

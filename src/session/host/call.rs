@@ -1,0 +1,333 @@
+//! One call on its way through the host: wait for its turn, write its input, wait for the answer.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use super::anchor::Anchor;
+use super::keyboard::{self, Job, Progress, Strokes};
+use super::prompt::Phase;
+use super::state::{LastInput, State};
+use super::wait::{Alarm, Waiting};
+use crate::excerpt;
+use crate::recording::{Command, Fresh};
+use crate::session::pattern::Pattern;
+use crate::session::protocol::{Call, Input, Outcome, Reason, Wait};
+
+/// How long a command waits for one that is running, which may have been interrupted just now.
+const BUSY_GRACE: Duration = Duration::from_millis(700);
+/// A shell can miss an interrupt that comes while it draws its prompt.
+const INTERRUPT_AGAIN: Duration = Duration::from_millis(250);
+const CTRL_C: u8 = 3;
+
+/// What the calls of one round share.
+pub struct Turn {
+    pub now: Instant,
+    pub alarm: Alarm,
+    /// An earlier call is writing.
+    pub writing: bool,
+    /// A write waits for the terminal to take more.
+    pub blocked: bool,
+    /// A call is waiting for its own command.
+    pub commanding: bool,
+    /// A call wants to interrupt the program.
+    pub interrupting: bool,
+    /// The length of the unfinished line that the kernel holds.
+    pub line: usize,
+}
+
+enum Stage {
+    Queued(Option<Input>),
+    Writing(Job),
+    Waiting(Waiting),
+}
+
+pub struct Pending {
+    stage: Stage,
+    /// Until the wait begins.
+    wait: Option<(Wait, Option<Pattern>)>,
+    raw: bool,
+    queued_at: Instant,
+    deadline: Instant,
+    sent: usize,
+    /// The number of the command that this call entered.
+    command: Option<u32>,
+    finished: Option<Command>,
+    /// When the shell was last interrupted, because it asked for more of a command.
+    interrupted: Option<Instant>,
+}
+
+impl Pending {
+    pub fn new(call: Call, now: Instant) -> Result<Self> {
+        let pattern = Pattern::of(&call.wait)?;
+        Ok(Self {
+            deadline: now + Duration::from_millis(call.wait.timeout_ms.min(u32::MAX.into())),
+            stage: Stage::Queued(call.input),
+            wait: Some((call.wait, pattern)),
+            raw: call.raw,
+            queued_at: now,
+            sent: 0,
+            command: None,
+            finished: None,
+            interrupted: None,
+        })
+    }
+
+    pub fn is_commanding(&self) -> bool {
+        self.command.is_some()
+    }
+
+    pub fn is_writing(&self) -> bool {
+        matches!(self.stage, Stage::Writing(_))
+    }
+
+    pub fn is_interrupting(&self, state: &State) -> bool {
+        match &self.stage {
+            Stage::Queued(Some(Input::Bytes(bytes))) => bytes.contains(&CTRL_C),
+            Stage::Queued(Some(Input::Typed(typing))) if typing.text.len() + typing.paste.len() < 8 => {
+                Strokes::typing(typing, &state.terminal, true)
+                    .is_ok_and(|strokes| strokes.bytes().any(|byte| byte == CTRL_C))
+            }
+            _ => false,
+        }
+    }
+
+    pub fn scan(&mut self, first: u64, lines: &str, fresh: &Fresh) {
+        if let Stage::Waiting(waiting) = &mut self.stage {
+            waiting.scan(first, lines, fresh);
+        }
+    }
+
+    pub fn note_finished(&mut self, command: &Command) {
+        if self.command == Some(command.number) {
+            self.finished = Some(command.clone());
+        }
+    }
+
+    /// Goes as far as it can. `None` means that the call is not over.
+    pub fn advance(&mut self, state: &mut State, turn: &mut Turn) -> Result<Option<Outcome>> {
+        if let Stage::Queued(input) = &mut self.stage {
+            let input = input.take();
+            match self.start(input.as_ref(), state, turn)? {
+                Some(strokes) => self.stage = Stage::Writing(Job::new(strokes, turn.now)),
+                None => self.stage = Stage::Queued(input),
+            }
+        }
+        if let Stage::Writing(job) = &mut self.stage {
+            let progress = if job.total == 0 {
+                Progress::Written
+            } else {
+                job.advance(&state.pty, state.pty.discipline(), &mut turn.line, turn.now)
+            };
+            if job.written > std::mem::replace(&mut self.sent, job.written) {
+                state.input.at = turn.now;
+            }
+            let again = match progress {
+                Progress::Written => None,
+                _ if state.exit.is_some() => None,
+                Progress::Pausing(until) => Some(until),
+                Progress::Blocked(until) if !turn.interrupting => {
+                    turn.blocked = true;
+                    Some(until)
+                }
+                Progress::Blocked(_) | Progress::Stalled => {
+                    state.pty.discard_input();
+                    turn.alarm.set(turn.now);
+                    bail!(
+                        "the program is not reading its input: its terminal took {} of {} bytes, and what it has not read was dropped",
+                        job.written,
+                        job.total
+                    );
+                }
+            };
+            if let Some(again) = again {
+                turn.alarm.set(again);
+                turn.writing = true;
+                return Ok(None);
+            }
+            if job.total > 0 {
+                turn.writing = false;
+            }
+            let (wait, pattern) = self.wait.take().unwrap_or_default();
+            self.stage = Stage::Waiting(Waiting::begin(wait, pattern, state, turn.now));
+        }
+        self.conclude(state, turn)
+    }
+
+    /// The writes for the input, once it is its turn.
+    fn start(
+        &mut self,
+        input: Option<&Input>,
+        state: &mut State,
+        turn: &mut Turn,
+    ) -> Result<Option<Strokes>> {
+        let Some(input) = input else { return Ok(Some(Strokes::default())) };
+        ensure!(state.exit.is_none(), "session has exited");
+        if turn.writing {
+            return Ok(None);
+        }
+        let (strokes, typed) = match input {
+            // A person's keys do not move the anchor of an agent's wait.
+            Input::Bytes(bytes) => {
+                state.input.unsubmitted = !bytes.ends_with(b"\r");
+                return Ok(Some(Strokes::of(bytes.as_slice())));
+            }
+            Input::Typed(typing) => {
+                let prompt_enter = state.pty.discipline().canonical || state.prompt.takes_input();
+                (
+                    Strokes::typing(typing, &state.terminal, prompt_enter)?,
+                    format!("{}{}", typing.text, typing.paste),
+                )
+            }
+            Input::Command(_) if !self.shell_is_ready(state, turn)? => return Ok(None),
+            Input::Command(command) => {
+                // Ctrl-E and Ctrl-U clear what an earlier input left on the line.
+                let clear = if state.input.unsubmitted { "\x05\x15" } else { "" };
+                let strokes = Strokes::of(format!("{clear}{}\r", keyboard::bracket(command)?));
+                state.prompt.given = Some(command.clone());
+                (self.command, self.interrupted, turn.commanding) = (Some(next_command(state)), None, true);
+                (strokes, command.clone())
+            }
+        };
+        if strokes.bytes().next() == Some(CTRL_C) && state.pty.discipline().signals {
+            // The kernel would drop unread input too, but only once it had room for this byte.
+            state.pty.discard_input();
+        }
+        note_input(state, &strokes, &typed, turn.now);
+        Ok(Some(strokes))
+    }
+
+    fn shell_is_ready(&mut self, state: &mut State, turn: &mut Turn) -> Result<bool> {
+        let typed_ahead = state.input.lines_ahead > 0
+            && !turn.alarm.passed(state.output_at.max(state.input.at) + Duration::from_millis(80), turn.now);
+        if turn.commanding {
+            self.queued_at = turn.now;
+        } else if state.prompt.phase == Phase::Prompt && !state.input.entering && !typed_ahead {
+            return Ok(true);
+        } else if state.prompt.phase == Phase::Continuation {
+            self.interrupt(state, turn);
+        }
+        let late = turn.alarm.passed(self.deadline.max(self.queued_at + BUSY_GRACE), turn.now)
+            || (turn.commanding && turn.alarm.passed(self.deadline, turn.now));
+        match &state.prompt.running {
+            Some(running)
+                if late
+                    || (running.exit.is_none()
+                        && !turn.commanding
+                        && turn.alarm.passed(self.queued_at + BUSY_GRACE, turn.now)) =>
+            {
+                Err(anyhow!(
+                    "the shell is still running `{}`, so nothing was run. Wait for it, answer it, send it ctrl-c, or use another session",
+                    excerpt::line(&running.text, 80)
+                ))
+            }
+            None if late => Err(anyhow!(
+                "the shell has shown no prompt, so nothing was run. Its rc file may be slow, ask something or start another program. Its screen:\n{}",
+                excerpt::tail(&state.screen(false).text(), 2000)
+            )),
+            _ => Ok(false),
+        }
+    }
+
+    fn interrupt(&mut self, state: &mut State, turn: &mut Turn) {
+        if self.interrupted.is_none_or(|at| turn.now >= at + INTERRUPT_AGAIN) {
+            state.prompt.given = None;
+            state.pty.write(&[CTRL_C]);
+            self.interrupted = Some(turn.now);
+        }
+        turn.alarm.set(self.interrupted.unwrap_or(turn.now) + INTERRUPT_AGAIN);
+    }
+
+    fn conclude(&mut self, state: &mut State, turn: &mut Turn) -> Result<Option<Outcome>> {
+        let late = turn.alarm.passed(self.deadline, turn.now);
+        if self.command.is_some() && state.prompt.phase == Phase::Continuation && self.is_waiting() {
+            self.interrupt(state, turn);
+        }
+        let Stage::Waiting(waiting) = &mut self.stage else { return Ok(None) };
+        let reason = if self.interrupted.is_some() {
+            if state.prompt.phase != Phase::Prompt && state.exit.is_none() && !late {
+                return Ok(None);
+            }
+            let ran = if self.finished.is_some() {
+                "Its complete lines before that did run"
+            } else {
+                "Nothing was run"
+            };
+            bail!(
+                "the command is unfinished: a quote, bracket, here-document or block is not closed. {ran}, and the shell is ready again"
+            );
+        } else if self.finished.is_some() && state.exit.is_none() {
+            Some(Reason::Done)
+        } else if state.terminal.synchronizing() && !(late && !waiting.is_empty()) {
+            return Ok(None);
+        } else if waiting.is_empty() {
+            None
+        } else {
+            let Some(reason) =
+                waiting.check(state, turn.now, &mut turn.alarm).or(late.then_some(Reason::Deadline))
+            else {
+                return Ok(None);
+            };
+            Some(reason)
+        };
+        let matched = waiting
+            .matched
+            .take()
+            .map(|line| excerpt::ends(&state.recorder.redactor.text(&line), 400).into());
+        let last = state.prompt.last.clone().filter(|last| {
+            let since_input = Some(last.number) == state.input.command && state.prompt.running.is_none();
+            self.command.is_none()
+                && (since_input
+                    || reason == Some(Reason::Done)
+                    || (reason == Some(Reason::Exited) && !state.has_marks()))
+        });
+        // A command that waited behind this one can go now.
+        if self.command.is_some() {
+            turn.alarm.set(turn.now);
+        }
+        Ok(Some(Outcome {
+            matched,
+            finished: self.finished.take().or(last),
+            sent: self.sent,
+            ..state.outcome(reason, self.raw)
+        }))
+    }
+
+    fn is_waiting(&self) -> bool {
+        matches!(self.stage, Stage::Waiting(_))
+    }
+}
+
+fn next_command(state: &State) -> u32 {
+    state.prompt.running.as_ref().or(state.prompt.last.as_ref()).map_or(1, |command| command.number + 1)
+}
+
+/// Makes this input the one that waits look past.
+fn note_input(state: &mut State, strokes: &Strokes, typed: &str, now: Instant) {
+    let bytes: Vec<u8> = strokes.bytes().collect();
+    let Some(last) = bytes.last() else { return };
+    let is_enter = |byte: &u8| matches!(byte, b'\r' | b'\n');
+    let after_paste = memchr::memmem::rfind(&bytes, b"\x1b[201~").unwrap_or(0);
+    let lines = bytes[after_paste..].iter().filter(|byte| is_enter(byte)).count();
+    let entering = state.prompt.takes_input() && lines > 0;
+    // What a full-screen program shows of unsubmitted text is its own drawing, not an echo.
+    let echoes = !state.pty.discipline().hides_input() && (lines > 0 || !state.terminal.modes().alternate);
+    let echo = if echoes { typed } else { "" };
+    state.recorder.redactor.learn(typed);
+    let unanswered = state.printed == state.input.printed
+        && state.input.lines_ahead + usize::from(state.input.unsubmitted) > 0;
+    state.anchor = if unanswered && !entering {
+        std::mem::take(&mut state.anchor).and_typed(echo)
+    } else {
+        Anchor::new(&state.terminal, echo, entering)
+    };
+    let waiting = usize::from(state.prompt.phase == Phase::Running || state.input.entering);
+    state.input = LastInput {
+        at: now,
+        printed: state.printed,
+        lines_ahead: if lines > 0 { lines + waiting } else { 0 },
+        entering: entering || state.input.entering,
+        command: (entering && lines == 1 && !state.input.entering).then(|| next_command(state)),
+        unsubmitted: !is_enter(last) && *last != CTRL_C,
+    };
+}

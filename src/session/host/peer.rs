@@ -1,0 +1,116 @@
+//! One client's connection. A client that stops reading or writing never blocks the host.
+
+use std::io::{ErrorKind, Read, Write};
+use std::os::unix::net::UnixStream;
+
+use serde::Serialize;
+
+use super::call::Pending;
+use crate::limits;
+use crate::session::protocol::{Envelope, Reply, Request, VERSION};
+
+/// JSON spends at most six bytes on a byte.
+const MAX_REQUEST: usize = 7 * limits::INPUT_BYTES;
+
+pub enum Role {
+    /// Its request has not arrived yet.
+    New,
+    Calling(Box<Pending>),
+    Claim,
+    /// Waiting for the session to end.
+    Stopping,
+    /// `behind` is set while output is skipped for a mirror that cannot keep up.
+    Mirror {
+        raw: bool,
+        behind: bool,
+    },
+    /// To be closed once its answer is out.
+    Answered,
+    Gone,
+}
+
+pub struct Peer {
+    pub stream: UnixStream,
+    pub role: Role,
+    incoming: Vec<u8>,
+    outgoing: Vec<u8>,
+}
+
+impl Peer {
+    pub fn new(stream: UnixStream) -> Option<Self> {
+        stream.set_nonblocking(true).ok()?;
+        Some(Self { stream, role: Role::New, incoming: Vec::new(), outgoing: Vec::new() })
+    }
+
+    /// Reads what has arrived, and returns the requests that are complete.
+    pub fn receive(&mut self) -> Vec<Request> {
+        let known = self.incoming.len();
+        let ended = match (&self.stream).take(MAX_REQUEST as u64).read_to_end(&mut self.incoming) {
+            Err(error) => error.kind() != ErrorKind::WouldBlock || self.incoming.len() > MAX_REQUEST,
+            Ok(_) => true,
+        };
+        let complete =
+            memchr::memrchr(b'\n', &self.incoming[known..]).map_or(0, |newline| known + newline + 1);
+        let lines: Vec<u8> = self.incoming.drain(..complete).collect();
+        let mut requests = Vec::new();
+        for line in lines.split_inclusive(|&byte| byte == b'\n') {
+            match serde_json::from_slice::<Envelope>(line) {
+                Ok(envelope) if envelope.version == VERSION => requests.push(envelope.request),
+                _ => self.fail("this session was started by another version of termkeep, which cannot do that; stop it and start it again"),
+            }
+        }
+        if ended {
+            self.role = Role::Gone;
+        }
+        requests
+    }
+
+    pub fn send(&mut self, message: &impl Serialize) {
+        let _ = serde_json::to_writer(&mut self.outgoing, message);
+        self.outgoing.push(b'\n');
+        self.flush();
+    }
+
+    pub fn answer<T: Serialize>(&mut self, reply: Reply<T>) {
+        self.role = Role::Answered;
+        self.send(&reply);
+    }
+
+    pub fn fail(&mut self, message: impl Into<String>) {
+        self.answer::<()>(Err(message.into()));
+    }
+
+    pub fn backlog(&self) -> usize {
+        self.outgoing.len()
+    }
+
+    pub fn flush(&mut self) {
+        while !self.outgoing.is_empty() {
+            match self.stream.write(&self.outgoing) {
+                Ok(written) => drop(self.outgoing.drain(..written)),
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return,
+                Err(_) => {
+                    self.outgoing.clear();
+                    self.role = Role::Gone;
+                }
+            }
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.role, Role::Gone) || (matches!(self.role, Role::Answered) && self.outgoing.is_empty())
+    }
+
+    /// Gives the last bytes a moment to leave before the host does.
+    pub fn drain(&mut self) {
+        if self
+            .stream
+            .set_nonblocking(false)
+            .and(self.stream.set_write_timeout(Some(std::time::Duration::from_secs(1))))
+            .is_ok()
+        {
+            self.flush();
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The processes below the host: finding them, ending them, and telling what they are waiting for.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use rustix::process::{Pid, Signal};
+
+use super::os::Pty;
+
+pub fn descendants() -> Vec<Pid> {
+    let own = rustix::process::getpid();
+    // Only Linux lists children under /proc, and not in every build.
+    let table = (!Path::new("/proc/thread-self/children").exists()).then(process_table);
+    let children = |parent: Pid| match &table {
+        Some(table) => table.iter().filter(|(_, of)| *of == parent).map(|(pid, _)| *pid).collect(),
+        None => thread_files(parent, "children")
+            .flat_map(|list| pids(&list).collect::<Vec<_>>())
+            .collect::<Vec<_>>(),
+    };
+    let (mut found, mut next) = (children(own), 0);
+    while let Some(&parent) = found.get(next) {
+        found.extend(children(parent));
+        next += 1;
+    }
+    found
+}
+
+fn pids(text: &str) -> impl Iterator<Item = Pid> {
+    text.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?))
+}
+
+fn thread_files(pid: Pid, name: &str) -> impl Iterator<Item = String> {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    threads.filter_map(move |thread| fs::read_to_string(thread.path().join(name)).ok())
+}
+
+/// Every process and its parent, apart from `ps` itself.
+fn process_table() -> Vec<(Pid, Pid)> {
+    let ps = Command::new("ps").args(["-A", "-o", "pid=,ppid="]).stdout(std::process::Stdio::piped()).spawn();
+    let Ok((own, Ok(output))) = ps.map(|ps| (Pid::from_child(&ps), ps.wait_with_output())) else {
+        return Vec::new();
+    };
+    let pair = |line: &str| pids(line).next().zip(pids(line).nth(1));
+    String::from_utf8_lossy(&output.stdout).lines().filter_map(pair).filter(|(pid, _)| *pid != own).collect()
+}
+
+pub fn signal_all(signals: &[Signal]) {
+    for pid in descendants() {
+        for signal in signals {
+            let _ = rustix::process::kill_process(pid, *signal);
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Activity {
+    /// Waiting for something that is not the terminal: a timer or a child.
+    Asleep,
+    /// Waiting for several things, of which the terminal may be one.
+    Polling,
+    /// Blocked in a read of the terminal.
+    Reading,
+    Working,
+}
+
+/// What the processes in the terminal's foreground are doing. Where the system does not tell, they are `Polling`.
+pub fn activity(pty: &Pty) -> Activity {
+    if !cfg!(target_os = "linux") {
+        return Activity::Polling;
+    }
+    let foreground = pty.foreground();
+    let members =
+        descendants().into_iter().filter(|pid| rustix::process::getpgid(Some(*pid)).ok() == foreground);
+    let each = members.flat_map(|pid| {
+        let calls: Vec<String> = thread_files(pid, "syscall").collect();
+        // A setuid program such as sudo does not show its system call.
+        let unknown = calls.is_empty().then_some(Activity::Polling);
+        calls.into_iter().map(move |call| in_call(pid, &call, pty)).chain(unknown)
+    });
+    each.fold(Activity::Asleep, |most, next| if next > most { next } else { most })
+}
+
+#[cfg(target_os = "linux")]
+fn in_call(pid: Pid, call: &str, pty: &Pty) -> Activity {
+    let mut words = call.split_whitespace();
+    let Some(Ok(number)) = words.next().map(str::parse::<libc::c_long>) else { return Activity::Working };
+    let first =
+        words.next().and_then(|hex| u64::from_str_radix(hex.trim_start_matches("0x"), 16).ok()).unwrap_or(0);
+    let is_terminal = |path: std::path::PathBuf| path == pty.path || path == Path::new("/dev/tty");
+    match number {
+        libc::SYS_read | libc::SYS_readv
+            if fs::read_link(format!("/proc/{pid}/fd/{first}")).is_ok_and(is_terminal) =>
+        {
+            Activity::Reading
+        }
+        // `select` with no descriptors is a sleep.
+        libc::SYS_pselect6 if first == 0 => Activity::Asleep,
+        libc::SYS_read | libc::SYS_readv | libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_futex => {
+            Activity::Asleep
+        }
+        libc::SYS_nanosleep | libc::SYS_clock_nanosleep | libc::SYS_rt_sigsuspend | -1 => Activity::Asleep,
+        _ => Activity::Polling,
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn in_call(_: Pid, _: &str, _: &Pty) -> Activity {
+    Activity::Polling
+}

@@ -1,0 +1,337 @@
+//! What a host knows of its session, and the path that output takes: frame, emulate, mask, record.
+
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::anchor::Anchor;
+use super::os::Pty;
+use super::peer::{Peer, Role};
+use super::prompt::{Mark, Phase, Prompt};
+use crate::ansi::{self, Framer, Piece};
+use crate::recording::cast::Data;
+use crate::recording::{Command, Exit, Log, Recorder, Tail, view};
+use crate::redact::{Masker, Redactor};
+use crate::session::protocol::{Launch, Mirror, Outcome, Reason, Status};
+use crate::session::shell;
+use crate::terminal::{Screen, Size, Terminal};
+use crate::{excerpt, limits};
+
+/// A mirror that is further behind skips output, and is then repainted.
+const MIRROR_BACKLOG: usize = 1 << 20;
+
+pub struct State {
+    pub pty: Pty,
+    pub pid: u32,
+    pub terminal: Terminal,
+    pub recorder: Recorder,
+    pub prompt: Prompt,
+    pub anchor: Anchor,
+    pub exit: Option<Exit>,
+    pub allow_raw: bool,
+    pub notes: Vec<String>,
+    pub generation: u64,
+    pub output_at: Instant,
+    /// Bytes of output so far.
+    pub printed: u64,
+    pub input: LastInput,
+    /// The `generation` at which a question last ended a wait.
+    pub asked: Option<u64>,
+    framer: Framer,
+    nonce: String,
+    started: Instant,
+    /// The end of the output, unmasked. It exists only here.
+    raw: VecDeque<u8>,
+}
+
+pub struct LastInput {
+    pub at: Instant,
+    /// [`State::printed`] at that time.
+    pub printed: u64,
+    /// Lines sent that the shell has not prompted after yet.
+    pub lines_ahead: usize,
+    /// It submitted a line at a marked prompt, and the shell has not reacted yet.
+    pub entering: bool,
+    /// The command that it starts, if it was one line at a marked prompt.
+    pub command: Option<u32>,
+    /// Something may stand on the shell's line.
+    pub unsubmitted: bool,
+}
+
+impl State {
+    pub fn start(launch: &Launch) -> Result<Self> {
+        let patterns =
+            launch.patterns.iter().map(|pattern| regex::Regex::new(pattern)).collect::<Result<_, _>>()?;
+        let mut redactor = Redactor::new(launch.redact, patterns);
+        let pty = Pty::open(launch.meta.size)?;
+        // The program starts up while the host finishes doing so.
+        let (started, pid) = (Instant::now(), pty.spawn(launch)?);
+        launch
+            .argv
+            .iter()
+            .chain(&launch.env.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>())
+            .for_each(|text| redactor.learn(text));
+        let mut prompt = Prompt::new(launch.meta.cwd.clone());
+        if launch.meta.shell.is_none() {
+            prompt.begin(&launch.meta.command, 1, 0);
+        }
+        Ok(Self {
+            pty,
+            pid,
+            terminal: Terminal::new(launch.meta.size),
+            recorder: Recorder::create(&launch.dir, launch.meta.clone(), redactor, launch.cap_bytes)?,
+            prompt,
+            anchor: Anchor::default(),
+            exit: None,
+            allow_raw: launch.allow_raw,
+            notes: Vec::new(),
+            generation: 0,
+            output_at: started,
+            printed: 0,
+            input: LastInput {
+                at: started,
+                printed: 0,
+                lines_ahead: 0,
+                entering: false,
+                command: None,
+                unsubmitted: false,
+            },
+            asked: None,
+            framer: Framer::default(),
+            nonce: launch.nonce.clone(),
+            started,
+            raw: VecDeque::new(),
+        })
+    }
+
+    pub fn has_marks(&self) -> bool {
+        self.recorder.recording().meta.shell.is_some()
+    }
+
+    fn elapsed_ms(&self) -> u64 {
+        self.started.elapsed().as_millis() as u64
+    }
+
+    pub fn take_output(&mut self, bytes: &[u8], peers: &mut [Peer]) {
+        self.output_at = Instant::now();
+        self.generation += 1;
+        let mut framer = std::mem::take(&mut self.framer);
+        framer.feed(bytes, |piece| match piece {
+            Piece::Text(text) => self.show(text, peers),
+            Piece::PromptMark(payload) => {
+                if let Some(mark) = Mark::parse(payload, &self.nonce) {
+                    self.take_mark(&mark, peers);
+                }
+            }
+        });
+        self.framer = framer;
+    }
+
+    fn show(&mut self, text: &str, peers: &mut [Peer]) {
+        self.printed += text.len() as u64;
+        self.raw
+            .drain(..(self.raw.len() + text.len()).saturating_sub(limits::RAW_WINDOW).min(self.raw.len()));
+        self.raw.extend(text.as_bytes());
+        self.terminal.write(text);
+        self.take_lines(peers);
+        self.recorder.output(self.elapsed_ms(), text, &self.terminal);
+        for peer in peers {
+            let backlog = peer.backlog();
+            if let Role::Mirror { raw, behind } = &mut peer.role {
+                // A masked mirror is repainted: only whole screens pass both layers of redaction.
+                *behind |= !*raw || backlog > MIRROR_BACKLOG;
+                if !*behind {
+                    peer.send(&Mirror::Output(ansi::without_queries(text)));
+                }
+            }
+        }
+    }
+
+    fn take_lines(&mut self, peers: &mut [Peer]) {
+        self.terminal.take_final_lines(|first, lines| {
+            self.anchor.note_final(first, lines);
+            self.prompt.note_final(first, lines);
+            self.recorder.lines(first, lines);
+            for peer in peers {
+                if let Role::Calling(call) = &mut peer.role {
+                    call.scan(first, lines, self.anchor.fresh());
+                }
+            }
+        });
+    }
+
+    fn take_mark(&mut self, mark: &Mark, peers: &mut [Peer]) {
+        // Output starts and ends on a line of its own, as OSC 133 has it.
+        let bounds_output = match mark {
+            Mark::Output(_) => true,
+            Mark::Ended { .. } => self.prompt.phase != Phase::Between,
+            Mark::Input | Mark::More => false,
+        };
+        if bounds_output && !self.terminal.modes().alternate && !self.terminal.on_fresh_line() {
+            self.show("\r\n", peers);
+        }
+        let (at_ms, line, before) = (self.elapsed_ms(), self.terminal.cursor_line(), self.prompt.phase);
+        let (entry, was_running, prompts) =
+            (self.prompt.entry_line(), self.prompt.running.is_some(), self.prompt.count);
+        self.recorder.end_word(at_ms);
+        let finished = self.prompt.apply(mark, &self.terminal, at_ms);
+        if let Some(command) = self.prompt.running.as_mut().filter(|_| !was_running) {
+            self.recorder.redactor.learn(&command.text);
+            command.text = self.recorder.redactor.text(&command.text).into();
+            self.recorder.event(at_ms, &Data::Marker(excerpt::line(&command.text, 200)));
+            self.anchor.entered(entry.unwrap_or(line)..command.lines.start);
+        } else if matches!(mark, Mark::Ended { .. } | Mark::More) {
+            self.anchor.prompted(line);
+        }
+        if self.prompt.count > prompts || *mark == Mark::More {
+            self.input.lines_ahead = self.input.lines_ahead.saturating_sub(1);
+            self.input.unsubmitted = before == Phase::Running && self.input.unsubmitted;
+        }
+        self.input.entering &= *mark == Mark::Input && before == Phase::Prompt;
+        if let Some(command) = finished {
+            self.record_command(command, peers);
+        }
+        if prompts == 0 && self.prompt.count == 1 {
+            let _ = std::fs::remove_dir_all(self.recorder.recording().dir.join(shell::SCRIPT_DIR));
+        }
+    }
+
+    fn record_command(&mut self, command: Command, peers: &mut [Peer]) {
+        self.recorder.command(&command);
+        for peer in peers {
+            if let Role::Calling(call) = &mut peer.role {
+                call.note_finished(&command);
+            }
+        }
+    }
+
+    pub fn resize(&mut self, size: Size, peers: &mut [Peer]) -> std::io::Result<()> {
+        self.pty.resize(size)?;
+        self.terminal.resize(size);
+        self.take_lines(peers);
+        self.recorder.event(self.elapsed_ms(), &Data::Resize(size));
+        self.generation += 1;
+        for peer in peers {
+            if let Role::Mirror { behind, .. } = &mut peer.role {
+                *behind = true;
+            }
+        }
+        Ok(())
+    }
+
+    /// The program has ended, and its output has been read.
+    pub fn take_exit(&mut self, exit: Exit, peers: &mut [Peer]) {
+        self.terminal.end_synchronizing();
+        let end = self.tail();
+        if let Some(command) =
+            self.prompt.finish(Some(exit.clone()), end.first + end.lines.len() as u64, self.elapsed_ms())
+        {
+            self.record_command(command, peers);
+        }
+        self.exit = Some(exit);
+        self.generation += 1;
+    }
+
+    pub fn finish(&mut self) {
+        let open = self.terminal.open_lines().lines.join("\n");
+        let fresh = self.anchor.closed(self.terminal.first_open_line(), &open);
+        self.recorder.finish(
+            self.elapsed_ms(),
+            &self.terminal,
+            self.exit.clone().unwrap_or(Exit::Unknown),
+            fresh,
+        );
+    }
+
+    pub fn screen(&self, raw: bool) -> Screen {
+        self.masked(self.terminal.screen(), raw)
+    }
+
+    fn masked(&self, screen: Screen, raw: bool) -> Screen {
+        if raw {
+            screen
+        } else {
+            view::masked(screen, &self.terminal, &self.recorder.redactor, self.recorder.context())
+        }
+    }
+
+    pub fn keyframe(&self, raw: bool) -> String {
+        format!(
+            "\x1b[?2026h\x1b[?1049l\x1b[r{}\x1b[?2026l",
+            self.terminal.keyframe(|screen| self.masked(screen, raw))
+        )
+    }
+
+    fn tail(&self) -> Tail {
+        view::tail(&self.terminal, &self.recorder.redactor, self.recorder.context())
+    }
+
+    /// The final lines, which are on disk.
+    pub fn stored_log(&mut self) -> Log {
+        self.recorder.flush();
+        Log::new(
+            &self.recorder.recording().dir,
+            Tail { first: self.terminal.first_open_line(), lines: Vec::new() },
+        )
+    }
+
+    fn raw_end(&self, bytes: usize) -> String {
+        let end: Vec<u8> = self.raw.range(self.raw.len().saturating_sub(bytes)..).copied().collect();
+        let whole = end.iter().position(|byte| byte & 0xc0 != 0x80).unwrap_or(end.len());
+        String::from_utf8_lossy(&end[whole..]).into()
+    }
+
+    /// The last `bytes` of output. It is masked before it is cut, so that the cut exposes nothing.
+    pub fn output_end(&self, bytes: usize, raw: bool) -> String {
+        if raw {
+            return self.raw_end(bytes);
+        }
+        let (mut masker, mut masked, redactor) = (Masker::default(), String::new(), &self.recorder.redactor);
+        let text = self.raw_end(bytes.saturating_add(32 << 10));
+        let cut = (text.len() as u64) < self.printed && text.len() < bytes.saturating_add(1024);
+        masker.feed(
+            redactor,
+            if cut { text.split_once('\n').map_or("", |(_, rest)| rest) } else { &text },
+            &mut masked,
+        );
+        masker.flush(redactor, &mut masked);
+        excerpt::tail(&masked, bytes).into()
+    }
+
+    /// The output since the last input as plain text, if there is little of it.
+    pub fn printed_since_input(&self) -> Option<String> {
+        let bytes = (self.printed - self.input.printed) as usize;
+        (bytes <= 64 << 10).then(|| ansi::strip(&self.raw_end(bytes)))
+    }
+
+    pub fn status(&self) -> Status {
+        let running = self.exit.is_none();
+        Status {
+            size: self.terminal.size(),
+            exit: self.exit.clone(),
+            pid: running.then_some(self.pid),
+            cwd: self.prompt.cwd.clone(),
+            running: self.prompt.running.clone().filter(|_| self.has_marks()),
+            hidden_input: running && self.pty.discipline().hides_input(),
+            generation: self.generation,
+            quiet_ms: self.output_at.elapsed().as_millis() as u64,
+            notes: self.notes.iter().cloned().chain(self.recorder.failure().map(Into::into)).collect(),
+        }
+    }
+
+    /// The caller may go on to read the files, so they are brought up to date.
+    pub fn outcome(&mut self, reason: Option<Reason>, raw: bool) -> Outcome {
+        self.recorder.flush();
+        Outcome {
+            status: self.status(),
+            reason,
+            matched: None,
+            finished: None,
+            sent: 0,
+            screen: self.screen(raw),
+            top_line: self.terminal.first_open_line(),
+            tail: self.tail(),
+        }
+    }
+}

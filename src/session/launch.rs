@@ -1,0 +1,235 @@
+//! Starts a session: checks the request, takes the name, and spawns the host.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::protocol::{Launch, Reply};
+use super::{Session, Sessions, handle, shell};
+use crate::recording::{Backend, Meta, Recording, SessionId};
+use crate::terminal::Size;
+use crate::{clock, digest, files, home, limits};
+
+/// The hidden subcommand that runs a host.
+pub const HOST_COMMAND: &str = "host";
+
+#[derive(Clone, Debug, Default)]
+pub enum Program {
+    /// An interactive shell with prompt marks.
+    #[default]
+    Shell,
+    Line(String),
+    Argv(Vec<String>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Name {
+    /// Fails if a live session has it.
+    Exact(String),
+    /// Gets a number if a live session has it.
+    Like(String),
+    OfProgram,
+}
+
+#[derive(Clone, Debug)]
+pub struct Start {
+    pub name: Name,
+    pub program: Program,
+    pub cwd: Option<PathBuf>,
+    pub env: BTreeMap<String, String>,
+    pub size: Size,
+    pub backend: Backend,
+    pub keep: bool,
+    /// A person's own shell keeps its history and its `!`.
+    pub personal: bool,
+}
+
+impl Start {
+    pub fn new(name: Name, program: Program) -> Self {
+        let (env, backend) = Default::default();
+        Self { name, program, cwd: None, env, size: Size::DEFAULT, backend, keep: false, personal: false }
+    }
+}
+
+/// The error of a [`Name::Exact`] that is in use.
+#[derive(Debug)]
+pub struct NameTaken(String);
+
+impl std::fmt::Display for NameTaken {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "session already exists: {:?}. Use it, stop it, or choose another name", self.0)
+    }
+}
+
+impl std::error::Error for NameTaken {}
+
+impl Sessions {
+    pub fn directory(&self, cwd: Option<&Path>) -> Result<PathBuf> {
+        let dir = cwd.map_or_else(|| self.caller.cwd.clone(), |cwd| self.caller.path(cwd));
+        ensure!(dir.is_dir(), "cwd {} is not a directory, or does not exist", dir.display());
+        Ok(dir)
+    }
+
+    pub fn start(&self, start: Start) -> Result<Session> {
+        let mut launch = self.plan(&start)?;
+        let home = &self.caller.home;
+        for dir in [home.sessions(), home.run(), home.names(), home.pending()] {
+            files::create_private_dir(&dir)?;
+        }
+        // Held until the host listens, so that two clients cannot take one name or the last place.
+        let lock = fs::File::open(home.names())?;
+        lock.lock().context("cannot lock the session names")?;
+        if fs::read_dir(home.run())?.count() >= limits::LIVE_SESSIONS {
+            self.clear_dead_sockets();
+            let live = fs::read_dir(home.run())?.count();
+            ensure!(
+                live < limits::LIVE_SESSIONS,
+                "{live} sessions are live, which is the limit; stop one first"
+            );
+        }
+        launch.meta.name = self.free_name(&start.name, &launch.meta.name)?;
+        let link = home.sessions().join(launch.meta.id.as_str());
+        let pending = home.pending().join(launch.meta.id.as_str());
+        let started = self.create(&mut launch, &link, &pending, !start.personal);
+        if started.is_err() {
+            let _ = (fs::remove_dir_all(&launch.dir), fs::remove_file(link), fs::remove_file(pending));
+        }
+        started?;
+        let session = Session {
+            recording: Recording { dir: launch.dir, meta: launch.meta },
+            caller: self.caller.clone(),
+        };
+        self.register(session.meta())?;
+        self.claim(&session);
+        Ok(session)
+    }
+
+    fn plan(&self, start: &Start) -> Result<Launch> {
+        let caller = &self.caller;
+        let cwd = self.directory(start.cwd.as_deref())?;
+        for (name, value) in &start.env {
+            ensure!(
+                !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0'),
+                "{name:?} cannot be an environment variable"
+            );
+        }
+        let search = start.env.get("PATH").map(OsString::from);
+        let argv = match &start.program {
+            Program::Shell => vec![shell::default(caller.config.session.shell.as_deref())],
+            Program::Line(line) => shell::arguments(line, search.as_deref(), &cwd)?,
+            Program::Argv(argv) => argv.clone(),
+        };
+        let first =
+            argv.first().filter(|program| !program.trim().is_empty()).context("command is required")?;
+        let program = shell::locate(first, search.as_deref(), &cwd)?;
+        // A flag's value is secret because of the flag, so the words are redacted together.
+        let shown: Vec<String> = caller.redactor.words(&argv);
+        let command = match &start.program {
+            Program::Line(line) => caller.redactor.text(line).into(),
+            _ => shell::join(&shown),
+        };
+        let word = command.split_whitespace().next().and_then(|word| word.rsplit('/').next());
+        let name = word
+            .filter(|word| word.len() < 32 && word.chars().all(|c| c.is_alphanumeric() || "._-".contains(c)))
+            .unwrap_or("session");
+        let meta = Meta {
+            id: SessionId::generate(),
+            name: name.into(),
+            project: caller.project.root.clone(),
+            scope: caller.project.keys(),
+            argv: shown,
+            command,
+            cwd,
+            size: start.size,
+            started_at: clock::now_ms(),
+            agent: caller.agent().into(),
+            shell: shell::interactive(&argv),
+            backend: start.backend,
+            end: None,
+        };
+        let config = &caller.config;
+        Ok(Launch {
+            dir: self.root.clone().unwrap_or_else(|| caller.home.sessions()).join(meta.id.as_str()),
+            socket: handle::socket_path(caller, &meta),
+            meta,
+            program,
+            argv,
+            env: start.env.clone().into_iter().collect(),
+            nonce: digest::random(12),
+            redact: config.redact.enabled,
+            patterns: config.redact.patterns.iter().map(|pattern| pattern.0.to_string()).collect(),
+            allow_raw: config.redact.allow_raw,
+            cap_bytes: config.storage.session_mb.saturating_mul(1 << 20),
+            orphan_ms: (self.claims.is_some() && !start.keep)
+                .then(|| config.session.orphan_seconds.max(1).saturating_mul(1000)),
+        })
+    }
+
+    fn free_name(&self, name: &Name, of_program: &str) -> Result<String> {
+        let taken = |name: &str| {
+            self.named(name).is_some_and(|session| session.status().is_ok_and(|status| status.exit.is_none()))
+        };
+        let stem = match name {
+            Name::Exact(name) | Name::Like(name) => name.trim(),
+            Name::OfProgram => of_program,
+        };
+        ensure!(!stem.is_empty(), "name is required");
+        ensure!(
+            stem.len() <= 128 && !stem.contains(char::is_control),
+            "a session name is at most 128 bytes, with no control characters"
+        );
+        match name {
+            _ if !taken(stem) => Ok(stem.into()),
+            Name::Exact(_) => bail!(NameTaken(stem.into())),
+            _ => (2..)
+                .map(|number| format!("{stem}-{number}"))
+                .find(|name| !taken(name))
+                .context("no name is free"),
+        }
+    }
+
+    fn create(&self, launch: &mut Launch, link: &Path, pending: &Path, agent: bool) -> Result<()> {
+        files::create_private_dir(&launch.dir)?;
+        if launch.dir != link {
+            std::os::unix::fs::symlink(&launch.dir, link)?;
+        }
+        files::append_private(pending).with_context(|| format!("cannot write {}", pending.display()))?;
+        if let Some(kind) = launch.meta.shell {
+            shell::add_marks(kind, &mut launch.argv, &mut launch.env, &launch.dir, &launch.nonce, agent)?;
+        }
+        spawn_host(launch)
+    }
+}
+
+fn spawn_host(launch: &Launch) -> Result<()> {
+    // After an upgrade, Linux can still run the version that this process speaks for.
+    let running = std::env::current_exe().ok().filter(|path| path.exists());
+    let binary = running
+        .or(cfg!(target_os = "linux").then(|| "/proc/self/exe".into()))
+        .map_or_else(home::own_binary, Ok)?;
+    let request = serde_json::to_vec(launch).context("a path of the session is not UTF-8")?;
+    let mut host = Command::new(binary);
+    host.arg0("termkeep")
+        .args([HOST_COMMAND, launch.meta.id.as_str()])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    let mut host = host.spawn().context("cannot start the session's host")?;
+    let mut reply = String::new();
+    if let Some((mut input, output)) = host.stdin.take().zip(host.stdout.take()) {
+        let _ = std::io::Write::write_all(&mut input, &request);
+        drop(input);
+        let _ = BufReader::new(output).read_line(&mut reply);
+    }
+    // This is only the host's parent, which leaves at once.
+    host.wait()?;
+    serde_json::from_str::<Reply<()>>(&reply)
+        .context("the session's host ended as it started")?
+        .map_err(|message| anyhow!(message))
+}

@@ -1,0 +1,176 @@
+//! What clients and hosts say to each other: one JSON line each way, on a connection of its own.
+//!
+//! A host outlives upgrades, so fields may be added with defaults, and nothing may be renamed.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::recording::{Command, Exit, Meta, Tail};
+use crate::terminal::{Mouse, Screen, Size};
+
+/// Raised only by a change that an older host would misread.
+pub const VERSION: u32 = 1;
+
+/// What a new host reads on its standard input. Only this carries the command unredacted.
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    pub meta: Meta,
+    pub dir: PathBuf,
+    pub socket: PathBuf,
+    pub program: PathBuf,
+    pub argv: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub nonce: String,
+    pub redact: bool,
+    pub patterns: Vec<String>,
+    pub allow_raw: bool,
+    pub cap_bytes: u64,
+    /// How long it may go unclaimed; `None` keeps it until it is stopped.
+    pub orphan_ms: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Envelope {
+    pub version: u32,
+    pub request: Request,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    /// Answered with a [`Status`].
+    Status,
+    /// Sends the input, waits, and answers with an [`Outcome`].
+    Call(Call),
+    /// Answered with an [`Outcome`].
+    Resize(Size),
+    /// Answered with the end of the output, escapes and all.
+    Output { bytes: usize, raw: bool },
+    /// Answered with an [`Outcome`] once every process is gone.
+    Stop,
+    /// The session counts as in use for as long as this connection is open.
+    Claim,
+    /// Sent on a claim's connection: stop, unless the session is kept or has another claim.
+    Release,
+    /// Answered with a stream of [`Mirror`] lines.
+    Mirror { raw: bool },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Call {
+    pub input: Option<Input>,
+    pub wait: Wait,
+    pub raw: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Input {
+    Typed(Typing),
+    /// A command for a shell with prompt marks, entered once it is at its prompt.
+    Command(String),
+    /// Keystrokes from a person's own terminal.
+    Bytes(Vec<u8>),
+}
+
+/// Sent in the order of the fields.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Typing {
+    pub text: String,
+    pub paste: String,
+    pub keys: Vec<String>,
+    pub mouse: Option<Mouse>,
+}
+
+/// The first condition that holds ends the wait; so does the program's exit. With none, a call
+/// returns as soon as its input is written.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Wait {
+    pub text: Option<String>,
+    pub regex: Option<String>,
+    /// Old text and echo match too, once the program is waiting and nothing else can come.
+    pub lenient: bool,
+    pub idle_ms: Option<u64>,
+    pub exit: bool,
+    /// The running command has finished, or wants input.
+    pub done: bool,
+    /// The program has reacted and gone quiet.
+    pub settled: bool,
+    /// [`Status::generation`] has passed this.
+    pub changed_after: Option<u64>,
+    /// A question that the program asks ends a wait for text or exit, once.
+    pub notice_questions: bool,
+    pub timeout_ms: u64,
+}
+
+impl Wait {
+    pub fn is_empty(&self) -> bool {
+        *self == Self { timeout_ms: self.timeout_ms, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Matched,
+    Idle,
+    Done,
+    Exited,
+    Input,
+    Deadline,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub size: Size,
+    pub exit: Option<Exit>,
+    pub pid: Option<u32>,
+    /// Where the shell is, or where the program started.
+    pub cwd: PathBuf,
+    /// The command that a shell is running.
+    pub running: Option<Command>,
+    /// What is typed now would not be shown.
+    pub hidden_input: bool,
+    /// Grows with every change.
+    pub generation: u64,
+    pub quiet_ms: u64,
+    /// What has gone wrong, in words for the caller.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub status: Status,
+    /// `None` if there was nothing to wait for.
+    pub reason: Option<Reason>,
+    /// The line that matched.
+    pub matched: Option<String>,
+    /// The command whose end this reports.
+    pub finished: Option<Command>,
+    /// Bytes of input written.
+    pub sent: usize,
+    pub screen: Screen,
+    /// The line of the log that the top of the main screen shows.
+    pub top_line: u64,
+    pub tail: Tail,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mirror {
+    Output(String),
+    Exit(Exit),
+}
+
+pub type Reply<T> = Result<T, String>;

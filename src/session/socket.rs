@@ -1,0 +1,34 @@
+//! Unix sockets under any home, however long its path.
+
+use std::io;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
+
+/// The smallest `sun_path` of the systems that termkeep runs on, less its terminator.
+const MAX_PATH: usize = 103;
+
+pub fn bind(path: &Path) -> io::Result<UnixListener> {
+    let listener = by_short_path(path, |path| UnixListener::bind(path))?;
+    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(crate::files::PRIVATE))?;
+    Ok(listener)
+}
+
+pub fn connect(path: &Path) -> io::Result<UnixStream> {
+    by_short_path(path, |path| UnixStream::connect(path))
+}
+
+fn by_short_path<T>(path: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+    let (Some(dir), Some(name), true) = (path.parent(), path.file_name(), path.as_os_str().len() > MAX_PATH)
+    else {
+        return open(path);
+    };
+    if cfg!(target_os = "linux") {
+        let dir = std::fs::File::open(dir)?;
+        return open(
+            &Path::new("/proc/self/fd").join(std::os::fd::AsRawFd::as_raw_fd(&dir).to_string()).join(name),
+        );
+    }
+    let scratch = tempfile::tempdir_in("/tmp")?;
+    std::os::unix::fs::symlink(dir, scratch.path().join("run"))?;
+    open(&scratch.path().join("run").join(name))
+}

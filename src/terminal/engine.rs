@@ -1,0 +1,325 @@
+//! The only file that knows the emulator, `rio-vt`.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rio_vt::ansi::CursorShape as RioShape;
+use rio_vt::config::colors::{AnsiColor, ColorRgb};
+use rio_vt::crosswords::pos::{Column, Line, Pos};
+use rio_vt::crosswords::square::{Square, Wide};
+use rio_vt::crosswords::style::{Style as RioStyle, StyleFlags, UnderlineKind};
+use rio_vt::crosswords::{Crosswords, CrosswordsSize, Mode};
+use rio_vt::event::{EventListener, RioEvent, WindowId, WindowSize};
+use rio_vt::performer::handler::Processor;
+
+use super::{
+    Attrs, Color, Cursor, CursorShape, Modes, MouseReports, Palette, Rgb, Row, Screen, Size, Style, Underline,
+};
+
+/// The cell size that programs are told, in pixels.
+const CELL: (u16, u16) = (10, 20);
+const TAB_STOP: usize = 8;
+
+#[derive(Clone, Default)]
+struct Questions(Rc<RefCell<Vec<RioEvent>>>);
+
+impl EventListener for Questions {
+    fn send_event(&self, event: RioEvent, _: WindowId) {
+        if matches!(
+            event,
+            RioEvent::PtyWrite(..) | RioEvent::ColorRequest(..) | RioEvent::TextAreaSizeRequest(..)
+        ) {
+            self.0.borrow_mut().push(event);
+        }
+    }
+}
+
+pub struct Engine {
+    term: Crosswords<Questions>,
+    parser: Processor,
+    questions: Questions,
+    /// How many rows had left the main screen when `take_scrolled` last ran.
+    taken: u64,
+}
+
+impl Engine {
+    /// Rows that may scroll off between two calls of [`Self::take_scrolled`].
+    pub const HISTORY: usize = crate::limits::ROWS as usize;
+
+    pub fn new(size: Size) -> Self {
+        let questions = Questions::default();
+        let term = Crosswords::new(
+            dimensions(size),
+            RioShape::Block,
+            questions.clone(),
+            WindowId::from(0),
+            0,
+            Self::HISTORY,
+        );
+        Self { term, parser: Processor::default(), questions, taken: 0 }
+    }
+
+    #[inline]
+    pub fn advance(&mut self, bytes: &[u8]) {
+        self.parser.advance(&mut self.term, bytes);
+    }
+
+    pub fn size(&self) -> Size {
+        Size { cols: self.term.columns() as u16, rows: self.term.screen_lines() as u16 }
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        self.term.resize(dimensions(size));
+    }
+
+    pub fn alternate(&self) -> bool {
+        self.term.mode().contains(Mode::ALT_SCREEN)
+    }
+
+    pub fn synchronizing(&self) -> bool {
+        self.term.synchronized_output()
+    }
+
+    pub fn end_synchronizing(&mut self) {
+        self.term.end_sync_update();
+    }
+
+    /// The rows that have left the main screen since the last call, as negative row numbers.
+    pub fn take_scrolled(&mut self) -> std::ops::Range<i32> {
+        let history = self.term.history_size();
+        let total = self.term.lines_evicted() + history as u64;
+        let new = total.saturating_sub(std::mem::replace(&mut self.taken, total));
+        -(new.min(history as u64) as i32)..0
+    }
+
+    /// Forgets the rows that were taken, so that a resize cannot pull them back on screen.
+    pub fn clear_history(&mut self) {
+        self.term.grid.clear_history();
+        self.taken = self.term.lines_evicted();
+    }
+
+    pub fn cursor(&self) -> Cursor {
+        let pos = self.term.grid.cursor.pos;
+        let shape = match self.term.cursor_shape {
+            RioShape::Underline => CursorShape::Underline,
+            RioShape::Beam => CursorShape::Bar,
+            RioShape::Block | RioShape::Hidden => CursorShape::Block,
+        };
+        Cursor {
+            row: pos.row.0 as u16,
+            col: pos.col.0 as u16,
+            shape,
+            visible: self.term.mode().contains(Mode::SHOW_CURSOR),
+        }
+    }
+
+    /// The column that the next character gets, which is past the edge when a wrap is pending.
+    pub fn next_column(&self) -> usize {
+        let cursor = &self.term.grid.cursor;
+        cursor.pos.col.0 + usize::from(cursor.should_wrap)
+    }
+
+    pub fn pen(&self) -> Style {
+        style(self.term.grid.cursor.pending_style)
+    }
+
+    pub fn modes(&self) -> Modes {
+        let mode = self.term.mode();
+        let mouse = [
+            (Mode::MOUSE_MOTION, MouseReports::Motion),
+            (Mode::MOUSE_DRAG, MouseReports::Drag),
+            (Mode::MOUSE_REPORT_CLICK, MouseReports::Click),
+            (Mode::MOUSE_REPORT_X10, MouseReports::Press),
+        ];
+        Modes {
+            alternate: mode.contains(Mode::ALT_SCREEN),
+            application_cursor: mode.contains(Mode::APP_CURSOR),
+            bracketed_paste: mode.contains(Mode::BRACKETED_PASTE),
+            kitty_keys: self.term.keyboard_mode().bits(),
+            modify_other_keys: self.term.modify_other_keys() == Some(2),
+            mouse: mouse.into_iter().find(|(flag, _)| mode.contains(*flag)).map(|(_, reports)| reports),
+            sgr_mouse: mode.contains(Mode::SGR_MOUSE),
+            utf8_mouse: mode.contains(Mode::UTF8_MOUSE),
+        }
+    }
+
+    fn squares(&self, row: i32) -> &[Square] {
+        &self.term.grid[Line(row)].inner
+    }
+
+    pub fn wraps(&self, row: i32) -> bool {
+        self.squares(row).last().is_some_and(|square| square.wrapline())
+    }
+
+    /// Appends a row as UTF-8, with its tabs. Only a wrapped row keeps its empty end.
+    pub fn write_row(&self, row: i32, out: &mut Vec<u8>) {
+        let mut squares = self.squares(row);
+        if !self.wraps(row) {
+            // Whole blocks of untouched cells go first: that loop needs no branch for each cell.
+            while let Some((rest, block)) = squares.split_last_chunk::<8>()
+                && block.iter().fold(0, |bits, square| bits | square.raw()) == 0
+            {
+                squares = rest;
+            }
+            squares =
+                &squares[..squares.iter().rposition(|square| square.c() != '\0').map_or(0, |last| last + 1)];
+        }
+        self.write_squares(row, squares, out);
+    }
+
+    /// Appends what stands left of the cursor in its row.
+    pub fn write_before_cursor(&self, out: &mut Vec<u8>) {
+        let row = self.cursor().row.into();
+        let squares = self.squares(row);
+        self.write_squares(row, &squares[..self.next_column().min(squares.len())], out);
+    }
+
+    fn write_squares(&self, row: i32, squares: &[Square], out: &mut Vec<u8>) {
+        let printable = |square: &Square| (square.raw() as u32).wrapping_sub(0x20) < 0x5f;
+        if !self.term.grid[Line(row)].has_extras
+            && squares.iter().fold(true, |all, square| all & printable(square))
+        {
+            return out.extend(squares.iter().map(|square| square.raw() as u8));
+        }
+        let mut col = 0;
+        while let Some(square) = squares.get(col) {
+            let mut next = col + 1;
+            match square.c() {
+                _ if matches!(square.wide(), Wide::Spacer | Wide::LeadingSpacer) => {}
+                '\t' => {
+                    let stop = ((col / TAB_STOP + 1) * TAB_STOP).min(squares.len());
+                    let intact =
+                        !self.alternate() && squares[next..stop].iter().all(|square| square.c() == '\0');
+                    out.push(if intact { b'\t' } else { b' ' });
+                    next = if intact { stop } else { next };
+                }
+                '\0' => out.push(b' '),
+                c if square.extras_id_checked().is_none() => out.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+                _ => out.extend(self.cluster(row, col).collect::<String>().bytes()),
+            }
+            col = next;
+        }
+    }
+
+    fn cluster(&self, row: i32, col: usize) -> impl Iterator<Item = char> {
+        self.term
+            .grid
+            .cell_text(Pos::new(Line(row), Column(col)))
+            .map(|c| if c.is_control() { ' ' } else { c })
+    }
+
+    pub fn screen(&self) -> Screen {
+        let size = self.size();
+        let rows = (0..size.rows.into()).map(|row| self.row(row)).collect();
+        Screen { size, rows, cursor: self.cursor(), alternate: self.alternate() }
+    }
+
+    fn row(&self, index: i32) -> Row {
+        let (mut row, mut text) = (Row::default(), String::new());
+        row.wrapped = self.wraps(index);
+        let style_of = |square: &Square| match square.raw() >> 30 {
+            0 => Style::default(),
+            _ => style(self.term.grid.style_of(square)),
+        };
+        let shows = |square: &Square| {
+            square.raw() != 0
+                && (!matches!(square.c(), '\0' | ' ' | '\t') || style_of(square).shows_on_blank())
+        };
+        let squares = self.squares(index);
+        let used = if row.wrapped {
+            squares.len()
+        } else {
+            squares.iter().rposition(shows).map_or(0, |last| last + 1)
+        };
+        for (col, square) in squares[..used].iter().enumerate() {
+            let after_wide = col > 0 && squares[col - 1].is_wide();
+            if !after_wide && !square.is_leading_spacer() {
+                text.clear();
+                text.extend(self.cluster(index, col));
+                row.push(&text, if square.is_wide() { 2 } else { 1 }, style_of(square));
+            }
+        }
+        row
+    }
+
+    /// Appends the answers to the queries seen so far.
+    pub fn write_replies(&mut self, out: &mut Vec<u8>) {
+        for question in self.questions.0.borrow_mut().drain(..) {
+            let reply = match question {
+                // A VT220 with colour; the engine's own answer would promise sixel and the clipboard.
+                RioEvent::PtyWrite(_, text) if text.starts_with("\x1b[?62;") && text.ends_with('c') => {
+                    "\x1b[?62;22c".into()
+                }
+                RioEvent::PtyWrite(_, text) if text.starts_with("\x1bP>|") => {
+                    concat!("\x1bP>|termkeep(", env!("CARGO_PKG_VERSION"), ")\x1b\\").into()
+                }
+                RioEvent::PtyWrite(_, text) => text,
+                RioEvent::ColorRequest(_, index, format) => {
+                    let Rgb(r, g, b) = match u8::try_from(index) {
+                        Ok(index) => Palette::DEFAULT.resolve(Color::Indexed(index)),
+                        Err(_) if index == 257 => Palette::DEFAULT.background,
+                        Err(_) => Palette::DEFAULT.foreground,
+                    };
+                    format(ColorRgb { r, g, b })
+                }
+                RioEvent::TextAreaSizeRequest(_, format) => {
+                    let Size { cols, rows } = self.size();
+                    format(WindowSize { rows, cols, width: cols * CELL.0, height: rows * CELL.1 })
+                }
+                _ => continue,
+            };
+            // `CSI ? … S` would give the size and colours of sixel images.
+            if !reply.ends_with('S') {
+                out.extend(reply.bytes());
+            }
+        }
+    }
+}
+
+fn dimensions(Size { cols, rows }: Size) -> CrosswordsSize {
+    let (width, height) = (u32::from(CELL.0), u32::from(CELL.1));
+    CrosswordsSize::new_with_dimensions(
+        cols.into(),
+        rows.into(),
+        u32::from(cols) * width,
+        u32::from(rows) * height,
+        width,
+        height,
+    )
+}
+
+fn color(color: AnsiColor) -> Option<Color> {
+    match color {
+        AnsiColor::Named(named) => u8::try_from(named as usize).ok().map(Color::Indexed),
+        AnsiColor::Indexed(index) => Some(Color::Indexed(index)),
+        AnsiColor::Spec(ColorRgb { r, g, b }) => Some(Color::Rgb(Rgb(r, g, b))),
+    }
+}
+
+fn style(style: RioStyle) -> Style {
+    let attrs = [
+        (StyleFlags::BOLD, Attrs::BOLD),
+        (StyleFlags::DIM, Attrs::DIM),
+        (StyleFlags::ITALIC, Attrs::ITALIC),
+        (StyleFlags::INVERSE, Attrs::INVERSE),
+        (StyleFlags::HIDDEN, Attrs::HIDDEN),
+        (StyleFlags::STRIKEOUT, Attrs::STRIKE),
+    ];
+    Style {
+        fg: color(style.fg),
+        bg: color(style.bg),
+        attrs: attrs
+            .into_iter()
+            .filter(|(flag, _)| style.flags.contains(*flag))
+            .map(|(_, attr)| attr)
+            .collect(),
+        underline: style.flags.underline_kind().map(|kind| match kind {
+            UnderlineKind::Single => Underline::Single,
+            UnderlineKind::Double => Underline::Double,
+            UnderlineKind::Curly => Underline::Curly,
+            UnderlineKind::Dotted => Underline::Dotted,
+            UnderlineKind::Dashed => Underline::Dashed,
+        }),
+        underline_color: style.underline_color.and_then(color),
+    }
+}

@@ -1,0 +1,305 @@
+//! Bytes to a screen and to logical lines; keys and mouse actions to bytes. No I/O.
+
+mod engine;
+mod keys;
+mod mouse;
+mod screen;
+mod style;
+#[cfg(test)]
+mod tests;
+
+use std::fmt::Write;
+
+use engine::Engine;
+pub use keys::Key;
+pub use mouse::{Mouse, MouseReports};
+pub use screen::{Cell, Cursor, CursorShape, Row, Screen, Size};
+pub use style::{Attrs, Color, Palette, Rgb, Style, Underline};
+
+use crate::ansi::{self, Sequence};
+
+/// A longer logical line is broken, so that output with no newline takes bounded memory.
+const MAX_LINE: usize = 256 << 10;
+
+/// What the program has asked of its input.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Modes {
+    pub alternate: bool,
+    pub application_cursor: bool,
+    pub bracketed_paste: bool,
+    /// The flags of the kitty keyboard protocol.
+    pub kitty_keys: u8,
+    pub modify_other_keys: bool,
+    pub mouse: Option<MouseReports>,
+    pub sgr_mouse: bool,
+    pub utf8_mouse: bool,
+}
+
+/// Logical lines that are still on screen, and so may still change.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct OpenLines {
+    /// Up to the last line that has text or the cursor.
+    pub lines: Vec<String>,
+    /// Which of them holds the cursor.
+    pub cursor_line: usize,
+    /// That line's text left of the cursor.
+    pub before_cursor: String,
+}
+
+/// An emulator that also renders the log: a line is final once it has left the main screen.
+pub struct Terminal {
+    engine: Engine,
+    /// Final lines that nobody has taken yet, then the start of a line that wraps onto the screen.
+    scrolled: Vec<u8>,
+    /// Where the final lines end in `scrolled`.
+    complete: usize,
+    final_lines: u64,
+    /// The main screen, while the alternate one hides it.
+    hidden: Option<(OpenLines, Screen)>,
+    /// The scroll region's parameters, which the engine keeps to itself.
+    margins: String,
+    just_homed: bool,
+}
+
+impl Terminal {
+    pub fn new(size: Size) -> Self {
+        Self {
+            engine: Engine::new(size),
+            scrolled: Vec::new(),
+            complete: 0,
+            final_lines: 0,
+            hidden: None,
+            margins: String::new(),
+            just_homed: false,
+        }
+    }
+
+    /// Takes text from an [`ansi::Framer`].
+    pub fn write(&mut self, text: &str) {
+        let (bytes, mut fed) = (text.as_bytes(), 0);
+        let mut homed_at = self.just_homed.then_some(0);
+        for (kind, range) in ansi::sequences(text) {
+            match kind {
+                Sequence::Csi { params: b"" | b"1;1", action: b'H' } => homed_at = Some(range.end),
+                Sequence::Csi { action: b'J' | b'S' | b'M' | b'b' | b'r', .. }
+                | Sequence::Csi { params: [b'?', ..], action: b'h' | b'l' }
+                | Sequence::Simple(b"c") => {
+                    self.advance(&bytes[fed..range.start]);
+                    self.apply(kind, &bytes[range.clone()], homed_at == Some(range.start));
+                    fed = range.end;
+                }
+                _ => {}
+            }
+        }
+        self.advance(&bytes[fed..]);
+        self.just_homed = homed_at == Some(bytes.len());
+    }
+
+    /// One byte scrolls at most one row here, so no row is lost between two harvests.
+    fn advance(&mut self, bytes: &[u8]) {
+        for slice in bytes.chunks(Engine::HISTORY) {
+            self.engine.advance(slice);
+            self.harvest();
+        }
+    }
+
+    /// Applies a sequence that could lose lines of the log, or that the engine lacks.
+    fn apply(&mut self, kind: Sequence, bytes: &[u8], homed: bool) {
+        match kind {
+            // Both wipe the screen. `CSI 2 J` does so by scrolling it into the log.
+            Sequence::Csi { params: b"" | b"0", action: b'J' } if homed => self.advance(b"\x1b[2J"),
+            Sequence::Simple(_) => {
+                self.switch_screen(false);
+                self.advance(b"\x1b[2J");
+                self.advance(bytes);
+                self.margins.clear();
+            }
+            Sequence::Csi { params, action: b'b' } => {
+                let mut left = ansi::numbers(params).next().unwrap_or(1).clamp(1, u16::MAX.into()) as usize;
+                while left > 0 {
+                    let step = left.min(Engine::HISTORY);
+                    self.advance(format!("\x1b[{step}b").as_bytes());
+                    left -= step;
+                }
+            }
+            Sequence::Csi { params: [b'?', params @ ..], action: action @ (b'h' | b'l') } => {
+                for mode in ansi::numbers(params) {
+                    match (mode, action) {
+                        (47 | 1047 | 1049, _) => self.switch_screen(action == b'h'),
+                        (1048, b'h') => self.advance(b"\x1b7"),
+                        (1048, _) => self.advance(b"\x1b8"),
+                        _ => self.advance(format!("\x1b[?{mode}{}", char::from(action)).as_bytes()),
+                    }
+                }
+            }
+            Sequence::Csi { params, action: b'r' }
+                if params.iter().all(|byte| b"0123456789;".contains(byte)) =>
+            {
+                self.margins = String::from_utf8_lossy(params).into();
+                self.advance(bytes);
+            }
+            _ => self.advance(bytes),
+        }
+    }
+
+    fn switch_screen(&mut self, alternate: bool) {
+        if alternate && self.hidden.is_none() {
+            self.hidden = Some((self.visible_lines(), self.screen()));
+            self.engine.clear_history();
+            self.advance(b"\x1b[?1049h");
+        } else if !alternate && self.hidden.take().is_some() {
+            self.advance(b"\x1b[?1049l");
+        }
+    }
+
+    fn harvest(&mut self) {
+        if self.hidden.is_some() {
+            return;
+        }
+        for row in self.engine.take_scrolled() {
+            self.engine.write_row(row, &mut self.scrolled);
+            if !self.engine.wraps(row) || self.scrolled.len() - self.complete > MAX_LINE {
+                trim_end(&mut self.scrolled);
+                self.scrolled.push(b'\n');
+                self.complete = self.scrolled.len();
+                self.final_lines += 1;
+            }
+        }
+    }
+
+    /// Hands over the lines that have become final, each with its newline, and the first one's number.
+    pub fn take_final_lines(&mut self, take: impl FnOnce(u64, &str)) {
+        if self.complete > 0 {
+            let text = str::from_utf8(&self.scrolled[..self.complete]).unwrap_or_default();
+            take(self.final_lines + 1 - memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64, text);
+            self.scrolled.drain(..std::mem::take(&mut self.complete));
+        }
+    }
+
+    /// The number of the first line that is not final. Lines count from 1.
+    pub fn first_open_line(&self) -> u64 {
+        self.final_lines + 1
+    }
+
+    /// The end of the log: the lines of the main screen, even while it is hidden.
+    pub fn open_lines(&self) -> OpenLines {
+        self.hidden.as_ref().map_or_else(|| self.visible_lines(), |(lines, _)| lines.clone())
+    }
+
+    /// The logical lines of whichever screen is showing.
+    pub fn visible_lines(&self) -> OpenLines {
+        let (mut open, mut line) = (OpenLines::default(), self.line_above().as_bytes().to_vec());
+        let (cursor_row, rows) = (i32::from(self.engine.cursor().row), i32::from(self.size().rows));
+        for row in 0..rows {
+            if row == cursor_row {
+                let mut before = line.clone();
+                self.engine.write_before_cursor(&mut before);
+                (open.cursor_line, open.before_cursor) =
+                    (open.lines.len(), String::from_utf8_lossy(&before).into());
+            }
+            self.engine.write_row(row, &mut line);
+            if !self.engine.wraps(row) || row + 1 == rows {
+                trim_end(&mut line);
+                open.lines.push(String::from_utf8(std::mem::take(&mut line)).unwrap_or_default());
+            }
+        }
+        let last = open.lines.iter().rposition(|line| !line.is_empty()).unwrap_or(0);
+        open.lines.truncate(last.max(open.cursor_line) + 1);
+        open
+    }
+
+    /// The number in the log of the line that holds the cursor.
+    pub fn cursor_line(&self) -> u64 {
+        let above = match &self.hidden {
+            Some((lines, _)) => lines.cursor_line,
+            None => (0..self.engine.cursor().row.into()).filter(|&row| !self.engine.wraps(row)).count(),
+        };
+        self.first_open_line() + above as u64
+    }
+
+    /// Whether the cursor is at the start of an empty line.
+    pub fn on_fresh_line(&self) -> bool {
+        let (row, mut text) = (i32::from(self.engine.cursor().row), Vec::new());
+        self.engine.write_row(row, &mut text);
+        let continues = if row == 0 { !self.line_above().is_empty() } else { self.engine.wraps(row - 1) };
+        self.engine.next_column() == 0 && text.trim_ascii().is_empty() && !continues
+    }
+
+    /// The start of the top row's line, if that has scrolled off.
+    pub fn line_above(&self) -> &str {
+        let start = if self.hidden.is_some() { self.scrolled.len() } else { self.complete };
+        str::from_utf8(&self.scrolled[start..]).unwrap_or_default()
+    }
+
+    pub fn screen(&self) -> Screen {
+        self.engine.screen()
+    }
+
+    pub fn size(&self) -> Size {
+        self.engine.size()
+    }
+
+    pub fn modes(&self) -> Modes {
+        self.engine.modes()
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        if size == self.size() {
+            return;
+        }
+        if self.hidden.is_none() {
+            self.engine.clear_history();
+        }
+        self.engine.resize(size);
+        self.margins.clear();
+        self.harvest();
+    }
+
+    /// Whether the program is in the middle of a synchronized update.
+    pub fn synchronizing(&self) -> bool {
+        self.engine.synchronizing()
+    }
+
+    pub fn end_synchronizing(&mut self) {
+        self.engine.end_synchronizing();
+    }
+
+    /// Appends what the program must be told in answer to its queries.
+    pub fn write_replies(&mut self, out: &mut Vec<u8>) {
+        self.engine.write_replies(out);
+    }
+
+    /// Output that brings a new terminal to this one's state, with each screen passed through `mask`.
+    pub fn keyframe(&self, mask: impl Fn(Screen) -> Screen) -> String {
+        let mut out = String::new();
+        if let Some((_, main)) = &self.hidden {
+            out += &mask(main.clone()).repaint();
+            out += "\x1b[?1049h";
+        }
+        out += &mask(self.screen()).repaint();
+        if !self.margins.is_empty() {
+            let cursor = self.engine.cursor();
+            let _ = write!(out, "\x1b[{}r\x1b[{};{}H", self.margins, cursor.row + 1, cursor.col + 1);
+        }
+        self.engine.pen().write_sgr(&mut out);
+        let modes = self.modes();
+        let switches =
+            [(modes.application_cursor, 1), (modes.bracketed_paste, 2004), (modes.sgr_mouse, 1006)];
+        for mode in switches
+            .iter()
+            .filter(|(on, _)| *on)
+            .map(|(_, mode)| *mode)
+            .chain(modes.mouse.map(|mouse| mouse as u16))
+        {
+            let _ = write!(out, "\x1b[?{mode}h");
+        }
+        if modes.kitty_keys != 0 {
+            let _ = write!(out, "\x1b[>{}u", modes.kitty_keys);
+        }
+        out
+    }
+}
+
+fn trim_end(line: &mut Vec<u8>) {
+    while line.pop_if(|byte| matches!(byte, b' ' | b'\t')).is_some() {}
+}

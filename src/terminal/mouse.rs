@@ -1,0 +1,130 @@
+//! Mouse actions, and the reports that a terminal sends for them.
+
+use std::str::FromStr;
+
+use anyhow::{Context, Error, Result, bail, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Key, Modes, Size};
+
+/// What the program wants to hear of, with the number of the mode that asks for it.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum MouseReports {
+    Press = 9,
+    Click = 1000,
+    Drag = 1002,
+    Motion = 1003,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    #[default]
+    Click,
+    DoubleClick,
+    RightClick,
+    MiddleClick,
+    Drag,
+    Move,
+    #[serde(alias = "scroll_up")]
+    WheelUp,
+    #[serde(alias = "scroll_down")]
+    WheelDown,
+}
+
+/// Columns and rows count from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Mouse {
+    #[serde(default)]
+    action: Action,
+    #[serde(alias = "x")]
+    col: u16,
+    #[serde(alias = "y")]
+    row: u16,
+    to_col: Option<u16>,
+    to_row: Option<u16>,
+    count: Option<u8>,
+}
+
+/// `click:10,5`, `drag:1,1,20,3` or `wheel_down:10,5`.
+impl FromStr for Mouse {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        const FORM: &str =
+            "write a mouse action as click:COL,ROW, wheel_down:COL,ROW or drag:COL,ROW,COL,ROW";
+        let (action, cells) = text.split_once([':', ' ']).context(FORM)?;
+        let action = serde_json::from_value(action.replace('-', "_").into())?;
+        let numbers: Vec<u16> =
+            cells.split(',').map(|n| n.trim().parse()).collect::<Result<_, _>>().context(FORM)?;
+        match numbers[..] {
+            [col, row] => Ok(Self { action, col, row, to_col: None, to_row: None, count: None }),
+            [col, row, to_col, to_row] => {
+                Ok(Self { action, col, row, to_col: Some(to_col), to_row: Some(to_row), count: None })
+            }
+            _ => bail!(FORM),
+        }
+    }
+}
+
+const MOVING: u16 = 32;
+const NO_BUTTON: u16 = 3;
+
+impl Mouse {
+    pub fn encode(&self, modes: &Modes, size: Size) -> Result<Vec<u8>> {
+        let from = (self.col, self.row);
+        let to = (self.to_col.unwrap_or(self.col), self.to_row.unwrap_or(self.row));
+        for (col, row) in [from, to] {
+            let inside = (1..=size.cols).contains(&col) && (1..=size.rows).contains(&row);
+            ensure!(inside, "column {col}, row {row} is outside the {size} screen; both count from 1");
+        }
+        let count = usize::from(self.count.unwrap_or(1).max(1));
+        let Some(reports) = modes.mouse else {
+            // As in any terminal, the wheel scrolls a full-screen program by arrow keys.
+            return match self.action {
+                Action::WheelUp if modes.alternate => Ok(Key::UP.encode(modes).repeat(count).into()),
+                Action::WheelDown if modes.alternate => Ok(Key::DOWN.encode(modes).repeat(count).into()),
+                _ => bail!("the program has not turned the mouse on; use keys. Nothing was sent"),
+            };
+        };
+        let click = |button| vec![(button, from, true), (button, from, false)];
+        let events = match self.action {
+            Action::Click => click(0),
+            Action::DoubleClick => click(0).repeat(2),
+            Action::MiddleClick => click(1),
+            Action::RightClick => click(2),
+            Action::Drag if to == from => bail!("a drag needs to_col or to_row"),
+            Action::Drag if reports >= MouseReports::Drag => {
+                vec![(0, from, true), (MOVING, to, true), (0, to, false)]
+            }
+            Action::Drag => vec![(0, from, true), (0, to, false)],
+            Action::Move if reports == MouseReports::Motion => vec![(MOVING + NO_BUTTON, from, true)],
+            Action::Move => bail!("the program has not asked for mouse motion. Nothing was sent"),
+            Action::WheelUp => vec![(64, from, true)],
+            Action::WheelDown => vec![(65, from, true)],
+        };
+        let mut bytes = Vec::new();
+        for (button, (col, row), down) in
+            events.into_iter().filter(|event| event.2 || reports > MouseReports::Press)
+        {
+            if modes.sgr_mouse {
+                bytes.extend(format!("\x1b[<{button};{col};{row}{}", if down { 'M' } else { 'm' }).bytes());
+                continue;
+            }
+            bytes.extend(b"\x1b[M");
+            for value in [if down { button } else { NO_BUTTON }, col, row].map(|value| value + 32) {
+                match char::from_u32(value.into()).filter(|_| modes.utf8_mouse) {
+                    Some(c) => bytes.extend(c.to_string().bytes()),
+                    None => bytes.push(
+                        u8::try_from(value)
+                            .ok()
+                            .context("the program's mouse protocol ends at column 223")?,
+                    ),
+                }
+            }
+        }
+        Ok(bytes.repeat(count))
+    }
+}
