@@ -1,0 +1,6 @@
+//! Live terminals, through the real binary.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod shells;
