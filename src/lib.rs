@@ -7,12 +7,14 @@
 #![cfg_attr(not(test), deny(clippy::unwrap_used))]
 
 mod ansi;
+mod backend;
 mod caller;
 mod cli;
 mod clock;
 mod config;
 mod digest;
 mod excerpt;
+mod export;
 mod files;
 mod home;
 mod limits;
@@ -20,6 +22,7 @@ mod mcp;
 mod project;
 mod recording;
 mod redact;
+mod render;
 mod session;
 mod terminal;
 mod tools;

@@ -2,6 +2,8 @@
 
 mod attach;
 mod output;
+mod recordings;
+mod replay;
 mod terminal;
 mod wiring;
 
@@ -44,6 +46,8 @@ struct Global {
 enum Command {
     #[command(flatten)]
     Terminal(terminal::Command),
+    #[command(flatten)]
+    Recordings(recordings::Command),
     #[command(flatten)]
     Wiring(wiring::Command),
 }
@@ -88,6 +92,7 @@ pub fn main() -> ExitCode {
     let out = Output { json: global.json };
     out.finish(match command {
         Command::Terminal(command) => global.tools().and_then(|tools| command.run(&tools, out)),
+        Command::Recordings(command) => global.tools().and_then(|tools| command.run(&tools, out)),
         Command::Wiring(command) => command.run(&global),
     })
 }

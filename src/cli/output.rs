@@ -82,3 +82,13 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
     lines[0] = paint(&lines[0], BOLD, &io::stdout());
     lines.join("\n")
 }
+
+/// A bar on standard error, if that is a terminal.
+pub fn progress(what: &'static str, total: u64) -> indicatif::ProgressBar {
+    let style = indicatif::ProgressStyle::with_template("{msg} {wide_bar} {percent}%")
+        .unwrap_or_else(|_| indicatif::ProgressStyle::default_bar());
+    indicatif::ProgressBar::new(total)
+        .with_style(style)
+        .with_message(what)
+        .with_finish(indicatif::ProgressFinish::AndClear)
+}

@@ -101,6 +101,7 @@ impl Server {
 
     fn shut_down(&self) {
         self.tools.sessions.release();
+        self.termless.finish_traces();
         std::process::exit(0)
     }
 

@@ -88,6 +88,12 @@ pub enum Backend {
     Peekaboo,
 }
 
+impl Backend {
+    pub fn runs_in_node(self) -> bool {
+        matches!(self, Self::Xtermjs | Self::Ghostty)
+    }
+}
+
 impl fmt::Display for Backend {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&format!("{self:?}").to_lowercase())

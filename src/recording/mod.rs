@@ -1,11 +1,13 @@
 //! A session's folder: the asciicast stream, and the log, commands and screen that derive from it.
 
 pub mod cast;
+mod frames;
 mod log;
 mod meta;
 mod recorder;
 mod replay;
 mod segments;
+mod source;
 pub mod view;
 
 use std::fs;
@@ -13,10 +15,12 @@ use std::io::{BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-pub use log::{Excerpt, Log};
+pub use frames::{Cutter, Frame, Pace};
+pub use log::Log;
 pub use meta::{Backend, Command, End, Exit, Fresh, Meta, SessionId, ShellKind};
 pub use recorder::Recorder;
 pub use replay::{Events, Replay};
+pub use source::{Masked, Source};
 pub use view::Tail;
 
 use crate::files::{self, LineEnd};
@@ -89,7 +93,8 @@ impl Recording {
         {
             return Ok((screen, Tail { first: end.lines + 1, lines: Vec::new() }));
         }
-        let replay = Replay::until(self.events(u64::MAX)?, u64::MAX, redactor.clone())?;
+        let events = self.events(u64::MAX)?;
+        let replay = Replay::new(events.header().size, redactor.clone()).until(events, u64::MAX)?;
         let last = segments::LOG.list(&self.dir).pop().unwrap_or(1);
         let text = fs::read(segments::LOG.path(&self.dir, last)).unwrap_or_default();
         Ok((

@@ -115,18 +115,16 @@ impl Replay {
     }
 
     /// The terminal as it stood `at_ms` into `events`.
-    pub fn until(events: Events, at_ms: u64, redactor: Redactor) -> Result<Self> {
-        let mut replay = Self::new(events.header().size, redactor);
+    pub fn until(mut self, events: impl Iterator<Item = Result<Event>>, at_ms: u64) -> Result<Self> {
         for event in events {
             let event = event?;
             // An update that is half drawn then is shown whole.
-            if event.at_ms > at_ms && !(replay.synchronizing() && event.at_ms - at_ms <= super::SYNC_LIMIT_MS)
-            {
+            if event.at_ms > at_ms && !(self.synchronizing() && event.at_ms - at_ms <= super::SYNC_LIMIT_MS) {
                 break;
             }
-            replay.apply(&event.data, |_| {});
+            self.apply(&event.data, |_| {});
         }
-        Ok(replay)
+        Ok(self)
     }
 
     /// Hands the lines that leave the screen to `scrolled`, redacted.
@@ -146,6 +144,16 @@ impl Replay {
 
     pub fn screen(&self) -> Screen {
         view::masked(self.terminal.screen(), &self.terminal, &self.redactor, self.context)
+    }
+
+    /// Output that covers a secret which was painted piecemeal, on a terminal that was fed the same events.
+    pub fn cover_up(&self) -> String {
+        let screen = self.screen();
+        if screen == self.terminal.screen() {
+            String::new()
+        } else {
+            format!("\x1b7{}\x1b8", screen.repaint())
+        }
     }
 
     pub fn tail(&self) -> Tail {

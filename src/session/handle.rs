@@ -12,9 +12,10 @@ use serde::de::DeserializeOwned;
 use super::pattern::Pattern;
 use super::protocol::{Call, Envelope, Input, Mirror, Outcome, Reason, Reply, Request, Status, VERSION};
 use super::{Cancel, host, socket};
+use crate::backend::Backends;
 use crate::caller::Caller;
 use crate::recording::cast::Data;
-use crate::recording::{Exit, Log, Meta, Recording};
+use crate::recording::{Exit, Log, Meta, Recording, Source};
 use crate::terminal::Size;
 use crate::{clock, excerpt, limits};
 
@@ -27,6 +28,7 @@ const HOST_DIED: &str =
 pub struct Session {
     pub recording: Recording,
     pub(super) caller: Arc<Caller>,
+    pub(super) backends: Arc<Backends>,
 }
 
 pub(super) fn socket_path(caller: &Caller, meta: &Meta) -> PathBuf {
@@ -98,7 +100,32 @@ impl Session {
         }
     }
 
+    /// Sends the input and waits. The screen is that of the session's backend, unless it is raw.
     pub fn call(&self, call: Call, cancel: &Cancel) -> Result<Outcome> {
+        let (raw, Meta { id, backend, .. }) = (call.raw, self.meta());
+        let mut outcome = self.ask_host(call, cancel)?;
+        if backend.runs_in_node() && !raw {
+            match self.backends.latest(id, *backend, &self.source_with(&outcome)) {
+                Ok(screen) => outcome.screen = screen,
+                Err(error) => outcome.status.notes.push(format!(
+                    "{error:#}; the session goes on, and this screen is the built-in engine's"
+                )),
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// The recording as it stands.
+    pub fn source(&self) -> Result<Source> {
+        let outcome = self.ask_host(Call::default(), &Cancel::default())?;
+        Ok(Self { recording: self.stored()?, ..self.clone() }.source_with(&outcome))
+    }
+
+    fn source_with(&self, outcome: &Outcome) -> Source {
+        Source::session(self.recording.clone(), outcome.tail.clone(), self.caller.redactor.clone())
+    }
+
+    pub(super) fn ask_host(&self, call: Call, cancel: &Cancel) -> Result<Outcome> {
         self.check_raw(call.raw)?;
         let len = match &call.input {
             Some(Input::Typed(typing)) => {

@@ -77,6 +77,7 @@ impl Sessions {
     }
 
     pub fn start(&self, start: Start) -> Result<Session> {
+        self.backends.check(start.backend)?;
         let mut launch = self.plan(&start)?;
         let home = &self.caller.home;
         for dir in [home.sessions(), home.run(), home.names(), home.pending()] {
@@ -101,12 +102,13 @@ impl Sessions {
             let _ = (fs::remove_dir_all(&launch.dir), fs::remove_file(link), fs::remove_file(pending));
         }
         started?;
-        let session = Session {
-            recording: Recording { dir: launch.dir, meta: launch.meta },
-            caller: self.caller.clone(),
-        };
+        let session = self.session(Recording { dir: launch.dir, meta: launch.meta });
         self.register(session.meta())?;
+        drop(lock);
         self.claim(&session);
+        if start.backend == Backend::Peekaboo {
+            session.open_own_window().inspect_err(|_| drop(session.stop()))?;
+        }
         Ok(session)
     }
 

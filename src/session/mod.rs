@@ -8,6 +8,7 @@ mod pattern;
 mod protocol;
 pub mod shell;
 mod socket;
+mod window;
 
 use std::collections::HashMap;
 use std::fs;
@@ -22,14 +23,16 @@ pub use cancel::Cancel;
 pub use handle::Session;
 pub use launch::{HOST_COMMAND, Name, NameTaken, Program, Start};
 pub use pattern::regex;
-pub use protocol::{Call, Input, Mirror, Outcome, Reason, Status, Typing, Wait};
+pub use protocol::{Call, Input, Mirror, Outcome, Reason, Typing, Wait};
 
+use crate::backend::Backends;
 use crate::caller::Caller;
 use crate::recording::{Meta, Recording, SessionId, ShellKind};
 use crate::{digest, home};
 
 pub struct Sessions {
     caller: Arc<Caller>,
+    backends: Arc<Backends>,
     /// Where new recordings go, if not in the home.
     root: Option<PathBuf>,
     /// A server holds a connection to each session that it has used. A CLI call holds none.
@@ -39,17 +42,25 @@ pub struct Sessions {
 impl Sessions {
     /// For a short-lived client. What it starts lives until it is stopped.
     pub fn new(caller: Arc<Caller>) -> Self {
-        Self { caller, root: None, claims: None }
+        Self { backends: Backends::new(&caller.home).into(), caller, root: None, claims: None }
     }
 
     /// For a server. What it starts ends with it, unless kept or taken over.
     pub fn claiming(caller: Arc<Caller>, root: Option<PathBuf>) -> Self {
-        Self { root: root.map(|root| caller.path(root)), caller, claims: Some(Mutex::default()) }
+        Self { root: root.map(|root| caller.path(root)), claims: Some(Mutex::default()), ..Self::new(caller) }
     }
 
     pub fn open(&self, id: &SessionId) -> Result<Session> {
-        let recording = Recording::open(&self.caller.home.sessions().join(id.as_str()))?;
-        Ok(Session { recording, caller: self.caller.clone() })
+        Recording::open(&self.caller.home.sessions().join(id.as_str()))
+            .map(|recording| self.session(recording))
+    }
+
+    fn session(&self, recording: Recording) -> Session {
+        Session { recording, caller: self.caller.clone(), backends: self.backends.clone() }
+    }
+
+    pub fn backends(&self) -> &Backends {
+        &self.backends
     }
 
     fn name_link(&self, key: &str, name: &str) -> PathBuf {

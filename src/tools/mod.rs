@@ -2,6 +2,7 @@
 //!
 //! A result's `Display` is the text that an agent reads; its `Serialize` is the CLI's `--json`.
 
+mod picture;
 mod read;
 mod report;
 mod status_line;
@@ -11,6 +12,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+pub use picture::{ImageFormat, Shot, Subject, draw};
 pub use read::{ListArgs, Listing, ReadArgs, View};
 pub use report::Report;
 pub use terminal::{ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, WaitArgs};

@@ -127,7 +127,7 @@ impl Toolbox {
                     "commands",
                 ))
             }
-            View::Frames => anyhow::bail!("frames are not available yet"),
+            View::Frames => super::picture::read_frames(report, &session.source()?, &args, pattern.as_ref()),
         }
     }
 

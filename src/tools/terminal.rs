@@ -167,7 +167,12 @@ impl Toolbox {
         // A shell at its first prompt has finished nothing.
         outcome.reason =
             outcome.reason.map(|reason| if reason == Reason::Done { Reason::Idle } else { reason });
-        Ok(self.report(&session, &outcome, false))
+        let report = self.report(&session, &outcome, false);
+        // Frames derive from the recording, so every session has them.
+        let frames = args.frames.then(|| super::picture::count_frames(&session.source()?)).transpose()?;
+        Ok(frames.into_iter().fold(report, |report, count| {
+            report.note(format!("frames so far: {count}; term_read view=frames shows them"))
+        }))
     }
 
     fn match_or_settle(&self, text: Option<String>, timeout_ms: Option<u64>) -> Wait {

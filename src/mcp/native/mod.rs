@@ -47,6 +47,16 @@ pub fn tools() -> Vec<Tool> {
             "Read a live or finished session: its screen, numbered log, commands, or what changed in each frame.",
             |cx, args| cx.tools.read(args).map(Reply::text),
         ),
+        Tool::new(
+            "term_screenshot",
+            (Terminal, Adds),
+            "Get a picture of a session's screen, now or at any past moment.",
+            |cx, args| {
+                let picture = cx.tools.screenshot(args)?;
+                let inline = picture.path.is_none() && picture.format == crate::tools::ImageFormat::Png;
+                Ok(if inline { Reply::text(&picture).with_png(&picture.bytes) } else { Reply::text(picture) })
+            },
+        ),
         Tool::new("term_resize", (Terminal, Adds), "Resize a terminal.", |cx, args| {
             cx.tools.resize(args, cx.cancel).map(Reply::text)
         }),

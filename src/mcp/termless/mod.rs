@@ -1,10 +1,13 @@
 //! Termless's tools, under its names and in its shapes.
 
+mod pictures;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, anyhow, bail};
+use pictures::Tracing;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -12,6 +15,7 @@ use serde_json::json;
 use super::Half::Terminal;
 use super::tool::Effect::{Destroys, Reads, Runs};
 use super::tool::{Cx, Reply, Tool};
+use crate::export::{TraceOptions, Tracer};
 use crate::recording::{Backend, Exit};
 use crate::session::{Call, Input, Name, Outcome, Program, Reason, Session, Start, Typing, Wait};
 use crate::terminal::Size;
@@ -35,6 +39,23 @@ struct Entry {
     session: Session,
     /// As it was given, but redacted.
     command: Vec<String>,
+    tracing: Option<Tracing>,
+}
+
+impl Ids {
+    /// Completes the files of the traces that were never stopped.
+    pub fn finish_traces(&self) {
+        let table = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        table
+            .entries
+            .values()
+            .filter_map(|entry| entry.tracing.as_ref())
+            .for_each(|tracing| drop(tracing.ask(Tracer::finish)));
+    }
+}
+
+fn entry(cx: &Cx, id: &str) -> Option<Entry> {
+    table(cx).entries.get(&number(id)?).cloned()
 }
 
 fn table<'a>(cx: &Cx<'a>) -> MutexGuard<'a, Table> {
@@ -48,7 +69,7 @@ fn number(id: &str) -> Option<u64> {
 /// A `session-N` is this server's own. Any other session goes by its name or id.
 fn find(cx: &Cx, id: &str) -> Result<Session> {
     let found = match number(id) {
-        Some(number) => table(cx).entries.get(&number).map(|entry| entry.session.clone()),
+        Some(_) => entry(cx, id).map(|entry| entry.session),
         None => cx.tools.sessions.lookup(id),
     };
     found.ok_or_else(|| anyhow!("Session not found: {id}"))
@@ -84,6 +105,8 @@ struct StartArgs {
     timeout: Option<f64>,
     /// Default vterm; vterm and vt100 name the built-in engine
     backend: Option<BackendName>,
+    /// Write every frame to a folder, as JSON and PNG
+    trace: Option<TraceOptions>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -145,7 +168,7 @@ struct With<T> {
 }
 
 pub fn tools() -> Vec<Tool> {
-    vec![
+    let mut tools = vec![
         Tool::new(
             "start",
             (Terminal, Runs),
@@ -205,7 +228,9 @@ pub fn tools() -> Vec<Tool> {
                 Reply::json(seen(&session, &outcome, SCROLLBACK.1))
             },
         ),
-    ]
+    ];
+    tools.extend(pictures::tools());
+    tools
 }
 
 fn millis(given: Option<f64>, default: u64) -> u64 {
@@ -220,6 +245,7 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
         Some(BackendName::Peekaboo) => Backend::Peekaboo,
         Some(BackendName::Vterm | BackendName::Vt100 | BackendName::Builtin) | None => Backend::Builtin,
     };
+    let trace = args.trace.map(|options| Tracing::prepare(cx, options, size)).transpose()?;
     let number = {
         let mut table = table(cx);
         table.last += 1;
@@ -237,6 +263,10 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
         backend,
         ..Start::new(Name::Like(id.clone()), Program::Argv(argv))
     })?;
+    let tracing = trace
+        .map(|trace| Tracing::start(cx, &session, trace))
+        .transpose()
+        .inspect_err(|_| drop(session.stop()))?;
     let timeout_ms = millis(args.timeout, 5000);
     let outcome = match args.wait_for.as_deref().unwrap_or("content") {
         "content" => first_content(cx, &session, timeout_ms),
@@ -244,8 +274,9 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
         text => wait_for(cx, &session, Wait { text: Some(text.into()), ..Wait::default() }, timeout_ms),
     };
     let outcome = outcome.inspect_err(|_| drop(session.stop()))?;
-    table(cx).entries.insert(number, Entry { session: session.clone(), command });
-    let own = json!({ "sessionId": id, "cols": size.cols, "rows": size.rows, "trace": null });
+    let trace = tracing.as_ref().map(|tracing| json!({ "dir": tracing.dir }));
+    table(cx).entries.insert(number, Entry { session: session.clone(), command, tracing });
+    let own = json!({ "sessionId": id, "cols": size.cols, "rows": size.rows, "trace": trace });
     Reply::json(With { own, seen: seen(&session, &outcome, SCROLLBACK.1) })
 }
 
@@ -310,8 +341,10 @@ fn seen(session: &Session, outcome: &Outcome, scrollback_bytes: usize) -> Seen {
 
 fn stop(cx: &Cx, args: IdArgs) -> Result<Reply> {
     find(cx, &args.session_id)?.stop()?;
-    number(&args.session_id).and_then(|number| table(cx).entries.remove(&number));
-    Reply::json(json!({ "stopped": args.session_id, "trace": null }))
+    let tracing = number(&args.session_id).and_then(|number| table(cx).entries.remove(&number)?.tracing);
+    Reply::json(
+        json!({ "stopped": args.session_id, "trace": tracing.map(|tracing| tracing.ask(Tracer::finish)).transpose()? }),
+    )
 }
 
 fn list(cx: &Cx, _: NoArgs) -> Result<Reply> {

@@ -1,0 +1,243 @@
+//! Commands for recordings. Each takes a session or an asciicast file.
+
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::output::{self, Output};
+use super::{Which, replay};
+use crate::export::{Comparison, Export, Format, Scan};
+use crate::files;
+use crate::recording::Backend;
+use crate::recording::cast::Version;
+use crate::render::Look;
+use crate::tools::{self, ImageFormat, Shot, Toolbox};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Save a PNG or SVG of a session, now or at any past moment
+    #[command(after_help = "Example:\n  termkeep screenshot editor -o editor.png --at-ms 1500 --theme light")]
+    Screenshot {
+        #[command(flatten)]
+        which: Which,
+        /// The file to write. Default: screenshot.png
+        #[arg(short = 'o', long, visible_alias = "output")]
+        path: Option<PathBuf>,
+        /// Default: by the extension
+        #[arg(long)]
+        format: Option<ImageFormat>,
+        /// A past moment, from the start
+        #[arg(long, value_name = "MS")]
+        at_ms: Option<u64>,
+        #[command(flatten)]
+        look: LookArgs,
+    },
+    /// Play a recording in this terminal; space pauses, . steps, q quits
+    #[command(after_help = "Example:\n  termkeep replay build --speed 2 --idle-limit 1")]
+    Replay {
+        #[command(flatten)]
+        which: Which,
+        #[command(flatten)]
+        tempo: Tempo,
+    },
+    /// Write a recording as cast, md, json, txt, sh, html, gif or mp4
+    #[command(after_help = "Example:\n  termkeep export build -o build.gif")]
+    Export {
+        #[command(flatten)]
+        which: Which,
+        /// The file to write; its extension gives the format
+        #[arg(short, long)]
+        output: PathBuf,
+        /// The format, whatever the extension. With it, `-o -` writes to standard output
+        #[arg(long)]
+        format: Option<Format>,
+        /// The asciicast version
+        #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(2..=3), value_name = "2|3")]
+        cast_version: u8,
+        #[command(flatten)]
+        tempo: Tempo,
+        #[command(flatten)]
+        look: LookArgs,
+    },
+    /// Show the cells in which two emulators disagree about a recording
+    #[command(after_help = "Example:\n  termkeep compare editor --backend builtin,ghostty -o diff.png")]
+    Compare {
+        #[command(flatten)]
+        which: Which,
+        /// The two emulators
+        #[arg(short, long, value_delimiter = ',', default_value = "builtin,xtermjs", value_name = "A,B")]
+        backend: Vec<Backend>,
+        /// Also save both side by side, as PNG or SVG
+        #[arg(short, long)]
+        output: Option<PathBuf>,
+        /// A past moment, from the start
+        #[arg(long, value_name = "MS")]
+        at_ms: Option<u64>,
+        #[command(flatten)]
+        look: LookArgs,
+    },
+    /// Report the kinds of secret in a recording
+    #[command(after_help = "Example:\n  termkeep scan demo.cast --strict")]
+    Scan {
+        #[command(flatten)]
+        which: Which,
+        /// Exit with 1 if a secret can be read in it
+        #[arg(long)]
+        strict: bool,
+    },
+    /// List the emulators that can view a session, or install the missing ones
+    #[command(after_help = "Example:\n  termkeep backends install")]
+    Backends {
+        /// `install` fetches xtermjs and ghostty with npm
+        #[arg(value_parser = ["list", "install"])]
+        action: Option<String>,
+    },
+    /// What a peekaboo window runs
+    #[command(hide = true)]
+    Mirror { session: String, until_ms: Option<u64> },
+}
+
+#[derive(Args)]
+pub struct LookArgs {
+    /// dark, light, xterm, dracula, nord, gruvbox, solarized-dark, solarized-light, or one from the config
+    #[arg(long)]
+    theme: Option<String>,
+    /// A TrueType or OpenType file to use first
+    #[arg(long, value_name = "FILE")]
+    font: Option<PathBuf>,
+    /// In pixels
+    #[arg(long, default_value_t = 16.0, value_name = "PX")]
+    font_size: f32,
+    /// 2 for a high-density display
+    #[arg(long, default_value_t = 1.0)]
+    scale: f32,
+    /// Use installed fonts for colour emoji and CJK
+    #[arg(long)]
+    system_fonts: bool,
+}
+
+impl LookArgs {
+    fn look(self, tools: &Toolbox) -> Result<Look> {
+        let mut look = Look {
+            font_size: self.font_size,
+            scale: self.scale,
+            ..Look::new(self.theme.as_deref(), &tools.caller.config)?
+        };
+        (look.fonts.file, look.fonts.system) =
+            (self.font.or(look.fonts.file), look.fonts.system || self.system_fonts);
+        Ok(look)
+    }
+}
+
+#[derive(Args)]
+pub struct Tempo {
+    /// 2 is twice as fast
+    #[arg(long, default_value_t = 1.0, value_parser = positive)]
+    pub speed: f64,
+    /// Cut longer pauses to this many seconds. Default: 2 in a GIF or video
+    #[arg(long, value_name = "SECONDS", value_parser = positive)]
+    idle_limit: Option<f64>,
+}
+
+impl Tempo {
+    pub fn idle_limit_ms(&self) -> Option<u64> {
+        self.idle_limit.map(|seconds| (seconds * 1000.0) as u64)
+    }
+}
+
+fn positive(text: &str) -> Result<f64> {
+    let number: f64 = text.parse()?;
+    ensure!((1e-3..=1e9).contains(&number), "it must be a number above 0");
+    Ok(number)
+}
+
+impl Command {
+    pub fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
+        let subject = |which: Which| tools.subject(Some(&which.reference()));
+        match self {
+            Self::Screenshot { which, path, format, at_ms, look } => {
+                let format = ImageFormat::choose(format, path.as_deref())?;
+                let path = Some(path.unwrap_or_else(|| format!("screenshot.{}", format.name()).into()));
+                out.show(&tools.shoot(
+                    &subject(which)?,
+                    Shot { look: look.look(tools)?, format, at_ms, sides: (None, None), path },
+                )?)
+            }
+            Self::Replay { which, tempo } => replay::play(&subject(which)?.source()?, &tempo),
+            Self::Export { which, output, format, cast_version, tempo, look } => {
+                let (format, source) =
+                    (format.map_or_else(|| Format::of(&output), Ok)?, subject(which)?.source()?);
+                let bar = output::progress("exporting", source.duration_ms()?);
+                let export = Export::new(&source, look.look(tools)?);
+                let export = Export {
+                    cast_version: if cast_version == 2 { Version::V2 } else { Version::V3 },
+                    idle_limit_ms: tempo.idle_limit_ms().unwrap_or(export.idle_limit_ms),
+                    speed: tempo.speed,
+                    progress: &|at_ms| bar.set_position(at_ms),
+                    ..export
+                };
+                if output.as_os_str() == "-" {
+                    return export.write(format, &mut io::stdout().lock()).map(|()| ExitCode::SUCCESS);
+                }
+                export.save(format, &output)?;
+                bar.finish_and_clear();
+                let saved =
+                    json!({ "path": output, "format": format.extension(), "bytes": files::size_of(&output) });
+                out.print(&saved, |_| output.display().to_string())
+            }
+            Self::Compare { which, backend, output, at_ms, look } => {
+                let [a, b] = backend[..] else {
+                    anyhow::bail!("name two backends, as in --backend builtin,xtermjs")
+                };
+                let source = subject(which)?.source()?;
+                let screen = |backend| {
+                    tools.sessions.backends().screen_at(backend, &source, at_ms.unwrap_or(u64::MAX))
+                };
+                let comparison = Comparison::new([a.to_string(), b.to_string()], [screen(a)?, screen(b)?]);
+                if let Some(path) = output {
+                    let picture = tools::draw(
+                        &comparison.side_by_side(),
+                        &look.look(tools)?,
+                        ImageFormat::choose(None, Some(&path))?,
+                    )?;
+                    files::replace(&path, files::SHARED, &picture)?;
+                }
+                out.show(&comparison)
+            }
+            Self::Scan { which, strict } => {
+                ensure!(tools.caller.config.redact.enabled, "a scan needs redaction, which is turned off");
+                let scan = Scan::of(&subject(which)?.source()?)?;
+                out.show(&scan).map(|success| {
+                    if strict && !scan.exposed.is_empty() { ExitCode::FAILURE } else { success }
+                })
+            }
+            Self::Backends { action } => {
+                if action.as_deref() == Some("install") {
+                    tools.sessions.backends().install()?;
+                }
+                out.print(&tools.sessions.backends().list(), |list| {
+                    let rows = list.iter().map(|backend| {
+                        [
+                            backend.name.to_string(),
+                            backend.engine.clone(),
+                            backend.problem.clone().unwrap_or("ready".into()),
+                        ]
+                    });
+                    output::table(["BACKEND", "ENGINE", "STATE"], rows)
+                })
+            }
+            Self::Mirror { session, until_ms } => {
+                let _raw = super::attach::RawMode::enter();
+                tools.sessions.find(&session)?.write_output(until_ms, &mut io::stdout())?;
+                io::stdout().flush()?;
+                // A past moment stays on show until its window is closed or a key is pressed.
+                let _ = until_ms.map(|_| io::stdin().read(&mut [0]));
+                Ok(ExitCode::SUCCESS)
+            }
+        }
+    }
+}

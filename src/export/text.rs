@@ -1,0 +1,147 @@
+//! A recording as text: its log, its commands with their output, or a script that runs them again.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{fenced, inline};
+use crate::clock;
+use crate::recording::{Exit, Log, Source};
+use crate::redact::{Context, PLACEHOLDER};
+
+/// How much of one command's output Markdown and JSON hold.
+const OUTPUT_BYTES: usize = 64 << 10;
+
+fn output(source: &Source, log: &Log, lines: Range<u64>) -> String {
+    let gap =
+        |lines: &Range<u64>| format!("[{} lines left out; the txt export has them]", lines.end - lines.start);
+    source.redactor.text(&log.ends(lines, OUTPUT_BYTES, false, gap).text).into()
+}
+
+pub fn plain(source: &Source, out: &mut dyn Write) -> Result<()> {
+    let (log, mut context, mut next) = (source.log()?, Context::default(), 1);
+    for (first, lines) in log.chunks(log.range()) {
+        if first > next {
+            writeln!(out, "[{} lines are gone: the recording reached its size cap]", first - next)?;
+        }
+        next = first + lines.lines().count() as u64;
+        out.write_all(source.redactor.lines(&lines, &mut context).as_bytes())?;
+    }
+    Ok(())
+}
+
+pub fn markdown(source: &Source, out: &mut dyn Write) -> Result<()> {
+    let (log, commands) = (source.log()?, source.commands());
+    writeln!(out, "# {}\n", inline(&source.title))?;
+    if let Some(meta) = source.recording().map(|recording| &recording.meta) {
+        writeln!(
+            out,
+            "- Started: {}\n- Directory: {}",
+            clock::iso(meta.started_at),
+            inline(&meta.cwd.to_string_lossy())
+        )?;
+    }
+    writeln!(out, "- Duration: {}", clock::duration(source.duration_ms()?))?;
+    for command in &commands {
+        let ended = command.status().map_or("ended".into(), |status| format!("exit {status}"));
+        let took = clock::duration(command.end_ms.saturating_sub(command.start_ms));
+        write!(out, "\n## Command {}: {ended}, {took}\n\n{}", command.number, fenced("sh", &command.text))?;
+        if !command.lines.is_empty() {
+            write!(out, "\n{}", fenced("text", &output(source, &log, command.lines.clone())))?;
+        }
+    }
+    let still_running = source.recording().is_some_and(|recording| recording.meta.shell.is_none());
+    if commands.is_empty() && (still_running || !log.range().is_empty()) {
+        write!(out, "\n## Output\n\n{}", fenced("text", &output(source, &log, log.range())))?;
+    }
+    Ok(())
+}
+
+#[derive(Serialize)]
+struct Document {
+    name: String,
+    id: Option<String>,
+    command: Option<String>,
+    cwd: Option<PathBuf>,
+    started_at: Option<String>,
+    duration_ms: u64,
+    cols: u16,
+    rows: u16,
+    exit: Option<i32>,
+    commands: Vec<Entry>,
+    output: String,
+    screen: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    number: u32,
+    command: String,
+    cwd: PathBuf,
+    exit: Option<i32>,
+    start_ms: u64,
+    end_ms: u64,
+    output: String,
+}
+
+pub fn json(source: &Source, out: &mut dyn Write) -> Result<()> {
+    let (log, screen, meta) =
+        (source.log()?, source.screen_at(u64::MAX)?, source.recording().map(|recording| &recording.meta));
+    let commands = source.commands().into_iter().map(|command| Entry {
+        number: command.number,
+        exit: command.status(),
+        output: output(source, &log, command.lines),
+        command: command.text,
+        cwd: command.cwd,
+        start_ms: command.start_ms,
+        end_ms: command.end_ms,
+    });
+    let document = Document {
+        name: source.title.clone(),
+        id: meta.map(|meta| meta.id.to_string()),
+        command: meta.map(|meta| source.redactor.text(&meta.command).into()),
+        cwd: meta.map(|meta| meta.cwd.clone()),
+        started_at: meta.map(|meta| clock::iso(meta.started_at)),
+        duration_ms: source.duration_ms()?,
+        cols: screen.size.cols,
+        rows: screen.size.rows,
+        exit: meta.and_then(|meta| meta.end.as_ref()).map(|end| &end.exit).and_then(Exit::status),
+        commands: commands.collect(),
+        output: output(source, &log, log.range()),
+        screen: screen.lines(),
+    };
+    serde_json::to_writer_pretty(&mut *out, &document)?;
+    Ok(writeln!(out)?)
+}
+
+pub fn script(source: &Source, out: &mut dyn Write) -> Result<()> {
+    let meta = source.recording().map(|recording| &recording.meta);
+    let shell =
+        meta.and_then(|meta| meta.shell).map_or("bash".into(), |shell| format!("{shell:?}").to_lowercase());
+    writeln!(out, "#!/usr/bin/env {shell}")?;
+    let Some(meta) = meta else {
+        return Ok(writeln!(
+            out,
+            "# A cast file does not tell commands from printed text, so there are none."
+        )?);
+    };
+    writeln!(out, "# The commands of {:?}, which started in {:?}.", source.title, meta.cwd)?;
+    let mut commands: Vec<(String, Option<i32>)> =
+        source.commands().into_iter().map(|command| (command.text.clone(), command.status())).collect();
+    if commands.is_empty() && meta.shell.is_none() {
+        commands.push((source.redactor.text(&meta.command).into(), None));
+    }
+    for (text, status) in commands {
+        if let Some(status) = status.filter(|status| *status != 0) {
+            writeln!(out, "# This exited with {status}:")?;
+        }
+        if text.contains(PLACEHOLDER) {
+            writeln!(out, "# A secret was removed from this:")?;
+        }
+        writeln!(out, "{text}")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! Cuts a recording into the frames that a person would have seen.
+
+use anyhow::Result;
+
+use super::cast::{Data, Event};
+use super::{Replay, SYNC_LIMIT_MS};
+use crate::excerpt;
+use crate::terminal::Screen;
+
+const BEGIN_SYNC: &str = "\x1b[?2026h";
+
+/// A frame ends once output has paused for `quiet_ms`, or has gone on for `longest_ms`.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    pub quiet_ms: u64,
+    pub longest_ms: u64,
+}
+
+pub struct Frame {
+    /// When its last output came.
+    pub at_ms: u64,
+    pub screen: Screen,
+    /// The output since the frame before: how much, and how it began.
+    pub bytes: usize,
+    pub preview: String,
+}
+
+struct Drawing {
+    since_ms: u64,
+    at_ms: u64,
+    bytes: usize,
+    preview: String,
+}
+
+pub struct Cutter {
+    replay: Replay,
+    pace: Pace,
+    drawing: Option<Drawing>,
+}
+
+impl Cutter {
+    pub fn new(replay: Replay, pace: Pace) -> Self {
+        Self { replay, pace, drawing: None }
+    }
+
+    /// Returns the frames that were complete before `event`.
+    pub fn push(&mut self, Event { at_ms, data }: Event) -> Vec<Frame> {
+        let parts = match data {
+            // One read can hold the end of one synchronized update and the start of the next.
+            Data::Output(text) => match text.rfind(BEGIN_SYNC).filter(|at| *at > 0) {
+                Some(at) => vec![Data::Output(text[..at].into()), Data::Output(text[at..].into())],
+                None => vec![Data::Output(text)],
+            },
+            Data::Resize(_) => vec![data],
+            Data::Marker(_) | Data::Exit(_) => Vec::new(),
+        };
+        let mut frames = Vec::new();
+        for part in parts {
+            let text = if let Data::Output(text) = &part { text.as_str() } else { "" };
+            frames.extend(self.cut_at(at_ms));
+            let drawing = self.drawing.get_or_insert_with(|| Drawing {
+                since_ms: at_ms,
+                at_ms,
+                bytes: 0,
+                preview: excerpt::head(text, 400).into(),
+            });
+            (drawing.at_ms, drawing.bytes) = (at_ms, drawing.bytes + text.len());
+            self.replay.apply(&part, |_| {});
+        }
+        frames
+    }
+
+    /// When the frame being drawn will be complete, unless more output comes.
+    pub fn due_ms(&self) -> Option<u64> {
+        let drawing = self.drawing.as_ref()?;
+        let due = drawing
+            .at_ms
+            .saturating_add(self.pace.quiet_ms)
+            .min(drawing.since_ms.saturating_add(self.pace.longest_ms));
+        Some(if self.replay.synchronizing() { drawing.at_ms + SYNC_LIMIT_MS } else { due })
+    }
+
+    /// The frame being drawn, if it is complete by `now_ms`.
+    pub fn cut_at(&mut self, now_ms: u64) -> Option<Frame> {
+        self.due_ms().filter(|due| now_ms >= *due)?;
+        let Drawing { at_ms, bytes, preview, .. } = self.drawing.take()?;
+        Some(Frame { at_ms, screen: self.replay.screen(), bytes, preview })
+    }
+
+    /// All the frames of `events` that differ from the one before.
+    pub fn frames(
+        mut self,
+        mut events: impl Iterator<Item = Result<Event>>,
+    ) -> impl Iterator<Item = Result<Frame>> {
+        let (mut ready, mut shown) = (Vec::new().into_iter(), None::<Screen>);
+        let all = std::iter::from_fn(move || {
+            loop {
+                if let Some(frame) = ready.next() {
+                    return Some(Ok(frame));
+                }
+                match events.next() {
+                    Some(Ok(event)) => ready = self.push(event).into_iter(),
+                    Some(Err(error)) => return Some(Err(error)),
+                    None => return self.cut_at(u64::MAX).map(Ok),
+                }
+            }
+        });
+        all.filter(move |frame| {
+            frame
+                .as_ref()
+                .map_or(true, |frame| shown.replace(frame.screen.clone()).as_ref() != Some(&frame.screen))
+        })
+    }
+}

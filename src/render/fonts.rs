@@ -1,0 +1,243 @@
+//! Finds a font for a cluster and draws it. The embedded fonts cover everything without the system's.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use swash::FontRef;
+use swash::scale::image::Content;
+use swash::scale::{Render, ScaleContext, Source, StrikeWith};
+use swash::shape::ShapeContext;
+use swash::zeno::{Angle, Transform, Vector};
+
+use super::layout::Metrics;
+
+/// Fonts beyond the embedded ones, which make pictures differ between machines.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FontChoice {
+    pub file: Option<PathBuf>,
+    /// A CSS list of installed families.
+    pub family: Option<String>,
+    /// Use installed fonts for colour emoji and CJK.
+    pub system: bool,
+}
+
+const EMOJI_FAMILIES: [&str; 3] = ["Noto Color Emoji", "Apple Color Emoji", "Twemoji"];
+const CJK_FAMILIES: [&str; 5] = [
+    "Noto Sans Mono CJK SC",
+    "Noto Sans CJK SC",
+    "WenQuanYi Micro Hei",
+    "PingFang SC",
+    "Symbols Nerd Font Mono",
+];
+
+/// Coverage, or colour with alpha, placed from the top left of its cell.
+#[derive(Default)]
+pub struct Bitmap {
+    pub left: i32,
+    pub top: i32,
+    pub width: usize,
+    /// 1 or 4.
+    pub channels: usize,
+    pub data: Vec<u8>,
+}
+
+struct Face {
+    data: Cow<'static, [u8]>,
+    index: usize,
+}
+
+impl Face {
+    fn embedded(data: &'static [u8]) -> Self {
+        Self { data: data.into(), index: 0 }
+    }
+
+    fn font(&self) -> Option<FontRef<'_>> {
+        FontRef::from_index(&self.data, self.index)
+    }
+
+    fn covers(&self, c: char) -> bool {
+        self.font().is_some_and(|font| font.charmap().map(c) != 0)
+    }
+}
+
+pub struct Fonts {
+    chosen: Option<Face>,
+    /// Regular, bold, italic, and both.
+    mono: [Face; 4],
+    /// Tried first for what is two columns wide.
+    wide: Vec<Face>,
+    symbols: [Face; 3],
+    unifont: Option<unifont_bitmap::Unifont>,
+    scaler: ScaleContext,
+    shaper: ShapeContext,
+}
+
+impl Fonts {
+    pub fn load(choice: &FontChoice) -> Result<Self> {
+        let mut installed = fontdb::Database::new();
+        if choice.system || choice.family.is_some() {
+            installed.load_system_fonts();
+        }
+        let find = |name: &str| {
+            let id = installed
+                .query(&fontdb::Query { families: &[fontdb::Family::Name(name)], ..Default::default() })?;
+            installed
+                .with_face_data(id, |data, index| Face { data: data.to_vec().into(), index: index as usize })
+        };
+        let chosen = match (&choice.file, &choice.family) {
+            (Some(path), _) => {
+                ensure!(path.is_file(), "cannot read the font {}: there is no such file", path.display());
+                let face = Face {
+                    data: std::fs::read(path)
+                        .with_context(|| format!("cannot read the font {}", path.display()))?
+                        .into(),
+                    index: 0,
+                };
+                ensure!(
+                    face.font().is_some_and(|font| font.metrics(&[]).glyph_count > 0),
+                    "the font {} is not a TrueType or OpenType file",
+                    path.display()
+                );
+                Some(face)
+            }
+            (None, Some(list)) => {
+                let mut names = list.split(',').map(|name| name.trim().trim_matches(['"', '\'']));
+                let found = names.clone().find_map(find);
+                let builtin = names.any(|name| {
+                    ["monospace", "DejaVu Sans Mono"].iter().any(|known| known.eq_ignore_ascii_case(name))
+                });
+                ensure!(
+                    found.is_some() || builtin,
+                    "the font family {list:?} is not installed; add `, monospace` to fall back to the built-in one"
+                );
+                found
+            }
+            (None, None) => None,
+        };
+        let mut wide: Vec<Face> = EMOJI_FAMILIES
+            .into_iter()
+            .chain(CJK_FAMILIES)
+            .filter(|_| choice.system)
+            .filter_map(find)
+            .collect();
+        wide.push(Face::embedded(epaint_default_fonts::NOTO_EMOJI_REGULAR));
+        use dejavu::sans_mono as mono;
+        Ok(Self {
+            chosen,
+            mono: [mono::regular(), mono::bold(), mono::oblique(), mono::bold_oblique()].map(Face::embedded),
+            wide,
+            symbols: [
+                epaint_default_fonts::HACK_REGULAR,
+                dejavu::sans::regular(),
+                epaint_default_fonts::NOTO_EMOJI_REGULAR,
+            ]
+            .map(Face::embedded),
+            unifont: None,
+            scaler: ScaleContext::new(),
+            shaper: ShapeContext::new(),
+        })
+    }
+
+    /// The pictures that make up a cluster `width` columns wide.
+    pub fn draw(
+        &mut self,
+        cluster: &str,
+        width: u8,
+        bold: bool,
+        italic: bool,
+        metrics: &Metrics,
+    ) -> Vec<Bitmap> {
+        use unicode_normalization::UnicodeNormalization;
+        let text: String = cluster.chars().filter(|c| !matches!(c, '\u{fe0e}' | '\u{fe0f}')).nfc().collect();
+        let Some(base) = text.chars().next() else { return Vec::new() };
+        let styled = &self.mono[usize::from(bold) + 2 * usize::from(italic)];
+        let wide = self.wide.iter().filter(|_| width > 1);
+        let faces = || {
+            self.chosen
+                .iter()
+                .chain(wide.clone())
+                .chain([styled, &self.mono[0]])
+                .chain(&self.symbols)
+                .chain(&self.wide)
+        };
+        let whole = faces().find(|face| text.chars().all(|c| c == '\u{200d}' || face.covers(c)));
+        let room = (metrics.cell_width * u32::from(width)) as f32;
+        let Some((face, font)) = whole
+            .or_else(|| faces().find(|face| face.covers(base)))
+            .and_then(|face| Some((face, face.font()?)))
+        else {
+            let marks = text.chars().skip(1).filter(|c| unicode_normalization::char::is_combining_mark(*c));
+            return std::iter::once(base).chain(marks).map(|c| self.draw_pixels(c, room, metrics)).collect();
+        };
+        let missing: Vec<char> = text
+            .chars()
+            .filter(|c| !face.covers(*c) && unicode_normalization::char::is_combining_mark(*c))
+            .collect();
+        let mut shaper = self.shaper.builder(font).size(1.0).build();
+        shaper.add_str(&text);
+        let (mut glyphs, mut advance) = (Vec::new(), 0.0);
+        shaper.shape_with(|cluster| {
+            // A font without the ligature for a joined emoji would draw every part of it.
+            for glyph in cluster.glyphs.iter().filter(|glyph| glyph.id != 0) {
+                let is_mark = glyph.info.is_mark() || glyph.advance == 0.0;
+                if is_mark
+                    || glyphs.is_empty()
+                    || !text.chars().any(|c| c == '\u{200d}' || ('🏻'..='🏿').contains(&c))
+                {
+                    // A monospace font gives its marks the width of a cell, and means them for the cell before.
+                    let x = if is_mark && glyph.advance > 0.0 { 0.0 } else { advance + glyph.x };
+                    glyphs.push((glyph.id, x, glyph.y));
+                    advance += if is_mark { 0.0 } else { glyph.advance };
+                }
+            }
+        });
+        let size = metrics.font_size.min(room / advance.max(0.01));
+        let synthetic = !std::ptr::eq(face, styled) && width == 1;
+        let mut scaler = self.scaler.builder(font).size(size).hint(size >= 10.0).build();
+        let sources = [Source::ColorOutline(0), Source::ColorBitmap(StrikeWith::BestFit), Source::Outline];
+        let mut render = Render::new(&sources[if width > 1 { 0 } else { 2 }..]);
+        render.embolden(if synthetic && bold { size / 40.0 } else { 0.0 });
+        render.transform(
+            (synthetic && italic).then(|| Transform::skew(Angle::from_degrees(12.0), Angle::ZERO)),
+        );
+        let left = ((room - advance * size) / 2.0).floor();
+        let draw = |(id, x, y): (u16, f32, f32)| {
+            let image = render.offset(Vector::new((x * size).fract(), 0.0)).render(&mut scaler, id)?;
+            Some(Bitmap {
+                left: (left + (x * size).trunc()) as i32 + image.placement.left,
+                top: (metrics.baseline() - y * size) as i32 - image.placement.top,
+                width: image.placement.width as usize,
+                channels: if image.content == Content::Mask { 1 } else { 4 },
+                data: image.data,
+            })
+        };
+        let mut bitmaps: Vec<Bitmap> = glyphs.into_iter().filter_map(draw).collect();
+        bitmaps.extend(missing.into_iter().map(|mark| self.draw_pixels(mark, room, metrics)));
+        bitmaps
+    }
+
+    /// From Unifont, which has a 16-pixel picture of nearly every character, sampled to size.
+    fn draw_pixels(&mut self, c: char, room: f32, metrics: &Metrics) -> Bitmap {
+        const SAMPLES: usize = 4;
+        let glyph = self.unifont.get_or_insert_with(unifont_bitmap::Unifont::open).load_bitmap(c.into());
+        let (columns, rows): (usize, usize) = glyph.get_dimensions();
+        let scale = (metrics.font_size / 16.0).min(room / columns as f32);
+        let (width, height) =
+            ((columns as f32 * scale).ceil() as usize, (rows as f32 * scale).ceil() as usize);
+        let source = |pixel: usize, sample: usize| {
+            ((pixel as f32 + (sample as f32 + 0.5) / SAMPLES as f32) / scale) as usize
+        };
+        let lit = |x: usize, y: usize| {
+            x < columns && y < rows && glyph.get_bytes()[(y * columns + x) / 8] << (x % 8) & 0x80 != 0
+        };
+        let coverage = |at: usize| {
+            let hits = (0..SAMPLES * SAMPLES)
+                .filter(|n| lit(source(at % width, n % SAMPLES), source(at / width, n / SAMPLES)));
+            (hits.count() * 255 / (SAMPLES * SAMPLES)) as u8
+        };
+        let (left, top) =
+            ((room as i32 - width as i32) / 2, (metrics.baseline() - 13.5 * scale).round() as i32);
+        Bitmap { left, top, width, channels: 1, data: (0..width * height).map(coverage).collect() }
+    }
+}

@@ -1,0 +1,195 @@
+//! Where cells go and which colours they get. PNG, SVG, GIF and the players all draw from this.
+
+use anyhow::{Result, ensure};
+
+use super::{FontChoice, Theme};
+use crate::config::Config;
+use crate::limits;
+use crate::terminal::{Attrs, Cursor, CursorShape, Rgb, Row, Screen, Size, Underline};
+
+#[derive(Clone, Debug)]
+pub struct Look {
+    pub theme: Theme,
+    pub fonts: FontChoice,
+    /// This and the next three are in pixels before `scale`.
+    pub font_size: f32,
+    pub cell_width: Option<f32>,
+    pub cell_height: Option<f32>,
+    pub padding: f32,
+    pub scale: f32,
+    /// The picture is scaled down until neither side is longer.
+    pub longest_side: Option<u32>,
+}
+
+/// Whole pixels, so that neighbouring cells meet exactly.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Metrics {
+    pub cell_width: u32,
+    pub cell_height: u32,
+    pub padding: u32,
+    pub font_size: f32,
+}
+
+impl Look {
+    pub fn new(theme: Option<&str>, config: &Config) -> Result<Self> {
+        let font =
+            config.render.font.as_deref().map(|path| crate::home::resolve(std::path::Path::new("/"), path));
+        Ok(Self {
+            theme: Theme::named(theme, config)?,
+            fonts: FontChoice { file: font, family: None, system: config.render.system_fonts },
+            font_size: 16.0,
+            cell_width: None,
+            cell_height: None,
+            padding: 10.0,
+            scale: 1.0,
+            longest_side: None,
+        })
+    }
+
+    pub fn metrics(&self, size: Size) -> Result<Metrics> {
+        let width = self.cell_width.unwrap_or(self.font_size * 0.625);
+        let height = self.cell_height.unwrap_or(self.font_size * 1.25);
+        let sane =
+            [self.font_size, width, height, self.scale].iter().all(|value| value.is_finite() && *value > 0.0);
+        ensure!(sane, "the font size, cell size and scale must be above 0");
+        let sides = (
+            width * f32::from(size.cols) + 2.0 * self.padding,
+            height * f32::from(size.rows) + 2.0 * self.padding,
+        );
+        // Rounding a cell up could add a pixel to every column, so a picture near its limit rounds down.
+        let fit = self.longest_side.map_or(f32::MAX, |limit| limit as f32 / sides.0.max(sides.1));
+        let at = |scale: f32, round: fn(f32) -> f32| {
+            let (cell_width, cell_height) = (round(width * scale).max(1.0), round(height * scale).max(1.0));
+            let font_size = self.font_size * scale * (cell_width / (width * scale)).min(1.0);
+            Metrics {
+                cell_width: cell_width as u32,
+                cell_height: cell_height as u32,
+                padding: (self.padding * scale) as u32,
+                font_size,
+            }
+        };
+        let fits = |metrics: &Metrics| {
+            self.longest_side.is_none_or(|limit| metrics.sides(size).0.max(metrics.sides(size).1) <= limit)
+        };
+        let mut metrics = Some(at(self.scale, f32::round))
+            .filter(fits)
+            .unwrap_or_else(|| at(fit.min(self.scale), f32::floor));
+        metrics.padding = if fits(&metrics) { metrics.padding } else { 0 };
+        let (width, height) = metrics.sides(size);
+        let oversized =
+            u64::from(width) * u64::from(height) > limits::IMAGE_PIXELS || metrics.font_size > 2048.0;
+        ensure!(
+            !oversized,
+            "a picture of {width} x {height} is over the limit of 64 Mi pixels; use a smaller font size or scale"
+        );
+        Ok(metrics)
+    }
+}
+
+impl Metrics {
+    pub fn sides(&self, size: Size) -> (u32, u32) {
+        let side = |cell: u32, count: u16| cell.saturating_mul(count.into()).saturating_add(2 * self.padding);
+        (side(self.cell_width, size.cols), side(self.cell_height, size.rows))
+    }
+
+    pub fn left(&self, col: u16) -> u32 {
+        self.padding + u32::from(col) * self.cell_width
+    }
+
+    pub fn top(&self, row: usize) -> u32 {
+        self.padding + row as u32 * self.cell_height
+    }
+
+    /// From the top of a cell.
+    pub fn baseline(&self) -> f32 {
+        (self.cell_height as f32 / 2.0 + self.font_size * 0.33).round()
+    }
+
+    /// The thickness of a light line.
+    pub fn stroke(&self) -> f32 {
+        (self.cell_width as f32 / 10.0).round().max(1.0)
+    }
+}
+
+/// How a cell is drawn, with the theme, inverse, dim and the cursor worked in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ink {
+    pub fg: Rgb,
+    pub bg: Rgb,
+    pub bold: bool,
+    pub italic: bool,
+    pub strike: bool,
+    pub underline: Option<(Underline, Rgb)>,
+    /// A cursor that is not a block, which is only a change of colours.
+    pub caret: Option<(CursorShape, Rgb)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Paint<'a> {
+    pub col: u16,
+    pub width: u8,
+    pub text: &'a str,
+    pub ink: Ink,
+}
+
+/// The cursor, if it shows in row `index`.
+pub fn cursor_in(screen: &Screen, index: usize) -> Option<Cursor> {
+    Some(screen.cursor).filter(|cursor| cursor.visible && usize::from(cursor.row) == index)
+}
+
+/// A row's cells from the left, up to its last one or the cursor.
+pub fn paints<'a>(row: &'a Row, cursor: Option<Cursor>, theme: &Theme) -> Vec<Paint<'a>> {
+    let palette = &theme.palette;
+    let plain = Ink {
+        fg: palette.foreground,
+        bg: palette.background,
+        bold: false,
+        italic: false,
+        strike: false,
+        underline: None,
+        caret: None,
+    };
+    let mut paints: Vec<Paint> =
+        row.cells()
+            .map(|cell| {
+                let has = |attr| cell.style.attrs.contains(attr);
+                let mut fg = cell.style.fg.map_or(plain.fg, |color| palette.resolve(color));
+                let mut bg = cell.style.bg.map_or(plain.bg, |color| palette.resolve(color));
+                if has(Attrs::INVERSE) {
+                    std::mem::swap(&mut fg, &mut bg);
+                }
+                if has(Attrs::DIM) {
+                    fg = fg.mix(bg, 110);
+                }
+                let underline = cell.style.underline.map(|kind| {
+                    (kind, cell.style.underline_color.map_or(fg, |color| palette.resolve(color)))
+                });
+                let ink = Ink {
+                    fg,
+                    bg,
+                    bold: has(Attrs::BOLD),
+                    italic: has(Attrs::ITALIC),
+                    strike: has(Attrs::STRIKE),
+                    underline,
+                    caret: None,
+                };
+                Paint {
+                    col: cell.col,
+                    width: cell.width,
+                    text: if has(Attrs::HIDDEN) { " " } else { cell.text },
+                    ink,
+                }
+            })
+            .collect();
+    let Some(cursor) = cursor else { return paints };
+    let end = paints.last().map_or(0, |last| last.col + u16::from(last.width));
+    paints.extend((end..=cursor.col).map(|col| Paint { col, width: 1, text: " ", ink: plain }));
+    if let Some(Paint { ink, .. }) = paints.iter_mut().rfind(|paint| paint.col <= cursor.col) {
+        match cursor.shape {
+            CursorShape::Block if ink.bg == theme.cursor() => std::mem::swap(&mut ink.fg, &mut ink.bg),
+            CursorShape::Block => (ink.fg, ink.bg) = (theme.cursor_text(), theme.cursor()),
+            shape => ink.caret = Some((shape, theme.cursor())),
+        }
+    }
+    paints
+}

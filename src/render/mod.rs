@@ -1,0 +1,14 @@
+//! Screens to pictures, with no browser and no installed font.
+
+mod fonts;
+mod layout;
+mod raster;
+mod shapes;
+mod svg;
+mod theme;
+
+pub use fonts::FontChoice;
+pub use layout::{Ink, Look, Metrics, Paint, cursor_in, paints};
+pub use raster::{Image, Painter};
+pub use svg::{escape, svg};
+pub use theme::Theme;

@@ -1,0 +1,177 @@
+//! Cells to pixels.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use anyhow::Result;
+use swash::zeno::{Mask, Stroke};
+
+use super::fonts::{Bitmap, FontChoice, Fonts};
+use super::layout::{self, Look, Metrics, Paint};
+use super::shapes::{self, Decoration, Shape};
+use crate::terminal::{Rgb, Screen};
+
+const MAX_GLYPHS: usize = 8192;
+
+/// The painter of the last picture, whose glyphs the next one will mostly want again.
+static WARM: Mutex<Option<Painter>> = Mutex::new(None);
+
+/// Draws rows at one size in one set of fonts.
+pub struct Painter {
+    choice: FontChoice,
+    metrics: Metrics,
+    fonts: Fonts,
+    /// By width and style, then by text.
+    glyphs: [HashMap<Box<str>, Vec<Bitmap>>; 8],
+    decorations: HashMap<Decoration, Bitmap>,
+}
+
+impl Painter {
+    pub fn new(choice: &FontChoice, metrics: Metrics) -> Result<Self> {
+        Ok(Self {
+            choice: choice.clone(),
+            metrics,
+            fonts: Fonts::load(choice)?,
+            glyphs: Default::default(),
+            decorations: HashMap::new(),
+        })
+    }
+
+    /// Fills `strip`, which is one row of cells high and holds RGB pixels, the padding included.
+    pub fn draw_row(&mut self, paints: &[Paint], background: Rgb, strip: &mut [[u8; 3]]) {
+        let metrics = self.metrics;
+        let stride = strip.len() / metrics.cell_height as usize;
+        strip.fill([background.0, background.1, background.2]);
+        for paint in paints.iter().filter(|paint| paint.ink.bg != background) {
+            let (left, right) =
+                (metrics.left(paint.col) as usize, metrics.left(paint.col + u16::from(paint.width)) as usize);
+            let Rgb(r, g, b) = paint.ink.bg;
+            strip
+                .chunks_mut(stride)
+                .for_each(|line| line[left.min(stride)..right.min(stride)].fill([r, g, b]));
+        }
+        for Paint { col, width, text, ink } in paints {
+            let cache = &mut self.glyphs
+                [usize::from(ink.bold) + 2 * usize::from(ink.italic) + 4 * usize::from(*width > 1)];
+            if *text != " " && !cache.contains_key(*text) {
+                if cache.len() > MAX_GLYPHS {
+                    cache.clear();
+                }
+                let shape = shapes::of(text, &metrics).map(|shape| vec![fill(&shape, &metrics)]);
+                cache.insert(
+                    (*text).into(),
+                    shape.unwrap_or_else(|| self.fonts.draw(text, *width, ink.bold, ink.italic, &metrics)),
+                );
+            }
+            for bitmap in cache.get(*text).into_iter().flatten() {
+                blend(bitmap, ink.fg, metrics.left(*col), strip, stride);
+            }
+            for (decoration, color) in Decoration::all(ink) {
+                let bitmap = self
+                    .decorations
+                    .entry(decoration)
+                    .or_insert_with(|| fill(&decoration.shape(&metrics), &metrics));
+                (*col..col + u16::from(*width))
+                    .for_each(|col| blend(bitmap, color, metrics.left(col), strip, stride));
+            }
+        }
+    }
+}
+
+fn fill(shape: &Shape, metrics: &Metrics) -> Bitmap {
+    let mut mask = Mask::new(shape.path.as_str());
+    if let Some(width) = shape.stroke {
+        mask.style(Stroke::new(width));
+    }
+    let (mut data, _) = mask.size(metrics.cell_width, metrics.cell_height).render();
+    data.iter_mut().for_each(|alpha| *alpha = (u32::from(*alpha) * u32::from(shape.opacity) / 255) as u8);
+    Bitmap { left: 0, top: 0, width: metrics.cell_width as usize, channels: 1, data }
+}
+
+fn blend(bitmap: &Bitmap, ink: Rgb, cell_left: u32, strip: &mut [[u8; 3]], stride: usize) {
+    for (y, source) in (bitmap.top..).zip(bitmap.data.chunks((bitmap.width * bitmap.channels).max(1))) {
+        let Some(line) = usize::try_from(y).ok().and_then(|y| strip.chunks_mut(stride).nth(y)) else {
+            continue;
+        };
+        for (x, source) in (cell_left as i32 + bitmap.left..).zip(source.chunks(bitmap.channels)) {
+            let (color, alpha) = match *source {
+                [r, g, b, alpha] => (Rgb(r, g, b), alpha),
+                _ => (ink, source[0]),
+            };
+            if let Some(pixel) = line.get_mut(x as usize).filter(|_| alpha > 0) {
+                let Rgb(r, g, b) = Rgb(pixel[0], pixel[1], pixel[2]).mix(color, alpha);
+                *pixel = [r, g, b];
+            }
+        }
+    }
+}
+
+/// RGB pixels, row by row.
+#[derive(PartialEq)]
+pub struct Image {
+    pub width: u32,
+    pub height: u32,
+    pub pixels: Vec<[u8; 3]>,
+}
+
+impl Image {
+    pub fn of(screen: &Screen, look: &Look) -> Result<Self> {
+        let metrics = look.metrics(screen.size)?;
+        let warm = WARM.lock().ok().and_then(|mut warm| warm.take());
+        let warm = warm.filter(|painter| painter.metrics == metrics && painter.choice == look.fonts);
+        let mut painter = warm.map_or_else(|| Painter::new(&look.fonts, metrics), Ok)?;
+        let ((width, height), background) = (metrics.sides(screen.size), look.theme.palette.background);
+        let mut pixels = vec![[background.0, background.1, background.2]; width as usize * height as usize];
+        let strips = pixels[(metrics.padding * width) as usize..]
+            .chunks_exact_mut((metrics.cell_height * width) as usize);
+        for (index, (row, strip)) in screen.rows.iter().take(screen.size.rows.into()).zip(strips).enumerate()
+        {
+            painter.draw_row(
+                &layout::paints(row, layout::cursor_in(screen, index), &look.theme),
+                background,
+                strip,
+            );
+        }
+        if let Ok(mut warm) = WARM.lock() {
+            *warm = Some(painter);
+        }
+        Ok(Self { width, height, pixels })
+    }
+
+    pub fn png(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let mut encoder = png::Encoder::new(&mut bytes, self.width, self.height);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_compression(png::Compression::Fast);
+        encoder.write_header()?.write_image_data(self.pixels.as_flattened())?;
+        Ok(bytes)
+    }
+
+    pub fn from_png(bytes: &[u8]) -> Result<Self> {
+        let mut decoder = png::Decoder::new(std::io::Cursor::new(bytes));
+        decoder.set_transformations(png::Transformations::normalize_to_color8());
+        let mut reader = decoder.read_info()?;
+        let mut data = vec![0; reader.output_buffer_size().unwrap_or(0)];
+        let info = reader.next_frame(&mut data)?;
+        let pixels = data
+            .chunks(info.color_type.samples())
+            .map(|pixel| pixel.first_chunk().copied().unwrap_or([pixel[0]; 3]));
+        Ok(Self { width: info.width, height: info.height, pixels: pixels.collect() })
+    }
+
+    /// Halved until neither side is longer than `side`.
+    pub fn within(self, side: u32) -> Self {
+        if self.width.max(self.height) <= side {
+            return self;
+        }
+        let (width, height) = (self.width / 2, self.height / 2);
+        let mean = |at: u32| {
+            let corner = at / width * 2 * self.width + at % width * 2;
+            let block =
+                [0, 1, self.width, self.width + 1].map(|offset| self.pixels[(corner + offset) as usize]);
+            [0, 1, 2]
+                .map(|channel| (block.iter().map(|pixel| u32::from(pixel[channel])).sum::<u32>() / 4) as u8)
+        };
+        Self { width, height, pixels: (0..width * height).map(mean).collect() }.within(side)
+    }
+}

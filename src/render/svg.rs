@@ -1,0 +1,132 @@
+//! Cells to SVG. Text stays text, so the viewer's fonts draw it; lines and blocks are paths.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+
+use super::layout::{self, Look, Metrics, Paint};
+use super::shapes::{self, Decoration, Shape};
+use crate::terminal::{Rgb, Screen};
+
+const FAMILIES: &str = "'DejaVu Sans Mono',Menlo,Consolas,'Liberation Mono',monospace";
+
+/// Text as it may stand in XML or HTML, between tags or in a quoted attribute.
+pub fn escape(text: &str) -> String {
+    let allowed = |c: &char| !c.is_control() && !matches!(c, '\u{fffe}' | '\u{ffff}');
+    text.chars()
+        .filter(allowed)
+        .collect::<String>()
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+}
+
+#[derive(Default)]
+struct Layers {
+    shapes: Vec<Shape>,
+    backgrounds: String,
+    text: String,
+    marks: String,
+}
+
+pub fn svg(screen: &Screen, look: &Look) -> Result<String> {
+    let (metrics, mut layers) = (look.metrics(screen.size)?, Layers::default());
+    let background = look.theme.palette.background;
+    for (index, row) in screen.rows.iter().take(screen.size.rows.into()).enumerate() {
+        let mut paints = layout::paints(row, layout::cursor_in(screen, index), &look.theme);
+        paints.retain(|paint| paint.col < screen.size.cols);
+        layers.add_row(&paints, metrics.top(index), &metrics, background)?;
+    }
+    let (width, height) = metrics.sides(screen.size);
+    let families =
+        escape(&look.fonts.family.iter().map(String::as_str).chain([FAMILIES]).collect::<Vec<_>>().join(","));
+    let mut out = format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
+         font-family=\"{families}\" font-size=\"{}\" xml:space=\"preserve\" style=\"white-space:pre\">\n<defs>",
+        metrics.font_size
+    );
+    for (id, Shape { path, stroke, opacity }) in layers.shapes.iter().enumerate() {
+        let paint = match stroke {
+            Some(width) => format!("fill=\"none\" stroke-width=\"{width}\""),
+            None => format!("stroke=\"none\" fill-opacity=\"{:.2}\"", f32::from(*opacity) / 255.0),
+        };
+        write!(out, "<path id=\"s{id}\" d=\"{path}\" {paint}/>")?;
+    }
+    write!(
+        out,
+        "</defs>\n<g shape-rendering=\"crispEdges\"><rect width=\"{width}\" height=\"{height}\" fill=\"{background}\"/>"
+    )?;
+    write!(out, "{}</g>\n{}{}</svg>\n", layers.backgrounds, layers.text, layers.marks)?;
+    Ok(out)
+}
+
+impl Layers {
+    fn add_row(
+        &mut self,
+        paints: &[Paint],
+        top: u32,
+        metrics: &Metrics,
+        background: Rgb,
+    ) -> std::fmt::Result {
+        let extent = |run: &[Paint]| {
+            (
+                metrics.left(run[0].col),
+                run.iter().map(|paint| u32::from(paint.width) * metrics.cell_width).sum::<u32>(),
+            )
+        };
+        for run in paints.chunk_by(|a, b| a.ink.bg == b.ink.bg).filter(|run| run[0].ink.bg != background) {
+            let ((x, width), height, fill) = (extent(run), metrics.cell_height, run[0].ink.bg);
+            write!(
+                self.backgrounds,
+                "<rect x=\"{x}\" y=\"{top}\" width=\"{width}\" height=\"{height}\" fill=\"{fill}\"/>"
+            )?;
+        }
+        // Only ASCII is sure to have one width in the viewer's font; all else is placed cell by cell.
+        let together = |a: &Paint, b: &Paint| {
+            a.text.is_ascii()
+                && b.text.is_ascii()
+                && (a.ink.fg, a.ink.bold, a.ink.italic) == (b.ink.fg, b.ink.bold, b.ink.italic)
+        };
+        for run in paints.chunk_by(together) {
+            let inked = |paint: &Paint| paint.text != " ";
+            let Some((first, last)) = run.iter().position(inked).zip(run.iter().rposition(inked)) else {
+                continue;
+            };
+            let (run, ink) = (&run[first..=last], run[first].ink);
+            let (x, width) = extent(run);
+            if let Some(shape) = shapes::of(run[0].text, metrics) {
+                self.place(shape, x, top, ink.fg)?;
+                continue;
+            }
+            let place = match run {
+                [_] => format!("x=\"{}\" text-anchor=\"middle\"", x + width / 2),
+                _ => format!("x=\"{x}\" textLength=\"{width}\""),
+            };
+            let weight = if ink.bold { " font-weight=\"bold\"" } else { "" };
+            let slant = if ink.italic { " font-style=\"italic\"" } else { "" };
+            let (y, text) = (
+                top as f32 + metrics.baseline(),
+                escape(&run.iter().map(|paint| paint.text).collect::<String>()),
+            );
+            writeln!(self.text, "<text {place} y=\"{y}\" fill=\"{}\"{weight}{slant}>{text}</text>", ink.fg)?;
+        }
+        for paint in paints {
+            for (decoration, color) in Decoration::all(&paint.ink) {
+                for col in paint.col..paint.col + u16::from(paint.width) {
+                    self.place(decoration.shape(metrics), metrics.left(col), top, color)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn place(&mut self, shape: Shape, x: u32, y: u32, color: Rgb) -> std::fmt::Result {
+        let stroke = if shape.stroke.is_some() { "stroke" } else { "fill" };
+        let id = self.shapes.iter().position(|known| *known == shape).unwrap_or_else(|| {
+            self.shapes.push(shape);
+            self.shapes.len() - 1
+        });
+        write!(self.marks, "<use href=\"#s{id}\" x=\"{x}\" y=\"{y}\" {stroke}=\"{color}\"/>")
+    }
+}
