@@ -139,6 +139,11 @@ impl Window {
         }
     }
 
+    pub fn is_open(&self) -> bool {
+        let exists = || anyhow::Ok(x11rb::connect(None)?.0.get_geometry(self.id)?.reply()?);
+        MACOS || exists().is_ok()
+    }
+
     /// Its contents once they have stopped changing. There is no fallback to the whole desktop.
     pub fn capture(&self) -> Result<Image> {
         let (began, mut last) = (Instant::now(), None);

@@ -5,7 +5,7 @@ import { createInterface } from "node:readline";
 
 /**
  * @typedef {number | [number, number, number] | undefined} Color
- * @typedef {{fg: Color, bg: Color, attrs: number, underline: "single" | undefined}} Style
+ * @typedef {{fg: Color, bg: Color, attrs: number, underline: string | undefined, underline_color?: Color}} Style
  * @typedef {{cells: [text: string, width: number, style: Style][], wrapped: boolean}} Row
  * @typedef {{rows: Row[], cursor: {row: number, col: number, visible: boolean, shape: string}, alternate: boolean}} Screen
  * @typedef {{write(text: string): Promise<void> | void, resize(cols: number, rows: number): void, screen(): Screen, close(): void}} Emulator
@@ -24,6 +24,19 @@ const rgb = (value) => [value >> 16, (value >> 8) & 255, value & 255];
 /** @type {<T>(length: number, item: (index: number) => T) => T[]} */
 const list = (length, item) => Array.from({ length }, (_, index) => item(index));
 
+/**
+ * What a cell of the pinned xterm.js has beyond its published type.
+ * @typedef {Record<"getUnderlineStyle" | "getUnderlineColor" | "isUnderlineColorDefault" | "isUnderlineColorRGB", () => number>} Underlined
+ * @param {Underlined} cell
+ */
+function underline(cell) {
+  const color = cell.getUnderlineColor();
+  return {
+    underline: ["single", "double", "curly", "dotted", "dashed"][cell.getUnderlineStyle() - 1] ?? "single",
+    underline_color: cell.isUnderlineColorDefault() ? undefined : cell.isUnderlineColorRGB() ? rgb(color) : color & 255,
+  };
+}
+
 /** @type {(cols: number, rows: number) => Emulator} */
 function xtermjs(cols, rows) {
   /** @type {typeof import("@xterm/headless")} */
@@ -41,13 +54,19 @@ function xtermjs(cols, rows) {
     cursor.shape = Number(style) > 4 ? "bar" : Number(style) > 2 ? "underline" : "block";
     return false;
   });
-  /** @type {(cell: import("@xterm/headless").IBufferCell) => Style} */
-  const style = (cell) => ({
-    fg: cell.isFgDefault() ? undefined : cell.isFgRGB() ? rgb(cell.getFgColor()) : cell.getFgColor(),
-    bg: cell.isBgDefault() ? undefined : cell.isBgRGB() ? rgb(cell.getBgColor()) : cell.getBgColor(),
-    attrs: attrs(cell.isBold(), cell.isDim(), cell.isItalic(), cell.isInverse(), cell.isInvisible(), cell.isStrikethrough()),
-    underline: cell.isUnderline() ? "single" : undefined,
+  terminal.parser.registerEscHandler({ final: "c" }, () => {
+    Object.assign(cursor, { visible: true, shape: "block" });
+    return false;
   });
+  /** @type {(cell: import("@xterm/headless").IBufferCell) => Style} */
+  const style = (cell) => {
+    return {
+      fg: cell.isFgDefault() ? undefined : cell.isFgRGB() ? rgb(cell.getFgColor()) : cell.getFgColor(),
+      bg: cell.isBgDefault() ? undefined : cell.isBgRGB() ? rgb(cell.getBgColor()) : cell.getBgColor(),
+      attrs: attrs(cell.isBold(), cell.isDim(), cell.isItalic(), cell.isInverse(), cell.isInvisible(), cell.isStrikethrough()),
+      ...(cell.isUnderline() ? underline(/** @type {Underlined} */ (/** @type {unknown} */ (cell))) : { underline: undefined }),
+    };
+  };
   return {
     write: (text) => new Promise((done) => terminal.write(text, done)),
     resize: (cols, rows) => terminal.resize(cols, rows),
@@ -106,7 +125,7 @@ async function ghostty(cols, rows, [fgColor = 0, bgColor = 0, ...palette]) {
           // Its flag is on the row that continues another.
           wrapped: row + 1 < terminal.rows && terminal.isRowWrapped(row + 1),
         })),
-        cursor: { row: y, col: x, visible, shape: "block" },
+        cursor: { row: y, col: x, visible: Boolean(visible), shape: "block" },
         alternate: terminal.isAlternateScreen(),
       };
     },

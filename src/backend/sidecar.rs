@@ -1,8 +1,10 @@
 //! The Node process that runs the other emulators, and views of a recording through it.
 
 use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::process::{Child, ChildStdin, Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
@@ -62,7 +64,7 @@ struct WireRow {
 
 pub struct Sidecar {
     child: Child,
-    input: BufWriter<ChildStdin>,
+    input: BufWriter<UnixStream>,
     answers: mpsc::Receiver<String>,
 }
 
@@ -72,14 +74,17 @@ impl Sidecar {
         if std::fs::read(&script).ok().as_deref() != Some(SCRIPT.as_bytes()) {
             files::replace(&script, files::PRIVATE, SCRIPT.as_bytes())?;
         }
+        // Unlike a pipe, a socket can give up on a reader that has hung.
+        let (input, theirs) = UnixStream::pair()?;
+        input.set_write_timeout(Some(PATIENCE))?;
         let mut child = Command::new("node")
             .arg(script)
-            .stdin(Stdio::piped())
+            .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()
             .context("cannot run node")?;
-        let (input, output) = child.stdin.take().zip(child.stdout.take()).context("node has no pipes")?;
+        let output = child.stdout.take().context("node has no pipe")?;
         let (sender, answers) = mpsc::channel();
         std::thread::spawn(move || {
             BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
@@ -165,12 +170,14 @@ impl View {
         let answer = sent.and_then(|()| {
             sidecar.send(&Request::Screen { id })?;
             sidecar.input.flush()?;
-            Ok(serde_json::from_str::<WireScreen>(&sidecar.answers.recv_timeout(PATIENCE)?)?)
+            Ok(sidecar.answers.recv_timeout(PATIENCE)?)
         });
-        let Ok(wire) = answer else {
+        let Ok(answer) = answer else {
             sidecar.end();
             return Err(anyhow!("the sidecar that runs the {} backend died", self.backend));
         };
+        let wire: WireScreen = serde_json::from_str(&answer)
+            .with_context(|| format!("the {} backend gave a screen that cannot be read", self.backend))?;
         let screen = Screen {
             size: self.size,
             rows: wire.rows.into_iter().map(row).collect(),

@@ -1,6 +1,6 @@
 //! Commands for recordings. Each takes a session or an asciicast file.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -98,7 +98,7 @@ pub enum Command {
     },
     /// What a peekaboo window runs
     #[command(hide = true)]
-    Mirror { session: String, until_ms: Option<u64> },
+    Mirror { session: String, progress: PathBuf, until_ms: Option<u64> },
 }
 
 #[derive(Args)]
@@ -197,7 +197,7 @@ impl Command {
                 let screen = |backend| {
                     tools.sessions.backends().screen_at(backend, &source, at_ms.unwrap_or(u64::MAX))
                 };
-                let comparison = Comparison::new([a.to_string(), b.to_string()], [screen(a)?, screen(b)?]);
+                let comparison = Comparison::new([a, b], [screen(a)?, screen(b)?]);
                 if let Some(path) = output {
                     let picture = tools::draw(
                         &comparison.side_by_side(),
@@ -230,12 +230,15 @@ impl Command {
                     output::table(["BACKEND", "ENGINE", "STATE"], rows)
                 })
             }
-            Self::Mirror { session, until_ms } => {
-                let _raw = super::attach::RawMode::enter();
-                tools.sessions.find(&session)?.write_output(until_ms, &mut io::stdout())?;
-                io::stdout().flush()?;
-                // A past moment stays on show until its window is closed or a key is pressed.
-                let _ = until_ms.map(|_| io::stdin().read(&mut [0]));
+            Self::Mirror { session, progress, until_ms } => {
+                let (_raw, mut input) = (super::attach::RawMode::enter(), io::stdin().lock());
+                tools.sessions.find(&session)?.mirror_in_window(
+                    until_ms,
+                    &progress,
+                    (&mut input, &mut io::stdout()),
+                )?;
+                // A past moment stays on show until its window is closed or q is pressed.
+                let _ = until_ms.map(|_| input.skip_until(b'q'));
                 Ok(ExitCode::SUCCESS)
             }
         }

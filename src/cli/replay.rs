@@ -8,19 +8,18 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::attach::RawMode;
+use super::output;
 use super::recordings::Tempo;
-use crate::ansi;
+use crate::ansi::{self, Sequence};
 use crate::recording::Source;
 use crate::recording::cast::Data;
 
 pub fn play(source: &Source, tempo: &Tempo) -> Result<ExitCode> {
-    // A malformed file is reported before any of it has been drawn.
-    source.duration_ms()?;
-    let events = source.events(0)?;
-    let mut replay = source.replay(&events.header);
+    // This reads it through, so a malformed file is reported before any of it has been drawn.
+    let (_, events) = source.shareable_events()?;
     let (sender, keys) = mpsc::channel();
     let interactive = io::stdin().is_terminal() && io::stdout().is_terminal();
-    let _raw = interactive.then(RawMode::enter);
+    let raw = io::stdout().is_terminal().then(RawMode::enter);
     if interactive {
         let sender = sender.clone();
         std::thread::spawn(move || {
@@ -31,21 +30,33 @@ pub fn play(source: &Source, tempo: &Tempo) -> Result<ExitCode> {
         (Clock { keys, due: Instant::now(), paused: false }, 0, io::stdout());
     for event in events {
         let event = event?;
-        let pause_ms = (event.at_ms - std::mem::replace(&mut last_ms, event.at_ms))
-            .min(tempo.idle_limit_ms().unwrap_or(u64::MAX));
+        let pause_ms = event.at_ms.saturating_sub(std::mem::replace(&mut last_ms, event.at_ms));
+        let pause_ms = pause_ms.min(tempo.idle_limit_ms().unwrap_or(u64::MAX));
         if pause_ms > 0 {
-            out.write_all(replay.cover_up().as_bytes()).and_then(|()| out.flush())?;
+            out.flush()?;
             if !clock.wait(Duration::from_secs_f64(pause_ms as f64 / 1000.0 / tempo.speed)) {
                 break;
             }
         }
-        replay.apply(&event.data, |_| {});
         if let Data::Output(text) = &event.data {
-            out.write_all(ansi::without_queries(text).as_bytes())?;
+            out.write_all(harmless(text).as_bytes())?;
         }
     }
-    out.write_all(replay.cover_up().as_bytes()).and_then(|()| out.flush())?;
+    out.flush()?;
+    drop(raw);
+    if source.gap_ms().is_some() {
+        output::remark("the middle of this session is left out: the recording reached its size cap");
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Without what would outlast the replay: answers to queries, titles and changes of the palette.
+fn harmless(text: &str) -> String {
+    let passes = |kind: Sequence| !matches!(kind, Sequence::Osc(payload) if !payload.starts_with(b"8;"));
+    let mut text = ansi::retain(&ansi::without_queries(text), passes);
+    // Some terminals take these for the start of a sequence.
+    text.retain(|c| !('\u{80}'..='\u{9f}').contains(&c));
+    text
 }
 
 struct Clock {

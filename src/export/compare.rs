@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::recording::Backend;
 use crate::render::{self, Ink, Theme};
-use crate::terminal::{Attrs, Color, Cursor, Rgb, Row, Screen, Size, Style};
+use crate::terminal::{Attrs, Color, Cursor, Rgb, Row, Screen, Size, Style, Underline};
 
 const MARKED: Rgb = Rgb(0xb0, 0x28, 0x40);
 const LISTED: usize = 200;
@@ -29,10 +30,13 @@ pub struct Difference {
 }
 
 /// What each column shows. The second column of a wide character shows nothing of its own.
-fn columns<'a>(row: &'a Row, cols: u16) -> Vec<(&'a str, Option<Ink>)> {
+fn columns(row: &Row, cols: u16, plain_underlines: bool) -> Vec<(&str, Option<Ink>)> {
     let theme = Theme::default();
     let mut columns = vec![(" ", None); cols.into()];
-    for paint in render::paints(row, None, &theme) {
+    for mut paint in render::paints(row, None, &theme) {
+        if plain_underlines {
+            paint.ink.underline = paint.ink.underline.map(|_| (Underline::Single, paint.ink.fg));
+        }
         let blank =
             paint.text == " " && paint.ink.bg == theme.palette.background && paint.ink.underline.is_none();
         let texts = std::iter::once(paint.text).chain(std::iter::repeat("")).take(paint.width.into());
@@ -56,17 +60,20 @@ fn describe((text, ink): &(&str, Option<Ink>), with_style: bool) -> String {
                 .filter(|(on, _)| *on)
                 .map(|(_, word)| word.into()),
         );
-        words.extend(ink.underline.map(|(kind, _)| format!("{kind:?} underline").to_lowercase()));
+        words.extend(ink.underline.map(|(kind, color)| format!("{kind:?} {color} underline").to_lowercase()));
     }
     words.join(" ")
 }
 
 impl Comparison {
-    pub fn new(backends: [String; 2], screens: [Screen; 2]) -> Self {
+    pub fn new(backends: [Backend; 2], screens: [Screen; 2]) -> Self {
+        // ghostty-web tells only that a cell is underlined, which is no disagreement about how.
+        let plain = backends.contains(&Backend::Ghostty);
+        let backends = backends.map(|backend| backend.to_string());
         let ([a, b], mut differences) = (&screens, Vec::new());
         for (row, (left, right)) in (1..).zip(a.rows.iter().zip(&b.rows)) {
             for (col, (left, right)) in (1..)
-                .zip(columns(left, a.size.cols).iter().zip(&columns(right, a.size.cols)))
+                .zip(columns(left, a.size.cols, plain).iter().zip(&columns(right, a.size.cols, plain)))
                 .filter(|(_, (a, b))| a != b)
             {
                 differences.push(Difference {

@@ -14,6 +14,7 @@ use crate::terminal::{CursorShape, Screen, Underline};
 
 pub const PLAYER_JS: &str = include_str!("player.js");
 pub const PLAYER_CSS: &str = include_str!("player.css");
+const GAP: &str = "[output before this is left out: the recording reached its size cap]";
 /// A longer recording gets fewer frames a second.
 const MAX_FRAMES: u64 = 20_000;
 
@@ -32,7 +33,7 @@ pub struct Film {
     frames: Vec<(u64, u16, Vec<usize>)>,
     chapters: Vec<Chapter>,
     #[serde(skip)]
-    style_index: HashMap<Ink, usize>,
+    style_index: HashMap<(Ink, Option<char>), usize>,
     #[serde(skip)]
     row_index: HashMap<Vec<Span>, usize>,
 }
@@ -53,6 +54,7 @@ impl Film {
     }
 
     pub fn of(source: &Source, theme: &Theme, progress: &dyn Fn(u64)) -> Result<Self> {
+        let source = &source.previewed()?;
         let (duration, events) = (source.duration_ms()?, source.events(0)?);
         let mut film = Self {
             title: source.title.clone(),
@@ -74,6 +76,9 @@ impl Film {
                 film.chapters.push(Chapter { at: event.at_ms, end: event.at_ms, label, exit: None });
             }
         }
+        let gap = |at| Chapter { at, end: at, label: GAP.into(), exit: None };
+        film.chapters.extend(source.gap_ms().map(|dropped| gap(dropped.end)));
+        film.chapters.sort_by_key(|chapter| chapter.at);
         let mut pace = Pace { quiet_ms: 8, longest_ms: 50 };
         if duration / pace.quiet_ms > MAX_FRAMES
             && source.stored_events(0)?.nth(MAX_FRAMES as usize).is_some()
@@ -97,10 +102,14 @@ impl Film {
             let paints = render::paints(row, render::cursor_in(screen, index), theme);
             // Only ASCII and lines are sure to have one width in the page's font; all else gets a box of its own.
             let steady =
-                |text: &str| text.chars().all(|c| c.is_ascii() || ('\u{2500}'..='\u{259f}').contains(&c));
-            let runs = paints.chunk_by(|a, b| a.ink == b.ink && steady(a.text) && steady(b.text));
+                |text: &str| text.chars().all(|c| c.is_ascii() || ('\u{2500}'..='\u{257f}').contains(&c));
+            let runs = paints.chunk_by(|a, b| {
+                a.ink == b.ink
+                    && (steady(a.text) && steady(b.text) || a.text == b.text && tile(a.text).is_some())
+            });
             let span = |run: &[render::Paint]| {
-                let style = intern(&mut self.style_index, &mut self.styles, run[0].ink, css);
+                let style =
+                    intern(&mut self.style_index, &mut self.styles, (run[0].ink, tile(run[0].text)), css);
                 (
                     run.iter().map(|paint| paint.text).collect(),
                     style,
@@ -140,8 +149,20 @@ fn intern<K: std::hash::Hash + Eq, V>(
     })
 }
 
-fn css(ink: &Ink) -> String {
-    let mut rules = vec![format!("color:{};background:{}", ink.fg, ink.bg)];
+/// A block or a Powerline arrow. Fonts leave seams between the first and mostly lack the second.
+fn tile(text: &str) -> Option<char> {
+    text.parse().ok().filter(|c| matches!(c, '\u{2580}'..='\u{259f}' | '\u{e0b0}'..='\u{e0bf}'))
+}
+
+fn css((ink, tile): &(Ink, Option<char>)) -> String {
+    let mut rules = vec![match tile.and_then(|c| render::tile(c, ink.fg)) {
+        Some(svg) => format!(
+            "color:transparent;background:url(\"data:image/svg+xml,{}\") 0 0/1ch 100% {}",
+            svg.replace('#', "%23"),
+            ink.bg
+        ),
+        None => format!("color:{};background:{}", ink.fg, ink.bg),
+    }];
     rules.extend(ink.bold.then(|| "font-weight:bold".into()));
     rules.extend(ink.italic.then(|| "font-style:italic".into()));
     let strike = if ink.strike { "line-through" } else { "" };

@@ -81,14 +81,17 @@ impl<'a> Export<'a> {
             Format::Txt => text::plain(self.source, out),
             Format::Sh => text::script(self.source, out),
             Format::Html => Film::of(self.source, &self.look.theme, self.progress)?.write_page(out),
-            Format::Gif => animation::gif(self, out),
+            Format::Gif => animation::gif(
+                &Export { source: &self.source.previewed()?, look: self.look.clone(), ..*self },
+                out,
+            ),
             Format::Mp4 => self.mp4(out),
         }
     }
 
     fn cast(&self, out: &mut dyn Write) -> Result<()> {
-        let (events, mut buffer) = (self.source.events(0)?, Vec::new());
-        let mut encoder = Encoder::start(self.cast_version, events.header.clone(), &mut buffer);
+        let ((header, events), mut buffer) = (self.source.shareable_events()?, Vec::new());
+        let mut encoder = Encoder::start(self.cast_version, header, &mut buffer);
         for event in events {
             let event = event?;
             (self.progress)(event.at_ms);

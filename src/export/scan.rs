@@ -6,9 +6,9 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::recording::cast::Data;
-use crate::recording::{Cutter, Pace, Replay, Source};
-use crate::redact::{self, Context, Redactor};
+use crate::recording::Source;
+use crate::recording::cast::{self, Data};
+use crate::redact::{self, Context};
 use crate::{ansi, excerpt};
 
 #[derive(Default, Serialize)]
@@ -32,24 +32,12 @@ impl Scan {
                 found.filter(|(_, text)| !redact::is_cover(text)).map(|(kind, text)| (kind, text.to_owned())),
             );
         };
-        // Lines as they scroll off, and every frame for what never does.
-        let events = source.stored_events(0)?;
-        let unmasked = || Replay::new(events.header().size, Redactor::new(false, Vec::new()));
-        let (mut lines, frames, mut context) =
-            (unmasked(), Cutter::new(unmasked(), Pace { quiet_ms: 1, longest_ms: 20 }), Context::default());
-        for frame in frames.frames(source.stored_events(0)?) {
-            frame?.screen.mask(
-                "",
-                |text| {
-                    look(text, &mut Context::default());
-                    Vec::new()
-                },
-                redact::cover,
-            );
+        source.each_stored_text(&mut look)?;
+        if let Some(path) = source.path() {
+            look(&cast::unplayed_text(path)?, &mut Context::default());
         }
-        for event in events {
+        for event in source.stored_events(0)? {
             let data = event?.data;
-            lines.apply(&data, |scrolled| look(scrolled, &mut context));
             match &data {
                 Data::Marker(label) => look(label, &mut Context::default()),
                 Data::Output(text) => ansi::sequences(text).for_each(|(kind, _)| {

@@ -30,7 +30,13 @@ pub fn plain(source: &Source, out: &mut dyn Write) -> Result<()> {
         next = first + lines.lines().count() as u64;
         out.write_all(source.redactor.lines(&lines, &mut context).as_bytes())?;
     }
-    Ok(())
+    full_screen(source)?.map_or(Ok(()), |screen| Ok(writeln!(out, "{screen}")?))
+}
+
+/// What a full-screen program that has not left its screen shows, which is no part of the log.
+fn full_screen(source: &Source) -> Result<Option<String>> {
+    let screen = source.screen_at(u64::MAX)?;
+    Ok(screen.alternate.then(|| screen.text()))
 }
 
 pub fn markdown(source: &Source, out: &mut dyn Write) -> Result<()> {
@@ -53,9 +59,12 @@ pub fn markdown(source: &Source, out: &mut dyn Write) -> Result<()> {
             write!(out, "\n{}", fenced("text", &output(source, &log, command.lines.clone())))?;
         }
     }
-    let still_running = source.recording().is_some_and(|recording| recording.meta.shell.is_none());
-    if commands.is_empty() && (still_running || !log.range().is_empty()) {
-        write!(out, "\n## Output\n\n{}", fenced("text", &output(source, &log, log.range())))?;
+    // Without prompt marks, the whole log stands for the commands.
+    let all = commands.is_empty().then(|| output(source, &log, log.range()));
+    for (heading, text) in [("Output", all), ("Screen", full_screen(source)?)] {
+        if let Some(text) = text.filter(|text| !text.trim().is_empty()) {
+            write!(out, "\n## {heading}\n\n{}", fenced("text", &text))?;
+        }
     }
     Ok(())
 }

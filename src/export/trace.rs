@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::hash::{Hash, Hasher};
-use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -76,6 +76,8 @@ pub struct TraceSummary {
     first_ts: Option<i64>,
     last_ts: Option<i64>,
     truncated: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
 }
 
 pub struct Tracer {
@@ -86,6 +88,7 @@ pub struct Tracer {
     events: Masked,
     cutter: Cutter,
     second_view: Option<View>,
+    backend: Backend,
     index: File,
     /// The first frame with each hash.
     seen: HashMap<u64, u64>,
@@ -98,18 +101,22 @@ impl TraceOptions {
         Painter::new(&look.fonts, look.metrics(size)?)?;
         let ready = || {
             fs::create_dir_all(&self.dir)?;
-            File::create(self.dir.join(INDEX))?;
-            let is_frame = |name: &str| {
-                name.strip_suffix(".png")
-                    .is_some_and(|stem| stem.len() >= 5 && stem.bytes().all(|byte| byte.is_ascii_digit()))
-            };
-            let mut old = fs::read_dir(&self.dir)?
-                .flatten()
-                .filter(|entry| entry.file_name().to_str().is_some_and(is_frame));
-            old.try_for_each(|entry| fs::remove_file(entry.path()))
+            // Only the pictures that an earlier trace lists: the folder may hold the user's own.
+            let old =
+                read_index(&self.dir.join(INDEX)).into_iter().flatten().filter(|frame| frame.png.is_some());
+            old.for_each(|frame| drop(fs::remove_file(self.dir.join(picture_name(frame.seq)))));
+            File::create(self.dir.join(INDEX)).map(drop)
         };
         ready().with_context(|| format!("cannot write the trace in {}", self.dir.display()))
     }
+}
+
+fn picture_name(seq: u64) -> String {
+    format!("{seq:05}.png")
+}
+
+fn read_index(path: &Path) -> io::Result<impl Iterator<Item = TraceFrame> + use<>> {
+    Ok(BufReader::new(File::open(path)?).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()))
 }
 
 impl Tracer {
@@ -129,6 +136,7 @@ impl Tracer {
             index: File::create(&summary.index_file)?,
             started_at: source.recording().map_or(0, |recording| recording.meta.started_at),
             seen: HashMap::new(),
+            backend: second_view.as_ref().map_or(Backend::Builtin, |view| view.backend),
             options,
             look,
             source,
@@ -167,13 +175,24 @@ impl Tracer {
         if summary.truncated {
             return Ok(());
         }
-        let screen = self.second_view.as_mut().and_then(|view| view.screen_at(at_ms).ok()).unwrap_or(screen);
+        let screen = match self.second_view.as_mut().map(|view| view.screen_at(at_ms)) {
+            Some(Ok(screen)) => screen,
+            Some(Err(error)) => {
+                let from = summary.count + 1;
+                summary
+                    .notes
+                    .push(format!("{error:#}; from seq {from} on, frames are the built-in engine's"));
+                self.second_view = None;
+                screen
+            }
+            None => screen,
+        };
         let (seq, ts, mut hasher) =
             (summary.count + 1, self.started_at.saturating_add_unsigned(at_ms), Fnv1a::default());
         screen.hash(&mut hasher);
         let duplicate_of =
             Some(*self.seen.entry(hasher.finish()).or_insert(seq)).filter(|first| *first != seq);
-        let (began, name) = (Instant::now(), format!("{seq:05}.png"));
+        let (began, name) = (Instant::now(), picture_name(seq));
         let wanted = duplicate_of.is_none() || self.options.dedupe == Some(false);
         let drawn = wanted
             && Image::of(&screen, &self.look)
@@ -209,12 +228,10 @@ impl Tracer {
         Ok(())
     }
 
-    /// The frames written so far.
-    pub fn frames(&mut self) -> Result<impl Iterator<Item = TraceFrame> + use<>> {
+    /// The frames written so far, and notes on them.
+    pub fn frames(&mut self) -> Result<(impl Iterator<Item = TraceFrame> + use<>, Vec<String>)> {
         self.catch_up()?;
-        Ok(BufReader::new(File::open(&self.summary.index_file)?)
-            .lines()
-            .map_while(|line| serde_json::from_str(&line.ok()?).ok()))
+        Ok((read_index(&self.summary.index_file)?, self.summary.notes.clone()))
     }
 
     /// Writes every frame, once no more output can come.
@@ -244,7 +261,7 @@ impl Tracer {
             "durationMicros": duration_ms.unwrap_or(0) * 1000,
             "reproducible": false,
             "fingerprint": {
-                "backend": self.second_view.as_ref().map_or(Backend::Builtin, |view| view.backend),
+                "backend": self.backend,
                 "fontFamily": self.look.fonts.file.as_ref().map_or("DejaVu Sans Mono".into(), |path| path.to_string_lossy()),
                 "fontSize": self.look.font_size,
                 "cellSize": { "width": metrics.cell_width, "height": metrics.cell_height },

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::files::{self, LineEnd};
 use crate::terminal::Size;
 
+const MAX_SECONDS: f64 = 1e9;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Data {
     Output(String),
@@ -175,6 +177,7 @@ impl Decoder {
         };
         self.version = if wire.version == 2 { Version::V2 } else { Version::V3 };
         self.start_ms = wire.termkeep.as_ref().map_or(0, |resume| resume.at_ms);
+        ensure!(self.start_ms < MAX_SECONDS as u64 * 1000, "the start time is out of range");
         let timestamp = wire.timestamp.and_then(|seconds| seconds.as_f64()).map(|seconds| seconds as i64);
         self.header =
             Header { size: Size::new(size.0, size.1)?, timestamp, title: wire.title, resume: wire.termkeep };
@@ -194,7 +197,7 @@ impl Decoder {
     fn read_event(&mut self, line: &str) -> Result<Option<Event>> {
         let (time, code, value): (f64, Cow<str>, serde_json::Value) = serde_json::from_str(line)
             .map_err(|error| anyhow!("expected [time, code, data]: {}", cause(&error)))?;
-        ensure!((0.0..1e9).contains(&time), "the time {time} is out of range");
+        ensure!((0.0..MAX_SECONDS).contains(&time), "the time {time} is out of range");
         self.seconds = if self.version == Version::V3 { self.seconds + time } else { self.seconds.max(time) };
         let data = match (&*code, value) {
             ("o", serde_json::Value::String(text)) => Data::Output(text),
@@ -240,6 +243,31 @@ impl Decoder {
         }
         Ok(None)
     }
+}
+
+/// The text in a cast file that is never played: its header, its comments, and all that was typed.
+pub fn unplayed_text(path: &Path) -> Result<String> {
+    fn add(name: &str, value: &serde_json::Value, text: &mut String) {
+        match value {
+            serde_json::Value::String(value) => text.extend([name, "=", value, "\n"]),
+            serde_json::Value::Object(fields) => {
+                fields.iter().for_each(|(name, value)| add(name, value, text))
+            }
+            _ => {}
+        }
+    }
+    let (mut text, mut typed) = (String::new(), String::new());
+    files::each_line(&mut files::open_text(path)?, |_, line, _| {
+        match serde_json::from_str(line) {
+            Ok(serde_json::Value::Array(event)) => {
+                typed.extend(event.get(2).filter(|_| event[1] == "i").and_then(|keys| keys.as_str()))
+            }
+            Ok(header) => add("", &header, &mut text),
+            Err(_) => text.extend([line, "\n"]),
+        }
+        Ok(())
+    })?;
+    Ok(text + &typed.replace('\r', "\n"))
 }
 
 /// A JSON error without its position, whose line would always be 1.

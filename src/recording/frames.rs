@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::cast::{Data, Event};
+use super::replay::BEGIN_SYNC;
 use super::{Replay, SYNC_LIMIT_MS};
 use crate::excerpt;
+use crate::redact::PLACEHOLDER;
 use crate::terminal::Screen;
-
-const BEGIN_SYNC: &str = "\x1b[?2026h";
 
 /// A frame ends once output has paused for `quiet_ms`, or has gone on for `longest_ms`.
 #[derive(Clone, Copy)]
@@ -36,11 +36,13 @@ pub struct Cutter {
     replay: Replay,
     pace: Pace,
     drawing: Option<Drawing>,
+    /// When the synchronized update that is under way began.
+    sync_ms: Option<u64>,
 }
 
 impl Cutter {
     pub fn new(replay: Replay, pace: Pace) -> Self {
-        Self { replay, pace, drawing: None }
+        Self { replay, pace, drawing: None, sync_ms: None }
     }
 
     /// Returns the frames that were complete before `event`.
@@ -66,6 +68,7 @@ impl Cutter {
             });
             (drawing.at_ms, drawing.bytes) = (at_ms, drawing.bytes + text.len());
             self.replay.apply(&part, |_| {});
+            self.sync_ms = self.replay.synchronizing().then(|| self.sync_ms.unwrap_or(at_ms));
         }
         frames
     }
@@ -77,14 +80,17 @@ impl Cutter {
             .at_ms
             .saturating_add(self.pace.quiet_ms)
             .min(drawing.since_ms.saturating_add(self.pace.longest_ms));
-        Some(if self.replay.synchronizing() { drawing.at_ms + SYNC_LIMIT_MS } else { due })
+        Some(self.sync_ms.map_or(due, |began| began.saturating_add(SYNC_LIMIT_MS)))
     }
 
     /// The frame being drawn, if it is complete by `now_ms`.
     pub fn cut_at(&mut self, now_ms: u64) -> Option<Frame> {
         self.due_ms().filter(|due| now_ms >= *due)?;
         let Drawing { at_ms, bytes, preview, .. } = self.drawing.take()?;
-        Some(Frame { at_ms, screen: self.replay.screen(), bytes, preview })
+        self.replay.end_synchronizing();
+        self.sync_ms = None;
+        let (screen, exposed) = self.replay.checked_screen();
+        Some(Frame { at_ms, screen, bytes, preview: if exposed { PLACEHOLDER.into() } else { preview } })
     }
 
     /// All the frames of `events` that differ from the one before.

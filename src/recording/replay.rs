@@ -1,6 +1,7 @@
 //! Plays a recording back: as events, and as the terminal that they draw.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -9,8 +10,19 @@ use super::cast::{Data, Decoder, Event, Header};
 use super::segments::CAST;
 use super::{Tail, view};
 use crate::ansi::Framer;
-use crate::redact::{Context, Redactor};
+use crate::redact::{self, Context, Redactor};
 use crate::terminal::{Screen, Size, Terminal};
+
+pub(super) const BEGIN_SYNC: &str = "\x1b[?2026h";
+const END_SYNC: &str = "\x1b[?2026l";
+
+/// The milliseconds of a session that the size cap dropped.
+pub(super) fn gap(dir: &Path) -> Option<Range<u64>> {
+    let (missing, next) = (0u64..).zip(CAST.list(dir)).find(|(index, number)| index != number)?;
+    let before =
+        Events::of_file(&CAST.path(dir, missing.checked_sub(1)?)).ok()?.map_while(Result::ok).last()?;
+    Some(before.at_ms..Decoder::open(&CAST.path(dir, next)).ok()?.header.resume?.at_ms)
+}
 
 /// The events of a cast file, or of a session's files one after another. Output comes framed.
 /// At the end of a live session's events, a later call yields what has been added.
@@ -117,25 +129,52 @@ impl Replay {
     /// The terminal as it stood `at_ms` into `events`.
     pub fn until(mut self, events: impl Iterator<Item = Result<Event>>, at_ms: u64) -> Result<Self> {
         for event in events {
-            let event = event?;
-            // An update that is half drawn then is shown whole.
-            if event.at_ms > at_ms && !(self.synchronizing() && event.at_ms - at_ms <= super::SYNC_LIMIT_MS) {
-                break;
+            let mut event = event?;
+            if event.at_ms > at_ms {
+                if !self.synchronizing() || event.at_ms - at_ms > super::SYNC_LIMIT_MS {
+                    break;
+                }
+                // An update that is half drawn then is shown whole, and without the one after it.
+                if let Data::Output(text) = &mut event.data
+                    && let Some(end) = text.find(END_SYNC)
+                {
+                    text.truncate(end + END_SYNC.len());
+                }
             }
             self.apply(&event.data, |_| {});
         }
+        self.end_synchronizing();
         Ok(self)
     }
 
-    /// Hands the lines that leave the screen to `scrolled`, redacted.
-    pub fn apply(&mut self, data: &Data, scrolled: impl FnOnce(&str)) {
+    /// Hands the lines that leave the screen to `scrolled`, redacted, and tells if they held a secret.
+    pub fn apply(&mut self, data: &Data, scrolled: impl FnOnce(&str)) -> bool {
         match data {
             Data::Output(text) => self.terminal.write(text),
             Data::Resize(size) => self.terminal.resize(*size),
             Data::Marker(_) | Data::Exit(_) => {}
         }
         self.terminal.write_replies(&mut Vec::new());
-        self.terminal.take_final_lines(|_, lines| scrolled(&self.redactor.lines(lines, &mut self.context)));
+        let mut exposed = false;
+        self.terminal.take_final_lines(|_, lines| {
+            let mut context = self.context;
+            let redacted = self.redactor.lines(lines, &mut self.context);
+            exposed = redacted != lines
+                && self
+                    .redactor
+                    .find(lines, &mut context)
+                    .into_iter()
+                    .any(|secret| !redact::is_cover(&lines[secret.range]));
+            scrolled(&redacted);
+        });
+        exposed
+    }
+
+    /// Gives up on an update that never ends, as the session did.
+    pub fn end_synchronizing(&mut self) {
+        if self.synchronizing() {
+            self.terminal.end_synchronizing();
+        }
     }
 
     pub fn synchronizing(&self) -> bool {
@@ -146,14 +185,29 @@ impl Replay {
         view::masked(self.terminal.screen(), &self.terminal, &self.redactor, self.context)
     }
 
-    /// Output that covers a secret which was painted piecemeal, on a terminal that was fed the same events.
-    pub fn cover_up(&self) -> String {
-        let screen = self.screen();
-        if screen == self.terminal.screen() {
-            String::new()
-        } else {
-            format!("\x1b7{}\x1b8", screen.repaint())
+    /// The screen, and whether it took covering a secret that the events themselves show.
+    pub fn checked_screen(&self) -> (Screen, bool) {
+        let shown = self.terminal.screen();
+        let screen = view::masked(shown.clone(), &self.terminal, &self.redactor, self.context);
+        let exposed = screen != shown;
+        (screen, exposed)
+    }
+
+    /// Applies `data`, and returns it if another terminal may show it. Output that would show a
+    /// secret becomes output that draws the same with the secret covered.
+    pub fn covered(&mut self, data: Data) -> Data {
+        let mut lines = String::new();
+        let scrolled_off = self.apply(&data, |scrolled| lines = scrolled.replace('\n', "\r\n"));
+        if !matches!(data, Data::Output(_)) || !(scrolled_off || self.checked_screen().1) {
+            return data;
         }
+        let masked = |screen| view::masked(screen, &self.terminal, &self.redactor, self.context);
+        Data::Output(format!("\x1b[?2026l\x1b[?1049l\x1b[r{lines}{}", self.terminal.keyframe(masked)))
+    }
+
+    /// The logical lines on screen, secrets and all.
+    pub(super) fn unmasked_text(&self) -> String {
+        self.terminal.visible_lines().lines.join("\n")
     }
 
     pub fn tail(&self) -> Tail {

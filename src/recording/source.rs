@@ -1,13 +1,15 @@
 //! What can be played: a session, or any asciicast file. Either way its events come out redacted.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::cast::{Data, Event, Header};
 use super::{Command, Cutter, Events, Frame, Log, Pace, Recording, Replay, Tail};
-use crate::redact::{Masker, Redactor};
+use crate::ansi::{self, Sequence};
+use crate::redact::{self, Context, Masker, Redactor};
 use crate::terminal::Screen;
 
 #[derive(Clone)]
@@ -15,6 +17,8 @@ pub struct Source {
     pub title: String,
     pub redactor: Redactor,
     origin: Origin,
+    /// Its stored events are known to show a secret.
+    exposes: bool,
 }
 
 #[derive(Clone)]
@@ -26,7 +30,12 @@ enum Origin {
 impl Source {
     /// `tail` is the end of the log as the session has it now.
     pub fn session(recording: Recording, tail: Tail, redactor: Redactor) -> Self {
-        Self { title: recording.meta.name.clone(), redactor, origin: Origin::Session(recording.into(), tail) }
+        Self {
+            title: recording.meta.name.clone(),
+            redactor,
+            origin: Origin::Session(recording.into(), tail),
+            exposes: false,
+        }
     }
 
     pub fn file(path: &Path, redactor: Redactor) -> Result<Self> {
@@ -36,14 +45,88 @@ impl Source {
             .clone()
             .unwrap_or_else(|| path.file_stem().unwrap_or_default().display().to_string());
         Ok(Self {
-            title: redactor.text(&crate::ansi::strip(&title)).into(),
+            title: redactor.text(&ansi::strip(&title)).into(),
             redactor,
             origin: Origin::File(path.into()),
+            exposes: false,
         })
     }
 
     pub fn recording(&self) -> Option<&Recording> {
         if let Origin::Session(recording, _) = &self.origin { Some(recording) } else { None }
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        if let Origin::File(path) = &self.origin { Some(path) } else { None }
+    }
+
+    /// The time that the size cap dropped.
+    pub fn gap_ms(&self) -> Option<Range<u64>> {
+        super::replay::gap(&self.recording()?.dir)
+    }
+
+    /// Reads it through for secrets. What is played from the result covers even one that is painted
+    /// in pieces from its first few characters, before any rule could know it.
+    pub fn previewed(&self) -> Result<Self> {
+        let mut source = self.clone();
+        self.each_stored_text(|text, context| {
+            let secrets = self.redactor.find(text, context);
+            if secrets.into_iter().any(|secret| !redact::is_cover(&text[secret.range])) {
+                source.redactor.learn(text);
+                source.exposes = true;
+            }
+        })?;
+        Ok(source)
+    }
+
+    /// Shows `look` all that the stored recording puts on a terminal, unredacted: lines as they
+    /// scroll off, and screens for what never does.
+    pub fn each_stored_text(&self, mut look: impl FnMut(&str, &mut Context)) -> Result<()> {
+        let events = self.stored_events(0)?;
+        let mut replay = Replay::new(events.header().size, Redactor::new(false, Vec::new()));
+        let (mut events, mut context, mut looked_ms) = (events.peekable(), Context::default(), 0);
+        while let Some(Event { at_ms, mut data }) = events.next().transpose()? {
+            if let Data::Output(text) = &mut data {
+                let mut start = 0;
+                for (_, wipe) in ansi::sequences(text).filter(|(kind, range)| range.start > 0 && wipes(*kind))
+                {
+                    replay.apply(&Data::Output(text[start..wipe.start].into()), |lines| {
+                        look(lines, &mut context)
+                    });
+                    look(&replay.unmasked_text(), &mut context.clone());
+                    start = wipe.start;
+                }
+                text.drain(..start);
+            }
+            replay.apply(&data, |lines| look(lines, &mut context));
+            let next = events.peek().and_then(|next| next.as_ref().ok());
+            // In a burst of plain output, a line will be seen again as it scrolls off.
+            let in_burst = next.is_some_and(|next| {
+                next.at_ms.saturating_sub(looked_ms) < 10
+                    && matches!(&next.data, Data::Output(text) if !text.contains('\x1b'))
+            });
+            if !in_burst {
+                look(&replay.unmasked_text(), &mut context.clone());
+                looked_ms = at_ms;
+            }
+        }
+        Ok(())
+    }
+
+    /// The events for someone else's terminal. While a secret that was painted in pieces would be
+    /// on its screen, the covered screen is sent in place of the output.
+    pub fn shareable_events(&self) -> Result<(Header, impl Iterator<Item = Result<Event>> + use<>)> {
+        let source = self.previewed()?;
+        let events = source.events(0)?;
+        let mut replay = source.exposes.then(|| source.replay(&events.header));
+        let header = events.header.clone();
+        let mut cover = move |mut event: Event| {
+            if let Some(replay) = &mut replay {
+                event.data = replay.covered(event.data);
+            }
+            event
+        };
+        Ok((header, events.map(move |event| event.map(&mut cover))))
     }
 
     /// The events as they are stored, from a keyframe before `from_ms`.
@@ -111,6 +194,17 @@ impl Source {
     }
 }
 
+/// Whether a sequence erases the screen, leaves it, or starts to draw it over.
+fn wipes(kind: Sequence) -> bool {
+    matches!(
+        kind,
+        Sequence::Csi { action: b'J', .. }
+            | Sequence::Csi { params: b"" | b"1;1", action: b'H' }
+            | Sequence::Csi { params: b"?47" | b"?1047" | b"?1049", .. }
+            | Sequence::Simple(b"c")
+    )
+}
+
 /// Like [`Events`], it yields more at a later call if the session has gone on.
 pub struct Masked {
     pub header: Header,
@@ -119,6 +213,13 @@ pub struct Masked {
     masker: Masker,
     ready: VecDeque<Event>,
     at_ms: u64,
+}
+
+impl Masked {
+    /// The time of the last event that was read.
+    pub fn read_ms(&self) -> u64 {
+        self.at_ms
+    }
 }
 
 impl Iterator for Masked {

@@ -9,8 +9,12 @@ use swash::scale::image::Content;
 use swash::scale::{Render, ScaleContext, Source, StrikeWith};
 use swash::shape::ShapeContext;
 use swash::zeno::{Angle, Transform, Vector};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+use unicode_width::UnicodeWidthChar;
 
 use super::layout::Metrics;
+use super::unifont::Unifont;
 
 /// Fonts beyond the embedded ones, which make pictures differ between machines.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,7 +72,7 @@ pub struct Fonts {
     /// Tried first for what is two columns wide.
     wide: Vec<Face>,
     symbols: [Face; 3],
-    unifont: Option<unifont_bitmap::Unifont>,
+    unifont: Unifont,
     scaler: ScaleContext,
     shaper: ShapeContext,
 }
@@ -133,7 +137,7 @@ impl Fonts {
                 epaint_default_fonts::NOTO_EMOJI_REGULAR,
             ]
             .map(Face::embedded),
-            unifont: None,
+            unifont: Unifont::default(),
             scaler: ScaleContext::new(),
             shaper: ShapeContext::new(),
         })
@@ -148,7 +152,6 @@ impl Fonts {
         italic: bool,
         metrics: &Metrics,
     ) -> Vec<Bitmap> {
-        use unicode_normalization::UnicodeNormalization;
         let text: String = cluster.chars().filter(|c| !matches!(c, '\u{fe0e}' | '\u{fe0f}')).nfc().collect();
         let Some(base) = text.chars().next() else { return Vec::new() };
         let styled = &self.mono[usize::from(bold) + 2 * usize::from(italic)];
@@ -167,20 +170,22 @@ impl Fonts {
             .or_else(|| faces().find(|face| face.covers(base)))
             .and_then(|face| Some((face, face.font()?)))
         else {
-            let marks = text.chars().skip(1).filter(|c| unicode_normalization::char::is_combining_mark(*c));
-            return std::iter::once(base).chain(marks).map(|c| self.draw_pixels(c, room, metrics)).collect();
+            let marks = text.chars().skip(1).filter(|c| is_combining_mark(*c));
+            return std::iter::once(base)
+                .chain(marks)
+                .map(|c| self.unifont.draw(c, room, bold, metrics))
+                .collect();
         };
-        let missing: Vec<char> = text
-            .chars()
-            .filter(|c| !face.covers(*c) && unicode_normalization::char::is_combining_mark(*c))
-            .collect();
+        let missing: Vec<char> = text.chars().filter(|c| !face.covers(*c) && is_combining_mark(*c)).collect();
+        // Some fonts do not declare their overlays as marks, and give them a width.
+        let marked = text.chars().skip(1).all(|c| c.width() == Some(0) && is_combining_mark(c));
         let mut shaper = self.shaper.builder(font).size(1.0).build();
         shaper.add_str(&text);
         let (mut glyphs, mut advance) = (Vec::new(), 0.0);
         shaper.shape_with(|cluster| {
             // A font without the ligature for a joined emoji would draw every part of it.
             for glyph in cluster.glyphs.iter().filter(|glyph| glyph.id != 0) {
-                let is_mark = glyph.info.is_mark() || glyph.advance == 0.0;
+                let is_mark = glyph.info.is_mark() || glyph.advance == 0.0 || (marked && !glyphs.is_empty());
                 if is_mark
                     || glyphs.is_empty()
                     || !text.chars().any(|c| c == '\u{200d}' || ('🏻'..='🏿').contains(&c))
@@ -192,7 +197,8 @@ impl Fonts {
                 }
             }
         });
-        let size = metrics.font_size.min(room / advance.max(0.01));
+        // Emoji fill their whole advance, and would touch each other.
+        let size = metrics.font_size.min(room * if width > 1 { 0.92 } else { 1.0 } / advance.max(0.01));
         let synthetic = !std::ptr::eq(face, styled) && width == 1;
         let mut scaler = self.scaler.builder(font).size(size).hint(size >= 10.0).build();
         let sources = [Source::ColorOutline(0), Source::ColorBitmap(StrikeWith::BestFit), Source::Outline];
@@ -213,31 +219,7 @@ impl Fonts {
             })
         };
         let mut bitmaps: Vec<Bitmap> = glyphs.into_iter().filter_map(draw).collect();
-        bitmaps.extend(missing.into_iter().map(|mark| self.draw_pixels(mark, room, metrics)));
+        bitmaps.extend(missing.into_iter().map(|mark| self.unifont.draw(mark, room, bold, metrics)));
         bitmaps
-    }
-
-    /// From Unifont, which has a 16-pixel picture of nearly every character, sampled to size.
-    fn draw_pixels(&mut self, c: char, room: f32, metrics: &Metrics) -> Bitmap {
-        const SAMPLES: usize = 4;
-        let glyph = self.unifont.get_or_insert_with(unifont_bitmap::Unifont::open).load_bitmap(c.into());
-        let (columns, rows): (usize, usize) = glyph.get_dimensions();
-        let scale = (metrics.font_size / 16.0).min(room / columns as f32);
-        let (width, height) =
-            ((columns as f32 * scale).ceil() as usize, (rows as f32 * scale).ceil() as usize);
-        let source = |pixel: usize, sample: usize| {
-            ((pixel as f32 + (sample as f32 + 0.5) / SAMPLES as f32) / scale) as usize
-        };
-        let lit = |x: usize, y: usize| {
-            x < columns && y < rows && glyph.get_bytes()[(y * columns + x) / 8] << (x % 8) & 0x80 != 0
-        };
-        let coverage = |at: usize| {
-            let hits = (0..SAMPLES * SAMPLES)
-                .filter(|n| lit(source(at % width, n % SAMPLES), source(at / width, n / SAMPLES)));
-            (hits.count() * 255 / (SAMPLES * SAMPLES)) as u8
-        };
-        let (left, top) =
-            ((room as i32 - width as i32) / 2, (metrics.baseline() - 13.5 * scale).round() as i32);
-        Bitmap { left, top, width, channels: 1, data: (0..width * height).map(coverage).collect() }
     }
 }

@@ -76,11 +76,13 @@ impl Look {
             .unwrap_or_else(|| at(fit.min(self.scale), f32::floor));
         metrics.padding = if fits(&metrics) { metrics.padding } else { 0 };
         let (width, height) = metrics.sides(size);
-        let oversized =
-            u64::from(width) * u64::from(height) > limits::IMAGE_PIXELS || metrics.font_size > 2048.0;
         ensure!(
-            !oversized,
+            u64::from(width) * u64::from(height) <= limits::IMAGE_PIXELS,
             "a picture of {width} x {height} is over the limit of 64 Mi pixels; use a smaller font size or scale"
+        );
+        ensure!(
+            metrics.font_size <= 2048.0,
+            "the font size, times the scale, is over the limit of 2048 pixels"
         );
         Ok(metrics)
     }
@@ -88,7 +90,9 @@ impl Look {
 
 impl Metrics {
     pub fn sides(&self, size: Size) -> (u32, u32) {
-        let side = |cell: u32, count: u16| cell.saturating_mul(count.into()).saturating_add(2 * self.padding);
+        let side = |cell: u32, count: u16| {
+            cell.saturating_mul(count.into()).saturating_add(self.padding.saturating_mul(2))
+        };
         (side(self.cell_width, size.cols), side(self.cell_height, size.rows))
     }
 

@@ -6,9 +6,10 @@ mod raster;
 mod shapes;
 mod svg;
 mod theme;
+mod unifont;
 
 pub use fonts::FontChoice;
 pub use layout::{Ink, Look, Metrics, Paint, cursor_in, paints};
 pub use raster::{Image, Painter};
-pub use svg::{escape, svg};
+pub use svg::{escape, svg, tile};
 pub use theme::Theme;

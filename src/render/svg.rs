@@ -22,6 +22,19 @@ pub fn escape(text: &str) -> String {
         .replace('"', "&quot;")
 }
 
+/// One cell's shape as a picture that stretches to any cell. It has no double quotes.
+pub fn tile(c: char, color: Rgb) -> Option<String> {
+    let metrics = Metrics { cell_width: 16, cell_height: 32, padding: 0, font_size: 26.0 };
+    let Shape { path, stroke, opacity } = shapes::of(c.encode_utf8(&mut [0; 4]), &metrics)?;
+    let paint = match stroke {
+        Some(width) => format!("fill='none' stroke='{color}' stroke-width='{width}'"),
+        None => format!("fill='{color}' fill-opacity='{:.2}'", f32::from(opacity) / 255.0),
+    };
+    Some(format!(
+        "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 32' preserveAspectRatio='none'><path d='{path}' {paint}/></svg>"
+    ))
+}
+
 #[derive(Default)]
 struct Layers {
     shapes: Vec<Shape>,

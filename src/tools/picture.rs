@@ -12,10 +12,10 @@ use super::report::BODY_BYTES;
 use super::status_line::StatusLine;
 use super::{ReadArgs, Report, Toolbox, given};
 use crate::backend::App;
-use crate::recording::{Backend, Frame, Pace, Source};
+use crate::recording::{Backend, Frame, Pace, Source, view};
 use crate::render::{self, Image, Look};
 use crate::session::Session;
-use crate::terminal::{Screen, Size};
+use crate::terminal::{Color, Row, Screen, Size, Style};
 use crate::{digest, files};
 
 /// A longer side has broken clients' conversations for good.
@@ -151,7 +151,11 @@ impl Toolbox {
                     .at_ms
                     .map(|at_ms| self.sessions.backends().screen_at(backend, &session.source()?, at_ms))
                     .transpose()?;
-                (session.name().into(), Some(outcome.status), past.unwrap_or(outcome.screen))
+                // A session that was started unmasked does not cover its own screen.
+                let screen = past.unwrap_or_else(|| {
+                    view::masked_after("", outcome.screen, &self.caller.redactor, Default::default())
+                });
+                (session.name().into(), Some(outcome.status), screen)
             }
         };
         if shot.sides != (None, None) {
@@ -175,16 +179,16 @@ impl Toolbox {
         let path = shot.path.map(|path| self.caller.path(path));
         path.iter().try_for_each(|path| files::replace(path, files::SHARED, &bytes))?;
         let state = status.as_ref().map(|status| if status.exit.is_some() { "exited" } else { "running" });
-        Ok(Picture {
-            session: name,
-            state,
-            format: shot.format,
-            width,
-            height,
-            path,
-            notes: status.map(|status| status.notes).unwrap_or_default(),
-            bytes,
-        })
+        let mut notes = status.map(|status| status.notes).unwrap_or_default();
+        if let Some(at_ms) = shot.at_ms
+            && let Some(gap) = subject.source()?.gap_ms().filter(|gap| gap.start < at_ms && at_ms < gap.end)
+        {
+            notes.push(format!(
+                "the size cap dropped the output from {} to {} ms; this is the last screen before that",
+                gap.start, gap.end
+            ));
+        }
+        Ok(Picture { session: name, state, format: shot.format, width, height, path, notes, bytes })
     }
 }
 
@@ -245,13 +249,40 @@ fn describe(number: u64, Frame { at_ms, screen, .. }: &Frame, before: Option<&Sc
     let old_rows = before.rows.iter().skip(shift).chain(blank.rows.iter().cycle());
     for (row, (new, old)) in (1..).zip(screen.rows.iter().zip(old_rows)).filter(|(_, (new, old))| new != old)
     {
-        let _ = match (new.text(), old.text()) {
-            (new, old) if new == old => write!(text, "\n  row {row} restyled: {new}"),
-            (new, _) if new.is_empty() => write!(text, "\n  row {row} cleared"),
-            (new, _) => write!(text, "\n  row {row}: {new}"),
+        let _ = match new.text() {
+            line if line == old.text() => match restyled(new, old) {
+                Some(change) if line.is_empty() => write!(text, "\n  row {row} {change}, no text"),
+                Some(change) => write!(text, "\n  row {row} {change}: {line}"),
+                None => Ok(()),
+            },
+            line if line.is_empty() => write!(text, "\n  row {row} cleared"),
+            line => write!(text, "\n  row {row}: {line}"),
         };
     }
     text
+}
+
+/// The columns whose style has changed, and what the first of them has become.
+fn restyled(new: &Row, old: &Row) -> Option<String> {
+    let styles = |row: &Row| -> Vec<Style> {
+        row.cells().flat_map(|cell| std::iter::repeat_n(cell.style, cell.width.into())).collect()
+    };
+    let (new, old) = (styles(new), styles(old));
+    let at = |styles: &[Style], col: usize| styles.get(col).copied().unwrap_or_default();
+    let changed: Vec<usize> =
+        (0..new.len().max(old.len())).filter(|col| at(&new, *col) != at(&old, *col)).collect();
+    let (first, last) = (*changed.first()?, *changed.last()?);
+    let style = at(&new, first);
+    let color = |side: &str, color: Color| match color {
+        Color::Indexed(index) => format!("{side}={index}"),
+        Color::Rgb(rgb) => format!("{side}={rgb}"),
+    };
+    let mut words: Vec<String> = style.attrs.iter_names().map(|(name, _)| name.to_lowercase()).collect();
+    words.extend(style.underline.map(|_| "underlined".into()));
+    words.extend(style.fg.map(|fg| color("fg", fg)).into_iter().chain(style.bg.map(|bg| color("bg", bg))));
+    let words = if words.is_empty() { "plain".into() } else { words.join(" ") };
+    let more = if changed.iter().all(|col| at(&new, *col) == style) { "" } else { " and other styles" };
+    Some(format!("cols {}-{} now {words}{more}", first + 1, last + 1))
 }
 
 impl fmt::Display for Picture {

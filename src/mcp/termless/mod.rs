@@ -219,9 +219,10 @@ pub fn tools() -> Vec<Tool> {
             "Wait for text, or until the terminal is stable.",
             |cx, args: WaitArgs| {
                 let session = find(cx, &args.session_id)?;
+                let text = args.text.filter(|text| !text.is_empty());
                 let wait = Wait {
-                    idle_ms: args.text.is_none().then(|| millis(args.stable, STABLE_MS)),
-                    text: args.text,
+                    idle_ms: text.is_none().then(|| millis(args.stable, STABLE_MS)),
+                    text,
                     ..Wait::default()
                 };
                 let outcome = wait_for(cx, &session, wait, millis(args.timeout, 30_000))?;
@@ -269,7 +270,7 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
         .inspect_err(|_| drop(session.stop()))?;
     let timeout_ms = millis(args.timeout, 5000);
     let outcome = match args.wait_for.as_deref().unwrap_or("content") {
-        "content" => first_content(cx, &session, timeout_ms),
+        "content" | "" => first_content(cx, &session, timeout_ms),
         "stable" => wait_for(cx, &session, Wait { idle_ms: Some(STABLE_MS), ..Wait::default() }, timeout_ms),
         text => wait_for(cx, &session, Wait { text: Some(text.into()), ..Wait::default() }, timeout_ms),
     };

@@ -209,7 +209,8 @@ fn trace(cx: &Cx, args: TraceArgs) -> Result<Reply> {
         Some(ts) => frame.ts as f64 >= ts,
         None => frame.seq as f64 > args.since.unwrap_or(0.0),
     };
-    let (dir, mut frames) = (&tracing.dir, tracing.ask(Tracer::frames)?.filter(wanted));
+    let (frames, notes) = tracing.ask(Tracer::frames)?;
+    let (dir, mut frames) = (&tracing.dir, frames.filter(wanted));
     let limit = args
         .limit
         .filter(|limit| *limit > 0)
@@ -227,9 +228,8 @@ fn trace(cx: &Cx, args: TraceArgs) -> Result<Reply> {
         }
     };
     let page: Vec<WithPicture> = frames.by_ref().take(limit).map(with_picture).collect();
-    Reply::json(
-        json!({ "frames": page, "count": page.len(), "nextSince": frames.next().map(|next| next.seq - 1) }),
-    )
+    let next = frames.next().map(|next| next.seq - 1);
+    Reply::json(json!({ "frames": page, "count": page.len(), "nextSince": next, "notes": notes }))
 }
 
 fn compat_screenshot(cx: &Cx, args: CompatArgs) -> Result<Reply> {
@@ -247,12 +247,12 @@ fn compat_screenshot(cx: &Cx, args: CompatArgs) -> Result<Reply> {
     );
     let capture = || {
         let timeout_ms = millis(args.wait_timeout_ms, 10_000);
-        match args.wait_for {
+        match args.wait_for.filter(|text| !text.is_empty()) {
             Some(text) => wait_for(cx, &session, Wait { text: Some(text), ..Wait::default() }, timeout_ms)?,
             None => super::first_content(cx, &session, timeout_ms)?,
         };
         let image = match args.keep {
-            true => session.open_window(app, session.status()?.exit.map(|_| u64::MAX))?.capture()?,
+            true => session.capture_and_keep_window(app)?,
             false => session.capture_window(app, None)?,
         };
         files::replace(&path, files::SHARED, &image.png()?)
