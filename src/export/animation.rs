@@ -12,6 +12,8 @@ use crate::render::{self, Metrics, Painter, Theme};
 use crate::terminal::{Cursor, Rgb, Row, Screen, Size};
 
 const PACE: Pace = Pace { quiet_ms: 60, longest_ms: 100 };
+/// After a frame with more pixels, steady output goes at half the rate. Scrolling redraws them all.
+const HEAVY_PIXELS: usize = 400_000;
 const LAST_FRAME_MS: u64 = 2000;
 /// Frames are compressed side by side, this many at a time.
 const BATCH: usize = 16;
@@ -40,9 +42,12 @@ pub fn gif(export: &Export, out: &mut dyn Write) -> Result<()> {
         pixels: vec![0; width as usize * height as usize],
     };
     let (mut batch, mut shown_ms, mut owed_ms) = (Vec::<gif::Frame>::new(), None, 0.0);
-    for frame in export.source.frames(pace)? {
-        let frame = frame?;
+    let (mut frames, mut rest_until_ms) = (export.source.frames(pace)?.peekable(), 0);
+    while let Some(frame) = frames.next().transpose()? {
         (export.progress)(frame.at_ms);
+        if frames.peek().is_some_and(|next| next.as_ref().is_ok_and(|next| next.at_ms < rest_until_ms)) {
+            continue;
+        }
         let Some(next) = canvas.update(&frame.screen, size, shown_ms.is_none()) else { continue };
         if let (Some(before), Some(shown_ms)) = (batch.last_mut(), shown_ms) {
             owed_ms += u64::min(frame.at_ms - shown_ms, export.idle_limit_ms) as f64 / export.speed;
@@ -52,6 +57,9 @@ pub fn gif(export: &Export, out: &mut dyn Write) -> Result<()> {
         }
         if batch.len() == BATCH {
             write_batch(&mut encoder, &mut batch)?;
+        }
+        if shown_ms.is_some() && next.buffer.len() > HEAVY_PIXELS {
+            rest_until_ms = frame.at_ms + pace.longest_ms * 5 / 2;
         }
         batch.push(next);
         shown_ms = Some(frame.at_ms);

@@ -110,6 +110,20 @@ fn a_gif_shows_each_screen_for_its_time() {
 }
 
 #[test]
+fn a_gif_of_a_large_scrolling_screen_has_fewer_frames_and_the_same_length_and_end() {
+    let sandbox = Sandbox::new();
+    let pages: Vec<String> = (0..11).map(|n| format!("\x1b[4{}m\x1b[2J", n % 7 + 1)).collect();
+    let events: Vec<_> = (0..).zip(&pages).map(|(n, text)| (f64::from(n) / 10.0, text.as_str())).collect();
+    for (rows, count) in [(4, 11), (30, 7)] {
+        sandbox.write("a.cast", cast(100, rows, &events));
+        sandbox.export("a.cast", "gif", &[]);
+        let frames = Pixels::of_gif(sandbox.project.join("out.gif"));
+        assert_eq!((frames.len(), frames.iter().map(|(_, delay)| delay).sum::<u32>()), (count, 3000));
+        assert_eq!(frames[count - 1].0, sandbox.screenshot("a.cast", &[]));
+    }
+}
+
+#[test]
 fn a_gif_has_room_for_the_largest_size_and_survives_having_no_output() {
     let sandbox = Sandbox::new();
     sandbox.write("a.cast", cast(4, 2, &[(0.0, "a")]) + "[1, \"r\", \"9x1\"]\n[2, \"r\", \"2x3\"]\n");
