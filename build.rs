@@ -1,0 +1,26 @@
+//! Links the binary so that it starts quickly and its processes share their memory. Every session
+//! and every hook is a process of its own, so both are paid many times over.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-env-changed=TERMKEEP_PLAIN_LINK");
+    let variable = |name| std::env::var(name).unwrap_or_default();
+    let native_glibc = variable("TARGET").ends_with("-linux-gnu") && variable("TARGET") == variable("HOST");
+    if !native_glibc || !variable("TERMKEEP_PLAIN_LINK").is_empty() {
+        return;
+    }
+    // At a fixed address there are no relocations, which would dirty most of a megabyte in each
+    // process. The price is that only the libraries, the heap and the stack get random addresses.
+    println!("cargo::rustc-link-arg-bins=-no-pie");
+    // The emulator uses a few functions of the C++ library, and loading all of it takes a millisecond.
+    let found = Command::new("c++").arg("-print-file-name=libstdc++.a").output();
+    let archive =
+        found.map(|found| PathBuf::from(String::from_utf8_lossy(&found.stdout).trim())).unwrap_or_default();
+    if let Some(dir) = archive.parent().filter(|_| archive.is_absolute()) {
+        println!("cargo::rustc-link-search=native={}", dir.display());
+        println!("cargo::rustc-link-lib=static:-bundle=stdc++");
+    }
+}
