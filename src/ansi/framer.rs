@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::combining::Combining;
 use super::{ESC, Sequence, ends_string, find, sequence};
 
 /// The longest sequence that is kept. A longer one is dropped as it arrives.
@@ -20,6 +21,7 @@ pub enum Piece<'a> {
 pub struct Framer {
     unfinished: Vec<u8>,
     discarding: bool,
+    combining: Combining,
 }
 
 impl Framer {
@@ -28,6 +30,10 @@ impl Framer {
             let Some(end) = bytes.iter().position(|&byte| ends_string(byte)) else { return };
             (bytes, self.discarding) = (&bytes[end..], false);
         }
+        let mut emit = |piece: Piece| match piece {
+            Piece::Text(text) => emit(Piece::Text(&self.combining.limit(text))),
+            mark => emit(mark),
+        };
         let mut held = std::mem::take(&mut self.unfinished);
         if held.is_empty() {
             held.extend_from_slice(&bytes[split(bytes, &mut emit)..]);
@@ -97,7 +103,10 @@ fn emit_text(bytes: &[u8], emit: &mut impl FnMut(Piece)) {
 
 fn decode(bytes: &[u8]) -> Cow<'_, str> {
     // The strict check is several times faster than the lossy one.
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+    // Some terminals take the C1 controls for the start of a sequence, even in UTF-8.
+    let has_c1 = memchr::memchr_iter(0xc2, bytes).any(|at| matches!(bytes.get(at + 1), Some(0x80..=0x9f)));
+    if has_c1 { text.replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "").into() } else { text }
 }
 
 /// How many bytes at the end are the start of a character.
@@ -125,6 +134,7 @@ mod tests {
     fn drops_clipboard_images_and_file_reads() {
         let output = b"a\x1b]52;c;aGk=\x07b\x1b_Gt=f;L2V0Yw==\x1b\\c\x1bPq#0\x1b\\d\x1b]1337;File=:eA==\x07e";
         assert_eq!(Framer::default().text(output), "abcde");
+        assert_eq!(Framer::default().text("\u{9d}52;c;\u{9c}£".as_bytes()), "52;c;£");
     }
 
     #[test]

@@ -1,6 +1,9 @@
 //! Where escape sequences start and end. What they do is the emulator's business.
 
+mod combining;
 mod framer;
+#[cfg(test)]
+pub mod samples;
 
 pub use framer::{Framer, Piece};
 

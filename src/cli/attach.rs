@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Read, Write};
 use std::process::ExitCode;
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use anyhow::{Result, ensure};
 use rustix::termios::{self, OptionalActions, Termios};
@@ -10,6 +10,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 
 use super::{output, terminal};
 use crate::recording::Exit;
+use crate::session::host::SESSION_VARIABLE;
 use crate::session::{Call, Cancel, Input, Mirror, Name, Program, Session, Sessions, Start};
 use crate::terminal::Size;
 
@@ -61,6 +62,11 @@ pub fn attach(session: &Session, watch: bool) -> Result<ExitCode> {
         io::stdin().is_terminal(),
         "attach needs a terminal; from a script, use `termkeep send` and `termkeep read`"
     );
+    ensure!(
+        std::env::var(SESSION_VARIABLE).ok().as_deref() != Some(session.meta().id.as_str()),
+        "this is session {:?} itself; attach to it from another terminal",
+        session.name()
+    );
     // The session takes this window's size while a person types in it, and then its own again.
     let before = session.status()?.size;
     let parting = connect(session, watch)?;
@@ -100,8 +106,14 @@ fn connect(session: &Session, watch: bool) -> Result<Parting> {
     let fit = move |session: &Session| own_size().filter(|_| !watch).map(|size| session.resize(size));
     let mut signals = signal_hook::iterator::Signals::new([SIGWINCH, SIGTERM, SIGHUP, SIGINT])?;
     fit(session);
-    let mirror = session.mirror(!watch)?;
+    let mut mirror = session.mirror(!watch)?.peekable();
+    ensure!(mirror.peek().is_some(), "session {:?} has exited", session.name());
+    // The session draws from the top of the window. What stood there goes to the scrollback.
+    if let Some(size) = own_size() {
+        write!(io::stdout(), "{}\x1b[H\x1b[J", "\n".repeat(usize::from(size.rows) - 1))?;
+    }
     let _raw = RawMode::enter();
+    let window = Arc::new(Mutex::new(Some(io::stdout())));
     let (done, parting) = mpsc::channel();
     let (resized, signalled) = (session.clone(), done.clone());
     std::thread::spawn(move || {
@@ -110,8 +122,11 @@ fn connect(session: &Session, watch: bool) -> Result<Parting> {
     });
     let (typed, detached) = (session.clone(), done.clone());
     std::thread::spawn(move || forward_keys(&typed, watch).then(|| detached.send(Parting::Detached)));
-    std::thread::spawn(move || done.send(show(mirror)));
-    Ok(parting.recv()?)
+    let shared = window.clone();
+    std::thread::spawn(move || done.send(show(mirror, &shared)));
+    let parting = parting.recv()?;
+    window.lock().unwrap_or_else(PoisonError::into_inner).take();
+    Ok(parting)
 }
 
 /// Returns whether the person asked to detach.
@@ -123,9 +138,10 @@ fn forward_keys(session: &Session, watch: bool) -> bool {
                 &Cancel::default(),
             ))
         };
-    let mut buffer = [0; 4096];
+    let (mut buffer, mut mid_line) = ([0; 4096], false);
     while let Ok(len @ 1..) = io::stdin().read(&mut buffer) {
         let keys = &buffer[..len];
+        mid_line = !keys.ends_with(b"\n");
         let detach = DETACH.iter().filter_map(|key| memchr::memmem::find(keys, key)).min();
         if !watch {
             send(&keys[..detach.unwrap_or(len)]);
@@ -136,18 +152,21 @@ fn forward_keys(session: &Session, watch: bool) -> bool {
     }
     // Piped input has ended, and the program is told so.
     if !watch && !io::stdin().is_terminal() {
-        send(b"\x04");
+        send(if mid_line { b"\x04\x04" } else { b"\x04" });
     }
     false
 }
 
-fn show(mirror: impl Iterator<Item = Mirror>) -> Parting {
+/// Writes to `window` until that is taken away.
+fn show(mirror: impl Iterator<Item = Mirror>, window: &Mutex<Option<io::Stdout>>) -> Parting {
     for message in mirror {
-        match message {
+        let text = match message {
             Mirror::Exit(exit) => return Parting::Exited(exit),
-            Mirror::Output(text)
-                if io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()).is_ok() => {}
-            Mirror::Output(_) => return Parting::Signalled,
+            Mirror::Output(text) => text,
+        };
+        let mut window = window.lock().unwrap_or_else(PoisonError::into_inner);
+        if window.as_mut().is_none_or(|out| out.write_all(text.as_bytes()).and(out.flush()).is_err()) {
+            return Parting::Signalled;
         }
     }
     Parting::Exited(Exit::Unknown)

@@ -16,6 +16,8 @@ use crate::files::{self, LineEnd};
 
 /// How long calls may go on after the input has ended, as when requests are piped in.
 const LAST_ANSWERS: Duration = Duration::from_millis(700);
+/// A parsed value takes dozens of times the two bytes that can write it.
+const MAX_VALUES: usize = 100_000;
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 
@@ -102,7 +104,16 @@ impl Reader {
                 input.skip_until(b'\n')?;
                 continue;
             }
+            let line = std::mem::take(&mut line);
             let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+            if has_too_many_values(text) {
+                write_line(&failure(
+                    Value::Null,
+                    INVALID_REQUEST,
+                    "the message is over the limit of 100000 values",
+                ))?;
+                continue;
+            }
             match serde_json::from_slice(text) {
                 _ if text.is_empty() => {}
                 Err(error) => {
@@ -142,6 +153,16 @@ impl Reader {
             }
         }
     }
+}
+
+fn has_too_many_values(json: &[u8]) -> bool {
+    let (mut in_string, mut escaped) = (false, false);
+    let separates = |byte: &&u8| {
+        in_string ^= **byte == b'"' && !escaped;
+        escaped = **byte == b'\\' && !escaped;
+        !in_string && matches!(byte, b',' | b'[' | b':')
+    };
+    json.len() > MAX_VALUES && json.iter().filter(separates).nth(MAX_VALUES).is_some()
 }
 
 fn failure(id: Value, code: i32, message: &str) -> Value {

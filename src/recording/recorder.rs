@@ -19,6 +19,8 @@ const FLUSH_BYTES: usize = 128 << 10;
 pub struct Recorder {
     recording: Recording,
     pub redactor: Redactor,
+    /// Stands in for the redactor while a typed secret is being echoed.
+    echo: Option<Redactor>,
     masker: Masker,
     masked: String,
     kinds: BTreeSet<&'static str>,
@@ -44,7 +46,19 @@ impl Recorder {
             Encoder::start(Version::V3, header(&recording.meta, recording.meta.size, None), &mut cast.buffer);
         cast.flush().context("cannot start the recording")?;
         let (masker, masked, kinds, context) = Default::default();
-        Ok(Self { recording, redactor, masker, masked, kinds, encoder, cast, log, context, failure: None })
+        Ok(Self {
+            recording,
+            redactor,
+            echo: None,
+            masker,
+            masked,
+            kinds,
+            encoder,
+            cast,
+            log,
+            context,
+            failure: None,
+        })
     }
 
     pub fn recording(&self) -> &Recording {
@@ -59,11 +73,16 @@ impl Recorder {
         self.failure.as_deref()
     }
 
+    /// Adds to the text whose echo is coming, or with `None` says that the echo is over.
+    pub fn expect_echo(&mut self, typed: Option<&str>) {
+        self.echo = typed.and_then(|typed| {
+            self.echo.as_ref().unwrap_or(&self.redactor).for_echo(typed).or(self.echo.take())
+        });
+    }
+
     /// Records framed `text`, which `terminal` has already taken.
     pub fn output(&mut self, at_ms: u64, text: &str, terminal: &Terminal) {
-        self.masked.clear();
-        self.kinds.extend(self.masker.feed(&self.redactor, text, &mut self.masked));
-        self.encoder.output(at_ms, &self.masked, &mut self.cast.buffer);
+        self.mask(at_ms, |masker, redactor, out| masker.feed(redactor, text, out));
         // A keyframe shows all output so far, so none may still be held back.
         if self.cast.is_full() && !self.masker.is_holding() && self.failure.is_none() {
             let keyframe =
@@ -80,8 +99,31 @@ impl Recorder {
 
     /// Passes on the word that the masker holds, at a point where nothing can continue it.
     pub fn end_word(&mut self, at_ms: u64) {
+        self.mask(at_ms, Masker::flush);
+    }
+
+    pub fn is_holding(&self) -> bool {
+        self.masker.is_holding()
+    }
+
+    /// Passes on as much of that word as is harmless, while the program is quiet.
+    pub fn pause(&mut self, at_ms: u64) {
+        if self.is_holding() {
+            self.mask(at_ms, Masker::pause);
+        }
+    }
+
+    fn mask(
+        &mut self,
+        at_ms: u64,
+        step: impl FnOnce(&mut Masker, &Redactor, &mut String) -> Vec<&'static str>,
+    ) {
         self.masked.clear();
-        self.kinds.extend(self.masker.flush(&self.redactor, &mut self.masked));
+        self.kinds.extend(step(
+            &mut self.masker,
+            self.echo.as_ref().unwrap_or(&self.redactor),
+            &mut self.masked,
+        ));
         self.encoder.output(at_ms, &self.masked, &mut self.cast.buffer);
     }
 

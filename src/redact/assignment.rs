@@ -89,6 +89,11 @@ pub fn value(text: &[u8], trigger: Range<usize>) -> Option<Value> {
     Some(Value { range: secret.then_some(range), open })
 }
 
+/// Where a value would start after the name that holds `trigger`.
+pub fn value_start(text: &[u8], trigger: Range<usize>) -> Option<usize> {
+    joint(text, run_end(text, trigger.end, "_-"), || name_start(text, trigger.start)).map(|(_, start)| start)
+}
+
 fn name_start(text: &[u8], from: usize) -> usize {
     from - text[..from]
         .iter()

@@ -1,12 +1,15 @@
 //! Finds secrets in text and covers them. No I/O.
 
 mod assignment;
+#[cfg(test)]
+mod properties;
 mod rules;
 mod stream;
 #[cfg(test)]
 mod tests;
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -18,6 +21,10 @@ pub use stream::Masker;
 pub const PLACEHOLDER: &str = "[REDACTED]";
 /// How much of a typed secret is enough to recognise it.
 const FRAGMENT: usize = 8;
+/// The same for one that reads like words.
+const WORDY_FRAGMENT: usize = 12;
+/// The same within its echo, where masking too much costs little.
+const ECHO_FRAGMENT: usize = 4;
 const MAX_FRAGMENTS: usize = 2048;
 
 /// What stands in for a secret `width` columns wide, where the layout must hold.
@@ -86,22 +93,45 @@ impl Redactor {
     /// Notes the secrets in typed text. A line editor echoes them in pieces that no rule would
     /// know, and a program may print one later without the name that gave it away.
     pub fn learn(&mut self, typed: &str) {
-        let known = self.fragments.len();
-        for secret in self.find(typed, &mut Context::default()) {
-            let words = typed[secret.range].split(|c: char| !c.is_ascii_graphic() || ":/@".contains(c));
-            for word in words.filter(|word| word.len() >= 12 && rules::looks_random(word.as_bytes())) {
-                for fragment in (0..=word.len() - FRAGMENT).map(|start| &word[start..start + FRAGMENT]) {
-                    if self.fragments.len() < MAX_FRAGMENTS
-                        && !self.fragments.iter().any(|old| old == fragment)
-                    {
-                        self.fragments.push(fragment.into());
-                    }
-                }
-            }
-        }
-        if self.fragments.len() > known {
+        let secrets = self.find(typed, &mut Context::default());
+        let values = || secrets.iter().map(|secret| &typed[secret.range.clone()]);
+        let words =
+            values().flat_map(|value| value.split(|c: char| !c.is_ascii_graphic() || ":/@".contains(c)));
+        let random = |piece: &&str| rules::looks_random(piece.as_bytes());
+        // A short run of small letters may be an ordinary word, as in `password1234`.
+        let short =
+            words.filter(|word| word.len() >= 12).flat_map(|word| pieces(word, FRAGMENT)).filter(random);
+        let wordy = values().filter(|value| value.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+        let long = wordy.flat_map(|value| pieces(value, WORDY_FRAGMENT)).filter(|piece| !random(piece));
+        self.add_fragments(short.chain(long));
+    }
+
+    /// A redactor that also knows the secrets in `typed` that read like ordinary words, if it has any.
+    /// It would mask those words everywhere, so it is for the echo alone.
+    pub fn for_echo(&self, typed: &str) -> Option<Self> {
+        let secrets = self.find(typed, &mut Context::default());
+        let mut echo = (!secrets.is_empty()).then(|| self.clone())?;
+        let words = secrets.into_iter().flat_map(|secret| typed[secret.range].split_whitespace());
+        echo.add_fragments(words.flat_map(|word| pieces(word, ECHO_FRAGMENT)));
+        Some(echo)
+    }
+
+    /// Keeps the newest.
+    fn add_fragments<'a>(&mut self, pieces: impl Iterator<Item = &'a str>) {
+        let mut seen: HashSet<&str> = self.fragments.iter().map(String::as_str).collect();
+        let new: Vec<String> =
+            pieces.filter(|piece| seen.insert(piece)).take(MAX_FRAGMENTS).map(Into::into).collect();
+        if !new.is_empty() {
+            self.fragments.extend(new);
+            self.fragments.drain(..self.fragments.len().saturating_sub(MAX_FRAGMENTS));
             self.typed = AhoCorasick::new(&self.fragments).ok();
         }
+    }
+
+    /// Whether `word` may be stopping in the middle of a secret that has been learnt.
+    fn ends_in_fragment(&self, word: &[u8]) -> bool {
+        let begun = |fragment: &[u8]| (2..=fragment.len()).any(|len| word.ends_with(&fragment[..len]));
+        self.fragments.iter().any(|fragment| begun(fragment.as_bytes()))
     }
 
     /// The secrets in `text`, in order and without overlaps.
@@ -226,6 +256,10 @@ pub fn shorten_covers(text: &str) -> String {
 /// Whether a secret's text is only the cover of an earlier masking.
 pub fn is_cover(text: &str) -> bool {
     text.replace(PLACEHOLDER, "").chars().all(|c| c == '*' || !c.is_alphanumeric())
+}
+
+fn pieces(word: &str, len: usize) -> impl Iterator<Item = &str> {
+    (len..=word.len()).filter_map(move |end| word.get(end - len..end))
 }
 
 fn merge(mut secrets: Vec<Secret>) -> Vec<Secret> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use unicode_width::UnicodeWidthStr;
 
 use super::rules::{RULES, Shape, inside_word};
-use super::{Context, Redactor, Secret, TRIGGERS, cover};
+use super::{Context, Redactor, Secret, TRIGGERS, assignment, cover};
 use crate::ansi::{self, ESC, Sequence};
 
 /// How much of the current line the rules can look back on.
@@ -23,6 +23,15 @@ pub struct Masker {
     context: Context,
 }
 
+/// What is known of the output that follows.
+#[derive(Clone, Copy, PartialEq)]
+enum Next {
+    Soon,
+    /// The program has paused, perhaps at a prompt, which readers of the recording must see.
+    Later,
+    Never,
+}
+
 /// A stretch of output, by what it adds to the visible text.
 enum Part {
     Text(Range<usize>),
@@ -34,19 +43,24 @@ enum Part {
 impl Masker {
     /// Takes framed text, appends all that is settled to `out`, and returns the kinds that it masked.
     pub fn feed(&mut self, redactor: &Redactor, text: &str, out: &mut String) -> Vec<&'static str> {
-        self.pass(redactor, text, false, out)
+        self.pass(redactor, text, Next::Soon, out)
     }
 
     /// Passes on what is held, when nothing can continue it.
     pub fn flush(&mut self, redactor: &Redactor, out: &mut String) -> Vec<&'static str> {
-        self.pass(redactor, "", true, out)
+        self.pass(redactor, "", Next::Never, out)
+    }
+
+    /// Passes on what could only announce a secret, such as `Password:` or a token's public prefix.
+    pub fn pause(&mut self, redactor: &Redactor, out: &mut String) -> Vec<&'static str> {
+        self.pass(redactor, "", Next::Later, out)
     }
 
     pub fn is_holding(&self) -> bool {
         !self.held.is_empty()
     }
 
-    fn pass(&mut self, redactor: &Redactor, text: &str, last: bool, out: &mut String) -> Vec<&'static str> {
+    fn pass(&mut self, redactor: &Redactor, text: &str, next: Next, out: &mut String) -> Vec<&'static str> {
         if redactor.disabled {
             out.push_str(text);
             return Vec::new();
@@ -71,9 +85,13 @@ impl Masker {
         let mut context = self.context;
         let (mut secrets, open) = redactor.scan(visible, &mut context);
         let mut settled = visible.len();
-        if !last {
-            let word =
-                unfinished_word(redactor, visible, context.in_private_key || self.context.in_private_key);
+        if next != Next::Never {
+            let word = unfinished_word(
+                redactor,
+                visible,
+                context.in_private_key || self.context.in_private_key,
+                next,
+            );
             let start = word.into_iter().chain(open).min().unwrap_or(settled);
             let start = secrets
                 .iter()
@@ -188,7 +206,7 @@ fn rewrite(
 }
 
 /// Where the last word starts, if more output could make it a secret or a longer one.
-fn unfinished_word(redactor: &Redactor, visible: &str, in_key: bool) -> Option<usize> {
+fn unfinished_word(redactor: &Redactor, visible: &str, in_key: bool, next: Next) -> Option<usize> {
     let bytes = visible.as_bytes();
     // After a space, only a line editor's forced wrap could continue the word.
     let end = bytes.len() - usize::from(bytes.ends_with(b" "));
@@ -203,14 +221,23 @@ fn unfinished_word(redactor: &Redactor, visible: &str, in_key: bool) -> Option<u
     }
     let line = bytes[..start].iter().rev().take(LOOKBACK).take_while(|&&byte| byte != b'\n').count();
     let mut from = if ended { start } else { start - line };
-    while let Some((rule, trigger)) = TRIGGERS.next(&bytes[..end], from) {
-        if !ended || matches!(rule.shape, Shape::Token { .. } | Shape::Checked(_)) {
-            return Some(start);
-        }
-        from = trigger.start + 1;
-    }
-    if !ended && (in_key || !redactor.patterns.is_empty() || redactor.typed.is_some()) {
+    if !ended && (in_key || !redactor.patterns.is_empty() || redactor.ends_in_fragment(word)) {
         return Some(start);
+    }
+    while let Some((rule, trigger)) = TRIGGERS.next(&bytes[..end], from) {
+        from = trigger.start + 1;
+        let body = match rule.shape {
+            Shape::Announced(_) | Shape::Assignment | Shape::PrivateKey if ended => None,
+            _ if next == Next::Soon => Some(start),
+            Shape::Assignment => assignment::value_start(bytes, trigger),
+            _ => Some(trigger.end),
+        };
+        if let Some(body) = body.filter(|body| *body >= start) {
+            return Some(body);
+        }
+    }
+    if next == Next::Later {
+        return None;
     }
     let tokens = RULES.iter().filter(|rule| matches!(rule.shape, Shape::Token { .. } | Shape::Checked(_)));
     let triggers = tokens.flat_map(|rule| rule.triggers).map(|trigger| trigger.as_bytes());

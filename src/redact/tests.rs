@@ -78,6 +78,34 @@ fn ordinary_output_is_not_held() {
 }
 
 #[test]
+fn a_pause_shows_a_prompt_and_never_a_secrets_body() {
+    let (redactor, marked) = (Redactor::default(), Regex::new("(?s)«.*?»").unwrap());
+    for prompt in ["Password:", "pick one: g", "A", "Enter the token for user:", "task-"] {
+        let (mut masker, mut out) = (Masker::default(), String::new());
+        masker.feed(&redactor, prompt, &mut out);
+        masker.pause(&redactor, &mut out);
+        assert_eq!(out, prompt);
+    }
+    for rule in RULES {
+        for example in rule.catches.iter().map(|example| expand(example)) {
+            let (mut masker, mut out) = (Masker::default(), String::new());
+            for c in example.replace(['«', '»'], "").split_inclusive(|_| true) {
+                masker.feed(&redactor, c, &mut out);
+                masker.pause(&redactor, &mut out);
+            }
+            masker.flush(&redactor, &mut out);
+            for (index, found) in marked.find_iter(&example).enumerate() {
+                let (secret, at) = (found.as_str().trim_matches(['«', '»']), found.start() - 4 * index);
+                let public = rule.triggers.iter().filter(|trigger| secret.starts_with(**trigger));
+                let public = public.map(|trigger| trigger.len()).max().unwrap_or(0);
+                let body = &out[at + public..at + secret.len()];
+                assert!(body.chars().all(|c| "*[REDACTED]".contains(c)), "{example:?} gave {out:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_typed_secret_is_known_in_pieces() {
     let mut redactor = Redactor::default();
     redactor.learn("export API_TOKEN=Zq81xKw02LmPv93R; echo hello");

@@ -19,6 +19,8 @@ use super::{
 /// The cell size that programs are told, in pixels.
 const CELL: (u16, u16) = (10, 20);
 const TAB_STOP: usize = 8;
+/// Enough for the largest screen rewrapped to one column.
+const HISTORY: usize = 1 << 20;
 
 #[derive(Clone, Default)]
 struct Questions(Rc<RefCell<Vec<RioEvent>>>);
@@ -38,13 +40,11 @@ pub struct Engine {
     term: Crosswords<Questions>,
     parser: Processor,
     questions: Questions,
-    /// How many rows had left the main screen when `take_scrolled` last ran.
-    taken: u64,
 }
 
 impl Engine {
-    /// Rows that may scroll off between two calls of [`Self::take_scrolled`].
-    pub const HISTORY: usize = crate::limits::ROWS as usize;
+    /// How many rows can scroll off before [`Self::clear_history`] without more being allocated.
+    pub const SPARE_ROWS: usize = 64;
 
     pub fn new(size: Size) -> Self {
         let questions = Questions::default();
@@ -54,9 +54,21 @@ impl Engine {
             questions.clone(),
             WindowId::from(0),
             0,
-            Self::HISTORY,
+            HISTORY,
         );
-        Self { term, parser: Processor::default(), questions, taken: 0 }
+        let mut engine = Self { term, parser: Processor::default(), questions };
+        engine.reserve_rows();
+        engine
+    }
+
+    /// Left to itself the grid takes 1000 spare rows when it first scrolls, which would be most of
+    /// a host's memory and too many to stay in the cache.
+    pub fn reserve_rows(&mut self) {
+        let rows = self.term.screen_lines();
+        if !self.alternate() {
+            self.term.grid.raw.grow_visible_lines(rows + rows.max(Self::SPARE_ROWS));
+            self.term.grid.raw.shrink_visible_lines(rows);
+        }
     }
 
     #[inline]
@@ -84,18 +96,22 @@ impl Engine {
         self.term.end_sync_update();
     }
 
-    /// The rows that have left the main screen since the last call, as negative row numbers.
-    pub fn take_scrolled(&mut self) -> std::ops::Range<i32> {
-        let history = self.term.history_size();
-        let total = self.term.lines_evicted() + history as u64;
-        let new = total.saturating_sub(std::mem::replace(&mut self.taken, total));
-        -(new.min(history as u64) as i32)..0
+    /// The rows that have left the main screen, as negative row numbers.
+    pub fn history(&self) -> std::ops::Range<i32> {
+        -(self.term.history_size() as i32)..0
     }
 
-    /// Forgets the rows that were taken, so that a resize cannot pull them back on screen.
     pub fn clear_history(&mut self) {
         self.term.grid.clear_history();
-        self.taken = self.term.lines_evicted();
+    }
+
+    /// Output that brings back the usual way of printing text, if a program has changed it.
+    pub fn plain_printing(&self) -> &'static str {
+        let mode = self.term.mode();
+        let usual = mode.contains(Mode::LINE_WRAP)
+            && !mode.intersects(Mode::INSERT)
+            && self.term.grid.cursor.charsets == Default::default();
+        if usual { "" } else { "\x1b[?7h\x1b[4l\x1b(B\x1b)B\x1b*B\x1b+B\x0f" }
     }
 
     pub fn cursor(&self) -> Cursor {

@@ -133,7 +133,7 @@ fn code(name: &str) -> Option<Code> {
     if let Some(c) = single(name).or(physical.map(|c| c.to_ascii_lowercase())) {
         return Some(Char(c));
     }
-    let name = name.replace(['_', '-'], "");
+    let name = Some(name).filter(|name| !name.ends_with(['_', '-']))?.replace(['_', '-'], "");
     NAMES
         .iter()
         .find(|(names, _)| names.iter().any(|known| known.eq_ignore_ascii_case(&name)))

@@ -3,6 +3,8 @@
 mod engine;
 mod keys;
 mod mouse;
+#[cfg(test)]
+mod properties;
 mod screen;
 mod style;
 #[cfg(test)]
@@ -20,6 +22,8 @@ use crate::ansi::{self, Sequence};
 
 /// A longer logical line is broken, so that output with no newline takes bounded memory.
 const MAX_LINE: usize = 256 << 10;
+/// How much the engine takes between two harvests, which bounds the rows that it has to hold.
+const SLICE: usize = 2048;
 
 /// What the program has asked of its input.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -95,11 +99,15 @@ impl Terminal {
         self.just_homed = homed_at == Some(bytes.len());
     }
 
-    /// One byte scrolls at most one row here, so no row is lost between two harvests.
-    fn advance(&mut self, bytes: &[u8]) {
-        for slice in bytes.chunks(Engine::HISTORY) {
-            self.engine.advance(slice);
+    fn advance(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            let mut len = bytes.len().min(SLICE);
+            while memchr::memchr_iter(b'\n', &bytes[..len]).count() > Engine::SPARE_ROWS * 2 / 3 {
+                len /= 2;
+            }
+            self.engine.advance(&bytes[..len]);
             self.harvest();
+            bytes = &bytes[len..];
         }
     }
 
@@ -117,7 +125,7 @@ impl Terminal {
             Sequence::Csi { params, action: b'b' } => {
                 let mut left = ansi::numbers(params).next().unwrap_or(1).clamp(1, u16::MAX.into()) as usize;
                 while left > 0 {
-                    let step = left.min(Engine::HISTORY);
+                    let step = left.min(SLICE);
                     self.advance(format!("\x1b[{step}b").as_bytes());
                     left -= step;
                 }
@@ -135,8 +143,15 @@ impl Terminal {
             Sequence::Csi { params, action: b'r' }
                 if params.iter().all(|byte| b"0123456789;".contains(byte)) =>
             {
-                self.margins = String::from_utf8_lossy(params).into();
-                self.advance(bytes);
+                // The engine would take a region that lies below the screen, and then never scroll again.
+                let (mut numbers, rows) = (ansi::numbers(params), u32::from(self.size().rows));
+                let top = numbers.next().unwrap_or(0).max(1);
+                let bottom = numbers.next().filter(|row| *row > 0).map_or(rows, |row| row.min(rows));
+                if top < bottom {
+                    self.margins =
+                        if (top, bottom) == (1, rows) { String::new() } else { format!("{top};{bottom}") };
+                    self.advance(format!("\x1b[{top};{bottom}r").as_bytes());
+                }
             }
             _ => self.advance(bytes),
         }
@@ -145,10 +160,10 @@ impl Terminal {
     fn switch_screen(&mut self, alternate: bool) {
         if alternate && self.hidden.is_none() {
             self.hidden = Some((self.visible_lines(), self.screen()));
-            self.engine.clear_history();
             self.advance(b"\x1b[?1049h");
         } else if !alternate && self.hidden.take().is_some() {
             self.advance(b"\x1b[?1049l");
+            self.engine.reserve_rows();
         }
     }
 
@@ -156,7 +171,7 @@ impl Terminal {
         if self.hidden.is_some() {
             return;
         }
-        for row in self.engine.take_scrolled() {
+        for row in self.engine.history() {
             self.engine.write_row(row, &mut self.scrolled);
             if !self.engine.wraps(row) || self.scrolled.len() - self.complete > MAX_LINE {
                 trim_end(&mut self.scrolled);
@@ -165,6 +180,7 @@ impl Terminal {
                 self.final_lines += 1;
             }
         }
+        self.engine.clear_history();
     }
 
     /// Hands over the lines that have become final, each with its newline, and the first one's number.
@@ -247,12 +263,10 @@ impl Terminal {
         if size == self.size() {
             return;
         }
-        if self.hidden.is_none() {
-            self.engine.clear_history();
-        }
         self.engine.resize(size);
         self.margins.clear();
         self.harvest();
+        self.engine.reserve_rows();
     }
 
     /// Whether the program is in the middle of a synchronized update.
@@ -267,6 +281,31 @@ impl Terminal {
     /// Appends what the program must be told in answer to its queries.
     pub fn write_replies(&mut self, out: &mut Vec<u8>) {
         self.engine.write_replies(out);
+    }
+
+    /// Output that undoes what a command has left behind and would spoil the next one's output or
+    /// keys, as when an editor is killed. Most leave nothing. It takes a call for each of the two screens.
+    pub fn tidying(&self) -> String {
+        let modes = self.modes();
+        let has_text = |row: &u16| {
+            let mut text = Vec::new();
+            self.engine.write_row((*row).into(), &mut text);
+            !text.trim_ascii().is_empty() || [0, 1].iter().any(|up| self.engine.wraps(i32::from(*row) - up))
+        };
+        let below =
+            (self.engine.cursor().row + 1..self.size().rows).rfind(has_text).filter(|_| !modes.alternate);
+        let steps = [
+            (modes.kitty_keys != 0, "\x1b[<99u"),
+            (modes.alternate, "\x1b[?1049l\x1b[0m\x1b[?25h"),
+            (!self.margins.is_empty(), "\x1b7\x1b[r\x1b8"),
+            (modes.modify_other_keys, "\x1b[>4;0m"),
+            (modes.mouse.is_some(), "\x1b[?9;1000;1002;1003l"),
+            (self.synchronizing(), "\x1b[?2026l"),
+            (true, self.engine.plain_printing()),
+        ];
+        let mut out: String = steps.iter().filter(|(needed, _)| *needed).map(|(_, step)| *step).collect();
+        out.extend(below.map(|row| format!("\x1b[{}H", row + 1)));
+        out
     }
 
     /// Output that brings a new terminal to this one's state, with each screen passed through `mask`.

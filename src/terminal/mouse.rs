@@ -73,9 +73,14 @@ const MOVING: u16 = 32;
 const NO_BUTTON: u16 = 3;
 
 impl Mouse {
+    pub fn is_nowhere(&self) -> bool {
+        (self.col, self.row) == (0, 0)
+    }
+
     pub fn encode(&self, modes: &Modes, size: Size) -> Result<Vec<u8>> {
         let from = (self.col, self.row);
-        let to = (self.to_col.unwrap_or(self.col), self.to_row.unwrap_or(self.row));
+        let or = |given: Option<u16>, same| given.filter(|place| *place > 0).unwrap_or(same);
+        let to = (or(self.to_col, self.col), or(self.to_row, self.row));
         for (col, row) in [from, to] {
             let inside = (1..=size.cols).contains(&col) && (1..=size.rows).contains(&row);
             ensure!(inside, "column {col}, row {row} is outside the {size} screen; both count from 1");

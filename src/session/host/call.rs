@@ -8,11 +8,12 @@ use super::anchor::Anchor;
 use super::keyboard::{self, Job, Progress, Strokes};
 use super::prompt::Phase;
 use super::state::{LastInput, State};
-use super::wait::{Alarm, Waiting};
+use super::wait::{self, Alarm, Waiting};
 use crate::excerpt;
 use crate::recording::{Command, Fresh};
 use crate::session::pattern::Pattern;
 use crate::session::protocol::{Call, Input, Outcome, Reason, Wait};
+use crate::session::shell;
 
 /// How long a command waits for one that is running, which may have been interrupted just now.
 const BUSY_GRACE: Duration = Duration::from_millis(700);
@@ -39,7 +40,7 @@ pub struct Turn {
 enum Stage {
     Queued(Option<Input>),
     Writing(Job),
-    Waiting(Waiting),
+    Waiting(Box<Waiting>),
 }
 
 pub struct Pending {
@@ -149,7 +150,7 @@ impl Pending {
                 turn.writing = false;
             }
             let (wait, pattern) = self.wait.take().unwrap_or_default();
-            self.stage = Stage::Waiting(Waiting::begin(wait, pattern, state, turn.now));
+            self.stage = Stage::Waiting(Waiting::begin(wait, pattern, state, turn.now).into());
         }
         self.conclude(state, turn)
     }
@@ -162,17 +163,27 @@ impl Pending {
         turn: &mut Turn,
     ) -> Result<Option<Strokes>> {
         let Some(input) = input else { return Ok(Some(Strokes::default())) };
+        if state.exit.is_some() && state.prompt.count == 0 && matches!(input, Input::Command(_)) {
+            bail!(
+                "the shell exited before its first prompt, so nothing was run; check its rc file. {}",
+                screen(state)
+            );
+        }
         ensure!(state.exit.is_none(), "session has exited");
+        if let Input::Command(command) = input {
+            check_command(command)?;
+        }
         if turn.writing {
             return Ok(None);
         }
         let (strokes, typed) = match input {
             // A person's keys do not move the anchor of an agent's wait.
             Input::Bytes(bytes) => {
-                state.input.unsubmitted = !bytes.ends_with(b"\r");
+                (state.input.unsubmitted, state.line_is_dirty) = (!bytes.ends_with(b"\r"), true);
                 return Ok(Some(Strokes::of(bytes.as_slice())));
             }
             Input::Typed(typing) => {
+                state.line_is_dirty = true;
                 let prompt_enter = state.pty.discipline().canonical || state.prompt.takes_input();
                 (
                     Strokes::typing(typing, &state.terminal, prompt_enter)?,
@@ -181,8 +192,7 @@ impl Pending {
             }
             Input::Command(_) if !self.shell_is_ready(state, turn)? => return Ok(None),
             Input::Command(command) => {
-                // Ctrl-E and Ctrl-U clear what an earlier input left on the line.
-                let clear = if state.input.unsubmitted { "\x05\x15" } else { "" };
+                let clear = if std::mem::take(&mut state.line_is_dirty) { shell::CLEAR_LINE } else { "" };
                 let strokes = Strokes::of(format!("{clear}{}\r", keyboard::bracket(command)?));
                 state.prompt.given = Some(command.clone());
                 (self.command, self.interrupted, turn.commanding) = (Some(next_command(state)), None, true);
@@ -217,14 +227,18 @@ impl Pending {
                         && turn.alarm.passed(self.queued_at + BUSY_GRACE, turn.now)) =>
             {
                 Err(anyhow!(
-                    "the shell is still running `{}`, so nothing was run. Wait for it, answer it, send it ctrl-c, or use another session",
+                    "the shell is still running `{}`, so nothing was run. Wait for it, type into it or send it ctrl-c with send, stop the session, or use another",
                     excerpt::line(&running.text, 80)
                 ))
             }
-            None if late => Err(anyhow!(
-                "the shell has shown no prompt, so nothing was run. Its rc file may be slow, ask something or start another program. Its screen:\n{}",
-                excerpt::tail(&state.screen(false).text(), 2000)
-            )),
+            None if late
+                || (state.prompt.count == 0 && wait::holds_up_start(state, turn.now, &mut turn.alarm)) =>
+            {
+                Err(anyhow!(
+                    "the shell has shown no prompt, so nothing was run. Its rc file may be slow, ask something (answer with send) or start another shell (name that one as `session.shell` in the config). {}",
+                    screen(state)
+                ))
+            }
             _ => Ok(false),
         }
     }
@@ -258,7 +272,7 @@ impl Pending {
             );
         } else if self.finished.is_some() && state.exit.is_none() {
             Some(Reason::Done)
-        } else if state.terminal.synchronizing() && !(late && !waiting.is_empty()) {
+        } else if state.terminal.synchronizing() && (waiting.is_empty() || !late) {
             return Ok(None);
         } else if waiting.is_empty() {
             None
@@ -298,6 +312,20 @@ impl Pending {
     }
 }
 
+fn screen(state: &State) -> String {
+    format!("Its screen:\n{}", excerpt::tail(&state.screen(false).text(), 2000))
+}
+
+/// The terminal would act on a control character, and the shell would run what is left of the command.
+fn check_command(command: &str) -> Result<()> {
+    match command.bytes().find(|byte| byte.is_ascii_control() && !matches!(byte, b'\t' | b'\n')) {
+        Some(byte) => bail!(
+            "the command holds the control character 0x{byte:02x}, so nothing was run. Write it as an escape, as in printf '\\{byte:03o}', or press it as a key with send"
+        ),
+        None => Ok(()),
+    }
+}
+
 fn next_command(state: &State) -> u32 {
     state.prompt.running.as_ref().or(state.prompt.last.as_ref()).map_or(1, |command| command.number + 1)
 }
@@ -314,6 +342,12 @@ fn note_input(state: &mut State, strokes: &Strokes, typed: &str, now: Instant) {
     let echoes = !state.pty.discipline().hides_input() && (lines > 0 || !state.terminal.modes().alternate);
     let echo = if echoes { typed } else { "" };
     state.recorder.redactor.learn(typed);
+    let goes_on =
+        state.input.unsubmitted || state.input.entering || state.prompt.phase == Phase::Continuation;
+    if !goes_on {
+        state.recorder.expect_echo(None);
+    }
+    state.recorder.expect_echo(Some(typed));
     let unanswered = state.printed == state.input.printed
         && state.input.lines_ahead + usize::from(state.input.unsubmitted) > 0;
     state.anchor = if unanswered && !entering {
@@ -322,12 +356,13 @@ fn note_input(state: &mut State, strokes: &Strokes, typed: &str, now: Instant) {
         Anchor::new(&state.terminal, echo, entering)
     };
     let waiting = usize::from(state.prompt.phase == Phase::Running || state.input.entering);
+    let answered = state.prompt.running.as_ref().filter(|_| state.has_marks()).map(|command| command.number);
     state.input = LastInput {
         at: now,
         printed: state.printed,
         lines_ahead: if lines > 0 { lines + waiting } else { 0 },
         entering: entering || state.input.entering,
-        command: (entering && lines == 1 && !state.input.entering).then(|| next_command(state)),
+        command: (entering && lines == 1 && !state.input.entering).then(|| next_command(state)).or(answered),
         unsubmitted: !is_enter(last) && *last != CTRL_C,
     };
 }

@@ -48,7 +48,9 @@ impl Strokes {
             strokes.push(pause, bytes.as_bytes());
             (after_text, after_escape) = (!bytes.starts_with(char::is_control), bytes == "\x1b");
         }
-        if let Some(mouse) = &typing.mouse {
+        // Some models fill in every option, this one with zeros.
+        let alone = strokes.bytes().next().is_none();
+        if let Some(mouse) = typing.mouse.filter(|mouse| alone || !mouse.is_nowhere()) {
             strokes.push(Duration::ZERO, &mouse.encode(&modes, terminal.size())?);
         }
         Ok(strokes)

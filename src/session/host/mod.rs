@@ -10,6 +10,8 @@ mod peer;
 mod processes;
 mod prompt;
 mod state;
+#[cfg(target_os = "linux")]
+mod syscall;
 mod wait;
 
 use std::fs::{self, File};
@@ -25,7 +27,7 @@ use call::{Pending, Turn};
 use peer::{Peer, Role};
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::{Signal, WaitOptions};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGIO, SIGTERM, SIGXFSZ};
 use state::State;
 use wait::Alarm;
 
@@ -40,6 +42,8 @@ const PACE: Duration = Duration::from_millis(5);
 /// Less output than this is not a flood.
 const TRICKLE: u64 = 2048;
 const READ_BYTES: usize = 64 << 10;
+/// Holds the session's id in its program's environment.
+pub const SESSION_VARIABLE: &str = "TERMKEEP_SESSION";
 pub const RAW_FORBIDDEN: &str = "raw output is turned off by `allow_raw = false` in the config";
 
 /// Runs a host for the [`Launch`] on standard input, and reports on standard output whether it started.
@@ -70,7 +74,7 @@ struct Host {
     /// Becomes readable on any signal.
     signals: UnixStream,
     terminated: Arc<AtomicBool>,
-    socket_watch: Option<File>,
+    _socket_watch: Option<File>,
     /// Answers to the program's queries that its terminal has not taken yet.
     replies: Vec<u8>,
     line: usize,
@@ -87,8 +91,9 @@ impl Host {
         let (signals, wake) = UnixStream::pair()?;
         signals.set_nonblocking(true)?;
         let terminated = Arc::new(AtomicBool::new(false));
-        for signal in [SIGCHLD, SIGTERM, SIGINT, SIGHUP] {
-            if signal != SIGCHLD {
+        // With SIGXFSZ caught, a limit on file size is a failed write like any other.
+        for signal in [SIGCHLD, SIGIO, SIGXFSZ, SIGTERM, SIGINT, SIGHUP] {
+            if [SIGTERM, SIGINT, SIGHUP].contains(&signal) {
                 signal_hook::flag::register(signal, terminated.clone())?;
             }
             signal_hook::low_level::pipe::register(signal, wake.try_clone()?)?;
@@ -104,7 +109,7 @@ impl Host {
             socket: launch.socket.clone(),
             signals,
             terminated,
-            socket_watch: os::watch_removal(&launch.socket),
+            _socket_watch: launch.socket.parent().and_then(os::watch_removals),
             replies: Vec::new(),
             line: 0,
             orphan_limit: launch.orphan_ms.map(Duration::from_millis),
@@ -120,25 +125,18 @@ impl Host {
         let (mut alarm, mut blocked) = (Some(Instant::now()), false);
         loop {
             let ready = self.poll(alarm, blocked);
-            let [pty, signals, listener, watch] = [0, 1, 2, 3].map(|index| ready[index]);
+            let [pty, signals, listener] = [0, 1, 2].map(|index| ready[index]);
             if pty {
                 self.read_output(&mut buffer);
             }
             if signals && self.take_signals(&mut buffer) {
                 break;
             }
-            if watch {
-                let _ = self.socket_watch.as_mut().map(|watch| watch.read(&mut buffer));
-                // With the data folder gone, nobody could reach or stop the session again.
-                if !self.socket.exists() {
-                    self.stop();
-                }
-            }
             let known = self.peers.len();
             while listener && let Ok((stream, _)) = self.listener.accept() {
                 self.peers.extend(Peer::new(stream));
             }
-            for index in (0..self.peers.len()).filter(|&index| index >= known || ready[4 + index]) {
+            for index in (0..self.peers.len()).filter(|&index| index >= known || ready[3 + index]) {
                 self.peers[index].flush();
                 for request in self.peers[index].receive() {
                     self.dispatch(index, request);
@@ -159,16 +157,13 @@ impl Host {
         self.leave();
     }
 
-    /// Which are ready: the PTY, the signals, the listener, the socket's watch, then each peer.
+    /// Which are ready: the PTY, the signals, the listener, then each peer.
     fn poll(&self, alarm: Option<Instant>, blocked: bool) -> Vec<bool> {
         let both = |write: bool| if write { PollFlags::IN | PollFlags::OUT } else { PollFlags::IN };
         let mut fds = vec![
             PollFd::new(&self.state.pty, both(blocked || !self.replies.is_empty())),
             PollFd::new(&self.signals, PollFlags::IN),
             PollFd::new(&self.listener, PollFlags::IN),
-            self.socket_watch.as_ref().map_or(PollFd::new(&self.signals, PollFlags::empty()), |watch| {
-                PollFd::new(watch, PollFlags::IN)
-            }),
         ];
         fds.extend(self.peers.iter().map(|peer| PollFd::new(&peer.stream, both(peer.backlog() > 0))));
         let timeout = alarm.and_then(|at| at.saturating_duration_since(Instant::now()).try_into().ok());
@@ -185,6 +180,7 @@ impl Host {
             self.replies.truncate(READ_BYTES);
         }
         if !self.replies.is_empty() {
+            self.state.line_is_dirty = true;
             self.replies.drain(..self.state.pty.write(&self.replies));
         }
         len > 0
@@ -193,7 +189,10 @@ impl Host {
     /// Returns whether no process is left.
     fn take_signals(&mut self, buffer: &mut [u8]) -> bool {
         let _ = self.signals.read(buffer);
-        if self.terminated.swap(false, Ordering::Relaxed) {
+        // With the data folder gone, nobody could reach or stop the session again.
+        if self.terminated.swap(false, Ordering::Relaxed)
+            || self.socket.try_exists().is_ok_and(|there| !there)
+        {
             self.stop();
         }
         loop {
@@ -289,8 +288,8 @@ impl Host {
         for peer in &mut self.peers {
             if let (0, Role::Mirror { raw, behind: behind @ true }) = (peer.backlog(), &mut peer.role) {
                 *behind = false;
-                let keyframe = self.state.keyframe(*raw);
-                peer.send(&Mirror::Output(keyframe));
+                let output = self.state.catch_up(*raw);
+                peer.send(&Mirror::Output(output));
             }
         }
         if let Some(exit) = &self.state.exit {
@@ -298,6 +297,9 @@ impl Host {
                 peer.role = Role::Answered;
                 peer.send(&Mirror::Exit(exit.clone()));
             }
+        }
+        if self.state.recorder.is_holding() && turn.alarm.passed(self.state.output_at + PACE, now) {
+            self.state.record_pause();
         }
         if self.state.recorder.has_unwritten() {
             self.state.recorder.flush();

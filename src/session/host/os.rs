@@ -101,6 +101,7 @@ impl Pty {
             .env_remove("COLUMNS")
             .env_remove("LINES")
             .env("TERM", "xterm-256color")
+            .env(super::SESSION_VARIABLE, launch.meta.id.as_str())
             .env("PWD", &launch.meta.cwd);
         command.envs(launch.env.iter().map(|(name, value)| (name, value)));
         command
@@ -127,7 +128,12 @@ impl Pty {
         // SAFETY: between fork and exec the closure makes only async-signal-safe system calls.
         unsafe { command.pre_exec(take_terminal) };
         // The host reaps all its children together, this one among them.
-        let child = command.spawn().with_context(|| format!("cannot run {}", launch.program.display()))?;
+        let child = command.spawn().map_err(|error| {
+            let missing = error.kind() == io::ErrorKind::NotFound && launch.program.exists();
+            let cause =
+                if missing { "the interpreter on its #! line is missing".into() } else { error.to_string() };
+            anyhow::anyhow!("cannot run {}: {cause}", launch.program.display())
+        })?;
         Ok(child.id())
     }
 
@@ -174,18 +180,18 @@ impl AsFd for Pty {
     }
 }
 
-/// A descriptor that becomes readable when `path` is removed or changed, where the system offers one.
-pub fn watch_removal(path: &std::path::Path) -> Option<File> {
+/// Has SIGIO sent when an entry of `dir` is removed, for as long as the result lives, where the
+/// system can. inotify would do too, but a user has only 128 of those, and their own tools need them.
+pub fn watch_removals(dir: &std::path::Path) -> Option<File> {
+    let dir = File::open(dir).ok()?;
     #[cfg(target_os = "linux")]
     {
-        use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
-        let watch = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
-        inotify::add_watch(&watch, path, WatchFlags::ATTRIB | WatchFlags::DELETE_SELF).ok()?;
-        Some(watch.into())
+        const DN_DELETE: libc::c_ulong = 0x8;
+        const DN_MULTISHOT: libc::c_ulong = 0x8000_0000;
+        // SAFETY: the descriptor is open, and F_NOTIFY takes only flags.
+        unsafe {
+            libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&dir), libc::F_NOTIFY, DN_DELETE | DN_MULTISHOT)
+        };
     }
-    #[cfg(not(target_os = "linux"))]
-    {
-        let _ = path;
-        None
-    }
+    Some(dir)
 }

@@ -82,27 +82,7 @@ pub fn activity(pty: &Pty) -> Activity {
 }
 
 #[cfg(target_os = "linux")]
-fn in_call(pid: Pid, call: &str, pty: &Pty) -> Activity {
-    let mut words = call.split_whitespace();
-    let Some(Ok(number)) = words.next().map(str::parse::<libc::c_long>) else { return Activity::Working };
-    let first =
-        words.next().and_then(|hex| u64::from_str_radix(hex.trim_start_matches("0x"), 16).ok()).unwrap_or(0);
-    let is_terminal = |path: std::path::PathBuf| path == pty.path || path == Path::new("/dev/tty");
-    match number {
-        libc::SYS_read | libc::SYS_readv
-            if fs::read_link(format!("/proc/{pid}/fd/{first}")).is_ok_and(is_terminal) =>
-        {
-            Activity::Reading
-        }
-        // `select` with no descriptors is a sleep.
-        libc::SYS_pselect6 if first == 0 => Activity::Asleep,
-        libc::SYS_read | libc::SYS_readv | libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_futex => {
-            Activity::Asleep
-        }
-        libc::SYS_nanosleep | libc::SYS_clock_nanosleep | libc::SYS_rt_sigsuspend | -1 => Activity::Asleep,
-        _ => Activity::Polling,
-    }
-}
+use super::syscall::in_call;
 
 #[cfg(not(target_os = "linux"))]
 fn in_call(_: Pid, _: &str, _: &Pty) -> Activity {

@@ -20,7 +20,19 @@ pub enum Mark<'a> {
     Ended {
         status: i32,
         cwd: &'a str,
+        witness: Witness,
     },
+}
+
+/// What tells of a command's end. bash has all three, since an assignment can remove its hooks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Witness {
+    /// Runs before the user's hooks, so it knows where the output ends.
+    FirstHook,
+    /// Runs after them, and has the right status even if one of them got in front.
+    LastHook,
+    /// Counts only if no hook has spoken.
+    Prompt,
 }
 
 impl<'a> Mark<'a> {
@@ -30,13 +42,17 @@ impl<'a> Mark<'a> {
         let kind = fields.next()?;
         fields.next()?.strip_prefix("tk=").filter(|given| *given == nonce)?;
         let rest = fields.next().unwrap_or_default();
+        let ended = |witness| {
+            let (status, cwd) = rest.split_once(';')?;
+            Some(Self::Ended { status: status.parse().ok()?, cwd, witness })
+        };
         match kind {
             "B" => Some(Self::Input),
             "P" => Some(Self::More),
             "C" => Some(Self::Output(rest)),
-            "D" => rest
-                .split_once(';')
-                .and_then(|(status, cwd)| Some(Self::Ended { status: status.parse().ok()?, cwd })),
+            "D" => ended(Witness::FirstHook),
+            "E" => ended(Witness::LastHook),
+            "A" => ended(Witness::Prompt),
             _ => None,
         }
     }
@@ -66,6 +82,8 @@ pub struct Prompt {
     starts: Vec<(u64, usize)>,
     /// The lines of the entry that have left the screen.
     scrolled: Vec<String>,
+    /// The entry ran nothing and printed nothing, so the shell's status is an older one.
+    blank: bool,
 }
 
 impl Prompt {
@@ -110,19 +128,21 @@ impl Prompt {
                     self.begin(&text, line, at_ms);
                 }
                 self.running.iter_mut().for_each(|command| command.exit = None);
-                self.phase = Phase::Running;
+                (self.phase, self.blank) = (Phase::Running, false);
             }
-            Mark::Ended { mut status, cwd } => {
+            Mark::Ended { status, cwd, witness } => {
                 // A syntax error or a comment ends without having started.
                 if let Some(text) = self.given.take() {
                     let first =
                         self.entry_line().map_or(line, |entry| entry + text.lines().count() as u64).min(line);
-                    status = if first < line { status } else { 0 };
+                    self.blank = first == line;
                     self.begin(&text, first, at_ms);
                 }
-                if let Some(command) = self.running.as_mut().filter(|command| command.exit.is_none()) {
-                    (command.exit, command.lines.end, command.end_ms) =
-                        (Some(Exit::Code(status)), line.max(command.lines.start), at_ms);
+                if let Some(command) = &mut self.running {
+                    if command.exit.is_none() || witness == Witness::FirstHook {
+                        (command.lines.end, command.end_ms) = (line.max(command.lines.start), at_ms);
+                    }
+                    command.exit = Some(Exit::Code(if self.blank { 0 } else { status }));
                 }
                 (self.phase, self.cwd) = (Phase::Between, cwd.into());
             }
@@ -170,5 +190,42 @@ impl Prompt {
             line.get(prompt..).unwrap_or_default()
         });
         lines.collect::<Vec<_>>().join("\n").trim().into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::ansi::{Framer, samples};
+    use crate::terminal::Size;
+
+    proptest! {
+        #![proptest_config(samples::config(100))]
+
+        #[test]
+        fn only_the_nonce_makes_a_mark(kind in "[A-EP]", nonce in "(tk=)?(abc|ab|abcd)?", rest in "(;-?[0-9]{1,12};\\PC*)?") {
+            let payload = format!("{kind};{nonce}{rest}");
+            prop_assert!(nonce == "tk=abc" || Mark::parse(&payload, "abc").is_none());
+        }
+
+        #[test]
+        fn marks_in_any_order_give_whole_numbered_commands(
+            steps in prop::collection::vec((samples::output(), "[A-EP];tk=n;[0-9];/", prop::option::weighted(0.2, "\\PC*")), 1..12),
+        ) {
+            let (mut terminal, mut framer) = (Terminal::new(Size { cols: 20, rows: 4 }), Framer::default());
+            let (mut prompt, mut count) = (Prompt::new("/".into()), 0);
+            for (at_ms, (output, payload, given)) in (0..).zip(steps) {
+                terminal.write(&framer.text(&output));
+                terminal.take_final_lines(|first, lines| prompt.note_final(first, lines));
+                prompt.given = given;
+                if let Some(command) = prompt.apply(&Mark::parse(&payload, "n").unwrap(), &terminal, at_ms) {
+                    count += 1;
+                    prop_assert!(command.number == count && command.exit.is_some());
+                    prop_assert!(command.lines.start <= command.lines.end && command.start_ms <= command.end_ms);
+                }
+            }
+        }
     }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::anchor::Anchor;
 use super::os::Pty;
 use super::peer::{Peer, Role};
-use super::prompt::{Mark, Phase, Prompt};
+use super::prompt::{Mark, Phase, Prompt, Witness};
 use crate::ansi::{self, Framer, Piece};
 use crate::recording::cast::Data;
 use crate::recording::{Command, Exit, Log, Recorder, Tail, view};
@@ -38,6 +38,10 @@ pub struct State {
     pub input: LastInput,
     /// The `generation` at which a question last ended a wait.
     pub asked: Option<u64>,
+    /// Keys, or answers to queries, may have been left on the shell's line since the last command.
+    pub line_is_dirty: bool,
+    /// It has its first size, and no mirror has been shown anything.
+    replayable: bool,
     framer: Framer,
     nonce: String,
     started: Instant,
@@ -53,9 +57,9 @@ pub struct LastInput {
     pub lines_ahead: usize,
     /// It submitted a line at a marked prompt, and the shell has not reacted yet.
     pub entering: bool,
-    /// The command that it starts, if it was one line at a marked prompt.
+    /// The command that it went to, or that it starts as one line at a marked prompt.
     pub command: Option<u32>,
-    /// Something may stand on the shell's line.
+    /// It did not end its line.
     pub unsubmitted: bool,
 }
 
@@ -67,11 +71,10 @@ impl State {
         let pty = Pty::open(launch.meta.size)?;
         // The program starts up while the host finishes doing so.
         let (started, pid) = (Instant::now(), pty.spawn(launch)?);
-        launch
-            .argv
-            .iter()
-            .chain(&launch.env.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>())
-            .for_each(|text| redactor.learn(text));
+        let inherited = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let env = inherited.chain(launch.env.clone()).map(|(name, value)| format!("{name}={value}"));
+        redactor.learn(&env.chain([launch.argv.join(" ")]).collect::<Vec<_>>().join("\n"));
         let mut prompt = Prompt::new(launch.meta.cwd.clone());
         if launch.meta.shell.is_none() {
             prompt.begin(&launch.meta.command, 1, 0);
@@ -98,6 +101,8 @@ impl State {
                 unsubmitted: false,
             },
             asked: None,
+            line_is_dirty: false,
+            replayable: true,
             framer: Framer::default(),
             nonce: launch.nonce.clone(),
             started,
@@ -111,6 +116,10 @@ impl State {
 
     fn elapsed_ms(&self) -> u64 {
         self.started.elapsed().as_millis() as u64
+    }
+
+    pub fn record_pause(&mut self) {
+        self.recorder.pause((self.output_at - self.started).as_millis() as u64);
     }
 
     pub fn take_output(&mut self, bytes: &[u8], peers: &mut [Peer]) {
@@ -129,6 +138,9 @@ impl State {
     }
 
     fn show(&mut self, text: &str, peers: &mut [Peer]) {
+        if text.is_empty() {
+            return;
+        }
         self.printed += text.len() as u64;
         self.raw
             .drain(..(self.raw.len() + text.len()).saturating_sub(limits::RAW_WINDOW).min(self.raw.len()));
@@ -162,6 +174,13 @@ impl State {
     }
 
     fn take_mark(&mut self, mark: &Mark, peers: &mut [Peer]) {
+        match (mark, self.prompt.phase) {
+            (Mark::Ended { .. }, Phase::Running) => {
+                (0..2).for_each(|_screen| self.show(&self.terminal.tidying(), peers))
+            }
+            (Mark::Ended { witness: Witness::Prompt, .. }, _) => return,
+            _ => {}
+        }
         // Output starts and ends on a line of its own, as OSC 133 has it.
         let bounds_output = match mark {
             Mark::Output(_) => true,
@@ -177,6 +196,7 @@ impl State {
         self.recorder.end_word(at_ms);
         let finished = self.prompt.apply(mark, &self.terminal, at_ms);
         if let Some(command) = self.prompt.running.as_mut().filter(|_| !was_running) {
+            self.recorder.expect_echo(None);
             self.recorder.redactor.learn(&command.text);
             command.text = self.recorder.redactor.text(&command.text).into();
             self.recorder.event(at_ms, &Data::Marker(excerpt::line(&command.text, 200)));
@@ -186,7 +206,7 @@ impl State {
         }
         if self.prompt.count > prompts || *mark == Mark::More {
             self.input.lines_ahead = self.input.lines_ahead.saturating_sub(1);
-            self.input.unsubmitted = before == Phase::Running && self.input.unsubmitted;
+            self.input.unsubmitted &= !matches!(before, Phase::Prompt | Phase::Continuation);
         }
         self.input.entering &= *mark == Mark::Input && before == Phase::Prompt;
         if let Some(command) = finished {
@@ -207,7 +227,11 @@ impl State {
     }
 
     pub fn resize(&mut self, size: Size, peers: &mut [Peer]) -> std::io::Result<()> {
+        if size == self.terminal.size() {
+            return Ok(());
+        }
         self.pty.resize(size)?;
+        self.replayable = false;
         self.terminal.resize(size);
         self.take_lines(peers);
         self.recorder.event(self.elapsed_ms(), &Data::Resize(size));
@@ -256,7 +280,12 @@ impl State {
         }
     }
 
-    pub fn keyframe(&self, raw: bool) -> String {
+    /// Output that brings a mirror up to date. The first gets all there has been, if it can, so
+    /// that `record` shows what was printed before it could look.
+    pub fn catch_up(&mut self, raw: bool) -> String {
+        if std::mem::take(&mut self.replayable) && raw && self.printed == self.raw.len() as u64 {
+            return ansi::without_queries(&self.raw_end(usize::MAX));
+        }
         format!(
             "\x1b[?2026h\x1b[?1049l\x1b[r{}\x1b[?2026l",
             self.terminal.keyframe(|screen| self.masked(screen, raw))
@@ -322,6 +351,7 @@ impl State {
 
     /// The caller may go on to read the files, so they are brought up to date.
     pub fn outcome(&mut self, reason: Option<Reason>, raw: bool) -> Outcome {
+        self.record_pause();
         self.recorder.flush();
         Outcome {
             status: self.status(),

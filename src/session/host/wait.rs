@@ -162,6 +162,16 @@ impl Waiting {
     }
 }
 
+/// Whether a shell that has shown no prompt yet is waiting for keys.
+pub fn holds_up_start(state: &State, now: Instant, alarm: &mut Alarm) -> bool {
+    let active_at = state.output_at.max(state.input.at);
+    if !alarm.passed(active_at + DOUBT, now) {
+        return false;
+    }
+    alarm.set(now + DOUBT);
+    matches!(want(state, now - active_at), Want::Keys | Want::Answer | Want::Secret)
+}
+
 fn want(state: &State, quiet: Duration) -> Want {
     if state.prompt.takes_input() && !state.input.entering {
         return if state.prompt.phase == Phase::Continuation { Want::Answer } else { Want::Keys };
@@ -169,9 +179,8 @@ fn want(state: &State, quiet: Duration) -> Want {
     let (discipline, activity) = (state.pty.discipline(), processes::activity(&state.pty));
     let line = state.terminal.visible_lines().before_cursor;
     let asked = line.trim_end().ends_with([':', '?', ']', ')', '>']);
-    let interface = !line.trim().is_empty()
-        || state.terminal.modes().alternate
-        || !state.terminal.screen().cursor.visible;
+    let full_screen = state.terminal.modes().alternate;
+    let interface = !line.trim().is_empty() || !state.terminal.screen().cursor.visible;
     match activity {
         Activity::Working => Want::Busy,
         Activity::Asleep => Want::Nothing,
@@ -183,7 +192,11 @@ fn want(state: &State, quiet: Duration) -> Want {
         Activity::Reading if discipline.canonical && !line.trim().is_empty() => Want::Answer,
         Activity::Reading => Want::Keys,
         Activity::Polling if discipline.canonical && asked && quiet >= DOUBT => Want::Answer,
-        Activity::Polling if !discipline.canonical && interface && (asked || quiet >= DOUBT) => Want::Keys,
+        Activity::Polling
+            if !discipline.canonical && (full_screen || (interface && (asked || quiet >= DOUBT))) =>
+        {
+            Want::Keys
+        }
         Activity::Polling => Want::Nothing,
     }
 }

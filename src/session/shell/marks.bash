@@ -1,39 +1,51 @@
-# shellcheck shell=bash disable=SC1090
+# shellcheck shell=bash disable=SC1090,SC2016,SC2050
 # Prompt marks (OSC 133) for bash 4.4 and later, on top of the user's own rc file.
 if [[ @USER_RC@ == yes && -r ~/.bashrc ]]; then . ~/.bashrc; fi
 
 __termkeep_ended() {
     local status=$?
-    builtin printf '\e]133;D;tk=@NONCE@;%s;%s\a' "$status" "${PWD//[[:cntrl:]]/?}" >/dev/tty
+    builtin printf '\e]133;%s;tk=@NONCE@;%s;%s\a' "$1" "$status" "${PWD//[[:cntrl:]]/?}" >/dev/tty
     return "$status"
 }
 
-# A command may have replaced the prompts, so they are marked afresh each time.
-__termkeep_prompt() {
-    __termkeep_ended || :
-    local input='\[\e]133;B;tk=@NONCE@\a\]' more='\[\e]133;P;tk=@NONCE@\a\]' run='\e]133;C;tk=@NONCE@\a'
+# A command may have replaced the prompts or the hooks, so this runs before each prompt.
+__termkeep_install() {
+    local ended='\[\e]133;A;tk=@NONCE@;$?;${PWD//[[:cntrl:]]/?}\a\]' run='\e]133;C;tk=@NONCE@\a'
+    local input='\[\e]133;B;tk=@NONCE@;${PROMPT_COMMAND[99]=$__termkeep_last}\a\]' more='\[\e]133;P;tk=@NONCE@\a\]'
+    local hooks=${PROMPT_COMMAND[0]-} again=$'\n{ __termkeep_install; } 2>/dev/null'
+    hooks=$__termkeep_first${hooks//"$__termkeep_first"/}
+    if [[ -v PROMPT_COMMAND && ${PROMPT_COMMAND[0]@a} == *r* ]]; then
+        input='\[\e]133;B;tk=@NONCE@\a\]'
+    elif ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
+        PROMPT_COMMAND[0]=$hooks PROMPT_COMMAND[99]=$__termkeep_last
+    else
+        PROMPT_COMMAND[0]=${hooks//"$again"/}$again
+    fi
     PS0=${PS0-} PS1=${PS1-} PS2=${PS2-}
-    PS0=${PS0//"$run"/}$run PS1=${PS1//"$input"/}$input PS2=${PS2//"$more"/}$more
-    export -n PS0 PS1 PS2 PROMPT_COMMAND
+    PS1=${PS1//"$ended"/}
+    PS0=${PS0//"$run"/}$run PS1=$ended${PS1//"$input"/}$input PS2=${PS2//"$more"/}$more
+    export -n PS0 PS1 PS2 PROMPT_COMMAND __termkeep_first __termkeep_last
 }
 
-# The first hook ends the output before the user's hooks print. The last has a slot of its own
-# where bash allows it, so that it survives an assignment to PROMPT_COMMAND.
-PROMPT_COMMAND[0]=$'{ __termkeep_ended && :; } 2>/dev/null\n'${PROMPT_COMMAND[0]-}
-if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
-    PROMPT_COMMAND[99]='{ __termkeep_prompt; } 2>/dev/null'
-else
-    PROMPT_COMMAND[0]+=$'\n{ __termkeep_prompt; } 2>/dev/null'
-fi
-
-if [[ @AGENT@ == yes ]]; then
-    # `!` is an ordinary character, and commands stay out of the user's history file.
-    set +H
-    unset HISTFILE TMOUT
-    [[ -o vi ]] || set -o emacs
-    for __termkeep_setting in 'enable-bracketed-paste on' 'input-meta on' 'output-meta on' 'convert-meta off' \
-        'horizontal-scroll-mode off' 'enable-active-region off'; do
-        bind "set $__termkeep_setting" 2>/dev/null
-    done
-    unset __termkeep_setting
-fi
+__termkeep_setup() {
+    if [[ @AGENT@ == yes ]]; then
+        # `!` is an ordinary character, no key changes the editing mode, and no history is saved.
+        set +H -o emacs
+        unset HISTFILE TMOUT || :
+        local setting
+        for setting in 'enable-bracketed-paste on' 'input-meta on' 'output-meta on' 'convert-meta off' \
+            'horizontal-scroll-mode off' 'enable-active-region off'; do
+            bind "set $setting"
+        done
+    fi
+    # The key that the host presses to empty the line before a command.
+    bind -m emacs '"\e[24;8~": kill-whole-line'
+    bind -m vi-insert '"\e[24;8~": kill-whole-line'
+    bind -m vi-command '"\e[24;8~": "i\e[24;8~"'
+    # Three things report how a command ended, so that no assignment to PROMPT_COMMAND silences them all:
+    # a hook before the user's own (D), a hook after them (E), and the prompt itself (A).
+    __termkeep_first='{ __termkeep_ended D && :; } 2>/dev/null'$'\n'
+    __termkeep_last='{ __termkeep_ended E || :; __termkeep_install; } 2>/dev/null'
+    __termkeep_install
+}
+{ __termkeep_setup; unset -f __termkeep_setup; } 2>/dev/null

@@ -1,19 +1,40 @@
 # Prompt marks (OSC 133) for fish, read after the user's own configuration.
 function __termkeep_started --on-event fish_preexec
+    set -g __termkeep_generation "$status_generation"
     printf '\e]133;C;tk=@NONCE@;%s\a' (string replace -ra '[\a\e\x18\x1a]' '' -- $argv | string collect)
 end
 
 function __termkeep_ended --on-event fish_postexec
-    printf '\e]133;D;tk=@NONCE@;%s;%s\a' $status (string replace -ra '[[:cntrl:]]' '?' -- $PWD)
+    set -l code $status
+    # After a comment or an assignment, the status is still that of the command before.
+    if test -n "$status_generation" -a "$status_generation" = "$__termkeep_generation"
+        set code 0
+    end
+    printf '\e]133;D;tk=@NONCE@;%s;%s\a' $code (string replace -ra '[[:cntrl:]]' '?' -- $PWD)
 end
 
 function __termkeep_input --on-event fish_prompt
     printf '\e]133;B;tk=@NONCE@\a'
 end
 
+# For the key that the host presses to empty the line before a command.
+function __termkeep_clear
+    commandline --replace ''
+    if contains -- "$fish_key_bindings" fish_vi_key_bindings fish_hybrid_key_bindings
+        set -g fish_bind_mode insert
+    end
+end
+for mode in default insert visual
+    bind --mode $mode \e\[24\;8~ __termkeep_clear
+end
+set --erase mode
+# fish 3 drops a pasted tab.
+bind --mode paste \t 'commandline --insert \t'
+
 if test @AGENT@ = yes
     # Commands stay out of the user's history file, and the screen shows only what was typed.
     set -g fish_history ''
     set -g fish_greeting ''
+    set -g fish_key_bindings fish_default_key_bindings
     set -g fish_autosuggestion_enabled 0
 end

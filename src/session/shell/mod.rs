@@ -13,6 +13,10 @@ use crate::{files, home};
 /// The folder of the start-up script, inside the session's. The host removes it at the first prompt.
 pub const SCRIPT_DIR: &str = "startup";
 
+/// Ctrl-Alt-Shift-F12, which the start-up scripts bind to empty the line in every editing mode.
+/// The NUL before it ends a search or a half-typed chord.
+pub const CLEAR_LINE: &str = "\0\x1b[24;8~";
+
 /// Words that only a shell can run.
 const BUILTINS: &str = ". : [ [[ ! { alias break builtin case cd command continue coproc declare echo eval exec exit export \
     false for function getopts hash if kill let local mapfile printf pwd read readarray readonly return select set shift \
