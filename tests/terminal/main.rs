@@ -3,4 +3,18 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod agent;
+mod bad_input;
+mod cli;
+mod faults;
+mod input;
+mod lifecycle;
+mod node;
+mod programs;
+mod protocol;
+mod reading;
+mod rekord;
+mod secrets;
 mod shells;
+mod termless;
+mod waits;

@@ -1,0 +1,135 @@
+//! No secret reaches a file or a result.
+
+use crate::agent::{Agent, Gate};
+use crate::support::{Reply, Sandbox, fake_token, json};
+
+/// Asserts that no six characters in a row of `secret` are in any of the replies or on disk.
+#[track_caller]
+fn assert_hidden(sandbox: &Sandbox, replies: &[Reply], secret: &str) {
+    let read = |path: std::path::PathBuf| {
+        Some((String::from_utf8_lossy(&std::fs::read(&path).ok()?).into_owned(), path.display().to_string()))
+    };
+    let files = sandbox.stored_files().into_iter().filter_map(read);
+    for (text, place) in
+        files.chain(replies.iter().map(|reply| (reply.result.to_string(), "a result".into())))
+    {
+        if let Some(at) = (6..=secret.len()).find_map(|end| text.find(&secret[end - 6..end])) {
+            panic!(
+                "{secret} shows in {place}: {:?}",
+                &text[text.floor_char_boundary(at.saturating_sub(200))..text.ceil_char_boundary(at + 60)]
+            );
+        }
+    }
+}
+
+#[test]
+fn a_token_split_by_a_pause_a_colour_or_a_wrap_is_masked() {
+    let (agent, token) = (Agent::new(), fake_token(1));
+    let gate = Gate::new(&agent.sandbox, "gate");
+    let (start, end) = token.split_at(9);
+    let script = format!(
+        r"printf '\033[31m{token}\n{start}\033[1m{end}\n%30s{token}\nwaiting {start}'; read < gate; echo {end} over; cat"
+    );
+    agent.sandbox.write("script", script);
+    agent.call(
+        "term_start",
+        json!({"session": "s", "command": "bash script", "cols": 50, "wait_for": "waiting"}),
+    );
+    gate.open();
+    let mut replies =
+        vec![agent.call("term_wait", json!({"session": "s", "text": "over"})).has("[REDACTED]")];
+    agent.call("term_read", json!({"session": "s", "raw": true})).has(&token);
+    replies.extend([
+        agent.log("s"),
+        agent.call("logs", json!({"name": "s"})),
+        agent.call("capture", json!({"name": "s"})),
+    ]);
+    replies.push(agent.call("text", json!({"sessionId": "s"})));
+    agent.call("term_stop", json!({"session": "s"}));
+    replies.extend([agent.log("s"), agent.call("term_read", json!({"session": "s", "raw": true}))]);
+    assert_hidden(&agent.sandbox, &replies, &token[4..]);
+}
+
+fn secrets_in_a_wrapping_command_are_masked(shell: &str) {
+    let (agent, token, weak) = (Agent::new(), fake_token(2), "jumpingzebraquilt");
+    agent.call("term_start", json!({"session": "s", "command": shell, "cols": 40}));
+    let mut replies = Vec::new();
+    for pad in 0..40 {
+        let command = format!("true {} {token} --password {weak} end", "x".repeat(pad));
+        replies.push(agent.call("term_run", json!({"session": "s", "command": command})));
+        agent.call("send", json!({"name": "s", "text": command, "keys": ["enter"]}));
+        replies.push(agent.call("term_wait", json!({"session": "s"})));
+    }
+    replies.push(agent.call("term_read", json!({"session": "s", "view": "commands"})));
+    replies.push(agent.call("term_read", json!({"session": "s"})));
+    agent.call("term_stop", json!({"session": "s"}));
+    assert_hidden(&agent.sandbox, &replies, &token[4..]);
+    // fish breaks the line itself at the margin, and a few letters of a word tell nothing by themselves.
+    if shell == "fish" {
+        assert!(agent.sandbox.stored_files_with(weak).is_empty());
+    } else {
+        assert_hidden(&agent.sandbox, &replies, weak);
+    }
+}
+
+#[test]
+fn secrets_in_a_wrapping_command_are_masked_in_bash() {
+    secrets_in_a_wrapping_command_are_masked("bash");
+}
+
+#[test]
+#[ignore = "needs zsh"]
+fn secrets_in_a_wrapping_command_are_masked_in_zsh() {
+    secrets_in_a_wrapping_command_are_masked("zsh");
+}
+
+#[test]
+#[ignore = "needs fish"]
+fn secrets_in_a_wrapping_command_are_masked_in_fish() {
+    secrets_in_a_wrapping_command_are_masked("fish");
+}
+
+#[test]
+fn secrets_in_the_arguments_and_the_environment_are_known_without_their_names() {
+    let [inherited, given, argument] = [3, 4, 5].map(|seed| fake_token(seed)[4..].to_owned());
+    let agent = Agent::within(Sandbox::new().with_env("SERVICE_TOKEN", &inherited), &[]);
+    let command = ["sh", "-c", "echo $SERVICE_TOKEN $DB_PASSWORD $2 end", "sh", "--password", &argument];
+    let launched = agent
+        .call("launch", json!({"name": "s", "command": command, "env": [format!("DB_PASSWORD={given}")]}));
+    let replies = [launched, agent.until_exit("s").has("* end"), agent.call("term_list", json!({}))];
+    agent.call("term_stop", json!({"session": "s"}));
+    for secret in [inherited, given, argument] {
+        assert_hidden(&agent.sandbox, &replies, &secret);
+    }
+}
+
+#[test]
+fn own_patterns_come_from_toml_and_from_a_rekord_file() {
+    let sandbox = Sandbox::new();
+    sandbox.configure(r"redact.patterns = ['ACME-\d+']");
+    sandbox.write("rekord.yaml", "privacy:\n  redactPatterns: ['zz[0-9]+']\n");
+    sandbox.write("data", "ACME-1234567 zz7654321 9fceb02d0ae598e95dc970b74767f19372d61af8\n");
+    let agent = Agent::within(sandbox, &["--config", "rekord.yaml"]);
+    let replies = [agent.complete("s", "cat data").has("9fceb02d0ae598e95dc970b74767f19372d61af8")];
+    assert_hidden(&agent.sandbox, &replies, "1234567");
+    assert_hidden(&agent.sandbox, &replies, "7654321");
+}
+
+#[test]
+fn the_config_can_forbid_raw_views() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("redact.allow_raw = false");
+    let agent = Agent::within(sandbox, &[]);
+    agent.start("s", "echo ready; cat", "ready");
+    agent.refused("term_read", json!({"session": "s", "raw": true})).has("allow_raw");
+    for tool in ["capture", "logs", "wait_idle"] {
+        agent.refused(tool, json!({"name": "s", "raw": true})).has("allow_raw");
+    }
+}
+
+#[test]
+fn no_redact_turns_both_layers_off() {
+    let (agent, token) = (Agent::within(Sandbox::new(), &["--no-redact"]), fake_token(6));
+    agent.expect(&format!("echo {token}"), &token, 0);
+    assert!(agent.sandbox.stored_files_with(&token).iter().any(|path| path.ends_with("session.cast")));
+}
