@@ -1,1 +1,162 @@
-fn main() {}
+//! termkeep beside tmux and the bare PTY. It is driven over MCP, with recording and masking on.
+//!
+//! `cargo bench --bench terminal [SECTION...]` needs Linux and tmux. `docs/performance.md` has the method.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod output;
+mod rivals;
+mod scale;
+
+use std::io::Write;
+use std::time::Duration;
+
+use rivals::{BarePty, Tmux};
+use support::harness::{Sandbox, json};
+use support::{Server, interleaved, millis, time};
+
+const DRAIN_BYTES: usize = 50_000_000;
+
+fn main() {
+    let sections = [
+        ("drain", drain as fn(&Sandbox)),
+        ("latency", latency),
+        ("flood", flood),
+        ("sessions", scale::live_sessions),
+        ("history", scale::finished_sessions),
+        ("output", scale::output),
+        ("pictures", scale::pictures),
+    ];
+    for (name, section) in sections.into_iter().filter(|(name, _)| support::is_wanted(name)) {
+        println!("\n{name}");
+        section(&Sandbox::new());
+    }
+}
+
+fn row(work: &str, result: impl std::fmt::Display) {
+    println!("  {work:<44} {result}");
+}
+
+fn compare(work: &str, own: Duration, rivals: &[(&str, Duration)]) {
+    let beside = |(name, time): &(&str, Duration)| {
+        format!("   {name} {:>8} ({:.2}x)", millis(*time), own.div_duration_f64(*time))
+    };
+    row(work, format!("{:>8}{}", millis(own), rivals.iter().map(beside).collect::<String>()));
+}
+
+/// Starts `sh SCRIPT` and waits until it has printed `text`.
+fn launch(server: &mut Server, session: &str, script: &str, text: &str) {
+    server
+        .call("term_start", json!({"session": session, "command": format!("sh {script}"), "wait_for": text}))
+        .has("reason=matched");
+}
+
+/// From launching `script` to having the screen on which it has printed `END`.
+fn race(sandbox: &Sandbox, work: &str, script: &str, rounds: usize) {
+    let (mut server, mut tmux) = (Server::start(sandbox), Tmux::start(sandbox));
+    let [own, tmux, bare] = interleaved(
+        rounds,
+        [
+            &mut |_| {
+                let took = time(|| launch(&mut server, "race", script, "END"));
+                server.call("term_stop", json!({"session": "race"}));
+                took
+            },
+            &mut |_| {
+                let took = time(|| {
+                    tmux.launch(script);
+                    tmux.screen_with("END");
+                });
+                tmux.command("kill-window");
+                took
+            },
+            &mut |_| {
+                time(|| {
+                    let mut pty = BarePty::launch(sandbox, script);
+                    pty.wait_for("END");
+                    pty
+                })
+            },
+        ],
+    );
+    compare(work, own, &[("tmux", tmux), ("bare PTY", bare)]);
+}
+
+fn drain(sandbox: &Sandbox) {
+    sandbox.write("drain", "cat output; echo END; read line");
+    let workloads = [
+        ("log lines", output::log_lines as fn(usize) -> String),
+        ("dense colour", output::dense_colour),
+        ("full-screen redraws", output::redraws),
+    ];
+    for (name, make) in workloads {
+        sandbox.write("output", make(DRAIN_BYTES));
+        race(sandbox, &format!("50 MB of {name}"), "drain", 3);
+    }
+}
+
+fn latency(sandbox: &Sandbox) {
+    compare("server ready", interleaved(51, [&mut |_| time(|| Server::start(sandbox))])[0], &[]);
+    sandbox.write("hello", "echo END; read line");
+    race(sandbox, "launch to first screen", "hello", 51);
+
+    sandbox.write("answer", "echo END; while read line; do echo \"got $line.\"; done");
+    let (mut server, mut tmux, mut pty) =
+        (Server::start(sandbox), Tmux::start(sandbox), BarePty::launch(sandbox, "answer"));
+    launch(&mut server, "answer", "answer", "END");
+    tmux.launch("answer");
+    tmux.screen_with("END");
+    let [own, tmux, bare] = interleaved(
+        1001,
+        [
+            &mut |n| {
+                let send = json!({"session": "answer", "text": format!("{n}"), "keys": ["Enter"], "wait_for": format!("got {n}.")});
+                time(|| server.call("term_send", send).has("reason=matched"))
+            },
+            &mut |n| {
+                time(|| {
+                    tmux.command(&format!("send-keys {n} Enter"));
+                    tmux.screen_with(&format!("got {n}."));
+                })
+            },
+            &mut |n| {
+                time(|| {
+                    pty.master.write_all(format!("{n}\r").as_bytes()).unwrap();
+                    pty.wait_for(&format!("got {n}."));
+                })
+            },
+        ],
+    );
+    compare("send a line, wait, get the screen", own, &[("tmux", tmux), ("bare PTY", bare)]);
+
+    sandbox.commit("Add the scripts");
+    let [own, bash] = interleaved(
+        301,
+        [&mut |_| time(|| server.call("term_run", json!({"command": "true"})).has("exit=0")), &mut |_| {
+            time(|| assert!(sandbox.program("bash").args(["-lc", "true"]).status().unwrap().success()))
+        }],
+    );
+    compare("term_run true in a warm shell", own, &[("bash -lc true", bash)]);
+}
+
+fn flood(sandbox: &Sandbox) {
+    sandbox.write("flood", "exec yes 'a line of a flood that never ends'");
+    let mut server = Server::start(sandbox);
+    launch(&mut server, "other", "flood", "flood");
+    let (mut lists, mut interrupts) = (Vec::new(), Vec::new());
+    for _ in 0..21 {
+        launch(&mut server, "own", "flood", "flood");
+        lists.push(time(|| server.call("term_list", json!({})).has("running=2")));
+        interrupts.push(time(|| {
+            server.call("term_send", json!({"session": "own", "keys": ["ctrl-c"]})).has("signal=INT")
+        }));
+    }
+    for (work, times) in [
+        ("term_list while two sessions flood", lists),
+        ("ctrl-c to one of them, until it has exited", interrupts),
+    ] {
+        let worst = millis(*times.iter().max().unwrap());
+        row(work, format!("{:>8}   worst {worst}", millis(support::median(times))));
+    }
+}
