@@ -38,6 +38,11 @@ impl Caller {
         Ok(Self { home, config, redactor, project: Project::of(&cwd), cwd, agent: OnceLock::new() })
     }
 
+    /// The project as it is now: a directory may have become a repository since the start.
+    pub fn checkout(&self) -> Project {
+        if self.project.is_git() { self.project.clone() } else { Project::of(&self.cwd) }
+    }
+
     pub fn agent(&self) -> &str {
         self.agent.get().map_or(Self::CLI, String::as_str)
     }

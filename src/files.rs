@@ -17,7 +17,7 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
         .recursive(true)
         .mode(0o700)
         .create(path)
-        .with_context(|| format!("cannot create {}", path.display()))
+        .with_context(|| format!("cannot create {} (TERMKEEP_HOME moves the data folder)", path.display()))
 }
 
 pub fn append_private(path: &Path) -> io::Result<File> {

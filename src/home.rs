@@ -58,6 +58,11 @@ impl Home {
         self.0.join("spool")
     }
 
+    /// When each agent's hook last ran.
+    pub fn heard(&self) -> PathBuf {
+        self.0.join("heard")
+    }
+
     pub fn backends(&self) -> PathBuf {
         self.0.join("backends")
     }

@@ -6,6 +6,7 @@
 #![deny(clippy::undocumented_unsafe_blocks)]
 #![cfg_attr(not(test), deny(clippy::unwrap_used))]
 
+mod agents;
 mod ansi;
 mod backend;
 mod caller;
@@ -17,14 +18,18 @@ mod excerpt;
 mod export;
 mod files;
 mod home;
+mod import;
 mod limits;
 mod mcp;
+mod memory;
 mod project;
 mod recording;
 mod redact;
 mod render;
 mod session;
+mod store;
 mod terminal;
 mod tools;
+mod work;
 
 pub use cli::main;

@@ -1,11 +1,13 @@
 //! The command line: parse, call, print.
 
 mod attach;
+mod memory;
 mod output;
 mod recordings;
 mod replay;
 mod terminal;
 mod wiring;
+mod work;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -49,6 +51,10 @@ enum Command {
     #[command(flatten)]
     Recordings(recordings::Command),
     #[command(flatten)]
+    Memory(memory::Command),
+    #[command(flatten)]
+    Work(work::Command),
+    #[command(flatten)]
     Wiring(wiring::Command),
 }
 
@@ -88,11 +94,29 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == session::HOST_COMMAND) {
         return Output { json: false }.finish(session::host::run().map(|()| ExitCode::SUCCESS));
     }
-    let Cli { global, command } = Cli::parse();
+    let Cli { global, command } = match Cli::try_parse() {
+        // A usage error exits with 2, which from a hook would block the user's prompt.
+        Err(error)
+            if error.use_stderr()
+                && std::env::args_os()
+                    .skip(1)
+                    .find(|word| !word.as_encoded_bytes().starts_with(b"-"))
+                    .is_some_and(|word| word == "hook") =>
+        {
+            return wiring::run_hook(std::env::args_os().nth(2).as_ref().and_then(|word| word.to_str()));
+        }
+        parsed => parsed.unwrap_or_else(|error| error.exit()),
+    };
     let out = Output { json: global.json };
     out.finish(match command {
         Command::Terminal(command) => global.tools().and_then(|tools| command.run(&tools, out)),
         Command::Recordings(command) => global.tools().and_then(|tools| command.run(&tools, out)),
-        Command::Wiring(command) => command.run(&global),
+        Command::Memory(command) => {
+            global.tools().inspect(Toolbox::catch_up).and_then(|tools| command.run(&tools, out))
+        }
+        Command::Work(command) => {
+            global.tools().inspect(Toolbox::catch_up).and_then(|tools| command.run(&tools, out))
+        }
+        Command::Wiring(command) => command.run(&global, out),
     })
 }

@@ -6,6 +6,7 @@ mod schema;
 mod shared_names;
 mod stdio;
 mod termless;
+mod termyte;
 mod tool;
 
 use std::sync::Arc;
@@ -87,11 +88,14 @@ pub fn serve(options: Options, tools: Toolbox) -> Result<()> {
 }
 
 impl Server {
-    fn new(options: Options, tools: Toolbox) -> Self {
+    fn new(options: Options, mut tools: Toolbox) -> Self {
+        (tools.keeps_evidence, tools.runs_programs) =
+            (!options.disable.contains(&Half::Memory), !options.disable.contains(&Half::Terminal));
         let sets = [
             (Set::Native, native::tools()),
             (Set::Termless, termless::tools()),
             (Set::Rekord, rekord::tools()),
+            (Set::Termyte, termyte::tools()),
         ];
         let catalog =
             sets.into_iter().flat_map(|(set, tools)| tools.into_iter().map(move |tool| (set, tool)));
@@ -121,12 +125,16 @@ impl Server {
         let candidates: Vec<&(Set, Tool)> = self.catalog.iter().filter(|(_, tool)| same(tool.name)).collect();
         let cx = Cx { server: self, tools: &self.tools, cancel };
         let run = |(set, tool): &(Set, Tool), arguments| {
+            if tool.half == Half::Memory {
+                self.tools.catch_up();
+            }
             tool.call(&cx, arguments).unwrap_or_else(|error| {
                 let message = self.tools.caller.redactor.text(&format!("{error:#}")).into_owned();
                 let message = crate::excerpt::ends(&message, 4000).into_owned();
                 let text = match (set, error.downcast_ref::<BadArgument>()) {
                     (Set::Termless, Some(_)) => format!("MCP error -32602: {message}"),
                     (Set::Termless, None) => format!("Error: {message}"),
+                    (Set::Termyte, Some(bad)) => termyte::refusal(tool.name, bad, message),
                     _ => message,
                 };
                 Reply::text(text).failed()

@@ -148,7 +148,7 @@ impl Tool {
     }
 }
 
-fn parse<A: DeserializeOwned>(arguments: Object) -> Result<A, BadArgument> {
+pub fn parse<A: DeserializeOwned>(arguments: Object) -> Result<A, BadArgument> {
     serde_path_to_error::deserialize(serde_json::Value::Object(arguments)).map_err(|error| {
         let (path, message) = (error.path().to_string(), error.inner().to_string());
         let named = message.split('`').nth(1).filter(|_| path == ".");

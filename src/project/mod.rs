@@ -1,9 +1,15 @@
 //! Which repository a directory belongs to, and the state of its working tree.
 
+mod git;
+mod tree;
+
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+pub use git::Change;
 use serde::{Deserialize, Serialize};
+pub use tree::{TreeState, fingerprint};
 
 /// A repository, or outside git a directory. It is found by reading files, never by running git.
 #[derive(Clone, Debug)]
@@ -62,6 +68,14 @@ impl Project {
         }
         let (_, url) = urls.iter().find(|(section, _)| section.contains("\"origin\"")).or(urls.first())?;
         Some(normalize_remote(url.trim_matches('"'), self.main_root()))
+    }
+
+    /// Tells this repository's `.git` folder from every other, and stays the same when it is moved.
+    pub fn folder_id(&self) -> Option<String> {
+        let meta = fs::metadata(&self.git.as_ref()?.common).ok()?;
+        // Inode numbers are used again, so one means nothing without its time of birth.
+        let born = meta.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
+        Some(format!("folder:{}:{}", meta.ino(), born.as_nanos()))
     }
 
     /// The names under which other checkouts of this project know it, the widest first.

@@ -85,6 +85,15 @@ impl Sessions {
         Ok(())
     }
 
+    /// Lets a session that was recorded elsewhere go by its name, unless a newer one does.
+    pub fn offer_name(&self, meta: &Meta) -> Result<()> {
+        crate::files::create_private_dir(&self.caller.home.names())?;
+        let newer = |key: &String| {
+            fs::read_link(self.name_link(key, &meta.name)).is_ok_and(|id| *id.as_os_str() > *meta.id.as_str())
+        };
+        if meta.scope.iter().any(newer) { Ok(()) } else { self.register(meta) }
+    }
+
     /// By name in this project, or by id in any.
     pub fn lookup(&self, reference: &str) -> Option<Session> {
         let reference = reference.trim();

@@ -2,33 +2,47 @@
 //!
 //! A result's `Display` is the text that an agent reads; its `Serialize` is the CLI's `--json`.
 
+mod memory;
 mod picture;
 mod read;
 mod report;
 mod status_line;
 mod terminal;
+mod work;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
+pub use memory::{FeedbackArgs, RecallArgs, RememberArgs};
 pub use picture::{ImageFormat, Shot, Subject, draw};
 pub use read::{ListArgs, Listing, ReadArgs, View};
 pub use report::Report;
 pub use terminal::{ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, WaitArgs};
+pub use work::{Action, CheckpointArgs, HandoffArgs, ResumeArgs, TaskArgs, TaskResult};
 
 use crate::caller::Caller;
+use crate::digest;
+use crate::memory::Memory;
 use crate::recording::SessionId;
 use crate::session::{Reason, Sessions};
 use crate::terminal::Screen;
-use crate::{digest, limits};
+use crate::work::Work;
+
+/// How long a call spends on what hooks and terminals have left to be stored.
+const CATCH_UP: Duration = Duration::from_secs(2);
 
 pub struct Toolbox {
     pub caller: Arc<Caller>,
     pub sessions: Sessions,
+    pub memory: Memory,
+    /// Whether finished commands become traces, and whether a step's check may be run.
+    pub keeps_evidence: bool,
+    pub runs_programs: bool,
+    is_cli: bool,
     /// The name of this client's own shell.
     shell: String,
-    longest_wait_ms: u64,
     /// How the last call on each session ended, if it was a wait.
     waited: Mutex<HashMap<SessionId, (Option<Reason>, Screen)>>,
 }
@@ -36,22 +50,36 @@ pub struct Toolbox {
 impl Toolbox {
     pub fn for_cli(caller: Caller) -> Self {
         let caller = Arc::new(caller);
-        Self::new(Sessions::new(caller.clone()), caller, u32::MAX.into())
+        Self::new(Sessions::new(caller.clone()), caller, true)
     }
 
     pub fn for_server(caller: Caller, root: Option<PathBuf>) -> Self {
         let caller = Arc::new(caller);
-        Self::new(Sessions::claiming(caller.clone(), root), caller, limits::NATIVE_WAIT.as_millis() as u64)
+        Self::new(Sessions::claiming(caller.clone(), root), caller, false)
     }
 
-    fn new(sessions: Sessions, caller: Arc<Caller>, longest_wait_ms: u64) -> Self {
+    fn new(sessions: Sessions, caller: Arc<Caller>, is_cli: bool) -> Self {
+        let (memory, shell) =
+            (Memory::new(caller.clone(), crate::memory::PATIENCE), format!("shell-{}", digest::random(6)));
         Self {
             caller,
             sessions,
-            shell: format!("shell-{}", digest::random(6)),
-            longest_wait_ms,
+            memory,
+            keeps_evidence: true,
+            runs_programs: true,
+            is_cli,
+            shell,
             waited: Mutex::default(),
         }
+    }
+
+    pub fn work(&self) -> Work<'_> {
+        Work { memory: &self.memory, sessions: &self.sessions }
+    }
+
+    /// Fronts call this before anything that reads memory.
+    pub fn catch_up(&self) {
+        self.work().catch_up(CATCH_UP);
     }
 }
 

@@ -9,10 +9,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Report, Toolbox, given};
-use crate::limits;
 use crate::recording::Backend;
 use crate::session::{Call, Cancel, Input, Name, Outcome, Program, Reason, Session, Start, Typing, Wait};
 use crate::terminal::{Mouse, Size};
+use crate::work::Recorded;
+use crate::{clock, excerpt, limits};
 
 const DEFAULT_WAIT_MS: u64 = limits::NATIVE_WAIT.as_millis() as u64;
 /// A screen that never stops changing is shown after this long.
@@ -120,8 +121,8 @@ impl Toolbox {
         }
     }
 
-    fn timeout(&self, asked: Option<u64>, default: u64) -> u64 {
-        given(asked).unwrap_or(default).min(self.longest_wait_ms)
+    pub(super) fn timeout(&self, asked: Option<u64>, default: u64) -> u64 {
+        given(asked).unwrap_or(default).min(if self.is_cli { u32::MAX.into() } else { DEFAULT_WAIT_MS })
     }
 
     pub fn run(&self, args: RunArgs, cancel: &Cancel) -> Result<Report> {
@@ -254,6 +255,12 @@ impl Toolbox {
     fn report(&self, session: &Session, outcome: &Outcome, as_output: bool) -> Report {
         self.waited.lock().unwrap_or_else(PoisonError::into_inner).remove(&session.meta().id);
         let report = Report::new(session, outcome);
+        let finished = outcome.finished.as_ref().filter(|_| self.keeps_evidence);
+        let report = match finished.map(|command| self.work().record(session, &session.log(outcome), command))
+        {
+            Some(Err(error)) => report.note(format!("not in memory yet: {error:#}")),
+            recorded => with_evidence(report, recorded.and_then(Result::ok).flatten()),
+        };
         match (&outcome.finished, &outcome.status.running) {
             (Some(command), _) if as_output => report.with_output(&session.log(outcome), command),
             (Some(command), _) | (_, Some(command)) if command.lines.start < outcome.top_line => {
@@ -263,4 +270,26 @@ impl Toolbox {
             _ => report.with_screen(&outcome.screen, ALL_ROWS),
         }
     }
+}
+
+/// Names the command's trace, and what preceded the pass if its error has been seen before.
+pub(super) fn with_evidence(mut report: Report, recorded: Option<Recorded>) -> Report {
+    let Some(Recorded { trace, fix }) = recorded else { return report };
+    report.trace = Some(trace.to_string());
+    let Some(fix) = fix else { return report };
+    let between = [("ran", &fix.body.commands, "; "), ("changed", &fix.body.files_modified, ", ")]
+        .into_iter()
+        .filter(|(_, items, _)| !items.is_empty());
+    let between = between.map(|(verb, items, separator)| {
+        format!("before it passed, someone {verb}: {}", excerpt::line(&items.join(separator), 300))
+    });
+    between.fold(
+        report.note(format!(
+            "this error was seen before ({}, {}): {}",
+            fix.id,
+            clock::age(fix.at),
+            fix.body.title
+        )),
+        Report::note,
+    )
 }

@@ -1,5 +1,6 @@
 //! Rekord's tools, under its names and in its shapes.
 
+mod memory;
 mod terminal;
 
 pub use terminal::Names;
@@ -7,7 +8,7 @@ pub use terminal::Names;
 use super::tool::Tool;
 
 pub fn tools() -> Vec<Tool> {
-    terminal::tools()
+    terminal::tools().into_iter().chain(memory::tools()).collect()
 }
 
 /// To Rekord, zero or less means the default.

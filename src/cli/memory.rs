@@ -1,0 +1,189 @@
+//! Commands for memories.
+
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::json;
+
+use super::output::{self, Output};
+use crate::memory::model::{Note, Status};
+use crate::memory::{Draft, Entry};
+use crate::store::Record;
+use crate::tools::{FeedbackArgs, RecallArgs, RememberArgs, Toolbox};
+use crate::{clock, excerpt, files, import};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Keep a fact or a decision for this project
+    #[command(
+        after_help = "Example:\n  termkeep remember 'The API listens on port 4000' --type fact --file config.toml"
+    )]
+    Remember(RememberArgs),
+    /// Search this project's memories and history
+    #[command(after_help = "Example:\n  termkeep recall 'why did we drop redis?'")]
+    Recall {
+        #[command(flatten)]
+        args: RecallArgs,
+        #[arg(hide = true)]
+        more_words: Vec<String>,
+    },
+    /// List, inspect, change, forget, export or import memories
+    #[command(subcommand, after_help = "Example:\n  termkeep memory explain memory:7")]
+    Memory(Manage),
+    /// Say what a memory was worth, or correct it
+    #[command(
+        after_help = "Example:\n  termkeep feedback memory:7 corrected --correction 'The port is 4000'"
+    )]
+    Feedback(FeedbackArgs),
+}
+
+#[derive(Subcommand)]
+pub enum Manage {
+    /// List them, newest first
+    #[command(after_help = "Example:\n  termkeep memory list --type blocker")]
+    List {
+        /// Default: open and resolved
+        #[arg(long)]
+        status: Option<Status>,
+        /// Only this type
+        #[arg(long = "type", value_name = "TYPE")]
+        kind: Option<String>,
+        /// At most this many
+        #[arg(long)]
+        limit: Option<usize>,
+    },
+    /// Show any record in full
+    #[command(after_help = "Example:\n  termkeep memory show trace:412")]
+    Show { id: String },
+    /// Show a memory's evidence, feedback and measured effects
+    #[command(after_help = "Example:\n  termkeep memory explain memory:7")]
+    Explain { id: String },
+    /// Mark a blocker or a todo as dealt with
+    #[command(after_help = "Example:\n  termkeep memory resolve memory:7")]
+    Resolve { id: String },
+    /// Make a resolved, superseded or conflicted memory current again
+    #[command(after_help = "Example:\n  termkeep memory reopen memory:7")]
+    Reopen { id: String },
+    /// Change a memory in place
+    #[command(after_help = "Example:\n  termkeep memory edit memory:7 'The port is 4000'")]
+    Edit {
+        id: String,
+        /// The new text
+        #[arg(value_name = "TEXT", conflicts_with = "text", required_unless_present_any = ["text", "kind", "tags", "files"])]
+        new_text: Option<String>,
+        /// The same, as an option
+        #[arg(long)]
+        text: Option<String>,
+        /// The new type
+        #[arg(long = "type", value_name = "TYPE")]
+        kind: Option<String>,
+        /// The new tags
+        #[arg(long = "tag", value_delimiter = ',')]
+        tags: Vec<String>,
+        /// The new files
+        #[arg(long = "file")]
+        files: Vec<String>,
+    },
+    /// Delete a memory from the index and from the database file
+    #[command(after_help = "Example:\n  termkeep memory forget memory:7")]
+    Forget { id: String },
+    /// Write this project's memories and their evidence as JSON lines
+    #[command(after_help = "Example:\n  termkeep memory export -o memories.jsonl")]
+    Export {
+        /// Default: standard output
+        #[arg(value_name = "FILE", conflicts_with = "output")]
+        file: Option<PathBuf>,
+        /// The same, as an option
+        #[arg(short, long)]
+        output: Option<PathBuf>,
+    },
+    /// Merge an export into this project
+    #[command(after_help = "Example:\n  termkeep memory import memories.jsonl")]
+    Import { file: PathBuf },
+}
+
+impl Command {
+    pub fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
+        match self {
+            Self::Remember(args) => out.show(&tools.remember(args)?),
+            Self::Recall { args, more_words } => {
+                let query = args
+                    .query
+                    .clone()
+                    .map(|first| more_words.iter().fold(first, |query, word| query + " " + word));
+                out.show(&tools.recall(RecallArgs { query, ..args })?)
+            }
+            Self::Feedback(args) => out.show(&tools.feedback(args)?),
+            Self::Memory(command) => command.run(tools, out),
+        }
+    }
+}
+
+impl Manage {
+    fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
+        let memory = &tools.memory;
+        let changed = |record: Record<Note>| {
+            out.print(&record, |record| {
+                format!("id={} status={:?}", record.id, record.body.status).to_lowercase()
+            })
+        };
+        match self {
+            Self::List { status, kind, limit } => {
+                let wanted = |note: &Note| {
+                    status.map_or(note.is_current(), |status| status == note.status)
+                        && kind.as_ref().is_none_or(|kind| *kind == note.kind)
+                };
+                out.print(&tools.memories(wanted, limit.unwrap_or(usize::MAX))?, |entries| listing(entries))
+            }
+            Self::Show { id } => out.show(&tools.recall(RecallArgs {
+                id: Some(id),
+                budget: Some(200_000),
+                ..RecallArgs::default()
+            })?),
+            Self::Explain { id } => out.show(&memory.explain(&id)?),
+            Self::Resolve { id } => changed(memory.set_status(&id, Status::Resolved)?),
+            Self::Reopen { id } => changed(memory.set_status(&id, Status::Open)?),
+            Self::Edit { id, new_text, text, kind, tags, files } => changed(memory.edit(
+                &id,
+                Draft { text: new_text.or(text).unwrap_or_default(), kind, tags, files, ..Draft::default() },
+            )?),
+            Self::Forget { id } => {
+                let id = tools.work().forget(&id)?;
+                out.print(&json!({ "id": id, "forgotten": true }), |_| format!("id={id} forgotten=true"))
+            }
+            Self::Export { file, output } => {
+                let Some(path) = file.or(output) else {
+                    return memory.export(&mut io::stdout().lock()).map(|_| ExitCode::SUCCESS);
+                };
+                let mut count = 0;
+                files::replace_with(&path, files::PRIVATE, |file| {
+                    memory.export(file).map(|written| count = written)
+                })?;
+                out.print(&json!({ "path": path, "memories": count }), |_| {
+                    format!("{} written to {}", excerpt::count(count, "memory"), path.display())
+                })
+            }
+            Self::Import { file } => super::wiring::show_tally(out, &import::memories(memory, &file)?),
+        }
+    }
+}
+
+fn listing(entries: &[Entry]) -> String {
+    if entries.is_empty() {
+        return "No memories here yet. `termkeep remember TEXT` adds one.".into();
+    }
+    let row = |entry: &Entry| {
+        let Entry::Memory(Record { id, at, body: note, .. }) = entry else { return None };
+        Some([
+            id.to_string(),
+            excerpt::line(&note.kind, 20),
+            format!("{:?}", note.status).to_lowercase(),
+            clock::age(*at),
+            excerpt::line(&note.full_text(), 100),
+        ])
+    };
+    output::table(["ID", "TYPE", "STATUS", "WRITTEN", "TEXT"], entries.iter().filter_map(row))
+}

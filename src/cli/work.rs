@@ -1,0 +1,171 @@
+//! Commands for tasks, checkpoints and handoffs.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::Subcommand;
+use serde_json::json;
+
+use super::output::{self, Output};
+use crate::session::Cancel;
+use crate::store::{Record, Select};
+use crate::tools::{
+    Action, CheckpointArgs, HandoffArgs, RecallArgs, ResumeArgs, TaskArgs, TaskResult, Toolbox,
+};
+use crate::work::{Checkpoint, SessionExtras};
+use crate::{clock, excerpt, files};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Save the uncommitted work outside the repository, or bring it back
+    #[command(
+        args_conflicts_with_subcommands = true,
+        after_help = "Example:\n  termkeep checkpoint --note 'parser done, tests next'"
+    )]
+    Checkpoint {
+        #[command(subcommand)]
+        action: Option<Saved>,
+        /// The same as --note
+        #[arg(value_name = "NOTE", conflicts_with = "note")]
+        words: Option<String>,
+        #[command(flatten)]
+        args: CheckpointArgs,
+    },
+    /// Create a task, change it, or verify a step by running its check
+    #[command(
+        after_help = "Example:\n  termkeep task add-step --title 'Tests pass' --check 'cargo test'\n  termkeep task verify --step 1"
+    )]
+    Task {
+        #[command(flatten)]
+        args: TaskArgs,
+        /// The same as --task
+        #[arg(value_name = "TASK", conflicts_with = "task")]
+        id: Option<String>,
+        /// With verify: vouch for the step yourself, and run nothing
+        #[arg(long, num_args = 0..=1, default_missing_value = "yes", value_parser = ["yes"], hide_possible_values = true)]
+        confirm: Option<String>,
+    },
+    /// Print the briefing that an agent gets when it picks the work up
+    #[command(after_help = "Example:\n  termkeep resume --budget 1000")]
+    Resume(ResumeArgs),
+    /// Take a checkpoint and store a briefing, or write up one recorded session, as Markdown
+    #[command(
+        after_help = "Example:\n  termkeep handoff --to codex -o HANDOFF.md\n  termkeep handoff --session build --include-git"
+    )]
+    Handoff {
+        #[command(flatten)]
+        args: HandoffArgs,
+        /// Write up this session or cast file in place of the project's work
+        #[arg(short, long, conflicts_with = "task")]
+        session: Option<String>,
+        #[command(flatten)]
+        extras: SessionExtras,
+        /// Default: standard output
+        #[arg(short, long)]
+        output: Option<PathBuf>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Saved {
+    /// List this project's checkpoints
+    #[command(after_help = "Example:\n  termkeep checkpoint list")]
+    List,
+    /// Show one with its patches, redacted
+    #[command(after_help = "Example:\n  termkeep checkpoint show checkpoint:3")]
+    Show { id: Option<String> },
+    /// Put one into the working tree, unless that would overwrite work. Default: the latest
+    #[command(after_help = "Example:\n  termkeep checkpoint restore checkpoint:3")]
+    Restore { id: Option<String> },
+}
+
+impl Command {
+    pub fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
+        match self {
+            Self::Checkpoint { action: Some(action), .. } => action.run(tools, out),
+            Self::Checkpoint { words, args, .. } => {
+                out.show(&tools.checkpoint(CheckpointArgs { note: words.or(args.note), ..args })?)
+            }
+            Self::Task { args, id, confirm } => {
+                task(tools, out, TaskArgs { task: id.or(args.task), ..args }, confirm.is_some())
+            }
+            Self::Resume(args) => out.show(&tools.resume(args)?),
+            Self::Handoff { args, session, extras, output } => {
+                let (mut result, markdown) = match session {
+                    Some(session) => (
+                        json!({ "session": session }),
+                        tools.work().session_handoff(&tools.subject(Some(&session))?.source()?, extras)?,
+                    ),
+                    None => {
+                        tools.handoff(args).map(|record| (json!(record), record.body.markdown(record.at)))?
+                    }
+                };
+                output
+                    .iter()
+                    .try_for_each(|path| files::replace(path, files::SHARED, markdown.as_bytes()))?;
+                (result["markdown"], result["path"]) = (json!(markdown), json!(output));
+                out.print(&result, |_| output.map_or(markdown, |path| path.display().to_string()))
+            }
+        }
+    }
+}
+
+fn task(tools: &Toolbox, out: Output, args: TaskArgs, confirm: bool) -> Result<ExitCode> {
+    if confirm {
+        ensure!(args.action == Action::Verify, "--confirm goes with verify");
+        let (work, step) = (tools.work(), args.step.context("say which step, with --step")?);
+        return out.show(&TaskResult::changed(
+            work.confirm(work.task(args.task.as_deref())?.id, args.version, step)?,
+            Some(step),
+        ));
+    }
+    let result = tools.task(args, &Cancel::default())?;
+    let shown = out.show(&result)?;
+    Ok(match result {
+        TaskResult::Changed { check: Some(report), .. } => {
+            super::terminal::exit_code(report.status.or(Some(124)))
+        }
+        _ => shown,
+    })
+}
+
+impl Saved {
+    fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
+        let find = |id: Option<String>| {
+            tools
+                .work()
+                .find_checkpoint(id.as_deref())?
+                .context("this project has no checkpoint; `termkeep checkpoint` takes one")
+        };
+        match self {
+            Self::List => {
+                let project = tools.memory.project()?;
+                let all: Vec<Record<Checkpoint>> =
+                    tools.memory.store.read(|db| db.select(Select::All(project), 200))?;
+                let row = |Record { id, at, body, .. }: &Record<Checkpoint>| {
+                    [
+                        id.to_string(),
+                        clock::age(*at),
+                        body.branch.clone().unwrap_or_default(),
+                        body.changed_files.len().to_string(),
+                        excerpt::line(&body.title, 80),
+                    ]
+                };
+                out.print(&all, |all| {
+                    output::table(["ID", "TAKEN", "BRANCH", "FILES", "NOTE"], all.iter().map(row))
+                })
+            }
+            Self::Show { id } => out.show(&tools.recall(RecallArgs {
+                id: Some(find(id)?.id.to_string()),
+                budget: Some(200_000),
+                ..RecallArgs::default()
+            })?),
+            Self::Restore { id } => {
+                let record = find(id)?;
+                tools.work().restore(&record.body)?;
+                out.print(&record, |record| format!("restored {record}"))
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! JSON lines with the fields of a Termyte trace.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Progress, Tally};
+use crate::agents::tool_call;
+use crate::memory::model::{EventType, Trace};
+use crate::memory::{Capture, Memory, Places};
+use crate::{clock, digest, files};
+
+const BATCH: usize = 4000;
+
+#[derive(Deserialize)]
+struct WireTrace {
+    event_type: Option<EventType>,
+    session_id: Option<Value>,
+    platform_event_id: Option<Value>,
+    timestamp: Option<Value>,
+    workspace_root: Option<PathBuf>,
+    #[serde(alias = "platform")]
+    agent: Option<String>,
+    user_prompt: Option<String>,
+    final_response: Option<String>,
+    tool_name: Option<String>,
+    #[serde(default)]
+    tool_input: Value,
+    #[serde(default)]
+    tool_output: Value,
+    exit_code: Option<i32>,
+    files_read: Option<Vec<String>>,
+    files_modified: Option<Vec<String>>,
+}
+
+/// An id may have been written as a number.
+fn id(value: Option<Value>) -> Option<String> {
+    value
+        .map(|value| value.as_str().map_or_else(|| value.to_string(), Into::into))
+        .filter(|id| !id.is_empty())
+}
+
+/// Epoch milliseconds, or seconds, or RFC 3339.
+fn time(value: &Value) -> Result<i64> {
+    let number = value
+        .as_f64()
+        .or_else(|| value.as_str()?.trim().parse().ok())
+        .filter(|number| (0.0..1e14).contains(number));
+    let ms = number.map(|number| if (1e9..1e10).contains(&number) { number * 1000.0 } else { number } as i64);
+    ms.or_else(|| clock::parse_iso(value.as_str()?))
+        .with_context(|| format!("the timestamp {value} is neither epoch milliseconds nor RFC 3339"))
+}
+
+impl WireTrace {
+    fn capture(self, cwd: &Path) -> Result<Capture> {
+        let guessed = [
+            (self.user_prompt.is_some(), EventType::UserPrompt),
+            (self.final_response.is_some(), EventType::AssistantMessage),
+            (self.tool_name.is_some(), EventType::ToolUse),
+        ];
+        let event_type = self
+            .event_type
+            .or(guessed.into_iter().find(|(has, _)| *has).map(|(_, kind)| kind))
+            .context("it has no event_type")?;
+        let at = self.timestamp.as_ref().map(time).transpose()?;
+        let mut trace = match self.tool_name {
+            Some(name) => tool_call::trace(&name, self.tool_input, self.tool_output, self.exit_code, cwd),
+            None => Trace { tool_input: self.tool_input, tool_output: self.tool_output, ..Trace::default() },
+        };
+        (trace.files_read, trace.files_modified) = (
+            self.files_read.unwrap_or(trace.files_read),
+            self.files_modified.unwrap_or(trace.files_modified),
+        );
+        let (agent, platform_event_id) = (self.agent.unwrap_or("import".into()), id(self.platform_event_id));
+        let trace = Trace {
+            event_type,
+            agent,
+            platform_event_id,
+            user_prompt: self.user_prompt,
+            final_response: self.final_response,
+            ..trace
+        };
+        let spoken = matches!(event_type, EventType::UserPrompt | EventType::AssistantMessage);
+        ensure!(!spoken || !trace.text().is_empty(), "it has no user_prompt or final_response");
+        let identity = trace
+            .platform_event_id
+            .clone()
+            .unwrap_or_else(|| digest::of([format!("{at:?} {event_type:?}"), trace.text()]));
+        let cwd = self.workspace_root.filter(|root| root.is_dir()).unwrap_or_else(|| cwd.into());
+        Ok(Capture {
+            session: id(self.session_id).unwrap_or("imported".into()),
+            cwd,
+            at: at.unwrap_or_else(clock::now_ms),
+            identity,
+            trace,
+        })
+    }
+}
+
+/// Into the caller's project, unless a line names a `workspace_root` that exists.
+pub fn traces(memory: &Memory, path: &Path, progress: Progress) -> Result<Tally> {
+    let (mut tally, mut places, mut batch) = (Tally::default(), Places::default(), Vec::new());
+    let (mut done, size) = (0, files::size_of(path));
+    let mut store = |tally: &mut Tally, batch: &mut Vec<Capture>| {
+        let offered = batch.len();
+        memory
+            .add_traces(&mut places, std::mem::take(batch), |_| Ok(()))
+            .map(|new| tally.stored(offered, new))
+    };
+    tally.json_lines(path, |tally, number, len, wire: WireTrace| {
+        match wire.capture(&memory.caller.cwd) {
+            Ok(capture) => batch.push(capture),
+            Err(error) => tally.skip(path, Some(number), error),
+        }
+        done += len as u64;
+        if batch.len() == BATCH {
+            store(tally, &mut batch)?;
+            progress(done, size);
+        }
+        Ok(())
+    })?;
+    store(&mut tally, &mut batch)?;
+    Ok(tally)
+}

@@ -1,0 +1,153 @@
+//! The transcripts that agents keep on disk, read from where the last import stopped.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Progress, Tally};
+use crate::agents::{Agent, Parsed, Transcript, opencode};
+use crate::files::{self, LineEnd};
+use crate::memory::{Capture, Memory, Places};
+
+const BATCH: usize = 2000;
+
+/// From `path`, which is a file or a folder, or else from where the agent keeps them.
+pub fn transcripts(
+    memory: &Memory,
+    agent: Agent,
+    path: Option<PathBuf>,
+    progress: Progress,
+) -> Result<Tally> {
+    let roots = path.map_or_else(|| agent.transcripts(), |path| Ok(vec![path]))?;
+    ensure!(
+        roots.iter().any(|root| root.exists()),
+        "there are no {agent} transcripts at {}; give the path to them",
+        roots[0].display()
+    );
+    let mut found: Vec<(fs::Metadata, PathBuf)> = roots
+        .iter()
+        .flat_map(|root| if root.is_file() { vec![root.clone()] } else { find(root, 6) })
+        .filter_map(|path| Some((path.metadata().ok()?, path)))
+        .collect();
+    // Oldest first, so that a failure in one session meets its pass in a later one.
+    found.sort_by_key(|(meta, _)| meta.modified().ok());
+    let (mut import, mut done) =
+        (Import { memory, tally: Tally::default(), places: Places::default(), batch: Vec::new() }, 0);
+    let total = found.iter().map(|(meta, _)| meta.len()).sum();
+    for (meta, path) in &found {
+        let source = format!("transcript {}", fs::canonicalize(path)?.display());
+        let position = memory.store.read(|db| db.cursor(&source))?;
+        let reached = if agent == Agent::Opencode {
+            import.database(path, position)
+        } else {
+            import.lines(agent, path, position, meta.len())
+        };
+        match reached {
+            Ok(reached) if reached == position && import.batch.is_empty() => {}
+            Ok(reached) => import.store(Some((&source, reached)))?,
+            // The database is termkeep's own trouble, and no other file will fare better.
+            Err(error) => import.store(None).map(|()| import.tally.skip(path, None, format!("{error:#}")))?,
+        }
+        done += meta.len();
+        progress(done, total);
+    }
+    Ok(import.tally)
+}
+
+fn find(dir: &Path, depth: usize) -> Vec<PathBuf> {
+    let paths = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    let wanted = |path: &PathBuf| {
+        [".jsonl", ".jsonl.zst", "opencode.db"].iter().any(|end| path.to_string_lossy().ends_with(end))
+    };
+    paths
+        .flat_map(|path| {
+            if path.is_dir() && depth > 0 {
+                find(&path, depth - 1)
+            } else {
+                Vec::from_iter(Some(path).filter(wanted))
+            }
+        })
+        .collect()
+}
+
+struct Import<'a> {
+    memory: &'a Memory,
+    tally: Tally,
+    places: Places,
+    batch: Vec<Capture>,
+}
+
+impl Import<'_> {
+    /// The cursor moves in the transaction that stores the last of what it covers.
+    fn store(&mut self, cursor: Option<(&str, u64)>) -> Result<()> {
+        let (batch, save) = (std::mem::take(&mut self.batch), |db: &crate::store::Db| {
+            cursor.map_or(Ok(()), |(source, position)| db.set_cursor(source, position))
+        });
+        let offered = batch.len();
+        self.memory.add_traces(&mut self.places, batch, save).map(|new| self.tally.stored(offered, new))
+    }
+
+    fn take(&mut self, parsed: Parsed) -> Result<()> {
+        self.tally.read += 1;
+        match parsed {
+            Parsed::Events(captures) if captures.is_empty() => self.tally.ignored += 1,
+            Parsed::Events(captures) => self.batch.extend(captures),
+            Parsed::Unknown(name) => {
+                self.tally.unknown += 1;
+                *self.tally.unknown_types.entry(crate::excerpt::line(&name, 60)).or_default() += 1;
+            }
+        }
+        if self.batch.len() >= BATCH { self.store(None) } else { Ok(()) }
+    }
+
+    /// Lines before `position` are parsed again for their context, and not counted. Returns the next position.
+    fn lines(&mut self, agent: Agent, path: &Path, position: u64, size: u64) -> Result<u64> {
+        if position == size {
+            return Ok(position);
+        }
+        let (file, packed) =
+            (File::open(path)?, path.extension().is_some_and(|extension| extension == "zst"));
+        let known = if packed || position > size { 0 } else { position };
+        let mut reader: Box<dyn BufRead> = match packed {
+            true => Box::new(BufReader::new(
+                ruzstd::decoding::StreamingDecoder::new(file).ok().context("it is not a zstd file")?,
+            )),
+            false => Box::new(BufReader::new(file)),
+        };
+        let (mut transcript, mut line, mut offset) =
+            (Transcript::new(agent, path, &self.memory.caller.cwd), Vec::new(), 0);
+        for number in 1.. {
+            let Some(end) = files::read_line(&mut reader, &mut line)? else { break };
+            let len = line.len() + if end == LineEnd::TooLong { reader.skip_until(b'\n')? } else { 0 };
+            let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+            match transcript.read(text) {
+                _ if offset < known || text.is_empty() => {}
+                Ok(parsed) => self.take(parsed)?,
+                Err(error) => {
+                    self.tally.read += 1;
+                    self.tally.skip(path, Some(number), error);
+                    // The agent is still writing it, so the next import reads it again.
+                    if end == LineEnd::Torn {
+                        break;
+                    }
+                }
+            }
+            offset += len as u64;
+        }
+        Ok(if packed { size } else { offset })
+    }
+
+    /// Here the position is the time of the latest change that has been read.
+    fn database(&mut self, path: &Path, position: u64) -> Result<u64> {
+        opencode::read_database(path, position, &self.memory.caller.cwd.clone(), |row| match row {
+            Ok(parsed) => self.take(parsed),
+            Err(error) => {
+                self.tally.read += 1;
+                self.tally.skip(path, None, error);
+                Ok(())
+            }
+        })
+    }
+}

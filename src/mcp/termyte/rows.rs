@@ -1,0 +1,144 @@
+//! Records in the shape of Termyte's rows.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::memory::model::{Finding, Note, Observation, Status, Trace};
+use crate::redact::PLACEHOLDER;
+use crate::store::{Body, Db, Id, Kind, Record};
+
+/// The fields that every row has, and then `own`.
+fn row<T>(db: &Db, record: &Record<T>, own: Value) -> Result<Value> {
+    let (project, session) =
+        (db.project(record.project)?, record.session.map(|key| db.session(key)).transpose()?);
+    let workspace = session
+        .as_ref()
+        .map_or_else(|| project.root.display().to_string(), |session| session.workspace.clone());
+    let mut row = json!({ "id": record.id.number, "session_id": session.map(|session| session.name), "repo_id": project.repo_id(), "workspace_root": workspace });
+    if let (Value::Object(row), Value::Object(own)) = (&mut row, own) {
+        row.extend(own);
+    }
+    Ok(row)
+}
+
+fn numbers(ids: &[Id], kind: Kind) -> Vec<i64> {
+    ids.iter().filter(|id| id.kind == kind).map(|id| id.number).collect()
+}
+
+pub fn trace(db: &Db, record: &Record<Trace>) -> Result<Value> {
+    let (trace, findings) = (&record.body, record.body.text().matches(PLACEHOLDER).count());
+    let derived = record
+        .session
+        .map(|key| db.session(key))
+        .transpose()?
+        .is_some_and(|session| session.derived >= record.id.number);
+    let own = json!({
+        "timestamp": record.at,
+        "event_type": trace.event_type,
+        "platform_event_id": trace.platform_event_id,
+        "content_hash": record.global_id,
+        "schema_version": 1,
+        "ingested_at": trace.ingested_at,
+        "tool_name": trace.tool_name,
+        "tool_input": trace.tool_input,
+        "tool_output": trace.tool_output,
+        "files_read": trace.files_read,
+        "files_modified": trace.files_modified,
+        "user_prompt": trace.user_prompt,
+        "final_response": trace.final_response,
+        "redaction": { "applied": findings > 0, "findings": vec![PLACEHOLDER; findings] },
+        "processed_at": derived.then_some(trace.ingested_at),
+        "pipeline_state": if derived { "observation_ready" } else { "captured" },
+        "agent": trace.agent,
+        "exit_code": trace.run.as_ref().and_then(|run| run.exit),
+        "run": trace.run,
+    });
+    row(db, record, own)
+}
+
+pub fn observation_type(observation: &Observation) -> &'static str {
+    match observation.finding {
+        Finding::Fix => "bugfix",
+        Finding::Failed | Finding::Flaky => "warning",
+        Finding::Passed | Finding::FilesChanged => "fact",
+    }
+}
+
+pub fn observation(db: &Db, record: &Record<Observation>) -> Result<Value> {
+    let observation = &record.body;
+    let own = json!({
+        "type": observation_type(observation),
+        "title": observation.title,
+        "description": observation.description,
+        "files_read": [],
+        "files_modified": observation.files_modified,
+        "commands_executed": observation.commands,
+        "source_trace_ids": numbers(&observation.traces, Kind::Trace),
+        "created_at": record.at,
+        "processed_at": record.at,
+        "lifecycle_state": "indexed",
+    });
+    row(db, record, own)
+}
+
+pub fn title(note: &Note) -> String {
+    crate::excerpt::line(note.title.as_ref().unwrap_or(&note.text), 120)
+}
+
+pub fn memory(db: &Db, record: &Record<Note>) -> Result<Value> {
+    let (note, traces, observations) = (
+        &record.body,
+        numbers(&record.body.evidence, Kind::Trace),
+        numbers(&record.body.evidence, Kind::Observation),
+    );
+    let state = match note.status {
+        Status::Open | Status::Resolved => "active",
+        Status::Superseded => "superseded",
+        Status::Conflicted => "conflicted",
+    };
+    let own = json!({
+        "session_id": note.author.session,
+        "type": note.kind,
+        "title": title(note),
+        "description": note.text,
+        "files_read": note.files,
+        "files_modified": [],
+        "source_observation_ids": observations,
+        "source_trace_ids": traces,
+        "created_at": record.at,
+        "embedding": null,
+        "state": state,
+        "lifecycle_state": state,
+        "importance": note.standing.importance,
+        "confidence": note.standing.confidence,
+        "usage_count": note.standing.uses,
+        "last_accessed_at": note.standing.used_at,
+        "last_reinforced_at": note.standing.reinforced_at,
+        "decayed_score": note.freshness(),
+        "content_hash": note.key(),
+        "canonical_key": record.global_id,
+        "superseded_by": note.superseded_by.map(|id| id.number),
+        "applicability_evidence": { "files": note.files, "commands": [], "trace_ids": traces, "observation_ids": observations },
+    });
+    row(db, record, own)
+}
+
+pub fn edges(record: &Record<Note>) -> Vec<Value> {
+    let pairs = record
+        .body
+        .supersedes
+        .iter()
+        .map(|old| (record.id, *old))
+        .chain(record.body.superseded_by.map(|new| (new, record.id)));
+    pairs.map(|(new, old)| json!({ "source_memory_id": new.number, "target_memory_id": old.number, "edge_type": "supersedes" })).collect()
+}
+
+pub fn memory_markdown(record: &Record<Note>) -> String {
+    let note = &record.body;
+    let files = if note.files.is_empty() {
+        String::new()
+    } else {
+        format!("\n\nFiles read: {}", note.files.join(", "))
+    };
+    format!("# [{}] {}\n\n{}{files}", note.kind, title(note), note.text)
+}

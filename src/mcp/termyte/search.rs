@@ -1,0 +1,191 @@
+//! Termyte's search and context tools.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{invalid, lines_or, rows, within};
+use crate::digest;
+use crate::mcp::Half::Memory;
+use crate::mcp::tool::Effect::Reads;
+use crate::mcp::tool::{Cx, Reply, Tool};
+use crate::memory::{self, Entry, Hit, Scope, Search};
+use crate::store::{Id, Kind};
+
+/// A result's `content` is cut here; the get tools have the whole.
+const CONTENT_BYTES: usize = 2000;
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Type {
+    Trace,
+    Observation,
+    Memory,
+    Summary,
+    Episode,
+    All,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SearchArgs {
+    query: String,
+    /// Default all
+    #[serde(rename = "type")]
+    kind: Option<Type>,
+    /// Only records about these files
+    #[serde(default)]
+    files: Vec<String>,
+    /// The same
+    #[serde(default, rename = "currentFiles")]
+    current_files: Vec<String>,
+    /// A remote, a path or a folder name; default the server's project
+    repo_id: Option<String>,
+    #[serde(rename = "sessionId")]
+    session_id: Option<String>,
+    /// 1 to 100
+    limit: Option<i64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ContextArgs {
+    #[serde(flatten)]
+    #[schemars(with = "SearchArgs")]
+    search: serde_json::Map<String, serde_json::Value>,
+    /// 256 to 200000; default 4000
+    #[serde(rename = "tokenBudget")]
+    token_budget: Option<i64>,
+}
+
+#[derive(Serialize)]
+struct Found {
+    id: Id,
+    #[serde(rename = "type")]
+    kind: Kind,
+    score: f64,
+    content: String,
+    files: Vec<String>,
+    confidence: f64,
+    importance: f64,
+    provenance: Vec<Id>,
+    created_at: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    platform_event_id: Option<String>,
+}
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "termyte.search",
+            (Memory, Reads),
+            "Search traces, observations, memories, summaries and episodes.",
+            |cx, args| results(search(cx, args, 20)?),
+        ),
+        Tool::new(
+            "termyte.context",
+            (Memory, Reads),
+            "Get what is known about a query, within a token budget.",
+            context,
+        ),
+        Tool::new("search_memories", (Memory, Reads), "Search memories.", search_memories),
+    ]
+}
+
+fn search(cx: &Cx, args: SearchArgs, default_limit: usize) -> Result<Vec<Hit>> {
+    if args.query.trim().is_empty() {
+        return invalid("query", "it must not be empty");
+    }
+    let (limit, memory) = (within("limit", args.limit, 1..=100, default_limit)?, &cx.tools.memory);
+    let scope = match args.repo_id.map(|repo| memory.find_project(repo.trim())).transpose()? {
+        None => Scope::Own,
+        Some(Some(project)) => Scope::Project(project),
+        Some(None) => return Ok(Vec::new()),
+    };
+    let kinds = [Kind::Trace, Kind::Observation, Kind::Memory, Kind::Summary, Kind::Episode];
+    let kinds = args.kind.and_then(|kind| kinds.get(kind as usize).copied()).into_iter().collect();
+    let files = &[args.files, args.current_files].concat();
+    memory.search(&Search {
+        query: &args.query,
+        scope,
+        kinds,
+        note_type: None,
+        files,
+        session: args.session_id.as_deref().map(str::trim),
+        limit,
+    })
+}
+
+fn results(hits: Vec<Hit>) -> Result<Reply> {
+    let found = |Hit { entry, score, .. }: Hit| Found {
+        id: entry.id(),
+        kind: entry.id().kind,
+        score: (score * 1e4).round() / 1e4,
+        content: crate::excerpt::ends(&entry.text(), CONTENT_BYTES).into(),
+        files: entry.files(),
+        confidence: entry.standing().confidence,
+        importance: entry.standing().importance,
+        provenance: if entry.id().kind == Kind::Trace { vec![entry.id()] } else { entry.sources().to_vec() },
+        created_at: entry.place().at,
+        platform_event_id: if let Entry::Trace(record) = entry {
+            record.body.platform_event_id
+        } else {
+            None
+        },
+    };
+    Reply::json(json!({ "results": hits.into_iter().map(found).collect::<Vec<_>>() }))
+}
+
+fn context(cx: &Cx, args: ContextArgs) -> Result<Reply> {
+    let bytes = within("tokenBudget", args.token_budget, 256..=200_000, 4000)? * 4;
+    let args: SearchArgs = crate::mcp::tool::parse(args.search)?;
+    let (query, of_memories) =
+        (args.query.clone(), matches!(args.kind, None | Some(Type::All | Type::Memory)));
+    let task = (of_memories && args.repo_id.is_none())
+        .then(|| cx.tools.work().find_task(None))
+        .transpose()?
+        .flatten();
+    let task = task.map(|task| {
+        format!(
+            "[{}] active task\n  {}\n",
+            task.id,
+            crate::excerpt::line(&format!("{}: {}", task.body.title, task.body.objective), 250)
+        )
+    });
+    let (hits, task) = (search(cx, args, if of_memories { 50 } else { 20 })?, task.unwrap_or_default());
+    let packet = cx.tools.memory.pack(hits.into_iter().map(|hit| hit.entry), &query, bytes - task.len())?;
+    let markdown = (task + &packet.text()).trim_end().to_owned();
+    Reply::json(json!({
+        "estimatedTokens": memory::tokens(&markdown),
+        "markdown": markdown,
+        "selectedIds": packet.items.iter().map(|item| item.id).collect::<Vec<_>>(),
+        "contextInjectionId": packet.delivery,
+        "contextPacketId": packet.delivery.clone().unwrap_or_else(digest::uuid),
+    }))
+}
+
+fn search_memories(cx: &Cx, args: SearchArgs) -> Result<Reply> {
+    if !matches!(args.kind, None | Some(Type::Memory | Type::All)) {
+        return results(search(cx, args, 20)?);
+    }
+    let line = |Hit { entry, score, .. }: Hit| {
+        let Entry::Memory(record) = entry else { return None };
+        let files = if record.body.files.is_empty() {
+            String::new()
+        } else {
+            format!("\n  files: {}", record.body.files.join(", "))
+        };
+        Some(format!(
+            "#{} [{}] {} (score {score:.3}){files}",
+            record.id.number,
+            record.body.kind,
+            rows::title(&record.body)
+        ))
+    };
+    Ok(lines_or(
+        search(cx, SearchArgs { kind: Some(Type::Memory), ..args }, 20)?
+            .into_iter()
+            .filter_map(line)
+            .collect(),
+        "No memories found.",
+    ))
+}

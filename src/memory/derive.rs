@@ -1,0 +1,234 @@
+//! Episodes, observations and summaries, derived from traces by rule. Nothing here becomes a memory.
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::model::{Episode, EventType, Finding, Observation, Outcome, Run, Summary, Trace};
+use super::{Memory, error_lines};
+use crate::store::{Db, Place, Record, Select, SessionKey};
+use crate::{digest, excerpt};
+
+/// Traces to a step of a job, and to a transaction.
+const BATCH: usize = 1000;
+const CHECKS: [&str; 24] = [
+    "test", "tests", "pytest", "jest", "vitest", "rspec", "mocha", "phpunit", "ctest", "tox", "nextest",
+    "unittest", "build", "make", "check", "clippy", "lint", "tsc", "eslint", "mypy", "ruff", "mvn", "gradle",
+    "gradlew",
+];
+
+/// Whether a command tests, builds or lints, going by its words.
+pub fn is_check(command: &str) -> bool {
+    let mut steps = command
+        .split(['&', ';', '|', '\n'])
+        .filter(|step| !super::fixes::only_looks(step) && !step.trim_start().starts_with("test "));
+    steps.any(|step| {
+        let program = step.split_whitespace().take(4).map(|word| word.rsplit('/').next().unwrap_or(word));
+        let edits = ["git", "rm", "mv", "cp", "mkdir", "touch", "chmod", "vim", "sed", "echo", "printf"]
+            .contains(&step.split_whitespace().next().unwrap_or(""));
+        !edits && program.flat_map(|word| word.split(['.', ':', '_', '-'])).any(|word| CHECKS.contains(&word))
+    })
+}
+
+/// Moves `item` to the end of a list that keeps its latest `most`.
+fn note(list: &mut Vec<String>, item: &str, most: usize) {
+    list.retain(|old| old != item);
+    list.push(item.into());
+    list.drain(..list.len().saturating_sub(most));
+}
+
+impl Memory {
+    /// Works through the job table until it is empty or the time is up.
+    pub fn derive(&self, until: Instant) -> Result<()> {
+        while self.store.read(|db| db.next_job())?.is_some() {
+            let mut current = None;
+            let worked = self.store.write(|db| {
+                let mut traces = 0;
+                while traces < BATCH
+                    && let Some(session) = db.next_job()?
+                {
+                    traces += derive_session(db, *current.insert(session))? + 1;
+                }
+                Ok(())
+            });
+            match (worked, current) {
+                (Err(error), Some(session)) => {
+                    self.store.write(|db| db.fail_job(session, &format!("{error:#}")))?
+                }
+                (worked, _) => worked?,
+            }
+            if Instant::now() > until {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Returns how many traces it took in.
+fn derive_session(db: &Db, key: SessionKey) -> Result<usize> {
+    let session = db.session(key)?;
+    let traces: Vec<Record<Trace>> = db.select(Select::SessionAfter(key, session.derived), BATCH)?;
+    let stored: Option<Record<Summary>> = db.newest(Select::Session(key))?;
+    let mut summary = stored.as_ref().map(|record| record.body.clone()).unwrap_or_default();
+    let mut open = db.newest(Select::Session(key))?.map(|record: Record<Episode>| Open {
+        place: record.place(),
+        episode: record.body.clone(),
+        stored: Some(record),
+    });
+    for trace in &traces {
+        summarize(&mut summary, &trace.body);
+        if let Some(observation) = trace.body.run.as_ref().and_then(|run| observe(run, trace)) {
+            db.insert(digest::of(["check", &trace.global_id]), trace.place(), observation)?;
+        }
+        let prompted = trace.body.event_type == EventType::UserPrompt;
+        if prompted || (open.is_none() && trace.body.event_type == EventType::ToolUse) {
+            let task = excerpt::line(&trace.body.text(), 300);
+            let next =
+                Open { place: trace.place(), episode: Episode { task, ..Episode::default() }, stored: None };
+            open.replace(next).map_or(Ok(()), |last| last.save(db, Some(trace.at)))?;
+        }
+        open.iter_mut().for_each(|open| open.add(trace));
+    }
+    if let Some(last) = traces.last() {
+        open.map_or(Ok(()), |open| open.save(db, session.ended_at))?;
+        match stored {
+            Some(record) => db.update(&mut Record::revised(record, summary, last.at))?,
+            None if summary.text().is_empty() => {}
+            None => drop(db.insert(digest::uuid(), last.place(), summary)?),
+        }
+    }
+    db.advance_job(key, traces.last().map_or(session.derived, |last| last.id.number), traces.len() < BATCH)?;
+    Ok(traces.len())
+}
+
+/// The latest episode of a session.
+struct Open {
+    place: Place,
+    episode: Episode,
+    stored: Option<Record<Episode>>,
+}
+
+impl Open {
+    fn add(&mut self, trace: &Record<Trace>) {
+        let episode = &mut self.episode;
+        if episode.traces.len() == 20 {
+            episode.traces.remove(1);
+        }
+        episode.traces.push(trace.id);
+        trace.body.files_modified.iter().for_each(|file| note(&mut episode.files_modified, file, 50));
+        if let Some(run) = &trace.body.run {
+            note(&mut episode.commands, &excerpt::line(&run.command, 120), 10);
+            episode.last_exit = run.exit.or(episode.last_exit);
+        }
+        if let Some(reply) = trace
+            .body
+            .final_response
+            .as_ref()
+            .filter(|_| trace.body.event_type == EventType::AssistantMessage)
+        {
+            (episode.answer, episode.ended_at) = (excerpt::line(reply, 300), Some(trace.at));
+        } else if trace.body.event_type == EventType::ToolUse {
+            episode.ended_at = None;
+        }
+    }
+
+    /// `over` is when the next prompt came, or the session ended.
+    fn save(self, db: &Db, over: Option<i64>) -> Result<()> {
+        let mut episode = self.episode;
+        episode.status = match (episode.ended_at.or(over), episode.last_exit) {
+            (None, _) => Outcome::Active,
+            (_, Some(0)) => Outcome::Succeeded,
+            (_, Some(_)) => Outcome::Failed,
+            (_, None) if episode.answer.is_empty() => Outcome::Abandoned,
+            (_, None) => Outcome::Unknown,
+        };
+        episode.ended_at = episode.ended_at.or(over);
+        let (files, traces, task) =
+            (episode.files_modified.clone(), episode.traces.clone(), excerpt::line(&episode.task, 80));
+        let record = match self.stored {
+            Some(record) => {
+                let mut record = Record::revised(record, episode, self.place.at);
+                db.update(&mut record).map(|()| record)?
+            }
+            None => db.insert(digest::uuid(), self.place, episode)?,
+        };
+        if files.is_empty() {
+            return Ok(());
+        }
+        let (title, global_id) = (
+            format!("Changed {} for: {task}", excerpt::count(files.len(), "file")),
+            digest::of(["files", &record.global_id]),
+        );
+        let changed = Observation {
+            finding: Finding::FilesChanged,
+            title,
+            description: files.join(", "),
+            files_modified: files,
+            traces,
+            ..Observation::default()
+        };
+        match db.by_global_id(record.project, &global_id)? {
+            Some(id) => db.update(&mut Record::revised(db.require(id)?, changed, self.place.at)),
+            None => db.insert(global_id, self.place, changed).map(drop),
+        }
+    }
+}
+
+fn observe(run: &Run, trace: &Record<Trace>) -> Option<Observation> {
+    let (exit, command, output) =
+        (run.exit.filter(|_| is_check(&run.command))?, excerpt::line(&run.command, 120), trace.body.output());
+    let (finding, title, description) = match exit {
+        0 => (
+            Finding::Passed,
+            format!("`{command}` passed"),
+            output
+                .lines()
+                .rfind(|line| !line.trim().is_empty())
+                .map(|line| excerpt::line(line, 200))
+                .unwrap_or_default(),
+        ),
+        _ => {
+            (Finding::Failed, format!("`{command}` failed with exit {exit}"), error_lines(&output).join("\n"))
+        }
+    };
+    Some(Observation {
+        finding,
+        title,
+        description,
+        commands: vec![command],
+        traces: vec![trace.id],
+        ..Observation::default()
+    })
+}
+
+fn summarize(summary: &mut Summary, trace: &Trace) {
+    trace.files_modified.iter().for_each(|file| note(&mut summary.files_modified, file, 40));
+    if let Some(prompt) = &trace.user_prompt {
+        if summary.asked.len() == 5 {
+            summary.asked.remove(1);
+        }
+        summary.asked.push(excerpt::line(prompt, 500));
+        summary.unanswered = true;
+    }
+    if let Some(reply) =
+        trace.final_response.as_ref().filter(|_| trace.event_type == EventType::AssistantMessage)
+    {
+        (summary.last_reply, summary.unanswered) = (excerpt::line(reply, 400), false);
+    }
+    if let Some((run, exit)) = trace
+        .run
+        .as_ref()
+        .and_then(|run| Some((run, run.exit?)))
+        .filter(|(run, _)| !super::fixes::only_looks(&run.command))
+    {
+        let command = excerpt::line(&run.command, 120);
+        let (now, before) = if exit == 0 {
+            (&mut summary.passed, &mut summary.failed)
+        } else {
+            (&mut summary.failed, &mut summary.passed)
+        };
+        before.retain(|old| *old != command);
+        note(now, &command, 8);
+    }
+}

@@ -1,0 +1,49 @@
+//! Checks of the database, its index and its job queue, and the repairs that are safe to make.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Memory;
+use super::model::{Episode, Note, Observation, Summary, Trace};
+use crate::store::Job;
+
+#[derive(Serialize)]
+pub struct Health {
+    /// What SQLite's own check found.
+    pub damage: Vec<String>,
+    pub index_fault: Option<String>,
+    pub documents: i64,
+    pub jobs: Vec<Job>,
+    /// Ever, and in the current minute.
+    pub finished_jobs: (i64, i64),
+    pub spooled: usize,
+}
+
+impl Memory {
+    /// A `thorough` check also compares SQLite's indexes with their tables.
+    pub fn health(&self, thorough: bool) -> Result<Health> {
+        self.store.read(|db| {
+            Ok(Health {
+                damage: db.damage(thorough)?,
+                index_fault: db.index_fault()?,
+                documents: db.document_count()?,
+                jobs: db.jobs()?,
+                finished_jobs: db.finished_jobs()?,
+                spooled: self.spooled().len(),
+            })
+        })
+    }
+
+    /// Builds the index anew from the records, and gives failed jobs another chance.
+    pub fn repair(&self) -> Result<()> {
+        self.store.write(|db| {
+            db.clear_index()?;
+            db.index_all::<Trace>()?;
+            db.index_all::<Episode>()?;
+            db.index_all::<Observation>()?;
+            db.index_all::<Summary>()?;
+            db.index_all::<Note>()?;
+            db.retry_jobs()
+        })
+    }
+}

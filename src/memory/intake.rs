@@ -1,0 +1,150 @@
+//! The one way in for traces, and the spool for those that come while nothing can be stored.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::model::{EventType, Trace};
+use super::{Memory, Places, Witness, fixes};
+use crate::caller::Caller;
+use crate::project::Project;
+use crate::store::{Body, Db, Id, Place, ProjectId};
+use crate::{clock, digest, excerpt, files};
+
+/// The tags around what termkeep puts into an agent's context.
+pub const DELIVERED: [&str; 2] = ["<termkeep-context>", "</termkeep-context>"];
+/// What a trace keeps of a prompt or a reply, and of each string of a tool's input and output.
+const MESSAGE_BYTES: usize = 64 << 10;
+const TOOL_BYTES: usize = 8 << 10;
+const MAX_ITEMS: usize = 100;
+
+/// A trace on its way in.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Capture {
+    /// The id that the agent gives its session.
+    pub session: String,
+    /// A directory in the project.
+    pub cwd: PathBuf,
+    pub at: i64,
+    /// An id or a hash that tells it from the session's other events. Two captures with the same one are one trace.
+    pub identity: String,
+    pub trace: Trace,
+}
+
+pub fn without_delivered(text: &str) -> String {
+    let mut parts = text.split(DELIVERED[0]);
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |kept, part| kept + part.split_once(DELIVERED[1]).map_or("", |(_, after)| after))
+}
+
+fn bound(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = excerpt::ends(&without_delivered(text), TOOL_BYTES).into(),
+        Value::Array(items) => {
+            items.truncate(MAX_ITEMS);
+            items.iter_mut().for_each(bound);
+        }
+        Value::Object(fields) => fields.values_mut().for_each(bound),
+        _ => {}
+    }
+}
+
+impl Capture {
+    /// Redacts before it cuts, so that no cut leaves half a secret that no rule knows.
+    fn tidy(&mut self, caller: &Caller) {
+        let trace = &mut self.trace;
+        trace.redact(&caller.redactor);
+        let messages = [&mut trace.user_prompt, &mut trace.final_response].into_iter().flatten();
+        for text in messages.chain(trace.run.as_mut().map(|run| &mut run.command)) {
+            *text = excerpt::ends(&without_delivered(text), MESSAGE_BYTES).into();
+        }
+        bound(&mut trace.tool_input);
+        bound(&mut trace.tool_output);
+    }
+}
+
+impl Memory {
+    /// Stores a trace unless it is there already. Says which it is, and whether it is new.
+    pub fn add_trace(
+        &self,
+        db: &Db,
+        (project, checkout): (ProjectId, &Project),
+        mut capture: Capture,
+        witness: &Witness,
+    ) -> Result<(Id, bool)> {
+        let global_id = digest::of([&capture.session, &capture.identity]);
+        if let Some(id) = db.by_global_id(project, &global_id)? {
+            return Ok((id, false));
+        }
+        capture.tidy(&self.caller);
+        let Capture { session, cwd, at, mut trace, .. } = capture;
+        for file in trace.files_read.iter_mut().chain(&mut trace.files_modified) {
+            *file = checkout.relative(&cwd, file);
+        }
+        let (workspace, ends) = (checkout.root.to_string_lossy(), trace.event_type == EventType::SessionEnd);
+        let (session, turn) = db.note_trace(project, [&session, &trace.agent, &workspace], at, ends)?;
+        let record = db.insert(
+            global_id,
+            Place { project, session: Some(session), at },
+            Trace { turn, ingested_at: clock::now_ms(), ..trace },
+        )?;
+        fixes::follow(db, &record, &workspace, witness)?;
+        Ok((record.id, true))
+    }
+
+    /// Stores traces in one transaction, together with whatever `also` writes. Returns how many were new.
+    pub fn add_traces(
+        &self,
+        places: &mut Places,
+        captures: Vec<Capture>,
+        also: impl FnOnce(&Db) -> Result<()>,
+    ) -> Result<usize> {
+        captures.iter().try_for_each(|capture| self.place(places, &capture.cwd).map(drop))?;
+        self.store.write(|db| {
+            also(db)?;
+            captures.into_iter().try_fold(0, |new, capture| {
+                let (project, checkout) = &places.0[&capture.cwd];
+                Ok(new
+                    + usize::from(self.add_trace(db, (*project, checkout), capture, &Witness::default())?.1))
+            })
+        })
+    }
+
+    /// Keeps a trace in a file of its own, which needs no lock and no database.
+    pub fn spool(&self, mut capture: Capture) -> Result<()> {
+        capture.tidy(&self.caller);
+        let dir = self.caller.home.spool();
+        files::create_private_dir(&dir)?;
+        let name = format!("{:020}-{}.json", jiff::Timestamp::now().as_nanosecond(), digest::random(6));
+        files::replace(&dir.join(name), files::PRIVATE, &serde_json::to_vec(&capture)?)
+    }
+
+    pub fn spooled(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.caller.home.spool()).into_iter().flatten().flatten();
+        let mut paths: Vec<PathBuf> = entries
+            .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
+            .map(|entry| entry.path())
+            .collect();
+        paths.sort();
+        paths
+    }
+
+    /// Stores what is spooled, oldest first, for as long as there is time. A file is removed only
+    /// after its trace is stored, and storing it twice adds nothing.
+    pub fn drain_spool(&self, until: Instant) -> Result<()> {
+        let (read, mut places) =
+            (|path: &Path| serde_json::from_slice(&fs::read(path).ok()?).ok(), Places::default());
+        for batch in self.spooled().chunks(100) {
+            self.add_traces(&mut places, batch.iter().filter_map(|path| read(path)).collect(), |_| Ok(()))?;
+            batch.iter().for_each(|path| drop(fs::remove_file(path)));
+            if Instant::now() > until {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

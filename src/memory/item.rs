@@ -1,0 +1,303 @@
+//! Any searchable record, and how it is shown: as data, with its source and age.
+
+use std::fmt::Write;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::Memory;
+use super::model::{Episode, EventType, Moment, Note, Observation, Standing, Status, Summary, Trace};
+use super::query::Query;
+use crate::project::fingerprint;
+use crate::store::{Db, Id, Kind, Place, ProjectId, Record, terms};
+use crate::{clock, excerpt};
+
+#[derive(Clone, Serialize)]
+#[serde(untagged)]
+pub enum Entry {
+    Memory(Record<Note>),
+    Observation(Record<Observation>),
+    Trace(Record<Trace>),
+    Summary(Record<Summary>),
+    Episode(Record<Episode>),
+}
+
+/// Evaluates `$value` with `$record` as whichever record an entry holds.
+macro_rules! any {
+    ($entry:expr, $record:ident => $value:expr) => {
+        match $entry {
+            Entry::Memory($record) => $value,
+            Entry::Observation($record) => $value,
+            Entry::Trace($record) => $value,
+            Entry::Summary($record) => $value,
+            Entry::Episode($record) => $value,
+        }
+    };
+}
+
+impl Entry {
+    pub fn load(db: &Db, id: Id) -> Result<Option<Self>> {
+        Ok(match id.kind {
+            Kind::Memory => db.get(id.number)?.map(Self::Memory),
+            Kind::Observation => db.get(id.number)?.map(Self::Observation),
+            Kind::Trace => db.get(id.number)?.map(Self::Trace),
+            Kind::Summary => db.get(id.number)?.map(Self::Summary),
+            Kind::Episode => db.get(id.number)?.map(Self::Episode),
+            _ => None,
+        })
+    }
+
+    pub fn require(db: &Db, id: Id) -> Result<Self> {
+        Self::load(db, id)?.with_context(|| format!("{id} does not exist"))
+    }
+
+    pub fn id(&self) -> Id {
+        any!(self, record => record.id)
+    }
+
+    pub fn place(&self) -> Place {
+        any!(self, record => record.place())
+    }
+
+    pub fn text(&self) -> String {
+        match self {
+            Self::Memory(record) => record.body.full_text(),
+            Self::Observation(Record { body, .. }) => {
+                format!("{}\n{}", body.title, body.description).trim_end().into()
+            }
+            Self::Trace(record) => record.body.text(),
+            Self::Summary(record) => record.body.text(),
+            Self::Episode(Record { body, .. }) => [&body.task, &body.commands.join("; "), &body.answer]
+                .into_iter()
+                .filter(|part| !part.is_empty())
+                .cloned()
+                .collect::<Vec<_>>()
+                .join("\n"),
+        }
+    }
+
+    pub fn files(&self) -> Vec<String> {
+        match self {
+            Self::Memory(record) => record.body.files.clone(),
+            Self::Observation(record) => record.body.files_modified.clone(),
+            Self::Trace(record) => record.body.files().cloned().collect(),
+            Self::Summary(record) => record.body.files_modified.clone(),
+            Self::Episode(record) => record.body.files_modified.clone(),
+        }
+    }
+
+    /// The records that it rests on.
+    pub fn sources(&self) -> &[Id] {
+        match self {
+            Self::Memory(record) => &record.body.evidence,
+            Self::Observation(record) => &record.body.traces,
+            Self::Episode(record) => &record.body.traces,
+            Self::Trace(_) | Self::Summary(_) => &[],
+        }
+    }
+
+    pub fn standing(&self) -> Standing {
+        if let Self::Memory(record) = self { record.body.standing.clone() } else { Standing::default() }
+    }
+
+    /// What feedback and age make of a memory's score: Termyte's multiplier, from 0.75 to 1.25.
+    pub(super) fn standing_factor(&self) -> f64 {
+        let Self::Memory(Record { body: note, .. }) = self else { return 1.0 };
+        let Standing { importance, confidence, weight, uses, .. } = note.standing;
+        let trust = (importance - 0.5 + confidence - 0.5) * 0.1
+            + f64::from(uses.min(5)) * 0.01
+            + (weight * 4.0).clamp(-1.0, 1.0) * 0.2;
+        (1.0 + trust + (note.freshness() - 1.0) * 0.05).clamp(0.75, 1.25)
+            * if note.status == Status::Resolved { 0.7 } else { 1.0 }
+    }
+
+    fn label(&self) -> String {
+        let name = |value: &dyn std::fmt::Debug| format!("{value:?}").to_lowercase();
+        match self {
+            Self::Memory(Record { body, .. }) if body.status == Status::Open => body.kind.clone(),
+            Self::Memory(Record { body, .. }) => format!("{}, {}", body.kind, name(&body.status)),
+            Self::Observation(record) if record.body.finding == super::model::Finding::FilesChanged => {
+                "files changed".into()
+            }
+            Self::Observation(record) => name(&record.body.finding),
+            Self::Trace(Record { body: Trace { run: Some(run), .. }, .. }) => {
+                run.exit.map_or("command".into(), |exit| format!("command, exit {exit}"))
+            }
+            Self::Trace(record) => match record.body.event_type {
+                EventType::UserPrompt => "prompt".into(),
+                EventType::AssistantMessage => "reply".into(),
+                EventType::ToolUse => "tool call".into(),
+                _ => "session event".into(),
+            },
+            Self::Summary(_) => "session".into(),
+            Self::Episode(record) => name(&record.body.status),
+        }
+    }
+}
+
+impl Note {
+    /// 1 when it is new or has just helped, halving every 60 days.
+    pub fn freshness(&self) -> f64 {
+        let days = clock::now_ms()
+            .saturating_sub(self.standing.reinforced_at.unwrap_or(0).max(self.updated_at))
+            as f64
+            / 86_400_000.0;
+        0.5_f64.powf(days.max(0.0).floor() / 60.0)
+    }
+}
+
+/// A record as a reader gets it.
+#[derive(Clone, Serialize)]
+pub struct Item {
+    pub id: Id,
+    pub label: String,
+    pub at: i64,
+    pub by: String,
+    pub text: String,
+    /// `text` is a part; the id gives the whole.
+    pub cut: bool,
+    pub files: Vec<String>,
+    /// Those of its files that are no longer as they were when it was written.
+    pub changed_files: Vec<String>,
+    pub tags: Vec<String>,
+    pub superseded_by: Option<Id>,
+    /// Set if it is not the caller's.
+    pub project: Option<String>,
+    pub commit: Option<String>,
+    pub recording: Option<Moment>,
+    pub recording_gone: bool,
+    pub evidence: Vec<Item>,
+}
+
+/// How much of a record is shown, and which part.
+#[derive(Clone, Copy)]
+pub struct Focus<'a> {
+    pub own: ProjectId,
+    pub query: &'a str,
+    pub bytes: usize,
+    /// How many of the records that it rests on come with it.
+    pub evidence: usize,
+}
+
+impl Memory {
+    pub fn item(&self, db: &Db, entry: &Entry, focus: Focus) -> Result<Item> {
+        let (place, full) = (entry.place(), entry.text());
+        let (note, run) = match entry {
+            Entry::Memory(record) => (Some(&record.body), None),
+            Entry::Trace(record) => (None, record.body.run.as_ref()),
+            _ => (None, None),
+        };
+        let foreign = (place.project != focus.own).then(|| db.project(place.project)).transpose()?;
+        let root =
+            foreign.as_ref().map_or_else(|| self.caller.checkout().root, |project| project.root.clone());
+        let changed = note
+            .iter()
+            .flat_map(|note| &note.fingerprints)
+            .filter(|(file, then)| fingerprint(&root.join(file)) != **then);
+        let sources =
+            entry.sources().iter().take(focus.evidence).filter_map(|id| Entry::load(db, *id).transpose());
+        let inner = Focus { evidence: 0, bytes: focus.bytes.min(2000) / 2, ..focus };
+        // A memory is never cut short for a packet unless it is very long.
+        let text = part(
+            &full,
+            focus.query,
+            if note.is_some() { focus.bytes.saturating_mul(3) } else { focus.bytes },
+        );
+        let recording = run.and_then(|run| run.recording.clone());
+        Ok(Item {
+            id: entry.id(),
+            label: entry.label(),
+            at: place.at,
+            by: match (note, place.session) {
+                (Some(note), _) if note.author.agent.is_empty() => note.author.actor.clone(),
+                (Some(note), _) => note.author.agent.clone(),
+                (None, session) => session
+                    .map(|session| db.session(session))
+                    .transpose()?
+                    .map(|session| session.agent)
+                    .unwrap_or_default(),
+            },
+            cut: text != full,
+            text,
+            files: entry.files(),
+            changed_files: changed.map(|(file, _)| file.clone()).collect(),
+            tags: note.map(|note| note.tags.clone()).unwrap_or_default(),
+            superseded_by: note.and_then(|note| note.superseded_by),
+            project: foreign.map(|project| project.root.display().to_string()),
+            commit: note.map(|note| &note.commit).or(run.map(|run| &run.commit)).cloned().flatten(),
+            recording_gone: recording
+                .as_ref()
+                .is_some_and(|moment| !self.caller.home.sessions().join(moment.session.as_str()).exists()),
+            recording,
+            evidence: sources.map(|source| self.item(db, &source?, inner)).collect::<Result<_>>()?,
+        })
+    }
+}
+
+/// The first line, and the lines that have most to do with the query, or else the last ones.
+fn part(text: &str, query: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let wanted = Query::parse(query).terms;
+    let relevance = |line: &str| {
+        let mut found = vec![false; wanted.len()];
+        terms::each(line, |term, _| {
+            wanted.iter().position(|known| known == term).into_iter().for_each(|index| found[index] = true)
+        });
+        found.into_iter().filter(|found| *found).count()
+    };
+    // A long paragraph counts by its sentences.
+    let pieces = text
+        .split_inclusive('\n')
+        .flat_map(|line| line.split_inclusive(move |c| c == '.' && line.len() > bytes / 2));
+    let lines: Vec<&str> = pieces.collect();
+    let mut order: Vec<usize> = (1..lines.len()).rev().filter(|at| !lines[*at].trim().is_empty()).collect();
+    order.sort_by_cached_key(|at| {
+        std::cmp::Reverse(if wanted.is_empty() { 0 } else { relevance(lines[*at]) })
+    });
+    let longest = if lines.len() == 1 { bytes } else { bytes / 2 };
+    let sizes = [0].into_iter().chain(order).scan(0, |used, at| {
+        *used += lines[at].len().min(longest) + 4;
+        (*used <= bytes + 4).then_some(at)
+    });
+    let (mut out, mut next) = (String::new(), 0);
+    for at in sizes.collect::<std::collections::BTreeSet<_>>() {
+        out.extend([if at > next { "… " } else { "" }, &excerpt::head(lines[at], longest)]);
+        next = at + 1;
+    }
+    out.trim_end().to_owned() + if next < lines.len() { " …" } else { "" }
+}
+
+impl Item {
+    /// Its id, what it is, its age and who it is from.
+    pub fn heading(&self) -> String {
+        let mut heading =
+            format!("[{}] {}, {}", self.id, excerpt::line(&self.label, 60), clock::age(self.at));
+        let list = |files: &[String]| excerpt::line(&files.join(", "), 200);
+        let details = [
+            (!self.by.is_empty()).then(|| format!(", by {}", excerpt::line(&self.by, 40))),
+            self.project.as_ref().map(|project| format!(", in {project}")),
+            self.superseded_by.map(|newer| format!("; replaced by {newer}")),
+            (!self.files.is_empty() && self.id.kind == Kind::Memory)
+                .then(|| format!("; files: {}", list(&self.files))),
+            (!self.changed_files.is_empty())
+                .then(|| format!("; file changed since: {}", list(&self.changed_files))),
+            self.recording_gone.then(|| "; its recording is gone".into()),
+        ];
+        heading.extend(details.into_iter().flatten());
+        heading
+    }
+
+    /// The heading, then the text indented under it, so that no text can pass for a heading.
+    pub fn block(&self) -> String {
+        let mut block = self.heading();
+        for line in crate::ansi::strip(&self.text).replace(super::DELIVERED[1], "").lines() {
+            let _ = write!(block, "\n  {line}");
+        }
+        for source in &self.evidence {
+            let _ = write!(block, "\n  evidence {}", source.block().replace('\n', "\n  "));
+        }
+        block
+    }
+}

@@ -1,0 +1,268 @@
+//! Memories: writing them, and everything that changes them afterwards.
+
+use anyhow::{Context, Result, ensure};
+
+use super::model::{Author, Note, Status};
+use super::{Entry, Memory, Scope, Search};
+use crate::project::{Project, fingerprint};
+use crate::store::{Body, Db, Event, Id, Kind, Place, Record, Select};
+use crate::{clock, digest, limits};
+
+#[derive(Default)]
+pub struct Draft {
+    pub title: Option<String>,
+    pub text: String,
+    pub kind: Option<String>,
+    pub tags: Vec<String>,
+    pub files: Vec<String>,
+    pub evidence: Vec<String>,
+    pub supersedes: Vec<String>,
+    pub resolves: Vec<String>,
+    pub author: Author,
+}
+
+pub struct Written {
+    pub record: Record<Note>,
+    /// The same sentence was there already.
+    pub duplicate: bool,
+    pub resolved: Vec<Id>,
+}
+
+/// A global id in Rekord's form. `title` must be redacted.
+pub fn global_id(prefix: &str, title: &str) -> String {
+    let lower = title.chars().take(200).collect::<String>().to_lowercase();
+    let slug = lower
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("-");
+    let slug = Some(slug[..slug.len().min(48)].trim_end_matches('-'))
+        .filter(|slug| !slug.is_empty())
+        .unwrap_or(prefix);
+    format!("{prefix}_{}_{slug}_{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), digest::random(6))
+}
+
+fn checked(text: &str) -> Result<String> {
+    ensure!(
+        text.len() <= limits::MEMORY_BYTES,
+        "{} bytes is over the limit of 1 MiB for one memory; keep the gist and point to a file",
+        text.len()
+    );
+    Ok(text.trim().into())
+}
+
+fn add_new<T: PartialEq>(list: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
+    for item in more {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
+}
+
+impl Note {
+    /// Ties it to the files as they are now.
+    fn pin(&mut self, checkout: &Project) {
+        let head = checkout.head();
+        self.fingerprints =
+            self.files.iter().map(|file| (file.clone(), fingerprint(&checkout.root.join(file)))).collect();
+        (self.branch, self.commit, self.updated_at) = (head.branch, head.commit, clock::now_ms());
+    }
+}
+
+/// The current memory that says the same as `note`.
+pub(super) fn same_as(db: &Db, place: Place, note: &Note) -> Result<Option<Record<Note>>> {
+    let same = db.select::<Note>(Select::Key(place.project, &note.key().unwrap_or_default()), 20)?;
+    Ok(same.into_iter().find(|other| other.body.is_current()))
+}
+
+fn save(db: &Db, record: &mut Record<Note>, status: Status) -> Result<()> {
+    (record.body.status, record.body.updated_at) = (status, clock::now_ms().max(record.body.updated_at + 1));
+    db.update(record)
+}
+
+fn supersede(db: &Db, old: Id, new: &mut Record<Note>) -> Result<()> {
+    let mut old: Record<Note> = db.require(old)?;
+    if old.id != new.id {
+        old.body.superseded_by = Some(new.id);
+        add_new(&mut new.body.supersedes, [old.id]);
+        save(db, &mut old, Status::Superseded).and(db.update(new))?;
+    }
+    Ok(())
+}
+
+impl Memory {
+    /// Who is writing, as far as this process can tell.
+    pub fn author(&self) -> Author {
+        let agent = self.caller.agent();
+        let (actor, source) =
+            if agent == crate::caller::Caller::CLI { ("user", "cli") } else { ("agent", "mcp") };
+        Author { agent: agent.into(), actor: actor.into(), source: source.into(), session: None }
+    }
+
+    pub fn remember(&self, checkout: &Project, draft: Draft) -> Result<Written> {
+        let cwd = if self.caller.cwd.starts_with(&checkout.root) { &self.caller.cwd } else { &checkout.root };
+        let mut note = Note {
+            title: draft.title.as_deref().map(checked).transpose()?.filter(|title| !title.is_empty()),
+            text: checked(&draft.text)?,
+            kind: draft
+                .kind
+                .map(|kind| kind.trim().to_owned())
+                .filter(|kind| !kind.is_empty())
+                .unwrap_or("note".into()),
+            author: draft.author,
+            ..Note::default()
+        };
+        ensure!(!note.full_text().is_empty(), "there is nothing to remember: the text is empty");
+        ensure!(
+            draft.tags.len().max(draft.files.len()).max(draft.evidence.len()) <= 1000,
+            "a memory has at most 1000 tags, files and pieces of evidence"
+        );
+        add_new(
+            &mut note.tags,
+            draft.tags.iter().map(|tag| tag.trim().to_owned()).filter(|tag| !tag.is_empty()),
+        );
+        add_new(
+            &mut note.files,
+            draft.files.iter().filter(|file| !file.is_empty()).map(|file| checkout.relative(cwd, file)),
+        );
+        note.pin(checkout);
+        note.redact(&self.caller.redactor);
+        let place = Place { project: self.project_of(checkout)?, session: None, at: note.updated_at };
+        self.store.write(|db| {
+            let ids = |references: &[String], kind| references.iter().map(|reference| db.resolve(place.project, reference, kind)).collect::<Result<Vec<_>>>();
+            for id in ids(&draft.evidence, Kind::Trace)? {
+                ensure!(db.exists(id)?, "the evidence {id} does not exist; use the trace= id of a term_run result, or an id from recall");
+                add_new(&mut note.evidence, [id]);
+            }
+            let mut written = store(db, place, note)?;
+            ids(&draft.supersedes, Kind::Memory)?.into_iter().try_for_each(|old| supersede(db, old, &mut written.record))?;
+            written.resolved = ids(&draft.resolves, Kind::Memory)?;
+            written.resolved.iter().try_for_each(|id| save(db, &mut db.require(*id)?, Status::Resolved))?;
+            Ok(written)
+        })
+    }
+
+    /// Open memories that share most of their words with this one, and so may contradict it.
+    pub fn similar(&self, record: &Record<Note>) -> Result<Vec<Entry>> {
+        let query = crate::excerpt::line(&record.body.full_text(), 200);
+        let hits = self.search_among(
+            &Search {
+                query: &query,
+                scope: Scope::Project(record.project),
+                kinds: vec![Kind::Memory],
+                limit: 4,
+                ..Search::default()
+            },
+            8,
+        )?;
+        let close = hits
+            .into_iter()
+            .filter(|hit| hit.entry.id() != record.id && hit.matched.0 * 5 >= hit.matched.1 * 2);
+        Ok(close.take(3).map(|hit| hit.entry).collect())
+    }
+
+    pub fn set_status(&self, reference: &str, status: Status) -> Result<Record<Note>> {
+        self.change(reference, Kind::Memory, |db, id| {
+            let mut record: Record<Note> = db.require(id)?;
+            record.body.superseded_by = None;
+            save(db, &mut record, status).map(|()| record)
+        })
+    }
+
+    /// Changes a memory in place, and takes that as its word on the files as they are now.
+    pub fn edit(&self, reference: &str, draft: Draft) -> Result<Record<Note>> {
+        let checkout = self.caller.checkout();
+        self.change(reference, Kind::Memory, |db, id| {
+            let mut record: Record<Note> = db.require(id)?;
+            let note = &mut record.body;
+            if !draft.text.trim().is_empty() {
+                (note.title, note.text) = (draft.title, checked(&draft.text)?);
+            }
+            note.kind = draft.kind.unwrap_or(std::mem::take(&mut note.kind));
+            if !draft.tags.is_empty() {
+                note.tags = draft.tags;
+            }
+            if !draft.files.is_empty() {
+                note.files =
+                    draft.files.iter().map(|file| checkout.relative(&self.caller.cwd, file)).collect();
+            }
+            note.pin(&checkout);
+            db.update(&mut record).map(|()| record)
+        })
+    }
+
+    /// Applies an event with Termyte's weights. A correction returns the memory that replaces this one.
+    pub fn feedback(
+        &self,
+        reference: &str,
+        event: Event,
+        correction: Option<&str>,
+        delivery: Option<&str>,
+    ) -> Result<(Record<Note>, Option<Id>)> {
+        let correction =
+            correction.map(checked).transpose()?.filter(|text| !text.is_empty() && event == Event::Corrected);
+        ensure!(event != Event::Corrected || correction.is_some(), "a correction needs the right text");
+        self.change(reference, Kind::Memory, |db, id| {
+            let mut record: Record<Note> = db.require(id)?;
+            let shown = db.feedback(id)?.into_iter().rev().filter(|row| row.event == Event::Shown);
+            let last = shown
+                .filter_map(|row| row.delivery)
+                .find(|shown| delivery.is_none_or(|named| named == shown));
+            ensure!(delivery.is_none() || last.is_some(), "that context injection did not hold {id}");
+            db.add_feedback(id, event, last.as_deref(), self.caller.agent())?;
+            let (weight, importance, confidence) = match event {
+                Event::Shown | Event::Used => (0.0, 0.0, 0.0),
+                Event::Helpful => (0.25, 0.06, 0.04),
+                Event::Ignored => (-0.04, -0.02, 0.0),
+                Event::Downranked => (-0.08, -0.05, 0.0),
+                Event::Harmful => (-1.0, -0.25, -0.25),
+                Event::Corrected => (-0.1, 0.0, -0.1),
+            };
+            let (note, add) = (&mut record.body, |value: f64, step: f64| {
+                ((value + step).clamp(0.0, 1.0) * 1000.0).round() / 1000.0
+            });
+            let standing = &mut note.standing;
+            (standing.weight, standing.importance, standing.confidence) = (
+                standing.weight + weight,
+                add(standing.importance, importance),
+                add(standing.confidence, confidence),
+            );
+            match event {
+                Event::Used => {
+                    (standing.uses, standing.used_at) =
+                        (standing.uses.saturating_add(1), Some(clock::now_ms()))
+                }
+                Event::Helpful => standing.reinforced_at = Some(clock::now_ms()),
+                Event::Harmful if note.status != Status::Superseded => note.status = Status::Conflicted,
+                _ => {}
+            }
+            db.update(&mut record)?;
+            let Some(text) = correction else { return Ok((record, None)) };
+            let Note { kind, tags, files, .. } = record.body.clone();
+            let mut right = Note { text, kind, tags, files, author: self.author(), ..Note::default() };
+            right.pin(&self.caller.checkout());
+            right.redact(&self.caller.redactor);
+            let mut right = store(db, Place { at: right.updated_at, ..record.place() }, right)?.record;
+            supersede(db, id, &mut right)?;
+            Ok((db.get(id.number)?.context("the memory vanished")?, Some(right.id)))
+        })
+    }
+}
+
+/// Saying the same thing again confirms the memory that said it first.
+fn store(db: &Db, place: Place, note: Note) -> Result<Written> {
+    let Some(mut record) = same_as(db, place, &note)? else {
+        let record = db.insert(global_id("mem", note.title.as_ref().unwrap_or(&note.text)), place, note)?;
+        return Ok(Written { record, duplicate: false, resolved: Vec::new() });
+    };
+    let old = &mut record.body;
+    add_new(&mut old.tags, note.tags);
+    add_new(&mut old.files, note.files);
+    add_new(&mut old.evidence, note.evidence);
+    old.fingerprints.extend(note.fingerprints);
+    if note.kind != "note" {
+        old.kind = note.kind;
+    }
+    save(db, &mut record, Status::Open)?;
+    Ok(Written { record, duplicate: true, resolved: Vec::new() })
+}

@@ -1,0 +1,60 @@
+//! When each memory was delivered, and what was said of it. Queries are not kept.
+
+use anyhow::Result;
+use clap::ValueEnum;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Db, Id};
+use crate::clock;
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Event {
+    Shown,
+    Used,
+    Helpful,
+    Ignored,
+    Downranked,
+    Harmful,
+    Corrected,
+}
+
+impl std::fmt::Display for Event {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FeedbackRow {
+    pub event: Event,
+    pub delivery: Option<String>,
+    pub agent: String,
+    pub at: i64,
+}
+
+impl Db<'_> {
+    pub fn add_feedback(&self, memory: Id, event: Event, delivery: Option<&str>, agent: &str) -> Result<()> {
+        let values = (memory.number, event.to_string(), delivery, agent, clock::now_ms());
+        self.execute(
+            "INSERT INTO feedback (memory, event, delivery, agent, at) VALUES (?, ?, ?, ?, ?)",
+            values,
+        )
+        .map(drop)
+    }
+
+    /// Oldest first.
+    pub fn feedback(&self, memory: Id) -> Result<Vec<FeedbackRow>> {
+        self.rows(
+            "SELECT event, delivery, agent, at FROM feedback WHERE memory = ? ORDER BY id",
+            [memory.number],
+            |row| {
+                let event = Event::from_str(row.get_ref(0)?.as_str()?, false).unwrap_or(Event::Shown);
+                Ok(FeedbackRow { event, delivery: row.get(1)?, agent: row.get(2)?, at: row.get(3)? })
+            },
+        )
+    }
+}

@@ -1,0 +1,241 @@
+//! The search index. FTS5 keeps only which documents hold a term; ranking reads `documents`.
+//!
+//! A token starts with its project and kind, so each has posting lists of its own: a filter on
+//! either costs nothing, and a million traces never crowd out a memory.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+
+use super::terms::{self, Role};
+use super::{Body, Db, Id, Kind, ProjectId, Record, Select, SessionKey};
+use crate::digest;
+
+/// What a record is found by.
+#[derive(Default)]
+pub struct Searchable {
+    pub text: String,
+    /// Exact values that a search can be limited to, each from [`label`].
+    pub labels: Vec<String>,
+    /// Its place in a conversation, if it is a turn of one.
+    pub turn: Option<i64>,
+}
+
+/// One token for a named value, such as a file.
+pub fn label(name: &str, value: &str) -> String {
+    format!("l{}", &digest::of([name, value])[..14])
+}
+
+pub struct Document {
+    pub id: Id,
+    pub session: Option<SessionKey>,
+    pub turn: Option<i64>,
+    pub at: i64,
+    pub length: u32,
+}
+
+/// Where to look for terms.
+pub struct Postings<'a> {
+    pub project: ProjectId,
+    pub kind: Kind,
+    /// A document must have one label of each list.
+    pub labels: &'a [Vec<String>],
+}
+
+fn prefix(project: ProjectId, kind: Kind) -> String {
+    format!("{project}{}", &kind.name()[..1])
+}
+
+fn tokens(project: ProjectId, kind: Kind, labels: &str, terms: &str) -> String {
+    let prefix = prefix(project, kind);
+    let mut tokens = String::with_capacity(terms.len() * 2);
+    tokens += labels;
+    terms.split_terminator(' ').for_each(|term| tokens.extend([" ", &prefix, term]));
+    tokens
+}
+
+impl Db<'_> {
+    pub(super) fn index<T: Body>(&self, record: &Record<T>) -> Result<()> {
+        let Some(Searchable { text, mut labels, turn }) = record.body.searchable() else { return Ok(()) };
+        let (mut terms, mut length, Id { kind, number }) = (String::with_capacity(text.len()), 0, record.id);
+        terms::each(&text, |term, role| {
+            // A memory can be found even by a query of nothing but stop words.
+            if role != Role::Stop || kind == Kind::Memory {
+                terms.extend([term, " "]);
+                length += i64::from(matches!(role, Role::Word | Role::Pair));
+            }
+        });
+        labels.extend(record.session.map(Self::session_label));
+        let (labels, project) = (labels.join(" "), record.project);
+        let values =
+            (record.row, project, kind, number, record.session, turn, record.at, length, &labels, &terms);
+        self.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
+        self.execute(
+            "INSERT INTO postings (rowid, tokens) VALUES (?, ?)",
+            (record.row, tokens(project, kind, &labels, &terms)),
+        )?;
+        self.add_to_totals(project, kind, 1, length)
+    }
+
+    pub(super) fn unindex(&self, row: i64) -> Result<()> {
+        let read = |row: &rusqlite::Row| <(ProjectId, Kind, i64, String, String)>::try_from(row);
+        let query = "SELECT project, kind, length, labels, terms FROM documents WHERE row = ?";
+        let Some((project, kind, length, labels, terms)) = self.row(query, [row], read)? else {
+            return Ok(());
+        };
+        self.execute(
+            "INSERT INTO postings (postings, rowid, tokens) VALUES ('delete', ?, ?)",
+            (row, tokens(project, kind, &labels, &terms)),
+        )?;
+        self.execute("DELETE FROM documents WHERE row = ?", [row])?;
+        self.add_to_totals(project, kind, -1, -length)
+    }
+
+    fn add_to_totals(&self, project: ProjectId, kind: Kind, documents: i64, length: i64) -> Result<()> {
+        let (before, total) = self.totals(project, kind)?;
+        self.execute(
+            "REPLACE INTO document_totals VALUES (?, ?, ?, ?)",
+            (project, kind, before + documents, total + length),
+        )
+        .map(drop)
+    }
+
+    /// How many documents there are, and how many words in all.
+    pub fn totals(&self, project: ProjectId, kind: Kind) -> Result<(i64, i64)> {
+        let query = "SELECT documents, length FROM document_totals WHERE project = ? AND kind = ?";
+        Ok(self.row(query, (project, kind), |row| row.try_into())?.unwrap_or_default())
+    }
+
+    /// The newest `limit` documents that hold all of `terms`. A term that ends in `*` is a prefix.
+    pub fn postings(&self, within: &Postings, terms: &[&str], limit: usize) -> Result<Vec<i64>> {
+        let (prefix, mut query) = (prefix(within.project, within.kind), String::new());
+        for term in terms {
+            let _ = write!(
+                query,
+                "\"{prefix}{}\"{} AND ",
+                term.trim_end_matches('*'),
+                if term.ends_with('*') { "*" } else { "" }
+            );
+        }
+        for any in within.labels {
+            let _ = write!(query, "({}) AND ", any.join(" OR "));
+        }
+        let values = (query.trim_end_matches(" AND "), limit as i64);
+        self.rows(
+            "SELECT rowid FROM postings WHERE postings MATCH ? ORDER BY rowid DESC LIMIT ?",
+            values,
+            |row| row.get(0),
+        )
+    }
+
+    /// The newest `limit` documents that have the labels, whatever their terms.
+    pub fn latest_documents(&self, within: &Postings, limit: usize) -> Result<Vec<(i64, Id)>> {
+        let labels = within
+            .labels
+            .iter()
+            .map(|any| format!("({})", any.join(" OR ")))
+            .collect::<Vec<_>>()
+            .join(" AND ");
+        let filter = if labels.is_empty() {
+            "?1 = ''"
+        } else {
+            "row IN (SELECT rowid FROM postings WHERE postings MATCH ?1)"
+        };
+        let query = format!(
+            "SELECT at, number FROM records WHERE {filter} AND project = ?2 AND kind = ?3 AND row IN (SELECT row FROM documents) ORDER BY at DESC, row DESC LIMIT ?4"
+        );
+        self.rows(&query, (labels, within.project, within.kind, limit as i64), |row| {
+            Ok((row.get(0)?, Id { kind: within.kind, number: row.get(1)? }))
+        })
+    }
+
+    /// The label that the records of a session have.
+    pub fn session_label(session: SessionKey) -> String {
+        format!("s{session}")
+    }
+
+    /// Hands a document and its terms, each followed by a space, to `read`.
+    pub fn document<T>(&self, row: i64, read: impl FnOnce(Document, &str) -> T) -> Result<Option<T>> {
+        self.row(
+            "SELECT kind, number, session, turn, at, length, terms FROM documents WHERE row = ?",
+            [row],
+            |row| {
+                let id = Id { kind: row.get(0)?, number: row.get(1)? };
+                Ok(read(
+                    Document {
+                        id,
+                        session: row.get(2)?,
+                        turn: row.get(3)?,
+                        at: row.get(4)?,
+                        length: row.get(5)?,
+                    },
+                    row.get_ref(6)?.as_str()?,
+                ))
+            },
+        )
+    }
+
+    pub fn clear_index(&self) -> Result<()> {
+        let statements = "DROP TABLE IF EXISTS postings; DELETE FROM documents; DELETE FROM document_totals; \
+            CREATE VIRTUAL TABLE postings USING fts5(tokens, content='', detail=none, columnsize=0, tokenize='ascii')";
+        Ok(self.sql.execute_batch(statements)?)
+    }
+
+    /// Indexes every record of a kind, after [`Self::clear_index`].
+    pub fn index_all<T: Body>(&self) -> Result<()> {
+        let mut after = 0;
+        while let batch @ [.., last] = self.select::<T>(Select::After(after), 1000)?.as_slice() {
+            batch.iter().try_for_each(|record| self.index(record))?;
+            after = last.id.number;
+        }
+        Ok(())
+    }
+
+    /// Gives the documents of one project to another.
+    pub(super) fn move_documents(&self, from: ProjectId, to: ProjectId) -> Result<()> {
+        let read = |row: &rusqlite::Row| <(i64, Kind, i64, String, String)>::try_from(row);
+        for (row, kind, length, labels, terms) in self.rows(
+            "SELECT row, kind, length, labels, terms FROM documents WHERE project = ?",
+            [from],
+            read,
+        )? {
+            self.execute(
+                "INSERT INTO postings (postings, rowid, tokens) VALUES ('delete', ?, ?)",
+                (row, tokens(from, kind, &labels, &terms)),
+            )?;
+            self.execute(
+                "INSERT INTO postings (rowid, tokens) VALUES (?, ?)",
+                (row, tokens(to, kind, &labels, &terms)),
+            )?;
+            self.add_to_totals(to, kind, 1, length)?;
+        }
+        self.execute("UPDATE documents SET project = ? WHERE project = ?", (to, from))?;
+        self.execute("DELETE FROM document_totals WHERE project = ?", [from]).map(drop)
+    }
+
+    pub fn document_count(&self) -> Result<i64> {
+        self.number("SELECT sum(documents) FROM document_totals", [])
+    }
+
+    /// What is wrong with the index, judged by its counts and by looking its newest documents up.
+    pub fn index_fault(&self) -> Result<Option<String>> {
+        let unindexed = "SELECT count(*) FROM records WHERE (kind = 'trace' OR (kind = 'memory' AND open)) AND row NOT IN (SELECT row FROM documents)";
+        let missing = self.number(unindexed, [])?
+            + (self.number("SELECT count(*) FROM documents", [])? - self.document_count()?).abs();
+        let read = |row: &rusqlite::Row| <(i64, ProjectId, Kind, String)>::try_from(row);
+        let mut lost = 0;
+        for (row, project, kind, terms) in self.rows(
+            "SELECT row, project, kind, terms FROM documents WHERE terms != '' ORDER BY row DESC LIMIT 20",
+            [],
+            read,
+        )? {
+            let first: Vec<&str> = terms.split(' ').take(1).collect();
+            lost += i64::from(
+                !self
+                    .postings(&Postings { project, kind, labels: &[] }, &first, 100)
+                    .is_ok_and(|rows| rows.contains(&row)),
+            );
+        }
+        Ok((missing + lost > 0).then(|| format!("{} records cannot be found by search", missing + lost)))
+    }
+}

@@ -1,0 +1,258 @@
+//! The SQLite database: typed records, their search index, and the bookkeeping around them.
+
+mod feedback;
+mod index;
+mod projects;
+mod records;
+mod sessions;
+pub mod terms;
+
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+pub use feedback::{Event, FeedbackRow};
+pub use index::{Document, Postings, Searchable, label};
+pub use projects::{Identity, ProjectId};
+pub use records::{Body, Id, Kind, Place, Record, Select};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
+pub use sessions::{AgentSession, Job, SessionKey};
+
+use crate::files;
+use crate::home::Home;
+use crate::redact::Redactor;
+
+/// Added to, and never edited once released.
+const MIGRATIONS: [&str; 1] = [include_str!("migrations/0001_first.sql")];
+/// "tmkp"
+const APPLICATION_ID: i32 = 0x746d_6b70;
+
+/// Opens the database on first use, and again if the file has been replaced.
+pub struct Store {
+    path: PathBuf,
+    redactor: Redactor,
+    /// How long to wait for another writer.
+    patience: Duration,
+    /// Each with the inode that it has open.
+    idle: Mutex<Vec<(Connection, u64)>>,
+}
+
+/// The database inside a transaction. Every record is redacted on its way in and out.
+pub struct Db<'a> {
+    sql: &'a Connection,
+    redactor: &'a Redactor,
+}
+
+impl Store {
+    pub fn new(home: &Home, redactor: Redactor, patience: Duration) -> Self {
+        Self { path: home.database(), redactor, patience, idle: Mutex::default() }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.path.exists()
+    }
+
+    /// Sees one state of the database, and waits for no writer.
+    pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        self.transaction("BEGIN", self.patience, work)
+    }
+
+    /// All of it happens or none.
+    pub fn write<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        self.transaction("BEGIN IMMEDIATE", self.patience, work)
+    }
+
+    /// A write that can be done later, and so should not keep its caller waiting.
+    pub fn write_if_free<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        self.transaction("BEGIN IMMEDIATE", self.patience.min(Duration::from_millis(300)), work)
+    }
+
+    fn transaction<T>(
+        &self,
+        begin: &str,
+        patience: Duration,
+        work: impl FnOnce(&Db) -> Result<T>,
+    ) -> Result<T> {
+        self.connected(patience, |sql| {
+            let db = Db { sql, redactor: &self.redactor };
+            db.execute(begin, [])?;
+            let result = work(&db).and_then(|value| db.execute("COMMIT", []).map(|_| value));
+            if !sql.is_autocommit() {
+                sql.execute_batch("ROLLBACK")?;
+            }
+            result
+        })
+    }
+
+    /// Rewrites the files so that nothing deleted can be read in them.
+    pub fn scrub(&self) -> Result<()> {
+        self.write(|db| db.execute("INSERT INTO postings (postings) VALUES ('optimize')", []))?;
+        self.connected(self.patience, |sql| {
+            sql.execute_batch("VACUUM")?;
+            let busy: bool = sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+            ensure!(!busy, "it is deleted, but another process is reading, so old copies stay in the write-ahead log for now");
+            Ok(())
+        })
+    }
+
+    fn connected<T>(&self, patience: Duration, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let inode = fs::metadata(&self.path).map(|meta| meta.ino()).ok();
+        let idle = self
+            .idle
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop()
+            .filter(|(_, open)| Some(*open) == inode);
+        let (sql, inode) =
+            idle.map_or_else(|| self.open(patience), Ok).map_err(|error| self.explain(error))?;
+        let result = sql.busy_timeout(patience).map_err(Into::into).and_then(|()| work(&sql));
+        if sql.is_autocommit() {
+            self.idle.lock().unwrap_or_else(PoisonError::into_inner).push((sql, inode));
+        }
+        result.map_err(|error| self.explain(error))
+    }
+
+    fn open(&self, patience: Duration) -> Result<(Connection, u64)> {
+        let dir = self.path.parent().context("the data folder has no path")?;
+        if !self.exists() {
+            files::create_private_dir(dir)?;
+            // Closing a file drops this process's SQLite locks on it, so only a new one is touched.
+            let mut options = File::options();
+            let _ =
+                std::os::unix::fs::OpenOptionsExt::mode(options.write(true).create_new(true), files::PRIVATE)
+                    .open(&self.path);
+        }
+        let sql = Connection::open(&self.path)?;
+        sql.busy_timeout(patience)?;
+        sql.set_prepared_statement_cache_capacity(96);
+        if self.version(&sql)? < MIGRATIONS.len() {
+            // SQLite does not wait its turn to change the journal mode, so the first users take turns here.
+            let turn = File::open(dir)?;
+            if patience.is_zero() {
+                turn.try_lock()?
+            } else {
+                turn.lock()?
+            }
+            let began = std::time::Instant::now();
+            while let Err(error) = sql.pragma_update(None, "journal_mode", "WAL") {
+                ensure!(
+                    error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && began.elapsed() < patience,
+                    error
+                );
+                std::thread::yield_now();
+            }
+            sql.execute_batch("BEGIN IMMEDIATE")?;
+            MIGRATIONS[self.version(&sql)?..]
+                .iter()
+                .try_for_each(|migration| sql.execute_batch(migration))?;
+            sql.execute_batch(&format!(
+                "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {}; COMMIT",
+                MIGRATIONS.len()
+            ))?;
+        }
+        sql.execute_batch(
+            "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000; PRAGMA temp_store = MEMORY",
+        )?;
+        Ok((sql, fs::metadata(&self.path)?.ino()))
+    }
+
+    fn version(&self, sql: &Connection) -> Result<usize> {
+        let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id";
+        let (version, application, tables): (u32, i32, u32) =
+            sql.query_row(query, [], |row| row.try_into())?;
+        let path = self.path.display();
+        ensure!(
+            version as usize <= MIGRATIONS.len(),
+            "the database {path} was written by a newer termkeep; upgrade this one. It was left as it is"
+        );
+        ensure!(
+            application == APPLICATION_ID || tables == 0,
+            "the database {path} is not termkeep's; move it away. It was left as it is"
+        );
+        Ok(version as usize)
+    }
+
+    /// Words SQLite's errors for the user.
+    fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        let advice =
+            match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
+                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+                    "is corrupt. It was left as it is; restore a backup, or move it away to start anew"
+                }
+                Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+                    "is locked by another program; try again"
+                }
+                Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
+                    "cannot be written; the disk may be full. Nothing stored before is lost"
+                }
+                Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+                    "cannot be opened for writing; check its permissions"
+                }
+                _ => return error,
+            };
+        anyhow!("the database {} {advice} ({error})", self.path.display())
+    }
+}
+
+impl Db<'_> {
+    fn execute(&self, statement: &str, parameters: impl Params) -> Result<usize> {
+        Ok(self.sql.prepare_cached(statement)?.execute(parameters)?)
+    }
+
+    fn rows<T>(
+        &self,
+        query: &str,
+        parameters: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self.sql.prepare_cached(query)?.query_map(parameters, read)?.collect::<Result<_, _>>()?)
+    }
+
+    fn row<T>(
+        &self,
+        query: &str,
+        parameters: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.sql.prepare_cached(query)?.query_row(parameters, read).optional()?)
+    }
+
+    fn number(&self, query: &str, parameters: impl Params) -> Result<i64> {
+        Ok(self.row(query, parameters, |row| row.get::<_, Option<i64>>(0))?.flatten().unwrap_or(0))
+    }
+
+    pub fn counter(&self, name: &str) -> Result<i64> {
+        self.number("SELECT value FROM counters WHERE name = ?", [name])
+    }
+
+    pub fn set_counter(&self, name: &str, value: i64) -> Result<()> {
+        self.execute("REPLACE INTO counters VALUES (?, ?)", (name, value)).map(drop)
+    }
+
+    fn count_up(&self, name: &str) -> Result<i64> {
+        let next = self.counter(name)? + 1;
+        self.set_counter(name, next).map(|()| next)
+    }
+
+    /// How far a source of traces has been read.
+    pub fn cursor(&self, source: &str) -> Result<u64> {
+        self.number("SELECT position FROM cursors WHERE source = ?", [source]).map(i64::cast_unsigned)
+    }
+
+    pub fn set_cursor(&self, source: &str, position: u64) -> Result<()> {
+        self.execute("REPLACE INTO cursors VALUES (?, ?)", (source, position.cast_signed())).map(drop)
+    }
+
+    /// What SQLite finds wrong with the file.
+    pub fn damage(&self, thorough: bool) -> Result<Vec<String>> {
+        let check = if thorough { "PRAGMA integrity_check(5)" } else { "PRAGMA quick_check(5)" };
+        Ok(self
+            .rows(check, [], |row| row.get::<_, String>(0))?
+            .into_iter()
+            .filter(|line| line != "ok")
+            .collect())
+    }
+}

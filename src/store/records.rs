@@ -1,0 +1,318 @@
+//! Typed records in one table. A record and its index change together, here and nowhere else.
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
+use rusqlite::{Row, ToSql};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Db, ProjectId, Searchable, SessionKey};
+use crate::redact::Redactor;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Memory,
+    Observation,
+    Trace,
+    Summary,
+    Episode,
+    Task,
+    Checkpoint,
+    Handoff,
+    Failure,
+}
+
+impl Kind {
+    pub const SEARCHED: [Self; 5] =
+        [Self::Memory, Self::Observation, Self::Trace, Self::Summary, Self::Episode];
+    const OTHER: [Self; 4] = [Self::Task, Self::Checkpoint, Self::Handoff, Self::Failure];
+
+    pub fn name(self) -> &'static str {
+        ["memory", "observation", "trace", "summary", "episode", "task", "checkpoint", "handoff", "failure"]
+            [self as usize]
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::SEARCHED.into_iter().chain(Self::OTHER).find(|kind| kind.name() == name)
+    }
+}
+
+impl ToSql for Kind {
+    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+        self.name().to_sql(slot)
+    }
+}
+
+impl FromSql for Kind {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        Self::named(value.as_str()?).ok_or(FromSqlError::InvalidType)
+    }
+}
+
+/// A record's id in this database, written `memory:7`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Id {
+    pub kind: Kind,
+    pub number: i64,
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", self.kind.name(), self.number)
+    }
+}
+
+impl FromStr for Id {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parsed =
+            text.trim().split_once(':').and_then(|(kind, number)| Kind::named(kind).zip(number.parse().ok()));
+        parsed
+            .map(|(kind, number)| Self { kind, number })
+            .with_context(|| format!("{text:?} is not an id; write one as memory:7 or trace:412"))
+    }
+}
+
+impl From<Id> for String {
+    fn from(id: Id) -> Self {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for Id {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+/// What a kind of record holds. Its JSON is a stored format: add fields with defaults, and rename none.
+pub trait Body: Serialize + DeserializeOwned {
+    const KIND: Kind;
+
+    /// Redacts every field that holds text from outside.
+    fn redact(&mut self, redactor: &Redactor);
+
+    /// What it can be looked up by.
+    fn key(&self) -> Option<String> {
+        None
+    }
+
+    /// Whether it still needs attention.
+    fn is_open(&self) -> bool {
+        false
+    }
+
+    fn searchable(&self) -> Option<Searchable> {
+        None
+    }
+}
+
+/// Where and when a record belongs.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    pub project: ProjectId,
+    pub session: Option<SessionKey>,
+    pub at: i64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Record<T> {
+    pub id: Id,
+    /// The same in every database that it is merged into.
+    pub global_id: String,
+    #[serde(rename = "created_at")]
+    pub at: i64,
+    #[serde(flatten)]
+    pub body: T,
+    #[serde(skip)]
+    pub project: ProjectId,
+    #[serde(skip)]
+    pub session: Option<SessionKey>,
+    #[serde(skip)]
+    pub(super) row: i64,
+}
+
+impl<T> Record<T> {
+    pub fn revised(self, body: T, at: i64) -> Self {
+        Self { body, at, ..self }
+    }
+
+    pub fn place(&self) -> Place {
+        Place { project: self.project, session: self.session, at: self.at }
+    }
+}
+
+/// Which records of a kind. They come newest first, unless it says otherwise.
+#[derive(Clone, Copy)]
+pub enum Select<'a> {
+    All(ProjectId),
+    Open(ProjectId),
+    Key(ProjectId, &'a str),
+    /// After the first time, and up to the second.
+    Between(ProjectId, i64, i64),
+    Session(SessionKey),
+    /// Oldest first, after this number.
+    SessionAfter(SessionKey, i64),
+    /// Of every project, oldest first, after this number.
+    After(i64),
+}
+
+const COLUMNS: &str = "SELECT row, number, global_id, project, session, at, body FROM records";
+
+impl Db<'_> {
+    fn decode<T: Body>(&self, row: &Row) -> rusqlite::Result<Record<T>> {
+        let damaged = |error| {
+            rusqlite::Error::FromSqlConversionFailure(6, rusqlite::types::Type::Text, Box::new(error))
+        };
+        let mut body: T = serde_json::from_str(row.get_ref(6)?.as_str()?).map_err(damaged)?;
+        // A pattern may have been added since it was stored.
+        body.redact(self.redactor);
+        let id = Id { kind: T::KIND, number: row.get(1)? };
+        Ok(Record {
+            row: row.get(0)?,
+            id,
+            global_id: row.get(2)?,
+            project: row.get(3)?,
+            session: row.get(4)?,
+            at: row.get(5)?,
+            body,
+        })
+    }
+
+    pub fn insert<T: Body>(
+        &self,
+        global_id: String,
+        Place { project, session, at }: Place,
+        mut body: T,
+    ) -> Result<Record<T>> {
+        body.redact(self.redactor);
+        let id = Id { kind: T::KIND, number: self.count_up(T::KIND.name())? };
+        let values = (
+            id.kind,
+            id.number,
+            &global_id,
+            project,
+            session,
+            at,
+            body.key(),
+            body.is_open(),
+            serde_json::to_string(&body)?,
+        );
+        self.execute("INSERT INTO records (kind, number, global_id, project, session, at, key, open, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
+        let record = Record { row: self.sql.last_insert_rowid(), id, global_id, project, session, at, body };
+        self.index(&record)?;
+        Ok(record)
+    }
+
+    pub fn update<T: Body>(&self, record: &mut Record<T>) -> Result<()> {
+        record.body.redact(self.redactor);
+        let values = (
+            record.body.key(),
+            record.body.is_open(),
+            serde_json::to_string(&record.body)?,
+            record.at,
+            record.row,
+        );
+        self.execute("UPDATE records SET key = ?, open = ?, body = ?, at = ? WHERE row = ?", values)?;
+        self.unindex(record.row)?;
+        self.index(record)
+    }
+
+    pub fn delete(&self, id: Id) -> Result<bool> {
+        let row =
+            self.number("SELECT row FROM records WHERE kind = ? AND number = ?", (id.kind, id.number))?;
+        self.unindex(row)?;
+        self.execute("DELETE FROM feedback WHERE memory = ? AND ?", (id.number, id.kind == Kind::Memory))?;
+        Ok(self.execute("DELETE FROM records WHERE row = ?", [row])? > 0)
+    }
+
+    pub fn get<T: Body>(&self, number: i64) -> Result<Option<Record<T>>> {
+        self.row(&format!("{COLUMNS} WHERE kind = ? AND number = ?"), (T::KIND, number), |row| {
+            self.decode(row)
+        })
+    }
+
+    pub fn require<T: Body>(&self, id: Id) -> Result<Record<T>> {
+        anyhow::ensure!(id.kind == T::KIND, "{id} is not a {}", T::KIND.name());
+        self.get(id.number)?.with_context(|| format!("{id} does not exist"))
+    }
+
+    pub fn exists(&self, id: Id) -> Result<bool> {
+        Ok(self.number("SELECT 1 FROM records WHERE kind = ? AND number = ?", (id.kind, id.number))? == 1)
+    }
+
+    pub fn by_global_id(&self, project: ProjectId, global_id: &str) -> Result<Option<Id>> {
+        let query = "SELECT kind, number FROM records WHERE global_id = ? AND project = ?";
+        self.row(query, (global_id, project), |row| Ok(Id { kind: row.get(0)?, number: row.get(1)? }))
+    }
+
+    /// Reads `memory:7`, a bare number of the kind that is `expected`, or a global id.
+    pub fn resolve(&self, project: ProjectId, reference: &str, expected: Kind) -> Result<Id> {
+        let reference = reference.trim();
+        let query = "SELECT kind, number FROM records WHERE global_id = ? ORDER BY project = ? DESC";
+        match reference.trim_start_matches('#').parse() {
+            Ok(number) => Ok(Id { kind: expected, number }),
+            Err(_) => self
+                .row(query, (reference, project), |row| Ok(Id { kind: row.get(0)?, number: row.get(1)? }))?
+                .map_or_else(|| reference.parse(), Ok),
+        }
+    }
+
+    pub fn select<T: Body>(&self, select: Select, limit: usize) -> Result<Vec<Record<T>>> {
+        const NEWEST: &str = "at DESC, row DESC";
+        let (condition, order, values): (_, _, Vec<&dyn ToSql>) = match &select {
+            Select::All(project) => ("project = ?", NEWEST, vec![project]),
+            Select::Open(project) => ("project = ? AND open", NEWEST, vec![project]),
+            Select::Key(project, key) => ("project = ? AND key = ?", NEWEST, vec![project, key]),
+            Select::Between(project, from, to) => {
+                ("project = ? AND at > ? AND at <= ?", NEWEST, vec![project, from, to])
+            }
+            Select::Session(session) => ("session = ?", "number DESC", vec![session]),
+            Select::SessionAfter(session, number) => {
+                ("session = ? AND number > ?", "number", vec![session, number])
+            }
+            Select::After(number) => ("number > ?", "number", vec![number]),
+        };
+        let index = match select {
+            Select::Open(_) => "INDEXED BY records_open",
+            Select::Key(..) => "INDEXED BY records_by_key",
+            Select::Session(_) | Select::SessionAfter(..) => "INDEXED BY records_by_session",
+            _ => "",
+        };
+        let (limit, kind) = (i64::try_from(limit).unwrap_or(i64::MAX), T::KIND);
+        let values = values.into_iter().chain([&kind as &dyn ToSql, &limit]);
+        let query = format!("{COLUMNS} {index} WHERE {condition} AND kind = ? ORDER BY {order} LIMIT ?");
+        self.rows(&query, rusqlite::params_from_iter(values), |row| self.decode(row))
+    }
+
+    /// The newest open records that the index has under a label.
+    pub fn labelled<T: Body>(&self, project: ProjectId, label: &str, limit: usize) -> Result<Vec<Record<T>>> {
+        let rows = "SELECT rowid FROM postings WHERE postings MATCH ?";
+        let query = format!(
+            "{COLUMNS} NOT INDEXED WHERE row IN ({rows}) AND project = ? AND kind = ? AND open ORDER BY row DESC LIMIT ?"
+        );
+        self.rows(&query, (label, project, T::KIND, limit as i64), |row| self.decode(row))
+    }
+
+    pub fn newest<T: Body>(&self, select: Select) -> Result<Option<Record<T>>> {
+        Ok(self.select(select, 1)?.pop())
+    }
+
+    /// How many records of a kind there are, in one project or in all.
+    pub fn count(&self, kind: Kind, project: Option<ProjectId>) -> Result<i64> {
+        match project {
+            Some(project) => {
+                self.number("SELECT count(*) FROM records WHERE project = ? AND kind = ?", (project, kind))
+            }
+            None => self.number("SELECT count(*) FROM records WHERE kind = ?", [kind]),
+        }
+    }
+}

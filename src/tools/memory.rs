@@ -1,0 +1,305 @@
+//! Remembering, recalling, and saying what a memory was worth.
+
+use std::fmt;
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::status_line::StatusLine;
+use super::{Toolbox, given};
+use crate::limits;
+use crate::memory::model::{Note, Status};
+use crate::memory::{Draft, Entry, Item, Packet, Scope, Search};
+use crate::store::{Event, Id, Kind, Record, Select};
+
+/// What a result takes besides its items.
+const FRAME_BYTES: usize = 200;
+
+#[derive(Debug, Default, Deserialize, JsonSchema, clap::Args)]
+#[serde(deny_unknown_fields)]
+pub struct RememberArgs {
+    /// One self-contained fact
+    pub text: String,
+    /// note, decision, fact, blocker, todo, warning, dead_end
+    #[serde(rename = "type")]
+    #[arg(long = "type", value_name = "TYPE")]
+    pub kind: Option<String>,
+    #[serde(default)]
+    #[arg(long = "tag", visible_alias = "tags", value_delimiter = ',', help = "A word to find it by")]
+    pub tags: Vec<String>,
+    /// Flagged when they change
+    #[serde(default)]
+    #[arg(long = "file", visible_alias = "files")]
+    pub files: Vec<String>,
+    /// Ids such as trace:412
+    #[serde(default)]
+    #[arg(long, value_delimiter = ',', value_name = "ID")]
+    pub evidence: Vec<String>,
+    /// A memory that this replaces
+    #[arg(long, value_name = "ID")]
+    pub supersedes: Option<String>,
+    /// A blocker or todo that this closes
+    #[arg(long, value_name = "ID")]
+    pub resolves: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema, clap::Args)]
+#[serde(deny_unknown_fields)]
+pub struct RecallArgs {
+    /// A question, words or error text
+    pub query: Option<String>,
+    /// Or one record in full
+    #[arg(long)]
+    pub id: Option<String>,
+    /// memory, trace, observation, episode, summary, or a memory's type
+    #[serde(rename = "type")]
+    #[arg(long = "type", value_name = "TYPE")]
+    pub kind: Option<String>,
+    #[serde(default)]
+    #[arg(long = "file", visible_alias = "files", help = "Only about this file or folder")]
+    pub files: Vec<String>,
+    #[serde(default)]
+    #[schemars(skip)]
+    #[arg(long, help = "Only from this agent session or terminal id")]
+    pub session: Option<String>,
+    #[arg(long, help = "At most this many; default 8")]
+    pub limit: Option<usize>,
+    /// In tokens
+    #[arg(long)]
+    pub budget: Option<usize>,
+    #[serde(default)]
+    #[arg(long, help = "Search every project")]
+    pub all_projects: bool,
+}
+
+#[derive(Debug, Deserialize, JsonSchema, clap::Args)]
+#[serde(deny_unknown_fields)]
+pub struct FeedbackArgs {
+    #[arg(help = "The memory, as memory:7")]
+    pub id: String,
+    #[arg(help = "What it was worth")]
+    pub event: Event,
+    /// The right text, for corrected
+    #[arg(long)]
+    pub correction: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Remembered {
+    pub id: Id,
+    pub duplicate: bool,
+    pub supersedes: Vec<Id>,
+    pub resolved: Vec<Id>,
+    pub similar: Vec<Item>,
+}
+
+#[derive(Serialize)]
+pub struct Recalled {
+    /// What was searched.
+    pub project: String,
+    /// Set if one record was asked for.
+    pub id: Option<Id>,
+    #[serde(flatten)]
+    pub packet: Packet,
+    /// A record that has a form of its own.
+    pub detail: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Rated {
+    pub id: Id,
+    pub event: Event,
+    pub status: Status,
+    pub replacement: Option<Id>,
+}
+
+/// A budget in tokens as bytes. Without one, a result keeps to its usual size.
+pub(super) fn budget_bytes(tokens: Option<usize>) -> Result<usize> {
+    ensure!(
+        given(tokens).is_none_or(|tokens| (100..=200_000).contains(&tokens)),
+        "budget must be from 100 to 200000 tokens"
+    );
+    Ok(given(tokens).map_or(limits::RESULT_BYTES, |tokens| tokens * 4))
+}
+
+impl Toolbox {
+    pub fn remember(&self, args: RememberArgs) -> Result<Remembered> {
+        let RememberArgs { text, kind, tags, files, evidence, supersedes, resolves } = args;
+        let (supersedes, resolves) = (supersedes.into_iter().collect(), resolves.into_iter().collect());
+        let draft = Draft {
+            title: None,
+            text,
+            kind,
+            tags,
+            files,
+            evidence,
+            supersedes,
+            resolves,
+            author: self.memory.author(),
+        };
+        let written = self.memory.remember(&self.caller.checkout(), draft)?;
+        // It is stored by now, so nothing after this may fail the call.
+        let similar = self
+            .memory
+            .similar(&written.record)
+            .and_then(|entries| self.memory.items(entries, ""))
+            .unwrap_or_default();
+        let similar = similar.into_iter().filter(|item| !written.resolved.contains(&item.id)).collect();
+        Ok(Remembered {
+            id: written.record.id,
+            duplicate: written.duplicate,
+            supersedes: written.record.body.supersedes,
+            resolved: written.resolved,
+            similar,
+        })
+    }
+
+    pub fn recall(&self, args: RecallArgs) -> Result<Recalled> {
+        let (work, bytes) = (self.work(), budget_bytes(args.budget)?);
+        let project = if args.all_projects {
+            "all".into()
+        } else {
+            self.caller.checkout().main_root().display().to_string()
+        };
+        let bytes = bytes.saturating_sub(FRAME_BYTES + project.len());
+        let query = args.query.as_deref().unwrap_or_default().trim();
+        if let Some(reference) = args.id.as_deref().or(query.parse::<Id>().is_ok().then_some(query)) {
+            let id = self.memory.look(reference, Kind::Memory, |_, id| Ok(id))?;
+            let (packet, detail) = match Kind::SEARCHED.contains(&id.kind) {
+                true => (self.recall_one(id, bytes)?, None),
+                false => {
+                    (Packet::default(), Some(crate::excerpt::head(&self.describe(work, id)?, bytes).into()))
+                }
+            };
+            return Ok(Recalled { project, id: Some(id), packet, detail });
+        }
+        let limit = given(args.limit).unwrap_or(8);
+        ensure!(limit <= 100, "limit must be from 1 to 100");
+        let scope = if args.all_projects { Scope::Everywhere } else { Scope::Own };
+        let search = Search {
+            query,
+            scope,
+            files: &args.files,
+            session: args.session.as_deref(),
+            limit,
+            ..Search::of_type(args.kind.as_deref())
+        };
+        let entries = match query.is_empty() {
+            true => self.memory.latest(&search)?,
+            false => self.memory.search(&search)?.into_iter().map(|hit| hit.entry).collect(),
+        };
+        Ok(Recalled { project, id: None, packet: self.memory.pack(entries, query, bytes)?, detail: None })
+    }
+
+    fn recall_one(&self, id: Id, bytes: usize) -> Result<Packet> {
+        // Indentation adds to the text, and so does the evidence.
+        let mut sizes =
+            std::iter::successors(Some(bytes), |size| Some(size * 2 / 3).filter(|size| *size > 20));
+        let fitting = sizes.find_map(|size| {
+            self.memory
+                .show(&id.to_string(), size)
+                .map(|item| Some(item).filter(|item| item.block().len() + 150 <= bytes))
+                .transpose()
+        });
+        let items: Vec<Item> = fitting.transpose()?.into_iter().collect();
+        Ok(Packet {
+            delivery: Some(self.memory.deliver([id], None)),
+            left_out: items.is_empty().then_some(id).into_iter().collect(),
+            items,
+        })
+    }
+
+    /// The project's memories, newest first.
+    pub fn memories(&self, wanted: impl Fn(&Note) -> bool, limit: usize) -> Result<Vec<Entry>> {
+        let project = self.memory.project()?;
+        let all: Vec<Record<Note>> =
+            self.memory.store.read(|db| db.select(Select::All(project), usize::MAX))?;
+        Ok(all.into_iter().filter(|record| wanted(&record.body)).take(limit).map(Entry::Memory).collect())
+    }
+
+    pub fn feedback(&self, args: FeedbackArgs) -> Result<Rated> {
+        let (record, replacement) =
+            self.memory.feedback(&args.id, args.event, args.correction.as_deref(), None)?;
+        Ok(Rated { id: record.id, event: args.event, status: record.body.status, replacement })
+    }
+}
+
+fn ids(ids: &[Id]) -> Option<String> {
+    (!ids.is_empty()).then(|| ids.iter().map(Id::to_string).collect::<Vec<_>>().join(","))
+}
+
+impl fmt::Display for Remembered {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let line =
+            StatusLine::default().with("id", self.id).maybe("duplicate", self.duplicate.then_some(true));
+        write!(
+            f,
+            "{}",
+            line.maybe("supersedes", ids(&self.supersedes)).maybe("resolved", ids(&self.resolved))
+        )?;
+        if !self.similar.is_empty() {
+            write!(f, "\nSimilar; if this replaces one, remember it again with supersedes:")?;
+        }
+        self.similar.iter().try_for_each(|item| {
+            write!(f, "\n{}\n  {}", item.heading(), crate::excerpt::line(&item.text, 300))
+        })
+    }
+}
+
+impl fmt::Display for Recalled {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Packet { items, left_out, .. } = &self.packet;
+        match self.id {
+            Some(id) => write!(f, "id={id}")?,
+            None => write!(
+                f,
+                "{}",
+                StatusLine::default().with("hits", items.len()).with("project", &self.project)
+            )?,
+        }
+        self.detail
+            .iter()
+            .cloned()
+            .chain(items.iter().map(Item::block))
+            .try_for_each(|block| write!(f, "\n{block}"))?;
+        if let Some((item, moment)) = items
+            .first()
+            .filter(|item| self.id.is_some() && !item.recording_gone)
+            .and_then(|item| Some((item, item.recording.as_ref()?)))
+        {
+            let commit =
+                item.commit.as_ref().map(|commit| format!("at commit {commit:.10}; ")).unwrap_or_default();
+            write!(
+                f,
+                "\n[{commit}term_read session={} from={} has the output]",
+                moment.session, moment.lines.start
+            )?;
+        }
+        match (left_out.first(), self.id) {
+            (Some(next), _) => write!(
+                f,
+                "\n[{} more did not fit the budget, first {next}; recall an id for it in full]",
+                left_out.len()
+            ),
+            (None, Some(_)) if items.iter().any(|item| item.cut) => {
+                write!(f, "\n[shortened; a larger budget shows more]")
+            }
+            (None, None) if items.is_empty() => write!(
+                f,
+                "\nNothing matches. Try other words{}.",
+                if self.project == "all" { "" } else { ", or all_projects" }
+            ),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl fmt::Display for Rated {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let line =
+            StatusLine::default().with("id", self.replacement.unwrap_or(self.id)).with("event", self.event);
+        let hidden = (self.status == Status::Conflicted).then_some("conflicted");
+        write!(f, "{}", line.maybe("supersedes", self.replacement.map(|_| self.id)).maybe("status", hidden))
+    }
+}

@@ -1,0 +1,112 @@
+//! Verifies a step by running its check. Nothing else ever runs one.
+
+use anyhow::{Context, Result};
+
+use super::task::Verification;
+use super::{Recorded, StepStatus, Task, Work};
+use crate::clock;
+use crate::session::{Call, Cancel, Name, Outcome, Program, Session, Start, Wait};
+use crate::store::{Id, Record};
+
+pub struct Verdict {
+    pub task: Record<Task>,
+    pub session: Session,
+    /// It has no exit yet if the check is still running.
+    pub outcome: Outcome,
+    pub recorded: Option<Recorded>,
+}
+
+impl Work<'_> {
+    /// Runs the check in a recorded terminal of its own, or goes on waiting for one that is running.
+    pub fn verify(
+        &self,
+        mut task: Record<Task>,
+        version: Option<i64>,
+        number: usize,
+        timeout_ms: u64,
+        cancel: &Cancel,
+    ) -> Result<Verdict> {
+        if let Some(named) = version.filter(|named| *named != task.body.version) {
+            return Err(self.stale(task, named));
+        }
+        let (checkout, step) = (self.memory.caller.checkout(), task.body.step(number)?.clone());
+        let check = step.check.context("the step has no check; give it one with update_step. A person can vouch for it with `termkeep task verify --confirm`")?;
+        let earlier = step.running.and_then(|(id, tree)| Some((self.sessions.lookup(id.as_str())?, tree)));
+        let (session, before) = match earlier {
+            Some(earlier) => earlier,
+            None => {
+                let start = |program| {
+                    self.sessions.start(Start {
+                        cwd: Some(checkout.root.clone()),
+                        ..Start::new(Name::Like("verify".into()), program)
+                    })
+                };
+                // A check whose program is missing fails as it would in a shell.
+                let before = checkout.tree()?;
+                (
+                    start(Program::Line(check.clone()))
+                        .or_else(|_| start(Program::Argv(vec!["sh".into(), "-c".into(), check.clone()])))?,
+                    before,
+                )
+            }
+        };
+        let attended = session.is_live() || clock::now_ms() - session.meta().started_at < 1000;
+        let outcome = session.call(
+            Call {
+                wait: Wait { exit: true, notice_questions: true, timeout_ms, ..Wait::default() },
+                ..Call::default()
+            },
+            cancel,
+        )?;
+        let Some(exit) = &outcome.status.exit else {
+            self.memory.store.write(|db| {
+                let mut record: Record<Task> = db.require(task.id)?;
+                record.body.step(number)?.running = Some((session.meta().id.clone(), before));
+                db.update(&mut record)
+            })?;
+            return Ok(Verdict { task, session, outcome, recorded: None });
+        };
+        let recorded = outcome
+            .finished
+            .as_ref()
+            .and_then(|command| self.record(&session, &session.log(&outcome), command).ok().flatten());
+        // If nobody saw it end, the files may have been edited since.
+        let tree = if attended { checkout.tree()? } else { before };
+        let verification = Verification {
+            at: clock::now_ms(),
+            exit: exit.status(),
+            trace: recorded.as_ref().map(|recorded| recorded.trace),
+            by_person: false,
+            tree,
+        };
+        let (task, ()) = self.revise(task.id, None, |task| {
+            let step = task.step(number)?;
+            anyhow::ensure!(
+                step.check.as_ref() == Some(&check),
+                "the step's check was changed while it ran; verify it again"
+            );
+            step.status = if exit.code() == Some(0) { StepStatus::Verified } else { StepStatus::Failed };
+            (step.updated_at, step.verification, step.running) = (verification.at, Some(verification), None);
+            Ok(())
+        })?;
+        Ok(Verdict { task, session, outcome, recorded })
+    }
+
+    /// A person vouches for a step.
+    pub fn confirm(&self, task: Id, version: Option<i64>, number: usize) -> Result<Record<Task>> {
+        let verification = Verification {
+            at: clock::now_ms(),
+            exit: None,
+            trace: None,
+            by_person: true,
+            tree: self.memory.caller.checkout().tree()?,
+        };
+        let confirm = |task: &mut Task| {
+            task.step(number).map(|step| {
+                (step.status, step.updated_at, step.verification) =
+                    (StepStatus::Verified, verification.at, Some(verification))
+            })
+        };
+        Ok(self.revise(task, version, confirm)?.0)
+    }
+}
