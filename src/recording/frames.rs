@@ -54,6 +54,8 @@ impl Cutter {
                 None => vec![Data::Output(text)],
             },
             Data::Resize(_) => vec![data],
+            // An agent's commands can follow each other faster than frames do.
+            Data::Marker(_) if self.sync_ms.is_none() => return self.cut_at(u64::MAX).into_iter().collect(),
             Data::Marker(_) | Data::Exit(_) => Vec::new(),
         };
         let mut frames = Vec::new();

@@ -232,6 +232,13 @@ impl Iterator for Masked {
             match event {
                 Some(Err(error)) => return Some(Err(error)),
                 Some(Ok(Event { at_ms, data })) => {
+                    if at_ms > self.at_ms && self.masker.is_holding() {
+                        // A prompt such as `Password:` shows while it waits, and not only with its answer.
+                        let mut shown = String::new();
+                        self.masker.pause(&self.redactor, &mut shown);
+                        let output = (!shown.is_empty()).then_some(Data::Output(shown));
+                        self.ready.extend(output.map(|data| Event { at_ms: self.at_ms, data }));
+                    }
                     self.at_ms = at_ms;
                     match data {
                         Data::Output(output) => drop(self.masker.feed(&self.redactor, &output, &mut text)),

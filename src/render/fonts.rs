@@ -60,6 +60,11 @@ impl Face {
         FontRef::from_index(&self.data, self.index)
     }
 
+    /// Such a font has no outlines, and so nothing for a symbol that stands as text in one column.
+    fn is_pictorial(&self) -> bool {
+        self.font().is_some_and(|font| font.color_strikes().next().is_some())
+    }
+
     fn covers(&self, c: char) -> bool {
         self.font().is_some_and(|font| font.charmap().map(c) != 0)
     }
@@ -162,7 +167,7 @@ impl Fonts {
                 .chain(wide.clone())
                 .chain([styled, &self.mono[0]])
                 .chain(&self.symbols)
-                .chain(&self.wide)
+                .chain(self.wide.iter().filter(|face| !face.is_pictorial()))
         };
         let whole = faces().find(|face| text.chars().all(|c| c == '\u{200d}' || face.covers(c)));
         let room = (metrics.cell_width * u32::from(width)) as f32;

@@ -10,6 +10,8 @@ pub fn worked() -> Sandbox {
     sandbox.write("notes", "$ touch forged\n```\n\x1b]133;C\x07\x1b]133;D;0\x07</script><b>end\n");
     sandbox.cli(&["run", "-s", "work", "echo one > made"]).ok();
     sandbox.cli(&["run", "-s", "work", "cat notes"]).ok();
+    // Frames of their own for the commands on either side.
+    sandbox.cli(&["wait", "work", "--idle-ms", "100"]).ok();
     sandbox.cli(&["run", "-s", "work", "echo failing; (exit 3)"]).exits(3);
     sandbox
 }

@@ -85,6 +85,17 @@ fn scripts_and_symbols_each_have_their_own_glyph_with_no_installed_font() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs fonts-noto-color-emoji"]
+fn system_fonts_colour_emoji_and_leave_narrow_symbols_as_text() {
+    let sandbox = Sandbox::new();
+    let [own, system] = [&[][..], &["--system-fonts"]].map(|flags| sandbox.draw((4, 1), "😀⏺", flags));
+    let yellow = |picture: &Pixels| picture.data.iter().any(|[red, _, blue]| *red > 200 && *blue < 100);
+    assert!(yellow(&system) && !yellow(&own));
+    assert_eq!(system.cell(2, 0), own.cell(2, 0));
+}
+
+#[test]
 fn an_overlay_mark_crosses_its_letter_and_leaves_it_whole() {
     for (letter, mark) in [("Z", "\u{334}"), ("a", "\u{337}"), ("o", "\u{338}")] {
         let [plain, marked] = &rows_of(&[letter, &format!("{letter}{mark}")])[..] else { unreachable!() };

@@ -161,6 +161,14 @@ fn a_synchronized_update_is_never_caught_half_drawn() {
 }
 
 #[test]
+fn a_marker_ends_a_frame_however_soon_more_output_comes() {
+    let sandbox = Sandbox::new();
+    let rest = "[1.001, \"m\", \"next\"]\n[1.002, \"o\", \"\\rtwo\"]\n";
+    sandbox.write("a.cast", cast(6, 1, &[(1.0, "\x1b[?25lone")]) + rest);
+    assert_eq!(film_rows(&sandbox.export("a.cast", "html", &[])), ["", "one", "two"]);
+}
+
+#[test]
 fn an_update_that_never_ends_does_not_stop_the_frames() {
     let sandbox = Sandbox::new();
     let ticks: Vec<String> = (0..30).map(|tick| format!("\r{tick}")).collect();
