@@ -33,9 +33,23 @@ impl Caller {
         let home = Home::locate()?;
         let mut config = Config::load(&home, config.map(|path| home::resolve(&cwd, path)).as_deref())?;
         config.redact.enabled &= !no_redact;
+        Ok(Self::with(home, config, cwd))
+    }
+
+    /// With the default settings, for reporting on a config that cannot be read.
+    pub fn unconfigured() -> Result<Self> {
+        Ok(Self::with(Home::locate()?, Config::default(), std::env::current_dir()?))
+    }
+
+    /// The same settings in another directory.
+    pub fn moved_to(&self, cwd: PathBuf) -> Self {
+        Self::with(self.home.clone(), self.config.clone(), cwd)
+    }
+
+    fn with(home: Home, config: Config, cwd: PathBuf) -> Self {
         let patterns = config.redact.patterns.iter().map(|pattern| pattern.0.clone()).collect();
         let redactor = Redactor::new(config.redact.enabled, patterns);
-        Ok(Self { home, config, redactor, project: Project::of(&cwd), cwd, agent: OnceLock::new() })
+        Self { home, config, redactor, project: Project::of(&cwd), cwd, agent: OnceLock::new() }
     }
 
     /// The project as it is now: a directory may have become a repository since the start.

@@ -30,6 +30,8 @@ mod session;
 mod store;
 mod terminal;
 mod tools;
+mod upkeep;
+mod web;
 mod work;
 
 pub use cli::main;

@@ -6,6 +6,7 @@ mod output;
 mod recordings;
 mod replay;
 mod terminal;
+mod upkeep;
 mod wiring;
 mod work;
 
@@ -56,6 +57,8 @@ enum Command {
     Work(work::Command),
     #[command(flatten)]
     Wiring(wiring::Command),
+    #[command(flatten)]
+    Upkeep(upkeep::Command),
 }
 
 impl Global {
@@ -117,6 +120,7 @@ pub fn main() -> ExitCode {
         Command::Work(command) => {
             global.tools().inspect(Toolbox::catch_up).and_then(|tools| command.run(&tools, out))
         }
+        Command::Upkeep(command) => command.run(&global, out),
         Command::Wiring(command) => command.run(&global, out),
     })
 }

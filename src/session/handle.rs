@@ -15,7 +15,7 @@ use super::{Cancel, host, socket};
 use crate::backend::Backends;
 use crate::caller::Caller;
 use crate::recording::cast::Data;
-use crate::recording::{Exit, Log, Meta, Recording, Source};
+use crate::recording::{Exit, Log, Meta, Recording, Source, view};
 use crate::terminal::Size;
 use crate::{clock, excerpt, limits};
 
@@ -48,6 +48,11 @@ impl Session {
 
     pub fn name(&self) -> &str {
         &self.meta().name
+    }
+
+    /// Text of this session as the caller may see it.
+    pub fn redact(&self, text: &str) -> String {
+        self.caller.redactor.text(text).into()
     }
 
     pub(super) fn connect(&self) -> Option<UnixStream> {
@@ -111,6 +116,12 @@ impl Session {
                     "{error:#}; the session goes on, and this screen is the built-in engine's"
                 )),
             }
+        }
+        // Whoever started it may have had other patterns, or no redaction at all.
+        if !raw {
+            outcome.screen =
+                view::masked_after("", outcome.screen, &self.caller.redactor, Default::default());
+            outcome.matched = outcome.matched.map(|line| self.redact(&line));
         }
         Ok(outcome)
     }

@@ -27,8 +27,8 @@ pub use protocol::{Call, Input, Mirror, Outcome, Reason, Typing, Wait};
 
 use crate::backend::Backends;
 use crate::caller::Caller;
+use crate::digest;
 use crate::recording::{Meta, Recording, SessionId, ShellKind};
-use crate::{digest, home};
 
 pub struct Sessions {
     caller: Arc<Caller>,
@@ -248,12 +248,29 @@ impl Sessions {
                 );
             }
         }
-        enter(command.trim_matches('\n'))
+        enter(command.trim_matches('\n')).map_err(|error| match session.view(false) {
+            Ok(last) if last.status.exit.is_some() && session.recording.commands().is_empty() => {
+                anyhow!(
+                    "the shell ended before its first prompt; check its rc file. Its screen:\n{}",
+                    last.screen.text()
+                )
+            }
+            _ => error,
+        })
     }
 
-    /// Which of the shells that take prompt marks are installed.
-    pub fn installed_shells() -> Vec<&'static str> {
-        ["bash", "zsh", "fish"].into_iter().filter(|shell| home::installed(shell)).collect()
+    /// Starts the default shell and runs a command in it, and leaves no trace of either.
+    pub fn try_prompt_marks(&self) -> Result<()> {
+        let session = self.start(Start::new(Name::Like("doctor".into()), Program::Shell))?;
+        let _ = fs::remove_file(self.caller.home.pending().join(session.meta().id.as_str()));
+        let outcome = self.run(&session, "sh -c 'exit 7'", None, 10_000, &Cancel::default());
+        session.stop()?;
+        fs::remove_dir_all(&session.recording.dir)?;
+        ensure!(
+            outcome?.finished.is_some_and(|command| command.status() == Some(7)),
+            "it did not report a command's exit code"
+        );
+        Ok(())
     }
 }
 

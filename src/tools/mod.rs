@@ -17,7 +17,7 @@ use std::time::Duration;
 
 pub use memory::{FeedbackArgs, RecallArgs, RememberArgs};
 pub use picture::{ImageFormat, Shot, Subject, draw};
-pub use read::{ListArgs, Listing, ReadArgs, View};
+pub use read::{ListArgs, Listed, Listing, ReadArgs, View};
 pub use report::Report;
 pub use terminal::{ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, WaitArgs};
 pub use work::{Action, CheckpointArgs, HandoffArgs, ResumeArgs, TaskArgs, TaskResult};

@@ -92,6 +92,17 @@ impl ReadArgs {
 
 impl Toolbox {
     pub fn read(&self, args: ReadArgs) -> Result<Report> {
+        let (raw, report) = (args.raw, self.read_view(args)?);
+        Ok(if raw { report } else { self.redacted(report) })
+    }
+
+    /// The log is as its host masked it, which may have been with other patterns or with none.
+    pub(super) fn redacted(&self, report: Report) -> Report {
+        let again = |text: Option<String>| text.map(|text| self.caller.redactor.text(&text).into_owned());
+        Report { output: again(report.output), running: again(report.running), ..report }
+    }
+
+    fn read_view(&self, args: ReadArgs) -> Result<Report> {
         let session = self.session(args.session.as_deref())?;
         let pattern = args.grep.as_deref().map(session::regex).transpose()?;
         let outcome = Outcome { finished: None, ..session.view(args.raw)? };
@@ -155,8 +166,8 @@ impl Listed {
             state: if status.exit.is_some() { "exited" } else { "running" },
             exit: status.exit.as_ref().and_then(Exit::code),
             signal: status.exit.as_ref().and_then(Exit::signal),
-            command: excerpt::line(&meta.command, 80),
-            running: status.running.map(|command| excerpt::line(&command.text, 80)),
+            command: excerpt::line(&session.redact(&meta.command), 80),
+            running: status.running.map(|command| excerpt::line(&session.redact(&command.text), 80)),
             pid: status.pid,
             cols: status.size.cols,
             rows: status.size.rows,

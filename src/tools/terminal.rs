@@ -261,14 +261,14 @@ impl Toolbox {
             Some(Err(error)) => report.note(format!("not in memory yet: {error:#}")),
             recorded => with_evidence(report, recorded.and_then(Result::ok).flatten()),
         };
-        match (&outcome.finished, &outcome.status.running) {
+        self.redacted(match (&outcome.finished, &outcome.status.running) {
             (Some(command), _) if as_output => report.with_output(&session.log(outcome), command),
             (Some(command), _) | (_, Some(command)) if command.lines.start < outcome.top_line => {
                 let earlier = format!("earlier output: term_read view=log from={}", command.lines.start);
                 report.with_screen(&outcome.screen, ALL_ROWS).note(earlier)
             }
             _ => report.with_screen(&outcome.screen, ALL_ROWS),
-        }
+        })
     }
 }
 

@@ -1,0 +1,164 @@
+//! Commands for the person who looks after termkeep.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Subcommand};
+
+use super::output::{self, Output};
+use super::{Cli, Global};
+use crate::caller::Caller;
+use crate::tools::Toolbox;
+use crate::upkeep::{self, Diagnosis, Level, Sweep};
+use crate::{clock, excerpt, web};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open a page with live terminals, recordings, memory and work
+    #[command(after_help = "Example:\n  termkeep ui --port 0 --no-open")]
+    Ui {
+        /// 0 for any. Default: 7744, or any if that is taken
+        #[arg(long)]
+        port: Option<u16>,
+        /// Only print the link
+        #[arg(long)]
+        no_open: bool,
+    },
+    /// Check the installation, and say how to mend what is wrong
+    #[command(after_help = "Example:\n  termkeep doctor --fix")]
+    Doctor {
+        /// Rebuild the index, retry failed jobs, clear dead sockets and tighten permissions
+        #[arg(long)]
+        fix: bool,
+    },
+    /// Remove the finished recordings that are over the age or size cap
+    #[command(after_help = "Example:\n  termkeep gc --dry-run --max-age-days 30")]
+    Gc {
+        /// Only show what would go
+        #[arg(long)]
+        dry_run: bool,
+        /// In place of storage.max_age_days in the config
+        #[arg(long, value_name = "DAYS")]
+        max_age_days: Option<u64>,
+        /// In place of storage.total_mb in the config
+        #[arg(long, value_name = "MB")]
+        total_mb: Option<u64>,
+    },
+    /// Print the completion script for a shell
+    #[command(
+        after_help = "Example:\n  termkeep completions fish > ~/.config/fish/completions/termkeep.fish"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = "Example:\n  termkeep man > ~/.local/share/man/man1/termkeep.1")]
+    Man,
+}
+
+impl Command {
+    pub fn run(self, global: &Global, out: Output) -> Result<ExitCode> {
+        let mut text = Vec::new();
+        match self {
+            Self::Ui { port, no_open } => web::serve(global.caller()?, port, !no_open)?,
+            Self::Doctor { fix } => {
+                let (caller, config_error) = match Caller::new(global.config.as_deref(), global.no_redact) {
+                    Ok(caller) => (caller, None),
+                    Err(error) => (Caller::unconfigured()?, Some(format!("{error:#}"))),
+                };
+                let diagnosis = upkeep::diagnose(Toolbox::for_cli(caller).work(), config_error, fix);
+                return out
+                    .print(&diagnosis, checks)
+                    .map(|passed| if diagnosis.ok { passed } else { ExitCode::FAILURE });
+            }
+            Self::Gc { dry_run, max_age_days, total_mb } => {
+                let tools = global.tools()?;
+                let mut caps = tools.caller.config.storage.clone();
+                (caps.max_age_days, caps.total_mb) =
+                    (max_age_days.unwrap_or(caps.max_age_days), total_mb.unwrap_or(caps.total_mb));
+                return out.print(&upkeep::sweep(tools.work(), &caps, dry_run)?, swept);
+            }
+            // The generator panics on a closed pipe, so it writes to memory.
+            Self::Completions { shell } => {
+                clap_complete::generate(shell, &mut Cli::command(), "termkeep", &mut text)
+            }
+            Self::Man => man_page(&mut text)?,
+        }
+        io::stdout().write_all(&text)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// One page, with a section for each command.
+fn man_page(out: &mut Vec<u8>) -> Result<()> {
+    let page = clap_mangen::Man::new(Cli::command());
+    page.render_title(out)
+        .and(page.render_name_section(out))
+        .and(page.render_synopsis_section(out))
+        .and(page.render_options_section(out))?;
+    writeln!(out, ".SH COMMANDS")?;
+    let mut root = Cli::command().disable_help_subcommand(true).term_width(76);
+    root.build();
+    let nested =
+        root.get_subcommands().flat_map(|command| std::iter::once(command).chain(command.get_subcommands()));
+    for command in nested.filter(|command| !command.is_hide_set() && command.get_name() != "help") {
+        let help = command
+            .clone()
+            .mut_args(|arg| if arg.is_global_set() { arg.hide(true) } else { arg })
+            .render_help()
+            .to_string();
+        writeln!(out, ".SS {}\n.nf", command.get_bin_name().unwrap_or_default())?;
+        help.lines()
+            .try_for_each(|line| writeln!(out, "\\&{}", line.replace('\\', "\\e").replace('-', "\\-")))?;
+        writeln!(out, ".fi")?;
+    }
+    Ok(writeln!(
+        out,
+        ".SH FILES\n~/.termkeep holds the config, the database and the recordings. TERMKEEP_HOME moves it."
+    )?)
+}
+
+fn checks(diagnosis: &Diagnosis) -> String {
+    let lines = diagnosis.checks.iter().map(|check| {
+        let (word, colour) = match check.level {
+            Level::Ok => ("ok     ", "32"),
+            Level::Absent => ("absent ", output::DIM),
+            Level::Warning => ("warning", "33"),
+            Level::Fault => ("FAULT  ", output::RED),
+        };
+        let remedy = check.remedy.iter().map(|remedy| format!("\n-> {remedy}"));
+        let text =
+            (check.detail.clone() + &remedy.collect::<String>()).replace('\n', &format!("\n{:22}", ""));
+        format!("{}  {:<12} {text}", output::paint(word, colour, &io::stdout()), check.name)
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+fn swept(sweep: &Sweep) -> String {
+    let rows = sweep.removed.iter().map(|old| {
+        [
+            old.session.clone(),
+            old.id.to_string(),
+            clock::age(old.ended_at),
+            upkeep::size(old.bytes),
+            old.reason.into(),
+        ]
+    });
+    let table = if sweep.removed.is_empty() {
+        String::new()
+    } else {
+        output::table(["SESSION", "ID", "ENDED", "SIZE", "CAP"], rows) + "\n"
+    };
+    let (verb, count) = (
+        if sweep.dry_run { "Would remove" } else { "Removed" },
+        excerpt::count(sweep.removed.len(), "recording"),
+    );
+    let held = (sweep.held_back > 0).then(|| {
+        format!(" {} more stay until their commands are in memory; see `termkeep doctor`.", sweep.held_back)
+    });
+    format!(
+        "{table}{verb} {count} ({}), leaving {}.{}",
+        upkeep::size(sweep.freed_bytes),
+        upkeep::size(sweep.kept_bytes),
+        held.unwrap_or_default()
+    )
+}

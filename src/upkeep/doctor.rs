@@ -1,0 +1,296 @@
+//! Checks each part for real, and names the remedy for each fault.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use serde::Serialize;
+
+use super::size;
+use crate::agents::{Agent, hook, setup};
+use crate::session::shell;
+use crate::work::Work;
+use crate::{clock, excerpt, files, home};
+
+const LOW_DISK: u64 = 50 << 20;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Ok,
+    /// An optional part that is not there.
+    Absent,
+    Warning,
+    Fault,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: String,
+    pub level: Level,
+    pub detail: String,
+    pub remedy: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Diagnosis {
+    /// No check found a fault.
+    pub ok: bool,
+    pub checks: Vec<Check>,
+}
+
+fn fine(name: &str, detail: impl ToString) -> Check {
+    Check { name: name.into(), level: Level::Ok, detail: detail.to_string(), remedy: None }
+}
+
+fn flag(name: &str, level: Level, detail: impl ToString, remedy: impl ToString) -> Check {
+    Check { level, remedy: Some(remedy.to_string()), ..fine(name, detail) }
+}
+
+/// `config_error` is why the config could not be read. With `fix`, what is safe to repair is repaired first.
+pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosis {
+    let (caller, mut checks) = (&work.memory.caller, Vec::new());
+    if fix {
+        work.sessions.clear_dead_sockets();
+        for (path, mode) in exposed(caller.home.path()) {
+            let _ = fs::set_permissions(path, fs::Permissions::from_mode(mode & 0o700));
+        }
+    }
+    checks.push(match (&config_error, &caller.config.warnings[..]) {
+        (Some(error), _) => flag("config", Level::Fault, error, "mend that line"),
+        (None, []) => fine(
+            "config",
+            if caller.home.config().exists() {
+                caller.home.config().display().to_string()
+            } else {
+                "defaults".into()
+            },
+        ),
+        (None, warnings) => {
+            flag("config", Level::Warning, warnings.join("; "), "remove the key, or check its spelling")
+        }
+    });
+    // Without the user's own patterns, nothing may be stored or indexed.
+    checks.extend(database(work, fix && config_error.is_none(), config_error.is_none()));
+    checks.extend([permissions(caller.home.path()), disk(work), hosts(work), shells(work)]);
+    checks.push(match home::installed("git") {
+        true => fine("git", "installed"),
+        false => flag("git", Level::Absent, "not on PATH", "install git for checkpoints and drift"),
+    });
+    checks.extend(work.sessions.backends().list().into_iter().skip(1).map(|backend| match backend.problem {
+        None => fine(&backend.name.to_string(), backend.engine),
+        Some(problem) => flag(&backend.name.to_string(), Level::Absent, "optional backend", problem),
+    }));
+    checks.extend(Agent::value_variants().iter().map(|agent| client(work, *agent)));
+    Diagnosis { ok: checks.iter().all(|check| check.level != Level::Fault), checks }
+}
+
+fn database(work: Work, fix: bool, may_store: bool) -> Vec<Check> {
+    const FIX: &str = "run `termkeep doctor --fix`";
+    let memory = work.memory;
+    if !memory.store.exists() && memory.spooled().is_empty() {
+        return vec![fine("database", "none yet; the first use makes it")];
+    }
+    let examine = || {
+        if fix {
+            memory.repair()?;
+        }
+        if may_store {
+            work.catch_up(Duration::from_secs(30));
+        }
+        memory.health(true)
+    };
+    let path = memory.caller.home.database();
+    let replace = format!(
+        "save what can be read with `termkeep memory export`, then restore a backup of {} or move it away",
+        path.display()
+    );
+    let health = match examine() {
+        Ok(health) => health,
+        Err(error) => {
+            return vec![flag(
+                "database",
+                Level::Fault,
+                format!("{error:#}"),
+                format!("{FIX}; if it stays, {replace}"),
+            )];
+        }
+    };
+    let dead: Vec<&str> =
+        health.jobs.iter().filter(|job| job.is_dead()).filter_map(|job| job.error.as_deref()).collect();
+    vec![
+        match health.damage.first() {
+            None => fine("database", format!("intact, {}", size(files::size_of(&path)))),
+            Some(damage) => flag(
+                "database",
+                Level::Fault,
+                excerpt::line(damage, 200),
+                format!("{FIX}; if it stays, {replace}"),
+            ),
+        },
+        match health.index_fault {
+            None => fine("index", excerpt::count(health.documents as usize, "document")),
+            Some(fault) => flag("index", Level::Fault, fault, FIX),
+        },
+        match (dead.first(), health.jobs.len() + health.spooled) {
+            (Some(error), _) => flag(
+                "jobs",
+                Level::Fault,
+                format!("{} failed: {error}", excerpt::count(dead.len(), "job")),
+                FIX,
+            ),
+            (None, 0) => fine("jobs", "none waiting"),
+            (None, waiting) => flag(
+                "jobs",
+                Level::Warning,
+                format!("{waiting} waiting"),
+                "any termkeep call works on them; check that nothing holds the database",
+            ),
+        },
+    ]
+}
+
+/// The data folder and the entries at its top that others may read, with their modes.
+fn exposed(home: &Path) -> Vec<(PathBuf, u32)> {
+    let paths = fs::read_dir(home)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| !path.ends_with("config.toml"));
+    let modes = [home.into()]
+        .into_iter()
+        .chain(paths)
+        .filter_map(|path| Some((fs::metadata(&path).ok()?.permissions().mode(), path)));
+    modes.filter(|(mode, _)| mode & 0o077 != 0).map(|(mode, path)| (path, mode)).collect()
+}
+
+fn permissions(home: &Path) -> Check {
+    let existing = home.ancestors().find(|dir| dir.exists()).unwrap_or(home);
+    match (tempfile::tempfile_in(existing), exposed(home).first()) {
+        (Err(error), _) => flag(
+            "permissions",
+            Level::Fault,
+            format!("cannot write in {}: {error}", existing.display()),
+            "make it writable, or set TERMKEEP_HOME",
+        ),
+        (_, Some((path, mode))) => {
+            let remedy = format!(
+                "run `termkeep doctor --fix`, or chmod go-rwx {}",
+                shell::quote(&path.to_string_lossy())
+            );
+            flag(
+                "permissions",
+                Level::Fault,
+                format!("{} is open to other users (mode {:o})", path.display(), mode & 0o777),
+                remedy,
+            )
+        }
+        _ => fine("permissions", format!("{} is private", home.display())),
+    }
+}
+
+fn disk(work: Work) -> Check {
+    let (home, cap) =
+        (&work.memory.caller.home, work.memory.caller.config.storage.total_mb.saturating_mul(1 << 20));
+    let free = home
+        .path()
+        .ancestors()
+        .find_map(|dir| rustix::fs::statvfs(dir).ok())
+        .map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
+    let used = files::size_of(&home.sessions());
+    let detail = format!(
+        "recordings {} of {}, checkpoints {}, {} free",
+        size(used),
+        size(cap),
+        size(files::size_of(&home.snapshots())),
+        size(free)
+    );
+    match (free < LOW_DISK, used > cap) {
+        (true, _) => {
+            flag("disk", Level::Fault, detail, "free some space; `termkeep gc` removes old recordings")
+        }
+        (_, true) => flag("disk", Level::Warning, detail, "run `termkeep gc`"),
+        _ => fine("disk", detail),
+    }
+}
+
+fn hosts(work: Work) -> Check {
+    let (dead, live) = (work.sessions.dead_sockets().len(), work.sessions.live());
+    match (dead, live.iter().find_map(|session| session.status().err())) {
+        (0, None) => fine("hosts", format!("{} live", live.len())),
+        (0, Some(error)) => {
+            flag("hosts", Level::Fault, error, "send its `termkeep host` process CONT, or end it")
+        }
+        _ => flag(
+            "hosts",
+            Level::Fault,
+            format!("{} died and left a socket", excerpt::count(dead, "host")),
+            "run `termkeep doctor --fix`",
+        ),
+    }
+}
+
+fn shells(work: Work) -> Check {
+    let chosen = shell::default(work.memory.caller.config.session.shell.as_deref());
+    let installed: Vec<&str> =
+        ["bash", "zsh", "fish"].into_iter().filter(|shell| home::installed(shell)).collect();
+    match work.sessions.try_prompt_marks() {
+        Ok(()) => fine(
+            "shell",
+            format!("{chosen} reports its commands; prompt marks are there for {}", installed.join(", ")),
+        ),
+        Err(error) => {
+            let remedy = "use bash 4.4 or later, zsh or fish (`shell` under [session] in the config), and check that its rc file reaches a prompt";
+            flag(
+                "shell",
+                Level::Fault,
+                format!("{chosen}: {}", excerpt::line(&format!("{error:#}"), 300)),
+                remedy,
+            )
+        }
+    }
+}
+
+/// Which of `server` and `hooks` are registered at all, and whether they are as setup would write them.
+fn registration(agent: Agent) -> Result<(Vec<&'static str>, bool)> {
+    let present: Vec<&str> = setup::plan(agent, None)?.iter().map(|change| change.part).collect();
+    Ok((
+        present.clone(),
+        setup::plan(agent, Some(&home::own_binary()?))?.iter().all(|change| !present.contains(&change.part)),
+    ))
+}
+
+fn client(work: Work, agent: Agent) -> Check {
+    let (name, again) = (&agent.to_string(), format!("run `termkeep setup {agent}`"));
+    let heard = hook::last_heard(&work.memory.caller.home, agent)
+        .map(|at| format!("hooks last heard from {}", clock::age(at)));
+    let with_heard = |state: &str| heard.as_ref().map_or(state.into(), |heard| format!("{state}; {heard}"));
+    match registration(agent) {
+        Err(error) => flag(name, Level::Warning, excerpt::line(&format!("{error:#}"), 300), "mend that file"),
+        Ok((parts, _)) if parts.is_empty() && !agent.is_present() => {
+            Check { level: Level::Absent, ..fine(name, with_heard("not installed")) }
+        }
+        Ok((parts, _)) if parts.is_empty() => flag(name, Level::Absent, with_heard("not registered"), again),
+        Ok((_, false)) => flag(
+            name,
+            Level::Warning,
+            with_heard("registered, but not for this binary or this version"),
+            again,
+        ),
+        Ok(_) if !agent.has_hooks() => fine(name, "server registered"),
+        Ok((parts, _)) if parts.len() < 2 => {
+            flag(name, Level::Warning, with_heard(&format!("only the {} registered", parts[0])), again)
+        }
+        Ok(_) if heard.is_none() => flag(
+            name,
+            Level::Warning,
+            "server and hooks registered; hooks never heard from",
+            agent.next_step(),
+        ),
+        Ok(_) => fine(name, with_heard("server and hooks registered")),
+    }
+}

@@ -1,0 +1,100 @@
+//! Removes the oldest finished recordings. Memories, traces, tasks, checkpoints and live sessions stay.
+
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use crate::config::Storage;
+use crate::recording::SessionId;
+use crate::work::Work;
+use crate::{clock, files, session};
+
+/// A folder with no session in it yet may be one that is starting.
+const STARTING_MS: i64 = 60_000;
+
+#[derive(Default, Serialize)]
+pub struct Sweep {
+    pub dry_run: bool,
+    pub removed: Vec<Removed>,
+    pub freed_bytes: u64,
+    /// What the recordings that stay take.
+    pub kept_bytes: u64,
+    /// Due for removal, but their commands could not be stored in memory first.
+    pub held_back: usize,
+}
+
+#[derive(Serialize)]
+pub struct Removed {
+    pub id: SessionId,
+    pub session: String,
+    pub ended_at: i64,
+    pub bytes: u64,
+    /// `age` or `size`: which cap it was over.
+    pub reason: &'static str,
+}
+
+fn modified_ms(path: &Path) -> i64 {
+    let modified = fs::metadata(path).and_then(|meta| meta.modified()).ok();
+    modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map_or(0, |since| since.as_millis() as i64)
+}
+
+pub fn sweep(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> {
+    let (home, now, mut sweep) =
+        (&work.memory.caller.home, clock::now_ms(), Sweep { dry_run, ..Sweep::default() });
+    if !dry_run {
+        work.catch_up(Duration::from_secs(600));
+        work.sessions.clear_dead_sockets();
+    }
+    let mut finished = Vec::new();
+    for id in session::ids_in(&home.sessions()) {
+        let (dir, session) = (home.sessions().join(id.as_str()), work.sessions.open(&id).ok());
+        let (bytes, end) = (
+            files::size_of(&dir),
+            session.as_ref().and_then(|session| Some(session.meta().end.as_ref()?.at)),
+        );
+        let ended_at = end.unwrap_or_else(|| modified_ms(&dir));
+        sweep.kept_bytes += bytes;
+        if session.as_ref().map_or(now - ended_at > STARTING_MS, |session| !session.is_live()) {
+            let session = session.map(|session| session.name().into()).unwrap_or_default();
+            finished.push(Removed { id, session, ended_at, bytes, reason: "age" });
+        }
+    }
+    finished.sort_by_key(|old| old.ended_at);
+    let oldest = now.saturating_sub_unsigned(caps.max_age_days.saturating_mul(86_400_000));
+    for mut old in finished {
+        if old.ended_at > oldest {
+            if sweep.kept_bytes <= caps.total_mb.saturating_mul(1 << 20) {
+                break;
+            }
+            old.reason = "size";
+        }
+        if !dry_run && !old.session.is_empty() && home.pending().join(old.id.as_str()).exists() {
+            sweep.held_back += 1;
+            continue;
+        }
+        if !dry_run {
+            remove(&home.sessions().join(old.id.as_str()))?;
+        }
+        (sweep.kept_bytes, sweep.freed_bytes) = (sweep.kept_bytes - old.bytes, sweep.freed_bytes + old.bytes);
+        sweep.removed.push(old);
+    }
+    let names = fs::read_dir(home.names()).into_iter().flatten().flatten().map(|entry| entry.path());
+    let dangling = |link: &std::path::PathBuf| {
+        !dry_run && fs::read_link(link).is_ok_and(|id| !home.sessions().join(id).exists())
+    };
+    names.filter(dangling).for_each(|link| drop(fs::remove_file(link)));
+    Ok(sweep)
+}
+
+/// A session that was recorded under `--root` is a link to a folder of the same name there.
+fn remove(dir: &Path) -> Result<()> {
+    let elsewhere =
+        fs::read_link(dir).ok().filter(|target| target.file_name() == dir.file_name() && target.exists());
+    elsewhere
+        .map_or(Ok(()), fs::remove_dir_all)
+        .and_then(|()| fs::remove_dir_all(dir))
+        .with_context(|| format!("cannot remove {}", dir.display()))
+}

@@ -1,0 +1,17 @@
+//! Keeping the data folder in order: `doctor` and `gc`.
+
+mod doctor;
+mod gc;
+
+pub use doctor::{Diagnosis, Level, diagnose};
+pub use gc::{Sweep, sweep};
+
+/// A number of bytes for a person.
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        ..1024 => format!("{bytes} B"),
+        1024..0x10_0000 => format!("{} KiB", bytes >> 10),
+        0x10_0000..0x4000_0000 => format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20)),
+        _ => format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
+    }
+}

@@ -1,0 +1,92 @@
+//! One session over a WebSocket: redacted screens out, and the person's keys in.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
+use axum::extract::{Query, State};
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
+
+use super::App;
+use super::api::Failure;
+use crate::export::Film;
+use crate::limits;
+use crate::recording::Exit;
+use crate::render::Theme;
+use crate::session::{Call, Cancel, Input, Session, Typing};
+
+/// The least time between two screens, however fast a program prints.
+const FRAME: Duration = Duration::from_millis(33);
+
+#[derive(Deserialize)]
+pub struct Which {
+    session: String,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Update {
+    Screen { film: Box<Film>, running: bool, exit: Option<i32>, hidden_input: bool, command: Option<String> },
+    Refused { error: String },
+}
+
+pub async fn connect(
+    State(app): State<Arc<App>>,
+    Query(which): Query<Which>,
+    upgrade: WebSocketUpgrade,
+) -> Result<Response, Failure> {
+    let (session, theme) =
+        (app.tools.sessions.find(&which.session)?, Theme::named(None, &app.tools.caller.config)?);
+    Ok(upgrade.max_message_size(limits::INPUT_BYTES).on_upgrade(move |socket| relay(socket, session, theme)))
+}
+
+async fn relay(mut socket: WebSocket, session: Session, theme: Theme) {
+    let ((updates, mut outgoing), (inputs, mut incoming)) = (mpsc::channel(1), mpsc::channel::<Typing>(4096));
+    let (cancel, typist, refusals) = (Cancel::default(), session.clone(), updates.clone());
+    let watching = cancel.clone();
+    std::thread::spawn(move || watch(&session, &theme, &updates, &watching));
+    // One thread, so that keys arrive in the order in which they were pressed.
+    std::thread::spawn(move || {
+        while let Some(typing) = incoming.blocking_recv() {
+            if let Err(error) =
+                typist.call(Call { input: Some(Input::Typed(typing)), ..Call::default() }, &Cancel::default())
+            {
+                let _ = refusals.blocking_send(Update::Refused { error: format!("{error:#}") });
+            }
+        }
+    });
+    loop {
+        let open = tokio::select! {
+            Some(update) = outgoing.recv() => socket.send(Message::text(serde_json::to_string(&update).unwrap_or_default())).await.is_ok(),
+            message = socket.recv() => match message {
+                Some(Ok(Message::Text(text))) => serde_json::from_str(&text).is_ok_and(|typing| inputs.try_send(typing).is_ok()),
+                Some(Ok(Message::Close(_)) | Err(_)) | None => false,
+                Some(Ok(_)) => true,
+            },
+        };
+        if !open {
+            return cancel.cancel();
+        }
+    }
+}
+
+fn watch(session: &Session, theme: &Theme, updates: &mpsc::Sender<Update>, cancel: &Cancel) -> Result<()> {
+    session.follow(cancel, || {
+        let outcome = session.view(false)?;
+        let (film, status) = (Film::still(&outcome.screen, theme).into(), outcome.status);
+        let (running, exit) = (status.exit.is_none(), status.exit.as_ref().and_then(Exit::status));
+        let command = status.running.map(|command| session.redact(&command.text));
+        let sent = updates.blocking_send(Update::Screen {
+            film,
+            running,
+            exit,
+            hidden_input: status.hidden_input,
+            command,
+        });
+        std::thread::sleep(FRAME);
+        Ok(sent.ok().map(|()| u64::MAX))
+    })
+}
