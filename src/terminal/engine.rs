@@ -37,8 +37,9 @@ impl EventListener for Questions {
 }
 
 pub struct Engine {
-    term: Crosswords<Questions>,
-    parser: Processor,
+    /// Boxed, since each move of these kilobytes would dirty more of a host's stack for good.
+    term: Box<Crosswords<Questions>>,
+    parser: Box<Processor>,
     questions: Questions,
 }
 
@@ -56,7 +57,7 @@ impl Engine {
             0,
             HISTORY,
         );
-        let mut engine = Self { term, parser: Processor::default(), questions };
+        let mut engine = Self { term: term.into(), parser: Box::default(), questions };
         engine.reserve_rows();
         engine
     }
@@ -73,7 +74,7 @@ impl Engine {
 
     #[inline]
     pub fn advance(&mut self, bytes: &[u8]) {
-        self.parser.advance(&mut self.term, bytes);
+        self.parser.advance(&mut *self.term, bytes);
     }
 
     pub fn size(&self) -> Size {

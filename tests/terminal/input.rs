@@ -117,6 +117,6 @@ fn queries_are_answered_with_no_call_in_progress() {
 fn a_resize_reaches_the_program() {
     let agent = Agent::new();
     agent.expect("stty size; echo $TERM", "40 120\nxterm-256color", 0);
-    agent.call("term_resize", json!({"cols": 50})).has("screen 50x40");
+    agent.call("term_resize", json!({"cols": 50})).is("reason=idle").has("screen 50x40");
     agent.expect("stty size", "40 50", 0);
 }

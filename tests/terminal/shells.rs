@@ -103,6 +103,10 @@ fn what_is_left_on_the_line_never_joins_a_command(name: &str) {
     let gate = Gate::new(&agent.sandbox, "gate");
     agent.run(r"printf '\033[6n\033[c'");
     clean(&agent);
+    for keys in [&["ctrl-r"][..], &["e", "c", "h", "o", " ", "'", "Enter"]] {
+        agent.call("term_send", json!({"keys": keys}));
+        clean(&agent);
+    }
     for mode in ["true", vi] {
         agent.run(mode);
         for keys in [&[][..], &["Escape"], &["Left", "Left"]] {
@@ -205,6 +209,17 @@ fn tracing_shows_only_the_users_commands_in_zsh() {
     let agent = shell("zsh", "PS4='+ '; set -eux");
     agent.expect("echo a", "+ echo a\na", 0);
     agent.expect("echo b", "+ echo b\nb", 0);
+}
+
+#[test]
+fn a_login_shell_reads_its_profile_and_takes_commands() {
+    let agent = shell("bash", "from=rc");
+    agent.sandbox.write(agent.sandbox.home.join(".profile"), "from=profile");
+    agent.call("term_start", json!({"session": "login", "command": "bash -l"}));
+    assert_eq!(
+        agent.call("term_run", json!({"session": "login", "command": "echo $from"})).body(),
+        "profile"
+    );
 }
 
 #[test]

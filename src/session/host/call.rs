@@ -214,6 +214,13 @@ impl Pending {
             self.queued_at = turn.now;
         } else if state.prompt.phase == Phase::Prompt && !state.input.entering && !typed_ahead {
             return Ok(true);
+        } else if state.prompt.phase == Phase::Prompt
+            && state.input.entering
+            && wait::awaits_keys(state, turn.now, &mut turn.alarm)
+        {
+            // fish keeps an unfinished or faulty line for editing, and gives no mark for that.
+            state.input.entering = false;
+            return Ok(true);
         } else if state.prompt.phase == Phase::Continuation {
             self.interrupt(state, turn);
         }
@@ -232,7 +239,7 @@ impl Pending {
                 ))
             }
             None if late
-                || (state.prompt.count == 0 && wait::holds_up_start(state, turn.now, &mut turn.alarm)) =>
+                || (state.prompt.count == 0 && wait::awaits_keys(state, turn.now, &mut turn.alarm)) =>
             {
                 Err(anyhow!(
                     "the shell has shown no prompt, so nothing was run. Its rc file may be slow, ask something (answer with send) or start another shell (name that one as `session.shell` in the config). {}",

@@ -39,6 +39,8 @@ use crate::recording::{Exit, SYNC_LIMIT_MS};
 const STOP_GRACE: Duration = Duration::from_millis(1500);
 /// Under a flood, files are written, screens searched and mirrors repainted at most this often.
 const PACE: Duration = Duration::from_millis(5);
+/// A flood that pauses for this long may be over.
+const LULL: Duration = Duration::from_micros(500);
 /// Less output than this is not a flood.
 const TRICKLE: u64 = 2048;
 const READ_BYTES: usize = 64 << 10;
@@ -144,8 +146,8 @@ impl Host {
             }
             let now = Instant::now();
             let flooding = self.state.printed - self.tended.1 > TRICKLE && now < self.tended.0 + PACE;
-            if flooding && !ready[1..].contains(&true) && !blocked {
-                alarm = Some(self.tended.0 + PACE);
+            if flooding && pty && !ready[1..].contains(&true) && !blocked {
+                alarm = Some(now + LULL);
                 continue;
             }
             let turn = self.tend(now);

@@ -54,6 +54,8 @@ pub struct Waiting {
     /// The generation of the screen that was last searched.
     searched: Option<u64>,
     probe_at: Instant,
+    /// The last command that had finished when the wait began.
+    finished_before: Option<u32>,
 }
 
 impl Waiting {
@@ -63,7 +65,8 @@ impl Waiting {
             .as_mut()
             .filter(|_| scrolled)
             .and_then(|pattern| pattern.scan_log(&state.stored_log(), state.anchor.fresh()));
-        Self { wait, pattern, matched, searched: None, probe_at: now }
+        let finished_before = state.prompt.last.as_ref().map(|last| last.number);
+        Self { wait, pattern, matched, searched: None, probe_at: now, finished_before }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -105,7 +108,8 @@ impl Waiting {
         if at_prompt && (self.wait.done || (hopeless() && processes::descendants().len() == 1)) {
             return Some(Reason::Done);
         }
-        if at_prompt && self.wait.settled && entered.is_some() && alarm.passed(active_at + QUIET / 4, now) {
+        let just_finished = entered.is_some_and(|last| Some(last.number) != self.finished_before);
+        if at_prompt && self.wait.settled && just_finished && alarm.passed(active_at + QUIET / 4, now) {
             return Some(Reason::Done);
         }
         if let Some(quiet) = self.wait.idle_ms.and_then(|ms| active_at.checked_add(Duration::from_millis(ms)))
@@ -146,7 +150,9 @@ impl Waiting {
             && (want == Want::Secret || (asks && exit));
         if news
             || (asks && (done || settled))
-            || (done && want == Want::Keys && state.prompt.phase != Phase::Prompt)
+            || (done
+                && want == Want::Keys
+                && (state.prompt.phase != Phase::Prompt || (state.input.entering && quiet >= DOUBT)))
         {
             state.asked = Some(state.generation);
             return Some(Reason::Input);
@@ -162,8 +168,8 @@ impl Waiting {
     }
 }
 
-/// Whether a shell that has shown no prompt yet is waiting for keys.
-pub fn holds_up_start(state: &State, now: Instant, alarm: &mut Alarm) -> bool {
+/// Whether a shell that owes a prompt is waiting for keys instead.
+pub fn awaits_keys(state: &State, now: Instant, alarm: &mut Alarm) -> bool {
     let active_at = state.output_at.max(state.input.at);
     if !alarm.passed(active_at + DOUBT, now) {
         return false;
@@ -180,7 +186,7 @@ fn want(state: &State, quiet: Duration) -> Want {
     let line = state.terminal.visible_lines().before_cursor;
     let asked = line.trim_end().ends_with([':', '?', ']', ')', '>']);
     let full_screen = state.terminal.modes().alternate;
-    let interface = !line.trim().is_empty() || !state.terminal.screen().cursor.visible;
+    let interface = state.prompt.takes_input() || !line.trim().is_empty() || !state.terminal.screen().cursor.visible;
     match activity {
         Activity::Working => Want::Busy,
         Activity::Asleep => Want::Nothing,

@@ -1,6 +1,15 @@
-# shellcheck shell=bash disable=SC1090,SC2016,SC2050
+# shellcheck shell=bash disable=SC1090,SC1091,SC2016,SC2050
 # Prompt marks (OSC 133) for bash 4.4 and later, on top of the user's own rc file.
-if [[ @USER_RC@ == yes && -r ~/.bashrc ]]; then . ~/.bashrc; fi
+# A real login shell would not read this file, so its profiles are read here.
+if [[ @LOGIN@ == yes ]]; then
+    if [[ -r /etc/profile ]]; then . /etc/profile; fi
+    for __termkeep_profile in ~/.bash_profile ~/.bash_login ~/.profile; do
+        if [[ -r $__termkeep_profile ]]; then break; fi
+    done
+    if [[ -r $__termkeep_profile ]]; then . "$__termkeep_profile"; fi
+elif [[ @USER_RC@ == yes && -r ~/.bashrc ]]; then
+    . ~/.bashrc
+fi
 
 __termkeep_ended() {
     local status=$?
@@ -34,7 +43,7 @@ __termkeep_setup() {
         unset HISTFILE TMOUT || :
         local setting
         for setting in 'enable-bracketed-paste on' 'input-meta on' 'output-meta on' 'convert-meta off' \
-            'horizontal-scroll-mode off' 'enable-active-region off'; do
+            'horizontal-scroll-mode off' 'enable-active-region off' 'page-completions off' 'completion-query-items 0'; do
             bind "set $setting"
         done
     fi

@@ -14,8 +14,8 @@ use crate::{files, home};
 pub const SCRIPT_DIR: &str = "startup";
 
 /// Ctrl-Alt-Shift-F12, which the start-up scripts bind to empty the line in every editing mode.
-/// The NUL before it ends a search or a half-typed chord.
-pub const CLEAR_LINE: &str = "\0\x1b[24;8~";
+/// The Ctrl-E before it ends a search or a half-typed chord.
+pub const CLEAR_LINE: &str = "\x05\x1b[24;8~";
 
 /// Words that only a shell can run.
 const BUILTINS: &str = ". : [ [[ ! { alias break builtin case cd command continue coproc declare echo eval exec exit export \
@@ -47,9 +47,13 @@ pub fn default(configured: Option<&str>) -> String {
 /// The kind of shell that `argv` starts, if that is a plain interactive one.
 pub fn interactive(argv: &[String]) -> Option<ShellKind> {
     let (program, flags) = argv.split_first()?;
-    let plain = |flag: &String| ["-i", "--noprofile"].contains(&flag.as_str()) || skips_rc(flag);
-    kind(program)
-        .filter(|kind| flags.iter().all(|flag| plain(flag) || (*kind != ShellKind::Bash && flag == "-l")))
+    let plain =
+        |flag: &String| ["-i", "--noprofile"].contains(&flag.as_str()) || skips_rc(flag) || logs_in(flag);
+    kind(program).filter(|_| flags.iter().all(plain))
+}
+
+fn logs_in(flag: &str) -> bool {
+    ["-l", "--login", "-il", "-li"].contains(&flag)
 }
 
 fn skips_rc(flag: &str) -> bool {
@@ -73,8 +77,10 @@ pub fn add_marks(
     };
     let word = |yes: bool| if yes { "yes" } else { "no" };
     let user_rc = !argv.iter().any(|flag| skips_rc(flag));
+    let login = argv.iter().any(|flag| logs_in(flag)) && argv.iter().all(|flag| flag != "--noprofile");
     let script = template
         .replace("@NONCE@", nonce)
+        .replace("@LOGIN@", word(login))
         .replace("@AGENT@", word(agent))
         .replace("@USER_RC@", word(user_rc));
     files::create_private_dir(&dir)?;
