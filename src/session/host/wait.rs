@@ -186,7 +186,8 @@ fn want(state: &State, quiet: Duration) -> Want {
     let line = state.terminal.visible_lines().before_cursor;
     let asked = line.trim_end().ends_with([':', '?', ']', ')', '>']);
     let full_screen = state.terminal.modes().alternate;
-    let interface = state.prompt.takes_input() || !line.trim().is_empty() || !state.terminal.screen().cursor.visible;
+    let interface =
+        state.prompt.takes_input() || !line.trim().is_empty() || !state.terminal.screen().cursor.visible;
     match activity {
         Activity::Working => Want::Busy,
         Activity::Asleep => Want::Nothing,
