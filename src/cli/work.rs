@@ -114,6 +114,10 @@ impl Command {
 fn task(tools: &Toolbox, out: Output, args: TaskArgs, confirm: bool) -> Result<ExitCode> {
     if confirm {
         ensure!(args.action == Action::Verify, "--confirm goes with verify");
+        ensure!(
+            std::env::var_os("TERMKEEP_SESSION").is_none(),
+            "--confirm is a person's word, and agents can type in this terminal; run it in one of your own"
+        );
         let (work, step) = (tools.work(), args.step.context("say which step, with --step")?);
         return out.show(&TaskResult::changed(
             work.confirm(work.task(args.task.as_deref())?.id, args.version, step)?,

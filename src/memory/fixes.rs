@@ -1,6 +1,7 @@
 //! Follows a command from its failure to its pass, and keeps what came between for the next time.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -32,18 +33,27 @@ const COMPLAINTS: [&str; 17] = [
     "unable",
 ];
 /// Programs that change nothing unless their output is redirected.
-const LOOKERS: [&str; 27] = [
+const LOOKERS: [&str; 31] = [
     "ls", "cat", "cd", "pwd", "echo", "printf", "grep", "rg", "head", "tail", "less", "wc", "which", "true",
-    "sleep", "clear", "diff", "stat", "file", "tree", "ps", "env", "date", "type", "test", "[", "",
+    "sleep", "clear", "diff", "stat", "file", "tree", "ps", "nl", "jq", "cut", "tr", "du", "date", "type",
+    "test", "[", "",
 ];
+/// Words of a date or a time.
+const CALENDAR: &str = "Mon Tue Wed Thu Fri Sat Sun Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec AM PM";
+/// A number after one of these says which error it is.
+const CODES: [&str; 4] = ["http", "status", "errno", "code"];
 /// Ctrl-C, which says nothing about the command.
 const INTERRUPTED: i32 = 130;
+const SPOOL_TIME: Duration = Duration::from_millis(500);
 
 /// The latest failure of a command with one error. It is deleted when the command passes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub command: String,
     pub workspace: String,
+    /// Where it ran, if that is not the top of the workspace.
+    #[serde(default)]
+    pub directory: Option<String>,
     pub exit: i32,
     pub error: Vec<String>,
     pub trace: Id,
@@ -59,7 +69,14 @@ impl Body for Failure {
     }
 
     fn key(&self) -> Option<String> {
-        Some(command_key(&self.workspace, &self.command))
+        Some(command_key(self.directory.as_ref().unwrap_or(&self.workspace), &self.command))
+    }
+}
+
+impl Failure {
+    /// Such as `cat` of a missing file, which says nothing about the work.
+    pub fn is_incidental(&self) -> bool {
+        only_looks(&self.command) && !is_assertion(&self.command)
     }
 }
 
@@ -71,13 +88,32 @@ pub struct Witness {
     changed: HashMap<Id, Vec<String>>,
 }
 
-fn command_key(workspace: &str, command: &str) -> String {
-    digest::of([workspace].into_iter().chain(command.split_whitespace()))
+fn command_key(directory: &str, command: &str) -> String {
+    digest::of([directory].into_iter().chain(command.split_whitespace()))
+}
+
+/// The same line in another folder is another command, unless it picks its own folder.
+fn directory(run: &Run, workspace: &str) -> Option<String> {
+    if run.command.trim_start().starts_with("cd ") || !run.cwd.is_absolute() {
+        return None;
+    }
+    let real = std::fs::canonicalize(&run.cwd).unwrap_or_else(|_| run.cwd.clone());
+    Some(real.to_string_lossy().into_owned()).filter(|real| real != workspace)
+}
+
+fn run_key(run: &Run, workspace: &str) -> String {
+    command_key(directory(run, workspace).as_deref().unwrap_or(workspace), &run.command)
+}
+
+fn is_assertion(command: &str) -> bool {
+    matches!(command.split_whitespace().next(), Some("test" | "["))
 }
 
 pub(super) fn only_looks(command: &str) -> bool {
     let looks = |step: &str| match step.split_whitespace().collect::<Vec<_>>()[..] {
-        ["git", "status" | "diff" | "log" | "show" | "branch", ..] | [] => true,
+        ["git", "status" | "diff" | "log" | "show" | "branch", ..] | ["env"] | [] => true,
+        ["sed", "-n", ..] => !step.contains(" -i"),
+        ["find", ..] => !step.contains("-delete") && !step.contains("-exec"),
         [program, ..] => LOOKERS.contains(&program),
     };
     !command.replace("2>&1", "").replace(">&2", "").replace(">/dev/null", "").contains('>')
@@ -86,6 +122,7 @@ pub(super) fn only_looks(command: &str) -> bool {
 
 /// The lines that say what went wrong, or else the last ones.
 pub fn error_lines(output: &str) -> Vec<String> {
+    let output = crate::ansi::strip(output);
     let lines: Vec<&str> =
         output.lines().map(str::trim).filter(|line| line.contains(char::is_alphabetic)).collect();
     let complains = |line: &str| {
@@ -114,16 +151,20 @@ fn signature(run: &Run, error: &[String]) -> String {
         let pieces = word.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|piece| !piece.is_empty());
         // `E0425` names an error; `12ms`, `0x7f` and a hash do not.
         let varies = |piece: &&str| {
+            let hash = piece.len() >= 7 || (piece.len() >= 4 && word.matches('-').count() >= 4);
             piece.starts_with(|c: char| c.is_ascii_digit())
-                || (piece.len() >= 7 && piece.chars().all(|c| c.is_ascii_hexdigit()))
+                || (hash && piece.chars().all(|c| c.is_ascii_hexdigit()))
+                || CALENDAR.split(' ').any(|name| name == *piece)
         };
         let kept: Vec<&str> = pieces.filter(|piece| !varies(piece)).collect();
         if word.contains('/') || located { String::new() } else { kept.join(" ") }
     };
-    let words: Vec<String> = error
-        .iter()
-        .flat_map(|line| line.split_whitespace())
-        .map(steady)
+    let all: Vec<&str> = error.iter().flat_map(|line| line.split_whitespace()).collect();
+    let bare = |at: usize| all[at].trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+    let is_code =
+        |at: usize| at > 0 && CODES.contains(&bare(at - 1).as_str()) && bare(at).parse::<u16>().is_ok();
+    let words: Vec<String> = (0..all.len())
+        .map(|at| if is_code(at) { bare(at) } else { steady(all[at]) })
         .filter(|word| !word.is_empty())
         .collect();
     // A bare "FAILED" could be anything, so it is known only together with its command.
@@ -138,7 +179,7 @@ fn failed(run: &Run, output: &str) -> Option<i32> {
     // `grep` and `test` say "no" by failing, and then print nothing.
     run.exit.filter(|exit| {
         ![0, INTERRUPTED].contains(exit)
-            && !(output.trim().is_empty() && only_looks(&run.command) && !run.command.starts_with(['t', '[']))
+            && !(output.trim().is_empty() && only_looks(&run.command) && !is_assertion(&run.command))
     })
 }
 
@@ -146,10 +187,14 @@ impl Memory {
     /// Looks at the working tree if the command that has just ended makes that worthwhile.
     pub fn witness(&self, project: ProjectId, checkout: &Project, trace: &Trace) -> Result<Witness> {
         let Some(run) = &trace.run else { return Ok(Witness::default()) };
+        // Hooks may have spooled the failure that this command mends, or the fix for its error.
+        if !self.spooled().is_empty() {
+            let _ = Self::new(self.caller.clone(), Duration::ZERO).drain_spool(Instant::now() + SPOOL_TIME);
+        }
         if failed(run, &trace.output()).is_some() {
             return Ok(Witness { tree: checkout.tree().ok(), ..Witness::default() });
         }
-        let key = command_key(&checkout.root.to_string_lossy(), &run.command);
+        let key = run_key(run, &checkout.root.to_string_lossy());
         let earlier: Vec<Record<Failure>> =
             self.store.read(|db| db.select(Select::Key(project, &key), 10))?;
         let Some(now) = (!earlier.is_empty()).then(|| checkout.tree().ok()).flatten() else {
@@ -181,7 +226,7 @@ impl Memory {
 pub(super) fn follow(db: &Db, trace: &Record<Trace>, workspace: &str, witness: &Witness) -> Result<()> {
     let Some(run) = trace.body.run.as_ref().filter(|run| run.exit.is_some()) else { return Ok(()) };
     let mut earlier: Vec<Record<Failure>> =
-        db.select(Select::Key(trace.project, &command_key(workspace, &run.command)), 10)?;
+        db.select(Select::Key(trace.project, &run_key(run, workspace)), 10)?;
     earlier.retain(|failure| failure.at <= trace.at);
     let output = trace.body.output();
     if let Some(exit) = failed(run, &output) {
@@ -195,6 +240,7 @@ pub(super) fn follow(db: &Db, trace: &Record<Trace>, workspace: &str, witness: &
         let failure = Failure {
             command: run.command.clone(),
             workspace: workspace.into(),
+            directory: directory(run, workspace),
             exit,
             error,
             trace: trace.id,
@@ -236,7 +282,9 @@ fn what_came_between(
             .into_iter()
             .collect()
     };
-    let mut files: Vec<String> = witness.changed.get(&failure.id).cloned().unwrap_or_else(edited);
+    // The tree does not show an edit to a file that git ignores.
+    let seen = witness.changed.get(&failure.id).filter(|changed| !changed.is_empty());
+    let mut files: Vec<String> = seen.cloned().unwrap_or_else(edited);
     files.truncate(50);
     let command = excerpt::line(command, 120);
     let (finding, title) = match commands.is_empty() && files.is_empty() {
@@ -284,5 +332,16 @@ mod tests {
             of("12:01:07 [pid 411] /tmp/a/main.c:12:5: error[E0425]: cannot find `host` (3ms)")
         );
         assert_eq!(of("FAILED"), "FAILED (from make)");
+    }
+
+    #[test]
+    fn a_signature_ignores_dates_ids_and_colour_but_not_codes() {
+        let first = of("Mon Jan 4 job a3f1c2d4-b7e2-4c1d-a9f0-1c2d3e4f5a6b failed with status 404");
+        assert_eq!(first, "job failed with status 404");
+        assert_eq!(
+            first,
+            of("Tue Feb 9 job 03f1c2d4-17e2-4c1d-b111-ac2d3e4f5a6b \x1b[31mfailed\x1b[0m with status 404")
+        );
+        assert_ne!(first, of("job failed with status 500"));
     }
 }

@@ -155,12 +155,22 @@ impl Toolbox {
     pub fn task(&self, args: TaskArgs, cancel: &Cancel) -> Result<TaskResult> {
         let (work, version, checkout) = (self.work(), given(args.version), self.caller.checkout());
         let step = || given(args.step).context("say which step, by its number");
+        // Such as why a step is blocked.
+        let remark = args
+            .note
+            .clone()
+            .filter(|_| args.action != Action::Note)
+            .map(|note| Edit::Note(args.kind.unwrap_or(NoteKind::Note), note));
         let edit = match args.action {
             Action::List => return Ok(TaskResult::List { tasks: work.tasks()? }),
             Action::Get => {
                 return Ok(TaskResult::Shown(work.view(work.task(args.task.as_deref())?, &checkout)));
             }
             Action::Create => {
+                ensure!(
+                    args.check.is_none(),
+                    "a check belongs to a step; create the task, then use add_step"
+                );
                 let title = args
                     .title
                     .as_ref()
@@ -185,12 +195,16 @@ impl Toolbox {
                     cancel,
                 );
             }
-            Action::AddStep => Edit::AddStep {
-                title: args.title.unwrap_or_default(),
-                check: args.check,
-                position: None,
-                verification_type: None,
-            },
+            Action::AddStep => {
+                let status = args.status.as_deref().map(status).transpose()?.unwrap_or_default();
+                Edit::AddStep {
+                    title: args.title.or(args.objective).unwrap_or_default(),
+                    check: args.check,
+                    status,
+                    position: None,
+                    verification_type: None,
+                }
+            }
             Action::UpdateStep => Edit::UpdateStep {
                 step: step()?,
                 title: args.title,
@@ -215,7 +229,7 @@ impl Toolbox {
             version.is_some() || self.is_cli,
             "a change names the version that it saw; {id} is at version={current}"
         );
-        let (task, step) = work.edit_task(task.id, version, edit)?;
+        let (task, step) = work.edit_task(task.id, version, [edit].into_iter().chain(remark))?;
         Ok(TaskResult::changed(task, step))
     }
 
@@ -229,7 +243,7 @@ impl Toolbox {
     ) -> Result<TaskResult> {
         ensure!(self.runs_programs, "verify runs a command, and this server's terminal tools are disabled");
         let step = step
-            .or(task.body.next_step().map(|step| step.number))
+            .or_else(|| task.body.next_step().or(task.body.claimed_step()).map(|step| step.number))
             .context("say which step, by its number")?;
         let verdict = self.work().verify(task, version, step, self.timeout(timeout_ms, u64::MAX), cancel)?;
         let (report, outcome) = (Report::new(&verdict.session, &verdict.outcome), &verdict.outcome);

@@ -5,15 +5,13 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Checkpoint, NoteKind, StepStatus, Task, TaskView, Work};
-use crate::memory::model::{Finding, Note, Observation, Summary};
+use super::history::History;
+use super::{Checkpoint, Drift, NoteKind, StepStatus, Task, TaskStatus, TaskView, Work};
+use crate::memory::model::Note;
 use crate::memory::{Failure, Search};
-use crate::project::{Change, Project};
+use crate::project::Project;
 use crate::store::{Db, Id, Kind, ProjectId, Record, Select};
 use crate::{clock, excerpt};
-
-/// Sessions and failures this much older than the latest activity are another piece of work.
-const RECENT_MS: i64 = 3 * 86_400_000;
 
 /// In the order in which they are shown.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,13 +28,14 @@ enum Section {
     DeadEnds,
     Drift,
     Said,
+    Tasks,
     Related,
     Memories,
 }
 
 impl Section {
     fn title(self) -> &'static str {
-        const TITLES: [&str; 14] = [
+        const TITLES: [&str; 15] = [
             "Goal",
             "Next step",
             "Blockers",
@@ -49,6 +48,7 @@ impl Section {
             "Dead ends",
             "Since the checkpoint",
             "Last said",
+            "Other active tasks",
             "Related to the query",
             "Memories",
         ];
@@ -59,8 +59,14 @@ impl Section {
     fn urgency(self, line: usize) -> usize {
         match self {
             Self::Goal | Self::Next if line == 0 => 0,
-            Self::Blockers => 1,
-            Self::Memories | Self::Said | Self::Steps => 4 + line,
+            Self::Blockers => {
+                if line < 5 {
+                    1
+                } else {
+                    3
+                }
+            }
+            Self::Memories | Self::Tasks | Self::Said | Self::Steps => 4 + line,
             _ => 2 + line,
         }
     }
@@ -73,7 +79,10 @@ impl Lines {
     fn add(&mut self, section: Section, text: impl AsRef<str>) {
         self.0.push((
             section,
-            excerpt::line(&crate::ansi::strip(text.as_ref()).replace(crate::memory::DELIVERED[1], ""), 700),
+            excerpt::line(
+                &crate::ansi::strip(text.as_ref()).replace("termkeep-context>", "termkeep-context]"),
+                700,
+            ),
             None,
         ));
     }
@@ -96,71 +105,6 @@ pub struct Briefing {
     /// The memories in it.
     #[serde(skip)]
     pub delivered: Vec<Id>,
-}
-
-/// How the working tree differs from a checkpoint. The names are Termyte's.
-#[derive(Serialize)]
-pub struct Drift {
-    pub branch_changed: bool,
-    pub commit_changed: bool,
-    pub working_tree_dirty: bool,
-    pub changed_files: Vec<String>,
-    pub deleted_files: Vec<String>,
-    pub conflicts: Vec<String>,
-    pub branch: Option<String>,
-    /// The latest 20 since, one line each.
-    pub commits: Vec<String>,
-}
-
-impl Drift {
-    pub fn of(checkpoint: &Checkpoint, checkout: &Project) -> Result<Self> {
-        let (now, branch) = (checkout.tree()?, checkout.head().branch);
-        let status = if checkout.is_git() { checkout.status()? } else { Vec::new() };
-        let changed = checkpoint
-            .tree
-            .as_ref()
-            .map_or_else(|| status.iter().map(Change::name).collect(), |then| checkout.changes(then, &now));
-        let (deleted_files, changed_files) =
-            changed.into_iter().partition(|file| checkout.root.join(file).symlink_metadata().is_err());
-        let commit_changed = checkpoint.commit != now.commit;
-        let log = || {
-            let range = checkpoint.commit.as_deref().map_or(Ok("HEAD".into()), |commit| {
-                checkout.base(Some(commit)).map(|base| format!("{base}..HEAD"))
-            });
-            checkout
-                .git_text(["log", "--no-show-signature", "--format=%h %s", "-20", &range.ok()?, "--"])
-                .ok()
-        };
-        Ok(Self {
-            branch_changed: checkpoint.branch != branch,
-            commit_changed,
-            working_tree_dirty: !status.is_empty(),
-            changed_files,
-            deleted_files,
-            conflicts: status.iter().filter(|change| change.is_conflict()).map(Change::name).collect(),
-            branch,
-            commits: commit_changed.then(log).flatten().unwrap_or_default().lines().map(Into::into).collect(),
-        })
-    }
-
-    pub fn lines(&self, checkpoint: &Checkpoint) -> Vec<String> {
-        let name = |branch: &Option<String>| branch.clone().unwrap_or("a detached head".into());
-        let list = |what: &str, items: &[String]| {
-            (!items.is_empty())
-                .then(|| format!("{what} ({}): {}", items.len(), excerpt::line(&items.join(", "), 400)))
-        };
-        let lines = [
-            self.branch_changed.then(|| {
-                format!("The branch changed from {} to {}", name(&checkpoint.branch), name(&self.branch))
-            }),
-            list("New commits", &self.commits)
-                .or(self.commit_changed.then(|| "HEAD is at another commit".into())),
-            list("Changed", &self.changed_files),
-            list("Deleted", &self.deleted_files),
-            list("In conflict", &self.conflicts),
-        ];
-        lines.into_iter().flatten().collect()
-    }
 }
 
 impl Work<'_> {
@@ -187,10 +131,12 @@ impl Work<'_> {
         let (checkpoint, task) =
             (self.checkpoint_for(task.as_ref())?, task.map(|task| self.view(task, &checkout)));
         task.iter().for_each(|task| add_task(&mut lines, task));
-        let (mut touched, notes) = self
-            .memory
-            .store
-            .read(|db| Ok((add_history(&mut lines, db, project, &checkout)?, add_memories(db, project)?)))?;
+        let (history, notes) = self.memory.store.read(|db| {
+            add_other_tasks(&mut lines, db.select(Select::Open(project), 100)?, task.as_ref());
+            Ok((History::read(db, project, &checkout)?, add_memories(db, project)?))
+        })?;
+        add_conversations(&mut lines, &history);
+        add_failures(&mut lines, &history);
         if let Some(Record { id, at, body, .. }) = &checkpoint {
             let drift = Drift::of(body, &checkout)
                 .map(|drift| drift.lines(body))
@@ -224,18 +170,14 @@ impl Work<'_> {
                 &format!("{} {}", excerpt::line(&item.text, 400), item.heading()),
             );
         }
-        if !lines.0.is_empty() && checkout.is_git() {
-            let uncommitted: Vec<String> = checkout
-                .status()
-                .unwrap_or_default()
-                .iter()
-                .map(Change::name)
-                .filter(|file| !touched.contains(file))
-                .collect();
-            touched.extend(uncommitted);
-        }
-        for files in touched.chunks(12).take(5) {
-            lines.add(Section::Files, files.join(", "));
+        if !lines.0.is_empty() || !history.passes.is_empty() {
+            let touched = history.touched(&checkout);
+            add_passes(&mut lines, &history, task.as_ref(), &touched, &checkout);
+            let (shown, rest) = touched.split_at(touched.len().min(48));
+            shown.chunks(8).for_each(|files| lines.add(Section::Files, files.join(", ")));
+            if !rest.is_empty() {
+                lines.add(Section::Files, format!("and {} more", rest.len()));
+            }
         }
         let (text, shown) = fit(lines, bytes);
         Ok(Briefing {
@@ -275,6 +217,11 @@ impl Work<'_> {
 fn add_task(lines: &mut Lines, view: &TaskView) {
     let Record { id, body: task, .. } = &view.task;
     let place = task.branch.as_ref().map(|branch| format!(", begun on {branch}")).unwrap_or_default();
+    let closed = if task.status == TaskStatus::Active {
+        String::new()
+    } else {
+        format!(", {:?}", task.status).to_lowercase()
+    };
     let objective = if task.objective == task.title {
         String::new()
     } else {
@@ -282,13 +229,18 @@ fn add_task(lines: &mut Lines, view: &TaskView) {
     };
     lines.add(
         Section::Goal,
-        format!("{}{objective} [{id}, version {}{place}]", excerpt::line(&task.title, 150), task.version),
+        format!(
+            "{}{objective} [{id}, version {}{closed}{place}]",
+            excerpt::line(&task.title, 150),
+            task.version
+        ),
     );
+    let next = task.next_step().or(task.claimed_step());
     for (step, line) in view.step_lines() {
         let section = match step.status {
             StepStatus::Verified => Section::Verified,
             StepStatus::Blocked => Section::Blockers,
-            _ if task.next_step().is_some_and(|next| next.number == step.number) => Section::Next,
+            _ if next.is_some_and(|next| next.number == step.number) => Section::Next,
             _ => Section::Steps,
         };
         lines.add(section, line);
@@ -302,101 +254,102 @@ fn add_task(lines: &mut Lines, view: &TaskView) {
     }
 }
 
-/// What the latest sessions asked, said and ran. Returns the files that they changed.
-fn add_history(lines: &mut Lines, db: &Db, project: ProjectId, checkout: &Project) -> Result<Vec<String>> {
-    let (mut sessions, here) = (db.sessions(project, 60)?, checkout.root.to_string_lossy());
-    let since = sessions.first().map_or(0, |latest| latest.active_at.saturating_sub(RECENT_MS));
-    sessions.retain(|session| session.active_at >= since);
-    sessions.sort_by_key(|session| session.workspace != here);
-    let (mut touched, mut conversations) = (Vec::new(), 0);
-    for session in &sessions {
-        let Some(Record { id, body: summary, .. }) = db
-            .newest::<Summary>(Select::Session(session.key))?
-            .filter(|summary| !summary.body.asked.is_empty())
-        else {
-            continue;
-        };
-        let elsewhere =
-            if session.workspace == here { String::new() } else { format!(", in {}", session.workspace) };
-        let source = format!("[{id}, {}, {}{elsewhere}]", session.agent, clock::age(session.active_at));
-        lines.add(
-            Section::Goal,
-            format!(
-                "Asked{}: {} {source}",
-                if conversations == 0 { "" } else { " earlier" },
-                summary.asked[0]
-            ),
-        );
-        if conversations == 0 {
-            for (index, prompt) in summary.asked.iter().enumerate().skip(1).rev() {
-                let label = if summary.unanswered && index + 1 == summary.asked.len() {
-                    "Asked last, and not answered"
-                } else {
-                    "Also asked"
-                };
-                lines.add(Section::Goal, format!("{label}: {prompt}"));
-            }
-            if !summary.last_reply.is_empty() {
-                lines.add(Section::Said, format!("{} {source}", summary.last_reply));
-            }
+/// The other active tasks, whose blockers count too.
+fn add_other_tasks(lines: &mut Lines, active: Vec<Record<Task>>, shown: Option<&TaskView>) {
+    let others = active.iter().filter(|other| shown.is_none_or(|shown| shown.task.id != other.id));
+    for (index, Record { id, body: task, .. }) in others.enumerate() {
+        if index < 5 {
+            lines.add(
+                Section::Tasks,
+                format!("{} [{id}, {}]", excerpt::line(&task.title, 150), clock::age(task.updated_at)),
+            );
         }
-        touched.extend(
-            summary
-                .files_modified
-                .iter()
-                .rev()
-                .filter(|file| !touched.contains(*file))
-                .cloned()
-                .collect::<Vec<_>>(),
-        );
-        conversations += 1;
-        if conversations == 3 {
-            break;
+        for step in task.steps.iter().filter(|step| step.status == StepStatus::Blocked) {
+            lines.add(
+                Section::Blockers,
+                format!("{} [{id}, step {}]", excerpt::line(&step.title, 200), step.number),
+            );
         }
     }
-    let mut commands = BTreeSet::new();
-    let failures: Vec<Record<Failure>> = db.select(Select::Between(project, since, i64::MAX), 20)?;
-    for Record { at, body: failure, .. } in failures
-        .iter()
-        .filter(|failure| commands.insert(excerpt::line(&failure.body.command, 120)))
-        .take(4)
-        .collect::<Vec<_>>()
+}
+
+fn add_conversations(lines: &mut Lines, history: &History) {
+    let mut said = false;
+    for (age, (session, Record { id, body: summary, .. })) in history.conversations.iter().enumerate() {
+        let source = format!(
+            "[{id}, {}, {}{}]",
+            session.agent,
+            clock::age(session.active_at),
+            history.elsewhere(&session.workspace)
+        );
+        let last = summary.asked.len() - 1;
+        for index in [0].into_iter().chain((1..=last).rev()) {
+            let open = if summary.unanswered && index == last { " and not answered" } else { "" };
+            let prompt = &summary.asked[index];
+            match (index, age) {
+                (0, 0) => lines.add(Section::Goal, format!("Asked{open}: {prompt} {source}")),
+                (0, _) => lines.add(Section::Goal, format!("Asked earlier{open}: {prompt} {source}")),
+                _ if index == last => lines.add(Section::Goal, format!("Asked last{open}: {prompt} [{id}]")),
+                (_, 0) => lines.add(Section::Goal, format!("Asked before that: {prompt}")),
+                _ => {}
+            }
+        }
+        if !said && !summary.last_reply.is_empty() {
+            lines.add(Section::Said, format!("{} {source}", summary.last_reply));
+            said = true;
+        }
+    }
+}
+
+fn add_failures(lines: &mut Lines, history: &History) {
+    for Record { at, body: Failure { command, exit, trace, error, workspace, directory, .. }, .. } in
+        &history.failures
     {
-        let Failure { command, exit, trace, error, .. } = failure;
+        let place = history.elsewhere(directory.as_ref().unwrap_or(workspace));
+        let error = if error.is_empty() { String::new() } else { format!(": {}", error.join(" | ")) };
+        let command = excerpt::line(command, 120);
         lines.add(
             Section::Failures,
-            format!(
-                "`{}` exit {exit} [{trace}, {}]: {}",
-                excerpt::line(command, 120),
-                clock::age(*at),
-                error.join(" | ")
-            ),
+            format!("`{command}` exit {exit} [{trace}, {}{place}]{error}", clock::age(*at)),
         );
     }
-    let seen: Vec<Record<Observation>> = db.select(Select::Between(project, since, i64::MAX), 40)?;
-    let checks = seen.iter().filter(|seen| {
-        matches!(seen.body.finding, Finding::Passed | Finding::Failed)
-            && seen.body.commands.iter().all(|command| commands.insert(command.clone()))
-    });
-    for passed in checks.filter(|check| check.body.finding == Finding::Passed).take(4) {
-        lines.add(
-            Section::Verified,
-            format!(
-                "{} [{}, {}]",
-                passed.body.title,
-                passed.body.traces.first().unwrap_or(&passed.id),
-                clock::age(passed.at)
-            ),
-        );
+}
+
+/// Checks that passed outside the task's steps. No tree was stored with them, so file times show what changed.
+fn add_passes(
+    lines: &mut Lines,
+    history: &History,
+    task: Option<&TaskView>,
+    touched: &[String],
+    checkout: &Project,
+) {
+    let steps = task.iter().flat_map(|view| &view.task.body.steps);
+    let shown: Vec<Id> = steps.filter_map(|step| step.verification.as_ref()?.trace).collect();
+    let modified = |file: &str| {
+        let time = checkout.root.join(file).symlink_metadata().ok()?.modified().ok()?;
+        Some(jiff::Timestamp::try_from(time).ok()?.as_millisecond())
+    };
+    for Record { id, at, body, .. } in &history.passes {
+        let trace = body.traces.first().unwrap_or(id);
+        if shown.contains(trace) {
+            continue;
+        }
+        let changed: Vec<&str> =
+            touched.iter().take(500).map(String::as_str).filter(|file| modified(file) > Some(*at)).collect();
+        let since = if changed.is_empty() {
+            String::new()
+        } else {
+            format!("; changed since: {}", excerpt::line(&changed.join(", "), 200))
+        };
+        lines.add(Section::Verified, format!("{} [{trace}, {}]{since}", body.title, clock::age(*at)));
     }
-    Ok(touched)
 }
 
 /// Every open blocker, however old, and the latest of the rest.
 fn add_memories(db: &Db, project: ProjectId) -> Result<Vec<(Section, crate::memory::Entry)>> {
     let of_type = |name, limit| db.labelled::<Note>(project, &crate::store::label("type", name), limit);
     let groups = [
-        (Section::Blockers, of_type("blocker", 100)?),
+        (Section::Blockers, of_type("blocker", 500)?),
         (Section::Decisions, of_type("decision", 8)?),
         (Section::DeadEnds, of_type("dead_end", 5)?),
         (Section::Memories, db.select(Select::Open(project), 8)?),
@@ -412,6 +365,11 @@ fn add_memories(db: &Db, project: ProjectId) -> Result<Vec<(Section, crate::memo
 /// Whole lines by urgency until the budget is spent, printed by section. Also gives the records shown.
 fn fit(Lines(mut lines): Lines, bytes: usize) -> (String, Vec<Id>) {
     const NOTE_BYTES: usize = 60;
+    // A small budget shortens lines, at the middle because their ends say where they come from.
+    let longest = (bytes / 4).max(100);
+    for (_, text, _) in lines.iter_mut().filter(|(_, text, _)| text.len() > longest) {
+        *text = format!("{}{}", excerpt::head(text, longest - 50), excerpt::tail(text, 50));
+    }
     lines.sort_by_key(|(section, ..)| *section);
     let urgencies = lines
         .chunk_by(|a, b| a.0 == b.0)

@@ -2,13 +2,16 @@
 
 mod briefing;
 mod checkpoint;
+mod drift;
 mod evidence;
 mod handoff;
+mod history;
 mod task;
 mod verify;
 
-pub use briefing::{Briefing, Drift};
+pub use briefing::Briefing;
 pub use checkpoint::{Checkpoint, CheckpointDraft, Patch};
+pub use drift::Drift;
 pub use evidence::{Recorded, runs_termkeep};
 pub use handoff::{Handoff, SessionExtras};
 pub use task::{Edit, NoteKind, Stale, Step, StepStatus, Task, TaskStatus, TaskView};

@@ -137,11 +137,27 @@ impl Task {
         let first = |wanted: &[StepStatus]| self.steps.iter().find(|step| wanted.contains(&step.status));
         first(&[StepStatus::Active]).or_else(|| first(&[StepStatus::Pending, StepStatus::Failed]))
     }
+
+    /// The first that is said to be done and has a check to show it.
+    pub fn claimed_step(&self) -> Option<&Step> {
+        self.steps.iter().find(|step| step.status == StepStatus::Done && step.check.is_some())
+    }
 }
 
 pub enum Edit {
-    AddStep { title: String, check: Option<String>, position: Option<i64>, verification_type: Option<String> },
-    UpdateStep { step: usize, title: Option<String>, check: Option<String>, status: Option<StepStatus> },
+    AddStep {
+        title: String,
+        check: Option<String>,
+        status: StepStatus,
+        position: Option<i64>,
+        verification_type: Option<String>,
+    },
+    UpdateStep {
+        step: usize,
+        title: Option<String>,
+        check: Option<String>,
+        status: Option<StepStatus>,
+    },
     Note(NoteKind, String),
     SetStatus(TaskStatus),
 }
@@ -269,57 +285,88 @@ impl Work<'_> {
         Stale { named, current: self.view(current, &self.memory.caller.checkout()).into() }.into()
     }
 
-    /// Returns the task, and the number of the step that was changed.
+    /// Makes all the edits or none. Returns the task, and the number of the step that was changed.
     pub fn edit_task(
         &self,
         id: Id,
         version: Option<i64>,
-        edit: Edit,
+        edits: impl IntoIterator<Item = Edit>,
     ) -> Result<(Record<Task>, Option<usize>)> {
+        self.revise(id, version, |task| {
+            edits.into_iter().try_fold(None, |step, edit| Ok(self.apply(task, edit)?.or(step)))
+        })
+    }
+
+    /// A check is stored redacted, and one with a secret would then run as something else.
+    fn runnable(&self, check: Option<String>) -> Result<Option<String>> {
+        let check = check.map(|check| text("check", &check)).transpose()?;
+        let secret = check.as_ref().is_some_and(|check| self.memory.caller.redactor.text(check) != *check);
+        ensure!(
+            !secret,
+            "the check holds a secret, which cannot be stored; have it read a variable or a file"
+        );
+        Ok(check)
+    }
+
+    fn apply(&self, task: &mut Task, edit: Edit) -> Result<Option<usize>> {
         let now = clock::now_ms();
-        // A check is stored redacted, and would then run as something else.
-        let runnable = |check: Option<String>| {
-            let check = check.map(|check| text("check", &check)).transpose()?;
-            let secret =
-                check.as_ref().is_some_and(|check| self.memory.caller.redactor.text(check) != *check);
-            ensure!(
-                !secret,
-                "the check holds a secret, which cannot be stored; have it read a variable or a file"
-            );
-            Ok(check)
-        };
-        self.revise(id, version, |task| match edit {
-            Edit::AddStep { title, check, position, verification_type } => {
-                let position = position.unwrap_or_else(|| task.steps.last().map_or(1, |last| last.position.saturating_add(1)));
-                let (number, title, check) = (task.steps.len() + 1, text("title", &title)?, runnable(check)?);
-                task.steps.push(Step { number, global_id: digest::uuid(), position, title, check, verification_type, created_at: now, updated_at: now, ..Step::default() });
+        match edit {
+            Edit::AddStep { status: StepStatus::Verified, .. }
+            | Edit::UpdateStep { status: Some(StepStatus::Verified), .. } => {
+                bail!(
+                    "only a passing check, or a person at the command line, verifies a step; \
+                     give it a check and use verify, or set it to done"
+                )
+            }
+            Edit::AddStep { title, check, status, position, verification_type } => {
+                let position = position
+                    .unwrap_or_else(|| task.steps.last().map_or(1, |last| last.position.saturating_add(1)));
+                let (number, title, check) =
+                    (task.steps.len() + 1, text("title", &title)?, self.runnable(check)?);
+                task.steps.push(Step {
+                    number,
+                    global_id: digest::uuid(),
+                    position,
+                    title,
+                    status,
+                    check,
+                    verification_type,
+                    created_at: now,
+                    updated_at: now,
+                    ..Step::default()
+                });
                 task.steps.sort_by_key(|step| step.position);
                 Ok(Some(number))
             }
-            Edit::UpdateStep { status: Some(StepStatus::Verified), .. } => {
-                bail!("only a passing check, or a person at the command line, verifies a step; give it a check and use verify, or set it to done")
-            }
             Edit::UpdateStep { step, title, check, status } => {
-                ensure!(title.is_some() || check.is_some() || status.is_some(), "give a title, a check or a status");
-                let (step, check) = (task.step(step)?, runnable(check)?);
-                let title = title.map(|title| text("title", &title)).transpose()?.unwrap_or(step.title.clone());
+                ensure!(
+                    title.is_some() || check.is_some() || status.is_some(),
+                    "give a title, a check or a status"
+                );
+                let step = task.step(step)?;
+                let title = title.map_or(Ok(step.title.clone()), |title| text("title", &title))?;
+                let check = self.runnable(check)?.or(step.check.clone());
                 // What was verified is no longer what the step says.
-                if title != step.title || check.as_ref().is_some_and(|check| Some(check) != step.check.as_ref()) {
+                if title != step.title || check != step.check {
                     (step.verification, step.running) = (None, None);
-                    step.status = if step.status == StepStatus::Verified { StepStatus::Pending } else { step.status };
+                    if step.status == StepStatus::Verified {
+                        step.status = StepStatus::Pending;
+                    }
                 }
-                (step.title, step.check, step.status, step.updated_at) = (title, check.or(step.check.take()), status.unwrap_or(step.status), now);
+                (step.title, step.check, step.status, step.updated_at) =
+                    (title, check, status.unwrap_or(step.status), now);
                 Ok(Some(step.number))
             }
             Edit::Note(kind, note) => {
-                task.notes.push(TaskNote { kind, text: text("the note", &note)?, agent: self.memory.caller.agent().into(), at: now });
+                let agent = self.memory.caller.agent().into();
+                task.notes.push(TaskNote { kind, text: text("the note", &note)?, agent, at: now });
                 Ok(None)
             }
             Edit::SetStatus(status) => {
                 task.status = status;
                 Ok(None)
             }
-        })
+        }
     }
 }
 
@@ -343,6 +390,7 @@ impl TaskView {
                     ),
                 }),
                 step.verification.as_ref().and_then(|run| run.trace).map(|trace| trace.to_string()),
+                step.running.is_some().then(|| "a run was started, and verify gets its result".into()),
                 (!changed.is_empty())
                     .then(|| format!("changed since: {}", excerpt::line(&changed.join(", "), 200))),
             ];

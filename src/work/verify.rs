@@ -1,6 +1,6 @@
 //! Verifies a step by running its check. Nothing else ever runs one.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::task::Verification;
 use super::{Recorded, StepStatus, Task, Work};
@@ -29,9 +29,19 @@ impl Work<'_> {
         if let Some(named) = version.filter(|named| *named != task.body.version) {
             return Err(self.stale(task, named));
         }
+        ensure!(
+            task.project == self.memory.project()?,
+            "{} belongs to another project; verify it there",
+            task.id
+        );
         let (checkout, step) = (self.memory.caller.checkout(), task.body.step(number)?.clone());
         let check = step.check.context("the step has no check; give it one with update_step. A person can vouch for it with `termkeep task verify --confirm`")?;
         let earlier = step.running.and_then(|(id, tree)| Some((self.sessions.lookup(id.as_str())?, tree)));
+        // One that was stopped, as when its server ended, has shown nothing.
+        let earlier = earlier.filter(|(session, _)| {
+            session.meta().end.as_ref().map_or_else(|| session.is_live(), |end| end.exit.code().is_some())
+        });
+        let attended = earlier.is_none();
         let (session, before) = match earlier {
             Some(earlier) => earlier,
             None => {
@@ -50,7 +60,6 @@ impl Work<'_> {
                 )
             }
         };
-        let attended = session.is_live() || clock::now_ms() - session.meta().started_at < 1000;
         let outcome = session.call(
             Call {
                 wait: Wait { exit: true, notice_questions: true, timeout_ms, ..Wait::default() },
@@ -61,7 +70,10 @@ impl Work<'_> {
         let Some(exit) = &outcome.status.exit else {
             self.memory.store.write(|db| {
                 let mut record: Record<Task> = db.require(task.id)?;
-                record.body.step(number)?.running = Some((session.meta().id.clone(), before));
+                let step = record.body.step(number)?;
+                if step.check.as_ref() == Some(&check) {
+                    step.running = Some((session.meta().id.clone(), before));
+                }
                 db.update(&mut record)
             })?;
             return Ok(Verdict { task, session, outcome, recorded: None });
@@ -70,7 +82,7 @@ impl Work<'_> {
             .finished
             .as_ref()
             .and_then(|command| self.record(&session, &session.log(&outcome), command).ok().flatten());
-        // If nobody saw it end, the files may have been edited since.
+        // What the check itself writes is no change, but between two calls the agent may have edited files.
         let tree = if attended { checkout.tree()? } else { before };
         let verification = Verification {
             at: clock::now_ms(),
@@ -81,7 +93,7 @@ impl Work<'_> {
         };
         let (task, ()) = self.revise(task.id, None, |task| {
             let step = task.step(number)?;
-            anyhow::ensure!(
+            ensure!(
                 step.check.as_ref() == Some(&check),
                 "the step's check was changed while it ran; verify it again"
             );
@@ -103,8 +115,8 @@ impl Work<'_> {
         };
         let confirm = |task: &mut Task| {
             task.step(number).map(|step| {
-                (step.status, step.updated_at, step.verification) =
-                    (StepStatus::Verified, verification.at, Some(verification))
+                (step.status, step.updated_at, step.verification, step.running) =
+                    (StepStatus::Verified, verification.at, Some(verification), None)
             })
         };
         Ok(self.revise(task, version, confirm)?.0)

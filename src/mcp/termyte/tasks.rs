@@ -170,11 +170,12 @@ fn add_step(cx: &Cx, args: StepArgs) -> Result<Reply> {
         Edit::AddStep {
             title: args.title,
             check: args.check,
+            status: StepStatus::Pending,
             position: Some(args.position),
             verification_type: args.verification_type,
         },
     );
-    match work.edit_task(work.task(Some(&args.task_id))?.id, Some(args.expected_version), edit) {
+    match work.edit_task(work.task(Some(&args.task_id))?.id, Some(args.expected_version), [edit]) {
         Ok((mut record, number)) => {
             let added = record.body.step(number.unwrap_or_default())?.clone();
             let mut row = step(&record, &added);

@@ -1,0 +1,73 @@
+//! What has happened to the working tree since a checkpoint.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Checkpoint;
+use crate::excerpt;
+use crate::project::{Change, Project};
+
+/// How the working tree differs from a checkpoint. The names are Termyte's.
+#[derive(Serialize)]
+pub struct Drift {
+    pub branch_changed: bool,
+    pub commit_changed: bool,
+    pub working_tree_dirty: bool,
+    pub changed_files: Vec<String>,
+    pub deleted_files: Vec<String>,
+    pub conflicts: Vec<String>,
+    pub branch: Option<String>,
+    /// The latest 20 since, one line each.
+    pub commits: Vec<String>,
+}
+
+impl Drift {
+    pub fn of(checkpoint: &Checkpoint, checkout: &Project) -> Result<Self> {
+        let (now, branch) = (checkout.tree()?, checkout.head().branch);
+        let status = if checkout.is_git() { checkout.status()? } else { Vec::new() };
+        let changed = checkpoint
+            .tree
+            .as_ref()
+            .map_or_else(|| status.iter().map(Change::name).collect(), |then| checkout.changes(then, &now));
+        let (deleted_files, changed_files) =
+            changed.into_iter().partition(|file| checkout.root.join(file).symlink_metadata().is_err());
+        let commit_changed = checkpoint.commit != now.commit;
+        let log = || {
+            let range = checkpoint.commit.as_deref().map_or(Ok("HEAD".into()), |commit| {
+                checkout.base(Some(commit)).map(|base| format!("{base}..HEAD"))
+            });
+            checkout
+                .git_text(["log", "--no-show-signature", "--format=%h %s", "-20", &range.ok()?, "--"])
+                .ok()
+        };
+        Ok(Self {
+            branch_changed: checkpoint.branch != branch,
+            commit_changed,
+            working_tree_dirty: !status.is_empty(),
+            changed_files,
+            deleted_files,
+            conflicts: status.iter().filter(|change| change.is_conflict()).map(Change::name).collect(),
+            branch,
+            commits: commit_changed.then(log).flatten().unwrap_or_default().lines().map(Into::into).collect(),
+        })
+    }
+
+    pub fn lines(&self, checkpoint: &Checkpoint) -> Vec<String> {
+        let name = |branch: &Option<String>| branch.clone().unwrap_or("a detached head".into());
+        let list = |what: &str, items: &[String]| {
+            (!items.is_empty())
+                .then(|| format!("{what} ({}): {}", items.len(), excerpt::line(&items.join(", "), 400)))
+        };
+        let lines = [
+            self.branch_changed.then(|| {
+                format!("The branch changed from {} to {}", name(&checkpoint.branch), name(&self.branch))
+            }),
+            list("New commits", &self.commits)
+                .or(self.commit_changed.then(|| "HEAD is at another commit".into())),
+            list("Changed", &self.changed_files),
+            list("Deleted", &self.deleted_files),
+            list("In conflict", &self.conflicts),
+        ];
+        lines.into_iter().flatten().collect()
+    }
+}
