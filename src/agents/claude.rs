@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Parsed, Transcript, text_of};
+use super::{Parsed, Transcript, is_typed, text_of, wire};
 use crate::memory::Capture;
 use crate::memory::model::EventType;
 
@@ -25,9 +25,9 @@ const BOOKKEEPING: [&str; 13] = [
     "pr-link",
     "tag",
 ];
-/// How the messages start that Claude Code writes in the user's name.
-const NOT_TYPED: [&str; 5] =
-    ["<command-", "<local-command-", "<system-reminder>", "<task-notification>", "[Request interrupted"];
+/// How the result of a call starts that never ran, or that the user cut short.
+const NOT_RUN: [&str; 4] =
+    ["The user doesn't want to", "Permission to use", "<tool_use_error>", "[Request interrupted"];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,6 +37,8 @@ struct WireLine {
     session_id: Option<String>,
     cwd: Option<PathBuf>,
     timestamp: Option<String>,
+    prompt_id: Option<String>,
+    is_api_error_message: Option<bool>,
     is_meta: Option<bool>,
     is_sidechain: Option<bool>,
     is_compact_summary: Option<bool>,
@@ -45,11 +47,12 @@ struct WireLine {
 }
 
 pub fn read(transcript: &mut Transcript, line: &[u8]) -> Result<Parsed> {
-    let line: WireLine = serde_json::from_slice(line)?;
+    let line: WireLine = wire::parse(line)?;
     let origin = &mut transcript.origin;
     origin.set_time(line.timestamp.as_deref());
     (origin.session, origin.cwd) =
         (line.session_id.unwrap_or(origin.session.clone()), line.cwd.unwrap_or(origin.cwd.clone()));
+    origin.turn = line.prompt_id.or(origin.turn.take());
     let event_type = match line.kind.as_str() {
         "user" if line.is_compact_summary == Some(true) => EventType::Compaction,
         "user" => EventType::UserPrompt,
@@ -58,15 +61,14 @@ pub fn read(transcript: &mut Transcript, line: &[u8]) -> Result<Parsed> {
         _ => return Ok(Parsed::Unknown(line.kind)),
     };
     let content = &line.message["content"];
-    let typed = |text: &str| !NOT_TYPED.iter().any(|start| text.trim_start().starts_with(start));
     let text = match content.as_array() {
         Some(blocks) => text_of(
-            &blocks.iter().filter(|block| block["text"].as_str().is_some_and(typed)).cloned().collect(),
+            &blocks.iter().filter(|block| block["text"].as_str().is_some_and(is_typed)).cloned().collect(),
         ),
         None => text_of(content),
     };
-    // A subagent's prompt and reply are the main agent's tool call.
-    let spoken = line.is_meta != Some(true) && line.is_sidechain != Some(true) && typed(&text);
+    // A subagent's prompt and reply are the main agent's tool call, and a notice of a usage limit is no reply.
+    let spoken = ![line.is_meta, line.is_sidechain, line.is_api_error_message].contains(&Some(true));
     let mut events: Vec<Capture> =
         spoken.then(|| origin.message(event_type, &text)).flatten().into_iter().collect();
     events.extend(content.as_array().into_iter().flatten().filter_map(|block| tool_block(transcript, block)));
@@ -82,7 +84,10 @@ fn tool_block(transcript: &mut Transcript, block: &Value) -> Option<Capture> {
     }
     let id = block["tool_use_id"].as_str()?;
     let (name, input) = transcript.calls.remove(id)?;
-    let exit =
-        if block["is_error"] == true { Some(1) } else { (input["run_in_background"] != true).then_some(0) };
-    transcript.origin.tool(Some(id), &name, input, text_of(&block["content"]).into(), exit)
+    let (output, failed) = (text_of(&block["content"]), block["is_error"] == true);
+    if failed && NOT_RUN.iter().any(|start| output.starts_with(start)) {
+        return None;
+    }
+    let exit = if failed { Some(1) } else { (input["run_in_background"] != true).then_some(0) };
+    transcript.origin.tool(Some(id), &name, input, output.into(), exit)
 }

@@ -1,10 +1,14 @@
 //! Codex's rollout files, in the forms before and after its version 0.147.
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Parsed, Transcript, text_of};
+use super::{Agent, Parsed, Transcript, text_of, wire};
 use crate::memory::Capture;
 use crate::memory::model::EventType;
 
@@ -31,6 +35,8 @@ const BOOKKEEPING: [&str; 20] = [
     "Plan",
 ];
 
+const TAIL_BYTES: u64 = 256 << 10;
+
 #[derive(Deserialize)]
 struct WireLine {
     timestamp: Option<String>,
@@ -50,9 +56,10 @@ fn unwrapped(value: &Value) -> Value {
 }
 
 pub fn read(transcript: &mut Transcript, line: &[u8]) -> Result<Parsed> {
-    let WireLine { timestamp, kind, payload } = serde_json::from_slice(line)?;
+    let WireLine { timestamp, kind, payload } = wire::parse(line)?;
     let origin = &mut transcript.origin;
     origin.set_time(timestamp.as_deref());
+    origin.turn = payload["turn_id"].as_str().map(Into::into).or(origin.turn.take());
     let event = match kind.as_str() {
         "session_meta" | "turn_context" => {
             origin.session = payload["id"]
@@ -73,6 +80,25 @@ pub fn read(transcript: &mut Transcript, line: &[u8]) -> Result<Parsed> {
         _ => return Ok(Parsed::Unknown(kind)),
     };
     Ok(Parsed::Events(event.into_iter().collect()))
+}
+
+/// Codex's hooks give no exit code, but the end of its rollout file may hold it already.
+pub fn exit_of(rollout: &Path, call: &str) -> Option<i32> {
+    let size = rollout.metadata().ok().filter(|meta| meta.is_file())?.len();
+    let (mut file, mut tail) = (File::open(rollout).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(size.saturating_sub(TAIL_BYTES)))
+        .and_then(|_| file.read_to_end(&mut tail))
+        .ok()?;
+    let mut transcript = Transcript::new(Agent::Codex, rollout, Path::new(""));
+    let mut lines = tail
+        .split(|byte| *byte == b'\n')
+        .filter(|line| memchr::memmem::find(line, call.as_bytes()).is_some());
+    lines.find_map(|line| match transcript.read(line).ok()? {
+        Parsed::Events(captures) => {
+            captures.into_iter().find(|capture| capture.identity == call)?.trace.run?.exit
+        }
+        Parsed::Unknown(_) => None,
+    })
 }
 
 /// Fails with the item's type if that is unknown.
@@ -100,8 +126,12 @@ fn item_event<'a>(transcript: &mut Transcript, item: &'a Value) -> Result<Option
                 .into_iter()
                 .map(|key| unwrapped(&item[key]))
                 .find(|input| !input.is_null());
-            let name =
-                [&item["namespace"], &item["name"]].into_iter().filter_map(Value::as_str).collect::<String>();
+            let name = [&item["namespace"], &item["name"]]
+                .into_iter()
+                .filter_map(Value::as_str)
+                .map(|part| part.trim_end_matches('_'))
+                .collect::<Vec<_>>()
+                .join("__");
             transcript.calls.extend(id.map(|id| {
                 (id.into(), (if name.is_empty() { "shell".into() } else { name }, input.unwrap_or_default()))
             }));

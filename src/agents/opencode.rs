@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OpenFlags};
 use serde_json::Value;
 
-use super::{Agent, Origin, Parsed, text_of};
+use super::{Agent, Origin, Parsed, text_of, wire};
 use crate::memory::Capture;
 use crate::memory::model::EventType;
 
@@ -77,8 +77,14 @@ pub fn read_database(
                     session,
                     cwd: directory.map_or_else(|| cwd.into(), Into::into),
                     at,
+                    turn: None,
                 };
-                Ok(record(&origin, &role.unwrap_or_default(), &serde_json::from_str(&data)?, table == "part"))
+                Ok(record(
+                    &origin,
+                    &role.unwrap_or_default(),
+                    &wire::parse(data.as_bytes())?,
+                    table == "part",
+                ))
             };
             each(parse())?;
         }

@@ -61,10 +61,14 @@ pub fn json_server(text: &str, section: &str, entry: Option<Value>) -> Result<St
         }
         (Some(old), Some(new)) if old.to_serde_value().is_some_and(|old| program(&old) == program(&new)) => {}
         (Some(old), Some(new)) => {
-            match old.object_value().and_then(|old| old.get("command")).filter(|_| new["command"].is_string())
-            {
-                Some(command) => command.set_value(input(program(&new))),
-                None => old.set_value(input(new)),
+            let command = old.object_value().and_then(|old| old.get("command"));
+            let words = command.as_ref().and_then(|command| command.array_value());
+            match (words.and_then(|words| words.elements().first()?.as_string_lit()), command) {
+                (Some(first), _) if new["command"].is_array() => {
+                    drop(first.replace_with(input(program(&new))))
+                }
+                (_, Some(command)) if new["command"].is_string() => command.set_value(input(program(&new))),
+                _ => old.set_value(input(new)),
             }
         }
         (None, Some(new)) => drop(child(&object, section)?.append(NAME, input(new))),
@@ -144,6 +148,8 @@ pub fn toml_server(text: &str, program: Option<&str>) -> Result<String> {
                 .context("its `mcp_servers.termkeep` is not a table")?;
             entry.insert("command", value(program));
             entry.entry("args").or_insert(value(toml_edit::Array::from_iter(["mcp"])));
+            // Codex gives a server only the variables that are named, and its hooks all of them.
+            entry.entry("env_vars").or_insert(value(toml_edit::Array::from_iter(["TERMKEEP_HOME"])));
         }
     }
     Ok(if text.contains("\r\n") {

@@ -76,7 +76,10 @@ pub fn plan(agent: Agent, binary: Option<&Path>) -> Result<Vec<Change>> {
                 home::variable("CLAUDE_CONFIG_DIR").unwrap_or(home::user_home()?).join(".claude.json");
             vec![
                 stdio(state)?,
-                hooks("settings.json", &[&SHARED_EVENTS[..], &["PostToolUseFailure"]].concat())?,
+                hooks(
+                    "settings.json",
+                    &[&SHARED_EVENTS[..], &["PostToolUseFailure", "StopFailure"]].concat(),
+                )?,
             ]
         }
         Agent::Codex => vec![
@@ -111,12 +114,14 @@ fn backup_path(path: &Path) -> PathBuf {
 
 fn edit(path: PathBuf, part: &'static str, change: impl FnOnce(&str) -> Result<String>) -> Result<Change> {
     let attempt = || {
+        ensure!(path.exists() || !path.is_symlink(), "it is a link to a file that does not exist");
         let before = path.exists().then(|| fs::read_to_string(&path)).transpose()?;
         let text = before.as_deref().unwrap_or_default();
         let body = text.trim_start_matches('\u{feff}');
         let after = text[..text.len() - body.len()].to_owned() + &change(body)?;
         // A file that only ever held termkeep's entries goes with them.
         let emptied = after.chars().all(|c| c.is_whitespace() || "{}".contains(c))
+            && !path.is_symlink()
             && (before.is_none() || (after != text && !backup_path(&path).exists()));
         anyhow::Ok((
             before.clone(),

@@ -5,21 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::memory::model::{Run, Trace, strings};
-use crate::work::runs_termkeep;
 
-/// The names under which this server is likely to be registered.
-const SERVERS: [&str; 4] = ["termkeep", "termless", "rekord", "termyte"];
-const OWN_TOOLS: [&str; 9] = [
-    "term_run",
-    "term_start",
-    "term_send",
-    "term_wait",
-    "term_read",
-    "term_screenshot",
-    "term_resize",
-    "term_stop",
-    "term_list",
-];
 const SHELLS: [&str; 8] = [
     "bash",
     "shell",
@@ -32,6 +18,9 @@ const SHELLS: [&str; 8] = [
 ];
 const EDITORS: [&str; 7] =
     ["edit", "write", "multiedit", "notebookedit", "apply_patch", "patch", "str_replace"];
+const EXIT_HEADS: [&str; 3] = ["Exit code: ", "Exit code ", "Process exited with code "];
+const OTHER_HEADS: [&str; 4] =
+    ["Chunk ID: ", "Wall time: ", "Original token count: ", "Total output lines: "];
 const PATCH_HEADS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 pub fn trace(name: &str, input: Value, output: Value, exit: Option<i32>, cwd: &Path) -> Trace {
@@ -44,7 +33,7 @@ pub fn trace(name: &str, input: Value, output: Value, exit: Option<i32>, cwd: &P
     if let Some(command) = command(&input).filter(|_| SHELLS.contains(&kind.as_str())) {
         let cwd = input["workdir"].as_str().map_or_else(|| cwd.into(), |dir| cwd.join(dir));
         trace.run = Some(Run { command, exit: reported_exit(&output).or(exit), cwd, ..Run::default() });
-        trace.tool_output = output;
+        trace.tool_output = without_heading(output);
     } else if EDITORS.contains(&kind.as_str()) {
         let text = strings(&input);
         let patched = text
@@ -52,7 +41,7 @@ pub fn trace(name: &str, input: Value, output: Value, exit: Option<i32>, cwd: &P
             .filter_map(|line| PATCH_HEADS.iter().find_map(|head| line.strip_prefix(head)))
             .map(|file| file.trim().to_owned());
         // An edit that succeeded answers with the file, which is in the repository anyway.
-        match exit.unwrap_or(0) {
+        match reported_exit(&output).or(exit).unwrap_or(0) {
             0 => trace.files_modified = path.into_iter().chain(patched).collect(),
             _ => trace.tool_output = output,
         }
@@ -92,27 +81,21 @@ fn reported_exit(output: &Value) -> Option<i32> {
             .into_iter()
             .find_map(|key| i32::try_from(within[key].as_i64()?).ok())
     };
-    let heading = |line: &str| {
-        ["Exit code: ", "Exit code ", "Process exited with code "]
-            .iter()
-            .find_map(|head| line.strip_prefix(head)?.trim().parse().ok())
-    };
+    let heading =
+        |line: &str| EXIT_HEADS.iter().find_map(|head| line.strip_prefix(head)?.trim().parse().ok());
     field(output)
         .or_else(|| field(&output["metadata"]))
         .or_else(|| output.as_str()?.lines().take(4).take_while(|line| *line != "Output:").find_map(heading))
 }
 
-/// Such a call may hold a typed password, and its result is termkeep's own text.
-pub fn is_termkeep(trace: &Trace) -> bool {
-    let name = trace.tool_name.as_deref().unwrap_or_default().to_lowercase();
-    // In OpenCode 2 a model calls tools from code.
-    let scripted = || {
-        trace.tool_input["code"]
-            .as_str()
-            .is_some_and(|code| SERVERS.iter().any(|server| code.contains(&format!("tools.{server}"))))
-    };
-    SERVERS.iter().any(|server| name.contains(server))
-        || OWN_TOOLS.iter().any(|tool| name.ends_with(tool))
-        || trace.run.as_ref().is_some_and(|run| runs_termkeep(&run.command))
-        || scripted()
+/// The output without the lines that agents put before it, so that an error reads the same from all of them.
+fn without_heading(output: Value) -> Value {
+    let Some(text) = output.as_str() else { return output };
+    let mut lines = text.split_inclusive('\n').peekable();
+    while lines
+        .next_if(|line| EXIT_HEADS.iter().chain(&OTHER_HEADS).any(|head| line.starts_with(head)))
+        .is_some()
+    {}
+    lines.next_if(|line| line.trim_end() == "Output:");
+    lines.collect::<String>().into()
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Subcommand, ValueEnum};
 use serde_json::json;
 
@@ -16,8 +16,9 @@ use crate::import::{self, Tally};
 use crate::tools::Toolbox;
 use crate::{home, mcp};
 
-/// An agent waits for its hook, so a hook gives up before the agent does.
-const HOOK_LIMIT: Duration = Duration::from_millis(900);
+/// An agent waits 3 seconds for its hook, so a hook gives up sooner: on its input, and then on its work.
+const HOOK_INPUT_LIMIT: Duration = Duration::from_millis(700);
+const HOOK_WORK_LIMIT: Duration = Duration::from_millis(2200);
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -88,20 +89,30 @@ impl Command {
 
 /// Whatever goes wrong, the agent sees a hook that succeeded. Exit code 2 would erase the user's prompt.
 pub fn run_hook(agent: Option<&str>) -> ExitCode {
-    let agent = agent.and_then(|name| Agent::from_str(name, true).ok()).filter(|agent| agent.has_hooks());
-    let (answer, answered) = std::sync::mpsc::channel();
-    std::thread::spawn(move || {
-        answer.send(agent.map_or_else(
-            || Err(anyhow::anyhow!("name the agent: claude-code, codex or opencode")),
-            |agent| hook::handle(agent, io::stdin()),
-        ))
-    });
-    match answered.recv_timeout(HOOK_LIMIT) {
-        Ok(Ok(Some(context))) => drop(writeln!(io::stdout(), "{context}")),
-        Ok(Err(error)) => output::remark(&format!("termkeep hook: {error:#}")),
-        Ok(Ok(None)) | Err(_) => {}
+    let named = |name: &str| Agent::from_str(name, true).ok().filter(|agent| agent.has_hooks());
+    let attempt = || {
+        // Flags that this version does not know may come before the name.
+        let agent =
+            agent.and_then(named).or_else(|| std::env::args_os().find_map(|word| named(word.to_str()?)));
+        let agent = agent.context("name the agent: claude-code, codex or opencode")?;
+        let event = within(HOOK_INPUT_LIMIT, || hook::read(io::stdin())).context("no event came")?;
+        within(HOOK_WORK_LIMIT, move || hook::handle(agent, event))
+    };
+    match attempt() {
+        Ok(answer) => answer.iter().for_each(|answer| drop(writeln!(io::stdout(), "{answer}"))),
+        Err(error) => output::remark(&format!("termkeep hook: {error}")),
     }
     ExitCode::SUCCESS
+}
+
+/// Also turns a panic into an error.
+fn within<T: Send + 'static>(
+    limit: Duration,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let (answer, answered) = std::sync::mpsc::channel();
+    std::thread::Builder::new().spawn(move || answer.send(work()))?;
+    answered.recv_timeout(limit).context("it did not finish in time")?
 }
 
 fn run_import(tools: &Toolbox, source: Source, path: Option<PathBuf>) -> Result<Tally> {
