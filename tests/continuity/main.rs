@@ -1,0 +1,17 @@
+//! Tasks, fixes, briefings, hooks, transcripts and setup, through the real binary.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod agent;
+mod briefing;
+mod fixes;
+mod footprint;
+mod fuzz;
+mod hooks;
+mod plugin;
+mod setup;
+mod story;
+mod tasks;
+mod termyte;
+mod transcripts;

@@ -1,0 +1,194 @@
+//! Registering with agents, in a scratch home.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use crate::agent::{Conversation, prompts};
+use crate::support::{BINARY, Client, Run, Sandbox, Value, json};
+
+const AGENTS: [&str; 5] = ["claude-code", "codex", "opencode", "cursor", "gemini"];
+const SERVERS: &str = "{\n    // mine\n    \"zeta\": 1.50,\n\n    \"mcpServers\": {\n        \"other\": { \"command\": \"x\" } /* too */\n    },\n    \"alpha\": \"é\"\n}\n";
+const HOOKS: &str = "{\n  \"zeta\": 1,\n  \"hooks\": {\n    \"Stop\": [\n      { \"hooks\": [{ \"type\": \"command\", \"command\": \"say done\" }] }\n    ]\n  }\n}\n";
+const FILES: [(&str, &str, &str); 7] = [
+    ("claude-code", ".claude.json", SERVERS),
+    ("claude-code", ".claude/settings.json", HOOKS),
+    (
+        "codex",
+        ".codex/config.toml",
+        "# mine\nmodel = 'x' # too\n\n[mcp_servers.other]\ncommand = \"x\"\n\n[tui]\nalpha = 1\n",
+    ),
+    ("codex", ".codex/hooks.json", HOOKS),
+    ("opencode", ".config/opencode/opencode.jsonc", "{\n\t// mine\n\t\"theme\": \"x\",\n}\n"),
+    ("cursor", ".cursor/mcp.json", SERVERS),
+    ("gemini", ".gemini/settings.json", SERVERS),
+];
+
+fn setup(sandbox: &Sandbox, flags: &[&str]) -> Run {
+    sandbox.cli(&[&["setup"], &AGENTS[..], flags].concat())
+}
+
+/// Every file of the home, with its text.
+fn files(sandbox: &Sandbox) -> BTreeMap<String, String> {
+    let found =
+        Run::of(sandbox.program("find").args([".", "-type", "f"]).current_dir(&sandbox.home), b"").ok();
+    found.text.lines().map(|path| (path[2..].into(), sandbox.read(sandbox.home.join(path)))).collect()
+}
+
+fn parsed(sandbox: &Sandbox, file: &str) -> Value {
+    serde_json::from_str(&sandbox.read(sandbox.home.join(file))).unwrap()
+}
+
+#[test]
+fn what_setup_writes_in_an_empty_home_runs_and_can_be_undone() {
+    let sandbox = Sandbox::new();
+    // A path that a shell would split.
+    let binary = sandbox.root.join("my 'tools'/termkeep");
+    fs::create_dir(binary.parent().unwrap()).unwrap();
+    Run::of(sandbox.program("cp").arg(BINARY).arg(&binary), b"").ok();
+    Run::of(sandbox.program(&binary).arg("setup").args(AGENTS).arg("--yes"), b"")
+        .ok()
+        .has("/hooks and trust");
+
+    let codex: Value = toml::from_str(&sandbox.read(sandbox.home.join(".codex/config.toml"))).unwrap();
+    let servers = [".claude.json", ".cursor/mcp.json", ".gemini/settings.json"]
+        .map(|file| parsed(&sandbox, file)["mcpServers"].take());
+    for servers in servers.iter().chain([&codex["mcp_servers"]]) {
+        assert_eq!(
+            (&servers["termkeep"]["command"], &servers["termkeep"]["args"]),
+            (&json!(binary), &json!(["mcp"]))
+        );
+    }
+    let opencode = parsed(&sandbox, ".config/opencode/opencode.json");
+    assert_eq!(opencode["mcp"]["termkeep"], json!({"type": "local", "command": [binary, "mcp"]}));
+    let mut server = sandbox.program(&binary);
+    server.arg("mcp");
+    assert_eq!(Client::connect(server, "test").tools().len(), 16);
+    for (agent, file) in [("claude-code", ".claude/settings.json"), ("codex", ".codex/hooks.json")] {
+        let hook = parsed(&sandbox, file)["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"].take();
+        let event =
+            Conversation::new(&sandbox, agent, agent).payload("UserPromptSubmit", json!({"prompt": agent}));
+        Run::of(sandbox.program("sh").args(["-c", hook.as_str().unwrap()]), event.as_bytes()).ok();
+    }
+    assert_eq!(prompts(&sandbox), ["claude-code", "codex"]);
+
+    fs::remove_dir_all(sandbox.data()).unwrap();
+    sandbox.cli(&["setup", "--undo", "--yes"]).ok();
+    assert_eq!(files(&sandbox), BTreeMap::new());
+    setup(&sandbox, &["--undo"]).ok().has("nothing to undo");
+}
+
+#[test]
+fn other_entries_comments_and_order_survive_setup_and_undo() {
+    for newline in ["\n", "\r\n"] {
+        let sandbox = Sandbox::new();
+        for (_, file, text) in FILES {
+            sandbox.write(sandbox.home.join(file), text.replace('\n', newline));
+        }
+        let before = files(&sandbox);
+        setup(&sandbox, &["--yes"]).ok();
+        let after = files(&sandbox);
+        for (file, old) in &before {
+            let mut new = after[file].chars();
+            assert!(
+                after[file].contains("termkeep") && old.chars().all(|c| new.any(|kept| kept == c)),
+                "{}",
+                after[file]
+            );
+            assert_eq!(after[file].matches('\n').count(), after[file].matches(newline).count(), "{file}");
+            assert_eq!(&after[&format!("{file}.termkeep-backup")], old);
+        }
+        assert_eq!(setup(&sandbox, &[]).ok().text.matches("already set up").count(), AGENTS.len());
+        assert_eq!(files(&sandbox), after);
+        setup(&sandbox, &["--undo", "--yes"]).ok();
+        let mut undone = files(&sandbox);
+        undone.retain(|file, _| !file.ends_with("-backup"));
+        assert_eq!(undone, before);
+    }
+}
+
+#[test]
+fn setup_shows_the_change_and_asks() {
+    let sandbox = Sandbox::new();
+    setup(&sandbox, &["--dry-run", "--yes"])
+        .ok()
+        .has(".cursor/mcp.json")
+        .has(BINARY)
+        .has("nothing was changed");
+    setup(&sandbox, &[]).failed().has("pass --yes");
+    for answer in ["n\n", "\n"] {
+        sandbox.cli_with_input(&["setup", "cursor"], answer).ok().has("nothing was changed");
+    }
+    assert_eq!(fs::read_dir(&sandbox.home).unwrap().count(), 0);
+    sandbox.cli_with_input(&["setup", "cursor"], "y\n").ok().has("cursor: set up");
+    assert_eq!(Vec::from_iter(files(&sandbox).keys()), [".cursor/mcp.json"]);
+}
+
+#[test]
+fn with_no_name_it_sets_up_the_agents_that_are_there() {
+    let sandbox = Sandbox::new().with_env("PATH", "");
+    sandbox.cli(&["setup", "--yes"]).failed().has("no agent was found");
+    let moved = sandbox.root.join("moved");
+    fs::create_dir(&moved).unwrap();
+    let sandbox = sandbox.with_env("CODEX_HOME", moved.to_str().unwrap());
+    sandbox.cli(&["setup", "--yes"]).ok().has("codex: set up").lacks("claude");
+    assert!(moved.join("hooks.json").exists() && !sandbox.home.join(".codex").exists());
+}
+
+#[test]
+fn a_file_that_cannot_be_parsed_stops_everything() {
+    for (agent, file, _) in FILES {
+        for broken in ["{\"a\": 1 \"b\": 2}", "[1, 2]", "{\"mcpServers\": 1, \"mcp\": 1, \"hooks\": 1}"] {
+            let sandbox = Sandbox::new();
+            sandbox.write(sandbox.home.join(file), broken);
+            sandbox.cli(&["setup", agent, "--yes"]).failed().has(file);
+            assert_eq!(files(&sandbox), BTreeMap::from([(file.into(), broken.into())]));
+        }
+    }
+}
+
+#[test]
+fn a_link_stays_a_link_and_a_file_keeps_its_mode() {
+    let sandbox = Sandbox::new();
+    let (link, target) = (sandbox.home.join(".claude.json"), sandbox.root.join("dotfile.json"));
+    symlink(&target, &link).unwrap();
+    sandbox.cli(&["setup", "claude-code", "--yes"]).failed().has("a link to a file that does not exist");
+    fs::set_permissions(sandbox.write(&target, "{}\n"), fs::Permissions::from_mode(0o640)).unwrap();
+    for (flags, registered) in [(&["--yes"][..], true), (&["--yes", "--undo"], false)] {
+        setup(&sandbox, flags).ok();
+        assert!(link.is_symlink());
+        assert_eq!(sandbox.read(&target).contains("termkeep"), registered);
+        assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    }
+}
+
+#[test]
+fn a_moved_binary_is_followed_and_the_users_flags_stay() {
+    let sandbox = Sandbox::new();
+    let write = |file, value: Value| sandbox.write(sandbox.home.join(file), value.to_string());
+    let old = json!({"type": "command", "command": "/old/termkeep hook claude-code"});
+    write(".claude/settings.json", json!({"hooks": {"Stop": [{"hooks": [old, {"command": "say done"}]}]}}));
+    write(
+        ".claude.json",
+        json!({"mcpServers": {"termkeep": {"command": "/old/termkeep", "args": ["mcp", "--tools=all"]}}}),
+    );
+    write(
+        ".config/opencode/opencode.json",
+        json!({"mcp": {"termkeep": {"command": ["/old/termkeep", "mcp", "--tools=all"]}}}),
+    );
+    setup(&sandbox, &["--yes"]).ok();
+    let binary = fs::canonicalize(BINARY).unwrap();
+    assert_eq!(
+        parsed(&sandbox, ".claude.json")["mcpServers"]["termkeep"],
+        json!({"command": binary, "args": ["mcp", "--tools=all"]})
+    );
+    assert_eq!(
+        parsed(&sandbox, ".config/opencode/opencode.json")["mcp"]["termkeep"]["command"],
+        json!([binary, "mcp", "--tools=all"])
+    );
+    let stop = parsed(&sandbox, ".claude/settings.json")["hooks"]["Stop"].to_string();
+    assert!(
+        stop.contains("say done") && !stop.contains("/old/") && stop.matches("hook claude-code").count() == 1,
+        "{stop}"
+    );
+}
