@@ -1,1 +1,27 @@
-fn main() {}
+//! How well and how fast memory answers, through the real binary.
+//!
+//! `cargo bench --bench memory -- [FOLDER] [speed] [scale]`. A folder holds `NAME.traces.jsonl` and
+//! `NAME.questions.jsonl`. With no section named, `speed` runs.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod history;
+mod recall;
+mod speed;
+
+use std::path::Path;
+
+fn main() {
+    let mut sections: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    if sections.is_empty() {
+        sections.push("speed".into());
+    }
+    for section in sections {
+        match section.as_str() {
+            "speed" => speed::run(100_000),
+            "scale" => speed::run(1_000_000),
+            folder => recall::run(Path::new(folder)),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! What each operation costs in a project with a long history.
+
+use std::time::Duration;
+
+use crate::history::History;
+use crate::support::harness::{Client, Random, Sandbox, json};
+use crate::support::{Server, interleaved, millis, time};
+
+fn measure(name: &str, rounds: usize, work: impl FnMut(usize) -> Duration) {
+    let mut times: Vec<Duration> = (0..rounds).map(work).collect();
+    times.sort();
+    println!("{name:<34}{:>10}{:>10}", millis(times[rounds / 2]), millis(times[rounds * 95 / 100]));
+}
+
+pub fn run(traces: usize) {
+    let (sandbox, mut history) = (Sandbox::new(), History(Random(1)));
+    sandbox.commit("start");
+    let file = sandbox.root.join("history.jsonl");
+    history.write(&file, traces);
+    let import = || sandbox.cli(&["import", "traces", file.to_str().unwrap()]).ok();
+    let seconds = time(|| import().is(&format!("imported={traces}"))).as_secs_f64();
+    let size: u64 = sandbox.stored_files().iter().map(|path| path.metadata().unwrap().len()).sum();
+    println!(
+        "\n{traces} traces: {} MB imported and derived from at {:.0} a second, into {} MB",
+        file.metadata().unwrap().len() / 1_000_000,
+        traces as f64 / seconds,
+        size / 1_000_000
+    );
+    println!("{:<34}{:>10}{:>10}", "", "median", "p95");
+    calls(&sandbox, &mut history);
+    hooks(&sandbox, &mut history);
+    commands(&sandbox);
+}
+
+fn calls(sandbox: &Sandbox, history: &mut History) {
+    let mut server = Server::start(sandbox);
+    for (tool, field) in [("memory_write", "body"), ("remember", "text")] {
+        measure(tool, 500, |_| {
+            let arguments = json!({field: history.words(15)});
+            time(|| server.call(tool, arguments))
+        });
+    }
+    for tool in ["termyte.search", "recall", "termyte.context"] {
+        measure(&format!("{tool}, 1 to 12 words"), 240, |round| {
+            let arguments = json!({"query": history.words(1 + round % 12)});
+            time(|| server.call(tool, arguments))
+        });
+    }
+}
+
+/// Each is a whole process, from its start to its exit.
+fn hooks(sandbox: &Sandbox, history: &mut History) {
+    for event in ["PostToolUse", "UserPromptSubmit", "Stop", "SessionStart"] {
+        measure(&format!("{event} hook"), 40, |round| {
+            let payload = json!({
+                "hook_event_name": event,
+                "session_id": format!("hooked-{round}"),
+                "cwd": sandbox.project,
+                "prompt": history.words(15),
+                "last_assistant_message": history.words(40),
+                "tool_name": "Bash",
+                "tool_input": {"command": "ls"},
+                "tool_response": {"stdout": history.words(100)},
+            });
+            time(|| sandbox.cli_with_input(&["hook", "claude-code"], payload.to_string()).ok())
+        });
+    }
+}
+
+fn commands(sandbox: &Sandbox) {
+    let run = |client: &Client| time(|| client.call("term_run", json!({"command": "true"})));
+    let (with, without) = (sandbox.mcp(&[]), sandbox.mcp(&["--disable", "memory"]));
+    let [with, without] = interleaved(300, [&mut |_| run(&with), &mut |_| run(&without)]);
+    println!("{:<34}{:>10}", "term_run true, remembered", millis(with));
+    println!("{:<34}{:>10}", "term_run true, --disable memory", millis(without));
+}
