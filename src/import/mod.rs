@@ -90,12 +90,7 @@ pub fn memories(memory: &Memory, path: &Path) -> Result<Tally> {
         Ok(())
     })?;
     let offered = lines.len();
-    tally.stored(
-        offered,
-        memory.store.write(|db| {
-            lines.into_iter().try_fold(0, |new, line| Ok(new + usize::from(memory.merge(db, project, line)?)))
-        })?,
-    );
+    tally.stored(offered, memory.merge(project, lines)?);
     Ok(tally)
 }
 

@@ -128,10 +128,7 @@ pub fn rekord(work: Work, projects: &Path, recordings: &Path) -> Result<Tally> {
                 match dir(&record).and_then(|dir| Ok((dir, portable(record)?))) {
                     Ok((dir, line)) => {
                         let project = work.memory.place(&mut places, &dir)?.0;
-                        tally.stored(
-                            1,
-                            work.memory.store.write(|db| work.memory.merge(db, project, line))?.into(),
-                        );
+                        tally.stored(1, work.memory.merge(project, vec![line])?);
                     }
                     Err(error) => tally.skip(&path, Some(number), error),
                 }

@@ -30,7 +30,7 @@ struct WireTrace {
     tool_input: Value,
     #[serde(default)]
     tool_output: Value,
-    exit_code: Option<i32>,
+    exit_code: Option<Value>,
     files_read: Option<Vec<String>>,
     files_modified: Option<Vec<String>>,
 }
@@ -42,12 +42,19 @@ fn id(value: Option<Value>) -> Option<String> {
         .filter(|id| !id.is_empty())
 }
 
+/// A number may have been written as text.
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
+}
+
+fn exit_code(value: &Value) -> Result<i32> {
+    let whole = number(value).filter(|number| f64::from(*number as i32) == *number);
+    whole.map(|number| number as i32).with_context(|| format!("the exit_code {value} is not a whole number"))
+}
+
 /// Epoch milliseconds, or seconds, or RFC 3339.
 fn time(value: &Value) -> Result<i64> {
-    let number = value
-        .as_f64()
-        .or_else(|| value.as_str()?.trim().parse().ok())
-        .filter(|number| (0.0..1e14).contains(number));
+    let number = number(value).filter(|number| (0.0..1e14).contains(number));
     let ms = number.map(|number| if (1e9..1e10).contains(&number) { number * 1000.0 } else { number } as i64);
     ms.or_else(|| clock::parse_iso(value.as_str()?))
         .with_context(|| format!("the timestamp {value} is neither epoch milliseconds nor RFC 3339"))
@@ -65,8 +72,9 @@ impl WireTrace {
             .or(guessed.into_iter().find(|(has, _)| *has).map(|(_, kind)| kind))
             .context("it has no event_type")?;
         let at = self.timestamp.as_ref().map(time).transpose()?;
+        let exit = self.exit_code.as_ref().map(exit_code).transpose()?;
         let mut trace = match self.tool_name {
-            Some(name) => tool_call::trace(&name, self.tool_input, self.tool_output, self.exit_code, cwd),
+            Some(name) => tool_call::trace(&name, self.tool_input, self.tool_output, exit, cwd),
             None => Trace { tool_input: self.tool_input, tool_output: self.tool_output, ..Trace::default() },
         };
         (trace.files_read, trace.files_modified) = (

@@ -42,7 +42,7 @@ impl Memory {
     pub fn derive(&self, until: Instant) -> Result<()> {
         while self.store.read(|db| db.next_job())?.is_some() {
             let mut current = None;
-            let worked = self.store.write(|db| {
+            let worked = self.store.write_by(until, |db| {
                 let mut traces = 0;
                 while traces < BATCH
                     && let Some(session) = db.next_job()?

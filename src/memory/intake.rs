@@ -103,14 +103,18 @@ impl Memory {
         captures: Vec<Capture>,
         also: impl FnOnce(&Db) -> Result<()>,
     ) -> Result<usize> {
-        captures.iter().try_for_each(|capture| self.place(places, &capture.cwd).map(drop))?;
-        self.store.write(|db| {
-            also(db)?;
-            captures.into_iter().try_fold(0, |new, capture| {
-                let (project, checkout) = &places.0[&capture.cwd];
-                Ok(new
-                    + usize::from(self.add_trace(db, (*project, checkout), capture, &Witness::default())?.1))
-            })
+        self.find_places(places, &captures)?;
+        self.store.write(|db| also(db).and_then(|()| self.add_placed(db, places, captures)))
+    }
+
+    fn find_places(&self, places: &mut Places, captures: &[Capture]) -> Result<()> {
+        captures.iter().try_for_each(|capture| self.place(places, &capture.cwd).map(drop))
+    }
+
+    fn add_placed(&self, db: &Db, places: &Places, captures: Vec<Capture>) -> Result<usize> {
+        captures.into_iter().try_fold(0, |new, capture| {
+            let (project, checkout) = &places.0[&capture.cwd];
+            Ok(new + usize::from(self.add_trace(db, (*project, checkout), capture, &Witness::default())?.1))
         })
     }
 
@@ -139,7 +143,9 @@ impl Memory {
         let (read, mut places) =
             (|path: &Path| serde_json::from_slice(&fs::read(path).ok()?).ok(), Places::default());
         for batch in self.spooled().chunks(100) {
-            self.add_traces(&mut places, batch.iter().filter_map(|path| read(path)).collect(), |_| Ok(()))?;
+            let captures: Vec<Capture> = batch.iter().filter_map(|path| read(path)).collect();
+            self.find_places(&mut places, &captures)?;
+            self.store.write_by(until, |db| self.add_placed(db, &places, captures))?;
             batch.iter().for_each(|path| drop(fs::remove_file(path)));
             if Instant::now() > until {
                 break;

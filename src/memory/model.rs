@@ -147,7 +147,11 @@ impl Body for Trace {
         let command = self.run.as_mut().map(|run| &mut run.command);
         redact_all(
             redactor,
-            texts.chain(command).chain(&mut self.files_read).chain(&mut self.files_modified),
+            texts
+                .chain(command)
+                .chain([&mut self.agent])
+                .chain(&mut self.files_read)
+                .chain(&mut self.files_modified),
         );
         redactor.json(&mut self.tool_input);
         redactor.json(&mut self.tool_output);

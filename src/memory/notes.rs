@@ -236,7 +236,11 @@ impl Memory {
                 Event::Harmful if note.status != Status::Superseded => note.status = Status::Conflicted,
                 _ => {}
             }
-            db.update(&mut record)?;
+            // A merge goes by the time of a change, and must carry this one.
+            match record.body.status {
+                Status::Conflicted => save(db, &mut record, Status::Conflicted)?,
+                _ => db.update(&mut record)?,
+            }
             let Some(text) = correction else { return Ok((record, None)) };
             let Note { kind, tags, files, .. } = record.body.clone();
             let mut right = Note { text, kind, tags, files, author: self.author(), ..Note::default() };

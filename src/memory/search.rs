@@ -8,18 +8,23 @@ use super::query::Query;
 use super::{Entry, Memory};
 use crate::store::{Db, Document, Kind, Postings, ProjectId, SessionKey, label};
 
-/// How many postings are read in all, and how many documents are ranked. Both bound a search's time.
-const POSTINGS: usize = 24_000;
-const CANDIDATES: usize = 700;
+/// How many postings are read in all, and how many documents are ranked besides four for each hit
+/// that is asked for. Both bound a search's time.
+const POSTINGS: usize = 16_000;
+const CANDIDATES: usize = 300;
 const K1: f64 = 1.2;
-const B: f64 = 0.6;
-/// What a term is worth when it stands one and two turns away. A short turn leans on those around it.
-const NEIGHBOURS: [f64; 2] = [0.45, 0.3];
-const SHORT_TURN: u32 = 60;
-const SESSION_WEIGHT: f64 = 0.3;
-const DATE_WEIGHT: f64 = 6.0;
+/// BM25's `b`, for short records and for long ones. A longer remark says more; a longer page only rambles.
+const B: [f64; 2] = [0.45, 0.9];
+/// Up to this many words, a turn of a conversation leans on those around it.
+const SHORT: u32 = 60;
+/// What a term is worth to a short turn when it stands this many turns away.
+const NEIGHBOURS: [(i64, f64); 4] = [(-2, 0.25), (-1, 0.7), (1, 0.35), (2, 0.25)];
+/// How many of the best hits bring their answers with them, if they are questions.
+const QUESTIONS: usize = 20;
+const SESSION_WEIGHT: f64 = 0.25;
+const DATE_WEIGHT: f64 = 8.0;
 /// A hit that is this much weaker than the best is noise.
-const NOISE: f64 = 0.08;
+const NOISE: f64 = 0.05;
 
 #[derive(Clone, Copy, Default)]
 pub enum Scope {
@@ -64,12 +69,25 @@ struct Candidate {
     document: Document,
     /// How often it has each term.
     counts: Vec<f64>,
+    /// It follows a question that matches, so it is related whatever its own words.
+    answers: bool,
+}
+
+impl Candidate {
+    fn short_turn(&self) -> Option<(SessionKey, i64)> {
+        self.document.session.zip(self.document.turn).filter(|_| self.document.length <= SHORT)
+    }
+
+    fn matched(&self, query: &Query) -> usize {
+        query.chunks_in(|term| self.counts[term] > 0.0)
+    }
 }
 
 impl Search<'_> {
     /// Reads a `type` filter: a kind of record, `all`, or a memory's own type.
     pub fn of_type(name: Option<&str>) -> Search<'_> {
-        match name.map(str::trim).filter(|name| *name != "all").map(|name| (name, Kind::named(name))) {
+        let searched = |name| Kind::named(name).filter(|kind| Kind::SEARCHED.contains(kind));
+        match name.map(str::trim).filter(|name| *name != "all").map(|name| (name, searched(name))) {
             None => Search::default(),
             Some((_, Some(kind))) => Search { kinds: vec![kind], ..Search::default() },
             Some((name, None)) => {
@@ -101,14 +119,23 @@ impl Memory {
                         .collect::<Vec<_>>()
                 })
                 .collect();
-            let corpus = Corpus::gather(db, &lists, &mut query, thrift)?;
+            let mut corpus = Corpus::gather(db, &lists, &mut query, search.limit, thrift)?;
+            let mut ranked = corpus.rank(&query);
+            if search.files.is_empty() && corpus.add_answers(db, &ranked)? {
+                ranked = corpus.rank(&query);
+            }
             let mut hits = Vec::new();
-            for (index, score) in
-                corpus.rank(&query).into_iter().take(search.limit.saturating_mul(2).saturating_add(10))
-            {
+            for (index, score) in ranked.into_iter().take(search.limit.saturating_mul(2).saturating_add(10)) {
                 let candidate = &corpus.candidates[index];
+                // Only a memory's standing can lift it past those before it.
+                if hits.len() >= search.limit
+                    && candidate.document.id.kind != Kind::Memory
+                    && hits.iter().filter(|hit: &&Hit| hit.score >= score).count() >= search.limit
+                {
+                    continue;
+                }
                 if let Some(entry) = Entry::load(db, candidate.document.id)? {
-                    let matched = (query.chunks_in(|term| candidate.counts[term] > 0.0), query.chunk_count());
+                    let matched = (candidate.matched(&query), query.chunk_count());
                     hits.push(Hit { score: score * entry.standing_factor(), entry, matched });
                 }
             }
@@ -164,8 +191,8 @@ struct Corpus {
 }
 
 impl Corpus {
-    fn gather(db: &Db, lists: &[Postings], query: &mut Query, thrift: usize) -> Result<Self> {
-        let candidates = CANDIDATES / thrift;
+    fn gather(db: &Db, lists: &[Postings], query: &mut Query, limit: usize, thrift: usize) -> Result<Self> {
+        let candidates = (CANDIDATES + 4 * limit.min(500)) / thrift;
         let (mut totals, mut sizes) = (HashMap::<Kind, (i64, i64)>::new(), Vec::new());
         for list in lists {
             let ((documents, length), sum) =
@@ -178,7 +205,8 @@ impl Corpus {
         let most =
             |size: f64| (((POSTINGS / query.terms.len().max(4)) as f64 * size / all) as usize + 300) / thrift;
         let mosts: Vec<usize> = lists.iter().map(|(_, size)| most(*size)).collect();
-        let (mut scores, mut weights, mut common) = (HashMap::<i64, f64>::new(), Vec::new(), Vec::new());
+        let (mut scores, mut weights, mut common) =
+            (HashMap::<i64, f64>::with_capacity(POSTINGS.min(all as usize) / thrift), Vec::new(), Vec::new());
         for (index, term) in query.terms.iter_mut().enumerate() {
             let read = |term: &str| {
                 lists
@@ -245,6 +273,7 @@ impl Corpus {
             let at_start = |at: &usize| *at == 0 || terms.as_bytes()[at - 1] == b' ';
             Candidate {
                 document,
+                answers: false,
                 counts: finders
                     .iter()
                     .map(|finder| finder.find_iter(terms.as_bytes()).filter(at_start).count() as f64)
@@ -260,9 +289,31 @@ impl Corpus {
         Ok(Self { candidates, weights, mean_length })
     }
 
-    fn bm25(&self, counts: impl Iterator<Item = f64>, relative_length: f64) -> f64 {
-        let norm = K1 * (1.0 - B + B * relative_length);
-        counts.zip(&self.weights).map(|(count, weight)| weight * count * (K1 + 1.0) / (count + norm)).sum()
+    /// Takes in the turns that answer the best hits. Returns whether there were any.
+    fn add_answers(&mut self, db: &Db, ranked: &[(usize, f64)]) -> Result<bool> {
+        let mut any = false;
+        for (index, _) in ranked.iter().take(QUESTIONS) {
+            let asking = &self.candidates[*index];
+            let Some((session, _)) = asking.short_turn() else { continue };
+            let id = asking.document.id;
+            if Entry::require(db, id)?.text().contains('?')
+                && let Some(document) = db.document_after(session, id)?
+                && self.candidates.iter().all(|known| known.document.id != document.id)
+            {
+                let answer = Candidate { document, counts: vec![0.0; self.weights.len()], answers: true };
+                any = true;
+                self.candidates.extend(answer.short_turn().map(|_| answer));
+            }
+        }
+        Ok(any)
+    }
+
+    fn bm25(&self, counts: &[f64], norm: f64) -> f64 {
+        counts
+            .iter()
+            .zip(&self.weights)
+            .map(|(count, weight)| weight * count * (K1 + 1.0) / (count + K1 * norm))
+            .sum()
     }
 
     /// The related candidates with their scores, best first.
@@ -270,35 +321,22 @@ impl Corpus {
         let turns: HashMap<(SessionKey, i64), &Candidate> = self
             .candidates
             .iter()
-            .filter_map(|candidate| {
-                Some((candidate.document.session.zip(candidate.document.turn)?, candidate))
-            })
+            .filter_map(|candidate| Some((candidate.short_turn()?, candidate)))
             .collect();
         let sessions = self.session_scores();
-        let score = |Candidate { document, counts }: &Candidate| {
-            let mut counts = counts.clone();
-            if let Some((session, turn)) =
-                document.session.zip(document.turn).filter(|_| document.length <= SHORT_TURN)
-            {
-                for (distance, share) in (1..).zip(NEIGHBOURS) {
-                    let near = [turn - distance, turn + distance]
-                        .into_iter()
-                        .filter_map(|turn| turns.get(&(session, turn)));
-                    for other in near.filter(|other| other.document.length <= SHORT_TURN) {
-                        counts
-                            .iter_mut()
-                            .zip(&other.counts)
-                            .for_each(|(count, theirs)| *count += share * theirs);
-                    }
+        let score = |candidate: &Candidate| {
+            let (document, mut counts) = (&candidate.document, candidate.counts.clone());
+            if let Some((session, turn)) = candidate.short_turn() {
+                for (distance, share) in NEIGHBOURS {
+                    let theirs =
+                        turns.get(&(session, turn + distance)).into_iter().flat_map(|other| &other.counts);
+                    counts.iter_mut().zip(theirs).for_each(|(count, theirs)| *count += share * theirs);
                 }
             }
-            let own = self
-                .bm25(counts.into_iter(), f64::from(document.length) / self.mean_length[&document.id.kind]);
-            let around = document
-                .session
-                .and_then(|session| sessions.get(&session))
-                .filter(|_| document.turn.is_some())
-                .unwrap_or(&own);
+            let mean = self.mean_length[&document.id.kind];
+            let b = B[usize::from(mean > f64::from(SHORT))];
+            let own = self.bm25(&counts, 1.0 - b + b * f64::from(document.length) / mean);
+            let around = candidate.short_turn().map_or(own, |(session, _)| sessions[&session]);
             (own + SESSION_WEIGHT * around + DATE_WEIGHT * query.date_fit(document.at))
                 * kind_weight(document.id.kind)
         };
@@ -306,7 +344,7 @@ impl Corpus {
             .candidates
             .iter()
             .enumerate()
-            .filter(|(_, candidate)| query.chunks_in(|term| candidate.counts[term] > 0.0) > 0);
+            .filter(|(_, candidate)| candidate.answers || candidate.matched(query) > 0);
         let mut ranked: Vec<(usize, f64)> =
             related.map(|(index, candidate)| (index, score(candidate))).collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -324,7 +362,7 @@ impl Corpus {
             let counts = sessions.entry(session).or_insert_with(|| vec![0.0; self.weights.len()]);
             counts.iter_mut().zip(&candidate.counts).for_each(|(sum, count)| *sum += count);
         }
-        sessions.into_iter().map(|(session, counts)| (session, self.bm25(counts.into_iter(), 1.0))).collect()
+        sessions.into_iter().map(|(session, counts)| (session, self.bm25(&counts, 1.0))).collect()
     }
 }
 

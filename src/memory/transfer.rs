@@ -2,6 +2,7 @@
 //!
 //! A line is a memory with the traces that it rests on. Links go by global ids.
 
+use std::collections::HashMap;
 use std::io::Write;
 
 use anyhow::{Result, ensure};
@@ -80,21 +81,36 @@ impl Memory {
         })
     }
 
-    /// Returns whether it is new here. Of two copies of one memory, the one changed last wins.
-    pub fn merge(
+    /// Returns how many are new here. Of two copies of one memory, the one changed last wins.
+    pub fn merge(&self, project: ProjectId, lines: Vec<Portable>) -> Result<usize> {
+        self.store.write(|db| {
+            let (mut new, mut local, mut links) = (0, HashMap::new(), Vec::new());
+            for mut line in lines {
+                let (global_id, replaces) = (line.global_id.clone(), std::mem::take(&mut line.replaces));
+                let (id, is_new) = self.merge_one(db, project, line)?;
+                new += usize::from(is_new);
+                local.insert(global_id, id);
+                links.extend(replaces.into_iter().map(|old| (id, old)));
+            }
+            // A memory may replace one that comes later in the file.
+            for (id, old) in links {
+                let old = local.get(&old).copied().or(db.by_global_id(project, &old)?);
+                old.filter(|old| *old != id).map_or(Ok(()), |old| link(db, id, old))?;
+            }
+            Ok(new)
+        })
+    }
+
+    fn merge_one(
         &self,
         db: &Db,
         project: ProjectId,
-        Portable { global_id, created_at, mut note, replaces, traces, .. }: Portable,
-    ) -> Result<bool> {
+        Portable { global_id, created_at, mut note, traces, .. }: Portable,
+    ) -> Result<(Id, bool)> {
         let place = Place { project, session: None, at: created_at };
         note.redact(&self.caller.redactor);
         let known = db.by_global_id(project, &global_id)?.map(|id| db.require::<Note>(id)).transpose()?;
-        (note.evidence, note.superseded_by) = (Vec::new(), None);
-        note.supersedes = replaces
-            .iter()
-            .filter_map(|old| db.by_global_id(project, old).transpose())
-            .collect::<Result<_>>()?;
+        (note.evidence, note.supersedes, note.superseded_by) = (Vec::new(), Vec::new(), None);
         for PortableTrace { global_id, session, at, trace } in traces {
             let insert = || {
                 let (session, turn) = db.note_trace(project, [&session, &trace.agent, ""], at, false)?;
@@ -110,26 +126,35 @@ impl Memory {
         let twin = if known.is_none() && note.is_current() { same_as(db, place, &note)? } else { None };
         let (record, new) = match known.or(twin) {
             Some(mut record) if note.updated_at > record.body.updated_at => {
-                let Note { evidence, superseded_by, .. } = record.body;
+                let Note { evidence, supersedes, superseded_by, .. } = record.body;
+                let superseded_by = superseded_by.filter(|_| note.status == Status::Superseded);
                 note.evidence.retain(|id| !evidence.contains(id));
-                record.body =
-                    Note { evidence: [evidence, note.evidence.clone()].concat(), superseded_by, ..note };
+                record.body = Note {
+                    evidence: [evidence, note.evidence.clone()].concat(),
+                    supersedes,
+                    superseded_by,
+                    ..note
+                };
                 db.update(&mut record).map(|()| (record, false))?
             }
             Some(record) => (record, false),
             None => (db.insert(global_id, place, note)?, true),
         };
-        for old in record.body.supersedes.iter().filter(|old| **old != record.id) {
-            if let Some(mut old) = db
-                .get::<Note>(old.number)?
-                .filter(|old| old.body.status == Status::Superseded && old.body.superseded_by.is_none())
-            {
-                old.body.superseded_by = Some(record.id);
-                db.update(&mut old)?;
-            }
-        }
-        Ok(new)
+        Ok((record.id, new))
     }
+}
+
+fn link(db: &Db, new: Id, old: Id) -> Result<()> {
+    let (mut new, mut old): (Record<Note>, Record<Note>) = (db.require(new)?, db.require(old)?);
+    if !new.body.supersedes.contains(&old.id) {
+        new.body.supersedes.push(old.id);
+        db.update(&mut new)?;
+    }
+    if old.body.status == Status::Superseded && old.body.superseded_by.is_none() {
+        old.body.superseded_by = Some(new.id);
+        db.update(&mut old)?;
+    }
+    Ok(())
 }
 
 /// An observation or an episode is derived, so the traces under it travel in its place.

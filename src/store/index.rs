@@ -175,9 +175,16 @@ impl Db<'_> {
         )
     }
 
+    /// The next record of the same kind in a session.
+    pub fn document_after(&self, session: SessionKey, id: Id) -> Result<Option<Document>> {
+        let query = "SELECT row FROM records INDEXED BY records_by_session WHERE session = ? AND kind = ? AND number > ? ORDER BY number LIMIT 1";
+        self.document(self.number(query, (session, id.kind, id.number))?, |document, _| document)
+    }
+
     pub fn clear_index(&self) -> Result<()> {
         let statements = "DROP TABLE IF EXISTS postings; DELETE FROM documents; DELETE FROM document_totals; \
-            CREATE VIRTUAL TABLE postings USING fts5(tokens, content='', detail=none, columnsize=0, tokenize='ascii')";
+            CREATE VIRTUAL TABLE postings USING fts5(tokens, content='', detail=none, columnsize=0, tokenize='ascii'); \
+            INSERT INTO postings (postings, rank) VALUES ('hashsize', 33554432)";
         Ok(self.sql.execute_batch(statements)?)
     }
 

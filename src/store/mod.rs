@@ -11,13 +11,14 @@ use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 pub use feedback::{Event, FeedbackRow};
 pub use index::{Document, Postings, Searchable, label};
 pub use projects::{Identity, ProjectId};
 pub use records::{Body, Id, Kind, Place, Record, Select};
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
 pub use sessions::{AgentSession, Job, SessionKey};
 
@@ -67,7 +68,13 @@ impl Store {
 
     /// A write that can be done later, and so should not keep its caller waiting.
     pub fn write_if_free<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.transaction("BEGIN IMMEDIATE", self.patience.min(Duration::from_millis(300)), work)
+        self.write_by(Instant::now() + Duration::from_millis(300), work)
+    }
+
+    /// A write that waits for other writers no longer than `until`.
+    pub fn write_by<T>(&self, until: Instant, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        let left = until.saturating_duration_since(Instant::now());
+        self.transaction("BEGIN IMMEDIATE", self.patience.min(left), work)
     }
 
     fn transaction<T>(
@@ -91,7 +98,8 @@ impl Store {
     pub fn scrub(&self) -> Result<()> {
         self.write(|db| db.execute("INSERT INTO postings (postings) VALUES ('optimize')", []))?;
         self.connected(self.patience, |sql| {
-            sql.execute_batch("VACUUM")?;
+            // The copy that VACUUM makes is as large as the database, so it goes to a file.
+            sql.execute_batch("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY")?;
             let busy: bool = sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
             ensure!(!busy, "it is deleted, but another process is reading, so old copies stay in the write-ahead log for now");
             Ok(())
@@ -128,6 +136,8 @@ impl Store {
         let sql = Connection::open(&self.path)?;
         sql.busy_timeout(patience)?;
         sql.set_prepared_statement_cache_capacity(96);
+        // Otherwise SQLite compiles a statement again whenever its LIMIT is bound.
+        sql.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         if self.version(&sql)? < MIGRATIONS.len() {
             // SQLite does not wait its turn to change the journal mode, so the first users take turns here.
             let turn = File::open(dir)?;
@@ -136,7 +146,7 @@ impl Store {
             } else {
                 turn.lock()?
             }
-            let began = std::time::Instant::now();
+            let began = Instant::now();
             while let Err(error) = sql.pragma_update(None, "journal_mode", "WAL") {
                 ensure!(
                     error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && began.elapsed() < patience,

@@ -63,7 +63,7 @@ impl Db<'_> {
         )?;
         let create = || {
             let insert = "INSERT INTO sessions (project, name, agent, workspace, started_at, active_at) VALUES (?1, ?2, ?3, ?4, ?5, ?5)";
-            self.execute(insert, (project, &name, agent, workspace, at))
+            self.execute(insert, (project, &name, self.redactor.text(agent), workspace, at))
                 .map(|_| (SessionKey(self.sql.last_insert_rowid()), 0))
         };
         let (key, turn): (SessionKey, i64) = known.map_or_else(create, Ok)?;

@@ -1,11 +1,12 @@
 //! Text to search terms. Records and queries go through the same steps, so a query is never syntax.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
+use unicode_normalization::char::{decompose_canonical, is_combining_mark};
 
 const MAX_TERM: usize = 64;
 const MAX_CACHED: usize = 200_000;
@@ -76,30 +77,33 @@ fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{3ffff}')
 }
 
+fn without_accents(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    let (mut bare, mut rest) = (String::with_capacity(text.len()), text);
+    // Normalising is slow, so it is kept to the runs that are not ASCII.
+    while let Some(start) = rest.bytes().position(|byte| !byte.is_ascii()) {
+        let end =
+            rest.bytes().skip(start).position(|byte| byte.is_ascii()).map_or(rest.len(), |len| start + len);
+        bare += &rest[..start];
+        for c in rest[start..end].nfkc() {
+            match c {
+                'ß' => bare += "ss",
+                'ø' | 'Ø' => bare.push('o'),
+                'ł' | 'Ł' => bare.push('l'),
+                _ if is_unspaced(c) => bare.push(c),
+                _ => decompose_canonical(c, |part| bare.extend((!is_combining_mark(part)).then_some(part))),
+            }
+        }
+        rest = &rest[end..];
+    }
+    (bare + rest).into()
+}
+
 /// Calls `each` with every term of `text`: lower case, without accents, and stemmed.
 pub fn each(text: &str, mut each: impl FnMut(&str, Role)) {
-    let folded;
-    let text = if text.is_ascii() {
-        text
-    } else {
-        let bare = |c: char| {
-            let letters = c.to_string().nfd().filter(|c| !is_combining_mark(*c)).collect::<String>();
-            if is_unspaced(c) {
-                c.into()
-            } else {
-                letters.replace('ß', "ss").replace(['ø', 'Ø'], "o").replace(['ł', 'Ł'], "l")
-            }
-        };
-        folded = text.nfkc().fold(String::new(), |mut out, c| {
-            if c.is_ascii() {
-                out.push(c)
-            } else {
-                out += &bare(c)
-            }
-            out
-        });
-        &folded
-    };
+    let text = without_accents(text);
     let in_word =
         |c: char| c.is_ascii_alphanumeric() || (!c.is_ascii() && c.is_alphanumeric() && !is_unspaced(c));
     let (mut whole, mut part, mut parts) = (String::new(), String::new(), 0);

@@ -1,10 +1,12 @@
 //! Work in progress, saved outside the repository and brought back on request.
 
-use std::ffi::OsString;
+use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Task, Work};
@@ -33,7 +35,7 @@ pub struct Checkpoint {
     pub changed_files: Vec<String>,
     pub conflicts: Vec<String>,
     pub patches: Vec<Patch>,
-    /// How many untracked files are saved, and those that were too large.
+    /// How many untracked files are saved, and those that were too large or unreadable.
     pub untracked: usize,
     pub skipped: Vec<String>,
     /// Its folder under `snapshots/`.
@@ -157,7 +159,8 @@ impl Work<'_> {
             let source = checkout.root.join(&change.path);
             let fits = fs::symlink_metadata(&source)
                 .ok()
-                .filter(|meta| !meta.is_dir() && meta.len() <= limit.min(room));
+                .filter(|meta| !meta.is_dir() && meta.len() <= limit.min(room))
+                .filter(|meta| meta.is_symlink() || (meta.is_file() && fs::File::open(&source).is_ok()));
             let Some(meta) = fits.filter(|_| !source.starts_with(self.memory.caller.home.path())) else {
                 checkpoint.skipped.push(change.name());
                 continue;
@@ -197,62 +200,23 @@ impl Work<'_> {
             "restoring would overwrite work in {}; commit or stash it first",
             excerpt::line(&dirty.join(", "), 300)
         );
-        let (saved, mut missing) = (self.checkpoint_dir(checkpoint).join(UNTRACKED), Vec::new());
-        let kept = files_under(&saved);
-        ensure!(
-            kept.len() == checkpoint.untracked,
-            "this checkpoint's files are gone from {}",
-            saved.display()
-        );
-        for source in kept {
-            let target = checkout.root.join(source.strip_prefix(&saved)?);
-            let blocked = target
-                .ancestors()
-                .skip(1)
-                .take_while(|dir| *dir != checkout.root)
-                .any(|dir| dir.symlink_metadata().is_ok_and(|meta| !meta.is_dir()));
-            match fs::symlink_metadata(&target) {
-                Err(_) if !blocked => missing.push((source, target)),
-                Ok(_) if fingerprint(&source) == fingerprint(&target) => {}
-                _ => bail!("restoring would overwrite {}; move it away first", target.display()),
-            }
-        }
         let present = |kind: &&str| checkpoint.patches.iter().any(|patch| patch.kind == *kind);
         let patches: Vec<(&str, PathBuf)> = ["staged", "unstaged"]
             .into_iter()
             .filter(present)
             .map(|kind| (kind, self.patch_path(checkpoint, kind)))
             .collect();
-        let apply = |option: Option<&str>, patch: &Path| {
-            checkout.git(
-                ["apply", "--whitespace=nowarn"]
-                    .into_iter()
-                    .chain(option)
-                    .map(OsString::from)
-                    .chain([patch.into()]),
-            )
+        let patched = match patches.is_empty() {
+            true => HashSet::new(),
+            false => self.try_patches(&checkout, checkpoint, &patches)?,
         };
+        let missing = self.missing_files(&checkout, checkpoint, &patched)?;
         if !patches.is_empty() {
-            // The second patch builds on the first, so they are tried as one.
-            let both = tempfile::NamedTempFile::new_in(self.checkpoint_dir(checkpoint))
-                .context("this checkpoint's files are gone")?;
-            fs::write(
-                &both,
-                patches.iter().map(|(_, path)| fs::read(path)).collect::<Result<Vec<_>, _>>()?.concat(),
-            )?;
-            let origin =
-                checkpoint.commit.as_ref().filter(|commit| checkout.commit().as_ref() != Some(commit));
-            let advice = origin
-                .map(|commit| format!("; it was taken at commit {commit}, so check that out first"))
-                .unwrap_or_default();
-            apply(Some("--check"), both.path()).with_context(|| {
-                format!("the checkpoint does not fit this working tree, and nothing was changed{advice}")
-            })?;
             checkout.git(["update-index", "-q", "--refresh"])?;
         }
-        patches
-            .iter()
-            .try_for_each(|(kind, path)| apply((*kind == "staged").then_some("--index"), path).map(drop))?;
+        patches.iter().try_for_each(|(kind, path)| {
+            apply(&checkout, if *kind == "staged" { &["--index"] } else { &[] }, path).map(drop)
+        })?;
         missing.iter().try_for_each(|(source, target)| {
             target
                 .parent()
@@ -261,6 +225,79 @@ impl Work<'_> {
                 .with_context(|| format!("cannot write {}", target.display()))
         })
     }
+
+    /// Checks that the patches apply, and returns the files that they touch.
+    fn try_patches(
+        &self,
+        checkout: &Project,
+        checkpoint: &Checkpoint,
+        patches: &[(&str, PathBuf)],
+    ) -> Result<HashSet<PathBuf>> {
+        // The second patch builds on the first, so they are tried as one.
+        let both = tempfile::NamedTempFile::new_in(self.checkpoint_dir(checkpoint))
+            .context("this checkpoint's files are gone")?;
+        fs::write(
+            &both,
+            patches.iter().map(|(_, path)| fs::read(path)).collect::<Result<Vec<_>, _>>()?.concat(),
+        )?;
+        let origin = checkpoint.commit.as_ref().filter(|commit| checkout.commit().as_ref() != Some(commit));
+        let advice = origin
+            .map(|commit| format!("; it was taken at commit {commit}, so check that out first"))
+            .unwrap_or_default();
+        let listing = apply(checkout, &["--check", "--numstat", "-z"], both.path()).with_context(|| {
+            format!("the checkpoint does not fit this working tree, and nothing was changed{advice}")
+        })?;
+        let names =
+            listing.split(|byte| *byte == 0).filter_map(|row| row.splitn(3, |byte| *byte == b'\t').nth(2));
+        Ok(names.map(|name| checkout.root.join(OsStr::from_bytes(name))).collect())
+    }
+
+    /// The saved untracked files that have to be copied, and where to. Nothing may be in their way
+    /// but what the patches delete.
+    fn missing_files(
+        &self,
+        checkout: &Project,
+        checkpoint: &Checkpoint,
+        patched: &HashSet<PathBuf>,
+    ) -> Result<Vec<(PathBuf, PathBuf)>> {
+        let (saved, mut missing) = (self.checkpoint_dir(checkpoint).join(UNTRACKED), Vec::new());
+        let kept = files_under(&saved);
+        ensure!(
+            kept.len() == checkpoint.untracked,
+            "this checkpoint's files are gone from {}",
+            saved.display()
+        );
+        let is_emptied = |dir: &Path| {
+            let files = files_under(dir);
+            !files.is_empty() && files.iter().all(|file| patched.contains(file))
+        };
+        for source in kept {
+            let target = checkout.root.join(source.strip_prefix(&saved)?);
+            let mut folders = target.ancestors().skip(1).take_while(|dir| *dir != checkout.root);
+            let obstacle = folders.find(|dir| dir.symlink_metadata().is_ok_and(|meta| !meta.is_dir()));
+            let free = match (obstacle, fs::symlink_metadata(&target)) {
+                (Some(obstacle), _) => patched.contains(obstacle),
+                (None, Err(_)) => true,
+                (None, Ok(meta)) if meta.is_dir() => is_emptied(&target),
+                (None, Ok(_)) if patched.contains(&target) => true,
+                (None, Ok(_)) if fingerprint(&source) == fingerprint(&target) => continue,
+                (None, Ok(_)) => false,
+            };
+            ensure!(
+                free,
+                "restoring would overwrite {}; move it away first",
+                obstacle.unwrap_or(&target).display()
+            );
+            missing.push((source, target));
+        }
+        Ok(missing)
+    }
+}
+
+fn apply(checkout: &Project, options: &[&str], patch: &Path) -> Result<Vec<u8>> {
+    checkout.git(
+        ["apply", "--whitespace=nowarn"].iter().chain(options).map(OsStr::new).chain([patch.as_os_str()]),
+    )
 }
 
 /// Copies a file or a link. `mode` is what it gets if it is executable, and less the execute bits otherwise.

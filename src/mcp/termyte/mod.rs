@@ -134,6 +134,11 @@ fn invalid<T>(field: &str, message: impl Into<String>) -> Result<T> {
     bail!(BadArgument { field: field.into(), message: message.into() })
 }
 
+/// Termyte trims a string, and takes a blank one as absent.
+fn given(text: &Option<String>) -> Option<&str> {
+    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
 fn within(
     field: &str,
     value: Option<i64>,
@@ -218,7 +223,7 @@ fn feedback(cx: &Cx, args: FeedbackArgs) -> Result<Reply> {
         &args.id,
         args.event,
         args.correction_text.as_deref(),
-        args.context_injection_id.as_deref().map(str::trim),
+        given(&args.context_injection_id),
     ) {
         Ok((record, replacement)) => Reply::json(
             json!({ "accepted": true, "recorded": true, "memoryId": record.id.number, "event": args.event, "replacement": replacement }),

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{invalid, lines_or, rows, within};
+use super::{given, invalid, lines_or, rows, within};
 use crate::digest;
 use crate::mcp::Half::Memory;
 use crate::mcp::tool::Effect::Reads;
@@ -96,7 +96,7 @@ fn search(cx: &Cx, args: SearchArgs, default_limit: usize) -> Result<Vec<Hit>> {
         return invalid("query", "it must not be empty");
     }
     let (limit, memory) = (within("limit", args.limit, 1..=100, default_limit)?, &cx.tools.memory);
-    let scope = match args.repo_id.map(|repo| memory.find_project(repo.trim())).transpose()? {
+    let scope = match given(&args.repo_id).map(|repo| memory.find_project(repo)).transpose()? {
         None => Scope::Own,
         Some(Some(project)) => Scope::Project(project),
         Some(None) => return Ok(Vec::new()),
@@ -110,7 +110,7 @@ fn search(cx: &Cx, args: SearchArgs, default_limit: usize) -> Result<Vec<Hit>> {
         kinds,
         note_type: None,
         files,
-        session: args.session_id.as_deref().map(str::trim),
+        session: given(&args.session_id),
         limit,
     })
 }
@@ -140,7 +140,7 @@ fn context(cx: &Cx, args: ContextArgs) -> Result<Reply> {
     let args: SearchArgs = crate::mcp::tool::parse(args.search)?;
     let (query, of_memories) =
         (args.query.clone(), matches!(args.kind, None | Some(Type::All | Type::Memory)));
-    let task = (of_memories && args.repo_id.is_none())
+    let task = (of_memories && given(&args.repo_id).is_none())
         .then(|| cx.tools.work().find_task(None))
         .transpose()?
         .flatten();

@@ -75,6 +75,8 @@ CREATE TABLE document_totals (
     PRIMARY KEY (project, kind)
 ) WITHOUT ROWID;
 CREATE VIRTUAL TABLE postings USING fts5(tokens, content='', detail=none, columnsize=0, tokenize='ascii');
+-- Enough to hold the terms of one batch of an import, which then makes one segment.
+INSERT INTO postings (postings, rank) VALUES ('hashsize', 33554432);
 
 -- A session with traces that nothing has been derived from yet.
 CREATE TABLE jobs (
