@@ -125,7 +125,7 @@ fn edit(path: PathBuf, part: &'static str, change: impl FnOnce(&str) -> Result<S
             && (before.is_none() || (after != text && !backup_path(&path).exists()));
         anyhow::Ok((
             before.clone(),
-            Some(after).filter(|after| !emptied && !(after.is_empty() && part == "hooks")),
+            Some(after).filter(|after| !(emptied || after.is_empty() && part == "hooks")),
         ))
     };
     let (before, after) = attempt().with_context(|| {

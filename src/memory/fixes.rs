@@ -177,10 +177,8 @@ fn signature(run: &Run, error: &[String]) -> String {
 
 fn failed(run: &Run, output: &str) -> Option<i32> {
     // `grep` and `test` say "no" by failing, and then print nothing.
-    run.exit.filter(|exit| {
-        ![0, INTERRUPTED].contains(exit)
-            && !(output.trim().is_empty() && only_looks(&run.command) && !is_assertion(&run.command))
-    })
+    let said_no = output.trim().is_empty() && only_looks(&run.command) && !is_assertion(&run.command);
+    run.exit.filter(|exit| !said_no && ![0, INTERRUPTED].contains(exit))
 }
 
 impl Memory {

@@ -242,9 +242,11 @@ fn calls_to_termkeep_are_not_captured_under_any_name() {
 }
 
 #[test]
-fn the_time_that_each_agent_was_last_heard_is_kept() {
+fn doctor_tells_hooks_that_fire_from_hooks_that_never_did() {
     let sandbox = repository();
+    sandbox.cli(&["setup", "claude-code", "codex", "--yes"]).ok();
     Conversation::new(&sandbox, "codex", "two").prompt("Hello");
-    assert!(sandbox.read(sandbox.data().join("heard/codex")).parse::<i64>().unwrap() > 0);
-    assert!(!sandbox.data().join("heard/claude-code").exists());
+    let report = sandbox.cli(&["doctor"]).stdout;
+    let line = |agent| report.lines().find(|line| line.contains(agent)).unwrap_or_default();
+    assert!(line(" codex").contains("last heard from") && line(" claude-code").contains("never"), "{report}");
 }
