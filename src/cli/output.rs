@@ -34,10 +34,7 @@ impl Output {
     pub fn finish(self, result: Result<ExitCode>) -> ExitCode {
         result.unwrap_or_else(|error| {
             // Whoever closed the pipe has read all that they wanted.
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-            {
+            if io_kind(&error) == Some(io::ErrorKind::BrokenPipe) {
                 return ExitCode::SUCCESS;
             }
             if self.json {
@@ -47,6 +44,13 @@ impl Output {
             ExitCode::FAILURE
         })
     }
+}
+
+fn io_kind(error: &anyhow::Error) -> Option<io::ErrorKind> {
+    error.chain().find_map(|cause| {
+        let in_json = || cause.downcast_ref::<serde_json::Error>()?.io_error_kind();
+        cause.downcast_ref::<io::Error>().map(io::Error::kind).or_else(in_json)
+    })
 }
 
 fn is_colour(sequence: crate::ansi::Sequence) -> bool {

@@ -49,6 +49,8 @@ pub struct Resume {
     pub at_ms: u64,
     /// Output that rebuilds the terminal as it stood then.
     pub keyframe: String,
+    /// How many lines of the log had left the screen.
+    pub lines: u64,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -94,12 +94,12 @@ impl Recording {
             return Ok((screen, Tail { first: end.lines + 1, lines: Vec::new() }));
         }
         let events = self.events(u64::MAX)?;
+        let before = events.lines_before;
         let replay = Replay::new(events.header().size, redactor.clone()).until(events, u64::MAX)?;
         let last = segments::LOG.list(&self.dir).pop().unwrap_or(1);
         let text = fs::read(segments::LOG.path(&self.dir, last)).unwrap_or_default();
-        Ok((
-            replay.screen(),
-            Tail { first: last + memchr::memchr_iter(b'\n', &text).count() as u64, ..replay.tail() },
-        ))
+        // A host can die between its write to the cast and its write to the log.
+        let (stored, tail) = (last + memchr::memchr_iter(b'\n', &text).count() as u64, replay.tail());
+        Ok((replay.screen(), Tail { first: stored.max(before.saturating_add(tail.first)), ..tail }))
     }
 }

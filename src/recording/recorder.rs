@@ -89,7 +89,11 @@ impl Recorder {
                 terminal.keyframe(|screen| view::masked(screen, terminal, &self.redactor, self.context));
             let rotated = self.cast.rotate(self.cast.number() + 1, GAP);
             self.check(rotated);
-            let header = header(&self.recording.meta, terminal.size(), Some(Resume { at_ms, keyframe }));
+            let header = header(
+                &self.recording.meta,
+                terminal.size(),
+                Some(Resume { at_ms, keyframe, lines: terminal.first_open_line() - 1 }),
+            );
             self.encoder = Encoder::start(Version::V3, header, &mut self.cast.buffer);
             self.flush();
         } else if self.cast.buffer.len() > FLUSH_BYTES {

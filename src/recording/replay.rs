@@ -32,6 +32,8 @@ pub struct Events {
     decoder: Decoder,
     framer: Framer,
     queued: VecDeque<Event>,
+    /// The lines of the log before the last keyframe that was played.
+    pub(super) lines_before: u64,
 }
 
 impl Events {
@@ -41,6 +43,7 @@ impl Events {
             decoder: Decoder::open(path)?,
             framer: Framer::default(),
             queued: VecDeque::new(),
+            lines_before: 0,
         };
         events.queue_keyframe();
         Ok(events)
@@ -67,6 +70,7 @@ impl Events {
 
     fn queue_keyframe(&mut self) {
         if let Some(resume) = self.decoder.header.resume.take() {
+            self.lines_before = resume.lines;
             let repaint = Data::Output(format!("\x1bc{}", self.framer.text(resume.keyframe.as_bytes())));
             self.queued.extend(
                 [Data::Resize(self.decoder.header.size), repaint]

@@ -123,7 +123,13 @@ fn database(work: Work, fix: bool, may_store: bool) -> Vec<Check> {
         health.jobs.iter().filter(|job| job.is_dead()).filter_map(|job| job.error.as_deref()).collect();
     vec![
         match health.damage.first() {
-            None => fine("database", format!("intact, {}", size(files::size_of(&path)))),
+            None => fine(
+                "database",
+                format!(
+                    "intact, {}",
+                    size(files::size_of(&path) + files::size_of(&path.with_extension("db-wal")))
+                ),
+            ),
             Some(damage) => flag(
                 "database",
                 Level::Fault,

@@ -23,6 +23,7 @@ async function show() {
   // The link that was followed is about to go, and the keyboard must not be left nowhere.
   if (main.contains(document.activeElement)) main.focus();
   main.replaceChildren(make("div", {}, ...(content ?? [])));
+  scrollTo(0, 0);
 }
 
 addEventListener("unhandledrejection", (event) => report(event.reason));

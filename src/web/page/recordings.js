@@ -23,7 +23,7 @@ async function list(filter) {
 function row({ about, commands, failed, duration }) {
   const seconds = Math.round((duration ?? 0) / 1000);
   const length = duration !== null && (seconds < 120 ? `${seconds}s` : `${Math.round(seconds / 60)} min`);
-  const details = faint(counted(commands, "command"), length, about.agent, age(about.started_at));
+  const details = faint(commands > 0 && counted(commands, "command"), length, about.agent, age(about.started_at));
   const command = make("code", { className: "clip grow faint" }, about.command);
   const failures = failed > 0 && commands > 1 && badge(`${failed} failed`, "bad");
   return make("a", { className: "card", href: `#/recordings/${about.id}` }, box("bar", make("strong", {}, about.session), state(about), failures, command, details));

@@ -111,6 +111,8 @@ function one(session, signal) {
     live.send({ paste: event.clipboardData?.getData("text/plain") ?? "" });
   };
   setTyping(false);
+  // Until the first screen, there is no connection to type into.
+  take.hidden = true;
   return [
     box("bar", make("h1", {}, session.session), live.status, live.doing, link(`#/recordings/${session.id}`, "Recording"), take, stop),
     box("bar", faint(session.cwd, `started ${age(session.started_at)} by ${session.agent}`)),

@@ -1,0 +1,12 @@
+//! What a person meets: the page, doctor, gc and the command line, and the promises that releases keep.
+
+mod browser;
+mod command_line;
+mod doctor;
+mod gc;
+mod interface;
+mod layers;
+mod page;
+mod releases;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,147 @@
+//! The page's server, spoken to in plain HTTP.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Stdio};
+
+use crate::support::{Sandbox, fake_token};
+
+pub struct Ui {
+    server: Child,
+    pub link: String,
+    port: u16,
+    token: String,
+}
+
+impl Ui {
+    pub fn start(sandbox: &Sandbox) -> Self {
+        let mut server =
+            sandbox.command(&["ui", "--port", "0", "--no-open"]).stdout(Stdio::piped()).spawn().unwrap();
+        let link = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let (port, token) = link.strip_prefix("http://127.0.0.1:").unwrap().split_once("/?token=").unwrap();
+        Self { server, port: port.parse().unwrap(), token: token.into(), link }
+    }
+
+    /// Gives the status, and the response: all of it, or of an upgrade the first line.
+    fn ask(&self, request: &str, headers: &[&str], body: &str) -> (u16, String) {
+        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        let usual = [format!("Host: 127.0.0.1:{}", self.port), "Connection: close".into()];
+        let usual = usual
+            .iter()
+            .map(String::as_str)
+            .filter(|usual| !headers.iter().any(|given| given[..5] == usual[..5]));
+        let headers: String =
+            usual.chain(headers.iter().copied()).flat_map(|header| [header, "\r\n"]).collect();
+        write!(stream, "{request} HTTP/1.1\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len())
+            .unwrap();
+        let (mut reader, mut response) = (BufReader::new(stream), String::new());
+        reader.read_line(&mut response).unwrap();
+        if !headers.contains("Upgrade") {
+            let _ = reader.read_to_string(&mut response);
+        }
+        (response[9..12].parse().unwrap(), response)
+    }
+
+    fn cookie(&self) -> String {
+        format!("Cookie: termkeep-{}={}", self.port, self.token)
+    }
+}
+
+impl Drop for Ui {
+    fn drop(&mut self) {
+        let _ = self.server.kill().and_then(|()| self.server.wait());
+    }
+}
+
+const UPGRADE: [&str; 4] = [
+    "Connection: Upgrade",
+    "Upgrade: websocket",
+    "Sec-WebSocket-Version: 13",
+    "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==",
+];
+
+#[test]
+fn every_route_needs_the_token_or_its_cookie() {
+    let sandbox = Sandbox::new();
+    let ui = Ui::start(&sandbox);
+    let wrong = format!("Cookie: termkeep-{}=", ui.port);
+    for route in [
+        "GET /",
+        "GET /app.js",
+        "GET /api/terminals",
+        "GET /api/export",
+        "GET /api/live",
+        "POST /api/stop",
+        "GET /absent",
+        "GET /?token=0",
+    ] {
+        assert_eq!(ui.ask(route, &[], "").0, 401, "{route}");
+        assert_eq!(ui.ask(route, &[&wrong], "").0, 401, "{route}");
+    }
+    let (status, response) = ui.ask(&format!("GET /?token={}", ui.token), &[], "");
+    assert_eq!(status, 200);
+    assert!(
+        response.contains(&format!("termkeep-{}={}; Path=/; HttpOnly; SameSite=Strict", ui.port, ui.token))
+    );
+    assert!(response.contains("default-src 'self'"));
+    assert_eq!(ui.ask("GET /api/terminals", &[&ui.cookie()], "").0, 200);
+    assert_ne!(Ui::start(&sandbox).token, ui.token);
+}
+
+#[test]
+fn another_host_or_origin_is_refused_even_with_the_cookie() {
+    let sandbox = Sandbox::new();
+    sandbox.cli(&["start", "--session", "cat", "cat"]).ok();
+    let ui = Ui::start(&sandbox);
+    let (cookie, own) = (ui.cookie(), format!("Origin: http://127.0.0.1:{}", ui.port));
+    let socket =
+        |header| ui.ask("GET /api/live?session=cat", &[&UPGRADE[..], &[&cookie, header]].concat(), "").0;
+    let stop = |header| {
+        ui.ask("POST /api/stop", &[&cookie, header, "Content-Type: application/json"], r#"{"id":"cat"}"#).0
+    };
+    for foreign in
+        ["Host: example.test", "Origin: http://example.test", "Origin: http://127.0.0.1:1", "Origin: null"]
+    {
+        assert_eq!((socket(foreign), stop(foreign)), (403, 403), "{foreign}");
+    }
+    assert_eq!(stop("Sec-Fetch-Site: same-site"), 401);
+    assert_eq!(sandbox.live_ids().len(), 1);
+    assert_eq!((socket(&own), stop(&own)), (101, 200));
+    assert!(sandbox.live_ids().is_empty());
+}
+
+#[test]
+fn a_session_that_was_recorded_unmasked_is_served_redacted() {
+    let (sandbox, token) = (Sandbox::new(), fake_token(1));
+    sandbox
+        .cli(&[
+            "--no-redact",
+            "start",
+            "--session",
+            "leak",
+            "--wait-for",
+            "end",
+            &format!("echo {token} end; cat"),
+        ])
+        .ok();
+    let ui = Ui::start(&sandbox);
+    for route in
+        ["terminals", "recordings", "film?id=leak", "export?id=leak&format=txt", "export?id=leak&format=cast"]
+    {
+        let (status, response) = ui.ask(&format!("GET /api/{route}"), &[&ui.cookie()], "");
+        assert!(
+            status == 200 && response.contains("[REDACTED]") && !response.contains(&token),
+            "{route}: {response}"
+        );
+    }
+    sandbox.cli(&["read", "leak"]).ok().lacks(&token);
+    sandbox.cli(&["read", "leak", "--view", "log"]).ok().lacks(&token);
+    sandbox.cli(&["ui", "--no-redact", "--no-open"]).failed().has("redacted views only");
+}
+
+#[test]
+fn a_port_that_is_taken_is_an_error_with_its_remedy() {
+    let sandbox = Sandbox::new();
+    let ui = Ui::start(&sandbox);
+    sandbox.cli(&["ui", "--no-open", "--port", &ui.port.to_string()]).failed().has("try --port 0");
+}

@@ -1,0 +1,61 @@
+//! What a release stored opens whole in every later one. Each archive is a home made by
+//! `scripts/make-release-fixture.sh` with that release's binary, and is never made again.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::Sandbox;
+
+#[test]
+fn every_released_data_folder_opens_whole() {
+    let archives: Vec<_> =
+        std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/person/releases"))
+            .unwrap()
+            .collect();
+    assert!(!archives.is_empty());
+    for archive in archives {
+        let sandbox = Sandbox::new();
+        let mut unpack = sandbox.program("tar");
+        assert!(
+            unpack
+                .arg("-xzof")
+                .arg(archive.unwrap().path())
+                .arg("-C")
+                .arg(sandbox.data().parent().unwrap())
+                .status()
+                .unwrap()
+                .success()
+        );
+        // The project is known by its remote, wherever it is checked out.
+        sandbox.git(&["init"]);
+        sandbox.git(&["remote", "add", "origin", "https://example.com/team/app.git"]);
+        let cli = |line: &str| sandbox.cli(&line.split(' ').collect::<Vec<_>>()).ok();
+
+        cli("doctor").has("config.toml");
+        cli("read build --view log").has("error: missing flag file").has("token=[REDACTED]").has("漢字");
+        cli("read build --view commands").has("exit=1").has("touch flag");
+        cli("read build").is("state=exited").has("漢字");
+        cli("export build -o - --format cast").has("\"r\", \"90x30\"");
+        cli("screenshot build --at-ms 1 -o shot.png");
+
+        cli("recall port --type memory").has("The port is 4000").has("evidence [trace:1]").lacks("3000");
+        cli("memory list --status superseded").has("The port is 3000");
+        cli("memory explain memory:2").has("helpful 1");
+        cli("recall flag --type observation").has("Ran: touch flag");
+        cli("recall parser --type episode").has("Please fix the parser");
+        cli("recall parser --type summary").has("The parser is fixed");
+        cli("recall walrus --type trace").has("a spooled walrus");
+
+        cli("task get task:1").has("[verified] The flag exists").has("Polling was too slow");
+        cli("resume").has("Ship the flag").has("Waiting for a certificate");
+        cli("recall --id handoff:1").has("over to you");
+        let old_error = json!({ "command": "echo 'error: missing flag file' >&2; false" });
+        sandbox.mcp(&[]).call("term_run", old_error).has("touch flag");
+
+        sandbox.write("notes.txt", "one\n");
+        sandbox.commit("first");
+        cli("checkpoint restore checkpoint:1");
+        assert_eq!([sandbox.read("notes.txt"), sandbox.read("flag")], ["one\ntwo\nthree\n", ""]);
+    }
+}
