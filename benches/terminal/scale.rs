@@ -67,13 +67,24 @@ pub fn live_sessions(sandbox: &Sandbox) {
 pub fn finished_sessions(sandbox: &Sandbox) {
     sandbox.write("hello", "echo END");
     let mut server = Server::start(sandbox);
-    let mut made = 0;
+    launch(&mut server, "s0", "hello", "END");
+    server.call("term_stop", json!({"session": "s0"}));
+    let sessions = sandbox.data().join("sessions");
+    let original = fs::read_dir(&sessions).unwrap().next().unwrap().unwrap();
+    let mut made = 1;
     for count in [1000, 10_000] {
         for n in std::mem::replace(&mut made, count)..count {
-            launch(&mut server, &format!("s{n}"), "hello", "END");
+            let id = format!("20200101-000000-{n:08x}");
+            fs::create_dir(sessions.join(&id)).unwrap();
+            for file in fs::read_dir(original.path()).unwrap().map(Result::unwrap) {
+                let text = fs::read_to_string(file.path())
+                    .unwrap()
+                    .replace(original.file_name().to_str().unwrap(), &id);
+                fs::write(sessions.join(&id).join(file.file_name()), text).unwrap();
+            }
         }
         row(&format!("{count} finished sessions: term_list"), typical(&mut server, "term_list", json!({})));
-        row("  read the oldest", typical(&mut server, "term_read", json!({"session": "s0"})));
+        row("  read one by name", typical(&mut server, "term_read", json!({"session": "s0"})));
         row(
             "  start another",
             typical(&mut server, "term_start", json!({"command": "sh hello", "wait_for": "END"})),

@@ -138,6 +138,8 @@ impl Recorder {
     /// Adds whole lines to the log; `first` is the number of the first.
     pub fn lines(&mut self, first: u64, lines: &str) {
         if self.log.is_full() && self.failure.is_none() {
+            // The log must never be ahead of the recording, or a crash would show its last lines twice.
+            self.flush();
             let rotated = self.log.rotate(first, "");
             self.check(rotated);
         }

@@ -51,7 +51,7 @@ fn a_token_split_by_a_pause_a_colour_or_a_wrap_is_masked() {
 }
 
 fn secrets_in_a_wrapping_command_are_masked(shell: &str) {
-    let (agent, token, weak) = (Agent::new(), fake_token(2), "jumpingzebraquilt");
+    let (agent, token, weak) = (crate::shells::shell(shell, ""), fake_token(2), "jumpingzebraquilt");
     agent.call("term_start", json!({"session": "s", "command": shell, "cols": 40}));
     let mut replies = Vec::new();
     for pad in 0..40 {

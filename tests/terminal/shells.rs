@@ -3,11 +3,13 @@
 use crate::agent::{Agent, Gate};
 use crate::support::{Sandbox, json};
 
-fn shell(name: &str, rc: &str) -> Agent {
+pub fn shell(name: &str, rc: &str) -> Agent {
     let sandbox = Sandbox::new().with_env("SHELL", name);
     sandbox.configure(&format!("session.shell = {name:?}"));
     let file = if name == "fish" { ".config/fish/config.fish".into() } else { format!(".{name}rc") };
     sandbox.write(sandbox.home.join(file), rc);
+    // Without this folder, fish spends half a minute making completions from the manual pages.
+    std::fs::create_dir_all(sandbox.home.join(".local/share/fish/generated_completions")).unwrap();
     Agent::within(sandbox, &[])
 }
 
