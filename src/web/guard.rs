@@ -39,7 +39,8 @@ pub async fn admit(State(app): State<Arc<App>>, request: Request, next: Next) ->
     let by_link = holds_token(request.uri().query(), '&', "token=");
     // A page on another local port is the same site, and the browser would send it the cookie.
     let own_page = text(headers, "sec-fetch-site").is_none_or(|site| ["same-origin", "none"].contains(&site));
-    if !by_link && !(own_page && holds_token(text(headers, header::COOKIE), ';', &cookie)) {
+    let by_cookie = own_page && holds_token(text(headers, header::COOKIE), ';', &cookie);
+    if !by_link && !by_cookie {
         return (
             StatusCode::UNAUTHORIZED,
             "Open the link that `termkeep ui` printed; it carries the token.\n",

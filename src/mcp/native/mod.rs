@@ -55,7 +55,7 @@ pub fn tools() -> Vec<Tool> {
         ),
         Tool::new(
             "term_screenshot",
-            (Terminal, Adds),
+            (Terminal, Destroys),
             "Get a picture of a session's screen, now or at any past moment.",
             |cx, args| {
                 let picture = cx.tools.screenshot(args)?;

@@ -332,7 +332,8 @@ fn seen(session: &Session, outcome: &Outcome, scrollback_bytes: usize) -> Seen {
     let (screen, status, top) = (&outcome.screen, &outcome.status, outcome.top_line);
     let above = if screen.alternate { top..top } else { top.saturating_sub(SCROLLBACK.0).max(1)..top };
     Seen {
-        text: session.log(outcome).end(above, scrollback_bytes, false).text + &screen.lines().join("\n"),
+        text: session.redact(&session.log(outcome).end(above, scrollback_bytes, false).text)
+            + &screen.lines().join("\n"),
         alive: status.exit.is_none(),
         exit_code: status.exit.as_ref().and_then(Exit::status),
         cursor: json!({ "row": screen.cursor.row, "col": screen.cursor.col }),
