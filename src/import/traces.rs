@@ -1,6 +1,8 @@
 //! JSON lines with the fields of a Termyte trace.
 
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -109,14 +111,34 @@ impl WireTrace {
 
 /// Into the caller's project, unless a line names a `workspace_root` that exists.
 pub fn traces(memory: &Memory, path: &Path, progress: Progress) -> Result<Tally> {
-    let (mut tally, mut places, mut batch) = (Tally::default(), Places::default(), Vec::new());
-    let (mut done, size) = (0, files::size_of(path));
-    let mut store = |tally: &mut Tally, batch: &mut Vec<Capture>| {
-        let offered = batch.len();
-        memory
-            .add_traces(&mut places, std::mem::take(batch), |_| Ok(()))
-            .map(|new| tally.stored(offered, new))
+    let (batches, waiting) = mpsc::sync_channel::<Vec<Capture>>(1);
+    // One thread reads while another stores.
+    let store = move || {
+        let mut places = Places::default();
+        waiting.into_iter().try_fold((0, 0), |(offered, new), batch| {
+            if offered == BATCH {
+                memory.store.expect_bulk()?;
+            }
+            anyhow::Ok((offered + batch.len(), new + memory.add_traces(&mut places, batch, |_| Ok(()))?))
+        })
     };
+    thread::scope(|scope| {
+        let storing = scope.spawn(store);
+        let tally = read(memory, path, progress, batches);
+        let (offered, new) = storing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let mut tally = tally?;
+        tally.stored(offered, new);
+        Ok(tally)
+    })
+}
+
+fn read(
+    memory: &Memory,
+    path: &Path,
+    progress: Progress,
+    batches: SyncSender<Vec<Capture>>,
+) -> Result<Tally> {
+    let (mut tally, mut batch, mut done, size) = (Tally::default(), Vec::new(), 0, files::size_of(path));
     tally.json_lines(path, |tally, number, len, wire: WireTrace| {
         match wire.capture(&memory.caller.cwd) {
             Ok(capture) => batch.push(capture),
@@ -124,11 +146,11 @@ pub fn traces(memory: &Memory, path: &Path, progress: Progress) -> Result<Tally>
         }
         done += len as u64;
         if batch.len() == BATCH {
-            store(tally, &mut batch)?;
+            batches.send(std::mem::take(&mut batch))?;
             progress(done, size);
         }
         Ok(())
     })?;
-    store(&mut tally, &mut batch)?;
+    batches.send(batch)?;
     Ok(tally)
 }

@@ -94,6 +94,13 @@ impl Store {
         })
     }
 
+    /// Trades memory and a longer write-ahead log for speed, for as long as this process uses one connection.
+    pub fn expect_bulk(&self) -> Result<()> {
+        let settings =
+            "PRAGMA cache_size = -128000; PRAGMA wal_autocheckpoint = 32000; PRAGMA journal_size_limit = 0";
+        self.connected(self.patience, |sql| Ok(sql.execute_batch(settings)?))
+    }
+
     /// Rewrites the files so that nothing deleted can be read in them.
     pub fn scrub(&self) -> Result<()> {
         self.write(|db| db.execute("INSERT INTO postings (postings) VALUES ('optimize')", []))?;

@@ -36,36 +36,48 @@ pub enum Role {
     Single,
 }
 
+/// A word padded with zeros. Held inline, a look-up touches one place in memory and not three.
+type Short = [u8; 24];
+
+fn short(word: &str) -> Option<Short> {
+    let mut padded = Short::default();
+    padded.get_mut(..word.len())?.copy_from_slice(word.as_bytes());
+    Some(padded)
+}
+
 struct Stems {
     stemmer: Stemmer,
-    known: HashMap<Box<str>, (Box<str>, Role)>,
+    known: HashMap<Short, (Short, Role)>,
 }
 
 impl Stems {
     fn new() -> Self {
-        let stop = STOP_WORDS.split(' ').map(|word| (word.into(), (word.into(), Role::Stop)));
+        let stop = STOP_WORDS.split(' ').map(|word| (word, word, Role::Stop));
         let verbs = IRREGULAR.split(',').filter_map(|forms| forms.split_once(' '));
-        let verbs = verbs.flat_map(|(stem, forms)| {
-            forms.split(' ').map(move |form| (form.into(), (stem.into(), Role::Word)))
-        });
-        Self { stemmer: Stemmer::create(Algorithm::English), known: stop.chain(verbs).collect() }
+        let verbs =
+            verbs.flat_map(|(stem, forms)| forms.split(' ').map(move |form| (form, stem, Role::Word)));
+        let known =
+            stop.chain(verbs).filter_map(|(word, stem, role)| Some((short(word)?, (short(stem)?, role))));
+        Self { stemmer: Stemmer::create(Algorithm::English), known: known.collect() }
     }
 
     fn emit(&mut self, word: &str, whole: bool, each: &mut impl FnMut(&str, Role)) {
         let word = &word[..word.floor_char_boundary(MAX_TERM)];
         let mut each = |stem: &str, role| each(stem, if whole { Role::Whole } else { role });
-        if let Some((stem, role)) = self.known.get(word) {
-            return each(stem, *role);
-        }
         if word.bytes().any(|byte| byte.is_ascii_digit()) {
             return each(word, Role::Word);
+        }
+        let key = short(word);
+        if let Some((stem, role)) = key.and_then(|key| self.known.get(&key)) {
+            let stem = stem.split(|byte| *byte == 0).next().unwrap_or_default();
+            return each(str::from_utf8(stem).unwrap_or(word), *role);
         }
         if self.known.len() > MAX_CACHED {
             *self = Self::new();
         }
         let stem = self.stemmer.stem(word);
         each(&stem, Role::Word);
-        self.known.insert(word.into(), (stem.into(), Role::Word));
+        self.known.extend(key.zip(short(&stem)).map(|(key, stem)| (key, (stem, Role::Word))));
     }
 }
 
