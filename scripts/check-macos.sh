@@ -8,6 +8,7 @@ dir=$PWD/target/macos-check
 [ -d "$dir/rust" ] || micromamba create -q -y -p "$dir/rust" -c conda-forge rust=1.96 "rust-std-$target=1.96"
 cat >"$dir/cc" <<'COMPILER'
 #!/bin/sh
+case " $* " in *" -E "*) exec cc "$@" ;; *" -? "*) exit 1 ;; esac
 while [ $# -gt 1 ]; do
     [ "$1" != -o ] || exec cc -x c -c /dev/null -o "$2"
     shift

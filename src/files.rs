@@ -26,15 +26,6 @@ pub fn append_private(path: &Path) -> io::Result<File> {
 
 /// Writes beside `path` and renames, so that a failure leaves the old file and no partial one.
 pub fn replace_with(path: &Path, mode: u32, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    replace_by_path(path, mode, |draft| {
-        let mut out = BufWriter::new(File::create(draft)?);
-        fill(&mut out)?;
-        Ok(out.flush()?)
-    })
-}
-
-/// As [`replace_with`], for a writer that wants a path. The draft has the extension of `path`.
-pub fn replace_by_path(path: &Path, mode: u32, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     // A link is written through, so that a dotfile manager's link survives.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let write = || {
@@ -44,9 +35,10 @@ pub fn replace_by_path(path: &Path, mode: u32, fill: impl FnOnce(&Path) -> Resul
         }
         let dir = target.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
         anyhow::ensure!(dir.is_dir(), "the directory {} does not exist", dir.display());
-        let suffix = format!(".{}", path.extension().unwrap_or_default().display());
-        let draft = tempfile::Builder::new().prefix(".termkeep-").suffix(&suffix).tempfile_in(dir)?;
-        fill(draft.path())?;
+        let draft = tempfile::Builder::new().prefix(".termkeep-").tempfile_in(dir)?;
+        let mut out = BufWriter::new(draft.as_file());
+        fill(&mut out)?;
+        out.into_inner().map_err(io::IntoInnerError::into_error)?;
         draft.as_file().set_permissions(Permissions::from_mode(mode))?;
         draft.persist(&target).map_err(|error| error.error)?;
         Ok(())

@@ -157,7 +157,6 @@ fn advice(name: &str) -> String {
 
 impl Key {
     pub const ENTER: Self = Self { code: Char('\r'), modifiers: 0 };
-    pub const ESCAPE: Self = Self { code: Char('\x1b'), modifiers: 0 };
     pub const UP: Self = Self { code: Cursor('A'), modifiers: 0 };
     pub const DOWN: Self = Self { code: Cursor('B'), modifiers: 0 };
 

@@ -15,7 +15,7 @@ use std::fmt::Write;
 use engine::Engine;
 pub use keys::Key;
 pub use mouse::{Mouse, MouseReports};
-pub use screen::{Cell, Cursor, CursorShape, Row, Screen, Size};
+pub use screen::{Cursor, CursorShape, Row, Screen, Size};
 pub use style::{Attrs, Color, Palette, Rgb, Style, Underline};
 
 use crate::ansi::{self, Sequence};

@@ -70,6 +70,7 @@ pub struct Pty {
     master: OwnedFd,
     /// Held open, so that reads never fail while a program closes and reopens its terminal.
     slave: OwnedFd,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub path: PathBuf,
 }
 

@@ -61,6 +61,7 @@ pub enum Activity {
     Polling,
     /// Blocked in a read of the terminal.
     Reading,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Working,
 }
 
