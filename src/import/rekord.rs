@@ -227,7 +227,10 @@ fn recording(
     }
     let (path, mut events, mut lines) = (folder.join("events.jsonl"), Vec::new(), Tally::default());
     if path.exists() {
-        lines.json_lines(&path, |_, _, _, event: WireEvent| Ok(events.push(event)))?;
+        lines.json_lines(&path, |_, _, _, event: WireEvent| {
+            events.push(event);
+            Ok(())
+        })?;
     }
     tally.skipped += lines.skipped;
     tally.problems.extend(lines.problems.into_iter().take(3));

@@ -53,7 +53,8 @@ fn assert_captured(sandbox: &Sandbox, texts: &[String]) {
 
 #[test]
 fn an_unusable_database_is_explained_and_left_alone_and_terminals_go_on() {
-    let spoilers: [(fn(&Sandbox), &str); 4] = [
+    type Spoiler = fn(&Sandbox);
+    let spoilers: [(Spoiler, &str); 4] = [
         (|sandbox| fs::write(database(sandbox), "not a database ".repeat(500)).unwrap(), "corrupt"),
         (
             |sandbox| fs::File::options().write(true).open(database(sandbox)).unwrap().set_len(9000).unwrap(),

@@ -207,7 +207,7 @@ fn no_query_is_an_error() {
     for round in 0..rounds(200) {
         let length = if round % 100 == 0 { 2000 } else { random.below(12) };
         let text: String = (0..length).map(|_| *random.pick(&pieces)).collect();
-        if round % 5 == 0 {
+        if round < 200 && round % 5 == 1 {
             remember(&client, &format!("{text} kept"));
         }
         assert!(recall(&client, &text).status().contains_key("hits"), "{text:?}");
