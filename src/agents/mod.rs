@@ -89,6 +89,7 @@ pub struct Origin {
 impl Origin {
     fn capture(&self, identity: String, trace: Trace) -> Capture {
         Capture {
+            analysis: None,
             session: self.session.clone(),
             cwd: self.cwd.clone(),
             at: self.at,

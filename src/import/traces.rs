@@ -100,6 +100,7 @@ impl WireTrace {
             .unwrap_or_else(|| digest::of([format!("{at:?} {event_type:?}"), trace.text()]));
         let cwd = self.workspace_root.filter(|root| root.is_dir()).unwrap_or_else(|| cwd.into());
         Ok(Capture {
+            analysis: None,
             session: id(self.session_id).unwrap_or("imported".into()),
             cwd,
             at: at.unwrap_or_else(clock::now_ms),
@@ -141,7 +142,7 @@ fn read(
     let (mut tally, mut batch, mut done, size) = (Tally::default(), Vec::new(), 0, files::size_of(path));
     tally.json_lines(path, |tally, number, len, wire: WireTrace| {
         match wire.capture(&memory.caller.cwd) {
-            Ok(capture) => batch.push(capture),
+            Ok(capture) => batch.push(capture.prepare(&memory.caller)),
             Err(error) => tally.skip(path, Some(number), error),
         }
         done += len as u64;

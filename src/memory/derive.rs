@@ -9,8 +9,10 @@ use super::{Memory, error_lines};
 use crate::store::{Db, Place, Record, Select, SessionKey};
 use crate::{digest, excerpt};
 
-/// Traces to a step of a job, and to a transaction.
+/// Traces to a step of a job.
 const BATCH: usize = 1000;
+/// Traces to a transaction: commits are dear, and other writers wait for them.
+const TRANSACTION: usize = 8 * BATCH;
 const CHECKS: [&str; 24] = [
     "test", "tests", "pytest", "jest", "vitest", "rspec", "mocha", "phpunit", "ctest", "tox", "nextest",
     "unittest", "build", "make", "check", "clippy", "lint", "tsc", "eslint", "mypy", "ruff", "mvn", "gradle",
@@ -44,7 +46,8 @@ impl Memory {
             let mut current = None;
             let worked = self.store.write_by(until, |db| {
                 let mut traces = 0;
-                while traces < BATCH
+                while traces < TRANSACTION
+                    && (traces == 0 || Instant::now() < until)
                     && let Some(session) = db.next_job()?
                 {
                     traces += derive_session(db, *current.insert(session))? + 1;

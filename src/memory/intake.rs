@@ -12,7 +12,7 @@ use super::model::{EventType, Trace};
 use super::{Memory, Places, Witness, fixes};
 use crate::caller::Caller;
 use crate::project::Project;
-use crate::store::{Body, Db, Id, Place, ProjectId};
+use crate::store::{Analysis, Body, Db, Id, Place, ProjectId};
 use crate::{clock, digest, excerpt, files};
 
 /// The tags around what termkeep puts into an agent's context.
@@ -33,6 +33,9 @@ pub struct Capture {
     /// An id or a hash that tells it from the session's other events. Two captures with the same one are one trace.
     pub identity: String,
     pub trace: Trace,
+    /// Set by [`Self::prepare`].
+    #[serde(skip)]
+    pub analysis: Option<Analysis>,
 }
 
 pub fn without_delivered(text: &str) -> String {
@@ -54,6 +57,12 @@ fn bound(value: &mut Value) {
 }
 
 impl Capture {
+    /// Does ahead what storing it would do without the database.
+    pub fn prepare(mut self, caller: &Caller) -> Self {
+        self.tidy(caller);
+        Self { analysis: Analysis::of(&self.trace), ..self }
+    }
+
     /// Redacts before it cuts, so that no cut leaves half a secret that no rule knows.
     fn tidy(&mut self, caller: &Caller) {
         let trace = &mut self.trace;
@@ -80,17 +89,20 @@ impl Memory {
         if let Some(id) = db.by_global_id(project, &global_id)? {
             return Ok((id, false));
         }
-        capture.tidy(&self.caller);
-        let Capture { session, cwd, at, mut trace, .. } = capture;
+        if capture.analysis.is_none() {
+            capture.tidy(&self.caller);
+        }
+        let Capture { session, cwd, at, mut trace, analysis, .. } = capture;
         for file in trace.files_read.iter_mut().chain(&mut trace.files_modified) {
             *file = checkout.relative(&cwd, file);
         }
         let (workspace, ends) = (checkout.root.to_string_lossy(), trace.event_type == EventType::SessionEnd);
         let (session, turn) = db.note_trace(project, [&session, &trace.agent, &workspace], at, ends)?;
-        let record = db.insert(
+        let record = db.insert_analysed(
             global_id,
             Place { project, session: Some(session), at },
             Trace { turn, ingested_at: clock::now_ms(), ..trace },
+            analysis,
         )?;
         fixes::follow(db, &record, &workspace, witness)?;
         Ok((record.id, true))

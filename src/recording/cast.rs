@@ -50,6 +50,7 @@ pub struct Resume {
     /// Output that rebuilds the terminal as it stood then.
     pub keyframe: String,
     /// How many lines of the log had left the screen.
+    #[serde(default)]
     pub lines: u64,
 }
 

@@ -21,6 +21,32 @@ pub struct Searchable {
     pub turn: Option<i64>,
 }
 
+/// The terms of a text. An import works them out ahead, on a thread that does not hold the database.
+#[derive(Clone, Debug)]
+pub struct Analysis {
+    text: String,
+    terms: String,
+    length: i64,
+}
+
+impl Analysis {
+    pub fn of<T: Body>(body: &T) -> Option<Self> {
+        body.searchable().map(|searchable| Self::of_text(searchable.text, T::KIND))
+    }
+
+    fn of_text(text: String, kind: Kind) -> Self {
+        let (mut terms, mut length) = (String::with_capacity(text.len()), 0);
+        terms::each(&text, |term, role| {
+            // A memory can be found even by a query of nothing but stop words.
+            if role != Role::Stop || kind == Kind::Memory {
+                terms.extend([term, " "]);
+                length += i64::from(matches!(role, Role::Word | Role::Pair));
+            }
+        });
+        Self { text, terms, length }
+    }
+}
+
 /// One token for a named value, such as a file.
 pub fn label(name: &str, value: &str) -> String {
     format!("l{}", &digest::of([name, value])[..14])
@@ -55,16 +81,10 @@ fn tokens(project: ProjectId, kind: Kind, labels: &str, terms: &str) -> String {
 }
 
 impl Db<'_> {
-    pub(super) fn index<T: Body>(&self, record: &Record<T>) -> Result<()> {
+    pub(super) fn index<T: Body>(&self, record: &Record<T>, ready: Option<Analysis>) -> Result<()> {
         let Some(Searchable { text, mut labels, turn }) = record.body.searchable() else { return Ok(()) };
-        let (mut terms, mut length, Id { kind, number }) = (String::with_capacity(text.len()), 0, record.id);
-        terms::each(&text, |term, role| {
-            // A memory can be found even by a query of nothing but stop words.
-            if role != Role::Stop || kind == Kind::Memory {
-                terms.extend([term, " "]);
-                length += i64::from(matches!(role, Role::Word | Role::Pair));
-            }
-        });
+        let (Id { kind, number }, ready) = (record.id, ready.filter(|ready| ready.text == text));
+        let Analysis { terms, length, .. } = ready.unwrap_or_else(|| Analysis::of_text(text, kind));
         labels.extend(record.session.map(Self::session_label));
         let (labels, project) = (labels.join(" "), record.project);
         let values =
@@ -192,7 +212,7 @@ impl Db<'_> {
     pub fn index_all<T: Body>(&self) -> Result<()> {
         let mut after = 0;
         while let batch @ [.., last] = self.select::<T>(Select::After(after), 1000)?.as_slice() {
-            batch.iter().try_for_each(|record| self.index(record))?;
+            batch.iter().try_for_each(|record| self.index(record, None))?;
             after = last.id.number;
         }
         Ok(())

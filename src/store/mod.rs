@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 pub use feedback::{Event, FeedbackRow};
-pub use index::{Document, Postings, Searchable, label};
+pub use index::{Analysis, Document, Postings, Searchable, label};
 pub use projects::{Identity, ProjectId};
 pub use records::{Body, Id, Kind, Place, Record, Select};
 use rusqlite::config::DbConfig;

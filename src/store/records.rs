@@ -9,7 +9,7 @@ use rusqlite::{Row, ToSql};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Db, ProjectId, Searchable, SessionKey};
+use super::{Analysis, Db, ProjectId, Searchable, SessionKey};
 use crate::redact::Redactor;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -187,11 +187,17 @@ impl Db<'_> {
         })
     }
 
-    pub fn insert<T: Body>(
+    pub fn insert<T: Body>(&self, global_id: String, place: Place, body: T) -> Result<Record<T>> {
+        self.insert_analysed(global_id, place, body, None)
+    }
+
+    /// `ready` saves the work of finding its terms, if it is of the same text.
+    pub fn insert_analysed<T: Body>(
         &self,
         global_id: String,
         Place { project, session, at }: Place,
         mut body: T,
+        ready: Option<Analysis>,
     ) -> Result<Record<T>> {
         body.redact(self.redactor);
         let id = Id { kind: T::KIND, number: self.count_up(T::KIND.name())? };
@@ -208,7 +214,7 @@ impl Db<'_> {
         );
         self.execute("INSERT INTO records (kind, number, global_id, project, session, at, key, open, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
         let record = Record { row: self.sql.last_insert_rowid(), id, global_id, project, session, at, body };
-        self.index(&record)?;
+        self.index(&record, ready)?;
         Ok(record)
     }
 
@@ -223,7 +229,7 @@ impl Db<'_> {
         );
         self.execute("UPDATE records SET key = ?, open = ?, body = ?, at = ? WHERE row = ?", values)?;
         self.unindex(record.row)?;
-        self.index(record)
+        self.index(record, None)
     }
 
     pub fn delete(&self, id: Id) -> Result<bool> {

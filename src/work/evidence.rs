@@ -145,6 +145,7 @@ fn capture(session: &Session, log: &Log, command: &Command) -> Capture {
         ..Trace::default()
     };
     Capture {
+        analysis: None,
         session: meta.id.to_string(),
         cwd: meta.project.clone(),
         at: meta.started_at.saturating_add_unsigned(end_ms),
