@@ -13,7 +13,7 @@ use crate::mcp::tool::{Cx, Tool};
 use crate::memory::model::{Author, Note, Status};
 use crate::memory::{Draft, Entry, Scope, Search};
 use crate::project::Project;
-use crate::store::{Kind, Record, Select};
+use crate::store::{Kind, ProjectId, Record, Select};
 use crate::work::{Checkpoint, CheckpointDraft, Drift};
 use crate::{clock, digest, excerpt};
 
@@ -275,6 +275,11 @@ fn origin<T>(checkout: &Project, record: &Record<T>, author: &Author, title: &st
     }
 }
 
+/// Rekord knows two statuses only.
+fn status_name(status: Status) -> &'static str {
+    if status == Status::Open { "open" } else { "resolved" }
+}
+
 fn memory(checkout: &Project, record: Record<Note>) -> Memory {
     let origin = origin(
         checkout,
@@ -283,11 +288,10 @@ fn memory(checkout: &Project, record: Record<Note>) -> Memory {
         record.body.title.as_ref().unwrap_or(&record.body.text),
     );
     let Note { kind, status, text, tags, files, updated_at, .. } = record.body;
-    let status = if status == Status::Open { "open" } else { "resolved" }.into();
     Memory {
         origin,
         kind,
-        status,
+        status: status_name(status).into(),
         body: text,
         tags,
         related_files: files,
@@ -357,15 +361,27 @@ fn written_by(author: &Author, agent: Option<&String>, session: Option<&String>)
         && session.is_none_or(|session| Some(session) == author.session.as_ref())
 }
 
+fn passes_filters(note: &Note, args: &SearchArgs) -> bool {
+    note.is_current()
+        && args.status.as_deref().is_none_or(|status| status == status_name(note.status))
+        && written_by(&note.author, args.agent.as_ref(), args.session.as_ref())
+}
+
+fn all_notes(cx: &Cx, project: ProjectId) -> Result<Vec<Record<Note>>> {
+    cx.tools.memory.store.read(|db| db.select(Select::All(project), usize::MAX))
+}
+
 /// Ranked hits, then whatever else has the query as a substring, which is all that Rekord looks for.
-fn select(cx: &Cx, checkout: &Project, args: &SearchArgs) -> Result<Vec<Record<Note>>> {
-    let (store, project) = (&cx.tools.memory, cx.tools.memory.project_of(checkout)?);
-    let mut records: Vec<Record<Note>> =
-        store.store.read(|db| db.select(Select::All(project), usize::MAX))?;
+fn select(
+    cx: &Cx,
+    project: ProjectId,
+    mut records: Vec<Record<Note>>,
+    args: &SearchArgs,
+) -> Result<Vec<Record<Note>>> {
     if let Some(query) =
         args.query.as_ref().map(|query| query.trim().to_lowercase()).filter(|query| !query.is_empty())
     {
-        let hits = store.search(&Search {
+        let hits = cx.tools.memory.search(&Search {
             query: args.query.as_deref().unwrap_or_default(),
             scope: Scope::Project(project),
             kinds: vec![Kind::Memory],
@@ -388,23 +404,16 @@ fn select(cx: &Cx, checkout: &Project, args: &SearchArgs) -> Result<Vec<Record<N
         records.retain(|record| holds(&record.body) && ranked.iter().all(|hit| hit.id != record.id));
         records.splice(..0, ranked);
     }
-    let status = |note: &Note| {
-        args.status
-            .as_deref()
-            .is_none_or(|status| status == if note.status == Status::Open { "open" } else { "resolved" })
-    };
-    records.retain(|Record { body: note, .. }| {
-        note.is_current()
-            && status(note)
-            && written_by(&note.author, args.agent.as_ref(), args.session.as_ref())
-    });
+    records.retain(|record| passes_filters(&record.body, args));
     Ok(records)
 }
 
 fn listing(cx: &Cx, args: SearchArgs) -> Result<(Memories, String)> {
     let checkout = checkout(cx, args.project.as_ref());
-    let records =
-        select(cx, &checkout, &args)?.into_iter().take(or_default(args.limit, DEFAULT_LIMIT) as usize);
+    let project = cx.tools.memory.project_of(&checkout)?;
+    let records = select(cx, project, all_notes(cx, project)?, &args)?
+        .into_iter()
+        .take(or_default(args.limit, DEFAULT_LIMIT) as usize);
     let memories: Vec<Memory> = records.map(|record| memory(&checkout, record)).collect();
     let text = format!("{} memory(s)", memories.len());
     Ok((Memories { memories }, text))
@@ -447,16 +456,22 @@ fn resume(cx: &Cx, args: ResumeArgs) -> Result<(Resume, String)> {
     let latest = checkpoints
         .into_iter()
         .find(|record| written_by(&record.body.author, args.agent.as_ref(), args.session.as_ref()));
-    let open = select(cx, &checkout, &SearchArgs { status: Some("open".into()), ..filter() })?
+    let notes = all_notes(cx, project)?;
+    let open_only = SearchArgs { status: Some("open".into()), ..filter() };
+    let open_memories = notes
+        .iter()
+        .filter(|record| passes_filters(&record.body, &open_only))
+        .enumerate()
+        .filter(|(index, record)| *index < limit || record.body.kind == "blocker")
+        .map(|(_, record)| memory(&checkout, record.clone()))
+        .collect();
+    let recent = select(cx, project, notes, &SearchArgs { query: args.query.clone(), ..filter() })?
         .into_iter()
-        .enumerate();
-    let open = open.filter(|(index, record)| *index < limit || record.body.kind == "blocker");
-    let recent =
-        select(cx, &checkout, &SearchArgs { query: args.query.clone(), ..filter() })?.into_iter().take(limit);
+        .take(limit);
     let mut resume = Resume {
         project: checkout.root.display().to_string(),
         latest_snapshot: latest.as_ref().map(|record| snapshot(cx, &checkout, record)),
-        open_memories: open.map(|(_, record)| memory(&checkout, record)).collect(),
+        open_memories,
         recent_memories: recent.map(|record| memory(&checkout, record)).collect(),
         agent: args.agent,
         from_agent: args.from_agent,
