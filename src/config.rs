@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use crate::files;
 use crate::home::Home;
+use crate::text_file;
+
+const MEBIBYTE: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -80,6 +82,20 @@ impl Default for Storage {
     }
 }
 
+impl Storage {
+    pub fn session_bytes(&self) -> u64 {
+        self.session_mb.saturating_mul(MEBIBYTE)
+    }
+
+    pub fn total_bytes(&self) -> u64 {
+        self.total_mb.saturating_mul(MEBIBYTE)
+    }
+
+    pub fn untracked_file_bytes(&self) -> u64 {
+        self.untracked_file_mb.saturating_mul(MEBIBYTE)
+    }
+}
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Render {
@@ -120,7 +136,7 @@ impl Config {
     }
 
     fn read(path: &Path) -> Result<Option<Self>> {
-        let config = match files::read_text(path) {
+        let config = match text_file::read(path) {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
                 return Ok(None);
             }

@@ -1,13 +1,11 @@
-//! Private and atomic files, and reading them line by line.
+//! Private folders, and files that are replaced whole or not at all.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
-use std::io::{self, BufRead, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-
-use crate::limits;
 
 pub const PRIVATE: u32 = 0o600;
 pub const SHARED: u32 = 0o644;
@@ -18,6 +16,16 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
         .mode(0o700)
         .create(path)
         .with_context(|| format!("cannot create {} (TERMKEEP_HOME moves the data folder)", path.display()))
+}
+
+/// The paths in a folder, in no order. One that is missing or cannot be read has none.
+pub fn entries<P: AsRef<Path>>(dir: P) -> impl Iterator<Item = PathBuf> + use<P> {
+    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Whether the last part of a path starts with a dot, as the drafts of [`replace`] do.
+pub fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 pub fn append_private(path: &Path) -> io::Result<File> {
@@ -52,75 +60,8 @@ pub fn replace(path: &Path, mode: u32, bytes: &[u8]) -> Result<()> {
 
 /// The bytes used by the files in and below `path`.
 pub fn size_of(path: &Path) -> u64 {
-    match fs::read_dir(path) {
-        Ok(entries) => entries.flatten().map(|entry| size_of(&entry.path())).sum(),
-        Err(_) => fs::metadata(path).map_or(0, |meta| meta.len()),
+    match fs::metadata(path) {
+        Ok(meta) if meta.is_dir() => entries(path).map(|entry| size_of(&entry)).sum(),
+        meta => meta.map_or(0, |meta| meta.len()),
     }
-}
-
-/// A text file as an editor may have saved it: UTF-8 or UTF-16, with or without a byte-order mark.
-pub fn read_text(path: &Path) -> io::Result<String> {
-    let mut text = String::new();
-    open_text(path)?.read_to_string(&mut text)?;
-    Ok(text)
-}
-
-/// As [`read_text`], as a stream of UTF-8.
-pub fn open_text(path: &Path) -> io::Result<Box<dyn BufRead + Send>> {
-    let mut reader = io::BufReader::with_capacity(1 << 16, File::open(path)?);
-    let unit = match reader.fill_buf()? {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        start => {
-            let mark = if start.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-            reader.consume(mark);
-            return Ok(Box::new(reader));
-        }
-    };
-    let mut bytes = Vec::new();
-    reader.read_to_end(&mut bytes)?;
-    let units: Vec<u16> = bytes.as_chunks().0.iter().skip(1).map(|pair| unit(*pair)).collect();
-    Ok(Box::new(io::Cursor::new(String::from_utf16_lossy(&units).into_bytes())))
-}
-
-/// How a line of [`read_line`] ended.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum LineEnd {
-    Newline,
-    /// The input ended first, so a writer may have been cut short.
-    Torn,
-    /// The line passed the message limit. `line` holds its start, and the rest is still unread.
-    TooLong,
-}
-
-/// Reads one line into `line` with bounded memory. `None` is the end of the input.
-pub fn read_line(reader: &mut (impl BufRead + ?Sized), line: &mut Vec<u8>) -> io::Result<Option<LineEnd>> {
-    line.clear();
-    let read = Read::take(&mut *reader, limits::MESSAGE_BYTES as u64 + 1).read_until(b'\n', line)?;
-    Ok(match line.last() {
-        None => None,
-        Some(b'\n') => Some(LineEnd::Newline),
-        Some(_) if read > limits::MESSAGE_BYTES => Some(LineEnd::TooLong),
-        Some(_) => Some(LineEnd::Torn),
-    })
-}
-
-/// Calls `each` with the number, text and ending of every line that is not blank.
-pub fn each_line(
-    reader: &mut (impl BufRead + ?Sized),
-    mut each: impl FnMut(usize, &str, LineEnd) -> Result<()>,
-) -> Result<()> {
-    let (mut line, mut number) = (Vec::new(), 0);
-    while let Some(end) = read_line(reader, &mut line)? {
-        number += 1;
-        if end == LineEnd::TooLong {
-            reader.skip_until(b'\n')?;
-        }
-        let text = String::from_utf8_lossy(&line);
-        let text = text.trim_start_matches('\u{feff}').trim();
-        if !text.is_empty() {
-            each(number, text, end)?;
-        }
-    }
-    Ok(())
 }

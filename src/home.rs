@@ -84,29 +84,3 @@ pub fn resolve(base: &Path, path: &Path) -> PathBuf {
         _ => base.join(path).components().collect(),
     }
 }
-
-/// Finds an executable as `execvp` would, on `search` or else on this process's `PATH`.
-pub fn find_program(name: &str, search: Option<&std::ffi::OsStr>, cwd: &Path) -> Option<PathBuf> {
-    let runnable =
-        |path: &PathBuf| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
-    if name.contains('/') {
-        return Some(cwd.join(name)).filter(runnable);
-    }
-    let search =
-        search.map(Into::into).or_else(|| env::var_os("PATH")).unwrap_or_else(|| "/usr/bin:/bin".into());
-    env::split_paths(&search).map(|dir| cwd.join(dir).join(name)).find(runnable)
-}
-
-/// Whether a program is on this process's `PATH`.
-pub fn installed(name: &str) -> bool {
-    find_program(name, None, Path::new(".")).is_some()
-}
-
-/// This program's own path. It is still right after an upgrade has replaced the file.
-pub fn own_binary() -> Result<PathBuf> {
-    let path = env::current_exe().context("cannot find the termkeep binary")?;
-    Ok(path
-        .to_str()
-        .and_then(|path| path.strip_suffix(" (deleted)"))
-        .map_or_else(|| path.clone(), PathBuf::from))
-}

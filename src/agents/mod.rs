@@ -11,7 +11,6 @@ pub mod tool_call;
 mod wire;
 
 use std::collections::HashMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -26,8 +25,9 @@ use crate::{clock, digest, home};
 const NOT_TYPED: [&str; 5] =
     ["<command-", "<local-command-", "<system-reminder>", "<task-notification>", "[Request interrupted"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Agent {
     #[value(alias = "claude")]
     ClaudeCode,
@@ -35,12 +35,6 @@ pub enum Agent {
     Opencode,
     Cursor,
     Gemini,
-}
-
-impl fmt::Display for Agent {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(["claude-code", "codex", "opencode", "cursor", "gemini"][*self as usize])
-    }
 }
 
 impl Agent {

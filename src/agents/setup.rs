@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{Agent, settings};
 use crate::session::shell;
-use crate::{files, home};
+use crate::{executable, files, home};
 
 const PLUGIN: &str = include_str!("opencode-plugin.js");
 const SHARED_EVENTS: [&str; 7] =
@@ -31,8 +31,8 @@ pub struct Change {
 impl Agent {
     /// Whether it seems to be on this machine.
     pub fn is_present(self) -> bool {
-        let program = ["claude", "codex", "opencode", "cursor", "gemini"][self as usize];
-        home::installed(program) || self.folder().is_ok_and(|folder| folder.exists())
+        let program = if self == Self::ClaudeCode { "claude".into() } else { self.to_string() };
+        executable::is_installed(&program) || self.folder().is_ok_and(|folder| folder.exists())
     }
 
     /// What the user must still do after setup.

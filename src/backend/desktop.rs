@@ -11,17 +11,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use x11rb::protocol::xproto::{ConfigureWindowAux, ConnectionExt, ImageFormat, StackMode};
 
-use crate::home;
 use crate::render::Image;
 use crate::terminal::Size;
+use crate::{executable, home};
 
 const MACOS: bool = cfg!(target_os = "macos");
 /// No event says that another program has finished drawing, so its window is watched until it rests.
 const GLANCE: Duration = Duration::from_millis(100);
 const PATIENCE: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum App {
     Ghostty,
     Kitty,
@@ -31,15 +32,11 @@ pub enum App {
 }
 
 impl App {
-    fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-
     fn is_installed(self) -> bool {
         match self {
             Self::Iterm => MACOS && Path::new("/Applications/iTerm.app").exists(),
             Self::Terminal => MACOS,
-            _ => !MACOS && home::installed(&self.name()),
+            _ => !MACOS && executable::is_installed(&self.to_string()),
         }
     }
 
@@ -58,13 +55,13 @@ impl App {
             .filter(|app| wanted.is_none_or(|wanted| wanted == *app))
             .find(|app| app.is_installed());
         found.with_context(|| match wanted {
-            Some(app) => format!("{} is not installed, or cannot be captured on this system", app.name()),
+            Some(app) => format!("{app} is not installed, or cannot be captured on this system"),
             None => "no desktop terminal is installed; install xterm, kitty or ghostty".into(),
         })
     }
 
     pub fn version(self) -> Option<String> {
-        let output = Command::new(self.name())
+        let output = Command::new(self.to_string())
             .arg(if self == Self::Xterm { "-version" } else { "--version" })
             .output()
             .ok()?;
@@ -97,7 +94,7 @@ impl Window {
                 id: osascript(&script, line)?.parse().context("the terminal gave no window")?,
             });
         }
-        let mut command = Command::new(app.name());
+        let mut command = Command::new(app.to_string());
         match app {
             App::Kitty => {
                 command.args(["-o", "remember_window_size=no", "-o", "linux_display_server=x11"]).args([
@@ -124,7 +121,7 @@ impl Window {
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()
-            .with_context(|| format!("cannot run {}", app.name()))?;
+            .with_context(|| format!("cannot run {app}"))?;
         let began = Instant::now();
         loop {
             if let Ok(id) = std::fs::read_to_string(&note)?.trim().parse() {
@@ -133,7 +130,7 @@ impl Window {
             }
             if child.try_wait()?.is_some() || began.elapsed() > PATIENCE {
                 let _ = child.kill().and_then(|()| child.wait());
-                bail!("{} opened no X11 window", app.name());
+                bail!("{app} opened no X11 window");
             }
             std::thread::sleep(GLANCE / 5);
         }

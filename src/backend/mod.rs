@@ -8,19 +8,20 @@ mod sidecar;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 pub use desktop::{App, Window};
+use parking_lot::Mutex;
 use serde::Serialize;
 use sidecar::Sidecar;
 pub use sidecar::View;
 
-use crate::files;
-use crate::home::{self, Home};
+use crate::home::Home;
 use crate::recording::{Backend, SessionId, Source};
 use crate::terminal::Screen;
+use crate::{executable, files};
 
 const PACKAGES: [(Backend, &str, &str); 2] =
     [(Backend::Xtermjs, "@xterm/headless", "6.0.0"), (Backend::Ghostty, "ghostty-web", "0.4.0")];
@@ -76,13 +77,13 @@ impl Backends {
             installed,
             "the {backend} backend is not installed; run `termkeep backends install`, which needs Node and npm"
         );
-        ensure!(home::installed("node"), "the {backend} backend needs Node, which is not on PATH");
+        ensure!(executable::is_installed("node"), "the {backend} backend needs Node, which is not on PATH");
         Ok(())
     }
 
     /// Fetches the pinned packages with the user's npm, and runs none of their scripts.
     pub fn install(&self) -> Result<()> {
-        ensure!(home::installed("npm"), "npm is not on PATH; install Node first");
+        ensure!(executable::is_installed("npm"), "npm is not on PATH; install Node first");
         files::create_private_dir(&self.dir)?;
         let dependencies: HashMap<&str, &str> =
             PACKAGES.iter().map(|(_, package, version)| (*package, *version)).collect();
@@ -107,8 +108,8 @@ impl Backends {
             bail!("{backend} has no cells to read; use builtin, xtermjs or ghostty");
         }
         self.check(backend)?;
-        let mut slot = self.sidecar.lock().unwrap_or_else(PoisonError::into_inner);
-        let sidecar = match slot.take().filter(|sidecar| sidecar::lock(sidecar).is_alive()) {
+        let mut slot = self.sidecar.lock();
+        let sidecar = match slot.take().filter(|sidecar| sidecar.lock().is_alive()) {
             Some(sidecar) => sidecar,
             None => Arc::new(Mutex::new(Sidecar::start(&self.dir)?)),
         };
@@ -125,7 +126,7 @@ impl Backends {
 
     /// A session's screen now. Only the output since the last call is fed.
     pub fn latest(&self, id: &SessionId, backend: Backend, source: &Source) -> Result<Screen> {
-        let mut views = self.views.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut views = self.views.lock();
         let mut view = views.remove(id).map_or_else(|| self.view(backend, source, u64::MAX), Ok)?;
         let screen = view.screen_at(u64::MAX)?;
         if views.len() >= KEPT_VIEWS {

@@ -6,10 +6,11 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::files;
@@ -124,10 +125,6 @@ pub struct View {
     redactor: Redactor,
 }
 
-pub fn lock(sidecar: &Mutex<Sidecar>) -> MutexGuard<'_, Sidecar> {
-    sidecar.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl View {
     pub fn open(
         sidecar: Arc<Mutex<Sidecar>>,
@@ -144,12 +141,12 @@ impl View {
             .map(|Rgb(r, g, b)| u32::from_be_bytes([0, *r, *g, *b]))
             .collect();
         let size = events.header.size;
-        lock(&sidecar).send(&Request::Open { id, backend, cols: size.cols, rows: size.rows, palette })?;
+        sidecar.lock().send(&Request::Open { id, backend, cols: size.cols, rows: size.rows, palette })?;
         Ok(Self { sidecar, id, backend, events, ahead: None, size, redactor: source.redactor.clone() })
     }
 
     pub fn screen_at(&mut self, at_ms: u64) -> Result<Screen> {
-        let (id, mut sidecar) = (self.id, lock(&self.sidecar));
+        let (id, mut sidecar) = (self.id, self.sidecar.lock());
         let mut sent = Ok(());
         while sent.is_ok()
             && let Some(event) = self.ahead.take().map(Ok).or_else(|| self.events.next()).transpose()?
@@ -190,7 +187,7 @@ impl View {
 
 impl Drop for View {
     fn drop(&mut self) {
-        let _ = lock(&self.sidecar).send(&Request::Close { id: self.id });
+        let _ = self.sidecar.lock().send(&Request::Close { id: self.id });
     }
 }
 

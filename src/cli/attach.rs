@@ -2,9 +2,10 @@
 
 use std::io::{self, IsTerminal, Read, Write};
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, mpsc};
 
 use anyhow::{Result, ensure};
+use parking_lot::Mutex;
 use rustix::termios::{self, OptionalActions, Termios};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 
@@ -125,7 +126,7 @@ fn connect(session: &Session, watch: bool) -> Result<Parting> {
     let shared = window.clone();
     std::thread::spawn(move || done.send(show(mirror, &shared)));
     let parting = parting.recv()?;
-    window.lock().unwrap_or_else(PoisonError::into_inner).take();
+    window.lock().take();
     Ok(parting)
 }
 
@@ -164,7 +165,7 @@ fn show(mirror: impl Iterator<Item = Mirror>, window: &Mutex<Option<io::Stdout>>
             Mirror::Exit(exit) => return Parting::Exited(exit),
             Mirror::Output(text) => text,
         };
-        let mut window = window.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut window = window.lock();
         if window.as_mut().is_none_or(|out| out.write_all(text.as_bytes()).and(out.flush()).is_err()) {
             return Parting::Signalled;
         }

@@ -126,9 +126,7 @@ impl Manage {
     fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
         let memory = &tools.memory;
         let changed = |record: Record<Note>| {
-            out.print(&record, |record| {
-                format!("id={} status={:?}", record.id, record.body.status).to_lowercase()
-            })
+            out.print(&record, |record| format!("id={} status={}", record.id, record.body.status))
         };
         match self {
             Self::List { status, kind, limit } => {
@@ -180,7 +178,7 @@ fn listing(entries: &[Entry]) -> String {
         Some([
             id.to_string(),
             excerpt::line(&note.kind, 20),
-            format!("{:?}", note.status).to_lowercase(),
+            note.status.to_string(),
             clock::age(*at),
             excerpt::line(&note.full_text(), 100),
         ])

@@ -161,7 +161,7 @@ impl Command {
         match self {
             Self::Screenshot { which, path, format, at_ms, look } => {
                 let format = ImageFormat::choose(format, path.as_deref())?;
-                let path = Some(path.unwrap_or_else(|| format!("screenshot.{}", format.name()).into()));
+                let path = Some(path.unwrap_or_else(|| format!("screenshot.{format}").into()));
                 out.show(&tools.shoot(
                     &subject(which)?,
                     Shot { look: look.look(tools)?, format, at_ms, sides: (None, None), path },
@@ -186,7 +186,7 @@ impl Command {
                 export.save(format, &output)?;
                 bar.finish_and_clear();
                 let saved =
-                    json!({ "path": output, "format": format.extension(), "bytes": files::size_of(&output) });
+                    json!({ "path": output, "format": format.to_string(), "bytes": files::size_of(&output) });
                 out.print(&saved, |_| output.display().to_string())
             }
             Self::Compare { which, backend, output, at_ms, look } => {

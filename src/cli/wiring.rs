@@ -14,7 +14,7 @@ use super::output::{self, Output};
 use crate::agents::{Agent, hook, setup};
 use crate::import::{self, Tally};
 use crate::tools::Toolbox;
-use crate::{home, mcp};
+use crate::{executable, home, mcp};
 
 /// An agent waits 3 seconds for its hook, so a hook gives up sooner: on its input, and then on its work.
 const HOOK_INPUT_LIMIT: Duration = Duration::from_millis(700);
@@ -148,7 +148,7 @@ fn run_setup(out: Output, mut agents: Vec<Agent>, yes: bool, dry_run: bool, undo
             "no agent was found; name one: claude-code, codex, opencode, cursor or gemini"
         );
     }
-    let binary = (!undo).then(home::own_binary).transpose()?;
+    let binary = (!undo).then(executable::own).transpose()?;
     let plans = agents
         .iter()
         .map(|agent| Ok((*agent, setup::plan(*agent, binary.as_deref())?)))

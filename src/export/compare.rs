@@ -60,7 +60,7 @@ fn describe((text, ink): &(&str, Option<Ink>), with_style: bool) -> String {
                 .filter(|(on, _)| *on)
                 .map(|(_, word)| word.into()),
         );
-        words.extend(ink.underline.map(|(kind, color)| format!("{kind:?} {color} underline").to_lowercase()));
+        words.extend(ink.underline.map(|(kind, color)| format!("{kind} {color} underline")));
     }
     words.join(" ")
 }

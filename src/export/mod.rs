@@ -21,10 +21,11 @@ pub use trace::{TraceFrame, TraceOptions, Tracer};
 use crate::recording::Source;
 use crate::recording::cast::{Encoder, Version};
 use crate::render::Look;
-use crate::{files, home};
+use crate::{executable, files};
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, serde::Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Format {
     Cast,
     Md,
@@ -39,14 +40,10 @@ pub enum Format {
 impl Format {
     pub fn of(path: &Path) -> Result<Self> {
         let extension = path.extension().unwrap_or_default().to_string_lossy();
-        let known: Vec<String> = Self::value_variants().iter().map(|format| format.extension()).collect();
+        let known: Vec<String> = Self::value_variants().iter().map(Self::to_string).collect();
         Self::from_str(&extension, true).ok().with_context(|| {
             format!("unknown extension {extension:?}; the known ones are {}", known.join(", "))
         })
-    }
-
-    pub fn extension(self) -> String {
-        format!("{self:?}").to_lowercase()
     }
 }
 
@@ -103,7 +100,7 @@ impl<'a> Export<'a> {
 
     fn mp4(&self, out: &mut dyn Write) -> Result<()> {
         ensure!(
-            home::installed("ffmpeg"),
+            executable::is_installed("ffmpeg"),
             "an MP4 needs ffmpeg, which is not on PATH; install it, or export a GIF"
         );
         let scratch = tempfile::tempdir()?;

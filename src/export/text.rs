@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{fenced, inline};
 use crate::clock;
-use crate::recording::{Exit, Log, Source};
+use crate::recording::{Exit, Log, ShellKind, Source};
 use crate::redact::{Context, PLACEHOLDER};
 
 /// How much of one command's output Markdown and JSON hold.
@@ -128,8 +128,7 @@ pub fn json(source: &Source, out: &mut dyn Write) -> Result<()> {
 
 pub fn script(source: &Source, out: &mut dyn Write) -> Result<()> {
     let meta = source.recording().map(|recording| &recording.meta);
-    let shell =
-        meta.and_then(|meta| meta.shell).map_or("bash".into(), |shell| format!("{shell:?}").to_lowercase());
+    let shell = meta.and_then(|meta| meta.shell).unwrap_or(ShellKind::Bash);
     writeln!(out, "#!/usr/bin/env {shell}")?;
     let Some(meta) = meta else {
         return Ok(writeln!(

@@ -15,8 +15,9 @@ use serde::de::DeserializeOwned;
 pub use traces::traces;
 pub use transcripts::transcripts;
 
-use crate::files::{self, LineEnd};
 use crate::memory::{Memory, Portable};
+use crate::text_file;
+use crate::text_file::LineEnd;
 
 /// How many skipped lines are named.
 const LISTED: usize = 50;
@@ -62,10 +63,10 @@ impl Tally {
         path: &Path,
         mut each: impl FnMut(&mut Self, usize, usize, T) -> Result<()>,
     ) -> Result<()> {
-        let mut reader = files::open_text(path)
+        let mut reader = text_file::open(path)
             .and_then(|mut reader| reader.fill_buf().map(drop).map(|()| reader))
             .with_context(|| format!("cannot read {}", path.display()))?;
-        files::each_line(&mut reader, |number, line, end| {
+        text_file::each_line(&mut reader, |number, line, end| {
             self.read += 1;
             match serde_json::from_str(line) {
                 _ if end == LineEnd::TooLong => {

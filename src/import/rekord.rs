@@ -17,7 +17,7 @@ use crate::session::{Sessions, shell};
 use crate::store::Place;
 use crate::terminal::{Size, Terminal};
 use crate::work::{Checkpoint, Patch, Work};
-use crate::{clock, digest, files};
+use crate::{clock, digest, files, text_file};
 
 /// A memory or a snapshot. Go writes an empty list as `null`.
 #[derive(Default, Deserialize)]
@@ -91,15 +91,14 @@ impl WireRecord {
 }
 
 fn entries(dir: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> =
-        fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<PathBuf> = files::entries(dir).collect();
     paths.retain(|path| !path.file_name().unwrap_or_default().to_string_lossy().contains(".tmp-"));
     paths.sort();
     paths
 }
 
 fn json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-    Ok(serde_json::from_str(&files::read_text(path)?)?)
+    Ok(serde_json::from_str(&text_file::read(path)?)?)
 }
 
 /// `projects` and `recordings` are the two folders of a `~/.rekord`.
@@ -221,7 +220,7 @@ fn recording(
     let (caller, started_at) =
         (&memory.caller, clock::parse_iso(&wire.created_at).context("it has no createdAt")?);
     let id = SessionId::at(started_at, &digest::of(["rekord", &wire.id])[..8]);
-    let dir = caller.home.sessions().join(id.as_str());
+    let dir = caller.home.sessions().join(&id);
     if Recording::open(&dir).is_ok_and(|known| known.meta.end.is_some()) {
         return Ok(false);
     }
@@ -261,12 +260,8 @@ fn recording(
     };
     let _ = fs::remove_dir_all(&dir);
     files::create_private_dir(&dir)?;
-    let mut recorder = Recorder::create(
-        &dir,
-        meta,
-        caller.redactor.clone(),
-        caller.config.storage.session_mb.saturating_mul(1 << 20),
-    )?;
+    let mut recorder =
+        Recorder::create(&dir, meta, caller.redactor.clone(), caller.config.storage.session_bytes())?;
     let (mut terminal, mut framer, mut at_ms, mut last_ms) =
         (Terminal::new(size), Framer::default(), 0_u64, 0);
     for event in &events {

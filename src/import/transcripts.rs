@@ -8,8 +8,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Progress, Tally};
 use crate::agents::{Agent, Parsed, Transcript, opencode};
-use crate::files::{self, LineEnd};
 use crate::memory::{Capture, Memory, Places};
+use crate::text_file::LineEnd;
+use crate::{files, text_file};
 
 const BATCH: usize = 2000;
 
@@ -57,7 +58,7 @@ pub fn transcripts(
 }
 
 fn find(dir: &Path, depth: usize) -> Vec<PathBuf> {
-    let paths = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    let paths = files::entries(dir);
     let wanted = |path: &PathBuf| {
         [".jsonl", ".jsonl.zst", "opencode.db"].iter().any(|end| path.to_string_lossy().ends_with(end))
     };
@@ -119,7 +120,7 @@ impl Import<'_> {
         let (mut transcript, mut line, mut offset) =
             (Transcript::new(agent, path, &self.memory.caller.cwd), Vec::new(), 0);
         for number in 1.. {
-            let Some(end) = files::read_line(&mut reader, &mut line)? else { break };
+            let Some(end) = text_file::read_line(&mut reader, &mut line)? else { break };
             let len = line.len() + if end == LineEnd::TooLong { reader.skip_until(b'\n')? } else { 0 };
             let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
             match transcript.read(text) {

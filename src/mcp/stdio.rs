@@ -3,16 +3,18 @@
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, Write};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::{Condvar, Mutex};
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use crate::files::{self, LineEnd};
+use crate::text_file;
+use crate::text_file::LineEnd;
 
 /// How long calls may go on after the input has ended, as when requests are piped in.
 const LAST_ANSWERS: Duration = Duration::from_millis(700);
@@ -34,13 +36,13 @@ struct Batch(Mutex<Vec<Value>>);
 
 impl Batch {
     fn push(&self, answer: Value) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(answer);
+        self.0.lock().push(answer);
     }
 }
 
 impl Drop for Batch {
     fn drop(&mut self) {
-        let answers = std::mem::take(self.0.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let answers = std::mem::take(self.0.get_mut());
         if !answers.is_empty() {
             let _ = write_line(&answers);
         }
@@ -48,12 +50,8 @@ impl Drop for Batch {
 }
 
 impl Open {
-    fn requests(&self) -> MutexGuard<'_, HashMap<String, Option<Arc<Batch>>>> {
-        self.requests.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn close(&self, id: &Value) -> Option<Arc<Batch>> {
-        let batch = self.requests().remove(&id.to_string()).flatten();
+        let batch = self.requests.lock().remove(&id.to_string()).flatten();
         self.answered.notify_all();
         batch
     }
@@ -73,12 +71,8 @@ impl Stdio {
         let reader = Reader { sender, open: open.clone() };
         std::thread::spawn(move || {
             let _ = reader.read_all();
-            drop(
-                reader
-                    .open
-                    .answered
-                    .wait_timeout_while(reader.open.requests(), LAST_ANSWERS, |open| !open.is_empty()),
-            );
+            let Open { requests, answered } = &*reader.open;
+            answered.wait_while_for(&mut requests.lock(), |open| !open.is_empty(), LAST_ANSWERS);
             at_end();
         });
         Self { incoming: Arc::new(receiver.into()), open }
@@ -93,7 +87,7 @@ struct Reader {
 impl Reader {
     fn read_all(&self) -> io::Result<()> {
         let (mut input, mut line) = (io::stdin().lock(), Vec::new());
-        while let Some(end) = files::read_line(&mut input, &mut line)? {
+        while let Some(end) = text_file::read_line(&mut input, &mut line)? {
             if end == LineEnd::TooLong {
                 write_line(&failure(
                     Value::Null,
@@ -142,7 +136,7 @@ impl Reader {
         match serde_json::from_value::<ClientJsonRpcMessage>(message) {
             Ok(message) => {
                 if let (JsonRpcMessage::Request(_), Some(id)) = (&message, id) {
-                    self.open.requests().insert(id.to_string(), batch);
+                    self.open.requests.lock().insert(id.to_string(), batch);
                 }
                 let _ = self.sender.blocking_send(message);
                 None
@@ -190,7 +184,7 @@ impl Transport<RoleServer> for Stdio {
             JsonRpcMessage::Error(error) => json!(error.id),
             _ => Value::Null,
         };
-        let batch = self.open.requests().get(&id.to_string()).cloned().flatten();
+        let batch = self.open.requests.lock().get(&id.to_string()).cloned().flatten();
         let sent = match batch {
             Some(batch) => serde_json::to_value(message).map(|answer| batch.push(answer)).map_err(Into::into),
             None => write_line(&message),

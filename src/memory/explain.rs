@@ -14,8 +14,9 @@ use crate::store::{Db, Event, FeedbackRow, Id, Kind, Record, Select};
 /// How long after a delivery a check still counts as having followed it.
 const AFTERMATH_MS: i64 = 3_600_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Verdict {
     Helped,
     Hurt,
@@ -101,10 +102,10 @@ fn effect(db: &Db, memory: &Record<Note>, shown: &FeedbackRow, feedback: &[Feedb
     Ok(Effect { delivery: shown.delivery.clone().unwrap_or_default(), at: shown.at, verdict, check_passed })
 }
 
-fn tally<K: Ord + fmt::Debug>(keys: impl Iterator<Item = K>) -> String {
+fn tally<K: Ord + fmt::Display>(keys: impl Iterator<Item = K>) -> String {
     let mut counts = BTreeMap::new();
     keys.for_each(|key| *counts.entry(key).or_insert(0) += 1);
-    counts.iter().map(|(key, count)| format!("{key:?} {count}").to_lowercase()).collect::<Vec<_>>().join(", ")
+    counts.iter().map(|(key, count)| format!("{key} {count}")).collect::<Vec<_>>().join(", ")
 }
 
 impl fmt::Display for Explanation {

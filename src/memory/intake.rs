@@ -140,11 +140,8 @@ impl Memory {
     }
 
     pub fn spooled(&self) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.caller.home.spool()).into_iter().flatten().flatten();
-        let mut paths: Vec<PathBuf> = entries
-            .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
-            .map(|entry| entry.path())
-            .collect();
+        let mut paths: Vec<PathBuf> =
+            files::entries(self.caller.home.spool()).filter(|path| !files::is_hidden(path)).collect();
         paths.sort();
         paths
     }

@@ -112,14 +112,11 @@ impl Entry {
     }
 
     fn label(&self) -> String {
-        let name = |value: &dyn std::fmt::Debug| format!("{value:?}").to_lowercase();
         match self {
             Self::Memory(Record { body, .. }) if body.status == Status::Open => body.kind.clone(),
-            Self::Memory(Record { body, .. }) => format!("{}, {}", body.kind, name(&body.status)),
-            Self::Observation(record) if record.body.finding == super::model::Finding::FilesChanged => {
-                "files changed".into()
-            }
-            Self::Observation(record) => name(&record.body.finding),
+            Self::Memory(Record { body, .. }) => format!("{}, {}", body.kind, body.status),
+
+            Self::Observation(record) => record.body.finding.to_string(),
             Self::Trace(Record { body: Trace { run: Some(run), .. }, .. }) => {
                 run.exit.map_or("command".into(), |exit| format!("command, exit {exit}"))
             }
@@ -130,7 +127,7 @@ impl Entry {
                 _ => "session event".into(),
             },
             Self::Summary(_) => "session".into(),
-            Self::Episode(record) => name(&record.body.status),
+            Self::Episode(record) => record.body.status.to_string(),
         }
     }
 }
@@ -227,7 +224,7 @@ impl Memory {
             commit: note.map(|note| &note.commit).or(run.map(|run| &run.commit)).cloned().flatten(),
             recording_gone: recording
                 .as_ref()
-                .is_some_and(|moment| !self.caller.home.sessions().join(moment.session.as_str()).exists()),
+                .is_some_and(|moment| !self.caller.home.sessions().join(&moment.session).exists()),
             recording,
             evidence: sources.map(|source| self.item(db, &source?, inner)).collect::<Result<_>>()?,
         })

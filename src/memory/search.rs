@@ -86,7 +86,7 @@ impl Candidate {
 impl Search<'_> {
     /// Reads a `type` filter: a kind of record, `all`, or a memory's own type.
     pub fn of_type(name: Option<&str>) -> Search<'_> {
-        let searched = |name| Kind::named(name).filter(|kind| Kind::SEARCHED.contains(kind));
+        let searched = |name: &str| name.parse().ok().filter(|kind| Kind::SEARCHED.contains(kind));
         match name.map(str::trim).filter(|name| *name != "all").map(|name| (name, searched(name))) {
             None => Search::default(),
             Some((_, Some(kind))) => Search { kinds: vec![kind], ..Search::default() },

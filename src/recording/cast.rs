@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::files::{self, LineEnd};
 use crate::terminal::Size;
+use crate::text_file;
+use crate::text_file::LineEnd;
 
 const MAX_SECONDS: f64 = 1e9;
 
@@ -152,7 +153,7 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn open(path: &Path) -> Result<Self> {
-        let input = files::open_text(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let input = text_file::open(path).with_context(|| format!("cannot read {}", path.display()))?;
         let header = Header { size: Size::CLASSIC, timestamp: None, title: None, resume: None };
         let mut decoder = Self {
             path: path.into(),
@@ -222,7 +223,7 @@ impl Decoder {
 
     fn next_line<T>(&mut self, parse: impl Fn(&mut Self, &str) -> Result<T>) -> Result<Option<T>> {
         let mut line = Vec::new();
-        while let Some(end) = files::read_line(&mut self.input, &mut line)? {
+        while let Some(end) = text_file::read_line(&mut self.input, &mut line)? {
             if !self.torn.is_empty() {
                 line.splice(..0, std::mem::take(&mut self.torn));
             }
@@ -260,7 +261,7 @@ pub fn unplayed_text(path: &Path) -> Result<String> {
         }
     }
     let (mut text, mut typed) = (String::new(), String::new());
-    files::each_line(&mut files::open_text(path)?, |_, line, _| {
+    text_file::each_line(&mut text_file::open(path)?, |_, line, _| {
         match serde_json::from_str(line) {
             Ok(serde_json::Value::Array(event)) => {
                 typed.extend(event.get(2).filter(|_| event[1] == "i").and_then(|keys| keys.as_str()))

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::terminal::Size;
-use crate::{clock, digest};
+use crate::{clock, digest, files};
 
 /// Unique on every machine, and in the order of time.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -31,6 +31,14 @@ impl SessionId {
         valid.then(|| Self(text.into()))
     }
 
+    /// The ids that name the entries of a folder, oldest first.
+    pub fn all_in(dir: &Path) -> Vec<Self> {
+        let mut ids: Vec<Self> =
+            files::entries(dir).filter_map(|path| Self::parse(path.file_stem()?.to_str()?)).collect();
+        ids.sort();
+        ids
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -39,6 +47,12 @@ impl SessionId {
 impl fmt::Display for SessionId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.0)
+    }
+}
+
+impl AsRef<Path> for SessionId {
+    fn as_ref(&self) -> &Path {
+        self.0.as_ref()
     }
 }
 
@@ -75,9 +89,21 @@ impl Exit {
 
 /// What supplies a session's text and pictures.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    clap::ValueEnum,
+    strum::Display,
 )]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Backend {
     #[default]
     #[serde(alias = "vterm", alias = "vt100")]
@@ -94,14 +120,9 @@ impl Backend {
     }
 }
 
-impl fmt::Display for Backend {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum ShellKind {
     Bash,
     Zsh,

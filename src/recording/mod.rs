@@ -23,9 +23,10 @@ pub use replay::{Events, Replay};
 pub use source::{Masked, Source};
 pub use view::Tail;
 
-use crate::files::{self, LineEnd};
 use crate::redact::Redactor;
 use crate::terminal::Screen;
+use crate::text_file::LineEnd;
+use crate::{files, text_file};
 
 /// A synchronized update that takes longer is shown as it is.
 pub const SYNC_LIMIT_MS: u64 = 1000;
@@ -77,7 +78,7 @@ impl Recording {
         if let Ok(mut file) = fs::File::open(self.commands_path()).map(BufReader::new)
             && file.seek(SeekFrom::Start(offset)).is_ok()
         {
-            while let Ok(Some(LineEnd::Newline)) = files::read_line(&mut file, &mut line) {
+            while let Ok(Some(LineEnd::Newline)) = text_file::read_line(&mut file, &mut line) {
                 offset += line.len() as u64;
                 commands.extend(serde_json::from_slice(&line).ok());
             }

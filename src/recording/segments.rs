@@ -38,8 +38,8 @@ impl Series {
             "." => Some(self.first),
             digits => digits.trim_matches('.').parse().ok(),
         };
-        let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-        let mut numbers: Vec<u64> = entries.filter_map(|entry| number(entry.file_name().to_str()?)).collect();
+        let mut numbers: Vec<u64> =
+            files::entries(dir).filter_map(|path| number(path.file_name()?.to_str()?)).collect();
         numbers.sort_unstable();
         numbers
     }

@@ -1,9 +1,9 @@
 //! Cells to pixels.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use swash::zeno::{Mask, Stroke};
 
 use super::fonts::{Bitmap, FontChoice, Fonts};
@@ -117,7 +117,7 @@ pub struct Image {
 impl Image {
     pub fn of(screen: &Screen, look: &Look) -> Result<Self> {
         let metrics = look.metrics(screen.size)?;
-        let warm = WARM.lock().ok().and_then(|mut warm| warm.take());
+        let warm = WARM.lock().take();
         let warm = warm.filter(|painter| painter.metrics == metrics && painter.choice == look.fonts);
         let mut painter = warm.map_or_else(|| Painter::new(&look.fonts, metrics), Ok)?;
         let ((width, height), background) = (metrics.sides(screen.size), look.theme.palette.background);
@@ -132,9 +132,7 @@ impl Image {
                 strip,
             );
         }
-        if let Ok(mut warm) = WARM.lock() {
-            *warm = Some(painter);
-        }
+        *WARM.lock() = Some(painter);
         Ok(Self { width, height, pixels })
     }
 

@@ -2,9 +2,10 @@
 
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use parking_lot::Mutex;
 
 #[derive(Clone, Default)]
 pub struct Cancel(Arc<Mutex<Inner>>);
@@ -16,12 +17,8 @@ struct Inner {
 }
 
 impl Cancel {
-    fn inner(&self) -> std::sync::MutexGuard<'_, Inner> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn cancel(&self) {
-        let mut inner = self.inner();
+        let mut inner = self.0.lock();
         inner.cancelled = true;
         if let Some(connection) = inner.connection.take() {
             let _ = connection.shutdown(Shutdown::Both);
@@ -30,7 +27,7 @@ impl Cancel {
 
     /// Makes `connection` the one to hang up, unless it is too late.
     pub(super) fn guard(&self, connection: Option<Arc<UnixStream>>) -> Result<()> {
-        let mut inner = self.inner();
+        let mut inner = self.0.lock();
         ensure!(!inner.cancelled, "the call was cancelled");
         inner.connection = connection;
         Ok(())

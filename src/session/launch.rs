@@ -14,7 +14,7 @@ use super::protocol::{Launch, Reply};
 use super::{Session, Sessions, handle, shell};
 use crate::recording::{Backend, Meta, Recording, SessionId};
 use crate::terminal::Size;
-use crate::{clock, digest, files, home, limits};
+use crate::{clock, digest, executable, files, limits};
 
 /// The hidden subcommand that runs a host.
 pub const HOST_COMMAND: &str = "host";
@@ -95,8 +95,8 @@ impl Sessions {
             );
         }
         launch.meta.name = self.free_name(&start.name, &launch.meta.name)?;
-        let link = home.sessions().join(launch.meta.id.as_str());
-        let pending = home.pending().join(launch.meta.id.as_str());
+        let link = home.sessions().join(&launch.meta.id);
+        let pending = home.pending().join(&launch.meta.id);
         let started = self.create(&mut launch, &link, &pending, !start.personal);
         if started.is_err() {
             let _ = (fs::remove_dir_all(&launch.dir), fs::remove_file(link), fs::remove_file(pending));
@@ -157,7 +157,7 @@ impl Sessions {
         };
         let config = &caller.config;
         Ok(Launch {
-            dir: self.root.clone().unwrap_or_else(|| caller.home.sessions()).join(meta.id.as_str()),
+            dir: self.root.clone().unwrap_or_else(|| caller.home.sessions()).join(&meta.id),
             socket: handle::socket_path(caller, &meta),
             meta,
             program,
@@ -167,7 +167,7 @@ impl Sessions {
             redact: config.redact.enabled,
             patterns: config.redact.patterns.iter().map(|pattern| pattern.0.to_string()).collect(),
             allow_raw: config.redact.allow_raw,
-            cap_bytes: config.storage.session_mb.saturating_mul(1 << 20),
+            cap_bytes: config.storage.session_bytes(),
             orphan_ms: (self.claims.is_some() && !start.keep)
                 .then(|| config.session.orphan_seconds.max(1).saturating_mul(1000)),
         })
@@ -214,7 +214,7 @@ fn spawn_host(launch: &Launch) -> Result<()> {
     let running = std::env::current_exe().ok().filter(|path| path.exists());
     let binary = running
         .or(cfg!(target_os = "linux").then(|| "/proc/self/exe".into()))
-        .map_or_else(home::own_binary, Ok)?;
+        .map_or_else(executable::own, Ok)?;
     let request = serde_json::to_vec(launch).context("a path of the session is not UTF-8")?;
     let mut host = Command::new(binary);
     host.arg0("termkeep")

@@ -15,20 +15,21 @@ use std::fs;
 use std::io::Read;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 pub use cancel::Cancel;
 pub use handle::Session;
 pub use launch::{HOST_COMMAND, Name, NameTaken, Program, Start};
+use parking_lot::Mutex;
 pub use pattern::regex;
 pub use protocol::{Call, Input, Mirror, Outcome, Reason, Typing, Wait};
 
 use crate::backend::Backends;
 use crate::caller::Caller;
-use crate::digest;
 use crate::recording::{Meta, Recording, SessionId, ShellKind};
+use crate::{digest, files};
 
 pub struct Sessions {
     caller: Arc<Caller>,
@@ -51,8 +52,7 @@ impl Sessions {
     }
 
     pub fn open(&self, id: &SessionId) -> Result<Session> {
-        Recording::open(&self.caller.home.sessions().join(id.as_str()))
-            .map(|recording| self.session(recording))
+        Recording::open(&self.caller.home.sessions().join(id)).map(|recording| self.session(recording))
     }
 
     fn session(&self, recording: Recording) -> Session {
@@ -76,8 +76,7 @@ impl Sessions {
 
     fn register(&self, meta: &Meta) -> Result<()> {
         for key in &meta.scope {
-            let (link, draft) =
-                (self.name_link(key, &meta.name), self.caller.home.names().join(meta.id.as_str()));
+            let (link, draft) = (self.name_link(key, &meta.name), self.caller.home.names().join(&meta.id));
             std::os::unix::fs::symlink(meta.id.as_str(), &draft)
                 .and_then(|()| fs::rename(draft, link))
                 .context("cannot store the session's name")?;
@@ -130,7 +129,7 @@ impl Sessions {
 
     /// The sessions of every project that have a host, oldest first.
     pub fn live(&self) -> Vec<Session> {
-        let mut live: Vec<Session> = ids_in(&self.caller.home.run())
+        let mut live: Vec<Session> = SessionId::all_in(&self.caller.home.run())
             .iter()
             .filter_map(|id| self.open(id).ok())
             .filter(Session::is_live)
@@ -141,13 +140,12 @@ impl Sessions {
 
     /// Every session of every project, newest first. Each is read only when it is reached.
     pub fn all(&self) -> impl Iterator<Item = Session> {
-        ids_in(&self.caller.home.sessions()).into_iter().rev().filter_map(|id| self.open(&id).ok())
+        SessionId::all_in(&self.caller.home.sessions()).into_iter().rev().filter_map(|id| self.open(&id).ok())
     }
 
     /// The sockets that hosts have left behind by dying.
     pub fn dead_sockets(&self) -> Vec<PathBuf> {
-        let sockets =
-            fs::read_dir(self.caller.home.run()).into_iter().flatten().flatten().map(|entry| entry.path());
+        let sockets = files::entries(self.caller.home.run());
         sockets
             .filter(|path| {
                 socket::connect(path)
@@ -163,9 +161,7 @@ impl Sessions {
     }
 
     fn claim(&self, session: &Session) {
-        let Some(mut claims) =
-            self.claims.as_ref().map(|claims| claims.lock().unwrap_or_else(PoisonError::into_inner))
-        else {
+        let Some(mut claims) = self.claims.as_ref().map(|claims| claims.lock()) else {
             return;
         };
         if !claims.contains_key(&session.meta().id)
@@ -183,7 +179,7 @@ impl Sessions {
     /// Gives up every claim, and waits for the sessions that this ends.
     pub fn release(&self) {
         let Some(claims) = &self.claims else { return };
-        let mut claims = claims.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut claims = claims.lock();
         claims.retain(|_, stream| {
             stream.set_nonblocking(false).and(handle::send(stream, protocol::Request::Release)).is_ok()
         });
@@ -262,7 +258,7 @@ impl Sessions {
     /// Starts the default shell and runs a command in it, and leaves no trace of either.
     pub fn try_prompt_marks(&self) -> Result<()> {
         let session = self.start(Start::new(Name::Like("doctor".into()), Program::Shell))?;
-        let _ = fs::remove_file(self.caller.home.pending().join(session.meta().id.as_str()));
+        let _ = fs::remove_file(self.caller.home.pending().join(&session.meta().id));
         let outcome = self.run(&session, "sh -c 'exit 7'", None, 10_000, &Cancel::default());
         session.stop()?;
         fs::remove_dir_all(&session.recording.dir)?;
@@ -272,13 +268,4 @@ impl Sessions {
         );
         Ok(())
     }
-}
-
-/// The ids that name the entries of a folder, in order.
-pub fn ids_in(dir: &Path) -> Vec<SessionId> {
-    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-    let mut ids: Vec<SessionId> =
-        entries.filter_map(|entry| SessionId::parse(entry.path().file_stem()?.to_str()?)).collect();
-    ids.sort();
-    ids
 }

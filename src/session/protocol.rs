@@ -2,7 +2,6 @@
 //!
 //! A host outlives upgrades, so fields may be added with defaults, and nothing may be renamed.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -114,8 +113,9 @@ impl Wait {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Reason {
     Matched,
     Idle,
@@ -123,12 +123,6 @@ pub enum Reason {
     Exited,
     Input,
     Deadline,
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

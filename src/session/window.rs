@@ -11,7 +11,7 @@ use super::{Call, Cancel, Session, Wait, shell};
 use crate::backend::{App, Window};
 use crate::recording::cast::Data;
 use crate::render::Image;
-use crate::{ansi, digest, files, home};
+use crate::{ansi, digest, executable, files};
 
 /// The hidden subcommand that such a window runs.
 const MIRROR_COMMAND: &str = "mirror";
@@ -44,7 +44,7 @@ impl Session {
     /// Opens a window that follows the session until it ends, or that `holds` the moment `at_ms`.
     fn open_window(&self, app: App, holds: Option<u64>) -> Result<Showing> {
         let size = self.source()?.screen_at(holds.unwrap_or(u64::MAX))?.size;
-        let (binary, data) = (home::own_binary()?, self.caller.home.path());
+        let (binary, data) = (executable::own()?, self.caller.home.path());
         let progress = self.recording.dir.join(format!("window-{}.ms", digest::random(6)));
         let mut words = vec![
             "env".into(),

@@ -9,9 +9,21 @@ use super::{Db, Id};
 use crate::clock;
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, ValueEnum,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    ValueEnum,
+    strum::Display,
 )]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Event {
     Shown,
     Used,
@@ -20,12 +32,6 @@ pub enum Event {
     Downranked,
     Harmful,
     Corrected,
-}
-
-impl std::fmt::Display for Event {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
 }
 
 #[derive(Clone, Debug, Serialize)]

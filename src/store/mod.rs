@@ -10,12 +10,12 @@ pub mod terms;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 pub use feedback::{Event, FeedbackRow};
 pub use index::{Analysis, Document, Postings, Searchable, label};
+use parking_lot::Mutex;
 pub use projects::{Identity, ProjectId};
 pub use records::{Body, Id, Kind, Place, Record, Select};
 use rusqlite::config::DbConfig;
@@ -115,17 +115,12 @@ impl Store {
 
     fn connected<T>(&self, patience: Duration, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let inode = fs::metadata(&self.path).map(|meta| meta.ino()).ok();
-        let idle = self
-            .idle
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .pop()
-            .filter(|(_, open)| Some(*open) == inode);
+        let idle = self.idle.lock().pop().filter(|(_, open)| Some(*open) == inode);
         let (sql, inode) =
             idle.map_or_else(|| self.open(patience), Ok).map_err(|error| self.explain(error))?;
         let result = sql.busy_timeout(patience).map_err(Into::into).and_then(|()| work(&sql));
         if sql.is_autocommit() {
-            self.idle.lock().unwrap_or_else(PoisonError::into_inner).push((sql, inode));
+            self.idle.lock().push((sql, inode));
         }
         result.map_err(|error| self.explain(error))
     }

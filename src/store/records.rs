@@ -12,8 +12,23 @@ use serde::{Deserialize, Serialize};
 use super::{Analysis, Db, ProjectId, Searchable, SessionKey};
 use crate::redact::Redactor;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Kind {
     Memory,
     Observation,
@@ -29,15 +44,9 @@ pub enum Kind {
 impl Kind {
     pub const SEARCHED: [Self; 5] =
         [Self::Memory, Self::Observation, Self::Trace, Self::Summary, Self::Episode];
-    const OTHER: [Self; 4] = [Self::Task, Self::Checkpoint, Self::Handoff, Self::Failure];
 
     pub fn name(self) -> &'static str {
-        ["memory", "observation", "trace", "summary", "episode", "task", "checkpoint", "handoff", "failure"]
-            [self as usize]
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::SEARCHED.into_iter().chain(Self::OTHER).find(|kind| kind.name() == name)
+        self.into()
     }
 }
 
@@ -49,7 +58,7 @@ impl ToSql for Kind {
 
 impl FromSql for Kind {
     fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-        Self::named(value.as_str()?).ok_or(FromSqlError::InvalidType)
+        value.as_str()?.parse().map_err(|_| FromSqlError::InvalidType)
     }
 }
 
@@ -63,7 +72,7 @@ pub struct Id {
 
 impl fmt::Display for Id {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}", self.kind.name(), self.number)
+        write!(f, "{}:{}", self.kind, self.number)
     }
 }
 
@@ -72,7 +81,7 @@ impl FromStr for Id {
 
     fn from_str(text: &str) -> Result<Self> {
         let parsed =
-            text.trim().split_once(':').and_then(|(kind, number)| Kind::named(kind).zip(number.parse().ok()));
+            text.trim().split_once(':').and_then(|(kind, number)| kind.parse().ok().zip(number.parse().ok()));
         parsed
             .map(|(kind, number)| Self { kind, number })
             .with_context(|| format!("{text:?} is not an id; write one as memory:7 or trace:412"))
@@ -247,7 +256,7 @@ impl Db<'_> {
     }
 
     pub fn require<T: Body>(&self, id: Id) -> Result<Record<T>> {
-        anyhow::ensure!(id.kind == T::KIND, "{id} is not a {}", T::KIND.name());
+        anyhow::ensure!(id.kind == T::KIND, "{id} is not a {}", T::KIND);
         self.get(id.number)?.with_context(|| format!("{id} does not exist"))
     }
 

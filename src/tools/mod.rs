@@ -12,10 +12,11 @@ mod work;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use memory::{FeedbackArgs, RecallArgs, RememberArgs};
+use parking_lot::Mutex;
 pub use picture::{ImageFormat, Shot, Subject, draw};
 pub use read::{ListArgs, Listed, Listing, ReadArgs, View};
 pub use report::Report;

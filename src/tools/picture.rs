@@ -23,8 +23,11 @@ const INLINE_SIDE: u32 = 2000;
 /// Short enough to show a flicker that lasts one refresh of a display.
 const FLICKER: Pace = Pace { quiet_ms: 4, longest_ms: 50 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum, strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum ImageFormat {
     Png,
     Svg,
@@ -41,10 +44,6 @@ impl ImageFormat {
             (None, Some("svg")) => Ok(Self::Svg),
             (None, Some(other)) => bail!("unknown extension {other:?}; a screenshot is png or svg"),
         }
-    }
-
-    pub fn name(self) -> &'static str {
-        if self == Self::Png { "png" } else { "svg" }
     }
 }
 
@@ -290,7 +289,7 @@ impl fmt::Display for Picture {
         let line = StatusLine::default()
             .with("session", &self.session)
             .maybe("state", self.state)
-            .with("format", self.format.name());
+            .with("format", self.format);
         write!(
             f,
             "{}",

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::PoisonError;
 
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
@@ -223,16 +222,13 @@ impl Toolbox {
             _ => false,
         };
         let seen = (outcome.reason, outcome.screen.clone());
-        let before = self.waited.lock().unwrap_or_else(PoisonError::into_inner).remove(&session.meta().id);
+        let before = self.waited.lock().remove(&session.meta().id);
         let mut report = self.report(&session, &outcome, ended);
         if outcome.status.exit.is_none() && outcome.reason != Some(Reason::Matched) {
             if before.as_ref() == Some(&seen) && report.screen.take().is_some() {
                 report = report.note("screen unchanged");
             }
-            self.waited
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .insert(session.meta().id.clone(), seen);
+            self.waited.lock().insert(session.meta().id.clone(), seen);
         }
         Ok(report)
     }
@@ -253,7 +249,7 @@ impl Toolbox {
 
     /// Shows the finished command's output if `as_output`, and otherwise the screen.
     fn report(&self, session: &Session, outcome: &Outcome, as_output: bool) -> Report {
-        self.waited.lock().unwrap_or_else(PoisonError::into_inner).remove(&session.meta().id);
+        self.waited.lock().remove(&session.meta().id);
         let report = Report::new(session, outcome);
         let finished = outcome.finished.as_ref().filter(|_| self.keeps_evidence);
         let report = match finished.map(|command| self.work().record(session, &session.log(outcome), command))

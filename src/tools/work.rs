@@ -121,10 +121,6 @@ pub enum TaskResult {
     },
 }
 
-fn name(value: impl fmt::Debug) -> String {
-    format!("{value:?}").to_lowercase()
-}
-
 fn status<T: ValueEnum>(text: &str) -> Result<T> {
     let known = || {
         T::value_variants()
@@ -141,12 +137,13 @@ fn status<T: ValueEnum>(text: &str) -> Result<T> {
 impl TaskResult {
     pub fn changed(mut task: Record<Task>, step: Option<usize>) -> Self {
         let (status, open) = (
-            name(task.body.status),
+            task.body.status.to_string(),
             task.body.steps.iter().filter(|step| step.status != StepStatus::Verified).count(),
         );
         let note = (task.body.status == TaskStatus::Completed && open > 0)
             .then(|| format!("{} never verified", excerpt::count(open, "step")));
-        let status = step.and_then(|step| task.body.step(step).ok()).map_or(status, |step| name(step.status));
+        let status =
+            step.and_then(|step| task.body.step(step).ok()).map_or(status, |step| step.status.to_string());
         Self::Changed { task: task.id, version: task.body.version, step, status, check: None, note }
     }
 }
@@ -322,7 +319,7 @@ impl fmt::Display for TaskResult {
             StatusLine::default()
                 .with("task", task.id)
                 .with("version", task.body.version)
-                .with("status", name(task.body.status))
+                .with("status", task.body.status)
         };
         match self {
             Self::Shown(view) => {

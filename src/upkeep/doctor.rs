@@ -13,7 +13,7 @@ use super::size;
 use crate::agents::{Agent, hook, setup};
 use crate::session::shell;
 use crate::work::Work;
-use crate::{clock, excerpt, files, home};
+use crate::{clock, excerpt, executable, files};
 
 const LOW_DISK: u64 = 50 << 20;
 
@@ -76,7 +76,7 @@ pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosi
     // Without the user's own patterns, nothing may be stored or indexed.
     checks.extend(database(work, fix && config_error.is_none(), config_error.is_none()));
     checks.extend([permissions(caller.home.path()), disk(work), hosts(work), shells(work)]);
-    checks.push(match home::installed("git") {
+    checks.push(match executable::is_installed("git") {
         true => fine("git", "installed"),
         false => flag("git", Level::Absent, "not on PATH", "install git for checkpoints and drift"),
     });
@@ -161,12 +161,7 @@ fn database(work: Work, fix: bool, may_store: bool) -> Vec<Check> {
 
 /// The data folder and the entries at its top that others may read, with their modes.
 fn exposed(home: &Path) -> Vec<(PathBuf, u32)> {
-    let paths = fs::read_dir(home)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(|path| !path.ends_with("config.toml"));
+    let paths = files::entries(home).filter(|path| !path.ends_with("config.toml"));
     let modes = [home.into()]
         .into_iter()
         .chain(paths)
@@ -200,8 +195,7 @@ fn permissions(home: &Path) -> Check {
 }
 
 fn disk(work: Work) -> Check {
-    let (home, cap) =
-        (&work.memory.caller.home, work.memory.caller.config.storage.total_mb.saturating_mul(1 << 20));
+    let (home, cap) = (&work.memory.caller.home, work.memory.caller.config.storage.total_bytes());
     let free = home
         .path()
         .ancestors()
@@ -243,7 +237,7 @@ fn hosts(work: Work) -> Check {
 fn shells(work: Work) -> Check {
     let chosen = shell::default(work.memory.caller.config.session.shell.as_deref());
     let installed: Vec<&str> =
-        ["bash", "zsh", "fish"].into_iter().filter(|shell| home::installed(shell)).collect();
+        ["bash", "zsh", "fish"].into_iter().filter(|shell| executable::is_installed(shell)).collect();
     match work.sessions.try_prompt_marks() {
         Ok(()) => fine(
             "shell",
@@ -266,7 +260,7 @@ fn registration(agent: Agent) -> Result<(Vec<&'static str>, bool)> {
     let present: Vec<&str> = setup::plan(agent, None)?.iter().map(|change| change.part).collect();
     Ok((
         present.clone(),
-        setup::plan(agent, Some(&home::own_binary()?))?.iter().all(|change| !present.contains(&change.part)),
+        setup::plan(agent, Some(&executable::own()?))?.iter().all(|change| !present.contains(&change.part)),
     ))
 }
 

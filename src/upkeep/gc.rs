@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::config::Storage;
 use crate::recording::SessionId;
 use crate::work::Work;
-use crate::{clock, files, session};
+use crate::{clock, files};
 
 /// A folder with no session in it yet may be one that is starting.
 const STARTING_MS: i64 = 60_000;
@@ -49,8 +49,8 @@ pub fn sweep(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> {
         work.sessions.clear_dead_sockets();
     }
     let mut finished = Vec::new();
-    for id in session::ids_in(&home.sessions()) {
-        let (dir, session) = (home.sessions().join(id.as_str()), work.sessions.open(&id).ok());
+    for id in SessionId::all_in(&home.sessions()) {
+        let (dir, session) = (home.sessions().join(&id), work.sessions.open(&id).ok());
         let (bytes, end) = (
             files::size_of(&dir),
             session.as_ref().and_then(|session| Some(session.meta().end.as_ref()?.at)),
@@ -66,22 +66,22 @@ pub fn sweep(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> {
     let oldest = now.saturating_sub_unsigned(caps.max_age_days.saturating_mul(86_400_000));
     for mut old in finished {
         if old.ended_at > oldest {
-            if sweep.kept_bytes <= caps.total_mb.saturating_mul(1 << 20) {
+            if sweep.kept_bytes <= caps.total_bytes() {
                 break;
             }
             old.reason = "size";
         }
-        if !dry_run && !old.session.is_empty() && home.pending().join(old.id.as_str()).exists() {
+        if !dry_run && !old.session.is_empty() && home.pending().join(&old.id).exists() {
             sweep.held_back += 1;
             continue;
         }
         if !dry_run {
-            remove(&home.sessions().join(old.id.as_str()))?;
+            remove(&home.sessions().join(&old.id))?;
         }
         (sweep.kept_bytes, sweep.freed_bytes) = (sweep.kept_bytes - old.bytes, sweep.freed_bytes + old.bytes);
         sweep.removed.push(old);
     }
-    let names = fs::read_dir(home.names()).into_iter().flatten().flatten().map(|entry| entry.path());
+    let names = files::entries(home.names());
     let dangling = |link: &std::path::PathBuf| {
         !dry_run && fs::read_link(link).is_ok_and(|id| !home.sessions().join(id).exists())
     };

@@ -176,7 +176,7 @@ async fn download(
     let (name, bytes) = blocking(app, within, move |tools| {
         let (session, mut bytes) = (tools.sessions.find(&id)?, Vec::new());
         Export::new(&session.source()?, Look::new(None, &tools.caller.config)?).write(format, &mut bytes)?;
-        Ok((format!("{}.{}", session.meta().id, format.extension()), bytes))
+        Ok((format!("{}.{format}", session.meta().id), bytes))
     })
     .await?;
     Ok((

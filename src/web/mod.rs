@@ -9,12 +9,13 @@ use std::io::Write;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
+use parking_lot::Mutex;
 
 use crate::caller::Caller;
 use crate::export::{PLAYER_CSS, PLAYER_JS};
@@ -54,7 +55,7 @@ impl App {
             self.tools.memory.store.read(|db| db.projects())?.iter().any(|known| known.root == root),
             "there is no such project"
         );
-        let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut others = self.others.lock();
         Ok(others
             .entry(root.into())
             .or_insert_with(|| Toolbox::for_cli(self.tools.caller.moved_to(root.into())).into())

@@ -217,11 +217,7 @@ impl Work<'_> {
 fn add_task(lines: &mut Lines, view: &TaskView) {
     let Record { id, body: task, .. } = &view.task;
     let place = task.branch.as_ref().map(|branch| format!(", begun on {branch}")).unwrap_or_default();
-    let closed = if task.status == TaskStatus::Active {
-        String::new()
-    } else {
-        format!(", {:?}", task.status).to_lowercase()
-    };
+    let closed = if task.status == TaskStatus::Active { String::new() } else { format!(", {}", task.status) };
     let objective = if task.objective == task.title {
         String::new()
     } else {

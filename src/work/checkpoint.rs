@@ -153,7 +153,7 @@ impl Work<'_> {
                 checkpoint.patches.push(Patch { kind: kind.into(), bytes: patch.len() as u64 });
             }
         }
-        let limit = self.memory.caller.config.storage.untracked_file_mb.saturating_mul(1 << 20);
+        let limit = self.memory.caller.config.storage.untracked_file_bytes();
         let mut room = limit.saturating_mul(UNTRACKED_TOTAL);
         for change in changes.iter().filter(|change| change.is_untracked()) {
             let source = checkout.root.join(&change.path);
@@ -313,14 +313,8 @@ fn copy(source: &Path, target: &Path, mode: u32) -> std::io::Result<()> {
 }
 
 fn files_under(dir: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-    entries
-        .flat_map(|entry| {
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                files_under(&entry.path())
-            } else {
-                vec![entry.path()]
-            }
-        })
+    let is_folder = |path: &Path| path.symlink_metadata().is_ok_and(|meta| meta.is_dir());
+    files::entries(dir)
+        .flat_map(|path| if is_folder(&path) { files_under(&path) } else { vec![path] })
         .collect()
 }

@@ -9,7 +9,7 @@ use crate::memory::model::{Moment, Observation, Run, Trace};
 use crate::memory::{Capture, Witness};
 use crate::project::Project;
 use crate::recording::{Command, Log, SessionId};
-use crate::session::{self, Session};
+use crate::session::Session;
 use crate::store::{Id, Record};
 use crate::{clock, digest};
 
@@ -101,14 +101,14 @@ impl Work<'_> {
     pub fn catch_up(&self, time: Duration) {
         let (until, pending) = (Instant::now() + time, self.memory.caller.home.pending());
         let _ = self.memory.drain_spool(until);
-        for id in session::ids_in(&pending).into_iter().take_while(|_| Instant::now() < until) {
-            let folder = self.memory.caller.home.sessions().join(id.as_str());
+        for id in SessionId::all_in(&pending).into_iter().take_while(|_| Instant::now() < until) {
+            let folder = self.memory.caller.home.sessions().join(&id);
             let finished = match self.sessions.open(&id) {
                 Ok(session) => self.collect_rest(&session).unwrap_or(false),
                 Err(_) => !folder.exists(),
             };
             if finished {
-                let _ = std::fs::remove_file(pending.join(id.as_str()));
+                let _ = std::fs::remove_file(pending.join(&id));
             }
         }
         let _ = self.memory.derive(until);

@@ -18,8 +18,9 @@ use crate::{clock, digest, excerpt};
 
 const TEXT_BYTES: usize = 64 << 10;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ValueEnum, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum TaskStatus {
     #[default]
     Active,
@@ -29,8 +30,9 @@ pub enum TaskStatus {
     Cancelled,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ValueEnum, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum StepStatus {
     #[default]
     Pending,
@@ -373,12 +375,7 @@ impl Work<'_> {
 impl TaskView {
     pub fn step_lines(&self) -> impl Iterator<Item = (&Step, String)> {
         self.task.body.steps.iter().zip(&self.changed_since).map(|(step, changed)| {
-            let mut line = format!(
-                "{}. [{}] {}",
-                step.number,
-                format!("{:?}", step.status).to_lowercase(),
-                excerpt::line(&step.title, 200)
-            );
+            let mut line = format!("{}. [{}] {}", step.number, step.status, excerpt::line(&step.title, 200));
             let details = [
                 step.check.as_ref().map(|check| format!("check `{}`", excerpt::line(check, 160))),
                 step.verification.as_ref().map(|run| match (run.by_person, run.exit) {
@@ -411,7 +408,11 @@ impl fmt::Display for TaskView {
         )?;
         self.step_lines().try_for_each(|(_, line)| write!(f, "\n{line}"))?;
         task.notes.iter().try_for_each(|note| {
-            let kind = ["Decision", "Dead end", "Note"][note.kind as usize];
+            let kind = match note.kind {
+                NoteKind::Decision => "Decision",
+                NoteKind::DeadEnd => "Dead end",
+                NoteKind::Note => "Note",
+            };
             write!(
                 f,
                 "\n{kind} ({}, {}): {}",

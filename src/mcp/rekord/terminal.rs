@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use parking_lot::{Mutex, MutexGuard};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +22,7 @@ use crate::terminal::Size;
 pub struct Names(Mutex<BTreeMap<String, Session>>);
 
 fn names<'a>(cx: &Cx<'a>) -> MutexGuard<'a, BTreeMap<String, Session>> {
-    cx.server.rekord.0.lock().unwrap_or_else(PoisonError::into_inner)
+    cx.server.rekord.0.lock()
 }
 
 fn find(cx: &Cx, name: &str) -> Result<Session> {

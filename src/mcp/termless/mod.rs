@@ -4,9 +4,9 @@ mod pictures;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, anyhow, bail};
+use parking_lot::{Mutex, MutexGuard};
 use pictures::Tracing;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -45,7 +45,7 @@ struct Entry {
 impl Ids {
     /// Completes the files of the traces that were never stopped.
     pub fn finish_traces(&self) {
-        let table = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let table = self.0.lock();
         table
             .entries
             .values()
@@ -59,7 +59,7 @@ fn entry(cx: &Cx, id: &str) -> Option<Entry> {
 }
 
 fn table<'a>(cx: &Cx<'a>) -> MutexGuard<'a, Table> {
-    cx.server.termless.0.lock().unwrap_or_else(PoisonError::into_inner)
+    cx.server.termless.0.lock()
 }
 
 fn number(id: &str) -> Option<u64> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::mcp::Half::Memory;
@@ -53,8 +53,9 @@ struct ResumeArgs {
     workspace_root: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 enum Platform {
     ClaudeCode,
     Codex,
@@ -101,17 +102,16 @@ pub fn tools() -> Vec<Tool> {
             (Memory, Adds),
             "Take a checkpoint, and store a packet for the next agent.",
             |cx, args: HandoffArgs| {
-                let name = |platform| json!(platform).as_str().unwrap_or_default().to_owned();
                 let (workspace, author) = (
                     workspace(cx, args.workspace_root)?,
-                    Author { agent: name(args.source), ..cx.tools.memory.author() },
+                    Author { agent: args.source.to_string(), ..cx.tools.memory.author() },
                 );
                 let checkout = workspace.clone().unwrap_or_else(|| cx.tools.caller.checkout());
                 let handoff = cx.tools.work().handoff(
                     &checkout,
                     Some(&args.task_id),
                     author,
-                    Some(name(args.target)),
+                    Some(args.target.to_string()),
                     None,
                 )?;
                 Reply::json(

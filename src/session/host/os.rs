@@ -15,6 +15,7 @@ use rustix::termios::{
     self, InputModes, LocalModes, OptionalActions, QueueSelector, SpecialCodeIndex, Winsize,
 };
 
+use crate::files;
 use crate::session::protocol::Launch;
 use crate::terminal::Size;
 
@@ -28,9 +29,8 @@ pub fn detach() -> io::Result<()> {
         _ => unsafe { libc::_exit(0) },
     }
     rustix::process::setsid()?;
-    let open = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    let inherited: Vec<i32> =
-        open.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|fd| *fd > 2).collect();
+    let open = files::entries("/dev/fd").filter_map(|path| path.file_name()?.to_str()?.parse().ok());
+    let inherited: Vec<i32> = open.filter(|fd| *fd > 2).collect();
     for fd in inherited {
         // SAFETY: nothing in this process owns a descriptor yet; these were left open by its callers.
         unsafe { libc::close(fd) };

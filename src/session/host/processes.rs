@@ -7,6 +7,7 @@ use std::process::Command;
 use rustix::process::{Pid, Signal};
 
 use super::os::Pty;
+use crate::files;
 
 pub fn descendants() -> Vec<Pid> {
     let own = rustix::process::getpid();
@@ -31,8 +32,8 @@ fn pids(text: &str) -> impl Iterator<Item = Pid> {
 }
 
 fn thread_files(pid: Pid, name: &str) -> impl Iterator<Item = String> {
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    threads.filter_map(move |thread| fs::read_to_string(thread.path().join(name)).ok())
+    files::entries(format!("/proc/{pid}/task"))
+        .filter_map(move |thread| fs::read_to_string(thread.join(name)).ok())
 }
 
 /// Every process and its parent, apart from `ps` itself.

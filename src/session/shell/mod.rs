@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 
 use crate::recording::ShellKind;
-use crate::{files, home};
+use crate::{executable, files};
 
 /// The folder of the start-up script, inside the session's. The host removes it at the first prompt.
 pub const SCRIPT_DIR: &str = "startup";
@@ -39,7 +39,7 @@ pub fn default(configured: Option<&str>) -> String {
     let fallbacks = if cfg!(target_os = "macos") { ["zsh", "bash", "fish"] } else { ["bash", "zsh", "fish"] };
     let mut candidates = own.as_deref().into_iter().chain(fallbacks);
     configured
-        .or_else(|| candidates.find(|shell| kind(shell).is_some() && home::installed(shell)))
+        .or_else(|| candidates.find(|shell| kind(shell).is_some() && executable::is_installed(shell)))
         .unwrap_or("sh")
         .into()
 }
@@ -123,13 +123,13 @@ pub fn arguments(line: &str, search: Option<&OsStr>, cwd: &Path) -> Result<Vec<S
     if program && !line.contains([';', '|', '&', '\n', '(']) {
         locate(first, search, cwd)?;
     }
-    let shell = home::find_program("bash", None, cwd)
+    let shell = executable::find("bash", None, cwd)
         .map_or("/bin/sh".into(), |path| path.to_string_lossy().into_owned());
     Ok(vec![shell, "-c".into(), line.into()])
 }
 
 pub fn locate(program: &str, search: Option<&OsStr>, cwd: &Path) -> Result<PathBuf> {
-    match home::find_program(program, search, cwd) {
+    match executable::find(program, search, cwd) {
         Some(path) => Ok(path),
         None if program.contains('/') && cwd.join(program).exists() => {
             bail!("cannot run {program:?}: it is not an executable file")
