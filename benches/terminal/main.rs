@@ -52,6 +52,12 @@ fn launch(server: &mut Server, session: &str, script: &str, text: &str) {
         .has("reason=matched");
 }
 
+/// Times `work` once all that the last contender left to do is over, such as starting a spare host.
+fn rested<T>(work: impl FnOnce() -> T) -> Duration {
+    std::thread::sleep(Duration::from_millis(50));
+    time(work)
+}
+
 /// From launching `script` to having the screen on which it has printed `END`.
 fn race(sandbox: &Sandbox, work: &str, script: &str, rounds: usize) {
     let (mut server, mut tmux) = (Server::start(sandbox), Tmux::start(sandbox));
@@ -59,12 +65,12 @@ fn race(sandbox: &Sandbox, work: &str, script: &str, rounds: usize) {
         rounds,
         [
             &mut |_| {
-                let took = time(|| launch(&mut server, "race", script, "END"));
+                let took = rested(|| launch(&mut server, "race", script, "END"));
                 server.call("term_stop", json!({"session": "race"}));
                 took
             },
             &mut |_| {
-                let took = time(|| {
+                let took = rested(|| {
                     tmux.launch(script);
                     tmux.screen_with("END");
                 });
@@ -72,7 +78,7 @@ fn race(sandbox: &Sandbox, work: &str, script: &str, rounds: usize) {
                 took
             },
             &mut |_| {
-                time(|| {
+                rested(|| {
                     let mut pty = BarePty::launch(sandbox, script);
                     pty.wait_for("END");
                     pty
@@ -99,7 +105,12 @@ fn drain(sandbox: &Sandbox) {
 fn latency(sandbox: &Sandbox) {
     compare("server ready", interleaved(51, [&mut |_| time(|| Server::start(sandbox))])[0], &[]);
     sandbox.write("hello", "echo END; read line");
-    race(sandbox, "launch to first screen", "hello", 51);
+    race(sandbox, "launch to first screen", "hello", 101);
+    let first_launch = &mut |_| {
+        let mut server = Server::start(sandbox);
+        rested(|| launch(&mut server, "first", "hello", "END"))
+    };
+    compare("  a server's first, with no spare host", interleaved(51, [first_launch])[0], &[]);
 
     sandbox.write("answer", "echo END; while read line; do echo \"got $line.\"; done");
     let (mut server, mut tmux, mut pty) =

@@ -99,7 +99,8 @@ fn respond(agent: Agent, event: WireEvent) -> Result<Option<String>> {
         turn: event.prompt_id.clone().or(event.turn_id.clone()),
     };
     let (name, prompt) = (event.hook_event_name.clone(), event.prompt.clone().unwrap_or_default());
-    let (memory, sessions) = (Memory::new(caller.clone(), Duration::ZERO), Sessions::new(caller.clone()));
+    let (memory, sessions) =
+        (Memory::new(caller.clone(), Duration::ZERO), Sessions::for_command(caller.clone()));
     // Even if the event is lost to a full disk, the agent can still be told what is known.
     let _ = capture(&origin, event).map(|capture| spool(&memory, capture));
     let heard = caller.home.heard();

@@ -12,7 +12,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 use super::{output, terminal};
 use crate::recording::Exit;
 use crate::session::host::SESSION_VARIABLE;
-use crate::session::{Call, Cancel, Input, Mirror, Name, Program, Session, Sessions, Start};
+use crate::session::{Cancel, Input, Mirror, Name, Program, Session, Sessions, Start, Wait};
 use crate::terminal::Size;
 
 /// Ctrl-], plain and in the two keyboard protocols that a program may have turned on.
@@ -133,12 +133,7 @@ fn connect(session: &Session, watch: bool) -> Result<Parting> {
 /// Returns whether the person asked to detach.
 fn forward_keys(session: &Session, watch: bool) -> bool {
     let send =
-        |bytes: &[u8]| {
-            drop(session.call(
-                Call { input: Some(Input::Bytes(bytes.into())), ..Call::default() },
-                &Cancel::default(),
-            ))
-        };
+        |bytes: &[u8]| drop(session.send(Input::Bytes(bytes.into()), Wait::default(), &Cancel::default()));
     let (mut buffer, mut mid_line) = ([0; 4096], false);
     while let Ok(len @ 1..) = io::stdin().read(&mut buffer) {
         let keys = &buffer[..len];

@@ -256,6 +256,7 @@ fn recording(
         agent,
         shell: None,
         backend: Default::default(),
+        host: None,
         end: None,
     };
     let _ = fs::remove_dir_all(&dir);

@@ -152,6 +152,9 @@ pub struct Meta {
     pub shell: Option<ShellKind>,
     #[serde(default)]
     pub backend: Backend,
+    /// The process id of its host.
+    #[serde(default)]
+    pub host: Option<u32>,
     #[serde(default)]
     pub end: Option<End>,
 }

@@ -1,6 +1,6 @@
 //! One session, live or finished: its host answers if there is one, and its folder otherwise.
 
-use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::io::{BufRead, BufReader, ErrorKind};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,8 +10,8 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 
 use super::pattern::Pattern;
-use super::protocol::{Call, Envelope, Input, Mirror, Outcome, Reason, Reply, Request, Status, VERSION};
-use super::{Cancel, host, socket};
+use super::protocol::{Call, Input, Mirror, Outcome, Reason, Reply, Request, Status};
+use super::{Cancel, Wait, host, socket};
 use crate::backend::Backends;
 use crate::caller::Caller;
 use crate::recording::cast::Data;
@@ -33,12 +33,6 @@ pub struct Session {
 
 pub(super) fn socket_path(caller: &Caller, meta: &Meta) -> PathBuf {
     caller.home.run().join(format!("{}.sock", meta.id))
-}
-
-pub(super) fn send(mut stream: &UnixStream, request: Request) -> std::io::Result<()> {
-    let mut line = serde_json::to_vec(&Envelope { version: VERSION, request })?;
-    line.push(b'\n');
-    stream.write_all(&line)
 }
 
 impl Session {
@@ -80,11 +74,13 @@ impl Session {
         stream.set_read_timeout(Some(wait + PATIENCE))?;
         stream.set_write_timeout(Some(PATIENCE))?;
         let mut line = Vec::new();
-        let exchange = send(&stream, request)
+        let exchange = request
+            .send(&stream)
             .and_then(|()| BufReader::with_capacity(32 << 10, &*stream).read_until(b'\n', &mut line));
         cancel.guard(None)?;
         if exchange.is_err_and(|error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)) {
-            bail!("the host of session {:?} does not answer; it may be suspended", self.name());
+            let process = self.meta().host.map(|pid| format!(" (process {pid})")).unwrap_or_default();
+            bail!("the host of session {:?}{process} does not answer; it may be suspended", self.name());
         }
         if !line.ends_with(b"\n") {
             return Ok(None);
@@ -103,6 +99,14 @@ impl Session {
             Some(status) => Ok(status),
             None => Ok(stored_status(&self.stored()?.meta)),
         }
+    }
+
+    pub fn wait(&self, wait: Wait, cancel: &Cancel) -> Result<Outcome> {
+        self.call(Call { input: None, wait, raw: false }, cancel)
+    }
+
+    pub fn send(&self, input: Input, wait: Wait, cancel: &Cancel) -> Result<Outcome> {
+        self.call(Call { input: Some(input), wait, raw: false }, cancel)
     }
 
     /// Sends the input and waits. The screen is that of the session's backend, unless it is raw.
@@ -136,16 +140,9 @@ impl Session {
         Source::session(self.recording.clone(), outcome.tail.clone(), self.caller.redactor.clone())
     }
 
-    pub(super) fn ask_host(&self, call: Call, cancel: &Cancel) -> Result<Outcome> {
+    fn ask_host(&self, call: Call, cancel: &Cancel) -> Result<Outcome> {
         self.check_raw(call.raw)?;
-        let len = match &call.input {
-            Some(Input::Typed(typing)) => {
-                typing.text.len() + typing.paste.len() + typing.keys.iter().map(String::len).sum::<usize>()
-            }
-            Some(Input::Command(text)) => text.len(),
-            Some(Input::Bytes(bytes)) => bytes.len(),
-            None => 0,
-        };
+        let len = call.input.as_ref().map_or(0, Input::len);
         ensure!(
             len <= limits::INPUT_BYTES,
             "{len} bytes is over the limit of 4 MiB for one input; send it in parts, or write a file"
@@ -247,8 +244,19 @@ impl Session {
         let stream = self.connect().ok_or_else(|| {
             anyhow!("session {:?} has exited; `termkeep read` and `termkeep replay` show it", self.name())
         })?;
-        send(&stream, Request::Mirror { raw })?;
+        Request::Mirror { raw }.send(&stream)?;
         Ok(BufReader::new(stream).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()))
+    }
+
+    /// Calls `step` whenever the recording has grown, until the program ends or `step` gives `None`.
+    /// It returns the milliseconds after which it wants another call anyway.
+    pub fn follow(&self, cancel: &Cancel, mut step: impl FnMut() -> Result<Option<u64>>) -> Result<()> {
+        let mut status = self.ask_host(Call::default(), cancel)?.status;
+        while let Some(timeout_ms) = step()?.filter(|_| status.exit.is_none()) {
+            let wait = Wait { changed_after: Some(status.generation), timeout_ms, ..Wait::default() };
+            status = self.ask_host(Call { wait, ..Call::default() }, cancel)?.status;
+        }
+        Ok(())
     }
 }
 

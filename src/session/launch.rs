@@ -3,21 +3,16 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::protocol::{Launch, Reply};
-use super::{Session, Sessions, handle, shell};
+use super::protocol::Launch;
+use super::spawn::Unassigned;
+use super::{Name, Session, Sessions, handle, shell};
 use crate::recording::{Backend, Meta, Recording, SessionId};
 use crate::terminal::Size;
-use crate::{clock, digest, executable, files, limits};
-
-/// The hidden subcommand that runs a host.
-pub const HOST_COMMAND: &str = "host";
+use crate::{clock, digest, files, limits};
 
 #[derive(Clone, Debug, Default)]
 pub enum Program {
@@ -26,15 +21,6 @@ pub enum Program {
     Shell,
     Line(String),
     Argv(Vec<String>),
-}
-
-#[derive(Clone, Debug)]
-pub enum Name {
-    /// Fails if a live session has it.
-    Exact(String),
-    /// Gets a number if a live session has it.
-    Like(String),
-    OfProgram,
 }
 
 #[derive(Clone, Debug)]
@@ -56,18 +42,6 @@ impl Start {
         Self { name, program, cwd: None, env, size: Size::DEFAULT, backend, keep: false, personal: false }
     }
 }
-
-/// The error of a [`Name::Exact`] that is in use.
-#[derive(Debug)]
-pub struct NameTaken(String);
-
-impl std::fmt::Display for NameTaken {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "session already exists: {:?}. Use it, stop it, or choose another name", self.0)
-    }
-}
-
-impl std::error::Error for NameTaken {}
 
 impl Sessions {
     pub fn directory(&self, cwd: Option<&Path>) -> Result<PathBuf> {
@@ -153,6 +127,7 @@ impl Sessions {
             agent: caller.agent().into(),
             shell: shell::interactive(&argv),
             backend: start.backend,
+            host: None,
             end: None,
         };
         let config = &caller.config;
@@ -168,32 +143,9 @@ impl Sessions {
             patterns: config.redact.patterns.iter().map(|pattern| pattern.0.to_string()).collect(),
             allow_raw: config.redact.allow_raw,
             cap_bytes: config.storage.session_bytes(),
-            orphan_ms: (self.claims.is_some() && !start.keep)
+            orphan_ms: (self.server.is_some() && !start.keep)
                 .then(|| config.session.orphan_seconds.max(1).saturating_mul(1000)),
         })
-    }
-
-    fn free_name(&self, name: &Name, of_program: &str) -> Result<String> {
-        let taken = |name: &str| {
-            self.named(name).is_some_and(|session| session.status().is_ok_and(|status| status.exit.is_none()))
-        };
-        let stem = match name {
-            Name::Exact(name) | Name::Like(name) => name.trim(),
-            Name::OfProgram => of_program,
-        };
-        ensure!(!stem.is_empty(), "name is required");
-        ensure!(
-            stem.len() <= 128 && !stem.contains(char::is_control),
-            "a session name is at most 128 bytes, with no control characters"
-        );
-        match name {
-            _ if !taken(stem) => Ok(stem.into()),
-            Name::Exact(_) => bail!(NameTaken(stem.into())),
-            _ => (2..)
-                .map(|number| format!("{stem}-{number}"))
-                .find(|name| !taken(name))
-                .context("no name is free"),
-        }
     }
 
     fn create(&self, launch: &mut Launch, link: &Path, pending: &Path, agent: bool) -> Result<()> {
@@ -205,33 +157,8 @@ impl Sessions {
         if let Some(kind) = launch.meta.shell {
             shell::add_marks(kind, &mut launch.argv, &mut launch.env, &launch.dir, &launch.nonce, agent)?;
         }
-        spawn_host(launch)
+        let spare = self.server.as_ref().and_then(|server| server.spare.take());
+        launch.meta.host = Some(spare.map_or_else(Unassigned::spawn, Ok)?.assign(launch)?);
+        Ok(())
     }
-}
-
-fn spawn_host(launch: &Launch) -> Result<()> {
-    // After an upgrade, Linux can still run the version that this process speaks for.
-    let running = std::env::current_exe().ok().filter(|path| path.exists());
-    let binary = running
-        .or(cfg!(target_os = "linux").then(|| "/proc/self/exe".into()))
-        .map_or_else(executable::own, Ok)?;
-    let request = serde_json::to_vec(launch).context("a path of the session is not UTF-8")?;
-    let mut host = Command::new(binary);
-    host.arg0("termkeep")
-        .args([HOST_COMMAND, launch.meta.id.as_str()])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
-    let mut host = host.spawn().context("cannot start the session's host")?;
-    let mut reply = String::new();
-    if let Some((mut input, output)) = host.stdin.take().zip(host.stdout.take()) {
-        let _ = std::io::Write::write_all(&mut input, &request);
-        drop(input);
-        let _ = BufReader::new(output).read_line(&mut reply);
-    }
-    // This is only the host's parent, which leaves at once.
-    host.wait()?;
-    serde_json::from_str::<Reply<()>>(&reply)
-        .context("the session's host ended as it started")?
-        .map_err(|message| anyhow!(message))
 }

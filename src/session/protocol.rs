@@ -2,6 +2,8 @@
 //!
 //! A host outlives upgrades, so fields may be added with defaults, and nothing may be renamed.
 
+use std::io::{self, Write};
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -57,6 +59,14 @@ pub enum Request {
     Mirror { raw: bool },
 }
 
+impl Request {
+    pub fn send(self, mut stream: &UnixStream) -> io::Result<()> {
+        let mut line = serde_json::to_vec(&Envelope { version: VERSION, request: self })?;
+        line.push(b'\n');
+        stream.write_all(&line)
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Call {
@@ -73,6 +83,19 @@ pub enum Input {
     Command(String),
     /// Keystrokes from a person's own terminal.
     Bytes(Vec<u8>),
+}
+
+impl Input {
+    /// In bytes.
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Typed(Typing { text, paste, keys, .. }) => {
+                text.len() + paste.len() + keys.iter().map(String::len).sum::<usize>()
+            }
+            Self::Command(text) => text.len(),
+            Self::Bytes(bytes) => bytes.len(),
+        }
+    }
 }
 
 /// Sent in the order of the fields.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Cancel, Session, Wait, shell};
+use super::{Cancel, Session, shell};
 use crate::backend::{App, Window};
 use crate::recording::cast::Data;
 use crate::render::Image;
@@ -84,17 +84,6 @@ impl Session {
     /// A picture from a new window, which stays open.
     pub fn capture_and_keep_window(&self, app: App) -> Result<Image> {
         self.open_window(app, self.status()?.exit.map(|_| u64::MAX))?.capture(0)
-    }
-
-    /// Calls `step` whenever the recording has grown, until the program ends or `step` gives `None`.
-    /// It returns the milliseconds after which it wants another call anyway.
-    pub fn follow(&self, cancel: &Cancel, mut step: impl FnMut() -> Result<Option<u64>>) -> Result<()> {
-        let mut status = self.ask_host(Call::default(), cancel)?.status;
-        while let Some(timeout_ms) = step()?.filter(|_| status.exit.is_none()) {
-            let wait = Wait { changed_after: Some(status.generation), timeout_ms, ..Wait::default() };
-            status = self.ask_host(Call { wait, ..Call::default() }, cancel)?.status;
-        }
-        Ok(())
     }
 
     /// What a window runs: shows the recording up to `until_ms` or else as it comes, and notes in

@@ -51,12 +51,12 @@ pub struct Toolbox {
 impl Toolbox {
     pub fn for_cli(caller: Caller) -> Self {
         let caller = Arc::new(caller);
-        Self::new(Sessions::new(caller.clone()), caller, true)
+        Self::new(Sessions::for_command(caller.clone()), caller, true)
     }
 
     pub fn for_server(caller: Caller, root: Option<PathBuf>) -> Self {
         let caller = Arc::new(caller);
-        Self::new(Sessions::claiming(caller.clone(), root), caller, false)
+        Self::new(Sessions::for_server(caller.clone(), root), caller, false)
     }
 
     fn new(sessions: Sessions, caller: Arc<Caller>, is_cli: bool) -> Self {

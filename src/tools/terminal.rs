@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{Report, Toolbox, given};
 use crate::recording::Backend;
-use crate::session::{Call, Cancel, Input, Name, Outcome, Program, Reason, Session, Start, Typing, Wait};
+use crate::session::{Cancel, Input, Name, Outcome, Program, Reason, Session, Start, Typing, Wait};
 use crate::terminal::{Mouse, Size};
 use crate::work::Recorded;
 use crate::{clock, excerpt, limits};
@@ -163,7 +163,7 @@ impl Toolbox {
             },
             _ => self.match_or_settle(args.wait_for, args.timeout_ms),
         };
-        let mut outcome = session.call(Call { wait, ..Call::default() }, cancel)?;
+        let mut outcome = session.wait(wait, cancel)?;
         // A shell at its first prompt has finished nothing.
         outcome.reason =
             outcome.reason.map(|reason| if reason == Reason::Done { Reason::Idle } else { reason });
@@ -200,7 +200,7 @@ impl Toolbox {
             typing.keys.insert(0, "Enter".into());
         }
         let wait = self.match_or_settle(args.wait_for, args.timeout_ms);
-        let outcome = session.call(Call { input: Some(Input::Typed(typing)), wait, raw: false }, cancel)?;
+        let outcome = session.send(Input::Typed(typing), wait, cancel)?;
         Ok(self.report(&session, &outcome, false))
     }
 
@@ -215,7 +215,7 @@ impl Toolbox {
         };
         (wait.done, wait.notice_questions) = (wait.is_empty(), true);
         wait.timeout_ms = self.timeout(args.timeout_ms, DEFAULT_WAIT_MS);
-        let outcome = session.call(Call { wait, ..Call::default() }, cancel)?;
+        let outcome = session.wait(wait, cancel)?;
         let ended = match outcome.reason {
             Some(Reason::Done) => true,
             Some(Reason::Exited) => outcome.top_line > 1 && !outcome.screen.alternate,
@@ -237,8 +237,7 @@ impl Toolbox {
         ensure!(args.cols.is_some() || args.rows.is_some(), "give cols, rows or both");
         let session = self.session(args.session.as_deref())?;
         session.resize(session.status()?.size.with(args.cols, args.rows)?)?;
-        let outcome =
-            session.call(Call { wait: self.match_or_settle(None, None), ..Call::default() }, cancel)?;
+        let outcome = session.wait(self.match_or_settle(None, None), cancel)?;
         Ok(self.report(&session, &Outcome { finished: None, ..outcome }, false))
     }
 

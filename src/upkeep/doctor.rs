@@ -222,9 +222,7 @@ fn hosts(work: Work) -> Check {
     let (dead, live) = (work.sessions.dead_sockets().len(), work.sessions.live());
     match (dead, live.iter().find_map(|session| session.status().err())) {
         (0, None) => fine("hosts", format!("{} live", live.len())),
-        (0, Some(error)) => {
-            flag("hosts", Level::Fault, error, "send its `termkeep host` process CONT, or end it")
-        }
+        (0, Some(error)) => flag("hosts", Level::Fault, error, "send that process CONT, or end it"),
         _ => flag(
             "hosts",
             Level::Fault,

@@ -81,11 +81,9 @@ pub fn sweep(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> {
         (sweep.kept_bytes, sweep.freed_bytes) = (sweep.kept_bytes - old.bytes, sweep.freed_bytes + old.bytes);
         sweep.removed.push(old);
     }
-    let names = files::entries(home.names());
-    let dangling = |link: &std::path::PathBuf| {
-        !dry_run && fs::read_link(link).is_ok_and(|id| !home.sessions().join(id).exists())
-    };
-    names.filter(dangling).for_each(|link| drop(fs::remove_file(link)));
+    if !dry_run {
+        work.sessions.clear_dead_names();
+    }
     Ok(sweep)
 }
 

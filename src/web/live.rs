@@ -16,7 +16,7 @@ use crate::export::Film;
 use crate::limits;
 use crate::recording::Exit;
 use crate::render::Theme;
-use crate::session::{Call, Cancel, Input, Session, Typing};
+use crate::session::{Cancel, Input, Session, Typing, Wait};
 
 /// The least time between two screens, however fast a program prints.
 const FRAME: Duration = Duration::from_millis(33);
@@ -51,9 +51,7 @@ async fn relay(mut socket: WebSocket, session: Session, theme: Theme) {
     // One thread, so that keys arrive in the order in which they were pressed.
     std::thread::spawn(move || {
         while let Some(typing) = incoming.blocking_recv() {
-            if let Err(error) =
-                typist.call(Call { input: Some(Input::Typed(typing)), ..Call::default() }, &Cancel::default())
-            {
+            if let Err(error) = typist.send(Input::Typed(typing), Wait::default(), &Cancel::default()) {
                 let _ = refusals.blocking_send(Update::Refused { error: format!("{error:#}") });
             }
         }

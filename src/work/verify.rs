@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::task::Verification;
 use super::{Recorded, StepStatus, Task, Work};
 use crate::clock;
-use crate::session::{Call, Cancel, Name, Outcome, Program, Session, Start, Wait};
+use crate::session::{Cancel, Name, Outcome, Program, Session, Start, Wait};
 use crate::store::{Id, Record};
 
 pub struct Verdict {
@@ -60,13 +60,8 @@ impl Work<'_> {
                 )
             }
         };
-        let outcome = session.call(
-            Call {
-                wait: Wait { exit: true, notice_questions: true, timeout_ms, ..Wait::default() },
-                ..Call::default()
-            },
-            cancel,
-        )?;
+        let outcome = session
+            .wait(Wait { exit: true, notice_questions: true, timeout_ms, ..Wait::default() }, cancel)?;
         let Some(exit) = &outcome.status.exit else {
             self.memory.store.write(|db| {
                 let mut record: Record<Task> = db.require(task.id)?;

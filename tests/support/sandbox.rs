@@ -157,6 +157,34 @@ impl Sandbox {
         let sockets = fs::read_dir(self.data().join("run")).into_iter().flatten().flatten();
         sockets.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".sock")?.into())).collect()
     }
+
+    /// Every `termkeep host` process of this home. Linux only.
+    pub fn hosts(&self) -> Vec<u32> {
+        let home = format!("HOME={}\0", self.home.display());
+        let holds = |pid: &u32, file: &str, text: &str| {
+            fs::read(format!("/proc/{pid}/{file}"))
+                .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+        };
+        let pids =
+            fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+        pids.filter(|pid| holds(pid, "cmdline", "termkeep\0host\0") && holds(pid, "environ", &home)).collect()
+    }
+
+    /// Waits for the one host that has no session, given those that have.
+    pub fn spare_host(&self, assigned: &[u32]) -> u32 {
+        let mut spare = Vec::new();
+        super::eventually("one host is spare", || {
+            spare = self.hosts();
+            spare.retain(|pid| !assigned.contains(pid));
+            // The process that forks a host looks the same for a moment, but leads no session.
+            let leads = |pid: u32| {
+                let pid = rustix::process::Pid::from_raw(pid.cast_signed());
+                rustix::process::getsid(pid).ok() == pid
+            };
+            spare.len() == 1 && leads(spare[0])
+        });
+        spare[0]
+    }
 }
 
 impl Drop for Sandbox {

@@ -66,6 +66,28 @@ fn a_session_that_nobody_claims_stops_by_itself() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_servers_spare_host_takes_the_next_session_and_ends_with_the_server() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.mcp(&[]);
+    assert!(sandbox.hosts().is_empty());
+    let mut hosts = vec![start(&server, "first", false)[0]];
+    let spare = sandbox.spare_host(&hosts);
+    hosts.push(start(&server, "second", false)[0]);
+    assert_eq!(hosts[1], spare);
+
+    let killed = sandbox.spare_host(&hosts);
+    signal(killed, Signal::KILL);
+    wait_until_gone(killed);
+    hosts.push(start(&server, "third", false)[0]);
+
+    let last = sandbox.spare_host(&hosts);
+    server.kill();
+    wait_until_gone(last);
+    assert!(hosts.into_iter().all(is_alive));
+}
+
+#[test]
 fn output_and_exit_code_outlive_the_program_and_the_server() {
     let Agent { client, sandbox } = Agent::new();
     client.call(

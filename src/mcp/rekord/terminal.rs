@@ -329,9 +329,7 @@ fn launch(cx: &Cx, args: LaunchArgs) -> Result<(Status, String)> {
 
 fn send(cx: &Cx, args: SendArgs) -> Result<(Sent, String)> {
     let typing = Typing { text: args.text.unwrap_or_default(), keys: args.keys, ..Typing::default() };
-    let sent = find(cx, &args.name)?
-        .call(Call { input: Some(Input::Typed(typing)), ..Call::default() }, cx.cancel)?
-        .sent;
+    let sent = find(cx, &args.name)?.send(Input::Typed(typing), Wait::default(), cx.cancel)?.sent;
     Ok((Sent { sent }, format!("sent {sent} bytes")))
 }
 

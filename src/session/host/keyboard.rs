@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use super::os::{Discipline, Pty};
+use super::pty::{Discipline, Pty};
 use crate::session::protocol::Typing;
 use crate::terminal::{Key, Terminal};
 

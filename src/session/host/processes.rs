@@ -6,7 +6,7 @@ use std::process::Command;
 
 use rustix::process::{Pid, Signal};
 
-use super::os::Pty;
+use super::pty::Pty;
 use crate::files;
 
 pub fn descendants() -> Vec<Pid> {

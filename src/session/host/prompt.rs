@@ -20,13 +20,13 @@ pub enum Mark<'a> {
     Ended {
         status: i32,
         cwd: &'a str,
-        witness: Witness,
+        reporter: Reporter,
     },
 }
 
 /// What tells of a command's end. bash has all three, since an assignment can remove its hooks.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Witness {
+pub enum Reporter {
     /// Runs before the user's hooks, so it knows where the output ends.
     FirstHook,
     /// Runs after them, and has the right status even if one of them got in front.
@@ -42,17 +42,17 @@ impl<'a> Mark<'a> {
         let kind = fields.next()?;
         fields.next()?.strip_prefix("tk=").filter(|given| *given == nonce)?;
         let rest = fields.next().unwrap_or_default();
-        let ended = |witness| {
+        let ended = |reporter| {
             let (status, cwd) = rest.split_once(';')?;
-            Some(Self::Ended { status: status.parse().ok()?, cwd, witness })
+            Some(Self::Ended { status: status.parse().ok()?, cwd, reporter })
         };
         match kind {
             "B" => Some(Self::Input),
             "P" => Some(Self::More),
             "C" => Some(Self::Output(rest)),
-            "D" => ended(Witness::FirstHook),
-            "E" => ended(Witness::LastHook),
-            "A" => ended(Witness::Prompt),
+            "D" => ended(Reporter::FirstHook),
+            "E" => ended(Reporter::LastHook),
+            "A" => ended(Reporter::Prompt),
             _ => None,
         }
     }
@@ -130,7 +130,7 @@ impl Prompt {
                 self.running.iter_mut().for_each(|command| command.exit = None);
                 (self.phase, self.blank) = (Phase::Running, false);
             }
-            Mark::Ended { status, cwd, witness } => {
+            Mark::Ended { status, cwd, reporter } => {
                 // A syntax error or a comment ends without having started.
                 if let Some(text) = self.given.take() {
                     let first =
@@ -139,7 +139,7 @@ impl Prompt {
                     self.begin(&text, first, at_ms);
                 }
                 if let Some(command) = &mut self.running {
-                    if command.exit.is_none() || witness == Witness::FirstHook {
+                    if command.exit.is_none() || reporter == Reporter::FirstHook {
                         (command.lines.end, command.end_ms) = (line.max(command.lines.start), at_ms);
                     }
                     command.exit = Some(Exit::Code(if self.blank { 0 } else { status }));

@@ -6,12 +6,12 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::anchor::Anchor;
-use super::os::Pty;
 use super::peer::{Peer, Role};
-use super::prompt::{Mark, Phase, Prompt, Witness};
+use super::prompt::{Mark, Phase, Prompt, Reporter};
+use super::pty::Pty;
 use crate::ansi::{self, Framer, Piece};
 use crate::recording::cast::Data;
-use crate::recording::{Command, Exit, Log, Recorder, Tail, view};
+use crate::recording::{Command, Exit, Log, Meta, Recorder, Tail, view};
 use crate::redact::{Masker, Redactor};
 use crate::session::protocol::{Launch, Mirror, Outcome, Reason, Status};
 use crate::session::shell;
@@ -64,11 +64,11 @@ pub struct LastInput {
 }
 
 impl State {
-    pub fn start(launch: &Launch) -> Result<Self> {
+    pub fn start(launch: &Launch, pty: Pty) -> Result<Self> {
         let patterns =
             launch.patterns.iter().map(|pattern| regex::Regex::new(pattern)).collect::<Result<_, _>>()?;
         let mut redactor = Redactor::new(launch.redact, patterns);
-        let pty = Pty::open(launch.meta.size)?;
+
         // The program starts up while the host finishes doing so.
         let (started, pid) = (Instant::now(), pty.spawn(launch)?);
         let inherited = std::env::vars_os()
@@ -83,7 +83,12 @@ impl State {
             pty,
             pid,
             terminal: Terminal::new(launch.meta.size),
-            recorder: Recorder::create(&launch.dir, launch.meta.clone(), redactor, launch.cap_bytes)?,
+            recorder: Recorder::create(
+                &launch.dir,
+                Meta { host: Some(std::process::id()), ..launch.meta.clone() },
+                redactor,
+                launch.cap_bytes,
+            )?,
             prompt,
             anchor: Anchor::default(),
             exit: None,
@@ -178,7 +183,7 @@ impl State {
             (Mark::Ended { .. }, Phase::Running) => {
                 (0..2).for_each(|_screen| self.show(&self.terminal.tidying(), peers))
             }
-            (Mark::Ended { witness: Witness::Prompt, .. }, _) => return,
+            (Mark::Ended { reporter: Reporter::Prompt, .. }, _) => return,
             _ => {}
         }
         // Output starts and ends on a line of its own, as OSC 133 has it.

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use rustix::process::Pid;
 
-use super::os::Pty;
 use super::processes::Activity;
+use super::pty::Pty;
 
 /// A longer list of descriptors is not looked through.
 const MAX_DESCRIPTORS: u64 = 1024;
