@@ -14,12 +14,12 @@ use serde_json::{Value, json};
 use super::{Agent, Origin, codex, repeated, turn_of, wire};
 use crate::caller::Caller;
 use crate::home::Home;
-use crate::memory::model::{EventType, Trace};
+use crate::memory::model::EventType;
 use crate::memory::{Capture, DELIVERED, Memory, Search};
 use crate::session::Sessions;
 use crate::store::{Id, Kind};
 use crate::work::Work;
-use crate::{clock, digest, excerpt, files, limits};
+use crate::{clock, excerpt, files, limits};
 
 /// Agents cut injected context at 10,000 characters.
 const BRIEFING_BYTES: usize = 6000;
@@ -146,20 +146,17 @@ fn tagged(introduction: &str, text: &str) -> String {
 
 /// A message that an earlier turn holds word for word is dropped as a duplicate, so it is spooled again as a repeat.
 fn spool(memory: &Memory, capture: Capture) -> Result<()> {
-    let Some(turn) = turn_of(&capture.trace).filter(|_| memory.store.exists()).map(String::from) else {
+    let Some(turn) = turn_of(&capture.trace).filter(|_| memory.exists()).map(String::from) else {
         return memory.spool(capture);
     };
     memory.spool(capture.clone())?;
     let (project, mut earlier) = (memory.project()?, 0);
-    memory.store.read(|db| {
-        while let Some(id) =
-            db.by_global_id(project, &digest::of([&capture.session, &repeated(&capture.identity, earlier)]))?
-            && turn_of(&db.require::<Trace>(id)?.body).is_some_and(|other| other != turn)
-        {
-            earlier += 1;
-        }
-        Ok(())
-    })?;
+    while let Some(stored) =
+        memory.captured(project, &capture.session, &repeated(&capture.identity, earlier))?
+        && turn_of(&stored.body).is_some_and(|other| other != turn)
+    {
+        earlier += 1;
+    }
     if earlier == 0 {
         Ok(())
     } else {
@@ -198,15 +195,15 @@ fn capture(origin: &Origin, event: WireEvent) -> Option<Capture> {
 
 /// Only memories that share much with the prompt; most prompts get none.
 fn memories(memory: &Memory, prompt: &str) -> Result<String> {
-    if !memory.store.exists() {
+    if !memory.exists() {
         return Ok(String::new());
     }
     let hits =
         memory.search(&Search { query: prompt, kinds: vec![Kind::Memory], limit: 6, ..Search::default() })?;
     let strong = hits.into_iter().filter(|hit| {
-        hit.matched.0 >= 3
-            || (hit.matched.0 == 2 && hit.matched.1 <= 8)
-            || hit.matched == (1, 1) && prompt.len() > 12
+        hit.shared_words >= 3
+            || (hit.shared_words == 2 && hit.query_words <= 8)
+            || (hit.shared_words == 1 && hit.query_words == 1 && prompt.len() > 12)
     });
     Ok(memory.pack(strong.take(3).map(|hit| hit.entry), prompt, MEMORIES_BYTES)?.text())
 }

@@ -3,8 +3,8 @@
 
 use serde_json::Value;
 
+use crate::memory::command_line::runs_termkeep;
 use crate::memory::model::Trace;
-use crate::work::runs_termkeep;
 
 /// The names under which this server is likely to be registered. Under any other, its tools give it away.
 const SERVERS: [&str; 4] = ["termkeep", "termless", "rekord", "termyte"];
@@ -16,13 +16,12 @@ const TOOLS: &str = "term_run term_start term_send term_wait term_read term_scre
 const PLAIN_TOOLS: &str = "start stop press type text wait screenshot trace compat-screenshot compat_screenshot \
     launch send capture wait_text wait_idle wait_exit logs resize status";
 const SESSION_ARGUMENTS: [&str; 4] = ["sessionId", "name", "command", "cmd"];
-const SUBCOMMANDS: &str = "start run send wait read recall remember memory task checkpoint resume handoff";
 
 pub fn is_termkeep(trace: &Trace) -> bool {
     let (name, input) = (trace.tool_name.as_deref().unwrap_or_default().to_lowercase(), &trace.tool_input);
     let command = trace.run.as_ref().map(|run| run.command.as_str());
     is_own_tool(&name, input)
-        || command.is_some_and(|command| runs_termkeep(command) || wraps_termkeep(command))
+        || command.is_some_and(runs_termkeep)
         || input["code"].as_str().or(command).is_some_and(scripts_termkeep)
 }
 
@@ -42,18 +41,6 @@ fn is_own_tool(name: &str, input: &Value) -> bool {
             Some((_, tool)) => own(tool),
             None => name.match_indices(['_', '.']).any(|(at, _)| own(&name[at + 1..])),
         }
-}
-
-/// Behind `sudo`, `timeout`, `sh -c` or the like.
-fn wraps_termkeep(command: &str) -> bool {
-    let words: Vec<&str> = command.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
-    let mut starts = (0..words.len()).filter(|at| words[*at].rsplit('/').next() == Some("termkeep"));
-    starts.any(|at| {
-        words[at + 1..]
-            .iter()
-            .find(|word| !word.starts_with('-'))
-            .is_some_and(|word| listed(SUBCOMMANDS, word))
-    })
 }
 
 /// Some agents let the model call tools from code, as `tools.SERVER.TOOL(...)`.

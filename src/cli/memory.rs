@@ -9,8 +9,8 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::output::{self, Output};
+use crate::memory::Draft;
 use crate::memory::model::{Note, Status};
-use crate::memory::{Draft, Entry};
 use crate::store::Record;
 use crate::tools::{FeedbackArgs, RecallArgs, RememberArgs, Toolbox};
 use crate::{clock, excerpt, files, import};
@@ -134,7 +134,9 @@ impl Manage {
                     status.map_or(note.is_current(), |status| status == note.status)
                         && kind.as_ref().is_none_or(|kind| *kind == note.kind)
                 };
-                out.print(&tools.memories(wanted, limit.unwrap_or(usize::MAX))?, |entries| listing(entries))
+                out.print(&memory.newest(memory.project()?, limit.unwrap_or(usize::MAX), wanted)?, |notes| {
+                    listing(notes)
+                })
             }
             Self::Show { id } => out.show(&tools.recall(RecallArgs {
                 id: Some(id),
@@ -169,19 +171,18 @@ impl Manage {
     }
 }
 
-fn listing(entries: &[Entry]) -> String {
-    if entries.is_empty() {
+fn listing(notes: &[Record<Note>]) -> String {
+    if notes.is_empty() {
         return "No memories here yet. `termkeep remember TEXT` adds one.".into();
     }
-    let row = |entry: &Entry| {
-        let Entry::Memory(Record { id, at, body: note, .. }) = entry else { return None };
-        Some([
+    let row = |Record { id, at, body: note, .. }: &Record<Note>| {
+        [
             id.to_string(),
             excerpt::line(&note.kind, 20),
             note.status.to_string(),
             clock::age(*at),
             excerpt::line(&note.full_text(), 100),
-        ])
+        ]
     };
-    output::table(["ID", "TYPE", "STATUS", "WRITTEN", "TEXT"], entries.iter().filter_map(row))
+    output::table(["ID", "TYPE", "STATUS", "WRITTEN", "TEXT"], notes.iter().map(row))
 }

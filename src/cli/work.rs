@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::output::{self, Output};
 use crate::session::Cancel;
-use crate::store::{Record, Select};
+use crate::store::Record;
 use crate::tools::{
     Action, CheckpointArgs, HandoffArgs, RecallArgs, ResumeArgs, TaskArgs, TaskResult, Toolbox,
 };
@@ -144,9 +144,7 @@ impl Saved {
         };
         match self {
             Self::List => {
-                let project = tools.memory.project()?;
-                let all: Vec<Record<Checkpoint>> =
-                    tools.memory.store.read(|db| db.select(Select::All(project), 200))?;
+                let all = tools.work().checkpoints(200)?;
                 let row = |Record { id, at, body, .. }: &Record<Checkpoint>| {
                     [
                         id.to_string(),

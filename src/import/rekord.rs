@@ -16,7 +16,7 @@ use crate::recording::{Exit, Fresh, Meta, Recorder, Recording, SessionId};
 use crate::session::{Sessions, shell};
 use crate::store::Place;
 use crate::terminal::{Size, Terminal};
-use crate::work::{Checkpoint, Patch, Work};
+use crate::work::{Checkpoint, Patch, PatchKind, Work};
 use crate::{clock, digest, files, text_file};
 
 /// A memory or a snapshot. Go writes an empty list as `null`.
@@ -190,11 +190,11 @@ fn snapshot(work: Work, dir: &Path, folder: &Path, record: &WireRecord) -> Resul
         ..Checkpoint::default()
     };
     // The paths in the record are those of the machine that wrote it.
-    for (kind, suffix) in [("unstaged", "patch"), ("staged", "staged.patch")] {
+    for (kind, suffix) in [(PatchKind::Unstaged, "patch"), (PatchKind::Staged, "staged.patch")] {
         if let Ok(patch) = fs::read(folder.join("patches").join(format!("{}.{suffix}", record.id))) {
             files::create_private_dir(&work.checkpoint_dir(&checkpoint))?;
             files::replace(&work.patch_path(&checkpoint, kind), files::PRIVATE, &patch)?;
-            checkpoint.patches.push(Patch { kind: kind.into(), bytes: patch.len() as u64 });
+            checkpoint.patches.push(Patch { kind, bytes: patch.len() as u64 });
         }
     }
     work.memory

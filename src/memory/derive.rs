@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use super::command_line::{is_check, only_looks};
 use super::model::{Episode, EventType, Finding, Observation, Outcome, Run, Summary, Trace};
 use super::{Memory, error_lines};
 use crate::store::{Db, Place, Record, Select, SessionKey};
@@ -13,24 +14,6 @@ use crate::{digest, excerpt};
 const BATCH: usize = 1000;
 /// Traces to a transaction: commits are dear, and other writers wait for them.
 const TRANSACTION: usize = 8 * BATCH;
-const CHECKS: [&str; 24] = [
-    "test", "tests", "pytest", "jest", "vitest", "rspec", "mocha", "phpunit", "ctest", "tox", "nextest",
-    "unittest", "build", "make", "check", "clippy", "lint", "tsc", "eslint", "mypy", "ruff", "mvn", "gradle",
-    "gradlew",
-];
-
-/// Whether a command tests, builds or lints, going by its words.
-pub fn is_check(command: &str) -> bool {
-    let mut steps = command
-        .split(['&', ';', '|', '\n'])
-        .filter(|step| !super::fixes::only_looks(step) && !step.trim_start().starts_with("test "));
-    steps.any(|step| {
-        let program = step.split_whitespace().take(4).map(|word| word.rsplit('/').next().unwrap_or(word));
-        let edits = ["git", "rm", "mv", "cp", "mkdir", "touch", "chmod", "vim", "sed", "echo", "printf"]
-            .contains(&step.split_whitespace().next().unwrap_or(""));
-        !edits && program.flat_map(|word| word.split(['.', ':', '_', '-'])).any(|word| CHECKS.contains(&word))
-    })
-}
 
 /// Moves `item` to the end of a list that keeps its latest `most`.
 fn note(list: &mut Vec<String>, item: &str, most: usize) {
@@ -219,11 +202,8 @@ fn summarize(summary: &mut Summary, trace: &Trace) {
     {
         (summary.last_reply, summary.unanswered) = (excerpt::line(reply, 400), false);
     }
-    if let Some((run, exit)) = trace
-        .run
-        .as_ref()
-        .and_then(|run| Some((run, run.exit?)))
-        .filter(|(run, _)| !super::fixes::only_looks(&run.command))
+    if let Some((run, exit)) =
+        trace.run.as_ref().and_then(|run| Some((run, run.exit?))).filter(|(run, _)| !only_looks(&run.command))
     {
         let command = excerpt::line(&run.command, 120);
         let (now, before) = if exit == 0 {

@@ -49,7 +49,7 @@ pub struct Explanation {
 impl Memory {
     pub fn explain(&self, reference: &str) -> Result<Explanation> {
         let own = self.project()?;
-        self.look(reference, Kind::Memory, |db, id| {
+        self.read_record(reference, Kind::Memory, |db, id| {
             let (memory, feedback): (Record<Note>, _) = (db.require(id)?, db.feedback(id)?);
             let sources: Vec<Entry> = memory
                 .body

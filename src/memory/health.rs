@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Memory;
 use super::model::{Episode, Note, Observation, Summary, Trace};
-use crate::store::Job;
+use crate::store::{FinishedJobs, Job};
 
 #[derive(Serialize)]
 pub struct Health {
@@ -14,8 +14,7 @@ pub struct Health {
     pub index_fault: Option<String>,
     pub documents: i64,
     pub jobs: Vec<Job>,
-    /// Ever, and in the current minute.
-    pub finished_jobs: (i64, i64),
+    pub finished_jobs: FinishedJobs,
     pub spooled: usize,
 }
 

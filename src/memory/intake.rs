@@ -1,8 +1,6 @@
-//! The one way in for traces, and the spool for those that come while nothing can be stored.
+//! The one way in for traces.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -12,8 +10,8 @@ use super::model::{EventType, Trace};
 use super::{Memory, Places, Witness, fixes};
 use crate::caller::Caller;
 use crate::project::Project;
-use crate::store::{Analysis, Body, Db, Id, Place, ProjectId};
-use crate::{clock, digest, excerpt, files};
+use crate::store::{Analysis, Body, Db, Id, Place, ProjectId, Record, Speaker};
+use crate::{clock, digest, excerpt};
 
 /// The tags around what termkeep puts into an agent's context.
 pub const DELIVERED: [&str; 2] = ["<termkeep-context>", "</termkeep-context>"];
@@ -44,6 +42,11 @@ pub fn without_delivered(text: &str) -> String {
     parts.fold(first, |kept, part| kept + part.split_once(DELIVERED[1]).map_or("", |(_, after)| after))
 }
 
+/// The global id of a trace, from the two fields of its [`Capture`] that tell it from every other.
+fn global_id(session: &str, identity: &str) -> String {
+    digest::of([session, identity])
+}
+
 fn bound(value: &mut Value) {
     match value {
         Value::String(text) => *text = excerpt::ends(&without_delivered(text), TOOL_BYTES).into(),
@@ -64,7 +67,7 @@ impl Capture {
     }
 
     /// Redacts before it cuts, so that no cut leaves half a secret that no rule knows.
-    fn tidy(&mut self, caller: &Caller) {
+    pub(super) fn tidy(&mut self, caller: &Caller) {
         let trace = &mut self.trace;
         trace.redact(&caller.redactor);
         let messages = [&mut trace.user_prompt, &mut trace.final_response].into_iter().flatten();
@@ -77,6 +80,18 @@ impl Capture {
 }
 
 impl Memory {
+    /// The trace that a capture with this session and identity has become, if it has been stored.
+    pub fn captured(
+        &self,
+        project: ProjectId,
+        session: &str,
+        identity: &str,
+    ) -> Result<Option<Record<Trace>>> {
+        self.store.read(|db| {
+            db.by_global_id(project, &global_id(session, identity))?.map(|id| db.require(id)).transpose()
+        })
+    }
+
     /// Stores a trace unless it is there already. Says which it is, and whether it is new.
     pub fn add_trace(
         &self,
@@ -85,7 +100,7 @@ impl Memory {
         mut capture: Capture,
         witness: &Witness,
     ) -> Result<(Id, bool)> {
-        let global_id = digest::of([&capture.session, &capture.identity]);
+        let global_id = global_id(&capture.session, &capture.identity);
         if let Some(id) = db.by_global_id(project, &global_id)? {
             return Ok((id, false));
         }
@@ -97,7 +112,12 @@ impl Memory {
             *file = checkout.relative(&cwd, file);
         }
         let (workspace, ends) = (checkout.root.to_string_lossy(), trace.event_type == EventType::SessionEnd);
-        let (session, turn) = db.note_trace(project, [&session, &trace.agent, &workspace], at, ends)?;
+        let (session, turn) = db.note_trace(
+            project,
+            Speaker { session: &session, agent: &trace.agent, workspace: &workspace },
+            at,
+            ends,
+        )?;
         let record = db.insert_analysed(
             global_id,
             Place { project, session: Some(session), at },
@@ -119,47 +139,14 @@ impl Memory {
         self.store.write(|db| also(db).and_then(|()| self.add_placed(db, places, captures)))
     }
 
-    fn find_places(&self, places: &mut Places, captures: &[Capture]) -> Result<()> {
+    pub(super) fn find_places(&self, places: &mut Places, captures: &[Capture]) -> Result<()> {
         captures.iter().try_for_each(|capture| self.place(places, &capture.cwd).map(drop))
     }
 
-    fn add_placed(&self, db: &Db, places: &Places, captures: Vec<Capture>) -> Result<usize> {
+    pub(super) fn add_placed(&self, db: &Db, places: &Places, captures: Vec<Capture>) -> Result<usize> {
         captures.into_iter().try_fold(0, |new, capture| {
             let (project, checkout) = &places.0[&capture.cwd];
             Ok(new + usize::from(self.add_trace(db, (*project, checkout), capture, &Witness::default())?.1))
         })
-    }
-
-    /// Keeps a trace in a file of its own, which needs no lock and no database.
-    pub fn spool(&self, mut capture: Capture) -> Result<()> {
-        capture.tidy(&self.caller);
-        let dir = self.caller.home.spool();
-        files::create_private_dir(&dir)?;
-        let name = format!("{:020}-{}.json", jiff::Timestamp::now().as_nanosecond(), digest::random(6));
-        files::replace(&dir.join(name), files::PRIVATE, &serde_json::to_vec(&capture)?)
-    }
-
-    pub fn spooled(&self) -> Vec<PathBuf> {
-        let mut paths: Vec<PathBuf> =
-            files::entries(self.caller.home.spool()).filter(|path| !files::is_hidden(path)).collect();
-        paths.sort();
-        paths
-    }
-
-    /// Stores what is spooled, oldest first, for as long as there is time. A file is removed only
-    /// after its trace is stored, and storing it twice adds nothing.
-    pub fn drain_spool(&self, until: Instant) -> Result<()> {
-        let (read, mut places) =
-            (|path: &Path| serde_json::from_slice(&fs::read(path).ok()?).ok(), Places::default());
-        for batch in self.spooled().chunks(100) {
-            let captures: Vec<Capture> = batch.iter().filter_map(|path| read(path)).collect();
-            self.find_places(&mut places, &captures)?;
-            self.store.write_by(until, |db| self.add_placed(db, &places, captures))?;
-            batch.iter().for_each(|path| drop(fs::remove_file(path)));
-            if Instant::now() > until {
-                break;
-            }
-        }
-        Ok(())
     }
 }

@@ -1,7 +1,12 @@
 //! Project memory: traces in, records derived from them, and search, context and feedback out.
 
+mod browse;
+pub mod command_line;
 mod derive;
+mod entry;
+mod errors;
 mod explain;
+mod feedback;
 mod fixes;
 mod health;
 mod intake;
@@ -10,7 +15,9 @@ pub mod model;
 mod notes;
 mod packet;
 mod query;
+mod ranking;
 mod search;
+mod spool;
 mod transfer;
 
 use std::collections::HashMap;
@@ -19,10 +26,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-pub use explain::Explanation;
-pub use fixes::{Failure, Witness, error_lines};
+pub use entry::Entry;
+pub use errors::error_lines;
+pub use explain::{Effect, Explanation};
+pub use fixes::{Failure, Witness};
+pub use health::Health;
 pub use intake::{Capture, DELIVERED, without_delivered};
-pub use item::{Entry, Item};
+pub use item::Item;
 pub use notes::{Draft, global_id};
 pub use packet::{Packet, tokens};
 pub use search::{Hit, Scope, Search};
@@ -94,7 +104,7 @@ impl Memory {
     }
 
     /// Runs `work` on the record that `reference` names, in one write.
-    pub fn change<T>(
+    pub fn write_record<T>(
         &self,
         reference: &str,
         expected: Kind,
@@ -104,8 +114,8 @@ impl Memory {
         self.store.write(|db| work(db, db.resolve(project, reference, expected)?))
     }
 
-    /// As [`Self::change`], without writing.
-    pub fn look<T>(
+    /// As [`Self::write_record`], without writing.
+    pub fn read_record<T>(
         &self,
         reference: &str,
         expected: Kind,

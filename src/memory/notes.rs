@@ -1,12 +1,14 @@
-//! Memories: writing them, and everything that changes them afterwards.
+//! Writing memories, and changing them.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::model::{Author, Note, Status};
 use super::{Entry, Memory, Scope, Search};
 use crate::project::{Project, fingerprint};
-use crate::store::{Body, Db, Event, Id, Kind, Place, Record, Select};
+use crate::store::{Body, Db, Id, Kind, Place, Record, Select};
 use crate::{clock, digest, limits};
+
+const EVIDENCE_ADVICE: &str = "use the trace= id of a term_run result, or an id from recall";
 
 #[derive(Default)]
 pub struct Draft {
@@ -42,7 +44,7 @@ pub fn global_id(prefix: &str, title: &str) -> String {
     format!("{prefix}_{}_{slug}_{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), digest::random(6))
 }
 
-fn checked(text: &str) -> Result<String> {
+pub(super) fn checked(text: &str) -> Result<String> {
     ensure!(
         text.len() <= limits::MEMORY_BYTES,
         "{} bytes is over the limit of 1 MiB for one memory; keep the gist and point to a file",
@@ -61,7 +63,7 @@ fn add_new<T: PartialEq>(list: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
 
 impl Note {
     /// Ties it to the files as they are now.
-    fn pin(&mut self, checkout: &Project) {
+    pub(super) fn pin(&mut self, checkout: &Project) {
         let head = checkout.head();
         self.fingerprints =
             self.files.iter().map(|file| (file.clone(), fingerprint(&checkout.root.join(file)))).collect();
@@ -75,17 +77,18 @@ pub(super) fn same_as(db: &Db, place: Place, note: &Note) -> Result<Option<Recor
     Ok(same.into_iter().find(|other| other.body.is_current()))
 }
 
-fn save(db: &Db, record: &mut Record<Note>, status: Status) -> Result<()> {
+pub(super) fn save(db: &Db, record: &mut Record<Note>, status: Status) -> Result<()> {
     (record.body.status, record.body.updated_at) = (status, clock::now_ms().max(record.body.updated_at + 1));
     db.update(record)
 }
 
-fn supersede(db: &Db, old: Id, new: &mut Record<Note>) -> Result<()> {
+pub(super) fn supersede(db: &Db, old: Id, new: &mut Record<Note>) -> Result<()> {
     let mut old: Record<Note> = db.require(old)?;
     if old.id != new.id {
         old.body.superseded_by = Some(new.id);
         add_new(&mut new.body.supersedes, [old.id]);
-        save(db, &mut old, Status::Superseded).and(db.update(new))?;
+        save(db, &mut old, Status::Superseded)?;
+        db.update(new)?;
     }
     Ok(())
 }
@@ -129,15 +132,21 @@ impl Memory {
         note.redact(&self.caller.redactor);
         let place = Place { project: self.project_of(checkout)?, session: None, at: note.updated_at };
         self.store.write(|db| {
-            let ids = |references: &[String], kind| references.iter().map(|reference| db.resolve(place.project, reference, kind)).collect::<Result<Vec<_>>>();
+            let ids = |references: &[String], kind| -> Result<Vec<Id>> {
+                references.iter().map(|reference| db.resolve(place.project, reference, kind)).collect()
+            };
             for id in ids(&draft.evidence, Kind::Trace)? {
-                ensure!(db.exists(id)?, "the evidence {id} does not exist; use the trace= id of a term_run result, or an id from recall");
+                ensure!(db.exists(id)?, "the evidence {id} does not exist; {EVIDENCE_ADVICE}");
                 add_new(&mut note.evidence, [id]);
             }
             let mut written = store(db, place, note)?;
-            ids(&draft.supersedes, Kind::Memory)?.into_iter().try_for_each(|old| supersede(db, old, &mut written.record))?;
+            for old in ids(&draft.supersedes, Kind::Memory)? {
+                supersede(db, old, &mut written.record)?;
+            }
             written.resolved = ids(&draft.resolves, Kind::Memory)?;
-            written.resolved.iter().try_for_each(|id| save(db, &mut db.require(*id)?, Status::Resolved))?;
+            for id in &written.resolved {
+                save(db, &mut db.require(*id)?, Status::Resolved)?;
+            }
             Ok(written)
         })
     }
@@ -157,12 +166,12 @@ impl Memory {
         )?;
         let close = hits
             .into_iter()
-            .filter(|hit| hit.entry.id() != record.id && hit.matched.0 * 5 >= hit.matched.1 * 2);
+            .filter(|hit| hit.entry.id() != record.id && hit.shared_words * 5 >= hit.query_words * 2);
         Ok(close.take(3).map(|hit| hit.entry).collect())
     }
 
     pub fn set_status(&self, reference: &str, status: Status) -> Result<Record<Note>> {
-        self.change(reference, Kind::Memory, |db, id| {
+        self.write_record(reference, Kind::Memory, |db, id| {
             let mut record: Record<Note> = db.require(id)?;
             record.body.superseded_by = None;
             save(db, &mut record, status).map(|()| record)
@@ -172,7 +181,7 @@ impl Memory {
     /// Changes a memory in place, and takes that as its word on the files as they are now.
     pub fn edit(&self, reference: &str, draft: Draft) -> Result<Record<Note>> {
         let checkout = self.caller.checkout();
-        self.change(reference, Kind::Memory, |db, id| {
+        self.write_record(reference, Kind::Memory, |db, id| {
             let mut record: Record<Note> = db.require(id)?;
             let note = &mut record.body;
             if !draft.text.trim().is_empty() {
@@ -190,71 +199,10 @@ impl Memory {
             db.update(&mut record).map(|()| record)
         })
     }
-
-    /// Applies an event with Termyte's weights. A correction returns the memory that replaces this one.
-    pub fn feedback(
-        &self,
-        reference: &str,
-        event: Event,
-        correction: Option<&str>,
-        delivery: Option<&str>,
-    ) -> Result<(Record<Note>, Option<Id>)> {
-        let correction =
-            correction.map(checked).transpose()?.filter(|text| !text.is_empty() && event == Event::Corrected);
-        ensure!(event != Event::Corrected || correction.is_some(), "a correction needs the right text");
-        self.change(reference, Kind::Memory, |db, id| {
-            let mut record: Record<Note> = db.require(id)?;
-            let shown = db.feedback(id)?.into_iter().rev().filter(|row| row.event == Event::Shown);
-            let last = shown
-                .filter_map(|row| row.delivery)
-                .find(|shown| delivery.is_none_or(|named| named == shown));
-            ensure!(delivery.is_none() || last.is_some(), "that context injection did not hold {id}");
-            db.add_feedback(id, event, last.as_deref(), self.caller.agent())?;
-            let (weight, importance, confidence) = match event {
-                Event::Shown | Event::Used => (0.0, 0.0, 0.0),
-                Event::Helpful => (0.25, 0.06, 0.04),
-                Event::Ignored => (-0.04, -0.02, 0.0),
-                Event::Downranked => (-0.08, -0.05, 0.0),
-                Event::Harmful => (-1.0, -0.25, -0.25),
-                Event::Corrected => (-0.1, 0.0, -0.1),
-            };
-            let (note, add) = (&mut record.body, |value: f64, step: f64| {
-                ((value + step).clamp(0.0, 1.0) * 1000.0).round() / 1000.0
-            });
-            let standing = &mut note.standing;
-            (standing.weight, standing.importance, standing.confidence) = (
-                standing.weight + weight,
-                add(standing.importance, importance),
-                add(standing.confidence, confidence),
-            );
-            match event {
-                Event::Used => {
-                    (standing.uses, standing.used_at) =
-                        (standing.uses.saturating_add(1), Some(clock::now_ms()))
-                }
-                Event::Helpful => standing.reinforced_at = Some(clock::now_ms()),
-                Event::Harmful if note.status != Status::Superseded => note.status = Status::Conflicted,
-                _ => {}
-            }
-            // A merge goes by the time of a change, and must carry this one.
-            match record.body.status {
-                Status::Conflicted => save(db, &mut record, Status::Conflicted)?,
-                _ => db.update(&mut record)?,
-            }
-            let Some(text) = correction else { return Ok((record, None)) };
-            let Note { kind, tags, files, .. } = record.body.clone();
-            let mut right = Note { text, kind, tags, files, author: self.author(), ..Note::default() };
-            right.pin(&self.caller.checkout());
-            right.redact(&self.caller.redactor);
-            let mut right = store(db, Place { at: right.updated_at, ..record.place() }, right)?.record;
-            supersede(db, id, &mut right)?;
-            Ok((db.get(id.number)?.context("the memory vanished")?, Some(right.id)))
-        })
-    }
 }
 
 /// Saying the same thing again confirms the memory that said it first.
-fn store(db: &Db, place: Place, note: Note) -> Result<Written> {
+pub(super) fn store(db: &Db, place: Place, note: Note) -> Result<Written> {
     let Some(mut record) = same_as(db, place, &note)? else {
         let record = db.insert(global_id("mem", note.title.as_ref().unwrap_or(&note.text)), place, note)?;
         return Ok(Written { record, duplicate: false, resolved: Vec::new() });

@@ -93,7 +93,7 @@ impl Memory {
     /// One record with up to `bytes` of its text, and what it rests on.
     pub fn show(&self, reference: &str, bytes: usize) -> Result<Item> {
         let own = self.project()?;
-        self.look(reference, Kind::Memory, |db, id| {
+        self.read_record(reference, Kind::Memory, |db, id| {
             self.item(db, &Entry::require(db, id)?, Focus { own, query: "", bytes, evidence: 8 })
         })
     }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::model::{Note, Status, Trace};
 use super::notes::same_as;
 use super::{Entry, Memory};
-use crate::store::{Body, Db, Id, Kind, Place, ProjectId, Record, Select};
+use crate::store::{Body, Db, Id, Kind, Place, ProjectId, Record, Select, Speaker};
 
 const FORMAT: u32 = 1;
 
@@ -113,7 +113,12 @@ impl Memory {
         (note.evidence, note.supersedes, note.superseded_by) = (Vec::new(), Vec::new(), None);
         for PortableTrace { global_id, session, at, trace } in traces {
             let insert = || {
-                let (session, turn) = db.note_trace(project, [&session, &trace.agent, ""], at, false)?;
+                let (session, turn) = db.note_trace(
+                    project,
+                    Speaker { session: &session, agent: &trace.agent, workspace: "" },
+                    at,
+                    false,
+                )?;
                 db.insert(
                     global_id.clone(),
                     Place { project, session: Some(session), at },

@@ -60,6 +60,12 @@ pub struct Document {
     pub length: u32,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Totals {
+    pub documents: i64,
+    pub words: i64,
+}
+
 /// Where to look for terms.
 pub struct Postings<'a> {
     pub project: ProjectId,
@@ -112,18 +118,19 @@ impl Db<'_> {
     }
 
     fn add_to_totals(&self, project: ProjectId, kind: Kind, documents: i64, length: i64) -> Result<()> {
-        let (before, total) = self.totals(project, kind)?;
+        let before = self.totals(project, kind)?;
         self.execute(
             "REPLACE INTO document_totals VALUES (?, ?, ?, ?)",
-            (project, kind, before + documents, total + length),
+            (project, kind, before.documents + documents, before.words + length),
         )
         .map(drop)
     }
 
-    /// How many documents there are, and how many words in all.
-    pub fn totals(&self, project: ProjectId, kind: Kind) -> Result<(i64, i64)> {
+    pub fn totals(&self, project: ProjectId, kind: Kind) -> Result<Totals> {
         let query = "SELECT documents, length FROM document_totals WHERE project = ? AND kind = ?";
-        Ok(self.row(query, (project, kind), |row| row.try_into())?.unwrap_or_default())
+        Ok(self
+            .row(query, (project, kind), |row| Ok(Totals { documents: row.get(0)?, words: row.get(1)? }))?
+            .unwrap_or_default())
     }
 
     /// The newest `limit` documents that hold all of `terms`. A term that ends in `*` is a prefix.

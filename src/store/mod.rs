@@ -1,35 +1,33 @@
 //! The SQLite database: typed records, their search index, and the bookkeeping around them.
 
 mod feedback;
+mod ids;
 mod index;
+mod jobs;
+mod open;
 mod projects;
 mod records;
 mod sessions;
 pub mod terms;
 
-use std::fs::{self, File};
+use std::fs::{self};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 pub use feedback::{Event, FeedbackRow};
-pub use index::{Analysis, Document, Postings, Searchable, label};
+pub use ids::{Id, Kind, ProjectId, SessionKey};
+pub use index::{Analysis, Document, Postings, Searchable, Totals, label};
+pub use jobs::{FinishedJobs, Job};
 use parking_lot::Mutex;
-pub use projects::{Identity, ProjectId};
-pub use records::{Body, Id, Kind, Place, Record, Select};
-use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
-pub use sessions::{AgentSession, Job, SessionKey};
+pub use projects::{Identity, ProjectRow};
+pub use records::{Body, Place, Record, Select};
+use rusqlite::{Connection, OptionalExtension, Params, Row};
+pub use sessions::{AgentSession, Speaker};
 
-use crate::files;
 use crate::home::Home;
 use crate::redact::Redactor;
-
-/// Added to, and never edited once released.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/0001_first.sql")];
-/// "tmkp"
-const APPLICATION_ID: i32 = 0x746d_6b70;
 
 /// Opens the database on first use, and again if the file has been replaced.
 pub struct Store {
@@ -124,89 +122,6 @@ impl Store {
         }
         result.map_err(|error| self.explain(error))
     }
-
-    fn open(&self, patience: Duration) -> Result<(Connection, u64)> {
-        let dir = self.path.parent().context("the data folder has no path")?;
-        if !self.exists() {
-            files::create_private_dir(dir)?;
-            // Closing a file drops this process's SQLite locks on it, so only a new one is touched.
-            let mut options = File::options();
-            let _ =
-                std::os::unix::fs::OpenOptionsExt::mode(options.write(true).create_new(true), files::PRIVATE)
-                    .open(&self.path);
-        }
-        let sql = Connection::open(&self.path)?;
-        sql.busy_timeout(patience)?;
-        sql.set_prepared_statement_cache_capacity(96);
-        // Otherwise SQLite compiles a statement again whenever its LIMIT is bound.
-        sql.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-        if self.version(&sql)? < MIGRATIONS.len() {
-            // SQLite does not wait its turn to change the journal mode, so the first users take turns here.
-            let turn = File::open(dir)?;
-            if patience.is_zero() {
-                turn.try_lock()?
-            } else {
-                turn.lock()?
-            }
-            let began = Instant::now();
-            while let Err(error) = sql.pragma_update(None, "journal_mode", "WAL") {
-                ensure!(
-                    error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && began.elapsed() < patience,
-                    error
-                );
-                std::thread::yield_now();
-            }
-            sql.execute_batch("BEGIN IMMEDIATE")?;
-            MIGRATIONS[self.version(&sql)?..]
-                .iter()
-                .try_for_each(|migration| sql.execute_batch(migration))?;
-            sql.execute_batch(&format!(
-                "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {}; COMMIT",
-                MIGRATIONS.len()
-            ))?;
-        }
-        sql.execute_batch(
-            "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000; PRAGMA temp_store = MEMORY",
-        )?;
-        Ok((sql, fs::metadata(&self.path)?.ino()))
-    }
-
-    fn version(&self, sql: &Connection) -> Result<usize> {
-        let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id";
-        let (version, application, tables): (u32, i32, u32) =
-            sql.query_row(query, [], |row| row.try_into())?;
-        let path = self.path.display();
-        ensure!(
-            version as usize <= MIGRATIONS.len(),
-            "the database {path} was written by a newer termkeep; upgrade this one. It was left as it is"
-        );
-        ensure!(
-            application == APPLICATION_ID || tables == 0,
-            "the database {path} is not termkeep's; move it away. It was left as it is"
-        );
-        Ok(version as usize)
-    }
-
-    /// Words SQLite's errors for the user.
-    fn explain(&self, error: anyhow::Error) -> anyhow::Error {
-        let advice =
-            match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
-                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
-                    "is corrupt. It was left as it is; restore a backup, or move it away to start anew"
-                }
-                Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-                    "is locked by another program; try again"
-                }
-                Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
-                    "cannot be written; the disk may be full. Nothing stored before is lost"
-                }
-                Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-                    "cannot be opened for writing; check its permissions"
-                }
-                _ => return error,
-            };
-        anyhow!("the database {} {advice} ({error})", self.path.display())
-    }
 }
 
 impl Db<'_> {
@@ -236,11 +151,11 @@ impl Db<'_> {
         Ok(self.row(query, parameters, |row| row.get::<_, Option<i64>>(0))?.flatten().unwrap_or(0))
     }
 
-    pub fn counter(&self, name: &str) -> Result<i64> {
+    fn counter(&self, name: &str) -> Result<i64> {
         self.number("SELECT value FROM counters WHERE name = ?", [name])
     }
 
-    pub fn set_counter(&self, name: &str, value: i64) -> Result<()> {
+    fn set_counter(&self, name: &str, value: i64) -> Result<()> {
         self.execute("REPLACE INTO counters VALUES (?, ?)", (name, value)).map(drop)
     }
 

@@ -1,42 +1,10 @@
 //! One id for a repository, however it is reached.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use rusqlite::ToSql;
-use rusqlite::types::{Assign, FromSql, FromSqlResult, ValueRef};
 
-use super::Db;
-
-/// Defines a row id that cannot be mixed up with another.
-macro_rules! row_id {
-    ($name:ident) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
-        pub struct $name(pub(super) i64);
-
-        impl ToSql for $name {
-            fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-                self.0.to_sql(slot)
-            }
-        }
-
-        impl FromSql for $name {
-            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-                value.as_i64().map(Self)
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                self.0.fmt(f)
-            }
-        }
-    };
-}
-
-row_id!(ProjectId);
-row_id!(SessionKey);
+use super::{Db, ProjectId};
 
 /// What can be told of a checkout without running git.
 pub struct Identity {

@@ -1,106 +1,12 @@
 //! Typed records in one table. A record and its index change together, here and nowhere else.
 
-use std::fmt;
-use std::str::FromStr;
-
 use anyhow::{Context, Result};
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Row, ToSql};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use super::{Analysis, Db, ProjectId, Searchable, SessionKey};
+use super::{Analysis, Db, Id, Kind, ProjectId, Searchable, SessionKey};
 use crate::redact::Redactor;
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Kind {
-    Memory,
-    Observation,
-    Trace,
-    Summary,
-    Episode,
-    Task,
-    Checkpoint,
-    Handoff,
-    Failure,
-}
-
-impl Kind {
-    pub const SEARCHED: [Self; 5] =
-        [Self::Memory, Self::Observation, Self::Trace, Self::Summary, Self::Episode];
-
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-}
-
-impl ToSql for Kind {
-    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        self.name().to_sql(slot)
-    }
-}
-
-impl FromSql for Kind {
-    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-        value.as_str()?.parse().map_err(|_| FromSqlError::InvalidType)
-    }
-}
-
-/// A record's id in this database, written `memory:7`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct Id {
-    pub kind: Kind,
-    pub number: i64,
-}
-
-impl fmt::Display for Id {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}", self.kind, self.number)
-    }
-}
-
-impl FromStr for Id {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let parsed =
-            text.trim().split_once(':').and_then(|(kind, number)| kind.parse().ok().zip(number.parse().ok()));
-        parsed
-            .map(|(kind, number)| Self { kind, number })
-            .with_context(|| format!("{text:?} is not an id; write one as memory:7 or trace:412"))
-    }
-}
-
-impl From<Id> for String {
-    fn from(id: Id) -> Self {
-        id.to_string()
-    }
-}
-
-impl TryFrom<String> for Id {
-    type Error = anyhow::Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
 
 /// What a kind of record holds. Its JSON is a stored format: add fields with defaults, and rename none.
 pub trait Body: Serialize + DeserializeOwned {
@@ -282,6 +188,16 @@ impl Db<'_> {
     }
 
     pub fn select<T: Body>(&self, select: Select, limit: usize) -> Result<Vec<Record<T>>> {
+        self.select_where(select, limit, |_| true)
+    }
+
+    /// Reads no further than it must to find `limit` records that are `wanted`.
+    pub fn select_where<T: Body>(
+        &self,
+        select: Select,
+        limit: usize,
+        wanted: impl Fn(&Record<T>) -> bool,
+    ) -> Result<Vec<Record<T>>> {
         const NEWEST: &str = "at DESC, row DESC";
         let (condition, order, values): (_, _, Vec<&dyn ToSql>) = match &select {
             Select::All(project) => ("project = ?", NEWEST, vec![project]),
@@ -302,10 +218,16 @@ impl Db<'_> {
             Select::Session(_) | Select::SessionAfter(..) => "INDEXED BY records_by_session",
             _ => "",
         };
-        let (limit, kind) = (i64::try_from(limit).unwrap_or(i64::MAX), T::KIND);
-        let values = values.into_iter().chain([&kind as &dyn ToSql, &limit]);
-        let query = format!("{COLUMNS} {index} WHERE {condition} AND kind = ? ORDER BY {order} LIMIT ?");
-        self.rows(&query, rusqlite::params_from_iter(values), |row| self.decode(row))
+        let kind = T::KIND;
+        let values = rusqlite::params_from_iter(values.into_iter().chain([&kind as &dyn ToSql]));
+        let mut query = self
+            .sql
+            .prepare_cached(&format!("{COLUMNS} {index} WHERE {condition} AND kind = ? ORDER BY {order}"))?;
+        let records = query.query_map(values, |row| self.decode(row))?;
+        Ok(records
+            .filter(|record| record.as_ref().map_or(true, &wanted))
+            .take(limit)
+            .collect::<Result<_, _>>()?)
     }
 
     /// The newest open records that the index has under a label.
@@ -314,20 +236,16 @@ impl Db<'_> {
         let query = format!(
             "{COLUMNS} NOT INDEXED WHERE row IN ({rows}) AND project = ? AND kind = ? AND open ORDER BY row DESC LIMIT ?"
         );
-        self.rows(&query, (label, project, T::KIND, limit as i64), |row| self.decode(row))
+        self.rows(&query, (label, project, T::KIND, i64::try_from(limit).unwrap_or(i64::MAX)), |row| {
+            self.decode(row)
+        })
     }
 
     pub fn newest<T: Body>(&self, select: Select) -> Result<Option<Record<T>>> {
         Ok(self.select(select, 1)?.pop())
     }
 
-    /// How many records of a kind there are, in one project or in all.
-    pub fn count(&self, kind: Kind, project: Option<ProjectId>) -> Result<i64> {
-        match project {
-            Some(project) => {
-                self.number("SELECT count(*) FROM records WHERE project = ? AND kind = ?", (project, kind))
-            }
-            None => self.number("SELECT count(*) FROM records WHERE kind = ?", [kind]),
-        }
+    pub fn has_any(&self, project: ProjectId, kind: Kind) -> Result<bool> {
+        Ok(self.number("SELECT 1 FROM records WHERE project = ? AND kind = ? LIMIT 1", (project, kind))? == 1)
     }
 }

@@ -1,14 +1,9 @@
-//! Agents' sessions, and the queue of those whose traces have not been derived from yet.
+//! Agents' conversations and terminals, as the sessions that traces belong to.
 
 use anyhow::{Context, Result};
-use serde::Serialize;
 
-pub use super::projects::SessionKey;
-use super::{Db, ProjectId};
-use crate::clock;
+use super::{Db, ProjectId, SessionKey};
 
-/// After this many failures a job is left for `termkeep doctor`.
-const MAX_ATTEMPTS: i64 = 5;
 const COLUMNS: &str =
     "SELECT id, project, name, agent, workspace, started_at, active_at, ended_at, derived FROM sessions";
 
@@ -27,18 +22,13 @@ pub struct AgentSession {
     pub derived: i64,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Job {
-    pub session: SessionKey,
-    pub queued_at: i64,
-    pub attempts: i64,
-    pub error: Option<String>,
-}
-
-impl Job {
-    pub fn is_dead(&self) -> bool {
-        self.attempts >= MAX_ATTEMPTS
-    }
+/// Who a trace is from.
+#[derive(Clone, Copy)]
+pub struct Speaker<'a> {
+    /// The id that the agent gives its session.
+    pub session: &'a str,
+    pub agent: &'a str,
+    pub workspace: &'a str,
 }
 
 fn read(row: &rusqlite::Row) -> rusqlite::Result<AgentSession> {
@@ -51,7 +41,7 @@ impl Db<'_> {
     pub fn note_trace(
         &self,
         project: ProjectId,
-        [name, agent, workspace]: [&str; 3],
+        Speaker { session: name, agent, workspace }: Speaker,
         at: i64,
         ends: bool,
     ) -> Result<(SessionKey, i64)> {
@@ -70,10 +60,7 @@ impl Db<'_> {
         let update = "UPDATE sessions SET traces = traces + 1, started_at = min(started_at, ?1), active_at = max(active_at, ?1), \
             ended_at = CASE WHEN ?2 THEN ?1 WHEN ended_at >= ?1 THEN ended_at END WHERE id = ?3";
         self.execute(update, (at, ends, key))?;
-        self.execute(
-            "INSERT OR IGNORE INTO jobs (session, queued_at) VALUES (?, ?)",
-            (key, clock::now_ms()),
-        )?;
+        self.queue_job(key)?;
         Ok((key, turn))
     }
 
@@ -97,49 +84,5 @@ impl Db<'_> {
             (project, limit as i64),
             read,
         )
-    }
-
-    /// The newest job that has not been given up on.
-    pub fn next_job(&self) -> Result<Option<SessionKey>> {
-        self.row(
-            "SELECT session FROM jobs WHERE attempts < ? ORDER BY session DESC LIMIT 1",
-            [MAX_ATTEMPTS],
-            |row| row.get(0),
-        )
-    }
-
-    pub fn advance_job(&self, session: SessionKey, derived: i64, finished: bool) -> Result<()> {
-        self.execute("UPDATE sessions SET derived = ? WHERE id = ?", (derived, session))?;
-        if finished {
-            self.execute("DELETE FROM jobs WHERE session = ?", [session])?;
-            self.count_up("jobs succeeded")?;
-            let minute = clock::now_ms() / 60_000;
-            let so_far =
-                if self.counter("jobs minute")? == minute { self.counter("jobs that minute")? } else { 0 };
-            self.set_counter("jobs minute", minute).and(self.set_counter("jobs that minute", so_far + 1))?;
-        }
-        Ok(())
-    }
-
-    pub fn fail_job(&self, session: SessionKey, error: &str) -> Result<()> {
-        self.execute("UPDATE jobs SET attempts = attempts + 1, error = ? WHERE session = ?", (error, session))
-            .map(drop)
-    }
-
-    pub fn retry_jobs(&self) -> Result<()> {
-        self.execute("UPDATE jobs SET attempts = 0", []).map(drop)
-    }
-
-    pub fn jobs(&self) -> Result<Vec<Job>> {
-        self.rows("SELECT session, queued_at, attempts, error FROM jobs ORDER BY queued_at", [], |row| {
-            let (session, queued_at, attempts, error) = row.try_into()?;
-            Ok(Job { session, queued_at, attempts, error })
-        })
-    }
-
-    /// How many jobs have ever finished, and how many in the current minute.
-    pub fn finished_jobs(&self) -> Result<(i64, i64)> {
-        let current = self.counter("jobs minute")? == clock::now_ms() / 60_000;
-        Ok((self.counter("jobs succeeded")?, if current { self.counter("jobs that minute")? } else { 0 }))
     }
 }

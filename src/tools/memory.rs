@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::status_line::StatusLine;
 use super::{Toolbox, given};
 use crate::limits;
-use crate::memory::model::{Note, Status};
-use crate::memory::{Draft, Entry, Item, Packet, Scope, Search};
-use crate::store::{Event, Id, Kind, Record, Select};
+use crate::memory::model::Status;
+use crate::memory::{Draft, Item, Packet, Scope, Search};
+use crate::store::{Event, Id, Kind};
 
 /// What a result takes besides its items.
 const FRAME_BYTES: usize = 200;
@@ -156,7 +156,7 @@ impl Toolbox {
     }
 
     pub fn recall(&self, args: RecallArgs) -> Result<Recalled> {
-        let (work, bytes) = (self.work(), budget_bytes(args.budget)?);
+        let bytes = budget_bytes(args.budget)?;
         let project = if args.all_projects {
             "all".into()
         } else {
@@ -165,12 +165,10 @@ impl Toolbox {
         let bytes = bytes.saturating_sub(FRAME_BYTES + project.len());
         let query = args.query.as_deref().unwrap_or_default().trim();
         if let Some(reference) = args.id.as_deref().or(query.parse::<Id>().is_ok().then_some(query)) {
-            let id = self.memory.look(reference, Kind::Memory, |_, id| Ok(id))?;
+            let id = self.memory.resolve(reference, Kind::Memory)?;
             let (packet, detail) = match Kind::SEARCHED.contains(&id.kind) {
                 true => (self.recall_one(id, bytes)?, None),
-                false => {
-                    (Packet::default(), Some(crate::excerpt::head(&self.describe(work, id)?, bytes).into()))
-                }
+                false => (Packet::default(), Some(crate::excerpt::head(&self.describe(id)?, bytes).into())),
             };
             return Ok(Recalled { project, id: Some(id), packet, detail });
         }
@@ -208,14 +206,6 @@ impl Toolbox {
             left_out: items.is_empty().then_some(id).into_iter().collect(),
             items,
         })
-    }
-
-    /// The project's memories, newest first.
-    pub fn memories(&self, wanted: impl Fn(&Note) -> bool, limit: usize) -> Result<Vec<Entry>> {
-        let project = self.memory.project()?;
-        let all: Vec<Record<Note>> =
-            self.memory.store.read(|db| db.select(Select::All(project), usize::MAX))?;
-        Ok(all.into_iter().filter(|record| wanted(&record.body)).take(limit).map(Entry::Memory).collect())
     }
 
     pub fn feedback(&self, args: FeedbackArgs) -> Result<Rated> {

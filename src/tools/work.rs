@@ -15,7 +15,6 @@ use crate::session::Cancel;
 use crate::store::{Id, Kind, Record};
 use crate::work::{
     Briefing, Checkpoint, CheckpointDraft, Edit, Handoff, NoteKind, StepStatus, Task, TaskStatus, TaskView,
-    Work,
 };
 use crate::{clock, excerpt};
 
@@ -289,24 +288,19 @@ impl Toolbox {
     }
 
     /// A task, a checkpoint or a handoff as text.
-    pub(super) fn describe(&self, work: Work, id: Id) -> Result<String> {
-        let store = &self.memory.store;
+    pub(super) fn describe(&self, id: Id) -> Result<String> {
         match id.kind {
-            Kind::Task => {
-                Ok(work.view(store.read(|db| db.require(id))?, &self.caller.checkout()).to_string())
-            }
-            Kind::Handoff => {
-                store.read(|db| db.require::<Handoff>(id)).map(|record| record.body.markdown(record.at))
-            }
+            Kind::Task => Ok(self.work().view(self.memory.require(id)?, &self.caller.checkout()).to_string()),
+            Kind::Handoff => self.memory.require::<Handoff>(id).map(|record| record.body.markdown(record.at)),
             Kind::Checkpoint => {
-                let record: Record<Checkpoint> = store.read(|db| db.require(id))?;
-                let patches = record.body.patches.iter().map(|patch| {
-                    std::fs::read(work.patch_path(&record.body, &patch.kind)).unwrap_or_default()
-                });
-                let patches: String = patches
-                    .map(|patch| self.caller.redactor.text(&String::from_utf8_lossy(&patch)).into_owned())
-                    .collect();
-                Ok(format!("{record}\n{}\n{patches}", record.body.title))
+                let record: Record<Checkpoint> = self.memory.require(id)?;
+                let mut text = format!("{record}\n{}\n", record.body.title);
+                for patch in &record.body.patches {
+                    let bytes =
+                        std::fs::read(self.work().patch_path(&record.body, patch.kind)).unwrap_or_default();
+                    text += &self.caller.redactor.text(&String::from_utf8_lossy(&bytes));
+                }
+                Ok(text)
             }
             _ => bail!("{id} is not a record that can be shown"),
         }

@@ -91,7 +91,7 @@ pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosi
 fn database(work: Work, fix: bool, may_store: bool) -> Vec<Check> {
     const FIX: &str = "run `termkeep doctor --fix`";
     let memory = work.memory;
-    if !memory.store.exists() && memory.spooled().is_empty() {
+    if !memory.exists() && memory.spooled().is_empty() {
         return vec![fine("database", "none yet; the first use makes it")];
     }
     let examine = || {

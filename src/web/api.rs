@@ -18,7 +18,7 @@ use super::App;
 use crate::agents::hook;
 use crate::export::{Export, Film, Format};
 use crate::memory::model::{Note, Status};
-use crate::memory::{Draft, Item, Search};
+use crate::memory::{Draft, Entry, Item, Search};
 use crate::render::{Look, Theme};
 use crate::session::Session;
 use crate::store::{Event, Id, Kind};
@@ -138,7 +138,7 @@ pub fn routes() -> Router<Arc<App>> {
 fn projects(tools: &Toolbox, _: Filter) -> Result<Value> {
     let own = tools.caller.project.main_root();
     // Terminals and recordings work even if the database does not.
-    let known = tools.memory.store.read(|db| db.projects()).unwrap_or_default();
+    let known = tools.memory.projects().unwrap_or_default();
     let others = known.into_iter().map(|project| project.root).filter(|root| root != own && root.is_dir());
     Ok(json!([own.into()].into_iter().chain(others).collect::<Vec<PathBuf>>()))
 }
@@ -195,15 +195,18 @@ fn memories(tools: &Toolbox, Filter { query, kind, status }: Filter) -> Result<V
     let entries = match (status, search.query) {
         // Search leaves out what is superseded or conflicted, so a status goes through the whole list.
         (Some(status), query) => {
-            let typed = |note: &Note| search.note_type.is_none_or(|kind| kind == note.kind);
-            tools.memories(
-                |note| {
-                    note.status == status
-                        && typed(note)
-                        && note.full_text().to_lowercase().contains(&query.to_lowercase())
-                },
-                PAGE,
-            )?
+            let query = query.to_lowercase();
+            let wanted = |note: &Note| {
+                note.status == status
+                    && search.note_type.is_none_or(|kind| kind == note.kind)
+                    && note.mentions(&query)
+            };
+            tools
+                .memory
+                .newest(tools.memory.project()?, PAGE, wanted)?
+                .into_iter()
+                .map(Entry::Memory)
+                .collect()
         }
         (None, "") => tools.memory.latest(&search)?,
         (None, _) => tools.memory.search(&search)?.into_iter().map(|hit| hit.entry).collect(),

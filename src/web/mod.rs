@@ -52,7 +52,7 @@ impl App {
             return Ok(self.tools.clone());
         };
         ensure!(
-            self.tools.memory.store.read(|db| db.projects())?.iter().any(|known| known.root == root),
+            self.tools.memory.projects()?.iter().any(|known| known.root == root),
             "there is no such project"
         );
         let mut others = self.others.lock();

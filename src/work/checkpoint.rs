@@ -1,9 +1,6 @@
-//! Work in progress, saved outside the repository and brought back on request.
+//! Work in progress, saved outside the repository.
 
-use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -12,12 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::{Task, Work};
 use crate::memory::global_id;
 use crate::memory::model::{Author, redact_all};
-use crate::project::{Change, Project, TreeState, fingerprint};
+use crate::project::{Change, Project, TreeState};
 use crate::redact::Redactor;
 use crate::store::{Body, Id, Kind, Place, Record, Select};
 use crate::{clock, digest, excerpt, files};
 
-const UNTRACKED: &str = "untracked";
+pub(super) const UNTRACKED: &str = "untracked";
 /// All untracked files together may take this many times the limit for one.
 const UNTRACKED_TOTAL: u64 = 64;
 
@@ -46,9 +43,16 @@ pub struct Checkpoint {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Patch {
-    /// `unstaged` or `staged`.
-    pub kind: String,
+    pub kind: PatchKind,
     pub bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum PatchKind {
+    Staged,
+    Unstaged,
 }
 
 #[derive(Default)]
@@ -76,7 +80,7 @@ impl Work<'_> {
         self.memory.caller.home.snapshots().join(&checkpoint.folder)
     }
 
-    pub fn patch_path(&self, checkpoint: &Checkpoint, kind: &str) -> PathBuf {
+    pub fn patch_path(&self, checkpoint: &Checkpoint, kind: PatchKind) -> PathBuf {
         self.checkpoint_dir(checkpoint).join(format!("{kind}.patch"))
     }
 
@@ -134,10 +138,10 @@ impl Work<'_> {
         // An index with a conflict is no patch, so then the working tree is saved as it stands.
         let diffs = match checkpoint.conflicts.is_empty() {
             true => vec![
-                ("unstaged", vec!["diff-files"]),
-                ("staged", vec!["diff-index", "--cached", "--ita-invisible-in-index", &base]),
+                (PatchKind::Unstaged, vec!["diff-files"]),
+                (PatchKind::Staged, vec!["diff-index", "--cached", "--ita-invisible-in-index", &base]),
             ],
-            false => vec![("unstaged", vec!["diff-index", &base])],
+            false => vec![(PatchKind::Unstaged, vec!["diff-index", &base])],
         };
         for (kind, command) in diffs {
             let patch = checkout.git(command.into_iter().chain([
@@ -150,7 +154,7 @@ impl Work<'_> {
             if !patch.is_empty() {
                 files::create_private_dir(&dir)?;
                 files::replace(&self.patch_path(checkpoint, kind), files::PRIVATE, &patch)?;
-                checkpoint.patches.push(Patch { kind: kind.into(), bytes: patch.len() as u64 });
+                checkpoint.patches.push(Patch { kind, bytes: patch.len() as u64 });
             }
         }
         let limit = self.memory.caller.config.storage.untracked_file_bytes();
@@ -177,7 +181,7 @@ impl Work<'_> {
     /// The one that is named, or else the latest of this working tree, or else of the project.
     pub fn find_checkpoint(&self, reference: Option<&str>) -> Result<Option<Record<Checkpoint>>> {
         if let Some(reference) = reference {
-            return self.memory.look(reference, Kind::Checkpoint, |db, id| db.require(id).map(Some));
+            return self.memory.read_record(reference, Kind::Checkpoint, |db, id| db.require(id).map(Some));
         }
         let (project, root) = (self.memory.project()?, self.memory.caller.checkout().root);
         self.memory.store.read(|db| {
@@ -186,122 +190,25 @@ impl Work<'_> {
         })
     }
 
-    /// Puts a checkpoint's changes into the working tree, all of them or none.
-    pub fn restore(&self, checkpoint: &Checkpoint) -> Result<()> {
-        let checkout = self.memory.caller.checkout();
-        ensure!(
-            checkout.is_git(),
-            "this is not a git repository, and only there does a checkpoint hold files"
-        );
-        let dirty: Vec<String> =
-            checkout.status()?.iter().filter(|change| !change.is_untracked()).map(Change::name).collect();
-        ensure!(
-            dirty.is_empty(),
-            "restoring would overwrite work in {}; commit or stash it first",
-            excerpt::line(&dirty.join(", "), 300)
-        );
-        let present = |kind: &&str| checkpoint.patches.iter().any(|patch| patch.kind == *kind);
-        let patches: Vec<(&str, PathBuf)> = ["staged", "unstaged"]
-            .into_iter()
-            .filter(present)
-            .map(|kind| (kind, self.patch_path(checkpoint, kind)))
-            .collect();
-        let patched = match patches.is_empty() {
-            true => HashSet::new(),
-            false => self.try_patches(&checkout, checkpoint, &patches)?,
-        };
-        let missing = self.missing_files(&checkout, checkpoint, &patched)?;
-        if !patches.is_empty() {
-            checkout.git(["update-index", "-q", "--refresh"])?;
-        }
-        patches.iter().try_for_each(|(kind, path)| {
-            apply(&checkout, if *kind == "staged" { &["--index"] } else { &[] }, path).map(drop)
-        })?;
-        missing.iter().try_for_each(|(source, target)| {
-            target
-                .parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .and_then(|()| copy(source, target, 0o755))
-                .with_context(|| format!("cannot write {}", target.display()))
-        })
+    /// The project's, newest first.
+    pub fn checkpoints(&self, limit: usize) -> Result<Vec<Record<Checkpoint>>> {
+        self.memory.newest(self.memory.project()?, limit, |_| true)
     }
 
-    /// Checks that the patches apply, and returns the files that they touch.
-    fn try_patches(
-        &self,
-        checkout: &Project,
-        checkpoint: &Checkpoint,
-        patches: &[(&str, PathBuf)],
-    ) -> Result<HashSet<PathBuf>> {
-        // The second patch builds on the first, so they are tried as one.
-        let both = tempfile::NamedTempFile::new_in(self.checkpoint_dir(checkpoint))
-            .context("this checkpoint's files are gone")?;
-        fs::write(
-            &both,
-            patches.iter().map(|(_, path)| fs::read(path)).collect::<Result<Vec<_>, _>>()?.concat(),
-        )?;
-        let origin = checkpoint.commit.as_ref().filter(|commit| checkout.commit().as_ref() != Some(commit));
-        let advice = origin
-            .map(|commit| format!("; it was taken at commit {commit}, so check that out first"))
-            .unwrap_or_default();
-        let listing = apply(checkout, &["--check", "--numstat", "-z"], both.path()).with_context(|| {
-            format!("the checkpoint does not fit this working tree, and nothing was changed{advice}")
-        })?;
-        let names =
-            listing.split(|byte| *byte == 0).filter_map(|row| row.splitn(3, |byte| *byte == b'\t').nth(2));
-        Ok(names.map(|name| checkout.root.join(OsStr::from_bytes(name))).collect())
+    /// The task's own latest checkpoint, or else the working tree's.
+    pub fn checkpoint_for(&self, task: Option<&Record<Task>>) -> Result<Option<Record<Checkpoint>>> {
+        let latest = self.find_checkpoint(None)?;
+        let Some(task) = task else { return Ok(latest) };
+        let own = self
+            .memory
+            .newest(task.project, 1, |checkpoint: &Checkpoint| checkpoint.task == Some(task.id))?;
+        let unassigned = latest.filter(|latest| latest.body.task.is_none() && latest.project == task.project);
+        Ok(own.into_iter().chain(unassigned).max_by_key(|checkpoint| checkpoint.id))
     }
-
-    /// The saved untracked files that have to be copied, and where to. Nothing may be in their way
-    /// but what the patches delete.
-    fn missing_files(
-        &self,
-        checkout: &Project,
-        checkpoint: &Checkpoint,
-        patched: &HashSet<PathBuf>,
-    ) -> Result<Vec<(PathBuf, PathBuf)>> {
-        let (saved, mut missing) = (self.checkpoint_dir(checkpoint).join(UNTRACKED), Vec::new());
-        let kept = files_under(&saved);
-        ensure!(
-            kept.len() == checkpoint.untracked,
-            "this checkpoint's files are gone from {}",
-            saved.display()
-        );
-        let is_emptied = |dir: &Path| {
-            let files = files_under(dir);
-            !files.is_empty() && files.iter().all(|file| patched.contains(file))
-        };
-        for source in kept {
-            let target = checkout.root.join(source.strip_prefix(&saved)?);
-            let mut folders = target.ancestors().skip(1).take_while(|dir| *dir != checkout.root);
-            let obstacle = folders.find(|dir| dir.symlink_metadata().is_ok_and(|meta| !meta.is_dir()));
-            let free = match (obstacle, fs::symlink_metadata(&target)) {
-                (Some(obstacle), _) => patched.contains(obstacle),
-                (None, Err(_)) => true,
-                (None, Ok(meta)) if meta.is_dir() => is_emptied(&target),
-                (None, Ok(_)) if patched.contains(&target) => true,
-                (None, Ok(_)) if fingerprint(&source) == fingerprint(&target) => continue,
-                (None, Ok(_)) => false,
-            };
-            ensure!(
-                free,
-                "restoring would overwrite {}; move it away first",
-                obstacle.unwrap_or(&target).display()
-            );
-            missing.push((source, target));
-        }
-        Ok(missing)
-    }
-}
-
-fn apply(checkout: &Project, options: &[&str], patch: &Path) -> Result<Vec<u8>> {
-    checkout.git(
-        ["apply", "--whitespace=nowarn"].iter().chain(options).map(OsStr::new).chain([patch.as_os_str()]),
-    )
 }
 
 /// Copies a file or a link. `mode` is what it gets if it is executable, and less the execute bits otherwise.
-fn copy(source: &Path, target: &Path, mode: u32) -> std::io::Result<()> {
+pub(super) fn copy(source: &Path, target: &Path, mode: u32) -> std::io::Result<()> {
     use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
     if let Ok(link) = fs::read_link(source) {
         return std::os::unix::fs::symlink(link, target);
@@ -310,11 +217,4 @@ fn copy(source: &Path, target: &Path, mode: u32) -> std::io::Result<()> {
     let mode = if input.metadata()?.permissions().mode() & 0o100 == 0 { mode & 0o666 } else { mode };
     std::io::copy(&mut input, &mut fs::File::options().write(true).create_new(true).mode(mode).open(target)?)
         .map(drop)
-}
-
-fn files_under(dir: &Path) -> Vec<PathBuf> {
-    let is_folder = |path: &Path| path.symlink_metadata().is_ok_and(|meta| meta.is_dir());
-    files::entries(dir)
-        .flat_map(|path| if is_folder(&path) { files_under(&path) } else { vec![path] })
-        .collect()
 }

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::Work;
+use crate::clock;
+use crate::memory::command_line::runs_termkeep;
 use crate::memory::model::{Moment, Observation, Run, Trace};
 use crate::memory::{Capture, Witness};
 use crate::project::Project;
 use crate::recording::{Command, Log, SessionId};
 use crate::session::Session;
 use crate::store::{Id, Record};
-use crate::{clock, digest};
 
 const OUTPUT_BYTES: usize = 6000;
 /// After this long, the working tree may no longer be as a command left it.
@@ -21,19 +22,6 @@ pub struct Recorded {
     pub trace: Id,
     /// What preceded the pass when this error was last seen.
     pub fix: Option<Record<Observation>>,
-}
-
-/// Whether a shell line calls termkeep, whose arguments may hold a password and whose output is its own.
-pub fn runs_termkeep(command: &str) -> bool {
-    let program = |step: &str| {
-        step.split_whitespace()
-            .find(|word| !word.contains('=') && !["env", "exec", "time", "command"].contains(word))
-            .map(String::from)
-    };
-    command
-        .split(['&', ';', '|', '\n', '(', '`'])
-        .filter_map(program)
-        .any(|program| program.trim_matches(['"', '\'']).rsplit('/').next() == Some("termkeep"))
 }
 
 fn identity(command: &Command) -> String {
@@ -52,9 +40,9 @@ impl Work<'_> {
             Some((_, id)) => Some(*id),
             None => {
                 let project = self.memory.project_of(&Project::of(&session.meta().project))?;
-                self.memory.store.read(|db| {
-                    db.by_global_id(project, &digest::of([session.meta().id.as_str(), &identity(command)]))
-                })?
+                self.memory
+                    .captured(project, session.meta().id.as_str(), &identity(command))?
+                    .map(|trace| trace.id)
             }
         };
         let Some(trace) = trace else { return Ok(None) };

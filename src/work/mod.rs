@@ -4,17 +4,25 @@ mod briefing;
 mod checkpoint;
 mod drift;
 mod evidence;
+mod forget;
 mod handoff;
-mod history;
+mod restore;
+mod task_edit;
+mod task_view;
+mod write_up;
+
 mod task;
 mod verify;
 
 pub use briefing::Briefing;
-pub use checkpoint::{Checkpoint, CheckpointDraft, Patch};
+pub use checkpoint::{Checkpoint, CheckpointDraft, Patch, PatchKind};
 pub use drift::Drift;
-pub use evidence::{Recorded, runs_termkeep};
-pub use handoff::{Handoff, SessionExtras};
-pub use task::{Edit, NoteKind, Stale, Step, StepStatus, Task, TaskStatus, TaskView};
+pub use evidence::Recorded;
+pub use handoff::Handoff;
+pub use task::{NoteKind, Step, StepStatus, Task, TaskStatus};
+pub use task_edit::{Edit, Stale};
+pub use task_view::TaskView;
+pub use write_up::SessionExtras;
 
 use crate::memory::Memory;
 use crate::session::Sessions;

@@ -45,6 +45,18 @@ fn a_trace_keeps_both_ends_of_a_long_output() {
 }
 
 #[test]
+fn a_call_to_termkeep_is_no_trace_even_behind_another_program() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.mcp(&[]);
+    for command in
+        ["termkeep list", "timeout 5 termkeep send a --text hunter2", "sh -c 'termkeep --json read a'"]
+    {
+        client.call("term_run", json!({"command": format!("PATH=/usr/bin:/bin; {command}")})).lacks("trace=");
+    }
+    client.call("term_run", json!({"command": "echo termkeep is mentioned"})).is("trace=trace:1");
+}
+
+#[test]
 fn a_command_that_ends_with_no_client_alive_is_picked_up_once() {
     let sandbox = Sandbox::new();
     let client = sandbox.mcp(&[]);

@@ -8,7 +8,7 @@ use parking_lot::{Mutex, MutexGuard};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::or_default;
+use super::{NoArgs, or_default};
 use crate::mcp::Half::Terminal;
 use crate::mcp::tool::Effect::{Adds, Destroys, Reads, Runs};
 use crate::mcp::tool::{Cx, Tool};
@@ -67,10 +67,6 @@ struct SendArgs {
 struct NameArgs {
     name: String,
 }
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NoArgs {}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -3,33 +3,39 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::memory::Memory;
 use crate::memory::model::{Finding, Note, Observation, Status, Trace};
 use crate::redact::PLACEHOLDER;
-use crate::store::{Body, Db, Id, Kind, Record};
+use crate::store::{Body, Id, Kind, Record};
 
 /// The fields that every row has, and then `own`.
-fn row<T>(db: &Db, record: &Record<T>, own: Value) -> Result<Value> {
+fn row<T>(memory: &Memory, record: &Record<T>, own: Value) -> Result<Value> {
     let (project, session) =
-        (db.project(record.project)?, record.session.map(|key| db.session(key)).transpose()?);
+        (memory.project_row(record.project)?, record.session.map(|key| memory.session(key)).transpose()?);
     let workspace = session
         .as_ref()
         .map_or_else(|| project.root.display().to_string(), |session| session.workspace.clone());
-    let mut row = json!({ "id": record.id.number, "session_id": session.map(|session| session.name), "repo_id": project.repo_id(), "workspace_root": workspace });
+    let mut row = json!({
+        "id": record.id.number,
+        "session_id": session.map(|session| session.name),
+        "repo_id": project.repo_id(),
+        "workspace_root": workspace,
+    });
     if let (Value::Object(row), Value::Object(own)) = (&mut row, own) {
         row.extend(own);
     }
     Ok(row)
 }
 
-fn numbers(ids: &[Id], kind: Kind) -> Vec<i64> {
+pub fn numbers(ids: &[Id], kind: Kind) -> Vec<i64> {
     ids.iter().filter(|id| id.kind == kind).map(|id| id.number).collect()
 }
 
-pub fn trace(db: &Db, record: &Record<Trace>) -> Result<Value> {
+pub fn trace(memory: &Memory, record: &Record<Trace>) -> Result<Value> {
     let (trace, findings) = (&record.body, record.body.text().matches(PLACEHOLDER).count());
     let derived = record
         .session
-        .map(|key| db.session(key))
+        .map(|key| memory.session(key))
         .transpose()?
         .is_some_and(|session| session.derived >= record.id.number);
     let own = json!({
@@ -53,7 +59,7 @@ pub fn trace(db: &Db, record: &Record<Trace>) -> Result<Value> {
         "exit_code": trace.run.as_ref().and_then(|run| run.exit),
         "run": trace.run,
     });
-    row(db, record, own)
+    row(memory, record, own)
 }
 
 pub fn observation_type(observation: &Observation) -> &'static str {
@@ -64,7 +70,7 @@ pub fn observation_type(observation: &Observation) -> &'static str {
     }
 }
 
-pub fn observation(db: &Db, record: &Record<Observation>) -> Result<Value> {
+pub fn observation(memory: &Memory, record: &Record<Observation>) -> Result<Value> {
     let observation = &record.body;
     let own = json!({
         "type": observation_type(observation),
@@ -78,14 +84,14 @@ pub fn observation(db: &Db, record: &Record<Observation>) -> Result<Value> {
         "processed_at": record.at,
         "lifecycle_state": "indexed",
     });
-    row(db, record, own)
+    row(memory, record, own)
 }
 
 pub fn title(note: &Note) -> String {
     crate::excerpt::line(note.title.as_ref().unwrap_or(&note.text), 120)
 }
 
-pub fn memory(db: &Db, record: &Record<Note>) -> Result<Value> {
+pub fn memory(memory: &Memory, record: &Record<Note>) -> Result<Value> {
     let (note, traces, observations) = (
         &record.body,
         numbers(&record.body.evidence, Kind::Trace),
@@ -118,19 +124,20 @@ pub fn memory(db: &Db, record: &Record<Note>) -> Result<Value> {
         "content_hash": note.key(),
         "canonical_key": record.global_id,
         "superseded_by": note.superseded_by.map(|id| id.number),
-        "applicability_evidence": { "files": note.files, "commands": [], "trace_ids": traces, "observation_ids": observations },
+        "applicability_evidence": {
+            "files": note.files,
+            "commands": [],
+            "trace_ids": traces,
+            "observation_ids": observations,
+        },
     });
-    row(db, record, own)
+    row(memory, record, own)
 }
 
 pub fn edges(record: &Record<Note>) -> Vec<Value> {
-    let pairs = record
-        .body
-        .supersedes
-        .iter()
-        .map(|old| (record.id, *old))
-        .chain(record.body.superseded_by.map(|new| (new, record.id)));
-    pairs.map(|(new, old)| json!({ "source_memory_id": new.number, "target_memory_id": old.number, "edge_type": "supersedes" })).collect()
+    let edge = |new: Id, old: Id| json!({ "source_memory_id": new.number, "target_memory_id": old.number, "edge_type": "supersedes" });
+    let older = record.body.supersedes.iter().map(|old| edge(record.id, *old));
+    older.chain(record.body.superseded_by.map(|new| edge(new, record.id))).collect()
 }
 
 pub fn memory_markdown(record: &Record<Note>) -> String {

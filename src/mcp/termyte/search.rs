@@ -101,8 +101,14 @@ fn search(cx: &Cx, args: SearchArgs, default_limit: usize) -> Result<Vec<Hit>> {
         Some(Some(project)) => Scope::Project(project),
         Some(None) => return Ok(Vec::new()),
     };
-    let kinds = [Kind::Trace, Kind::Observation, Kind::Memory, Kind::Summary, Kind::Episode];
-    let kinds = args.kind.and_then(|kind| kinds.get(kind as usize).copied()).into_iter().collect();
+    let kinds = match args.kind {
+        Some(Type::Trace) => vec![Kind::Trace],
+        Some(Type::Observation) => vec![Kind::Observation],
+        Some(Type::Memory) => vec![Kind::Memory],
+        Some(Type::Summary) => vec![Kind::Summary],
+        Some(Type::Episode) => vec![Kind::Episode],
+        Some(Type::All) | None => Vec::new(),
+    };
     let files = &[args.files, args.current_files].concat();
     memory.search(&Search {
         query: &args.query,
@@ -168,7 +174,7 @@ fn search_memories(cx: &Cx, args: SearchArgs) -> Result<Reply> {
         return results(search(cx, args, 20)?);
     }
     let line = |Hit { entry, score, .. }: Hit| {
-        let Entry::Memory(record) = entry else { return None };
+        let record = entry.into_note()?;
         let files = if record.body.files.is_empty() {
             String::new()
         } else {

@@ -114,8 +114,9 @@ pub fn tools() -> Vec<Tool> {
                     Some(args.target.to_string()),
                     None,
                 )?;
+                let packet = packet(cx, &args.task_id, workspace.as_ref())?;
                 Reply::json(
-                    json!({ "id": handoff.global_id, "packet": packet(cx, &args.task_id, workspace.as_ref())?, "briefing": handoff.body.briefing }),
+                    json!({ "id": handoff.global_id, "packet": packet, "briefing": handoff.body.briefing }),
                 )
             },
         ),
@@ -129,10 +130,11 @@ fn workspace(cx: &Cx, root: Option<PathBuf>) -> Result<Option<Project>> {
 
 fn task(cx: &Cx, record: &Record<Task>) -> Result<Value> {
     let task = &record.body;
+    let active = task.steps.iter().find(|step| step.status == StepStatus::Active);
     let repo_id = task
         .repo_id
         .clone()
-        .map_or_else(|| cx.tools.memory.store.read(|db| Ok(db.project(record.project)?.repo_id())), Ok)?;
+        .map_or_else(|| cx.tools.memory.project_row(record.project).map(|row| row.repo_id()), Ok)?;
     Ok(json!({
         "id": record.global_id,
         "repo_id": repo_id,
@@ -140,7 +142,7 @@ fn task(cx: &Cx, record: &Record<Task>) -> Result<Value> {
         "objective": task.objective,
         "status": task.status,
         "current_phase": null,
-        "current_step_id": task.steps.iter().find(|step| step.status == StepStatus::Active).map(|step| &step.global_id),
+        "current_step_id": active.map(|step| &step.global_id),
         "version": task.version,
         "created_at": record.at,
         "updated_at": task.updated_at,
@@ -188,7 +190,12 @@ fn add_step(cx: &Cx, args: StepArgs) -> Result<Reply> {
                 "version conflict: expected {named}, and the current version is {}",
                 current.task.body.version
             );
-            Reply::json(json!({ "error": { "code": "VERSION_CONFLICT", "message": message }, "version": current.task.body.version, "task": task(cx, &current.task)? })).map(Reply::failed)
+            let conflict = json!({
+                "error": { "code": "VERSION_CONFLICT", "message": message },
+                "version": current.task.body.version,
+                "task": task(cx, &current.task)?,
+            });
+            Reply::json(conflict).map(Reply::failed)
         }
     }
 }
@@ -196,9 +203,15 @@ fn add_step(cx: &Cx, args: StepArgs) -> Result<Reply> {
 fn packet(cx: &Cx, reference: &str, workspace: Option<&Project>) -> Result<Value> {
     let record = cx.tools.work().task(Some(reference))?;
     let checkpoint = cx.tools.work().checkpoint_for(Some(&record))?;
+    let drift = checkpoint
+        .as_ref()
+        .zip(workspace)
+        .map(|(checkpoint, workspace)| Drift::of(&checkpoint.body, workspace))
+        .transpose()?;
     let notes = |dead_ends: bool| {
         let notes = record.body.notes.iter().filter(|note| (note.kind == NoteKind::DeadEnd) == dead_ends);
-        notes.map(|note| json!({ "task_id": record.global_id, "statement": note.text, "actor": note.agent, "created_at": note.at })).collect::<Vec<_>>()
+        let task = &record.global_id;
+        notes.map(|note| json!({ "task_id": task, "statement": note.text, "actor": note.agent, "created_at": note.at })).collect::<Vec<_>>()
     };
     Ok(json!({
         "task": task(cx, &record)?,
@@ -217,7 +230,7 @@ fn packet(cx: &Cx, reference: &str, workspace: Option<&Project>) -> Result<Value
             "conflicts": body.conflicts,
             "created_at": at,
         })),
-        "drift": checkpoint.as_ref().zip(workspace).map(|(checkpoint, workspace)| Drift::of(&checkpoint.body, workspace)).transpose()?,
+        "drift": drift,
         "immediate_next_action": record.body.next_step().map(|step| &step.title),
     }))
 }

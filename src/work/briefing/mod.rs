@@ -1,99 +1,19 @@
 //! What the next agent needs to know, within a budget. It works from traces alone if nobody wrote anything down.
 
-use std::collections::BTreeSet;
+mod draft;
+mod history;
 
 use anyhow::Result;
+use draft::{Draft, Section};
+use history::History;
 use serde::Serialize;
 
-use super::history::History;
 use super::{Checkpoint, Drift, NoteKind, StepStatus, Task, TaskStatus, TaskView, Work};
 use crate::memory::model::Note;
-use crate::memory::{Failure, Search};
+use crate::memory::{Entry, Failure, Search};
 use crate::project::Project;
 use crate::store::{Db, Id, Kind, ProjectId, Record, Select};
 use crate::{clock, excerpt};
-
-/// In the order in which they are shown.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Section {
-    Goal,
-    Next,
-    Blockers,
-    Verified,
-    Steps,
-    Failures,
-    Files,
-    Terminals,
-    Decisions,
-    DeadEnds,
-    Drift,
-    Said,
-    Tasks,
-    Related,
-    Memories,
-}
-
-impl Section {
-    fn title(self) -> &'static str {
-        const TITLES: [&str; 15] = [
-            "Goal",
-            "Next step",
-            "Blockers",
-            "Verified",
-            "Other steps",
-            "Last failures",
-            "Files touched",
-            "Live terminals",
-            "Decisions",
-            "Dead ends",
-            "Since the checkpoint",
-            "Last said",
-            "Other active tasks",
-            "Related to the query",
-            "Memories",
-        ];
-        TITLES[self as usize]
-    }
-
-    /// When the budget is short, lines go by this: every section's first before any one's fifth.
-    fn urgency(self, line: usize) -> usize {
-        match self {
-            Self::Goal | Self::Next if line == 0 => 0,
-            Self::Blockers => {
-                if line < 5 {
-                    1
-                } else {
-                    3
-                }
-            }
-            Self::Memories | Self::Tasks | Self::Said | Self::Steps => 4 + line,
-            _ => 2 + line,
-        }
-    }
-}
-
-#[derive(Default)]
-struct Lines(Vec<(Section, String, Option<Id>)>);
-
-impl Lines {
-    fn add(&mut self, section: Section, text: impl AsRef<str>) {
-        self.0.push((
-            section,
-            excerpt::line(
-                &crate::ansi::strip(text.as_ref()).replace("termkeep-context>", "termkeep-context]"),
-                700,
-            ),
-            None,
-        ));
-    }
-
-    fn add_record(&mut self, section: Section, id: Id, text: &str) {
-        if self.0.iter().all(|(.., shown)| *shown != Some(id)) {
-            self.add(section, text);
-            self.0.last_mut().into_iter().for_each(|line| line.2 = Some(id));
-        }
-    }
-}
 
 #[derive(Serialize)]
 pub struct Briefing {
@@ -108,78 +28,37 @@ pub struct Briefing {
 }
 
 impl Work<'_> {
-    /// The task's own latest checkpoint, or else the working tree's.
-    pub fn checkpoint_for(&self, task: Option<&Record<Task>>) -> Result<Option<Record<Checkpoint>>> {
-        let latest = self.find_checkpoint(None)?;
-        let Some(task) = task else { return Ok(latest) };
-        let all: Vec<Record<Checkpoint>> =
-            self.memory.store.read(|db| db.select(Select::All(task.project), 50))?;
-        let unassigned = latest.filter(|latest| latest.body.task.is_none() && latest.project == task.project);
-        Ok(all
-            .into_iter()
-            .find(|checkpoint| checkpoint.body.task == Some(task.id))
-            .into_iter()
-            .chain(unassigned)
-            .max_by_key(|checkpoint| checkpoint.id))
-    }
-
     /// At most `bytes` of text.
     pub fn briefing(&self, task: Option<&str>, query: Option<&str>, bytes: usize) -> Result<Briefing> {
-        let (project, checkout, mut lines) =
-            (self.memory.project()?, self.memory.caller.checkout(), Lines::default());
+        let project = self.memory.project()?;
+        let checkout = self.memory.caller.checkout();
         let task = self.find_task(task)?;
-        let (checkpoint, task) =
-            (self.checkpoint_for(task.as_ref())?, task.map(|task| self.view(task, &checkout)));
-        task.iter().for_each(|task| add_task(&mut lines, task));
+        let checkpoint = self.checkpoint_for(task.as_ref())?;
+        let task = task.map(|task| self.view(task, &checkout));
+
+        let mut lines = Draft::default();
+        if let Some(task) = &task {
+            add_task(&mut lines, task);
+        }
         let (history, notes) = self.memory.store.read(|db| {
             add_other_tasks(&mut lines, db.select(Select::Open(project), 100)?, task.as_ref());
-            Ok((History::read(db, project, &checkout)?, add_memories(db, project)?))
+            Ok((History::read(db, project, &checkout)?, standing_notes(db, project)?))
         })?;
         add_conversations(&mut lines, &history);
         add_failures(&mut lines, &history);
-        if let Some(Record { id, at, body, .. }) = &checkpoint {
-            let drift = Drift::of(body, &checkout)
-                .map(|drift| drift.lines(body))
-                .unwrap_or_else(|error| vec![format!("Drift is unknown: {error}")]);
-            let unchanged = if drift.is_empty() { "; nothing has changed since" } else { "" };
-            lines.add(
-                Section::Drift,
-                format!(
-                    "{id} by {}, {}: {}{unchanged}",
-                    body.author.agent,
-                    clock::age(*at),
-                    body.note.as_ref().unwrap_or(&body.title)
-                ),
-            );
-            drift.into_iter().for_each(|line| lines.add(Section::Drift, line));
+        if let Some(checkpoint) = &checkpoint {
+            add_drift(&mut lines, checkpoint, &checkout);
         }
         self.add_terminals(&mut lines);
-        let related = query
-            .map(|query| self.memory.search(&Search { query, limit: 6, ..Search::default() }))
-            .transpose()?
-            .unwrap_or_default();
-        let (sections, entries): (Vec<Section>, Vec<_>) =
-            related.into_iter().map(|hit| (Section::Related, hit.entry)).chain(notes).unzip();
-        let mut items: Vec<_> =
-            sections.into_iter().zip(self.memory.items(entries, query.unwrap_or_default())?).collect();
-        items.sort_by_key(|(section, _)| *section != Section::Blockers);
-        for (section, item) in items {
-            lines.add_record(
-                section,
-                item.id,
-                &format!("{} {}", excerpt::line(&item.text, 400), item.heading()),
-            );
-        }
-        if !lines.0.is_empty() || !history.passes.is_empty() {
+        self.add_memories(&mut lines, notes, query)?;
+        // Uncommitted files alone are no sign of earlier work.
+        if !lines.is_empty() || !history.passes.is_empty() {
             let touched = history.touched(&checkout);
             add_passes(&mut lines, &history, task.as_ref(), &touched, &checkout);
-            let (shown, rest) = touched.split_at(touched.len().min(48));
-            shown.chunks(8).for_each(|files| lines.add(Section::Files, files.join(", ")));
-            if !rest.is_empty() {
-                lines.add(Section::Files, format!("and {} more", rest.len()));
-            }
+            add_files(&mut lines, &touched);
         }
-        let (text, shown) = fit(lines, bytes);
+
+        let (text, shown) = lines.fit(bytes);
         Ok(Briefing {
             task: task.as_ref().map(|view| view.task.id),
             version: task.as_ref().map(|view| view.task.body.version),
@@ -189,7 +68,34 @@ impl Work<'_> {
         })
     }
 
-    fn add_terminals(&self, lines: &mut Lines) {
+    /// Adds `notes`, and whatever matches the query.
+    fn add_memories(
+        &self,
+        lines: &mut Draft,
+        notes: Vec<(Section, Entry)>,
+        query: Option<&str>,
+    ) -> Result<()> {
+        let related = match query {
+            Some(query) => self.memory.search(&Search { query, limit: 6, ..Search::default() })?,
+            None => Vec::new(),
+        };
+        let mut all: Vec<_> =
+            related.into_iter().map(|hit| (Section::Related, hit.entry)).chain(notes).collect();
+        all.sort_by_key(|(section, _)| *section != Section::Blockers);
+        let (sections, entries): (Vec<Section>, Vec<Entry>) = all.into_iter().unzip();
+        for (section, item) in
+            sections.into_iter().zip(self.memory.items(entries, query.unwrap_or_default())?)
+        {
+            lines.add_record(
+                section,
+                item.id,
+                &format!("{} {}", excerpt::line(&item.text, 400), item.heading()),
+            );
+        }
+        Ok(())
+    }
+
+    fn add_terminals(&self, lines: &mut Draft) {
         for session in self.sessions.live().into_iter().filter(|session| self.sessions.is_ours(session)) {
             let Some(status) = session.status().ok().filter(|status| status.exit.is_none()) else { continue };
             let (meta, idle) = (session.meta(), session.meta().shell.is_some() && status.running.is_none());
@@ -214,7 +120,7 @@ impl Work<'_> {
     }
 }
 
-fn add_task(lines: &mut Lines, view: &TaskView) {
+fn add_task(lines: &mut Draft, view: &TaskView) {
     let Record { id, body: task, .. } = &view.task;
     let place = task.branch.as_ref().map(|branch| format!(", begun on {branch}")).unwrap_or_default();
     let closed = if task.status == TaskStatus::Active { String::new() } else { format!(", {}", task.status) };
@@ -251,7 +157,7 @@ fn add_task(lines: &mut Lines, view: &TaskView) {
 }
 
 /// The other active tasks, whose blockers count too.
-fn add_other_tasks(lines: &mut Lines, active: Vec<Record<Task>>, shown: Option<&TaskView>) {
+fn add_other_tasks(lines: &mut Draft, active: Vec<Record<Task>>, shown: Option<&TaskView>) {
     let others = active.iter().filter(|other| shown.is_none_or(|shown| shown.task.id != other.id));
     for (index, Record { id, body: task, .. }) in others.enumerate() {
         if index < 5 {
@@ -269,7 +175,7 @@ fn add_other_tasks(lines: &mut Lines, active: Vec<Record<Task>>, shown: Option<&
     }
 }
 
-fn add_conversations(lines: &mut Lines, history: &History) {
+fn add_conversations(lines: &mut Draft, history: &History) {
     let mut said = false;
     for (age, (session, Record { id, body: summary, .. })) in history.conversations.iter().enumerate() {
         let source = format!(
@@ -297,7 +203,7 @@ fn add_conversations(lines: &mut Lines, history: &History) {
     }
 }
 
-fn add_failures(lines: &mut Lines, history: &History) {
+fn add_failures(lines: &mut Draft, history: &History) {
     for Record { at, body: Failure { command, exit, trace, error, workspace, directory, .. }, .. } in
         &history.failures
     {
@@ -311,9 +217,35 @@ fn add_failures(lines: &mut Lines, history: &History) {
     }
 }
 
+fn add_drift(lines: &mut Draft, Record { id, at, body, .. }: &Record<Checkpoint>, checkout: &Project) {
+    let drift = match Drift::of(body, checkout) {
+        Ok(drift) => drift.lines(body),
+        Err(error) => vec![format!("Drift is unknown: {error}")],
+    };
+    let note = body.note.as_ref().unwrap_or(&body.title);
+    let unchanged = if drift.is_empty() { "; nothing has changed since" } else { "" };
+    lines.add(
+        Section::Drift,
+        format!("{id} by {}, {}: {note}{unchanged}", body.author.agent, clock::age(*at)),
+    );
+    for line in drift {
+        lines.add(Section::Drift, line);
+    }
+}
+
+fn add_files(lines: &mut Draft, touched: &[String]) {
+    let (shown, rest) = touched.split_at(touched.len().min(48));
+    for files in shown.chunks(8) {
+        lines.add(Section::Files, files.join(", "));
+    }
+    if !rest.is_empty() {
+        lines.add(Section::Files, format!("and {} more", rest.len()));
+    }
+}
+
 /// Checks that passed outside the task's steps. No tree was stored with them, so file times show what changed.
 fn add_passes(
-    lines: &mut Lines,
+    lines: &mut Draft,
     history: &History,
     task: Option<&TaskView>,
     touched: &[String],
@@ -342,7 +274,7 @@ fn add_passes(
 }
 
 /// Every open blocker, however old, and the latest of the rest.
-fn add_memories(db: &Db, project: ProjectId) -> Result<Vec<(Section, crate::memory::Entry)>> {
+fn standing_notes(db: &Db, project: ProjectId) -> Result<Vec<(Section, Entry)>> {
     let of_type = |name, limit| db.labelled::<Note>(project, &crate::store::label("type", name), limit);
     let groups = [
         (Section::Blockers, of_type("blocker", 500)?),
@@ -352,50 +284,6 @@ fn add_memories(db: &Db, project: ProjectId) -> Result<Vec<(Section, crate::memo
     ];
     Ok(groups
         .into_iter()
-        .flat_map(|(section, notes)| {
-            notes.into_iter().map(move |note| (section, crate::memory::Entry::Memory(note)))
-        })
+        .flat_map(|(section, notes)| notes.into_iter().map(move |note| (section, Entry::Memory(note))))
         .collect())
-}
-
-/// Whole lines by urgency until the budget is spent, printed by section. Also gives the records shown.
-fn fit(Lines(mut lines): Lines, bytes: usize) -> (String, Vec<Id>) {
-    const NOTE_BYTES: usize = 60;
-    // A small budget shortens lines, at the middle because their ends say where they come from.
-    let longest = (bytes / 4).max(100);
-    for (_, text, _) in lines.iter_mut().filter(|(_, text, _)| text.len() > longest) {
-        *text = format!("{}{}", excerpt::head(text, longest - 50), excerpt::tail(text, 50));
-    }
-    lines.sort_by_key(|(section, ..)| *section);
-    let urgencies = lines
-        .chunk_by(|a, b| a.0 == b.0)
-        .flat_map(|run| run.iter().enumerate().map(|(index, line)| line.0.urgency(index)));
-    let mut order: Vec<(usize, usize)> = urgencies.zip(0..).collect();
-    order.sort_unstable();
-    let (mut room, mut kept, mut opened) =
-        (bytes.saturating_sub(NOTE_BYTES), BTreeSet::new(), BTreeSet::new());
-    for (_, index) in order {
-        let (section, text, _) = &lines[index];
-        if let Some(left) = room.checked_sub(
-            text.len() + 3 + if opened.contains(section) { 0 } else { section.title().len() + 4 },
-        ) {
-            room = left;
-            opened.insert(*section);
-            kept.insert(index);
-        }
-    }
-    let (mut text, mut current) = (String::new(), None);
-    for (section, line, _) in kept.iter().map(|index| &lines[*index]) {
-        if current.replace(*section) != Some(*section) {
-            text.extend(["## ", section.title(), "\n"]);
-        }
-        text.extend(["- ", line, "\n"]);
-    }
-    if kept.len() < lines.len() {
-        text += &format!(
-            "[{} left out; a larger budget shows them]",
-            excerpt::count(lines.len() - kept.len(), "line")
-        );
-    }
-    (text.trim_end().into(), kept.iter().filter_map(|index| lines[*index].2).collect())
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::excerpt;
 use crate::memory::Failure;
+use crate::memory::command_line::hides_status;
 use crate::memory::model::{Finding, Observation, Summary};
 use crate::project::{Change, Project};
 use crate::store::{AgentSession, Db, ProjectId, Record, Select};
@@ -87,9 +88,4 @@ impl History {
             inside => format!(", in {}", inside.and_then(|rest| rest.strip_prefix('/')).unwrap_or(folder)),
         }
     }
-}
-
-/// `cargo test | tail` exits with 0 whatever the tests do.
-fn hides_status(command: &str) -> bool {
-    command.contains(['|', ';']) && !command.contains("pipefail")
 }

@@ -1,0 +1,180 @@
+//! Rekord's snapshots, and the context that picks work up from them.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::memory::{author, checkout, written_by};
+use super::or_default;
+use super::rows::{self, Memory, Snapshot};
+use crate::excerpt;
+use crate::mcp::Half;
+use crate::mcp::tool::Effect::{Adds, Reads};
+use crate::mcp::tool::{Cx, Tool};
+use crate::memory::model::{Author, Note};
+use crate::store::Record;
+use crate::work::{Checkpoint, CheckpointDraft, Drift};
+
+const SUMMARY_BYTES: usize = 16_000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SnapshotArgs {
+    project: Option<PathBuf>,
+    title: Option<String>,
+    note: Option<String>,
+    agent: Option<String>,
+    actor: Option<String>,
+    session: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ResumeArgs {
+    project: Option<PathBuf>,
+    agent: Option<String>,
+    from_agent: Option<String>,
+    to_agent: Option<String>,
+    session: Option<String>,
+    query: Option<String>,
+    /// Default 8
+    limit: Option<i64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Resume {
+    project: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from_agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    to_agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    session_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    latest_snapshot: Option<Snapshot>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    open_memories: Vec<Memory>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    recent_memories: Vec<Memory>,
+    summary: String,
+}
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::structured(
+            "snapshot_create",
+            (Half::Memory, Adds),
+            "Save the branch, commit and uncommitted changes, outside the repository.",
+            create_snapshot,
+        ),
+        Tool::structured(
+            "resume_context",
+            (Half::Memory, Reads),
+            "Get the latest snapshot and memories, to pick work up.",
+            resume,
+        ),
+    ]
+}
+
+fn create_snapshot(cx: &Cx, args: SnapshotArgs) -> Result<(Snapshot, String)> {
+    let checkout = checkout(cx, args.project.as_ref());
+    let author = author(args.agent, args.actor, args.session);
+    let draft = CheckpointDraft { title: args.title, note: args.note, task: None, author };
+    let record = cx.tools.work().checkpoint(&checkout, draft)?;
+    Ok((rows::snapshot(cx, &checkout, &record), format!("created snapshot {}", record.global_id)))
+}
+
+fn resume(cx: &Cx, args: ResumeArgs) -> Result<(Resume, String)> {
+    let memory = &cx.tools.memory;
+    let checkout = checkout(cx, args.project.as_ref());
+    let project = memory.project_of(&checkout)?;
+    let limit = or_default(args.limit, 8) as usize;
+    let is_theirs = |author: &Author| written_by(author, args.agent.as_ref(), args.session.as_ref());
+    let wanted = |note: &Note| note.is_current() && is_theirs(&note.author);
+    let to_rows =
+        |notes: Vec<Record<Note>>| notes.into_iter().map(|note| rows::memory(&checkout, note)).collect();
+
+    let latest = memory.newest(project, 1, |checkpoint: &Checkpoint| is_theirs(&checkpoint.author))?.pop();
+    let query = args.query.as_deref().unwrap_or_default();
+    let mut resume = Resume {
+        project: checkout.root.display().to_string(),
+        latest_snapshot: latest.as_ref().map(|record| rows::snapshot(cx, &checkout, record)),
+        open_memories: to_rows(memory.open_notes(project, limit, wanted)?),
+        recent_memories: to_rows(memory.notes_matching(project, query, limit, wanted)?),
+        agent: args.agent,
+        from_agent: args.from_agent,
+        to_agent: args.to_agent,
+        session_name: args.session,
+        summary: String::new(),
+    };
+    let drift = latest.and_then(|record| Some(Drift::of(&record.body, &checkout).ok()?.lines(&record.body)));
+    resume.summary = cx.tools.caller.redactor.text(&summary(&resume, &drift.unwrap_or_default())).into();
+    let text = resume.summary.clone();
+    Ok((resume, text))
+}
+
+fn summary(resume: &Resume, drift: &[String]) -> String {
+    let labelled = |label: &str, value: Option<&String>| value.map(|value| format!("{label}: {value}"));
+    let list = |label: &str, items: Vec<String>| {
+        (!items.is_empty()).then(|| items.iter().fold(format!("{label}:"), |list, item| list + "\n- " + item))
+    };
+    let part = |lines: Vec<Option<String>>| Some(lines.into_iter().flatten().collect::<Vec<_>>().join("\n"));
+    let heading = part(vec![
+        labelled("Project", Some(&resume.project)),
+        labelled("Storage key", Some(&rows::storage_key(&resume.project))),
+        labelled("Context from agent", resume.from_agent.as_ref().or(resume.agent.as_ref())),
+        labelled("Intended next agent", resume.to_agent.as_ref()),
+        labelled("Session", resume.session_name.as_ref()),
+    ]);
+    let snapshot = resume.latest_snapshot.as_ref().and_then(|snapshot| {
+        part(vec![
+            labelled("Latest snapshot", Some(&snapshot.origin.title)),
+            snapshot
+                .note
+                .as_ref()
+                .filter(|note| **note != snapshot.origin.title)
+                .map(|note| excerpt::head(note, 1000).into()),
+            labelled("Branch", snapshot.git.branch.as_ref()),
+            list("Changed files", snapshot.git.changed_files.iter().take(40).cloned().collect()),
+            list(
+                "Patch files",
+                snapshot
+                    .patches
+                    .iter()
+                    .map(|patch| format!("{}: {} ({} bytes)", patch.kind, patch.path.display(), patch.bytes))
+                    .collect(),
+            ),
+            list("Since then", drift.to_vec()),
+        ])
+    });
+    let line = |memory: &Memory| {
+        let title = if memory.origin.title == memory.body {
+            String::new()
+        } else {
+            format!("{}: ", excerpt::line(&memory.origin.title, 200))
+        };
+        format!("{title}{} ({}, {})", excerpt::line(&memory.body, 600), memory.kind, memory.origin.id)
+    };
+    let mut open: Vec<&Memory> = resume.open_memories.iter().collect();
+    open.sort_by_key(|memory| memory.kind != "blocker");
+    let others = resume
+        .recent_memories
+        .iter()
+        .filter(|recent| open.iter().all(|open| open.origin.id != recent.origin.id))
+        .map(line)
+        .collect();
+    let nothing = (snapshot.is_none() && open.is_empty() && resume.recent_memories.is_empty())
+        .then(|| "No Rekord memory found for this scope.".into());
+    let parts = [
+        heading,
+        snapshot,
+        list("Open memories", open.into_iter().map(line).collect()),
+        list("Recent memories", others),
+        nothing,
+    ];
+    excerpt::head(&parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"), SUMMARY_BYTES).into()
+}

@@ -1,0 +1,95 @@
+//! Termyte's views of the database and the job queue.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::clock;
+use crate::mcp::Half;
+use crate::mcp::tool::Effect::Reads;
+use crate::mcp::tool::{Cx, Reply, Tool};
+use crate::memory::Health;
+use crate::store::Job;
+
+#[derive(Deserialize, JsonSchema)]
+struct NoArgs {}
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "termyte.health",
+            (Half::Memory, Reads),
+            "Check the database and the job queue.",
+            |cx, _: NoArgs| report(cx, health),
+        ),
+        Tool::new(
+            "termyte.stats",
+            (Half::Memory, Reads),
+            "Count jobs and searchable documents.",
+            |cx, _: NoArgs| report(cx, stats),
+        ),
+    ]
+}
+
+fn report(cx: &Cx, shape: fn(&Health) -> Value) -> Result<Reply> {
+    match cx.tools.memory.health(false) {
+        Ok(health) => Reply::json(shape(&health)),
+        Err(error) => {
+            Reply::json(json!({ "database": "error", "error": format!("{error:#}") })).map(Reply::failed)
+        }
+    }
+}
+
+fn health(health: &Health) -> Value {
+    let letter = |job: &Job| {
+        json!({
+            "id": job.session,
+            "kind": "derive",
+            "subjectType": "session",
+            "subjectId": job.session,
+            "attempts": job.attempts,
+            "error": job.error,
+        })
+    };
+    let dead = health.jobs.iter().rev().filter(|job| job.is_dead());
+    json!({
+        "database": database(health),
+        "queue": queue(health),
+        "oldestPendingAgeMs": oldest_age_ms(health),
+        "deadLetters": dead.take(10).map(letter).collect::<Vec<_>>(),
+    })
+}
+
+fn stats(health: &Health) -> Value {
+    json!({
+        "database": database(health),
+        "jobs": queue(health),
+        "documents": health.documents,
+        "retrieval": { "sqliteVecAvailable": null, "ftsAvailable": health.index_fault.is_none() },
+    })
+}
+
+fn database(health: &Health) -> String {
+    if health.damage.is_empty() { "ok".into() } else { format!("damaged: {}", health.damage.join("; ")) }
+}
+
+fn oldest_age_ms(health: &Health) -> Option<i64> {
+    health.jobs.iter().find(|job| !job.is_dead()).map(|job| clock::now_ms() - job.queued_at)
+}
+
+fn queue(health: &Health) -> Value {
+    let (dead, pending): (Vec<_>, Vec<_>) = health.jobs.iter().partition(|job| job.is_dead());
+    json!({
+        "pending": pending.len(),
+        // A job runs inside one transaction, so none is ever seen leased.
+        "leased": 0,
+        "succeeded": health.finished_jobs.ever,
+        "failed": pending.iter().filter(|job| job.attempts > 0).count(),
+        "dead": dead.len(),
+        "ready": pending.len(),
+        "oldestReadyAgeMs": oldest_age_ms(health),
+        "completedLastMinute": health.finished_jobs.this_minute,
+        "retries": health.jobs.iter().map(|job| job.attempts).sum::<i64>(),
+    })
+}

@@ -1,0 +1,168 @@
+//! What rules make of traces.
+
+use serde::{Deserialize, Serialize};
+
+use super::{file_labels, lines, redact_all};
+use crate::redact::Redactor;
+use crate::store::{Body, Id, Kind, Searchable};
+use crate::{digest, excerpt};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
+pub enum Outcome {
+    #[default]
+    Active,
+    Succeeded,
+    Failed,
+    Abandoned,
+    Unknown,
+}
+
+/// The traces from a prompt to its answer.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Episode {
+    pub task: String,
+    pub answer: String,
+    pub status: Outcome,
+    pub last_exit: Option<i32>,
+    pub commands: Vec<String>,
+    pub files_modified: Vec<String>,
+    /// The first and the latest.
+    pub traces: Vec<Id>,
+    pub ended_at: Option<i64>,
+}
+
+impl Body for Episode {
+    const KIND: Kind = Kind::Episode;
+
+    fn redact(&mut self, redactor: &Redactor) {
+        redact_all(redactor, [&mut self.task, &mut self.answer].into_iter().chain(&mut self.commands));
+    }
+
+    fn searchable(&self) -> Option<Searchable> {
+        let text =
+            lines([&self.task, &self.answer].into_iter().chain(&self.commands).chain(&self.files_modified));
+        Some(Searchable { text, labels: file_labels(&self.files_modified), turn: None })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
+pub enum Finding {
+    /// A test, build or lint that exited with 0.
+    #[default]
+    Passed,
+    Failed,
+    #[strum(to_string = "files changed")]
+    FilesChanged,
+    /// What came between a failure and its pass.
+    Fix,
+    /// A pass after a failure, with nothing between.
+    Flaky,
+}
+
+/// What a rule saw in the traces.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Observation {
+    pub finding: Finding,
+    pub title: String,
+    pub description: String,
+    pub commands: Vec<String>,
+    pub files_modified: Vec<String>,
+    pub traces: Vec<Id>,
+    /// The signature of the error, for a fix or a flaky pass.
+    pub signature: Option<String>,
+}
+
+impl Body for Observation {
+    const KIND: Kind = Kind::Observation;
+
+    fn redact(&mut self, redactor: &Redactor) {
+        redact_all(
+            redactor,
+            [&mut self.title, &mut self.description]
+                .into_iter()
+                .chain(&mut self.commands)
+                .chain(&mut self.signature),
+        );
+    }
+
+    fn key(&self) -> Option<String> {
+        self.signature.as_ref().map(|signature| digest::of([signature]))
+    }
+
+    fn searchable(&self) -> Option<Searchable> {
+        Some(Searchable {
+            text: lines([&self.title, &self.description]),
+            labels: file_labels(&self.files_modified),
+            turn: None,
+        })
+    }
+}
+
+/// One for each session, made of pieces of its traces.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    /// The first prompt, then the latest ones.
+    pub asked: Vec<String>,
+    pub passed: Vec<String>,
+    /// The commands whose last run failed.
+    pub failed: Vec<String>,
+    pub files_modified: Vec<String>,
+    pub last_reply: String,
+    /// The last prompt has no reply.
+    pub unanswered: bool,
+}
+
+impl Summary {
+    pub fn text(&self) -> String {
+        let part = |name: &str, items: &[String]| {
+            (!items.is_empty()).then(|| format!("{name}: {}", items.join("; ")))
+        };
+        let open = self
+            .asked
+            .last()
+            .filter(|_| self.unanswered)
+            .map(|prompt| format!("Left open: {}", excerpt::line(prompt, 120)));
+        let reply = (!self.last_reply.is_empty()).then(|| format!("Last reply: {}", self.last_reply));
+        let parts = [
+            part("Asked", &self.asked),
+            part("Changed", &self.files_modified),
+            part("Passed", &self.passed),
+            part("Failed", &self.failed),
+        ];
+        parts.into_iter().chain([reply, open]).flatten().collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Body for Summary {
+    const KIND: Kind = Kind::Summary;
+
+    fn redact(&mut self, redactor: &Redactor) {
+        redact_all(
+            redactor,
+            self.asked
+                .iter_mut()
+                .chain(&mut self.passed)
+                .chain(&mut self.failed)
+                .chain([&mut self.last_reply]),
+        );
+    }
+
+    fn searchable(&self) -> Option<Searchable> {
+        let text = lines(
+            self.asked
+                .iter()
+                .chain(&self.passed)
+                .chain(&self.failed)
+                .chain(&self.files_modified)
+                .chain([&self.last_reply]),
+        );
+        Some(Searchable { text, labels: file_labels(&self.files_modified), turn: None })
+    }
+}

@@ -1,0 +1,145 @@
+//! One event, as it was captured.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{file_labels, lines, redact_all};
+use crate::recording::SessionId;
+use crate::redact::Redactor;
+use crate::store::{Body, Kind, Searchable};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EventType {
+    SessionInit,
+    UserPrompt,
+    #[default]
+    ToolUse,
+    AssistantMessage,
+    Compaction,
+    SessionEnd,
+}
+
+/// One event, never changed. The names of its fields are Termyte's.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trace {
+    pub event_type: EventType,
+    pub agent: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub platform_event_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_prompt: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub final_response: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_name: Option<String>,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub tool_input: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub tool_output: Value,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files_read: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files_modified: Vec<String>,
+    /// Set if the tool ran a command.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
+    pub ingested_at: i64,
+    /// Its place in its session, from 0.
+    pub turn: i64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Run {
+    pub command: String,
+    /// Unknown for the agents that do not report it.
+    pub exit: Option<i32>,
+    pub cwd: PathBuf,
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    pub recording: Option<Moment>,
+}
+
+/// Where a command is in a recording.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Moment {
+    pub session: SessionId,
+    pub start_ms: u64,
+    pub end_ms: u64,
+    pub lines: Range<u64>,
+}
+
+/// The strings in a JSON value, one to a line.
+pub fn strings(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => {
+            items.iter().map(strings).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+        }
+        Value::Object(fields) => {
+            fields.values().map(strings).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+        }
+        _ => String::new(),
+    }
+}
+
+impl Trace {
+    pub fn output(&self) -> String {
+        strings(&self.tool_output)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &String> {
+        self.files_modified.iter().chain(&self.files_read)
+    }
+
+    /// The event in one piece of text.
+    pub fn text(&self) -> String {
+        let call = match (&self.run, &self.tool_name) {
+            (Some(run), _) => Some(format!("$ {}", run.command)),
+            (None, Some(tool)) => Some(format!("{tool} {}", strings(&self.tool_input))),
+            (None, None) => None,
+        };
+        let parts = [self.user_prompt.clone(), call, Some(self.output()), self.final_response.clone()];
+        parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Body for Trace {
+    const KIND: Kind = Kind::Trace;
+
+    fn redact(&mut self, redactor: &Redactor) {
+        let texts = [
+            &mut self.user_prompt,
+            &mut self.final_response,
+            &mut self.tool_name,
+            &mut self.platform_event_id,
+        ]
+        .into_iter()
+        .flatten();
+        let command = self.run.as_mut().map(|run| &mut run.command);
+        redact_all(
+            redactor,
+            texts
+                .chain(command)
+                .chain([&mut self.agent])
+                .chain(&mut self.files_read)
+                .chain(&mut self.files_modified),
+        );
+        redactor.json(&mut self.tool_input);
+        redactor.json(&mut self.tool_output);
+    }
+
+    fn searchable(&self) -> Option<Searchable> {
+        let spoken = matches!(self.event_type, EventType::UserPrompt | EventType::AssistantMessage);
+        Some(Searchable {
+            text: self.text() + "\n" + &lines(self.files()),
+            labels: file_labels(self.files()),
+            turn: spoken.then_some(self.turn),
+        })
+    }
+}

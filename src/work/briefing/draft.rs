@@ -1,0 +1,144 @@
+//! The lines of a briefing, and which of them a budget has room for.
+
+use std::collections::BTreeSet;
+
+use crate::store::Id;
+use crate::{ansi, excerpt};
+
+const LINE_BYTES: usize = 700;
+/// Kept for saying that lines were left out.
+const NOTE_BYTES: usize = 60;
+/// The end of a line says where it comes from, so a line is shortened before that.
+const SOURCE_BYTES: usize = 50;
+
+/// In the order in which they are shown.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Section {
+    Goal,
+    Next,
+    Blockers,
+    Verified,
+    Steps,
+    Failures,
+    Files,
+    Terminals,
+    Decisions,
+    DeadEnds,
+    Drift,
+    Said,
+    Tasks,
+    Related,
+    Memories,
+}
+
+impl Section {
+    fn heading(self) -> &'static str {
+        match self {
+            Self::Goal => "## Goal\n",
+            Self::Next => "## Next step\n",
+            Self::Blockers => "## Blockers\n",
+            Self::Verified => "## Verified\n",
+            Self::Steps => "## Other steps\n",
+            Self::Failures => "## Last failures\n",
+            Self::Files => "## Files touched\n",
+            Self::Terminals => "## Live terminals\n",
+            Self::Decisions => "## Decisions\n",
+            Self::DeadEnds => "## Dead ends\n",
+            Self::Drift => "## Since the checkpoint\n",
+            Self::Said => "## Last said\n",
+            Self::Tasks => "## Other active tasks\n",
+            Self::Related => "## Related to the query\n",
+            Self::Memories => "## Memories\n",
+        }
+    }
+
+    /// When the budget is short, lines go by this: every section's first before any one's fifth.
+    fn urgency(self, line: usize) -> usize {
+        match self {
+            Self::Goal | Self::Next if line == 0 => 0,
+            Self::Blockers if line < 5 => 1,
+            Self::Blockers => 3,
+            Self::Memories | Self::Tasks | Self::Said | Self::Steps => 4 + line,
+            _ => 2 + line,
+        }
+    }
+}
+
+struct Line {
+    section: Section,
+    text: String,
+    record: Option<Id>,
+}
+
+#[derive(Default)]
+pub struct Draft(Vec<Line>);
+
+impl Draft {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn add(&mut self, section: Section, text: impl AsRef<str>) {
+        self.push(section, text.as_ref(), None);
+    }
+
+    /// A record is shown once, in the first section that it is added to.
+    pub fn add_record(&mut self, section: Section, id: Id, text: &str) {
+        if self.0.iter().all(|line| line.record != Some(id)) {
+            self.push(section, text, Some(id));
+        }
+    }
+
+    fn push(&mut self, section: Section, text: &str, record: Option<Id>) {
+        // No text may close the tag that the briefing is delivered in.
+        let text = ansi::strip(text).replace("termkeep-context>", "termkeep-context]");
+        self.0.push(Line { section, text: excerpt::line(&text, LINE_BYTES), record });
+    }
+
+    /// Whole lines by urgency until the budget is spent, printed by section. Also gives the records shown.
+    pub fn fit(self, bytes: usize) -> (String, Vec<Id>) {
+        let mut lines = self.0;
+        let longest = (bytes / 4).max(2 * SOURCE_BYTES);
+        for Line { text, .. } in lines.iter_mut().filter(|line| line.text.len() > longest) {
+            *text = format!(
+                "{}{}",
+                excerpt::head(text, longest - SOURCE_BYTES),
+                excerpt::tail(text, SOURCE_BYTES)
+            );
+        }
+        lines.sort_by_key(|line| line.section);
+        let kept = most_urgent(&lines, bytes.saturating_sub(NOTE_BYTES));
+
+        let mut text = String::new();
+        for section in kept.chunk_by(|a, b| a.section == b.section) {
+            text += section[0].section.heading();
+            text.extend(section.iter().flat_map(|line| ["- ", &line.text, "\n"]));
+        }
+        if kept.len() < lines.len() {
+            let left_out = excerpt::count(lines.len() - kept.len(), "line");
+            text += &format!("[{left_out} left out; a larger budget shows them]");
+        }
+        (text.trim_end().into(), kept.iter().filter_map(|line| line.record).collect())
+    }
+}
+
+/// The lines that fit `room` with their headings, in their own order.
+fn most_urgent(lines: &[Line], mut room: usize) -> Vec<&Line> {
+    let sections = lines.chunk_by(|a, b| a.section == b.section);
+    let urgencies =
+        sections.flat_map(|section| (0..section.len()).map(|index| section[0].section.urgency(index)));
+    let mut order: Vec<(usize, usize)> = urgencies.zip(0..).collect();
+    order.sort_unstable();
+    let mut kept = BTreeSet::new();
+    let mut opened = BTreeSet::new();
+    for (_, index) in order {
+        let Line { section, text, .. } = &lines[index];
+        let heading = if opened.contains(section) { 0 } else { section.heading().len() };
+        if let Some(left) = room.checked_sub(heading + "- \n".len() + text.len()) {
+            room = left;
+            opened.insert(*section);
+            kept.insert(index);
+        }
+    }
+    kept.into_iter().map(|index| &lines[index]).collect()
+}

@@ -1,0 +1,136 @@
+//! Puts a checkpoint's changes back into a working tree.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::checkpoint::{PatchKind, UNTRACKED, copy};
+use super::{Checkpoint, Work};
+use crate::project::{Change, Project, fingerprint};
+use crate::{excerpt, files};
+
+impl Work<'_> {
+    /// Puts a checkpoint's changes into the working tree, all of them or none.
+    pub fn restore(&self, checkpoint: &Checkpoint) -> Result<()> {
+        let checkout = self.memory.caller.checkout();
+        ensure!(
+            checkout.is_git(),
+            "this is not a git repository, and only there does a checkpoint hold files"
+        );
+        let dirty: Vec<String> =
+            checkout.status()?.iter().filter(|change| !change.is_untracked()).map(Change::name).collect();
+        ensure!(
+            dirty.is_empty(),
+            "restoring would overwrite work in {}; commit or stash it first",
+            excerpt::line(&dirty.join(", "), 300)
+        );
+        let present = |kind: &PatchKind| checkpoint.patches.iter().any(|patch| patch.kind == *kind);
+        let patches: Vec<(PatchKind, PathBuf)> = [PatchKind::Staged, PatchKind::Unstaged]
+            .into_iter()
+            .filter(present)
+            .map(|kind| (kind, self.patch_path(checkpoint, kind)))
+            .collect();
+        let patched = match patches.is_empty() {
+            true => HashSet::new(),
+            false => self.try_patches(&checkout, checkpoint, &patches)?,
+        };
+        let missing = self.missing_files(&checkout, checkpoint, &patched)?;
+        if !patches.is_empty() {
+            checkout.git(["update-index", "-q", "--refresh"])?;
+        }
+        for (kind, path) in &patches {
+            apply(&checkout, if *kind == PatchKind::Staged { &["--index"] } else { &[] }, path)?;
+        }
+        for (source, target) in &missing {
+            let folder = target.parent().unwrap_or(&checkout.root);
+            fs::create_dir_all(folder)
+                .and_then(|()| copy(source, target, 0o755))
+                .with_context(|| format!("cannot write {}", target.display()))?;
+        }
+        Ok(())
+    }
+
+    /// Checks that the patches apply, and returns the files that they touch.
+    fn try_patches(
+        &self,
+        checkout: &Project,
+        checkpoint: &Checkpoint,
+        patches: &[(PatchKind, PathBuf)],
+    ) -> Result<HashSet<PathBuf>> {
+        // The second patch builds on the first, so they are tried as one.
+        let both = tempfile::NamedTempFile::new_in(self.checkpoint_dir(checkpoint))
+            .context("this checkpoint's files are gone")?;
+        fs::write(
+            &both,
+            patches.iter().map(|(_, path)| fs::read(path)).collect::<Result<Vec<_>, _>>()?.concat(),
+        )?;
+        let origin = checkpoint.commit.as_ref().filter(|commit| checkout.commit().as_ref() != Some(commit));
+        let advice = origin
+            .map(|commit| format!("; it was taken at commit {commit}, so check that out first"))
+            .unwrap_or_default();
+        let listing = apply(checkout, &["--check", "--numstat", "-z"], both.path()).with_context(|| {
+            format!("the checkpoint does not fit this working tree, and nothing was changed{advice}")
+        })?;
+        let names =
+            listing.split(|byte| *byte == 0).filter_map(|row| row.splitn(3, |byte| *byte == b'\t').nth(2));
+        Ok(names.map(|name| checkout.root.join(OsStr::from_bytes(name))).collect())
+    }
+
+    /// The saved untracked files that have to be copied, and where to. Nothing may be in their way
+    /// but what the patches delete.
+    fn missing_files(
+        &self,
+        checkout: &Project,
+        checkpoint: &Checkpoint,
+        patched: &HashSet<PathBuf>,
+    ) -> Result<Vec<(PathBuf, PathBuf)>> {
+        let (saved, mut missing) = (self.checkpoint_dir(checkpoint).join(UNTRACKED), Vec::new());
+        let kept = files_under(&saved);
+        ensure!(
+            kept.len() == checkpoint.untracked,
+            "this checkpoint's files are gone from {}",
+            saved.display()
+        );
+        let is_emptied = |dir: &Path| {
+            let files = files_under(dir);
+            !files.is_empty() && files.iter().all(|file| patched.contains(file))
+        };
+        for source in kept {
+            let target = checkout.root.join(source.strip_prefix(&saved)?);
+            let mut folders = target.ancestors().skip(1).take_while(|dir| *dir != checkout.root);
+            let obstacle = folders.find(|dir| dir.symlink_metadata().is_ok_and(|meta| !meta.is_dir()));
+            let free = match (obstacle, fs::symlink_metadata(&target)) {
+                (Some(obstacle), _) => patched.contains(obstacle),
+                (None, Err(_)) => true,
+                (None, Ok(meta)) if meta.is_dir() => is_emptied(&target),
+                (None, Ok(_)) if patched.contains(&target) => true,
+                (None, Ok(_)) if fingerprint(&source) == fingerprint(&target) => continue,
+                (None, Ok(_)) => false,
+            };
+            ensure!(
+                free,
+                "restoring would overwrite {}; move it away first",
+                obstacle.unwrap_or(&target).display()
+            );
+            missing.push((source, target));
+        }
+        Ok(missing)
+    }
+}
+
+fn apply(checkout: &Project, options: &[&str], patch: &Path) -> Result<Vec<u8>> {
+    checkout.git(
+        ["apply", "--whitespace=nowarn"].iter().chain(options).map(OsStr::new).chain([patch.as_os_str()]),
+    )
+}
+
+fn files_under(dir: &Path) -> Vec<PathBuf> {
+    let is_folder = |path: &Path| path.symlink_metadata().is_ok_and(|meta| meta.is_dir());
+    files::entries(dir)
+        .flat_map(|path| if is_folder(&path) { files_under(&path) } else { vec![path] })
+        .collect()
+}
