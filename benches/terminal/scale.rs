@@ -48,6 +48,8 @@ pub fn live_sessions(sandbox: &Sandbox) {
         let starting = time(|| names.iter().for_each(|name| launch(&mut server, name, "idle", "END")));
         let mut pids: Vec<u32> = names.iter().map(|name| host(&mut server, name)).collect();
         pids.extend([server.pid(), sandbox.spare_host(&pids)]);
+        // An idle session is one that has had a moment to settle.
+        std::thread::sleep(Duration::from_secs(1));
         let memory = pids.iter().map(|pid| figure(format!("/proc/{pid}/smaps_rollup"), "Pss:")).sum();
         row(&format!("{count} sessions: PSS of hosts and server"), mebibytes(memory));
         row("  start them all", millis(starting));

@@ -168,6 +168,12 @@ impl Recorder {
         self.check(written);
     }
 
+    pub fn shrink(&mut self) {
+        self.masked = String::new();
+        self.cast.buffer.shrink_to_fit();
+        self.log.buffer.shrink_to_fit();
+    }
+
     fn check(&mut self, result: io::Result<()>) {
         if let Err(error) = result {
             self.failure.get_or_insert(format!(

@@ -25,7 +25,7 @@ pub use handle::Session;
 pub use launch::{Program, Start};
 pub use names::Name;
 pub use pattern::regex;
-pub use protocol::{Call, Input, Mirror, Outcome, Reason, Typing, Wait};
+pub use protocol::{Call, Input, Mirror, Outcome, Reason, Status, Typing, Wait};
 pub use spawn::HOST_COMMAND;
 use spawn::Spare;
 

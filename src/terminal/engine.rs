@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rio_vt::ansi::CursorShape as RioShape;
 use rio_vt::config::colors::{AnsiColor, ColorRgb};
+use rio_vt::crosswords::grid::Grid;
 use rio_vt::crosswords::pos::{Column, Line, Pos};
 use rio_vt::crosswords::square::{Square, Wide};
 use rio_vt::crosswords::style::{Style as RioStyle, StyleFlags, UnderlineKind};
@@ -70,6 +71,19 @@ impl Engine {
             self.term.grid.raw.grow_visible_lines(rows + rows.max(Self::SPARE_ROWS));
             self.term.grid.raw.shrink_visible_lines(rows);
         }
+    }
+
+    /// Undoes [`Self::reserve_rows`]. The history must be empty.
+    pub fn release_rows(&mut self) {
+        if self.alternate() {
+            return;
+        }
+        // Copies, since the rows in use lie scattered among the spare ones and would pin their pages.
+        let mut compact = Grid::<Square>::new(self.term.screen_lines(), self.term.columns(), 0).raw;
+        for row in (0..self.size().rows.into()).map(Line) {
+            compact[row].clone_from(&self.term.grid[row]);
+        }
+        self.term.grid.raw = compact;
     }
 
     #[inline]

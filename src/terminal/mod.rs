@@ -63,6 +63,8 @@ pub struct Terminal {
     /// The scroll region's parameters, which the engine keeps to itself.
     margins: String,
     just_homed: bool,
+    /// The engine has no spare rows.
+    shrunk: bool,
 }
 
 impl Terminal {
@@ -75,11 +77,15 @@ impl Terminal {
             hidden: None,
             margins: String::new(),
             just_homed: false,
+            shrunk: false,
         }
     }
 
     /// Takes text from an [`ansi::Framer`].
     pub fn write(&mut self, text: &str) {
+        if std::mem::take(&mut self.shrunk) {
+            self.engine.reserve_rows();
+        }
         let (bytes, mut fed) = (text.as_bytes(), 0);
         let mut homed_at = self.just_homed.then_some(0);
         for (kind, range) in ansi::sequences(text) {
@@ -267,6 +273,13 @@ impl Terminal {
         self.margins.clear();
         self.harvest();
         self.engine.reserve_rows();
+    }
+
+    /// Frees the memory that is kept for scrolling, until the next output.
+    pub fn shrink(&mut self) {
+        self.scrolled.shrink_to_fit();
+        self.engine.release_rows();
+        self.shrunk = true;
     }
 
     /// Whether the program is in the middle of a synchronized update.

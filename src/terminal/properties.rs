@@ -44,7 +44,12 @@ proptest! {
     fn screen_and_log_are_the_same_however_the_bytes_are_split(size in size(), bytes in samples::output(), cuts in samples::cuts()) {
         let (mut whole, mut split) = (Fed::new(size), Fed::new(size));
         whole.feed(&bytes);
-        samples::reads(&bytes, &cuts).into_iter().for_each(|read| split.feed(read));
+        for read in samples::reads(&bytes, &cuts) {
+            split.feed(read);
+            if read.len() % 3 == 0 {
+                split.terminal.shrink();
+            }
+        }
         let (mut whole, mut split) = (whole.all(), split.all());
         // Overwriting a wide character that wrapped turns the gap that it left in the row above into
         // a space, unless that row has gone to the log already.

@@ -9,6 +9,7 @@ mod processes;
 mod prompt;
 mod pty;
 mod serve;
+mod signals;
 mod state;
 #[cfg(target_os = "linux")]
 mod syscall;
@@ -18,9 +19,8 @@ use std::fs::{self};
 use std::io::{self, IsTerminal, Read, Write};
 
 use anyhow::{Context, Result, ensure};
-use pty::Pty;
 use rustix::process::Signal;
-use serve::Host;
+use serve::{Host, Standby};
 
 use super::protocol::{Launch, Reply};
 
@@ -32,12 +32,11 @@ pub const RAW_FORBIDDEN: &str = "raw output is turned off by `allow_raw = false`
 pub fn run() -> Result<()> {
     ensure!(!io::stdin().is_terminal(), "this command is for termkeep's own use");
     os::detach()?;
-    // A spare host waits for its launch, so it does beforehand all that it can.
-    let pty = Pty::open();
+    let standby = Standby::new();
     let mut request = Vec::new();
     io::stdin().read_to_end(&mut request)?;
     let launch: Launch = serde_json::from_slice(&request).context("no launch came")?;
-    let host = pty.and_then(|pty| Host::start(&launch, pty));
+    let host = standby.and_then(|standby| Host::start(&launch, standby));
     if host.is_err() {
         processes::signal_all(&[Signal::KILL]);
         let _ = fs::remove_file(&launch.socket);

@@ -1,4 +1,4 @@
-//! What makes the host a process of its own: no caller's session, streams or directory.
+//! The host as a process: apart from its caller's session, streams and directory.
 
 use std::fs::File;
 use std::io;
@@ -49,4 +49,13 @@ pub fn watch_removals(dir: &std::path::Path) -> Option<File> {
         };
     }
     Some(dir)
+}
+
+/// glibc keeps freed pages in the middle of its heap until it is asked.
+pub fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that has been freed.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }

@@ -1,21 +1,18 @@
 //! The `poll` loop: reads the program, hears the clients, and sleeps for as long as nothing happens.
 
 use std::fs::{self, File};
-use std::io::Read;
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::{Signal, WaitOptions};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGIO, SIGTERM, SIGXFSZ};
 
 use super::call::{Pending, Turn};
 use super::peer::{Peer, Role};
 use super::pty::Pty;
+use super::signals::Signals;
 use super::state::State;
 use super::wait::Alarm;
 use super::{RAW_FORBIDDEN, os, processes};
@@ -31,16 +28,31 @@ const PACE: Duration = Duration::from_millis(5);
 const LULL: Duration = Duration::from_micros(500);
 /// Less output than this is not a flood.
 const TRICKLE: u64 = 2048;
-const READ_BYTES: usize = 64 << 10;
+/// A session that prints nothing for this long gives back the memory that output needs.
+const REST_AFTER: Duration = Duration::from_millis(250);
+/// A terminal hands over little more than 4 KiB at a time.
+const READ_BYTES: usize = 16 << 10;
+/// Answers to queries that the program does not read are dropped beyond this.
+const MAX_REPLIES: usize = 64 << 10;
+
+/// What a host gets ready before it knows its session.
+pub struct Standby {
+    pty: Pty,
+    signals: Signals,
+}
+
+impl Standby {
+    pub fn new() -> Result<Self> {
+        Ok(Self { pty: Pty::open()?, signals: Signals::new()? })
+    }
+}
 
 pub struct Host {
     state: State,
     peers: Vec<Peer>,
     listener: UnixListener,
     socket: PathBuf,
-    /// Becomes readable on any signal.
-    signals: UnixStream,
-    terminated: Arc<AtomicBool>,
+    signals: Signals,
     _socket_watch: Option<File>,
     /// Answers to the program's queries that its terminal has not taken yet.
     replies: Vec<u8>,
@@ -53,6 +65,8 @@ pub struct Host {
     /// When calls were last advanced, and how much had been printed by then.
     tended_at: Instant,
     tended_bytes: u64,
+    /// The generation of the screen when memory was last given back.
+    rested: Option<u64>,
 }
 
 /// What `poll` found to need attention.
@@ -70,37 +84,32 @@ impl Ready {
 }
 
 impl Host {
-    pub fn start(launch: &Launch, pty: Pty) -> Result<Self> {
-        let (signals, wake) = UnixStream::pair()?;
-        signals.set_nonblocking(true)?;
-        let terminated = Arc::new(AtomicBool::new(false));
-        // With SIGXFSZ caught, a limit on file size is a failed write like any other.
-        for signal in [SIGCHLD, SIGIO, SIGXFSZ, SIGTERM, SIGINT, SIGHUP] {
-            if [SIGTERM, SIGINT, SIGHUP].contains(&signal) {
-                signal_hook::flag::register(signal, terminated.clone())?;
-            }
-            signal_hook::low_level::pipe::register(signal, wake.try_clone()?)?;
-        }
+    pub fn start(launch: &Launch, Standby { pty, signals }: Standby) -> Result<Self> {
+        // The program starts up while the host finishes doing so.
+        let started = Instant::now();
+        let pid = pty.spawn(launch)?;
+        signals.catch_termination()?;
         let listener = socket::bind(&launch.socket)
             .with_context(|| format!("cannot listen on {}", launch.socket.display()))?;
         listener.set_nonblocking(true)?;
-        let now = Instant::now();
+        // Only now, since a recording that has no socket is that of a dead host.
+        let state = State::new(launch, pty, pid, started)?;
         Ok(Self {
-            state: State::start(launch, pty)?,
+            state,
             peers: Vec::new(),
             listener,
             socket: launch.socket.clone(),
             signals,
-            terminated,
             _socket_watch: launch.socket.parent().and_then(os::watch_removals),
             replies: Vec::new(),
             line: 0,
             orphan_limit: launch.orphan_ms.map(Duration::from_millis),
-            used_at: now,
+            used_at: started,
             stopping_since: None,
             syncing_since: None,
-            tended_at: now,
+            tended_at: started,
             tended_bytes: 0,
+            rested: None,
         })
     }
 
@@ -167,7 +176,7 @@ impl Host {
         if len > 0 {
             self.state.take_output(&buffer[..len], &mut self.peers);
             self.state.terminal.write_replies(&mut self.replies);
-            self.replies.truncate(READ_BYTES);
+            self.replies.truncate(MAX_REPLIES);
         }
         if !self.replies.is_empty() {
             self.state.line_is_dirty = true;
@@ -178,11 +187,8 @@ impl Host {
 
     /// Returns whether no process is left.
     fn take_signals(&mut self, buffer: &mut [u8]) -> bool {
-        let _ = self.signals.read(buffer);
         // With the data folder gone, nobody could reach or stop the session again.
-        if self.terminated.swap(false, Ordering::Relaxed)
-            || self.socket.try_exists().is_ok_and(|there| !there)
-        {
+        if self.signals.take() || self.socket.try_exists().is_ok_and(|there| !there) {
             self.stop();
         }
         loop {
@@ -207,7 +213,7 @@ impl Host {
 
     /// Reads what the kernel holds. A descendant that goes on printing cannot keep it going.
     fn drain_output(&mut self, buffer: &mut [u8]) {
-        let _ = (0..256).all(|_| self.read_output(buffer));
+        let _ = (0..1024).all(|_| self.read_output(buffer));
     }
 
     fn dispatch(&mut self, index: usize, request: Request) {
@@ -276,43 +282,56 @@ impl Host {
         self.tended_at = now;
         self.tended_bytes = self.state.printed;
         let mut turn = self.advance_calls(now);
+        self.tend_mirrors();
+        self.tend_output(now, &mut turn.alarm);
+        self.tend_life(now, &mut turn.alarm);
+        turn
+    }
+
+    fn tend_mirrors(&mut self) {
         for peer in &mut self.peers {
             if let (0, Role::Mirror { raw, behind: behind @ true }) = (peer.backlog(), &mut peer.role) {
                 *behind = false;
                 let output = self.state.catch_up(*raw);
                 peer.send(&Mirror::Output(output));
             }
-        }
-        if let Some(exit) = &self.state.exit {
-            for peer in self.peers.iter_mut().filter(|peer| matches!(peer.role, Role::Mirror { .. })) {
+            if let (Role::Mirror { .. }, Some(exit)) = (&peer.role, &self.state.exit) {
                 peer.role = Role::Answered;
                 peer.send(&Mirror::Exit(exit.clone()));
             }
         }
-        if self.state.recorder.is_holding() && turn.alarm.passed(self.state.output_at + PACE, now) {
-            self.state.record_pause();
+    }
+
+    fn tend_output(&mut self, now: Instant, alarm: &mut Alarm) {
+        let state = &mut self.state;
+        if state.recorder.is_holding() && alarm.passed(state.output_at + PACE, now) {
+            state.record_pause();
         }
-        if self.state.recorder.has_unwritten() {
-            self.state.recorder.flush();
+        if state.recorder.has_unwritten() {
+            state.recorder.flush();
         }
+        if self.rested != Some(state.generation) && alarm.passed(state.output_at + REST_AFTER, now) {
+            self.rested = Some(state.generation);
+            state.shrink();
+            os::return_free_memory();
+        }
+    }
+
+    /// Stops a session that nobody has claimed for too long, and kills what a stop has not ended.
+    fn tend_life(&mut self, now: Instant, alarm: &mut Alarm) {
         if self.peers.iter().any(|peer| !matches!(peer.role, Role::New | Role::Answered)) {
             self.used_at = now;
         }
         self.peers.retain(|peer| !peer.is_finished());
-        if let Some(limit) = self
-            .orphan_limit
-            .filter(|_| self.peers.is_empty())
-            .and_then(|limit| self.used_at.checked_add(limit))
-            && turn.alarm.passed(limit, now)
-        {
+        let abandoned_at = self.orphan_limit.and_then(|limit| self.used_at.checked_add(limit));
+        if self.peers.is_empty() && abandoned_at.is_some_and(|at| alarm.passed(at, now)) {
             self.stop();
         }
-        if self.stopping_since.is_some_and(|since| turn.alarm.passed(since + STOP_GRACE, now)) {
+        if self.stopping_since.is_some_and(|since| alarm.passed(since + STOP_GRACE, now)) {
             // Again and again, since a process may fork between the listing and its signal.
             processes::signal_all(&[Signal::KILL]);
-            turn.alarm.set(now + 10 * PACE);
+            alarm.set(now + 10 * PACE);
         }
-        turn
     }
 
     fn advance_calls(&mut self, now: Instant) -> Turn {

@@ -64,13 +64,11 @@ pub struct LastInput {
 }
 
 impl State {
-    pub fn start(launch: &Launch, pty: Pty) -> Result<Self> {
+    pub fn new(launch: &Launch, pty: Pty, pid: u32, started: Instant) -> Result<Self> {
         let patterns =
             launch.patterns.iter().map(|pattern| regex::Regex::new(pattern)).collect::<Result<_, _>>()?;
         let mut redactor = Redactor::new(launch.redact, patterns);
 
-        // The program starts up while the host finishes doing so.
-        let (started, pid) = (Instant::now(), pty.spawn(launch)?);
         let inherited = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let env = inherited.chain(launch.env.clone()).map(|(name, value)| format!("{name}={value}"));
@@ -271,6 +269,12 @@ impl State {
             self.exit.clone().unwrap_or(Exit::Unknown),
             fresh,
         );
+    }
+
+    /// Frees what only a flow of output needs.
+    pub fn shrink(&mut self) {
+        self.recorder.shrink();
+        self.terminal.shrink();
     }
 
     pub fn screen(&self, raw: bool) -> Screen {
