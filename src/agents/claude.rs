@@ -6,7 +6,9 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Parsed, Transcript, is_typed, text_of, wire};
+use super::origin::is_typed;
+use super::wire::text_of;
+use super::{Parsed, Transcript, wire};
 use crate::memory::Capture;
 use crate::memory::model::EventType;
 

@@ -8,7 +8,8 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Agent, Parsed, Transcript, text_of, wire};
+use super::wire::text_of;
+use super::{Agent, Parsed, Transcript, wire};
 use crate::memory::Capture;
 use crate::memory::model::EventType;
 
@@ -157,7 +158,7 @@ fn item_event<'a>(transcript: &mut Transcript, item: &'a Value) -> Result<Option
                 "shell",
                 json!({ "command": item["command"] }),
                 output.unwrap_or_default(),
-                item["exit_code"].as_i64().map(|exit| exit as i32),
+                item["exit_code"].as_i64().and_then(|exit| exit.try_into().ok()),
             )
         }
         "FileChange" => origin.tool(id, "apply_patch", Value::Null, Value::Null, None).map(|mut capture| {

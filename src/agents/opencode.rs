@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OpenFlags};
 use serde_json::Value;
 
-use super::{Agent, Origin, Parsed, text_of, wire};
+use super::origin::Origin;
+use super::wire::text_of;
+use super::{Agent, Parsed, wire};
 use crate::memory::Capture;
 use crate::memory::model::EventType;
 
@@ -123,7 +125,7 @@ fn part(origin: &Origin, role: &str, part: &Value) -> Option<Capture> {
     let (output, exit) = match state["status"].as_str()? {
         "completed" => (
             state.get("output").cloned().unwrap_or_else(|| text_of(&state["content"]).into()),
-            state["metadata"]["exit"].as_i64().map(|exit| exit as i32),
+            state["metadata"]["exit"].as_i64().and_then(|exit| exit.try_into().ok()),
         ),
         "error" => (state["error"].clone(), Some(1)),
         _ => return None,

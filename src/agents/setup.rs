@@ -24,8 +24,16 @@ pub struct Change {
     pub before: Option<String>,
     #[serde(skip)]
     pub after: Option<String>,
-    /// What the file is for: `server` or `hooks`.
-    pub part: &'static str,
+    pub part: Part,
+}
+
+/// What a file is for.
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Part {
+    Server,
+    Hooks,
 }
 
 impl Agent {
@@ -65,10 +73,12 @@ pub fn plan(agent: Agent, binary: Option<&Path>) -> Result<Vec<Change>> {
                 json!({ "type": "stdio", "command": program, "args": ["mcp"] })
             }
         });
-        edit(path, "server", |text| settings::json_server(text, "mcpServers", entry))
+        edit(path, Part::Server, |text| settings::json_server(text, "mcpServers", entry))
     };
     let hooks = |file: &str, events: &[&str]| {
-        edit(folder.join(file), "hooks", |text| settings::json_hooks(text, events, &suffix, hook.as_deref()))
+        edit(folder.join(file), Part::Hooks, |text| {
+            settings::json_hooks(text, events, &suffix, hook.as_deref())
+        })
     };
     let mut changes = match agent {
         Agent::ClaudeCode => {
@@ -83,7 +93,7 @@ pub fn plan(agent: Agent, binary: Option<&Path>) -> Result<Vec<Change>> {
             ]
         }
         Agent::Codex => vec![
-            edit(folder.join("config.toml"), "server", |text| settings::toml_server(text, program))?,
+            edit(folder.join("config.toml"), Part::Server, |text| settings::toml_server(text, program))?,
             hooks("hooks.json", &SHARED_EVENTS)?,
         ],
         Agent::Opencode => {
@@ -97,8 +107,8 @@ pub fn plan(agent: Agent, binary: Option<&Path>) -> Result<Vec<Change>> {
                 })
                 .unwrap_or_default();
             vec![
-                edit(config, "server", |text| settings::json_server(text, "mcp", entry))?,
-                edit(folder.join("plugins/termkeep.js"), "hooks", |_| Ok(plugin))?,
+                edit(config, Part::Server, |text| settings::json_server(text, "mcp", entry))?,
+                edit(folder.join("plugins/termkeep.js"), Part::Hooks, |_| Ok(plugin))?,
             ]
         }
         Agent::Cursor => vec![stdio(folder.join("mcp.json"))?],
@@ -112,7 +122,7 @@ fn backup_path(path: &Path) -> PathBuf {
     path.with_added_extension("termkeep-backup")
 }
 
-fn edit(path: PathBuf, part: &'static str, change: impl FnOnce(&str) -> Result<String>) -> Result<Change> {
+fn edit(path: PathBuf, part: Part, change: impl FnOnce(&str) -> Result<String>) -> Result<Change> {
     let attempt = || {
         ensure!(path.exists() || !path.is_symlink(), "it is a link to a file that does not exist");
         let before = path.exists().then(|| fs::read_to_string(&path)).transpose()?;
@@ -125,7 +135,7 @@ fn edit(path: PathBuf, part: &'static str, change: impl FnOnce(&str) -> Result<S
             && (before.is_none() || (after != text && !backup_path(&path).exists()));
         anyhow::Ok((
             before.clone(),
-            Some(after).filter(|after| !(emptied || after.is_empty() && part == "hooks")),
+            Some(after).filter(|after| !(emptied || after.is_empty() && part == Part::Hooks)),
         ))
     };
     let (before, after) = attempt().with_context(|| {
@@ -135,6 +145,11 @@ fn edit(path: PathBuf, part: &'static str, change: impl FnOnce(&str) -> Result<S
 }
 
 impl Change {
+    /// A plugin is termkeep's own file, so it needs no backup and no diff.
+    fn is_plugin(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension == "js")
+    }
+
     /// With `backup`, the old file is kept beside the new.
     pub fn apply(&self, backup: bool) -> Result<()> {
         ensure!(
@@ -143,11 +158,7 @@ impl Change {
             self.path.display()
         );
         let mode = fs::metadata(&self.path).map_or(files::PRIVATE, |meta| meta.permissions().mode() & 0o777);
-        if let Some(before) = self
-            .before
-            .as_ref()
-            .filter(|_| backup && self.path.extension().is_none_or(|extension| extension != "js"))
-        {
+        if let Some(before) = self.before.as_ref().filter(|_| backup && !self.is_plugin()) {
             files::replace(&backup_path(&self.path), mode, before.as_bytes())?;
         }
         let Some(after) = &self.after else {
@@ -162,7 +173,7 @@ impl Change {
     pub fn diff(&self) -> String {
         let [old, new]: [Vec<&str>; 2] =
             [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default().lines().collect());
-        if self.path.extension().is_some_and(|extension| extension == "js") {
+        if self.is_plugin() {
             return format!(
                 "{} the plugin, {} lines",
                 if new.is_empty() { '-' } else { '+' },

@@ -6,10 +6,11 @@ use std::sync::{Arc, mpsc};
 
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
-use rustix::termios::{self, OptionalActions, Termios};
+use rustix::termios::{self};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 
-use super::{output, terminal};
+use super::output;
+use super::raw_mode::RawMode;
 use crate::recording::Exit;
 use crate::session::host::SESSION_VARIABLE;
 use crate::session::{Cancel, Input, Mirror, Name, Program, Session, Sessions, Start, Wait};
@@ -17,35 +18,6 @@ use crate::terminal::Size;
 
 /// Ctrl-], plain and in the two keyboard protocols that a program may have turned on.
 const DETACH: [&[u8]; 3] = [b"\x1d", b"\x1b[93;5u", b"\x1b[27;5;93~"];
-/// Undoes whatever a program may have left on, without moving the cursor.
-const RESET: &str = "\x1b7\x1b[r\x1b[?1047l\x1b8\x1b[0m\x1b[?25h\x1b[0 q\x1b[?1l\x1b>\x1b[<9u\x1b[>4;0m\
-    \x1b[?9;1000;1002;1003;1004;1005;1006;2004;2026l";
-
-/// Keeps the terminal raw for as long as it lives.
-pub struct RawMode(Option<Termios>);
-
-impl RawMode {
-    /// Does nothing if standard input is not a terminal.
-    pub fn enter() -> Self {
-        let saved = termios::tcgetattr(io::stdin()).ok();
-        if let Some(mut raw) = saved.clone() {
-            raw.make_raw();
-            let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &raw);
-        }
-        Self(saved)
-    }
-}
-
-impl Drop for RawMode {
-    fn drop(&mut self) {
-        if io::stdout().is_terminal() {
-            let _ = io::stdout().write_all(RESET.as_bytes()).and_then(|()| io::stdout().flush());
-        }
-        if let Some(saved) = &self.0 {
-            let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, saved);
-        }
-    }
-}
 
 enum Parting {
     Detached,
@@ -100,7 +72,7 @@ fn part(session: &Session, parting: &Parting) -> ExitCode {
         return ExitCode::SUCCESS;
     };
     output::remark(&format!("[session ended; `termkeep replay {name}` plays it]"));
-    terminal::exit_code(exit.status())
+    output::exit_code(exit.status())
 }
 
 fn connect(session: &Session, watch: bool) -> Result<Parting> {

@@ -166,7 +166,7 @@ impl Manage {
                     format!("{} written to {}", excerpt::count(count, "memory"), path.display())
                 })
             }
-            Self::Import { file } => super::wiring::show_tally(out, &import::memories(memory, &file)?),
+            Self::Import { file } => super::import::show_tally(out, &import::memories(memory, &file)?),
         }
     }
 }

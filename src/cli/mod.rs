@@ -1,10 +1,14 @@
 //! The command line: parse, call, print.
 
 mod attach;
+mod hook;
+mod import;
 mod memory;
 mod output;
+mod raw_mode;
 mod recordings;
 mod replay;
+mod setup;
 mod terminal;
 mod upkeep;
 mod wiring;
@@ -99,15 +103,7 @@ pub fn main() -> ExitCode {
     }
     let Cli { global, command } = match Cli::try_parse() {
         // A usage error exits with 2, which from a hook would block the user's prompt.
-        Err(error)
-            if error.use_stderr()
-                && std::env::args_os()
-                    .skip(1)
-                    .find(|word| !word.as_encoded_bytes().starts_with(b"-"))
-                    .is_some_and(|word| word == "hook") =>
-        {
-            return wiring::run_hook(std::env::args_os().nth(2).as_ref().and_then(|word| word.to_str()));
-        }
+        Err(error) if error.use_stderr() && hook::is_meant() => return hook::run(),
         parsed => parsed.unwrap_or_else(|error| error.exit()),
     };
     let out = Output { json: global.json };

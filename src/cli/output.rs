@@ -8,6 +8,9 @@ use anyhow::Result;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
+/// The exit code that `timeout` gives too.
+pub const STILL_RUNNING: u8 = 124;
+
 #[derive(Clone, Copy)]
 pub struct Output {
     pub json: bool,
@@ -95,4 +98,9 @@ pub fn progress(what: &'static str, total: u64) -> indicatif::ProgressBar {
         .with_style(style)
         .with_message(what)
         .with_finish(indicatif::ProgressFinish::AndClear)
+}
+
+/// A program's status as this command's own. One that is unknown is a failure.
+pub fn exit_code(status: Option<i32>) -> ExitCode {
+    status.map_or(ExitCode::FAILURE, |status| ExitCode::from(status as u8))
 }

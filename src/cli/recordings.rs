@@ -164,7 +164,7 @@ impl Command {
                 let path = Some(path.unwrap_or_else(|| format!("screenshot.{format}").into()));
                 out.show(&tools.shoot(
                     &subject(which)?,
-                    Shot { look: look.look(tools)?, format, at_ms, sides: (None, None), path },
+                    Shot { look: look.look(tools)?, format, at_ms, cols: None, rows: None, path },
                 )?)
             }
             Self::Replay { which, tempo } => replay::play(&subject(which)?.source()?, &tempo),
@@ -231,7 +231,7 @@ impl Command {
                 })
             }
             Self::Mirror { session, progress, until_ms } => {
-                let (_raw, mut input) = (super::attach::RawMode::enter(), io::stdin().lock());
+                let (_raw, mut input) = (super::raw_mode::RawMode::enter(), io::stdin().lock());
                 tools.sessions.find(&session)?.mirror_in_window(
                     until_ms,
                     &progress,

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::attach::RawMode;
 use super::output;
+use super::raw_mode::RawMode;
 use super::recordings::Tempo;
 use crate::ansi::{self, Sequence};
 use crate::recording::Source;

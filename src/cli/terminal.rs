@@ -6,19 +6,16 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 
-use super::output::{self, Output};
+use super::output::{self, Output, STILL_RUNNING, exit_code};
 use super::{Which, attach};
 use crate::clock;
 use crate::recording::Backend;
 use crate::session::{Cancel, Program, Reason, shell};
 use crate::terminal::Mouse;
 use crate::tools::{
-    ListArgs, Listing, ReadArgs, Report, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, Toolbox,
-    View, WaitArgs,
+    ListArgs, Listing, ReadArgs, Report, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, State,
+    Toolbox, View, WaitArgs,
 };
-
-/// As `timeout` has it: the program is still running.
-const DEADLINE: u8 = 124;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -294,15 +291,11 @@ impl Command {
     }
 }
 
-pub fn exit_code(status: Option<i32>) -> ExitCode {
-    status.map_or(ExitCode::FAILURE, |status| ExitCode::from(status as u8))
-}
-
 /// Fails if something was `awaited` and did not come.
 fn show_wait(out: Output, report: &Report, awaited: bool) -> Result<ExitCode> {
     out.show(report)?;
     Ok(match report.reason {
-        Some(Reason::Deadline | Reason::Input) if awaited => DEADLINE.into(),
+        Some(Reason::Deadline | Reason::Input) if awaited => STILL_RUNNING.into(),
         Some(Reason::Exited | Reason::Done) if awaited => ExitCode::FAILURE,
         _ => ExitCode::SUCCESS,
     })
@@ -324,7 +317,7 @@ fn run(tools: &Toolbox, out: Output, args: RunArgs) -> Result<ExitCode> {
             .chain(report.remarks())
             .for_each(|line| output::remark(&line));
     }
-    Ok(if unfinished { DEADLINE.into() } else { exit_code(report.status) })
+    Ok(if unfinished { STILL_RUNNING.into() } else { exit_code(report.status) })
 }
 
 fn listing(listing: &Listing) -> String {
@@ -335,7 +328,7 @@ fn listing(listing: &Listing) -> String {
         let state = match (listed.exit, &listed.signal) {
             (Some(code), _) => format!("exited {code}"),
             (_, Some(signal)) => format!("exited {signal}"),
-            _ if listed.state == "running" => listed.state.into(),
+            _ if listed.state == State::Running => listed.state.to_string(),
             _ => "exited (host died)".into(),
         };
         let command = listed.running.as_ref().unwrap_or(&listed.command).clone();

@@ -140,7 +140,7 @@ fn swept(sweep: &Sweep) -> String {
             old.id.to_string(),
             clock::age(old.ended_at),
             upkeep::size(old.bytes),
-            old.reason.into(),
+            old.reason.to_string(),
         ]
     });
     let table = if sweep.removed.is_empty() {

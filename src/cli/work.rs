@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::output::{self, Output};
 use crate::session::Cancel;
+use crate::session::host::SESSION_VARIABLE;
 use crate::store::Record;
 use crate::tools::{
     Action, CheckpointArgs, HandoffArgs, RecallArgs, ResumeArgs, TaskArgs, TaskResult, Toolbox,
@@ -115,7 +116,7 @@ fn task(tools: &Toolbox, out: Output, args: TaskArgs, confirm: bool) -> Result<E
     if confirm {
         ensure!(args.action == Action::Verify, "--confirm goes with verify");
         ensure!(
-            std::env::var_os("TERMKEEP_SESSION").is_none(),
+            std::env::var_os(SESSION_VARIABLE).is_none(),
             "--confirm is a person's word, and agents can type in this terminal; run it in one of your own"
         );
         let (work, step) = (tools.work(), args.step.context("say which step, with --step")?);
@@ -128,7 +129,7 @@ fn task(tools: &Toolbox, out: Output, args: TaskArgs, confirm: bool) -> Result<E
     let shown = out.show(&result)?;
     Ok(match result {
         TaskResult::Changed { check: Some(report), .. } => {
-            super::terminal::exit_code(report.status.or(Some(124)))
+            output::exit_code(report.status.or(Some(output::STILL_RUNNING.into())))
         }
         _ => shown,
     })

@@ -3,25 +3,26 @@
 mod animation;
 mod compare;
 mod film;
+pub mod markdown;
 mod scan;
 mod text;
 mod trace;
+mod video;
 
 use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::ValueEnum;
 pub use compare::Comparison;
 pub use film::{Film, PLAYER_CSS, PLAYER_JS};
 pub use scan::Scan;
 pub use trace::{TraceFrame, TraceOptions, Tracer};
 
+use crate::files;
 use crate::recording::Source;
 use crate::recording::cast::{Encoder, Version};
 use crate::render::Look;
-use crate::{executable, files};
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum, serde::Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -82,7 +83,7 @@ impl<'a> Export<'a> {
                 &Export { source: &self.source.previewed()?, look: self.look.clone(), ..*self },
                 out,
             ),
-            Format::Mp4 => self.mp4(out),
+            Format::Mp4 => video::mp4(self, out),
         }
     }
 
@@ -97,45 +98,4 @@ impl<'a> Export<'a> {
         }
         Ok(out.write_all(&buffer)?)
     }
-
-    fn mp4(&self, out: &mut dyn Write) -> Result<()> {
-        ensure!(
-            executable::is_installed("ffmpeg"),
-            "an MP4 needs ffmpeg, which is not on PATH; install it, or export a GIF"
-        );
-        let scratch = tempfile::tempdir()?;
-        self.save(Format::Gif, &scratch.path().join("in.gif"))?;
-        let mut ffmpeg = Command::new("ffmpeg");
-        ffmpeg.current_dir(&scratch).stdin(Stdio::null()).args([
-            "-v",
-            "error",
-            "-i",
-            "in.gif",
-            "-vf",
-            "fps=15,pad=ceil(iw/2)*2:ceil(ih/2)*2",
-        ]);
-        let output = ffmpeg
-            .args(["-pix_fmt", "yuv420p", "-movflags", "+faststart", "out.mp4"])
-            .output()
-            .context("cannot run ffmpeg")?;
-        ensure!(output.status.success(), "ffmpeg failed: {}", String::from_utf8_lossy(&output.stderr).trim());
-        std::io::copy(
-            &mut std::fs::File::open(scratch.path().join("out.mp4")).context("ffmpeg wrote nothing")?,
-            out,
-        )?;
-        Ok(())
-    }
-}
-
-/// `text` as a Markdown code block, fenced so that nothing in it can end the block.
-pub fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end_matches('\n'))
-}
-
-/// `text` on one line, with nothing in it that Markdown would act on.
-pub fn inline(text: &str) -> String {
-    let line = crate::excerpt::line(text, 500);
-    line.chars().flat_map(|c| "\\`*_[]<>#|&".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{fenced, inline};
+use super::markdown::{fenced, inline};
 use crate::clock;
 use crate::recording::{Exit, Log, ShellKind, Source};
 use crate::redact::{Context, PLACEHOLDER};

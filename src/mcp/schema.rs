@@ -98,6 +98,9 @@ fn convert(value: &mut Value, schema: &Object) {
     let parsed = value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
     match (schema.get("type").and_then(Value::as_str).unwrap_or_default(), &mut *value) {
         ("string", Value::Number(_) | Value::Bool(_)) => *value = value.to_string().into(),
+        ("string", Value::Array(items)) if matches!(items[..], [Value::String(_)]) => {
+            *value = items[0].take()
+        }
         ("boolean", Value::String(text)) => {
             *value =
                 text.trim().to_lowercase().parse::<bool>().map_or_else(|_| text.clone().into(), Value::Bool)

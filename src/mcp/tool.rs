@@ -1,6 +1,6 @@
 //! A tool: a typed function, with the schema and annotations that clients see.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 use base64::Engine;
@@ -88,7 +88,7 @@ pub struct Tool {
     pub half: Half,
     description: &'static str,
     effect: Effect,
-    input: (fn() -> Object, OnceLock<Arc<Object>>),
+    input: LazyLock<Arc<Object>>,
     output: Option<fn() -> Object>,
     function: Box<Function>,
 }
@@ -106,7 +106,7 @@ impl Tool {
             half,
             description,
             effect,
-            input: (schema::of::<A>, OnceLock::new()),
+            input: LazyLock::new(|| schema::of::<A>().into()),
             output: None,
             function,
         }
@@ -125,12 +125,8 @@ impl Tool {
         Self { output: Some(schema::of::<R>), ..Self::new(name, kind, description, function) }
     }
 
-    fn schema(&self) -> &Arc<Object> {
-        self.input.1.get_or_init(|| self.input.0().into())
-    }
-
     pub fn call(&self, cx: &Cx, mut arguments: Object) -> Result<Reply> {
-        schema::coerce(&mut arguments, self.schema());
+        schema::coerce(&mut arguments, &self.input);
         (self.function)(cx, arguments)
     }
 
@@ -142,7 +138,7 @@ impl Tool {
             Effect::Runs => ToolAnnotations::new().destructive(true).open_world(true),
         };
         let mut tool =
-            model::Tool::new(self.name, self.description, self.schema().clone()).with_annotations(hints);
+            model::Tool::new(self.name, self.description, self.input.clone()).with_annotations(hints);
         tool.output_schema = self.output.map(|schema| schema().into());
         tool
     }

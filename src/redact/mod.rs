@@ -1,22 +1,24 @@
 //! Finds secrets in text and covers them. No I/O.
 
 mod assignment;
+mod private_key;
 #[cfg(test)]
 mod properties;
 mod rules;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod triggers;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, Input, MatchKind, packed};
+use aho_corasick::AhoCorasick;
 use regex::Regex;
-use rules::{RULES, Rule, Shape};
+use rules::Shape;
 pub use stream::Masker;
+use triggers::TRIGGERS;
 
 pub const PLACEHOLDER: &str = "[REDACTED]";
 /// How much of a typed secret is enough to recognise it.
@@ -43,37 +45,6 @@ pub struct Secret {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Context {
     in_private_key: bool,
-}
-
-/// One search for every rule's triggers. Text without one costs nothing more.
-struct Triggers {
-    search: Search,
-    rules: Vec<&'static Rule>,
-}
-
-enum Search {
-    Simd(packed::Searcher),
-    Portable(AhoCorasick),
-}
-
-static TRIGGERS: LazyLock<Triggers> = LazyLock::new(|| {
-    let (words, rules): (Vec<&str>, _) =
-        RULES.iter().flat_map(|rule| rule.triggers.iter().map(move |word| (*word, rule))).unzip();
-    let simd = packed::Config::new().heuristic_pattern_limits(false).builder().extend(&words).build();
-    let portable = || {
-        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(&words).expect("a few short words")
-    };
-    Triggers { search: simd.map_or_else(|| Search::Portable(portable()), Search::Simd), rules }
-});
-
-impl Triggers {
-    fn next(&self, text: &[u8], from: usize) -> Option<(&'static Rule, Range<usize>)> {
-        let found = match &self.search {
-            Search::Simd(searcher) => searcher.find_in(text, (from..text.len()).into()),
-            Search::Portable(searcher) => searcher.find(Input::new(text).range(from..)),
-        }?;
-        Some((self.rules[found.pattern().as_usize()], found.range()))
-    }
 }
 
 #[derive(Clone, Default)]
@@ -145,7 +116,8 @@ impl Redactor {
         if self.disabled {
             return (secrets, open);
         }
-        let mut at = if context.in_private_key { key_lines(bytes, 0, context, &mut secrets) } else { 0 };
+        let mut at =
+            if context.in_private_key { private_key::lines(bytes, 0, context, &mut secrets) } else { 0 };
         while let Some((rule, trigger)) = TRIGGERS.next(bytes, at) {
             at = trigger.start + 1;
             let found = match rule.shape {
@@ -156,8 +128,8 @@ impl Redactor {
                     value.range
                 }),
                 Shape::PrivateKey => {
-                    if let Some(body) = key_start(bytes, trigger) {
-                        at = key_lines(bytes, body, context, &mut secrets);
+                    if let Some(body) = private_key::start(bytes, trigger) {
+                        at = private_key::lines(bytes, body, context, &mut secrets);
                     }
                     None
                 }
@@ -273,46 +245,4 @@ fn merge(mut secrets: Vec<Secret>) -> Vec<Secret> {
         overlaps
     });
     secrets
-}
-
-/// Where a key's body starts, if `trigger` is in its `BEGIN` line.
-fn key_start(text: &[u8], trigger: Range<usize>) -> Option<usize> {
-    let label = text[..trigger.start].rsplit(|&byte| byte == b'-').next()?;
-    let rest = text[trigger.end..].strip_prefix(b" BLOCK").unwrap_or(&text[trigger.end..]);
-    (label.starts_with(b"BEGIN ") && label.len() < 32 && rest.starts_with(b"-----"))
-        .then(|| text.len() - rest.len() + 5)
-}
-
-/// Marks the lines of a key from `at` on, and returns where it ends.
-fn key_lines(text: &[u8], mut at: usize, context: &mut Context, secrets: &mut Vec<Secret>) -> usize {
-    context.in_private_key = true;
-    for line in text[at..].split_inclusive(|&byte| byte == b'\n') {
-        let end = memchr::memmem::find(line, b"-----END");
-        let body = line[..end.unwrap_or(line.len())].trim_ascii_end();
-        // The body is the last word, after any line number, indentation or diff marker.
-        let start = body.iter().rposition(u8::is_ascii_whitespace).map_or(0, |space| space + 1);
-        let (margin, word) = body.split_at(start);
-        let encoded = rules::run_end(word, 0, "+/=\\\"',-") == word.len();
-        let header = [&b"Proc-Type:"[..], b"DEK-Info:", b"Version:", b"Comment:"]
-            .iter()
-            .any(|name| body.starts_with(name));
-        if encoded
-            && (word.len() >= 40
-                || margin.iter().all(|byte| byte.is_ascii_whitespace() || byte.is_ascii_digit()))
-        {
-            secrets.extend(
-                (!word.is_empty())
-                    .then_some(Secret { range: at + start..at + body.len(), kind: "private-key" }),
-            );
-        } else if !header {
-            context.in_private_key = false;
-            return at;
-        }
-        if let Some(end) = end {
-            context.in_private_key = false;
-            return at + end;
-        }
-        at += line.len();
-    }
-    at
 }

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use super::rules::RULES;
 use super::tests::expand;
 use super::*;
 use crate::ansi::{self, Framer, samples};

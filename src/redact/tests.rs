@@ -1,3 +1,4 @@
+use super::rules::RULES;
 use super::*;
 
 /// Fills in an example's `#n` and `^n`.

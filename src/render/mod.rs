@@ -1,6 +1,7 @@
 //! Screens to pictures, with no browser and no installed font.
 
 mod fonts;
+mod image;
 mod layout;
 mod raster;
 mod shapes;
@@ -9,7 +10,8 @@ mod theme;
 mod unifont;
 
 pub use fonts::FontChoice;
+pub use image::Image;
 pub use layout::{Ink, Look, Metrics, Paint, cursor_in, paints};
-pub use raster::{Image, Painter};
+pub use raster::Painter;
 pub use svg::{escape, svg, tile};
 pub use theme::Theme;

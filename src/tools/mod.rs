@@ -2,11 +2,15 @@
 //!
 //! A result's `Display` is the text that an agent reads; its `Serialize` is the CLI's `--json`.
 
+mod frames;
+mod list;
 mod memory;
 mod picture;
 mod read;
 mod report;
+mod screen_text;
 mod status_line;
+mod task;
 mod terminal;
 mod work;
 
@@ -15,13 +19,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use list::{ListArgs, Listed, Listing};
 pub use memory::{FeedbackArgs, RecallArgs, RememberArgs};
 use parking_lot::Mutex;
 pub use picture::{ImageFormat, Shot, Subject, draw};
-pub use read::{ListArgs, Listed, Listing, ReadArgs, View};
-pub use report::Report;
+pub use read::{ReadArgs, View};
+pub use report::{Report, State};
+pub use task::{Action, TaskArgs, TaskResult};
 pub use terminal::{ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, WaitArgs};
-pub use work::{Action, CheckpointArgs, HandoffArgs, ResumeArgs, TaskArgs, TaskResult};
+pub use work::{CheckpointArgs, HandoffArgs, ResumeArgs};
 
 use crate::caller::Caller;
 use crate::digest;

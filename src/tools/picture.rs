@@ -1,27 +1,24 @@
-//! Seeing a session: screenshots, and frames as text.
+//! Screenshots.
 
-use std::fmt::{self, Write};
+use std::fmt::{self};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::read::page;
 use super::report::BODY_BYTES;
 use super::status_line::StatusLine;
-use super::{ReadArgs, Report, Toolbox, given};
+use super::{State, Toolbox, given};
 use crate::backend::App;
-use crate::recording::{Backend, Frame, Pace, Source, view};
+use crate::recording::{Backend, Source};
 use crate::render::{self, Image, Look};
 use crate::session::Session;
-use crate::terminal::{Color, Row, Screen, Size, Style};
+use crate::terminal::Screen;
 use crate::{digest, files};
 
 /// A longer side has broken clients' conversations for good.
 const INLINE_SIDE: u32 = 2000;
-/// Short enough to show a flicker that lasts one refresh of a display.
-const FLICKER: Pace = Pace { quiet_ms: 4, longest_ms: 50 };
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum, strum::Display,
@@ -80,8 +77,9 @@ pub struct Shot {
     pub look: Look,
     pub format: ImageFormat,
     pub at_ms: Option<u64>,
-    /// Columns and rows to crop or pad to.
-    pub sides: (Option<i64>, Option<i64>),
+    /// To crop or pad to.
+    pub cols: Option<i64>,
+    pub rows: Option<i64>,
     /// Where it is saved. Without one it is kept small enough to be returned.
     pub path: Option<PathBuf>,
 }
@@ -89,7 +87,7 @@ pub struct Shot {
 #[derive(Serialize)]
 pub struct Picture {
     pub session: String,
-    pub state: Option<&'static str>,
+    pub state: Option<State>,
     pub format: ImageFormat,
     pub width: u32,
     pub height: u32,
@@ -117,7 +115,7 @@ impl Toolbox {
         let format = ImageFormat::choose(args.format, args.path.as_deref())?;
         let mut picture = self.shoot(
             &subject,
-            Shot { look, format, at_ms: given(args.at_ms), sides: (None, None), path: args.path },
+            Shot { look, format, at_ms: given(args.at_ms), cols: None, rows: None, path: args.path },
         )?;
         if picture.path.is_none() && format == ImageFormat::Svg && picture.bytes.len() > BODY_BYTES {
             let dir = if let Subject::Session(session) = &subject {
@@ -150,16 +148,11 @@ impl Toolbox {
                     .at_ms
                     .map(|at_ms| self.sessions.backends().screen_at(backend, &session.source()?, at_ms))
                     .transpose()?;
-                // A session that was started unmasked does not cover its own screen.
-                let screen = past.unwrap_or_else(|| {
-                    view::masked_after("", outcome.screen, &self.caller.redactor, Default::default())
-                });
+                let screen = past.unwrap_or(outcome.screen);
                 (session.name().into(), Some(outcome.status), screen)
             }
         };
-        if shot.sides != (None, None) {
-            screen.size = Size::with(screen.size, shot.sides.0, shot.sides.1)?;
-        }
+        screen.size = screen.size.with(shot.cols, shot.rows)?;
         let (bytes, (width, height)) = match subject {
             Subject::Session(session) if session.meta().backend == Backend::Peekaboo => {
                 anyhow::ensure!(
@@ -177,7 +170,7 @@ impl Toolbox {
         };
         let path = shot.path.map(|path| self.caller.path(path));
         path.iter().try_for_each(|path| files::replace(path, files::SHARED, &bytes))?;
-        let state = status.as_ref().map(|status| if status.exit.is_some() { "exited" } else { "running" });
+        let state = status.as_ref().map(State::of);
         let mut notes = status.map(|status| status.notes).unwrap_or_default();
         if let Some(at_ms) = shot.at_ms
             && let Some(gap) = subject.source()?.gap_ms().filter(|gap| gap.start < at_ms && at_ms < gap.end)
@@ -196,92 +189,6 @@ pub fn draw(screen: &Screen, look: &Look, format: ImageFormat) -> Result<Vec<u8>
         ImageFormat::Png => Image::of(screen, look)?.png(),
         ImageFormat::Svg => render::svg(screen, look).map(String::into_bytes),
     }
-}
-
-pub(super) fn count_frames(source: &Source) -> Result<u64> {
-    source.frames(FLICKER)?.try_fold(0, |count, frame| frame.map(|_| count + 1))
-}
-
-pub(super) fn read_frames(
-    report: Report,
-    source: &Source,
-    args: &ReadArgs,
-    pattern: Option<&regex::Regex>,
-) -> Result<Report> {
-    let total = count_frames(source)?;
-    let (range, mut before) = (args.range(total, "frames")?, None::<Screen>);
-    let frames = (1..range.end).zip(source.frames(FLICKER)?.map_while(Result::ok));
-    let changes = frames.filter_map(|(number, frame)| {
-        let change = range.contains(&number).then(|| describe(number, &frame, before.as_ref()));
-        before = Some(frame.screen);
-        Some((number, change.filter(|change| pattern.is_none_or(|pattern| pattern.is_match(change)))?))
-    });
-    Ok(page(report, changes, "frames").note(format!(
-        "{}; term_screenshot at_ms= shows one",
-        crate::excerpt::count(total as usize, "frame")
-    )))
-}
-
-/// The rows that differ from the frame before, allowing for a scroll.
-fn describe(number: u64, Frame { at_ms, screen, .. }: &Frame, before: Option<&Screen>) -> String {
-    let blank = Screen::blank(screen.size);
-    let before = before.unwrap_or(&blank);
-    let kept = |shift: &usize| {
-        screen
-            .rows
-            .iter()
-            .zip(before.rows.iter().skip(*shift))
-            .filter(|(new, old)| new == old && **new != blank.rows[0])
-            .count()
-    };
-    let shift = (0..before.rows.len().min(60)).rev().max_by_key(kept).unwrap_or(0);
-    let line = StatusLine::default().with("frame", number).with("at_ms", at_ms);
-    let line = line
-        .maybe("size", (screen.size != before.size).then_some(screen.size))
-        .maybe("scrolled", given(Some(shift)));
-    let cursor = if screen.cursor.visible {
-        format!("{},{}", screen.cursor.row + 1, screen.cursor.col + 1)
-    } else {
-        "hidden".into()
-    };
-    let mut text = line.maybe("cursor", (screen.cursor != before.cursor).then_some(cursor)).to_string();
-    let old_rows = before.rows.iter().skip(shift).chain(blank.rows.iter().cycle());
-    for (row, (new, old)) in (1..).zip(screen.rows.iter().zip(old_rows)).filter(|(_, (new, old))| new != old)
-    {
-        let _ = match new.text() {
-            line if line == old.text() => match restyled(new, old) {
-                Some(change) if line.is_empty() => write!(text, "\n  row {row} {change}, no text"),
-                Some(change) => write!(text, "\n  row {row} {change}: {line}"),
-                None => Ok(()),
-            },
-            line if line.is_empty() => write!(text, "\n  row {row} cleared"),
-            line => write!(text, "\n  row {row}: {line}"),
-        };
-    }
-    text
-}
-
-/// The columns whose style has changed, and what the first of them has become.
-fn restyled(new: &Row, old: &Row) -> Option<String> {
-    let styles = |row: &Row| -> Vec<Style> {
-        row.cells().flat_map(|cell| std::iter::repeat_n(cell.style, cell.width.into())).collect()
-    };
-    let (new, old) = (styles(new), styles(old));
-    let at = |styles: &[Style], col: usize| styles.get(col).copied().unwrap_or_default();
-    let changed: Vec<usize> =
-        (0..new.len().max(old.len())).filter(|col| at(&new, *col) != at(&old, *col)).collect();
-    let (first, last) = (*changed.first()?, *changed.last()?);
-    let style = at(&new, first);
-    let color = |side: &str, color: Color| match color {
-        Color::Indexed(index) => format!("{side}={index}"),
-        Color::Rgb(rgb) => format!("{side}={rgb}"),
-    };
-    let mut words: Vec<String> = style.attrs.iter_names().map(|(name, _)| name.to_lowercase()).collect();
-    words.extend(style.underline.map(|_| "underlined".into()));
-    words.extend(style.fg.map(|fg| color("fg", fg)).into_iter().chain(style.bg.map(|bg| color("bg", bg))));
-    let words = if words.is_empty() { "plain".into() } else { words.join(" ") };
-    let more = if changed.iter().all(|col| at(&new, *col) == style) { "" } else { " and other styles" };
-    Some(format!("cols {}-{} now {words}{more}", first + 1, last + 1))
 }
 
 impl fmt::Display for Picture {

@@ -1,25 +1,18 @@
-//! Looking at terminals without touching them: read and list.
+//! Reading a session without touching it.
 
-use std::fmt;
 use std::ops::Range;
-use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::report::BODY_BYTES;
 use super::status_line::StatusLine;
-use super::{Report, Toolbox, given};
-use crate::recording::{Command, Exit, Log, SessionId, Tail};
+use super::{Report, Toolbox, frames, given};
+use crate::recording::{Command, Log, Tail};
 use crate::session::{self, Outcome, Session};
 use crate::terminal::Terminal;
 use crate::{clock, excerpt, limits};
-
-/// How many finished sessions a list shows, of this project and of all.
-const RECENT: (usize, usize) = (10, 60);
-/// How many of the newest sessions are read to find them.
-const SEARCHED: usize = 300;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -44,37 +37,6 @@ pub struct ReadArgs {
     /// Do not mask secrets; live sessions only
     #[serde(default)]
     pub raw: bool,
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ListArgs {
-    /// Other projects and older sessions too
-    #[serde(default)]
-    pub all: bool,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Listing {
-    pub sessions: Vec<Listed>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Listed {
-    pub session: String,
-    pub id: SessionId,
-    pub state: &'static str,
-    pub exit: Option<i32>,
-    pub signal: Option<String>,
-    pub command: String,
-    pub running: Option<String>,
-    pub pid: Option<u32>,
-    pub cols: u16,
-    pub rows: u16,
-    pub cwd: PathBuf,
-    pub agent: String,
-    pub started_at: i64,
-    pub notes: Vec<String>,
 }
 
 impl ReadArgs {
@@ -112,7 +74,7 @@ impl Toolbox {
             View::Screen => {
                 let rows = args.range(outcome.screen.size.rows.into(), "rows")?;
                 let Some(pattern) = pattern else {
-                    return Ok(report.with_screen(&outcome.screen, rows.start as usize..rows.end as usize));
+                    return Ok(report.with_rows(&outcome.screen, rows.start as usize..rows.end as usize));
                 };
                 let rows_as_log =
                     Log::new(&session.recording.dir, Tail { first: 1, lines: outcome.screen.lines() });
@@ -138,44 +100,8 @@ impl Toolbox {
                     "commands",
                 ))
             }
-            View::Frames => super::picture::read_frames(report, &session.source()?, &args, pattern.as_ref()),
+            View::Frames => frames::read(report, &session.source()?, &args, pattern.as_ref()),
         }
-    }
-
-    /// Live sessions, then the latest finished ones.
-    pub fn list(&self, args: ListArgs) -> Listing {
-        let wanted = |session: &Session| args.all || self.sessions.is_ours(session);
-        let mut sessions: Vec<Session> = self.sessions.live().into_iter().filter(wanted).collect();
-        let finished = self
-            .sessions
-            .all()
-            .take(SEARCHED)
-            .filter(|old| wanted(old) && sessions.iter().all(|live| live.meta().id != old.meta().id));
-        let finished: Vec<Session> = finished.take(if args.all { RECENT.1 } else { RECENT.0 }).collect();
-        sessions.extend(finished);
-        Listing { sessions: sessions.iter().filter_map(Listed::of).collect() }
-    }
-}
-
-impl Listed {
-    pub fn of(session: &Session) -> Option<Self> {
-        let (meta, status) = (session.meta(), session.status().ok()?);
-        Some(Self {
-            session: meta.name.clone(),
-            id: meta.id.clone(),
-            state: if status.exit.is_some() { "exited" } else { "running" },
-            exit: status.exit.as_ref().and_then(Exit::code),
-            signal: status.exit.as_ref().and_then(Exit::signal),
-            command: excerpt::line(&session.redact(&meta.command), 80),
-            running: status.running.map(|command| excerpt::line(&session.redact(&command.text), 80)),
-            pid: status.pid,
-            cols: status.size.cols,
-            rows: status.size.rows,
-            cwd: status.cwd,
-            agent: meta.agent.clone(),
-            started_at: meta.started_at,
-            notes: status.notes,
-        })
     }
 }
 
@@ -248,38 +174,7 @@ fn describe(command: &Command) -> String {
                 (!command.lines.is_empty())
                     .then(|| format!("{}-{}", command.lines.start, command.lines.end - 1)),
             )
-            .with("took", clock::duration(command.end_ms - command.start_ms)),
+            .with("took", clock::duration(command.end_ms.saturating_sub(command.start_ms))),
     };
     format!("{line} at_ms={} $ {}", command.start_ms, excerpt::line(&command.text, 300))
-}
-
-impl fmt::Display for Listing {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let live = self.sessions.iter().filter(|session| session.state == "running").count();
-        write!(f, "{}", StatusLine::default().with("sessions", self.sessions.len()).with("running", live))?;
-        let mut used = 0;
-        for (index, listed) in self.sessions.iter().enumerate() {
-            let line = StatusLine::default()
-                .with("session", &listed.session)
-                .with("state", listed.state)
-                .maybe("exit", listed.exit)
-                .maybe("signal", listed.signal.as_ref())
-                .with("id", &listed.id)
-                .maybe("pid", listed.pid)
-                .with("command", &listed.command)
-                .maybe("running", listed.running.as_ref())
-                .maybe("note", listed.notes.first())
-                .to_string();
-            used += line.len() + 1;
-            if used > BODY_BYTES {
-                return write!(
-                    f,
-                    "\n[{} more left out; `termkeep list` shows them]",
-                    self.sessions.len() - index
-                );
-            }
-            write!(f, "\n{line}")?;
-        }
-        Ok(())
-    }
 }

@@ -1,25 +1,27 @@
 //! What a terminal tool answers: why it returned, then a command's output or the screen.
 
-use std::fmt::{self, Write};
+use std::fmt::{self};
 use std::ops::Range;
 
 use serde::Serialize;
 
+use super::screen_text::ScreenText;
 use super::status_line::StatusLine;
 use crate::recording::{Command, Exit, Log, SessionId};
-use crate::session::{Outcome, Reason, Session};
-use crate::terminal::{Attrs, Screen, Style};
-use crate::{excerpt, limits};
+use crate::session::{Outcome, Reason, Session, Status};
+use crate::store::{Id, Record};
+use crate::terminal::Screen;
+use crate::work::Recorded;
+use crate::{clock, excerpt, limits};
 
 /// What is left of a result for its body, after the status line and the notes.
 pub const BODY_BYTES: usize = limits::RESULT_BYTES - 2000;
-const MAX_SPANS: usize = 8;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
     pub session: String,
     pub id: SessionId,
-    pub state: &'static str,
+    pub state: State,
     pub reason: Option<Reason>,
     pub exit: Option<i32>,
     pub signal: Option<String>,
@@ -29,7 +31,7 @@ pub struct Report {
     pub input_hidden: bool,
     /// The command that the shell is running.
     pub running: Option<String>,
-    pub trace: Option<String>,
+    pub trace: Option<Id>,
     pub matched: Option<String>,
     /// A command's output, or the lines that were asked for.
     pub output: Option<String>,
@@ -37,29 +39,18 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
-/// Rows and columns count from 1.
-#[derive(Debug, Serialize)]
-pub struct ScreenText {
-    pub cols: u16,
-    pub rows: u16,
-    pub lines: Vec<String>,
-    pub cursor: CursorText,
-    pub highlighted: Vec<Span>,
-    pub dim: Vec<Span>,
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum State {
+    Running,
+    Exited,
 }
 
-#[derive(Debug, Serialize)]
-pub struct CursorText {
-    pub row: u16,
-    pub col: u16,
-    pub visible: bool,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Span {
-    pub row: usize,
-    pub col: u16,
-    pub text: String,
+impl State {
+    pub fn of(status: &Status) -> Self {
+        if status.exit.is_some() { Self::Exited } else { Self::Running }
+    }
 }
 
 impl Report {
@@ -71,7 +62,7 @@ impl Report {
         Self {
             session: session.name().into(),
             id: session.meta().id.clone(),
-            state: if status.exit.is_some() { "exited" } else { "running" },
+            state: State::of(status),
             reason: outcome.reason,
             exit: exit.and_then(Exit::code),
             signal: exit.and_then(Exit::signal),
@@ -97,51 +88,26 @@ impl Report {
         self
     }
 
-    /// The screen's `rows`, counted from 1, as far as they fit a result.
-    pub fn with_screen(mut self, screen: &Screen, rows: Range<usize>) -> Self {
-        let shown = || screen.rows.iter().zip(1..).filter(|(_, number)| rows.contains(number));
-        let mut lines: Vec<String> = shown().map(|(row, _)| row.text()).collect();
-        while lines.pop_if(|line| line.is_empty()).is_some() {}
-        let fitting = |lines: &mut dyn Iterator<Item = &String>, budget: usize| {
-            lines
-                .scan(0, |used, line| Some(std::mem::replace(used, *used + line.len() + 1) + line.len()))
-                .take_while(|used| *used < budget)
-                .count()
-        };
-        if fitting(&mut lines.iter(), BODY_BYTES) < lines.len() {
-            let gap = fitting(&mut lines.iter(), BODY_BYTES / 2)
-                ..lines.len() - fitting(&mut lines.iter().rev(), BODY_BYTES / 2);
-            let (first, last) = (rows.start + gap.start, rows.start + gap.end - 1);
-            lines.splice(
-                gap,
-                [format!(
-                    "[rows {first}-{last} left out; term_read view=screen from={first} to={last} shows them]"
-                )],
-            );
+    pub fn with_screen(self, screen: &Screen) -> Self {
+        self.with_rows(screen, 1..usize::MAX)
+    }
+
+    /// Rows count from 1.
+    pub fn with_rows(self, screen: &Screen, rows: Range<usize>) -> Self {
+        Self { screen: Some(ScreenText::of(screen, rows)), ..self }
+    }
+
+    /// Names the command's trace, and what preceded the pass if its error has been seen before.
+    pub fn with_evidence(mut self, recorded: Option<Recorded>) -> Self {
+        let Some(Recorded { trace, fix }) = recorded else { return self };
+        self.trace = Some(trace);
+        let Some(Record { id, at, body: fix, .. }) = fix else { return self };
+        self.notes.push(format!("this error was seen before ({id}, {}): {}", clock::age(at), fix.title));
+        for (verb, what) in [("ran", fix.commands.join("; ")), ("changed", fix.files_modified.join(", "))] {
+            if !what.is_empty() {
+                self.notes.push(format!("before it passed, someone {verb}: {}", excerpt::line(&what, 300)));
+            }
         }
-        let spans = |test: &dyn Fn(&Style) -> bool| {
-            let spans =
-                shown().flat_map(|(row, number)| row.spans(test).into_iter().map(move |span| (number, span)));
-            let spans = spans.filter(|(_, (_, text))| !text.trim().is_empty());
-            spans
-                .map(|(row, (cols, text))| Span { row, col: cols.start + 1, text: excerpt::line(&text, 48) })
-                .collect()
-        };
-        let backdrop = backdrop(screen);
-        self.screen = Some(ScreenText {
-            cols: screen.size.cols,
-            rows: screen.size.rows,
-            lines,
-            cursor: CursorText {
-                row: screen.cursor.row + 1,
-                col: screen.cursor.col + 1,
-                visible: screen.cursor.visible,
-            },
-            highlighted: spans(&|style| {
-                style.attrs.contains(Attrs::INVERSE) || (style.bg.is_some() && !backdrop.contains(&style.bg))
-            }),
-            dim: spans(&is_dim),
-        });
         self
     }
 
@@ -184,53 +150,6 @@ impl Report {
         let body =
             self.output.clone().or_else(|| self.screen.as_ref().map(|screen| screen.lines.join("\n")))?;
         Some(body.strip_suffix('\n').map(Into::into).unwrap_or(body)).filter(|body| !body.is_empty())
-    }
-}
-
-/// The backgrounds that fill so much of the screen that they highlight nothing.
-fn backdrop(screen: &Screen) -> Vec<Option<crate::terminal::Color>> {
-    let mut cells = std::collections::HashMap::new();
-    for (color, width) in screen.rows.iter().flat_map(|row| row.backgrounds()) {
-        *cells.entry(color).or_insert(0) += width;
-    }
-    let plenty = usize::from(screen.size.cols) * usize::from(screen.size.rows / 6).max(3);
-    cells.into_iter().filter(|(_, count)| *count > plenty).map(|(color, _)| Some(color)).collect()
-}
-
-/// Faint text, or the greys that programs use in its place.
-fn is_dim(style: &Style) -> bool {
-    use crate::terminal::{Color, Rgb};
-    let grey = match style.fg {
-        Some(Color::Indexed(index)) => index == 8 || (238..=245).contains(&index),
-        Some(Color::Rgb(Rgb(r, g, b))) => r == g && g == b && (64..=140).contains(&r),
-        None => false,
-    };
-    style.attrs.contains(Attrs::DIM) || grey
-}
-
-impl ScreenText {
-    fn remarks(&self) -> Vec<String> {
-        let Self { cols, rows, cursor: CursorText { row, col, visible }, .. } = self;
-        let mut remarks = vec![format!(
-            "screen {cols}x{rows}, cursor row {row} col {col}{}",
-            if *visible { "" } else { " hidden" }
-        )];
-        for (label, spans) in [("highlighted", &self.highlighted), ("dim", &self.dim)]
-            .into_iter()
-            .filter(|(_, spans)| !spans.is_empty())
-        {
-            let listed: Vec<String> = spans
-                .iter()
-                .take(MAX_SPANS)
-                .map(|span| format!("row {} col {} \"{}\"", span.row, span.col, span.text))
-                .collect();
-            let mut remark = format!("{label}: {}", listed.join(", "));
-            if spans.len() > MAX_SPANS {
-                let _ = write!(remark, " and {} more", spans.len() - MAX_SPANS);
-            }
-            remarks.push(remark);
-        }
-        remarks
     }
 }
 

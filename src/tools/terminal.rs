@@ -7,17 +7,15 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Report, Toolbox, given};
+use super::{Report, Toolbox, frames, given};
+use crate::limits;
 use crate::recording::Backend;
 use crate::session::{Cancel, Input, Name, Outcome, Program, Reason, Session, Start, Typing, Wait};
 use crate::terminal::{Mouse, Size};
-use crate::work::Recorded;
-use crate::{clock, excerpt, limits};
 
 const DEFAULT_WAIT_MS: u64 = limits::NATIVE_WAIT.as_millis() as u64;
 /// A screen that never stops changing is shown after this long.
 const SETTLE_MS: u64 = 2000;
-const ALL_ROWS: std::ops::Range<usize> = 1..usize::MAX;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -168,11 +166,12 @@ impl Toolbox {
         outcome.reason =
             outcome.reason.map(|reason| if reason == Reason::Done { Reason::Idle } else { reason });
         let report = self.report(&session, &outcome, false);
+        if !args.frames {
+            return Ok(report);
+        }
         // Frames derive from the recording, so every session has them.
-        let frames = args.frames.then(|| super::picture::count_frames(&session.source()?)).transpose()?;
-        Ok(frames.into_iter().fold(report, |report, count| {
-            report.note(format!("frames so far: {count}; term_read view=frames shows them"))
-        }))
+        let count = frames::count(&session.source()?)?;
+        Ok(report.note(format!("frames so far: {count}; term_read view=frames shows them")))
     }
 
     fn match_or_settle(&self, text: Option<String>, timeout_ms: Option<u64>) -> Wait {
@@ -253,38 +252,17 @@ impl Toolbox {
         let finished = outcome.finished.as_ref().filter(|_| self.keeps_evidence);
         let report = match finished.map(|command| self.work().record(session, &session.log(outcome), command))
         {
+            Some(Ok(recorded)) => report.with_evidence(recorded),
             Some(Err(error)) => report.note(format!("not in memory yet: {error:#}")),
-            recorded => with_evidence(report, recorded.and_then(Result::ok).flatten()),
+            None => report,
         };
         self.redacted(match (&outcome.finished, &outcome.status.running) {
             (Some(command), _) if as_output => report.with_output(&session.log(outcome), command),
             (Some(command), _) | (_, Some(command)) if command.lines.start < outcome.top_line => {
                 let earlier = format!("earlier output: term_read view=log from={}", command.lines.start);
-                report.with_screen(&outcome.screen, ALL_ROWS).note(earlier)
+                report.with_screen(&outcome.screen).note(earlier)
             }
-            _ => report.with_screen(&outcome.screen, ALL_ROWS),
+            _ => report.with_screen(&outcome.screen),
         })
     }
-}
-
-/// Names the command's trace, and what preceded the pass if its error has been seen before.
-pub(super) fn with_evidence(mut report: Report, recorded: Option<Recorded>) -> Report {
-    let Some(Recorded { trace, fix }) = recorded else { return report };
-    report.trace = Some(trace.to_string());
-    let Some(fix) = fix else { return report };
-    let between = [("ran", &fix.body.commands, "; "), ("changed", &fix.body.files_modified, ", ")]
-        .into_iter()
-        .filter(|(_, items, _)| !items.is_empty());
-    let between = between.map(|(verb, items, separator)| {
-        format!("before it passed, someone {verb}: {}", excerpt::line(&items.join(separator), 300))
-    });
-    between.fold(
-        report.note(format!(
-            "this error was seen before ({}, {}): {}",
-            fix.id,
-            clock::age(fix.at),
-            fix.body.title
-        )),
-        Report::note,
-    )
 }

@@ -10,6 +10,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use super::size;
+use crate::agents::setup::Part;
 use crate::agents::{Agent, hook, setup};
 use crate::session::shell;
 use crate::work::Work;
@@ -242,7 +243,8 @@ fn shells(work: Work) -> Check {
             format!("{chosen} reports its commands; prompt marks are there for {}", installed.join(", ")),
         ),
         Err(error) => {
-            let remedy = "use bash 4.4 or later, zsh or fish (`shell` under [session] in the config), and check that its rc file reaches a prompt";
+            let remedy = "use bash 4.4 or later, zsh or fish (`shell` under [session] in the config), \
+                and check that its rc file reaches a prompt";
             flag(
                 "shell",
                 Level::Fault,
@@ -253,13 +255,12 @@ fn shells(work: Work) -> Check {
     }
 }
 
-/// Which of `server` and `hooks` are registered at all, and whether they are as setup would write them.
-fn registration(agent: Agent) -> Result<(Vec<&'static str>, bool)> {
-    let present: Vec<&str> = setup::plan(agent, None)?.iter().map(|change| change.part).collect();
-    Ok((
-        present.clone(),
-        setup::plan(agent, Some(&executable::own()?))?.iter().all(|change| !present.contains(&change.part)),
-    ))
+/// The parts that are registered at all, and whether they are as setup would write them.
+fn registration(agent: Agent) -> Result<(Vec<Part>, bool)> {
+    let present: Vec<Part> = setup::plan(agent, None)?.iter().map(|change| change.part).collect();
+    let wanted = setup::plan(agent, Some(&executable::own()?))?;
+    let is_current = wanted.iter().all(|change| !present.contains(&change.part));
+    Ok((present, is_current))
 }
 
 fn client(work: Work, agent: Agent) -> Check {

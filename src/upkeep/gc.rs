@@ -32,8 +32,15 @@ pub struct Removed {
     pub session: String,
     pub ended_at: i64,
     pub bytes: u64,
-    /// `age` or `size`: which cap it was over.
-    pub reason: &'static str,
+    pub reason: Cap,
+}
+
+#[derive(Clone, Copy, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Cap {
+    Age,
+    Size,
 }
 
 fn modified_ms(path: &Path) -> i64 {
@@ -59,7 +66,7 @@ pub fn sweep(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> {
         sweep.kept_bytes += bytes;
         if session.as_ref().map_or(now - ended_at > STARTING_MS, |session| !session.is_live()) {
             let session = session.map(|session| session.name().into()).unwrap_or_default();
-            finished.push(Removed { id, session, ended_at, bytes, reason: "age" });
+            finished.push(Removed { id, session, ended_at, bytes, reason: Cap::Age });
         }
     }
     finished.sort_by_key(|old| old.ended_at);
@@ -69,7 +76,7 @@ pub fn sweep(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> {
             if sweep.kept_bytes <= caps.total_bytes() {
                 break;
             }
-            old.reason = "size";
+            old.reason = Cap::Size;
         }
         if !dry_run && !old.session.is_empty() && home.pending().join(&old.id).exists() {
             sweep.held_back += 1;

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::App;
-use crate::agents::hook;
+use crate::agents::context;
 use crate::export::{Export, Film, Format};
 use crate::memory::model::{Note, Status};
 use crate::memory::{Draft, Entry, Item, Search};
@@ -154,9 +154,8 @@ fn recordings(tools: &Toolbox, filter: Filter) -> Result<Vec<Value>> {
         let (meta, failed) =
             (session.meta(), commands.iter().filter(|command| command.status() != Some(0)).count());
         let duration = meta.end.as_ref().map(|end| end.at - meta.started_at);
-        Some(
-            json!({ "about": Listed::of(&session)?, "commands": commands.len(), "failed": failed, "duration": duration }),
-        )
+        let about = Listed::of(&session)?;
+        Some(json!({ "about": about, "commands": commands.len(), "failed": failed, "duration": duration }))
     };
     Ok(tools
         .sessions
@@ -217,7 +216,10 @@ fn memories(tools: &Toolbox, Filter { query, kind, status }: Filter) -> Result<V
 fn record(tools: &Toolbox, One { id }: One) -> Result<Value> {
     let item = tools.memory.show(&id, 2 * crate::limits::MEMORY_BYTES)?;
     let explained = (item.id.kind == Kind::Memory).then(|| tools.memory.explain(&id)).transpose()?;
-    let memory = explained.map(|found| json!({ "status": found.memory.body.status, "feedback": found.feedback.iter().map(|row| row.event).collect::<Vec<_>>() }));
+    let memory = explained.map(|found| {
+        let feedback: Vec<Event> = found.feedback.iter().map(|row| row.event).collect();
+        json!({ "status": found.memory.body.status, "feedback": feedback })
+    });
     Ok(json!({ "item": item, "memory": memory }))
 }
 
@@ -247,5 +249,5 @@ fn work(tools: &Toolbox, _: Filter) -> Result<Value> {
         Ok(json!({ "task": work.view(task, &checkout), "drift": drift }))
     };
     let tasks = work.tasks()?.into_iter().take(20).map(describe).collect::<Result<Vec<_>>>()?;
-    Ok(json!({ "tasks": tasks, "handoffs": work.handoffs(20)?, "briefing": hook::session_context(work)? }))
+    Ok(json!({ "tasks": tasks, "handoffs": work.handoffs(20)?, "briefing": context::preview(work)? }))
 }

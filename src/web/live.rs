@@ -58,9 +58,14 @@ async fn relay(mut socket: WebSocket, session: Session, theme: Theme) {
     });
     loop {
         let open = tokio::select! {
-            Some(update) = outgoing.recv() => socket.send(Message::text(serde_json::to_string(&update).unwrap_or_default())).await.is_ok(),
+            Some(update) = outgoing.recv() => {
+                let json = serde_json::to_string(&update).unwrap_or_default();
+                socket.send(Message::text(json)).await.is_ok()
+            }
             message = socket.recv() => match message {
-                Some(Ok(Message::Text(text))) => serde_json::from_str(&text).is_ok_and(|typing| inputs.try_send(typing).is_ok()),
+                Some(Ok(Message::Text(text))) => {
+                    serde_json::from_str(&text).is_ok_and(|typing| inputs.try_send(typing).is_ok())
+                }
                 Some(Ok(Message::Close(_)) | Err(_)) | None => false,
                 Some(Ok(_)) => true,
             },

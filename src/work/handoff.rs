@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{CheckpointDraft, Work};
-use crate::export::inline;
+use crate::export::markdown::inline;
 use crate::memory::model::{Author, redact_all};
 use crate::project::Project;
 use crate::redact::Redactor;

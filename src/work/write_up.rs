@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::Result;
 
 use super::Work;
-use crate::export::{fenced, inline};
+use crate::export::markdown::{fenced, inline};
 use crate::memory::error_lines;
 use crate::project::Project;
 use crate::recording::Source;

@@ -1,5 +1,7 @@
 //! Rekord's memories, snapshots and recordings.
 
+mod recording;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -7,15 +9,10 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::Tally;
-use crate::ansi::Framer;
 use crate::memory::model::{Author, Note, Status};
-use crate::memory::{Memory, Places, Portable};
+use crate::memory::{Places, Portable};
 use crate::project::Project;
-use crate::recording::cast::Data;
-use crate::recording::{Exit, Fresh, Meta, Recorder, Recording, SessionId};
-use crate::session::{Sessions, shell};
 use crate::store::Place;
-use crate::terminal::{Size, Terminal};
 use crate::work::{Checkpoint, Patch, PatchKind, Work};
 use crate::{clock, digest, files, text_file};
 
@@ -49,30 +46,6 @@ struct WireGit {
     branch: Option<String>,
     head: Option<String>,
     changed_files: Option<Vec<String>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct WireMeta {
-    id: String,
-    name: String,
-    created_at: String,
-    shell: String,
-    command: Option<Vec<String>>,
-    cwd: PathBuf,
-    cols: i64,
-    rows: i64,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct WireEvent {
-    time_ms: u64,
-    #[serde(rename = "type")]
-    kind: String,
-    data: String,
-    cols: i64,
-    rows: i64,
 }
 
 impl WireRecord {
@@ -145,9 +118,7 @@ pub fn rekord(work: Work, projects: &Path, recordings: &Path) -> Result<Tally> {
     }
     for folder in entries(recordings).into_iter().filter(|path| path.is_dir()) {
         tally.read += 1;
-        match json(&folder.join("metadata.json"))
-            .and_then(|meta| recording(work.memory, work.sessions, &folder, meta, &mut tally))
-        {
+        match recording::import(work, &folder, &mut tally) {
             Ok(new) => tally.stored(1, new.into()),
             Err(error) => tally.skip(&folder, None, format!("{error:#}")),
         }
@@ -207,80 +178,4 @@ fn snapshot(work: Work, dir: &Path, folder: &Path, record: &WireRecord) -> Resul
             )
         })
         .map(|_| true)
-}
-
-/// Records it again, so that it is masked and has a log and a screen. Typed input is left behind.
-fn recording(
-    memory: &Memory,
-    sessions: &Sessions,
-    folder: &Path,
-    wire: WireMeta,
-    tally: &mut Tally,
-) -> Result<bool> {
-    let (caller, started_at) =
-        (&memory.caller, clock::parse_iso(&wire.created_at).context("it has no createdAt")?);
-    let id = SessionId::at(started_at, &digest::of(["rekord", &wire.id])[..8]);
-    let dir = caller.home.sessions().join(&id);
-    if Recording::open(&dir).is_ok_and(|known| known.meta.end.is_some()) {
-        return Ok(false);
-    }
-    let (path, mut events, mut lines) = (folder.join("events.jsonl"), Vec::new(), Tally::default());
-    if path.exists() {
-        lines.json_lines(&path, |_, _, _, event: WireEvent| {
-            events.push(event);
-            Ok(())
-        })?;
-    }
-    tally.skipped += lines.skipped;
-    tally.problems.extend(lines.problems.into_iter().take(3));
-    let resize =
-        |event: &WireEvent| Size::new(event.cols, event.rows).ok().filter(|_| event.kind == "resize");
-    let size =
-        events.iter().find_map(resize).or(Size::new(wire.cols, wire.rows).ok()).unwrap_or(Size::CLASSIC);
-    let checkout = if wire.cwd.is_absolute() { Project::of(&wire.cwd) } else { caller.checkout() };
-    let argv = caller.redactor.words(&wire.command.unwrap_or_else(|| vec![wire.shell]));
-    let name = Some(crate::excerpt::line(&crate::ansi::strip(&wire.name), 128))
-        .filter(|name| !name.is_empty())
-        .unwrap_or(wire.id);
-    let (scope, command, agent) = (checkout.keys(), shell::join(&argv), "rekord".into());
-    let meta = Meta {
-        id,
-        name,
-        project: checkout.root,
-        scope,
-        argv,
-        command,
-        cwd: wire.cwd,
-        size,
-        started_at,
-        agent,
-        shell: None,
-        backend: Default::default(),
-        host: None,
-        end: None,
-    };
-    let _ = fs::remove_dir_all(&dir);
-    files::create_private_dir(&dir)?;
-    let mut recorder =
-        Recorder::create(&dir, meta, caller.redactor.clone(), caller.config.storage.session_bytes())?;
-    let (mut terminal, mut framer, mut at_ms, mut last_ms) =
-        (Terminal::new(size), Framer::default(), 0_u64, 0);
-    for event in &events {
-        // Time starts again at 0 where two runs shared a folder.
-        at_ms = at_ms.saturating_add(
-            event.time_ms.saturating_sub(std::mem::replace(&mut last_ms, event.time_ms)).min(u32::MAX.into()),
-        );
-        if let Some(size) = resize(event).filter(|size| *size != terminal.size()) {
-            terminal.resize(size);
-            recorder.event(at_ms, &Data::Resize(size));
-        } else if event.kind == "output" {
-            let text = framer.text(event.data.as_bytes());
-            terminal.write(&text);
-            recorder.output(at_ms, &text, &terminal);
-        }
-        terminal.take_final_lines(|first, lines| recorder.lines(first, lines));
-    }
-    recorder.finish(at_ms, &terminal, Exit::Unknown, Fresh::default());
-    ensure!(recorder.failure().is_none(), "{}", recorder.failure().unwrap_or_default());
-    sessions.offer_name(&recorder.recording().meta).map(|()| true)
 }

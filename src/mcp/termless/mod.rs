@@ -1,16 +1,17 @@
 //! Termless's tools, under its names and in its shapes.
 
-mod pictures;
+mod screenshot;
+mod trace;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use parking_lot::{Mutex, MutexGuard};
-use pictures::Tracing;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use trace::Tracing;
 
 use super::Half::Terminal;
 use super::tool::Effect::{Destroys, Reads, Runs};
@@ -21,8 +22,9 @@ use crate::session::{Input, Name, Outcome, Program, Reason, Session, Start, Typi
 use crate::terminal::Size;
 
 const STABLE_MS: u64 = 200;
-/// How much of what has scrolled off `text` gives, and how much an input or a wait gives.
-const SCROLLBACK: (u64, usize) = (1000, 8000);
+/// How much of what has scrolled off a result gives. `text` has no limit in bytes.
+const SCROLLBACK_LINES: u64 = 1000;
+const SCROLLBACK_BYTES: usize = 8000;
 
 /// This server's sessions by the number in their `session-N`.
 #[derive(Default)]
@@ -46,11 +48,9 @@ impl Ids {
     /// Completes the files of the traces that were never stopped.
     pub fn finish_traces(&self) {
         let table = self.0.lock();
-        table
-            .entries
-            .values()
-            .filter_map(|entry| entry.tracing.as_ref())
-            .for_each(|tracing| drop(tracing.ask(Tracer::finish)));
+        for tracing in table.entries.values().filter_map(|entry| entry.tracing.as_ref()) {
+            let _ = tracing.ask(Tracer::finish);
+        }
     }
 }
 
@@ -226,11 +226,11 @@ pub fn tools() -> Vec<Tool> {
                     ..Wait::default()
                 };
                 let outcome = wait_for(cx, &session, wait, millis(args.timeout, 30_000))?;
-                Reply::json(seen(&session, &outcome, SCROLLBACK.1))
+                Reply::json(seen(&session, &outcome, SCROLLBACK_BYTES))
             },
         ),
     ];
-    tools.extend(pictures::tools());
+    tools.extend(screenshot::tools());
     tools
 }
 
@@ -278,7 +278,7 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
     let trace = tracing.as_ref().map(|tracing| json!({ "dir": tracing.dir }));
     table(cx).entries.insert(number, Entry { session: session.clone(), command, tracing });
     let own = json!({ "sessionId": id, "cols": size.cols, "rows": size.rows, "trace": trace });
-    Reply::json(With { own, seen: seen(&session, &outcome, SCROLLBACK.1) })
+    Reply::json(With { own, seen: seen(&session, &outcome, SCROLLBACK_BYTES) })
 }
 
 /// A program that is silent because it waits for input, as `cat` does, has started well.
@@ -319,12 +319,12 @@ fn send(cx: &Cx, id: &str, typing: Typing) -> Result<Seen> {
     let session = find(cx, id)?;
     let wait = Wait { idle_ms: Some(50), timeout_ms: 500, ..Wait::default() };
     let outcome = session.send(Input::Typed(typing), wait, cx.cancel)?;
-    Ok(seen(&session, &outcome, SCROLLBACK.1))
+    Ok(seen(&session, &outcome, SCROLLBACK_BYTES))
 }
 
 fn seen(session: &Session, outcome: &Outcome, scrollback_bytes: usize) -> Seen {
     let (screen, status, top) = (&outcome.screen, &outcome.status, outcome.top_line);
-    let above = if screen.alternate { top..top } else { top.saturating_sub(SCROLLBACK.0).max(1)..top };
+    let above = if screen.alternate { top..top } else { top.saturating_sub(SCROLLBACK_LINES).max(1)..top };
     Seen {
         text: session.redact(&session.log(outcome).end(above, scrollback_bytes, false).text)
             + &screen.lines().join("\n"),
@@ -338,19 +338,22 @@ fn seen(session: &Session, outcome: &Outcome, scrollback_bytes: usize) -> Seen {
 fn stop(cx: &Cx, args: IdArgs) -> Result<Reply> {
     find(cx, &args.session_id)?.stop()?;
     let tracing = number(&args.session_id).and_then(|number| table(cx).entries.remove(&number)?.tracing);
-    Reply::json(
-        json!({ "stopped": args.session_id, "trace": tracing.map(|tracing| tracing.ask(Tracer::finish)).transpose()? }),
-    )
+    let trace = tracing.map(|tracing| tracing.ask(Tracer::finish)).transpose()?;
+    Reply::json(json!({ "stopped": args.session_id, "trace": trace }))
 }
 
 fn list(cx: &Cx, _: NoArgs) -> Result<Reply> {
     let entries = table(cx).entries.clone();
     let describe = |(number, Entry { session, command, .. }): (u64, Entry)| {
         let status = session.status().ok()?;
-        let (id, Size { cols, rows }) = (format!("session-{number}"), status.size);
-        Some(
-            json!({ "id": id, "command": command, "cols": cols, "rows": rows, "alive": status.exit.is_none(), "name": session.name() }),
-        )
+        Some(json!({
+            "id": format!("session-{number}"),
+            "command": command,
+            "cols": status.size.cols,
+            "rows": status.size.rows,
+            "alive": status.exit.is_none(),
+            "name": session.name(),
+        }))
     };
     Reply::json(json!({ "sessions": entries.into_iter().filter_map(describe).collect::<Vec<_>>() }))
 }

@@ -1,29 +1,23 @@
-//! Termless's screenshots and frame traces.
+//! Termless's screenshots.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::mpsc;
 
-use anyhow::{Context, Result};
-use base64::Engine;
+use anyhow::Result;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 
-use super::{entry, find, millis, wait_for};
+use super::{find, millis, wait_for};
 use crate::backend::App;
-use crate::export::{TraceFrame, TraceOptions, Tracer};
 use crate::mcp::Half::Terminal;
-use crate::mcp::tool::Effect::{Destroys, Reads, Runs};
+use crate::mcp::tool::Effect::{Destroys, Runs};
 use crate::mcp::tool::{Cx, Reply, Tool};
 use crate::render::Look;
-use crate::session::{Cancel, Name, Program, Session, Start, Wait};
+use crate::session::{Name, Program, Start, Wait};
 use crate::terminal::Size;
 use crate::tools::{ImageFormat, Shot, Subject};
 use crate::{digest, files};
-
-/// How many frames one call gives, without their pictures and with them.
-const PAGE: (usize, usize) = (200, 20);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -53,20 +47,6 @@ struct ScreenshotArgs {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct TraceArgs {
-    session_id: String,
-    /// Frames after this seq
-    since: Option<f64>,
-    /// Or frames from this time, in epoch milliseconds
-    since_ts: Option<f64>,
-    #[serde(default)]
-    include_png_bytes: bool,
-    /// Default 200, or 20 with pictures; nextSince continues
-    limit: Option<usize>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
 struct CompatArgs {
     /// A shell line
     cmd: String,
@@ -88,14 +68,6 @@ struct CompatArgs {
     keep: bool,
 }
 
-#[derive(Serialize)]
-struct WithPicture {
-    #[serde(flatten)]
-    frame: TraceFrame,
-    #[serde(rename = "pngBytes", skip_serializing_if = "Option::is_none")]
-    png_bytes: Option<String>,
-}
-
 pub fn tools() -> Vec<Tool> {
     vec![
         Tool::new(
@@ -104,12 +76,7 @@ pub fn tools() -> Vec<Tool> {
             "Get or save a PNG or SVG of a session's screen.",
             screenshot,
         ),
-        Tool::new(
-            "trace",
-            (Terminal, Reads),
-            "Get the frames of a session that was started with trace.",
-            trace,
-        ),
+        super::trace::tool(),
         Tool::new(
             "compat-screenshot",
             (Terminal, Runs),
@@ -120,7 +87,7 @@ pub fn tools() -> Vec<Tool> {
 }
 
 /// As Termless draws: the cells and nothing around them.
-fn look(cx: &Cx, font: Option<&PathBuf>) -> Result<Look> {
+pub fn look(cx: &Cx, font: Option<&PathBuf>) -> Result<Look> {
     let mut look = Look { padding: 0.0, ..Look::new(None, &cx.tools.caller.config)? };
     look.fonts.file = font.map(|path| cx.tools.caller.path(path)).or(look.fonts.file);
     Ok(look)
@@ -136,10 +103,10 @@ fn screenshot(cx: &Cx, args: ScreenshotArgs) -> Result<Reply> {
     (look.font_size, look.cell_width, look.cell_height) =
         (set(args.font_size).unwrap_or(16.0), set(args.cell_width), set(args.cell_height));
     look.scale = if format == ImageFormat::Png { set(args.dpr).unwrap_or(2.0) } else { 1.0 };
-    let sides = (args.cols.filter(|cols| *cols != 0), args.rows.filter(|rows| *rows != 0));
+    let (cols, rows) = (args.cols.filter(|cols| *cols != 0), args.rows.filter(|rows| *rows != 0));
     let picture = cx.tools.shoot(
         &Subject::Session(session.into()),
-        Shot { look, format, at_ms: None, sides, path: args.output_path },
+        Shot { look, format, at_ms: None, cols, rows, path: args.output_path },
     )?;
     let mime = if format == ImageFormat::Png { "image/png" } else { "image/svg+xml" };
     match (&picture.path, format) {
@@ -150,86 +117,6 @@ fn screenshot(cx: &Cx, args: ScreenshotArgs) -> Result<Reply> {
         (None, ImageFormat::Png) => Ok(Reply::text(&picture).with_png(&picture.bytes)),
         (None, ImageFormat::Svg) => Ok(Reply::text(String::from_utf8(picture.bytes)?)),
     }
-}
-
-type Job = Box<dyn FnOnce(&mut Tracer) + Send>;
-
-/// A tracer on a thread of its own, since an emulator cannot move between threads.
-#[derive(Clone)]
-pub struct Tracing {
-    pub dir: PathBuf,
-    jobs: mpsc::Sender<Job>,
-}
-
-impl Tracing {
-    pub fn prepare(cx: &Cx, mut options: TraceOptions, size: Size) -> Result<(TraceOptions, Look)> {
-        options.dir = cx.tools.caller.path(&options.dir);
-        let look = look(cx, options.font_path.as_ref())?;
-        options.prepare(&look, size)?;
-        Ok((options, look))
-    }
-
-    /// Keeps the trace up to date until the session ends.
-    pub fn start(cx: &Cx, session: &Session, (options, look): (TraceOptions, Look)) -> Result<Self> {
-        let (source, backend) = (session.source()?, session.meta().backend);
-        let view = backend
-            .runs_in_node()
-            .then(|| cx.tools.sessions.backends().view(backend, &source, 0))
-            .transpose()?;
-        let ((jobs, queue), (started, outcome)) = (mpsc::channel::<Job>(), mpsc::channel());
-        let tracing = Self { dir: options.dir.clone(), jobs };
-        std::thread::spawn(move || match Tracer::start(options, look, source, view) {
-            Ok(mut tracer) => started.send(Ok(())).map(|()| queue.iter().for_each(|job| job(&mut tracer))),
-            Err(error) => started.send(Err(error)),
-        });
-        outcome.recv()??;
-        let (follower, session) = (tracing.clone(), session.clone());
-        std::thread::spawn(move || {
-            session.follow(&Cancel::default(), || {
-                Ok(Some(follower.ask(Tracer::catch_up)?.unwrap_or(u64::MAX)))
-            })?;
-            follower.ask(Tracer::flush)
-        });
-        Ok(tracing)
-    }
-
-    pub fn ask<T: Send + 'static>(&self, job: fn(&mut Tracer) -> Result<T>) -> Result<T> {
-        let (answer, answered) = mpsc::channel();
-        let _ = self.jobs.send(Box::new(move |tracer| drop(answer.send(job(tracer)))));
-        answered.recv().context("the trace has stopped")?
-    }
-}
-
-fn trace(cx: &Cx, args: TraceArgs) -> Result<Reply> {
-    find(cx, &args.session_id)?;
-    let tracing = entry(cx, &args.session_id).and_then(|entry| entry.tracing);
-    let tracing = tracing
-        .context("this session has no trace; start one with trace: {dir}, or use term_read view=frames")?;
-    let wanted = |frame: &TraceFrame| match args.since_ts.filter(|ts| *ts > 0.0) {
-        Some(ts) => frame.ts as f64 >= ts,
-        None => frame.seq as f64 > args.since.unwrap_or(0.0),
-    };
-    let (frames, notes) = tracing.ask(Tracer::frames)?;
-    let (dir, mut frames) = (&tracing.dir, frames.filter(wanted));
-    let limit = args
-        .limit
-        .filter(|limit| *limit > 0)
-        .unwrap_or(if args.include_png_bytes { PAGE.1 } else { PAGE.0 })
-        .min(10 * PAGE.0);
-    let with_picture = |frame: TraceFrame| {
-        let bytes = frame
-            .png
-            .as_ref()
-            .filter(|_| args.include_png_bytes)
-            .and_then(|name| std::fs::read(dir.join(name)).ok());
-        WithPicture {
-            frame,
-            png_bytes: bytes.map(|bytes| base64::engine::general_purpose::STANDARD.encode(bytes)),
-        }
-    };
-    let page: Vec<WithPicture> = frames.by_ref().take(limit).map(with_picture).collect();
-    let next = frames.next().map(|next| next.seq - 1);
-    Reply::json(json!({ "frames": page, "count": page.len(), "nextSince": next, "notes": notes }))
 }
 
 fn compat_screenshot(cx: &Cx, args: CompatArgs) -> Result<Reply> {

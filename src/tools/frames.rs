@@ -1,0 +1,100 @@
+//! The frames of a session as text: what changed in each.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+
+use super::read::page;
+use super::status_line::StatusLine;
+use super::{ReadArgs, Report, given};
+use crate::recording::{Frame, Pace, Source};
+use crate::terminal::{Color, Row, Screen, Style};
+
+/// Short enough to show a flicker that lasts one refresh of a display.
+const FLICKER: Pace = Pace { quiet_ms: 4, longest_ms: 50 };
+
+pub(super) fn count(source: &Source) -> Result<u64> {
+    source.frames(FLICKER)?.try_fold(0, |count, frame| frame.map(|_| count + 1))
+}
+
+pub(super) fn read(
+    report: Report,
+    source: &Source,
+    args: &ReadArgs,
+    pattern: Option<&regex::Regex>,
+) -> Result<Report> {
+    let total = count(source)?;
+    let (range, mut before) = (args.range(total, "frames")?, None::<Screen>);
+    let frames = (1..range.end).zip(source.frames(FLICKER)?.map_while(Result::ok));
+    let changes = frames.filter_map(|(number, frame)| {
+        let change = range.contains(&number).then(|| describe(number, &frame, before.as_ref()));
+        before = Some(frame.screen);
+        Some((number, change.filter(|change| pattern.is_none_or(|pattern| pattern.is_match(change)))?))
+    });
+    Ok(page(report, changes, "frames").note(format!(
+        "{}; term_screenshot at_ms= shows one",
+        crate::excerpt::count(total as usize, "frame")
+    )))
+}
+
+/// The rows that differ from the frame before, allowing for a scroll.
+fn describe(number: u64, Frame { at_ms, screen, .. }: &Frame, before: Option<&Screen>) -> String {
+    let blank = Screen::blank(screen.size);
+    let before = before.unwrap_or(&blank);
+    let kept = |shift: &usize| {
+        screen
+            .rows
+            .iter()
+            .zip(before.rows.iter().skip(*shift))
+            .filter(|(new, old)| new == old && **new != blank.rows[0])
+            .count()
+    };
+    let shift = (0..before.rows.len().min(60)).rev().max_by_key(kept).unwrap_or(0);
+    let line = StatusLine::default().with("frame", number).with("at_ms", at_ms);
+    let line = line
+        .maybe("size", (screen.size != before.size).then_some(screen.size))
+        .maybe("scrolled", given(Some(shift)));
+    let cursor = if screen.cursor.visible {
+        format!("{},{}", screen.cursor.row + 1, screen.cursor.col + 1)
+    } else {
+        "hidden".into()
+    };
+    let mut text = line.maybe("cursor", (screen.cursor != before.cursor).then_some(cursor)).to_string();
+    let old_rows = before.rows.iter().skip(shift).chain(blank.rows.iter().cycle());
+    for (row, (new, old)) in (1..).zip(screen.rows.iter().zip(old_rows)).filter(|(_, (new, old))| new != old)
+    {
+        let _ = match new.text() {
+            line if line == old.text() => match restyled(new, old) {
+                Some(change) if line.is_empty() => write!(text, "\n  row {row} {change}, no text"),
+                Some(change) => write!(text, "\n  row {row} {change}: {line}"),
+                None => Ok(()),
+            },
+            line if line.is_empty() => write!(text, "\n  row {row} cleared"),
+            line => write!(text, "\n  row {row}: {line}"),
+        };
+    }
+    text
+}
+
+/// The columns whose style has changed, and what the first of them has become.
+fn restyled(new: &Row, old: &Row) -> Option<String> {
+    let styles = |row: &Row| -> Vec<Style> {
+        row.cells().flat_map(|cell| std::iter::repeat_n(cell.style, cell.width.into())).collect()
+    };
+    let (new, old) = (styles(new), styles(old));
+    let at = |styles: &[Style], col: usize| styles.get(col).copied().unwrap_or_default();
+    let changed: Vec<usize> =
+        (0..new.len().max(old.len())).filter(|col| at(&new, *col) != at(&old, *col)).collect();
+    let (first, last) = (*changed.first()?, *changed.last()?);
+    let style = at(&new, first);
+    let color = |side: &str, color: Color| match color {
+        Color::Indexed(index) => format!("{side}={index}"),
+        Color::Rgb(rgb) => format!("{side}={rgb}"),
+    };
+    let mut words: Vec<String> = style.attrs.iter_names().map(|(name, _)| name.to_lowercase()).collect();
+    words.extend(style.underline.map(|_| "underlined".into()));
+    words.extend(style.fg.map(|fg| color("fg", fg)).into_iter().chain(style.bg.map(|bg| color("bg", bg))));
+    let words = if words.is_empty() { "plain".into() } else { words.join(" ") };
+    let more = if changed.iter().all(|col| at(&new, *col) == style) { "" } else { " and other styles" };
+    Some(format!("cols {}-{} now {words}{more}", first + 1, last + 1))
+}

@@ -1,0 +1,121 @@
+//! Listing sessions.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::report::BODY_BYTES;
+use super::status_line::StatusLine;
+use super::{State, Toolbox};
+use crate::excerpt;
+use crate::recording::{Exit, SessionId};
+use crate::session::Session;
+
+/// How many finished sessions a list shows.
+const FINISHED_HERE: usize = 10;
+const FINISHED_ANYWHERE: usize = 60;
+/// How many of the newest sessions are read to find them.
+const SEARCHED: usize = 300;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListArgs {
+    /// Other projects and older sessions too
+    #[serde(default)]
+    pub all: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Listing {
+    pub sessions: Vec<Listed>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Listed {
+    pub session: String,
+    pub id: SessionId,
+    pub state: State,
+    pub exit: Option<i32>,
+    pub signal: Option<String>,
+    pub command: String,
+    pub running: Option<String>,
+    pub pid: Option<u32>,
+    pub cols: u16,
+    pub rows: u16,
+    pub cwd: PathBuf,
+    pub agent: String,
+    pub started_at: i64,
+    pub notes: Vec<String>,
+}
+
+impl Toolbox {
+    /// Live sessions, then the latest finished ones.
+    pub fn list(&self, args: ListArgs) -> Listing {
+        let wanted = |session: &Session| args.all || self.sessions.is_ours(session);
+        let mut sessions: Vec<Session> = self.sessions.live().into_iter().filter(wanted).collect();
+        let finished = self
+            .sessions
+            .all()
+            .take(SEARCHED)
+            .filter(|old| wanted(old) && sessions.iter().all(|live| live.meta().id != old.meta().id));
+        let finished: Vec<Session> =
+            finished.take(if args.all { FINISHED_ANYWHERE } else { FINISHED_HERE }).collect();
+        sessions.extend(finished);
+        Listing { sessions: sessions.iter().filter_map(Listed::of).collect() }
+    }
+}
+
+impl Listed {
+    pub fn of(session: &Session) -> Option<Self> {
+        let (meta, status) = (session.meta(), session.status().ok()?);
+        Some(Self {
+            session: meta.name.clone(),
+            id: meta.id.clone(),
+            state: State::of(&status),
+            exit: status.exit.as_ref().and_then(Exit::code),
+            signal: status.exit.as_ref().and_then(Exit::signal),
+            command: excerpt::line(&session.redact(&meta.command), 80),
+            running: status.running.map(|command| excerpt::line(&session.redact(&command.text), 80)),
+            pid: status.pid,
+            cols: status.size.cols,
+            rows: status.size.rows,
+            cwd: status.cwd,
+            agent: meta.agent.clone(),
+            started_at: meta.started_at,
+            notes: status.notes,
+        })
+    }
+}
+
+impl fmt::Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let live = self.sessions.iter().filter(|session| session.state == State::Running).count();
+        write!(f, "{}", StatusLine::default().with("sessions", self.sessions.len()).with("running", live))?;
+        let mut used = 0;
+        for (index, listed) in self.sessions.iter().enumerate() {
+            let line = StatusLine::default()
+                .with("session", &listed.session)
+                .with("state", listed.state)
+                .maybe("exit", listed.exit)
+                .maybe("signal", listed.signal.as_ref())
+                .with("id", &listed.id)
+                .maybe("pid", listed.pid)
+                .with("command", &listed.command)
+                .maybe("running", listed.running.as_ref())
+                .maybe("note", listed.notes.first())
+                .to_string();
+            used += line.len() + 1;
+            if used > BODY_BYTES {
+                return write!(
+                    f,
+                    "\n[{} more left out; `termkeep list` shows them]",
+                    self.sessions.len() - index
+                );
+            }
+            write!(f, "\n{line}")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,267 @@
+//! Tasks and their steps.
+
+use std::fmt;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::ValueEnum;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::report::BODY_BYTES;
+use super::status_line::StatusLine;
+use super::{Report, Toolbox, given};
+use crate::session::Cancel;
+use crate::store::{Id, Record};
+use crate::work::{Edit, NoteKind, StepStatus, Task, TaskStatus, TaskView};
+use crate::{clock, excerpt};
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema, ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Create,
+    #[value(alias = "show")]
+    Get,
+    List,
+    #[value(alias = "add_step")]
+    AddStep,
+    #[value(alias = "update_step")]
+    UpdateStep,
+    #[value(alias = "verify-step")]
+    Verify,
+    Note,
+    Close,
+}
+
+#[derive(Debug, Deserialize, JsonSchema, clap::Args)]
+#[serde(deny_unknown_fields)]
+pub struct TaskArgs {
+    #[arg(help = "What to do")]
+    pub action: Action,
+    /// Default: the active task
+    #[arg(long, value_name = "ID")]
+    pub task: Option<String>,
+    /// The one you last saw; needed for a change
+    #[arg(long)]
+    pub version: Option<i64>,
+    #[arg(long, help = "The step's number")]
+    pub step: Option<usize>,
+    #[arg(long, help = "Of the task or the step")]
+    pub title: Option<String>,
+    #[arg(long, help = "What the task is for")]
+    pub objective: Option<String>,
+    /// Command whose exit 0 verifies the step
+    #[arg(long)]
+    pub check: Option<String>,
+    /// Step: pending, active, done, failed, blocked. Close: completed, paused, cancelled
+    #[arg(long)]
+    pub status: Option<String>,
+    #[serde(alias = "text")]
+    #[arg(long, visible_alias = "text", help = "The text of a note")]
+    pub note: Option<String>,
+    #[arg(long, help = "The kind of note; default decision")]
+    pub kind: Option<NoteKind>,
+    #[serde(default)]
+    #[schemars(skip)]
+    #[arg(long, value_name = "MS", help = "How long verify waits for the check")]
+    pub timeout_ms: Option<u64>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum TaskResult {
+    List {
+        tasks: Vec<Record<Task>>,
+    },
+    Shown(TaskView),
+    Changed {
+        task: Id,
+        version: i64,
+        step: Option<usize>,
+        status: String,
+        check: Option<Box<Report>>,
+        note: Option<String>,
+    },
+}
+
+fn status<T: ValueEnum>(text: &str) -> Result<T> {
+    let known = || {
+        T::value_variants()
+            .iter()
+            .filter_map(T::to_possible_value)
+            .map(|value| value.get_name().to_owned())
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    T::from_str(text.trim(), true)
+        .map_err(|_| anyhow!("unknown status {text:?}; here it is one of {}", known()))
+}
+
+impl TaskResult {
+    pub fn changed(mut task: Record<Task>, step: Option<usize>) -> Self {
+        let (status, open) = (
+            task.body.status.to_string(),
+            task.body.steps.iter().filter(|step| step.status != StepStatus::Verified).count(),
+        );
+        let note = (task.body.status == TaskStatus::Completed && open > 0)
+            .then(|| format!("{} never verified", excerpt::count(open, "step")));
+        let status =
+            step.and_then(|step| task.body.step(step).ok()).map_or(status, |step| step.status.to_string());
+        Self::Changed { task: task.id, version: task.body.version, step, status, check: None, note }
+    }
+}
+
+impl Toolbox {
+    pub fn task(&self, args: TaskArgs, cancel: &Cancel) -> Result<TaskResult> {
+        let (work, version, checkout) = (self.work(), given(args.version), self.caller.checkout());
+        let step = || given(args.step).context("say which step, by its number");
+        // Such as why a step is blocked.
+        let remark = args
+            .note
+            .clone()
+            .filter(|_| args.action != Action::Note)
+            .map(|note| Edit::Note(args.kind.unwrap_or(NoteKind::Note), note));
+        let edit = match args.action {
+            Action::List => return Ok(TaskResult::List { tasks: work.tasks()? }),
+            Action::Get => {
+                return Ok(TaskResult::Shown(work.view(work.task(args.task.as_deref())?, &checkout)));
+            }
+            Action::Create => {
+                ensure!(
+                    args.check.is_none(),
+                    "a check belongs to a step; create the task, then use add_step"
+                );
+                let title = args
+                    .title
+                    .as_ref()
+                    .or(args.objective.as_ref())
+                    .context("a task needs a title or an objective")?;
+                return Ok(TaskResult::changed(
+                    work.create_task(
+                        self.memory.project()?,
+                        title,
+                        args.objective.as_ref().unwrap_or(title),
+                        None,
+                    )?,
+                    None,
+                ));
+            }
+            Action::Verify => {
+                return self.verify(
+                    work.task(args.task.as_deref())?,
+                    version,
+                    given(args.step),
+                    args.timeout_ms,
+                    cancel,
+                );
+            }
+            Action::AddStep => {
+                let status = args.status.as_deref().map(status).transpose()?.unwrap_or_default();
+                Edit::AddStep {
+                    title: args.title.or(args.objective).unwrap_or_default(),
+                    check: args.check,
+                    status,
+                    position: None,
+                    verification_type: None,
+                }
+            }
+            Action::UpdateStep => Edit::UpdateStep {
+                step: step()?,
+                title: args.title,
+                check: args.check,
+                status: args.status.as_deref().map(status).transpose()?,
+            },
+            Action::Note => {
+                let kind = args
+                    .kind
+                    .or(args.status.and_then(|kind| NoteKind::from_str(&kind, true).ok()))
+                    .unwrap_or_default();
+                Edit::Note(kind, args.note.or(args.title).or(args.objective).unwrap_or_default())
+            }
+            Action::Close => {
+                Edit::SetStatus(args.status.as_deref().map_or(Ok(TaskStatus::Completed), status)?)
+            }
+        };
+        let task = work.task(args.task.as_deref())?;
+        // A person at the command line has the task in front of them; agents work side by side.
+        let Record { id, body: Task { version: current, .. }, .. } = &task;
+        ensure!(
+            version.is_some() || self.is_cli,
+            "a change names the version that it saw; {id} is at version={current}"
+        );
+        let (task, step) = work.edit_task(task.id, version, [edit].into_iter().chain(remark))?;
+        Ok(TaskResult::changed(task, step))
+    }
+
+    fn verify(
+        &self,
+        task: Record<Task>,
+        version: Option<i64>,
+        step: Option<usize>,
+        timeout_ms: Option<u64>,
+        cancel: &Cancel,
+    ) -> Result<TaskResult> {
+        ensure!(self.runs_programs, "verify runs a command, and this server's terminal tools are disabled");
+        let step = step
+            .or_else(|| task.body.next_step().or(task.body.claimed_step()).map(|step| step.number))
+            .context("say which step, by its number")?;
+        let verdict = self.work().verify(task, version, step, self.timeout(timeout_ms, u64::MAX), cancel)?;
+        let (report, outcome) = (Report::new(&verdict.session, &verdict.outcome), &verdict.outcome);
+        let report = match outcome.finished.as_ref().filter(|_| outcome.status.exit.is_some()) {
+            Some(command) => {
+                report.with_output(&verdict.session.log(outcome), command).with_evidence(verdict.recorded)
+            }
+            None => report
+                .with_screen(&outcome.screen)
+                .note("the check is still running; verify again to wait for it"),
+        };
+        let mut result = TaskResult::changed(verdict.task, Some(step));
+        if let TaskResult::Changed { check, .. } = &mut result {
+            *check = Some(report.into());
+        }
+        Ok(result)
+    }
+}
+
+impl fmt::Display for TaskResult {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let heading = |task: &Record<Task>| {
+            StatusLine::default()
+                .with("task", task.id)
+                .with("version", task.body.version)
+                .with("status", task.body.status)
+        };
+        match self {
+            Self::Shown(view) => {
+                write!(f, "{}\n{}", heading(&view.task), excerpt::ends(&view.to_string(), BODY_BYTES))
+            }
+            Self::List { tasks } => {
+                write!(f, "tasks={}", tasks.len())?;
+                tasks.iter().take(40).try_for_each(|task| {
+                    let verified =
+                        task.body.steps.iter().filter(|step| step.status == StepStatus::Verified).count();
+                    let line =
+                        heading(task).with("verified", format!("{verified}/{}", task.body.steps.len()));
+                    write!(
+                        f,
+                        "\n{line} {} ({})",
+                        excerpt::line(&task.body.title, 100),
+                        clock::age(task.body.updated_at)
+                    )
+                })
+            }
+            Self::Changed { task, version, step, status, check, note } => {
+                write!(
+                    f,
+                    "{}",
+                    StatusLine::default()
+                        .with("task", task)
+                        .with("version", version)
+                        .maybe("step", *step)
+                        .with("status", status)
+                )?;
+                check.iter().try_for_each(|report| write!(f, " {report}"))?;
+                note.iter().try_for_each(|note| write!(f, "\n[{note}]"))
+            }
+        }
+    }
+}
