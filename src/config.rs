@@ -126,7 +126,8 @@ impl Config {
             let warning = format!("{} does not exist, so it sets nothing", file.display());
             return Ok(Self { warnings: vec![warning], ..own });
         };
-        let (patterns, allow_raw) = (own.redact.patterns.clone(), own.redact.allow_raw);
+        let patterns = own.redact.patterns.clone();
+        let allow_raw = own.redact.allow_raw;
         if is_yaml(file) {
             config = Self { redact: config.redact, ..own };
         }

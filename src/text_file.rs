@@ -60,7 +60,8 @@ pub fn each_line(
     reader: &mut (impl BufRead + ?Sized),
     mut each: impl FnMut(usize, &str, LineEnd) -> Result<()>,
 ) -> Result<()> {
-    let (mut line, mut number) = (Vec::new(), 0);
+    let mut line = Vec::new();
+    let mut number = 0;
     while let Some(end) = read_line(reader, &mut line)? {
         number += 1;
         if end == LineEnd::TooLong {

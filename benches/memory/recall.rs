@@ -32,7 +32,8 @@ fn recall_at<'a>(
     ranked: impl Iterator<Item = &'a String>,
     gold: impl Iterator<Item = &'a String>,
 ) -> f64 {
-    let (gold, mut seen) = (gold.collect::<HashSet<_>>(), HashSet::new());
+    let gold = gold.collect::<HashSet<_>>();
+    let mut seen = HashSet::new();
     let found = ranked.filter(|item| seen.insert(*item)).take(k).filter(|item| gold.contains(item)).count();
     found as f64 / gold.len().max(1) as f64
 }

@@ -13,7 +13,8 @@ fn measure(name: &str, rounds: usize, work: impl FnMut(usize) -> Duration) {
 }
 
 pub fn run(traces: usize) {
-    let (sandbox, mut history) = (Sandbox::new(), History(Random(1)));
+    let sandbox = Sandbox::new();
+    let mut history = History(Random(1));
     sandbox.commit("start");
     let file = sandbox.root.join("history.jsonl");
     history.write(&file, traces);
@@ -69,7 +70,8 @@ fn hooks(sandbox: &Sandbox, history: &mut History) {
 
 fn commands(sandbox: &Sandbox) {
     let run = |client: &Client| time(|| client.call("term_run", json!({"command": "true"})));
-    let (with, without) = (sandbox.mcp(&[]), sandbox.mcp(&["--disable", "memory"]));
+    let with = sandbox.mcp(&[]);
+    let without = sandbox.mcp(&["--disable", "memory"]);
     let [with, without] = interleaved(300, [&mut |_| run(&with), &mut |_| run(&without)]);
     println!("{:<34}{:>10}", "term_run true, remembered", millis(with));
     println!("{:<34}{:>10}", "term_run true, --disable memory", millis(without));

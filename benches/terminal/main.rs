@@ -60,7 +60,8 @@ fn rested<T>(work: impl FnOnce() -> T) -> Duration {
 
 /// From launching `script` to having the screen on which it has printed `END`.
 fn race(sandbox: &Sandbox, work: &str, script: &str, rounds: usize) {
-    let (mut server, mut tmux) = (Server::start(sandbox), Tmux::start(sandbox));
+    let mut server = Server::start(sandbox);
+    let mut tmux = Tmux::start(sandbox);
     let [own, tmux, bare] = interleaved(
         rounds,
         [
@@ -113,8 +114,9 @@ fn latency(sandbox: &Sandbox) {
     compare("  a server's first, with no spare host", interleaved(51, [first_launch])[0], &[]);
 
     sandbox.write("answer", "echo END; while read line; do echo \"got $line.\"; done");
-    let (mut server, mut tmux, mut pty) =
-        (Server::start(sandbox), Tmux::start(sandbox), BarePty::launch(sandbox, "answer"));
+    let mut server = Server::start(sandbox);
+    let mut tmux = Tmux::start(sandbox);
+    let mut pty = BarePty::launch(sandbox, "answer");
     launch(&mut server, "answer", "answer", "END");
     tmux.launch("answer");
     tmux.screen_with("END");
@@ -155,7 +157,8 @@ fn flood(sandbox: &Sandbox) {
     sandbox.write("flood", "exec yes 'a line of a flood that never ends'");
     let mut server = Server::start(sandbox);
     launch(&mut server, "other", "flood", "flood");
-    let (mut lists, mut interrupts) = (Vec::new(), Vec::new());
+    let mut lists = Vec::new();
+    let mut interrupts = Vec::new();
     for _ in 0..21 {
         launch(&mut server, "own", "flood", "flood");
         lists.push(time(|| server.call("term_list", json!({})).has("running=2")));

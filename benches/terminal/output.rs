@@ -24,7 +24,8 @@ const WORDS: [&str; 16] = [
 ];
 
 fn fill(bytes: usize, mut add: impl FnMut(&mut String, &mut Random)) -> String {
-    let (mut text, mut random) = (String::with_capacity(bytes + (1 << 16)), Random(1));
+    let mut text = String::with_capacity(bytes + (1 << 16));
+    let mut random = Random(1);
     while text.len() < bytes {
         add(&mut text, &mut random);
     }

@@ -95,7 +95,8 @@ impl BarePty {
     }
 
     pub fn wait_for(&mut self, text: &str) {
-        let (finder, mut kept) = (memmem::Finder::new(text), 0);
+        let finder = memmem::Finder::new(text);
+        let mut kept = 0;
         loop {
             let len = kept + self.master.read(&mut self.buffer[kept..]).unwrap();
             if finder.find(&self.buffer[..len]).is_some() {

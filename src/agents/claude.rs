@@ -52,8 +52,8 @@ pub fn read(transcript: &mut Transcript, line: &[u8]) -> Result<Parsed> {
     let line: WireLine = wire::parse(line)?;
     let origin = &mut transcript.origin;
     origin.set_time(line.timestamp.as_deref());
-    (origin.session, origin.cwd) =
-        (line.session_id.unwrap_or(origin.session.clone()), line.cwd.unwrap_or(origin.cwd.clone()));
+    origin.session = line.session_id.unwrap_or(origin.session.clone());
+    origin.cwd = line.cwd.unwrap_or(origin.cwd.clone());
     origin.turn = line.prompt_id.or(origin.turn.take());
     let event_type = match line.kind.as_str() {
         "user" if line.is_compact_summary == Some(true) => EventType::Compaction,
@@ -86,7 +86,8 @@ fn tool_block(transcript: &mut Transcript, block: &Value) -> Option<Capture> {
     }
     let id = block["tool_use_id"].as_str()?;
     let (name, input) = transcript.calls.remove(id)?;
-    let (output, failed) = (text_of(&block["content"]), block["is_error"] == true);
+    let output = text_of(&block["content"]);
+    let failed = block["is_error"] == true;
     if failed && NOT_RUN.iter().any(|start| output.starts_with(start)) {
         return None;
     }

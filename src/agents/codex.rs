@@ -86,7 +86,8 @@ pub fn read(transcript: &mut Transcript, line: &[u8]) -> Result<Parsed> {
 /// Codex's hooks give no exit code, but the end of its rollout file may hold it already.
 pub fn exit_of(rollout: &Path, call: &str) -> Option<i32> {
     let size = rollout.metadata().ok().filter(|meta| meta.is_file())?.len();
-    let (mut file, mut tail) = (File::open(rollout).ok()?, Vec::new());
+    let mut file = File::open(rollout).ok()?;
+    let mut tail = Vec::new();
     file.seek(SeekFrom::Start(size.saturating_sub(TAIL_BYTES)))
         .and_then(|_| file.read_to_end(&mut tail))
         .ok()?;
@@ -104,7 +105,8 @@ pub fn exit_of(rollout: &Path, call: &str) -> Option<i32> {
 
 /// Fails with the item's type if that is unknown.
 fn item_event<'a>(transcript: &mut Transcript, item: &'a Value) -> Result<Option<Capture>, &'a str> {
-    let (origin, id) = (&transcript.origin, item["call_id"].as_str().or(item["id"].as_str()));
+    let origin = &transcript.origin;
+    let id = item["call_id"].as_str().or(item["id"].as_str());
     let text = || {
         ["message", "content", "text", "last_agent_message"]
             .into_iter()

@@ -78,7 +78,8 @@ fn note_heard(home: &Home, agent: Agent) -> Result<()> {
 
 /// Reads one event, and does not wait for the end of the input once that is whole.
 pub fn read(mut input: impl Read) -> Result<WireEvent> {
-    let (mut payload, mut chunk) = (Vec::new(), vec![0; 1 << 16]);
+    let mut payload = Vec::new();
+    let mut chunk = vec![0; 1 << 16];
     loop {
         let read = input.read(&mut chunk)?;
         payload.extend_from_slice(&chunk[..read]);
@@ -116,9 +117,10 @@ fn respond(agent: Agent, event: WireEvent) -> Result<Option<String>> {
         at: clock::now_ms(),
         turn: event.prompt_id.clone().or(event.turn_id.clone()),
     };
-    let (name, prompt) = (event.hook_event_name, event.prompt.clone().unwrap_or_default());
-    let (memory, sessions) =
-        (Memory::new(caller.clone(), Duration::ZERO), Sessions::for_command(caller.clone()));
+    let name = event.hook_event_name;
+    let prompt = event.prompt.clone().unwrap_or_default();
+    let memory = Memory::new(caller.clone(), Duration::ZERO);
+    let sessions = Sessions::for_command(caller.clone());
     // Even if the event is lost to a full disk, the agent can still be told what is known.
     let _ = capture(&origin, event).map(|capture| spool(&memory, capture));
     let _ = note_heard(&caller.home, agent);
@@ -146,7 +148,8 @@ fn spool(memory: &Memory, capture: Capture) -> Result<()> {
         return memory.spool(capture);
     };
     memory.spool(capture.clone())?;
-    let (project, mut earlier) = (memory.project()?, 0);
+    let project = memory.project()?;
+    let mut earlier = 0;
     while let Some(stored) =
         memory.captured(project, &capture.session, &repeated(&capture.identity, earlier))?
         && turn_of(&stored.body).is_some_and(|other| other != turn)

@@ -50,7 +50,8 @@ pub fn read_database(
     mut each: impl FnMut(Result<Parsed>) -> Result<()>,
 ) -> Result<u64> {
     let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    let (mut latest, mut understood) = (since.cast_signed(), false);
+    let mut latest = since.cast_signed();
+    let mut understood = false;
     for (table, query) in QUERIES {
         let changed = if database
             .column_exists(None::<&str>, table, "time_updated")
@@ -121,7 +122,8 @@ fn part(origin: &Origin, role: &str, part: &Value) -> Option<Capture> {
             part["text"].as_str()?,
         );
     }
-    let (state, name) = (&part["state"], part["tool"].as_str().or(part["name"].as_str())?);
+    let state = &part["state"];
+    let name = part["tool"].as_str().or(part["name"].as_str())?;
     let (output, exit) = match state["status"].as_str()? {
         "completed" => (
             state.get("output").cloned().unwrap_or_else(|| text_of(&state["content"]).into()),

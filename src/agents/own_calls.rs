@@ -18,7 +18,8 @@ const PLAIN_TOOLS: &str = "start stop press type text wait screenshot trace comp
 const SESSION_ARGUMENTS: [&str; 4] = ["sessionId", "name", "command", "cmd"];
 
 pub fn is_termkeep(trace: &Trace) -> bool {
-    let (name, input) = (trace.tool_name.as_deref().unwrap_or_default().to_lowercase(), &trace.tool_input);
+    let name = trace.tool_name.as_deref().unwrap_or_default().to_lowercase();
+    let input = &trace.tool_input;
     let command = trace.run.as_ref().map(|run| run.command.as_str());
     is_own_tool(&name, input)
         || command.is_some_and(runs_termkeep)

@@ -39,12 +39,11 @@ fn child(parent: &CstObject, name: &str) -> Result<CstObject> {
 }
 
 fn remove_if_empty(parent: &CstObject, name: &str) {
-    let empty = |value: Value| value == json!({}) || value == json!([]);
-    parent
-        .get(name)
-        .filter(|entry| entry.to_serde_value().is_some_and(empty))
-        .into_iter()
-        .for_each(|entry| entry.remove());
+    if let Some(entry) = parent.get(name)
+        && entry.to_serde_value().is_some_and(|value| value == json!({}) || value == json!([]))
+    {
+        entry.remove();
+    }
 }
 
 /// Sets or removes termkeep's entry under `section`. An entry that already starts the same program
@@ -101,7 +100,8 @@ pub fn json_hooks(text: &str, events: &[&str], suffix: &str, command: Option<&st
                 .into_iter()
                 .filter(|hook| command_of(hook).is_some())
                 .partition(|hook| command_of(hook).as_deref() == command);
-            (present, changed) = (present || !current.is_empty(), changed || !outdated.is_empty());
+            present = present || !current.is_empty();
+            changed = changed || !outdated.is_empty();
             match outdated.len() {
                 0 => {}
                 all if all == hooks.elements().len() => group.remove(),

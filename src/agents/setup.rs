@@ -63,7 +63,8 @@ pub fn plan(agent: Agent, binary: Option<&Path>) -> Result<Vec<Change>> {
     let program = binary
         .map(|binary| binary.to_str().context("the path of the termkeep binary is not UTF-8"))
         .transpose()?;
-    let (folder, suffix) = (agent.folder()?, format!(" hook {agent}"));
+    let folder = agent.folder()?;
+    let suffix = format!(" hook {agent}");
     let hook = program.map(|program| shell::quote(program) + &suffix);
     let stdio = |path: PathBuf| {
         let entry = program.map(|program| {

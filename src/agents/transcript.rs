@@ -41,7 +41,9 @@ impl Transcript {
         let read = if self.origin.agent == Agent::Codex { codex::read } else { claude::read };
         let mut parsed = read(self, line)?;
         if let Parsed::Events(captures) = &mut parsed {
-            captures.iter_mut().for_each(|capture| self.count_repeat(capture));
+            for capture in captures {
+                self.count_repeat(capture);
+            }
         }
         Ok(parsed)
     }
@@ -50,7 +52,8 @@ impl Transcript {
         let Some(turn) = turn_of(&capture.trace) else { return };
         let (last, earlier) = self.said.entry(capture.identity.clone()).or_insert((turn.into(), 0));
         if last != turn {
-            (*last, *earlier) = (turn.into(), *earlier + 1);
+            *last = turn.into();
+            *earlier = *earlier + 1;
         }
         capture.identity = repeated(&capture.identity, *earlier);
     }

@@ -23,7 +23,8 @@ impl Combining {
         if self.run == 0 && (text.is_ascii() || !text.chars().any(combines)) {
             return text.into();
         }
-        let (mut kept, mut at) = (String::with_capacity(text.len()), 0);
+        let mut kept = String::with_capacity(text.len());
+        let mut at = 0;
         for (kind, range) in sequences(text) {
             kept.extend(text[at..range.start].chars().filter(|c| self.admits(*c)));
             // This one repeats the last character.

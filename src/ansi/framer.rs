@@ -28,7 +28,8 @@ impl Framer {
     pub fn feed(&mut self, mut bytes: &[u8], mut emit: impl FnMut(Piece)) {
         if self.discarding {
             let Some(end) = bytes.iter().position(|&byte| ends_string(byte)) else { return };
-            (bytes, self.discarding) = (&bytes[end..], false);
+            bytes = &bytes[end..];
+            self.discarding = false;
         }
         let mut emit = |piece: Piece| match piece {
             Piece::Text(text) => emit(Piece::Text(&self.combining.limit(text))),
@@ -61,7 +62,8 @@ impl Framer {
 
 /// Emits all that is whole, and returns how many bytes that was.
 fn split(bytes: &[u8], emit: &mut impl FnMut(Piece)) -> usize {
-    let (mut start, mut at) = (0, 0);
+    let mut start = 0;
+    let mut at = 0;
     let end = loop {
         let Some(offset) = find(&bytes[at..], ESC, ESC) else {
             break bytes.len() - torn_character(&bytes[at..]);

@@ -65,7 +65,8 @@ fn ends_string(byte: u8) -> bool {
 
 /// Every sequence of framed text, with the bytes that it takes.
 pub fn sequences(text: &str) -> impl Iterator<Item = (Sequence<'_>, std::ops::Range<usize>)> {
-    let (bytes, mut at) = (text.as_bytes(), 0);
+    let bytes = text.as_bytes();
+    let mut at = 0;
     std::iter::from_fn(move || {
         let start = at + find(&bytes[at..], ESC, ESC)?;
         let (kind, len) = sequence(&bytes[start..]).unwrap_or((Sequence::Broken, bytes.len() - start));
@@ -93,7 +94,8 @@ pub fn numbers(params: &[u8]) -> impl Iterator<Item = u32> {
 
 /// Framed text with only the sequences that `keep` accepts.
 pub fn retain(text: &str, keep: impl Fn(Sequence) -> bool) -> String {
-    let (mut kept, mut at) = (String::with_capacity(text.len()), 0);
+    let mut kept = String::with_capacity(text.len());
+    let mut at = 0;
     for (_, range) in sequences(text).filter(|(kind, _)| !keep(*kind)) {
         kept.push_str(&text[at..range.start]);
         at = range.end;

@@ -143,7 +143,8 @@ impl Window {
 
     /// Its contents once they have stopped changing. There is no fallback to the whole desktop.
     pub fn capture(&self) -> Result<Image> {
-        let (began, mut last) = (Instant::now(), None);
+        let began = Instant::now();
+        let mut last = None;
         loop {
             std::thread::sleep(GLANCE);
             let image = if MACOS { self.capture_macos() } else { self.capture_x11() };

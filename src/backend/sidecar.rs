@@ -133,8 +133,9 @@ impl View {
         from_ms: u64,
     ) -> Result<Self> {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        let (id, events, Palette { foreground, background, ansi }) =
-            (NEXT.fetch_add(1, Ordering::Relaxed), source.events(from_ms)?, Palette::DEFAULT);
+        let id = NEXT.fetch_add(1, Ordering::Relaxed);
+        let events = source.events(from_ms)?;
+        let Palette { foreground, background, ansi } = Palette::DEFAULT;
         let palette = [foreground, background]
             .iter()
             .chain(&ansi)
@@ -146,7 +147,8 @@ impl View {
     }
 
     pub fn screen_at(&mut self, at_ms: u64) -> Result<Screen> {
-        let (id, mut sidecar) = (self.id, self.sidecar.lock());
+        let id = self.id;
+        let mut sidecar = self.sidecar.lock();
         let mut sent = Ok(());
         while sent.is_ok()
             && let Some(event) = self.ahead.take().map(Ok).or_else(|| self.events.next()).transpose()?
@@ -158,8 +160,8 @@ impl View {
             match event.data {
                 Data::Output(text) => sent = sidecar.send(&Request::Write { id, text: &text }),
                 Data::Resize(size) => {
-                    (self.size, sent) =
-                        (size, sidecar.send(&Request::Resize { id, cols: size.cols, rows: size.rows }))
+                    self.size = size;
+                    sent = sidecar.send(&Request::Resize { id, cols: size.cols, rows: size.rows });
                 }
                 Data::Marker(_) | Data::Exit(_) => {}
             }
@@ -195,6 +197,8 @@ fn row(WireRow { mut cells, wrapped }: WireRow) -> Row {
     while cells.pop_if(|(text, _, style)| !wrapped && text == " " && !style.shows_on_blank()).is_some() {}
     let mut row = Row::default();
     row.wrapped = wrapped;
-    cells.iter().for_each(|(text, width, style)| row.push(text, *width, *style));
+    for (text, width, style) in &cells {
+        row.push(text, *width, *style);
+    }
     row
 }

@@ -88,12 +88,16 @@ fn connect(session: &Session, watch: bool) -> Result<Parting> {
     let _raw = RawMode::enter();
     let window = Arc::new(Mutex::new(Some(io::stdout())));
     let (done, parting) = mpsc::channel();
-    let (resized, signalled) = (session.clone(), done.clone());
+    let resized = session.clone();
+    let signalled = done.clone();
     std::thread::spawn(move || {
-        signals.forever().take_while(|signal| *signal == SIGWINCH).for_each(|_| drop(fit(&resized)));
+        for _ in signals.forever().take_while(|signal| *signal == SIGWINCH) {
+            let _ = fit(&resized);
+        }
         signalled.send(Parting::Signalled)
     });
-    let (typed, detached) = (session.clone(), done.clone());
+    let typed = session.clone();
+    let detached = done.clone();
     std::thread::spawn(move || forward_keys(&typed, watch).then(|| detached.send(Parting::Detached)));
     let shared = window.clone();
     std::thread::spawn(move || done.send(show(mirror, &shared)));
@@ -106,7 +110,8 @@ fn connect(session: &Session, watch: bool) -> Result<Parting> {
 fn forward_keys(session: &Session, watch: bool) -> bool {
     let send =
         |bytes: &[u8]| drop(session.send(Input::Bytes(bytes.into()), Wait::default(), &Cancel::default()));
-    let (mut buffer, mut mid_line) = ([0; 4096], false);
+    let mut buffer = [0; 4096];
+    let mut mid_line = false;
     while let Ok(len @ 1..) = io::stdin().read(&mut buffer) {
         let keys = &buffer[..len];
         mid_line = !keys.ends_with(b"\n");

@@ -23,7 +23,8 @@ pub enum Source {
 }
 
 pub fn run(tools: &Toolbox, source: Source, path: Option<PathBuf>) -> Result<Tally> {
-    let (bar, memory) = (output::progress("importing", 1), &tools.memory);
+    let bar = output::progress("importing", 1);
+    let memory = &tools.memory;
     let progress = &|done, total| bar.update(|state| (state.set_len(total), state.set_pos(done)).0);
     let tally = match source {
         Source::ClaudeCode => import::transcripts(memory, Agent::ClaudeCode, path, progress)?,

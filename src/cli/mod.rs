@@ -68,7 +68,9 @@ enum Command {
 impl Global {
     fn caller(&self) -> Result<Caller> {
         let caller = Caller::new(self.config.as_deref(), self.no_redact)?;
-        caller.config.warnings.iter().for_each(|warning| output::remark(&format!("warning: {warning}")));
+        for warning in &caller.config.warnings {
+            output::remark(&format!("warning: {warning}"));
+        }
         Ok(caller)
     }
 

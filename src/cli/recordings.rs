@@ -127,8 +127,8 @@ impl LookArgs {
             scale: self.scale,
             ..Look::new(self.theme.as_deref(), &tools.caller.config)?
         };
-        (look.fonts.file, look.fonts.system) =
-            (self.font.or(look.fonts.file), look.fonts.system || self.system_fonts);
+        look.fonts.file = self.font.or(look.fonts.file);
+        look.fonts.system = look.fonts.system || self.system_fonts;
         Ok(look)
     }
 }
@@ -169,8 +169,8 @@ impl Command {
             }
             Self::Replay { which, tempo } => replay::play(&subject(which)?.source()?, &tempo),
             Self::Export { which, output, format, cast_version, tempo, look } => {
-                let (format, source) =
-                    (format.map_or_else(|| Format::of(&output), Ok)?, subject(which)?.source()?);
+                let format = format.map_or_else(|| Format::of(&output), Ok)?;
+                let source = subject(which)?.source()?;
                 let bar = output::progress("exporting", source.duration_ms()?);
                 let export = Export::new(&source, look.look(tools)?);
                 let export = Export {
@@ -231,7 +231,8 @@ impl Command {
                 })
             }
             Self::Mirror { session, progress, until_ms } => {
-                let (_raw, mut input) = (super::raw_mode::RawMode::enter(), io::stdin().lock());
+                let _raw = super::raw_mode::RawMode::enter();
+                let mut input = io::stdin().lock();
                 tools.sessions.find(&session)?.mirror_in_window(
                     until_ms,
                     &progress,

@@ -26,8 +26,9 @@ pub fn play(source: &Source, tempo: &Tempo) -> Result<ExitCode> {
             io::stdin().lock().bytes().map_while(Result::ok).try_for_each(|key| sender.send(key))
         });
     }
-    let (mut clock, mut last_ms, mut out) =
-        (Clock { keys, due: Instant::now(), paused: false }, 0, io::stdout());
+    let mut clock = Clock { keys, due: Instant::now(), paused: false };
+    let mut last_ms = 0;
+    let mut out = io::stdout();
     for event in events {
         let event = event?;
         let pause_ms = event.at_ms.saturating_sub(std::mem::replace(&mut last_ms, event.at_ms));

@@ -48,7 +48,9 @@ pub fn run(Setup { mut agents, yes, dry_run, undo }: Setup, out: Output) -> Resu
     }
     let apply = !changes.is_empty() && !dry_run && (yes || confirmed()?);
     if apply {
-        changes.iter().try_for_each(|change| change.apply(!undo))?;
+        for change in &changes {
+            change.apply(!undo)?;
+        }
     }
     let summary = plans.iter().map(|(agent, changes)| match (changes.is_empty(), apply, undo) {
         (true, _, true) => format!("{agent}: termkeep is not set up; nothing to undo."),

@@ -217,8 +217,9 @@ impl Command {
                 timeout,
                 command,
             }) => {
-                let (awaited, env, timeout_ms) =
-                    (wait_for.is_some(), env.into_iter().collect(), timeout.timeout_ms);
+                let awaited = wait_for.is_some();
+                let env = env.into_iter().collect();
+                let timeout_ms = timeout.timeout_ms;
                 let args = StartArgs {
                     command: None,
                     session,
@@ -313,9 +314,9 @@ fn run(tools: &Toolbox, out: Output, args: RunArgs) -> Result<ExitCode> {
     let report = report?;
     out.print(&report, |report| report.body().unwrap_or_default())?;
     if !out.json {
-        std::iter::once(report.status_line().to_string())
-            .chain(report.remarks())
-            .for_each(|line| output::remark(&line));
+        for line in std::iter::once(report.status_line().to_string()).chain(report.remarks()) {
+            output::remark(&line);
+        }
     }
     Ok(if unfinished { STILL_RUNNING.into() } else { exit_code(report.status) })
 }

@@ -73,8 +73,8 @@ impl Command {
             Self::Gc { dry_run, max_age_days, total_mb } => {
                 let tools = global.tools()?;
                 let mut caps = tools.caller.config.storage.clone();
-                (caps.max_age_days, caps.total_mb) =
-                    (max_age_days.unwrap_or(caps.max_age_days), total_mb.unwrap_or(caps.total_mb));
+                caps.max_age_days = max_age_days.unwrap_or(caps.max_age_days);
+                caps.total_mb = total_mb.unwrap_or(caps.total_mb);
                 return out.print(&upkeep::sweep(tools.work(), &caps, dry_run)?, swept);
             }
             // The generator panics on a closed pipe, so it writes to memory.
@@ -107,8 +107,9 @@ fn man_page(out: &mut Vec<u8>) -> Result<()> {
             .render_help()
             .to_string();
         writeln!(out, ".SS {}\n.nf", command.get_bin_name().unwrap_or_default())?;
-        help.lines()
-            .try_for_each(|line| writeln!(out, "\\&{}", line.replace('\\', "\\e").replace('-', "\\-")))?;
+        for line in help.lines() {
+            writeln!(out, "\\&{}", line.replace('\\', "\\e").replace('-', "\\-"))?;
+        }
         writeln!(out, ".fi")?;
     }
     Ok(writeln!(
@@ -148,10 +149,8 @@ fn swept(sweep: &Sweep) -> String {
     } else {
         output::table(["SESSION", "ID", "ENDED", "SIZE", "CAP"], rows) + "\n"
     };
-    let (verb, count) = (
-        if sweep.dry_run { "Would remove" } else { "Removed" },
-        excerpt::count(sweep.removed.len(), "recording"),
-    );
+    let verb = if sweep.dry_run { "Would remove" } else { "Removed" };
+    let count = excerpt::count(sweep.removed.len(), "recording");
     let held = (sweep.held_back > 0).then(|| {
         format!(" {} more stay until their commands are in memory; see `termkeep doctor`.", sweep.held_back)
     });

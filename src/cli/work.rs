@@ -102,10 +102,11 @@ impl Command {
                         tools.handoff(args).map(|record| (json!(record), record.body.markdown(record.at)))?
                     }
                 };
-                output
-                    .iter()
-                    .try_for_each(|path| files::replace(path, files::SHARED, markdown.as_bytes()))?;
-                (result["markdown"], result["path"]) = (json!(markdown), json!(output));
+                if let Some(path) = &output {
+                    files::replace(path, files::SHARED, markdown.as_bytes())?;
+                }
+                result["markdown"] = json!(markdown);
+                result["path"] = json!(output);
                 out.print(&result, |_| output.map_or(markdown, |path| path.display().to_string()))
             }
         }
@@ -119,7 +120,8 @@ fn task(tools: &Toolbox, out: Output, args: TaskArgs, confirm: bool) -> Result<E
             std::env::var_os(SESSION_VARIABLE).is_none(),
             "--confirm is a person's word, and agents can type in this terminal; run it in one of your own"
         );
-        let (work, step) = (tools.work(), args.step.context("say which step, with --step")?);
+        let work = tools.work();
+        let step = args.step.context("say which step, with --step")?;
         return out.show(&TaskResult::changed(
             work.confirm(work.task(args.task.as_deref())?.id, args.version, step)?,
             Some(step),

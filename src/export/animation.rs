@@ -41,8 +41,11 @@ pub fn gif(export: &Export, out: &mut dyn Write) -> Result<()> {
         strips: HashMap::new(),
         pixels: vec![0; width as usize * height as usize],
     };
-    let (mut batch, mut shown_ms, mut owed_ms) = (Vec::<gif::Frame>::new(), None, 0.0);
-    let (mut frames, mut rest_until_ms) = (export.source.frames(pace)?.peekable(), 0);
+    let mut batch = Vec::<gif::Frame>::new();
+    let mut shown_ms = None;
+    let mut owed_ms = 0.0;
+    let mut frames = export.source.frames(pace)?.peekable();
+    let mut rest_until_ms = 0;
     while let Some(frame) = frames.next().transpose()? {
         (export.progress)(frame.at_ms);
         if frames.peek().is_some_and(|next| next.as_ref().is_ok_and(|next| next.at_ms < rest_until_ms)) {
@@ -64,8 +67,12 @@ pub fn gif(export: &Export, out: &mut dyn Write) -> Result<()> {
         batch.push(next);
         shown_ms = Some(frame.at_ms);
     }
-    batch.extend(shown_ms.is_none().then(|| canvas.update(&Screen::blank(size), size, true)).flatten());
-    batch.last_mut().into_iter().for_each(|last| last.delay = (LAST_FRAME_MS / 10) as u16);
+    if shown_ms.is_none() {
+        batch.extend(canvas.update(&Screen::blank(size), size, true));
+    }
+    if let Some(last) = batch.last_mut() {
+        last.delay = (LAST_FRAME_MS / 10) as u16;
+    }
     write_batch(&mut encoder, &mut batch)?;
     Ok(encoder.into_inner().map(|_| ())?)
 }
@@ -83,7 +90,9 @@ fn write_batch(encoder: &mut gif::Encoder<&mut dyn Write>, batch: &mut Vec<gif::
 /// The largest size that the terminal had, and a palette for what it showed, background first.
 fn survey(export: &Export, pace: Pace) -> Result<(Size, Vec<Rgb>)> {
     let theme = &export.look.theme;
-    let (mut size, mut uses, mut before) = (export.source.events(0)?.header.size, HashMap::new(), Vec::new());
+    let mut size = export.source.events(0)?.header.size;
+    let mut uses = HashMap::new();
+    let mut before = Vec::new();
     uses.insert((theme.palette.foreground, theme.palette.background), usize::MAX / 2);
     uses.insert((theme.cursor_text(), theme.cursor()), usize::MAX / 4);
     for frame in export.source.frames(pace)? {
@@ -103,7 +112,8 @@ fn survey(export: &Export, pace: Pace) -> Result<(Size, Vec<Rgb>)> {
     let edges = [&[85, 170][..], &[42, 128, 212]].into_iter().flat_map(|steps| {
         pairs.iter().flat_map(move |((fg, bg), _)| steps.iter().map(|step| bg.mix(*fg, *step)))
     });
-    let (mut colors, apart) = (Vec::new(), if pairs.len() > 200 { 400 } else { 12 });
+    let mut colors = Vec::new();
+    let apart = if pairs.len() > 200 { 400 } else { 12 };
     for color in solid.chain(edges) {
         if colors.len() < 256 && colors.iter().all(|known| distance(*known, color) > apart) {
             colors.push(color);
@@ -130,10 +140,8 @@ struct Canvas {
 
 impl Canvas {
     fn strip(&mut self, row: Row, cursor: Option<Cursor>) -> Rc<[u8]> {
-        let (key, len) = (
-            (row, cursor.map(|cursor| Cursor { row: 0, ..cursor })),
-            self.width * self.metrics.cell_height as usize,
-        );
+        let key = (row, cursor.map(|cursor| Cursor { row: 0, ..cursor }));
+        let len = self.width * self.metrics.cell_height as usize;
         if let Some(strip) = self.strips.get(&key) {
             return strip.clone();
         }
@@ -163,8 +171,8 @@ impl Canvas {
 
     /// Draws `screen`, and returns the rectangle that changed, or all of it if `whole`.
     fn update(&mut self, screen: &Screen, size: Size, whole: bool) -> Option<gif::Frame<'static>> {
-        let (width, mut changed) =
-            (self.width, whole.then(|| [0, 0, self.width, self.pixels.len() / self.width]));
+        let width = self.width;
+        let mut changed = whole.then(|| [0, 0, self.width, self.pixels.len() / self.width]);
         for index in 0..usize::from(size.rows) {
             let strip = self
                 .strip(screen.rows.get(index).cloned().unwrap_or_default(), render::cursor_in(screen, index));

@@ -40,11 +40,9 @@ fn columns(row: &Row, cols: u16, plain_underlines: bool) -> Vec<(&str, Option<In
         let blank =
             paint.text == " " && paint.ink.bg == theme.palette.background && paint.ink.underline.is_none();
         let texts = std::iter::once(paint.text).chain(std::iter::repeat("")).take(paint.width.into());
-        columns
-            .iter_mut()
-            .skip(paint.col.into())
-            .zip(texts)
-            .for_each(|(column, text)| *column = (text, (!blank).then_some(paint.ink)));
+        for (column, text) in columns.iter_mut().skip(paint.col.into()).zip(texts) {
+            *column = (text, (!blank).then_some(paint.ink));
+        }
     }
     columns
 }
@@ -70,7 +68,8 @@ impl Comparison {
         // ghostty-web tells only that a cell is underlined, which is no disagreement about how.
         let plain = backends.contains(&Backend::Ghostty);
         let backends = backends.map(|backend| backend.to_string());
-        let ([a, b], mut differences) = (&screens, Vec::new());
+        let [a, b] = &screens;
+        let mut differences = Vec::new();
         for (row, (left, right)) in (1..).zip(a.rows.iter().zip(&b.rows)) {
             for (col, (left, right)) in (1..)
                 .zip(columns(left, a.size.cols, plain).iter().zip(&columns(right, a.size.cols, plain)))
@@ -91,14 +90,14 @@ impl Comparison {
     /// Both screens next to each other under their names, with the differing cells marked.
     pub fn side_by_side(&self) -> Screen {
         let Size { cols, rows } = self.screens[0].size;
-        let (dim, bold) = (
-            Style { attrs: Attrs::DIM, ..Style::default() },
-            Style { attrs: Attrs::BOLD, ..Style::default() },
-        );
+        let dim = Style { attrs: Attrs::DIM, ..Style::default() };
+        let bold = Style { attrs: Attrs::BOLD, ..Style::default() };
         let mut joined = vec![Row::default(); usize::from(rows) + 1];
         for (side, (name, screen)) in self.backends.iter().zip(&self.screens).enumerate() {
             let mut title = Row::default();
-            name.split_inclusive(|_| true).for_each(|letter| title.push(letter, 1, bold));
+            for letter in name.split_inclusive(|_| true) {
+                title.push(letter, 1, bold);
+            }
             for (number, (out, row)) in
                 joined.iter_mut().zip(std::iter::once(&title).chain(&screen.rows)).enumerate()
             {
@@ -114,11 +113,16 @@ impl Comparison {
                         .binary_search_by_key(&(number, col.into()), |cell| (cell.row, cell.col))
                         .is_ok()
                     {
-                        (style.bg, style.attrs) = (Some(Color::Rgb(MARKED)), style.attrs - Attrs::INVERSE);
+                        style.bg = Some(Color::Rgb(MARKED));
+                        style.attrs = style.attrs - Attrs::INVERSE;
                     }
                     out.push(text, width, style);
                 }
-                [" ", "│", " "].into_iter().filter(|_| side == 0).for_each(|text| out.push(text, 1, dim));
+                if side == 0 {
+                    for text in [" ", "│", " "] {
+                        out.push(text, 1, dim);
+                    }
+                }
             }
         }
         Screen {

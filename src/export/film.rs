@@ -55,7 +55,8 @@ impl Film {
 
     pub fn of(source: &Source, theme: &Theme, progress: &dyn Fn(u64)) -> Result<Self> {
         let source = &source.previewed()?;
-        let (duration, events) = (source.duration_ms()?, source.events(0)?);
+        let duration = source.duration_ms()?;
+        let events = source.events(0)?;
         let mut film = Self {
             title: source.title.clone(),
             duration,
@@ -125,8 +126,8 @@ impl Film {
     /// One page that needs nothing else.
     pub fn write_page(&self, out: &mut dyn Write) -> Result<()> {
         // Without `<`, nothing in the data can end its element.
-        let (title, data) =
-            (render::escape(&self.title), serde_json::to_string(self)?.replace('<', "\\u003c"));
+        let title = render::escape(&self.title);
+        let data = serde_json::to_string(self)?.replace('<', "\\u003c");
         Ok(write!(
             out,
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width\">\n\

@@ -88,7 +88,8 @@ impl<'a> Export<'a> {
     }
 
     fn cast(&self, out: &mut dyn Write) -> Result<()> {
-        let ((header, events), mut buffer) = (self.source.shareable_events()?, Vec::new());
+        let (header, events) = self.source.shareable_events()?;
+        let mut buffer = Vec::new();
         let mut encoder = Encoder::start(self.cast_version, header, &mut buffer);
         for event in events {
             let event = event?;

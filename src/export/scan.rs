@@ -40,16 +40,20 @@ impl Scan {
             let data = event?.data;
             match &data {
                 Data::Marker(label) => look(label, &mut Context::default()),
-                Data::Output(text) => ansi::sequences(text).for_each(|(kind, _)| {
-                    if let ansi::Sequence::Osc(payload) = kind {
-                        look(&String::from_utf8_lossy(payload), &mut Context::default());
+                Data::Output(text) => {
+                    for (kind, _) in ansi::sequences(text) {
+                        if let ansi::Sequence::Osc(payload) = kind {
+                            look(&String::from_utf8_lossy(payload), &mut Context::default());
+                        }
                     }
-                }),
+                }
                 _ => {}
             }
         }
         let meta = source.recording().map(|recording| &recording.meta);
-        meta.into_iter().for_each(|meta| look(&meta.command, &mut Context::default()));
+        if let Some(meta) = meta {
+            look(&meta.command, &mut Context::default());
+        }
         let mut scan = Self {
             masked: meta.and_then(|meta| meta.end.clone()).map(|end| end.masked).unwrap_or_default(),
             ..Self::default()
@@ -60,7 +64,9 @@ impl Scan {
                 .iter()
                 .any(|(other_kind, other)| other_kind == kind && other != text && other.contains(text))
         };
-        secrets.iter().filter(whole).for_each(|(kind, _)| *scan.exposed.entry(kind).or_default() += 1);
+        for (kind, _) in secrets.iter().filter(whole) {
+            *scan.exposed.entry(kind).or_default() += 1;
+        }
         Ok(scan)
     }
 }
@@ -70,9 +76,9 @@ impl fmt::Display for Scan {
         if self.exposed.is_empty() {
             writeln!(f, "No secret can be read in this recording.")?;
         }
-        self.exposed.iter().try_for_each(|(kind, count)| {
-            writeln!(f, "{kind}: {} exposed", excerpt::count(*count, "secret"))
-        })?;
+        for (kind, count) in &self.exposed {
+            writeln!(f, "{kind}: {} exposed", excerpt::count(*count, "secret"))?;
+        }
         self.masked.iter().try_for_each(|kind| writeln!(f, "{kind}: masked when it was recorded"))
     }
 }

@@ -22,7 +22,9 @@ fn output(source: &Source, log: &Log, lines: Range<u64>) -> String {
 }
 
 pub fn plain(source: &Source, out: &mut dyn Write) -> Result<()> {
-    let (log, mut context, mut next) = (source.log()?, Context::default(), 1);
+    let log = source.log()?;
+    let mut context = Context::default();
+    let mut next = 1;
     for (first, lines) in log.chunks(log.range()) {
         if first > next {
             writeln!(out, "[{} lines are gone: the recording reached its size cap]", first - next)?;
@@ -40,7 +42,8 @@ fn full_screen(source: &Source) -> Result<Option<String>> {
 }
 
 pub fn markdown(source: &Source, out: &mut dyn Write) -> Result<()> {
-    let (log, commands) = (source.log()?, source.commands());
+    let log = source.log()?;
+    let commands = source.commands();
     writeln!(out, "# {}\n", inline(&source.title))?;
     if let Some(meta) = source.recording().map(|recording| &recording.meta) {
         writeln!(
@@ -97,8 +100,9 @@ struct Entry {
 }
 
 pub fn json(source: &Source, out: &mut dyn Write) -> Result<()> {
-    let (log, screen, meta) =
-        (source.log()?, source.screen_at(u64::MAX)?, source.recording().map(|recording| &recording.meta));
+    let log = source.log()?;
+    let screen = source.screen_at(u64::MAX)?;
+    let meta = source.recording().map(|recording| &recording.meta);
     let commands = source.commands().into_iter().map(|command| Entry {
         number: command.number,
         exit: command.status(),

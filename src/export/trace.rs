@@ -104,7 +104,9 @@ impl TraceOptions {
             // Only the pictures that an earlier trace lists: the folder may hold the user's own.
             let old =
                 read_index(&self.dir.join(INDEX)).into_iter().flatten().filter(|frame| frame.png.is_some());
-            old.for_each(|frame| drop(fs::remove_file(self.dir.join(picture_name(frame.seq)))));
+            for frame in old {
+                let _ = fs::remove_file(self.dir.join(picture_name(frame.seq)));
+            }
             File::create(self.dir.join(INDEX)).map(drop)
         };
         ready().with_context(|| format!("cannot write the trace in {}", self.dir.display()))
@@ -126,7 +128,8 @@ impl Tracer {
         source: Source,
         second_view: Option<View>,
     ) -> Result<Self> {
-        let (events, quiet_ms) = (source.events(0)?, options.debounce_ms.map_or(16, |ms| ms.max(1.0) as u64));
+        let events = source.events(0)?;
+        let quiet_ms = options.debounce_ms.map_or(16, |ms| ms.max(1.0) as u64);
         let summary = TraceSummary { index_file: options.dir.join(INDEX), ..TraceSummary::default() };
         let tracer = Self {
             cutter: Cutter::new(
@@ -160,7 +163,9 @@ impl Tracer {
             && let Some(event) = self.events.next().transpose()?
         {
             let later = event.at_ms > now_ms;
-            self.cutter.push(event).into_iter().try_for_each(|frame| self.write(frame))?;
+            for frame in self.cutter.push(event) {
+                self.write(frame)?;
+            }
             // Endless output must not keep a caller here.
             if later {
                 return Ok(());
@@ -187,12 +192,14 @@ impl Tracer {
             }
             None => screen,
         };
-        let (seq, ts, mut hasher) =
-            (summary.count + 1, self.started_at.saturating_add_unsigned(at_ms), Fnv1a::default());
+        let seq = summary.count + 1;
+        let ts = self.started_at.saturating_add_unsigned(at_ms);
+        let mut hasher = Fnv1a::default();
         screen.hash(&mut hasher);
         let duplicate_of =
             Some(*self.seen.entry(hasher.finish()).or_insert(seq)).filter(|first| *first != seq);
-        let (began, name) = (Instant::now(), picture_name(seq));
+        let began = Instant::now();
+        let name = picture_name(seq);
         let wanted = duplicate_of.is_none() || self.options.dedupe == Some(false);
         let drawn = wanted
             && Image::of(&screen, &self.look)
@@ -221,9 +228,11 @@ impl Tracer {
             at_ms,
         };
         self.index.write_all((serde_json::to_string(&frame)? + "\n").as_bytes())?;
-        (summary.count, summary.unique_count, summary.total_bytes) =
-            (seq, self.seen.len(), summary.total_bytes + bytes);
-        (summary.first_ts, summary.last_ts) = (summary.first_ts.or(Some(ts)), Some(ts));
+        summary.count = seq;
+        summary.unique_count = self.seen.len();
+        summary.total_bytes = summary.total_bytes + bytes;
+        summary.first_ts = summary.first_ts.or(Some(ts));
+        summary.last_ts = Some(ts);
         summary.duplicate_ratio = 1.0 - summary.unique_count as f64 / seq as f64;
         Ok(())
     }
@@ -250,9 +259,10 @@ impl Tracer {
     }
 
     fn write_manifest(&self, duration_ms: Option<u64>) -> Result<()> {
-        let (size, palette) = (self.events.header.size, &self.look.theme.palette);
-        let (metrics, member) =
-            (self.look.metrics(size)?, json!({ "path": INDEX, "type": "frames", "encoding": "trace-index" }));
+        let size = self.events.header.size;
+        let palette = &self.look.theme.palette;
+        let metrics = self.look.metrics(size)?;
+        let member = json!({ "path": INDEX, "type": "frames", "encoding": "trace-index" });
         let mut manifest = json!({
             "ttyVersion": 1,
             "recordingVersion": 1,

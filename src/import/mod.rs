@@ -42,8 +42,8 @@ pub struct Tally {
 impl Tally {
     fn skip(&mut self, path: &Path, line: Option<usize>, reason: impl fmt::Display) {
         self.skipped += 1;
-        let (place, reason) =
-            (line.map(|line| format!(" line {line}")).unwrap_or_default(), reason.to_string());
+        let place = line.map(|line| format!(" line {line}")).unwrap_or_default();
+        let reason = reason.to_string();
         // JSON's own position would always say line 1, and its quotations may hold anything.
         let reason = crate::excerpt::line(
             &crate::redact::Redactor::default().text(reason.split(" at line 1 ").next().unwrap_or_default()),
@@ -54,7 +54,8 @@ impl Tally {
     }
 
     fn stored(&mut self, offered: usize, new: usize) {
-        (self.imported, self.duplicates) = (self.imported + new, self.duplicates + offered - new);
+        self.imported = self.imported + new;
+        self.duplicates = self.duplicates + offered - new;
     }
 
     /// Hands each line of a JSON lines file to `each`, and counts the ones that it cannot read.
@@ -82,7 +83,9 @@ impl Tally {
 
 /// Merges a file that `termkeep memory export` wrote into the caller's project.
 pub fn memories(memory: &Memory, path: &Path) -> Result<Tally> {
-    let (mut tally, mut lines, project) = (Tally::default(), Vec::new(), memory.project()?);
+    let mut tally = Tally::default();
+    let mut lines = Vec::new();
+    let project = memory.project()?;
     tally.json_lines(path, |tally, number, _, line: Portable| {
         match line.check() {
             Ok(()) => lines.push(line),
@@ -102,11 +105,12 @@ impl fmt::Display for Tally {
             f,
             "read={read} imported={imported} duplicates={duplicates} skipped={skipped} ignored={ignored} unknown={unknown}"
         )?;
-        self.unknown_types
-            .iter()
-            .take(LISTED)
-            .try_for_each(|(name, count)| write!(f, "\nunknown type {name:?}: {count}"))?;
-        self.problems.iter().try_for_each(|problem| write!(f, "\nskipped {problem}"))?;
+        for (name, count) in self.unknown_types.iter().take(LISTED) {
+            write!(f, "\nunknown type {name:?}: {count}")?;
+        }
+        for problem in &self.problems {
+            write!(f, "\nskipped {problem}")?;
+        }
         if *skipped > self.problems.len() {
             write!(f, "\nand {} more skipped", skipped - self.problems.len())?;
         }

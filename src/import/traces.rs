@@ -79,11 +79,10 @@ impl WireTrace {
             Some(name) => tool_call::trace(&name, self.tool_input, self.tool_output, exit, cwd),
             None => Trace { tool_input: self.tool_input, tool_output: self.tool_output, ..Trace::default() },
         };
-        (trace.files_read, trace.files_modified) = (
-            self.files_read.unwrap_or(trace.files_read),
-            self.files_modified.unwrap_or(trace.files_modified),
-        );
-        let (agent, platform_event_id) = (self.agent.unwrap_or("import".into()), id(self.platform_event_id));
+        trace.files_read = self.files_read.unwrap_or(trace.files_read);
+        trace.files_modified = self.files_modified.unwrap_or(trace.files_modified);
+        let agent = self.agent.unwrap_or("import".into());
+        let platform_event_id = id(self.platform_event_id);
         let trace = Trace {
             event_type,
             agent,
@@ -139,7 +138,10 @@ fn read(
     progress: Progress,
     batches: SyncSender<Vec<Capture>>,
 ) -> Result<Tally> {
-    let (mut tally, mut batch, mut done, size) = (Tally::default(), Vec::new(), 0, files::size_of(path));
+    let mut tally = Tally::default();
+    let mut batch = Vec::new();
+    let mut done = 0;
+    let size = files::size_of(path);
     tally.json_lines(path, |tally, number, len, wire: WireTrace| {
         match wire.capture(&memory.caller.cwd) {
             Ok(capture) => batch.push(capture.prepare(&memory.caller)),

@@ -34,8 +34,8 @@ pub fn transcripts(
         .collect();
     // Oldest first, so that a failure in one session meets its pass in a later one.
     found.sort_by_key(|(meta, _)| meta.modified().ok());
-    let (mut import, mut done) =
-        (Import { memory, tally: Tally::default(), places: Places::default(), batch: Vec::new() }, 0);
+    let mut import = Import { memory, tally: Tally::default(), places: Places::default(), batch: Vec::new() };
+    let mut done = 0;
     let total = found.iter().map(|(meta, _)| meta.len()).sum();
     for (meta, path) in &found {
         let source = format!("transcript {}", fs::canonicalize(path)?.display());
@@ -83,9 +83,10 @@ struct Import<'a> {
 impl Import<'_> {
     /// The cursor moves in the transaction that stores the last of what it covers.
     fn store(&mut self, cursor: Option<(&str, u64)>) -> Result<()> {
-        let (batch, save) = (std::mem::take(&mut self.batch), |db: &crate::store::Db| {
+        let batch = std::mem::take(&mut self.batch);
+        let save = |db: &crate::store::Db| {
             cursor.map_or(Ok(()), |(source, position)| db.set_cursor(source, position))
-        });
+        };
         let offered = batch.len();
         self.memory.add_traces(&mut self.places, batch, save).map(|new| self.tally.stored(offered, new))
     }
@@ -108,8 +109,8 @@ impl Import<'_> {
         if position == size {
             return Ok(position);
         }
-        let (file, packed) =
-            (File::open(path)?, path.extension().is_some_and(|extension| extension == "zst"));
+        let file = File::open(path)?;
+        let packed = path.extension().is_some_and(|extension| extension == "zst");
         let known = if packed || position > size { 0 } else { position };
         let mut reader: Box<dyn BufRead> = match packed {
             true => Box::new(BufReader::new(
@@ -117,8 +118,9 @@ impl Import<'_> {
             )),
             false => Box::new(BufReader::new(file)),
         };
-        let (mut transcript, mut line, mut offset) =
-            (Transcript::new(agent, path, &self.memory.caller.cwd), Vec::new(), 0);
+        let mut transcript = Transcript::new(agent, path, &self.memory.caller.cwd);
+        let mut line = Vec::new();
+        let mut offset = 0;
         for number in 1.. {
             let Some(end) = text_file::read_line(&mut reader, &mut line)? else { break };
             let len = line.len() + if end == LineEnd::TooLong { reader.skip_until(b'\n')? } else { 0 };

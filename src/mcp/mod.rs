@@ -74,7 +74,8 @@ pub struct Server {
 pub fn serve(options: Options, tools: Toolbox) -> Result<()> {
     let server = Arc::new(Server::new(options, tools));
     let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGHUP])?;
-    let (on_signal, on_end) = (server.clone(), server.clone());
+    let on_signal = server.clone();
+    let on_end = server.clone();
     std::thread::spawn(move || signals.forever().next().map(|_| on_signal.shut_down()));
     let transport = stdio::Stdio::start(move || on_end.shut_down());
     tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
@@ -89,8 +90,8 @@ pub fn serve(options: Options, tools: Toolbox) -> Result<()> {
 
 impl Server {
     fn new(options: Options, mut tools: Toolbox) -> Self {
-        (tools.keeps_evidence, tools.runs_programs) =
-            (!options.disable.contains(&Half::Memory), !options.disable.contains(&Half::Terminal));
+        tools.keeps_evidence = !options.disable.contains(&Half::Memory);
+        tools.runs_programs = !options.disable.contains(&Half::Terminal);
         let sets = [
             (Set::Native, native::tools()),
             (Set::Termless, termless::tools()),
@@ -113,7 +114,9 @@ impl Server {
         let listed = self.catalog.iter().filter(|(set, _)| self.options.lists(*set));
         let mut listing = shared_names::merge(listed.map(|(_, tool)| tool.describe()));
         if self.options.plain_names {
-            listing.iter_mut().for_each(|tool| tool.name = tool.name.replace('.', "_").into());
+            for tool in &mut listing {
+                tool.name = tool.name.replace('.', "_").into();
+            }
         }
         listing
     }
@@ -194,7 +197,8 @@ impl ServerHandler for Handler {
             .tools
             .caller
             .identify(|| agent_name(context.client_info().map(|client| client.name).as_deref()));
-        let (server, cancel) = (self.0.clone(), Cancel::default());
+        let server = self.0.clone();
+        let cancel = Cancel::default();
         let mut work = tokio::task::spawn_blocking({
             let cancel = cancel.clone();
             move || {
@@ -203,11 +207,12 @@ impl ServerHandler for Handler {
                     .map_or_else(|| server.unknown(&request.name), Ok)
             }
         });
-        let (token, mut waited) = (context.meta.get_progress_token(), Duration::ZERO);
+        let token = context.meta.get_progress_token();
+        let mut waited = Duration::ZERO;
         loop {
             tokio::select! {
                 reply = &mut work => {
-                    let reply = reply.unwrap_or_else(|panic| Ok(Reply::text(format!("termkeep has a bug: {panic}")).failed()));
+                    let reply = reply.unwrap_or_else(|panic| Ok(bug(&panic)));
                     return reply.map(|reply| CallToolResponse::Complete(reply.0));
                 }
                 () = context.ct.cancelled() => {
@@ -217,12 +222,17 @@ impl ServerHandler for Handler {
                 () = tokio::time::sleep(PROGRESS_EVERY), if token.is_some() => {
                     waited += PROGRESS_EVERY;
                     if let Some(token) = token.clone() {
-                        let _ = context.peer.notify_progress(ProgressNotificationParam::new(token, waited.as_secs_f64())).await;
+                        let progress = ProgressNotificationParam::new(token, waited.as_secs_f64());
+                        let _ = context.peer.notify_progress(progress).await;
                     }
                 }
             }
         }
     }
+}
+
+fn bug(panic: &tokio::task::JoinError) -> Reply {
+    Reply::text(format!("termkeep has a bug: {panic}")).failed()
 }
 
 /// A client's name as its hooks and transcripts give it.

@@ -120,7 +120,9 @@ fn convert(value: &mut Value, schema: &Object) {
         }
         ("array", Value::Array(items)) => {
             let schema = schema.get("items").and_then(Value::as_object);
-            items.iter_mut().zip(schema.into_iter().cycle()).for_each(|(item, schema)| convert(item, schema));
+            for (item, schema) in items.iter_mut().zip(schema.into_iter().cycle()) {
+                convert(item, schema);
+            }
         }
         ("object", Value::String(_)) if parsed.as_ref().is_some_and(Value::is_object) => {
             *value = parsed.unwrap_or_default();

@@ -54,8 +54,8 @@ fn both_lists(termless: &Reply, rekord: &Reply) -> Reply {
         .and_then(|block| serde_json::from_str::<Value>(&block.as_text()?.text).ok());
     let entries =
         |list: Option<&Value>| list.and_then(|list| list["sessions"].as_array().cloned()).unwrap_or_default();
-    let (mut sessions, mut others) =
-        (entries(parsed.as_ref()), entries(rekord.0.structured_content.as_ref()));
+    let mut sessions = entries(parsed.as_ref());
+    let mut others = entries(rekord.0.structured_content.as_ref());
     for session in sessions.iter_mut().filter_map(Value::as_object_mut) {
         let same = others
             .iter()

@@ -86,7 +86,8 @@ struct Reader {
 
 impl Reader {
     fn read_all(&self) -> io::Result<()> {
-        let (mut input, mut line) = (io::stdin().lock(), Vec::new());
+        let mut input = io::stdin().lock();
+        let mut line = Vec::new();
         while let Some(end) = text_file::read_line(&mut input, &mut line)? {
             if end == LineEnd::TooLong {
                 write_line(&failure(
@@ -115,10 +116,11 @@ impl Reader {
                 }
                 Ok(Value::Array(messages)) if !messages.is_empty() => {
                     let batch = Arc::<Batch>::default();
-                    messages
-                        .into_iter()
-                        .filter_map(|message| self.pass_on(message, Some(batch.clone())))
-                        .for_each(|refusal| batch.push(refusal));
+                    for refusal in
+                        messages.into_iter().filter_map(|message| self.pass_on(message, Some(batch.clone())))
+                    {
+                        batch.push(refusal);
+                    }
                 }
                 Ok(message) => self.pass_on(message, None).map_or(Ok(()), |refusal| write_line(&refusal))?,
             }
@@ -150,7 +152,8 @@ impl Reader {
 }
 
 fn has_too_many_values(json: &[u8]) -> bool {
-    let (mut in_string, mut escaped) = (false, false);
+    let mut in_string = false;
+    let mut escaped = false;
     let separates = |byte: &&u8| {
         in_string ^= **byte == b'"' && !escaped;
         escaped = **byte == b'\\' && !escaped;

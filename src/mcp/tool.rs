@@ -146,7 +146,8 @@ impl Tool {
 
 pub fn parse<A: DeserializeOwned>(arguments: Object) -> Result<A, BadArgument> {
     serde_path_to_error::deserialize(serde_json::Value::Object(arguments)).map_err(|error| {
-        let (path, message) = (error.path().to_string(), error.inner().to_string());
+        let path = error.path().to_string();
+        let message = error.inner().to_string();
         let named = message.split('`').nth(1).filter(|_| path == ".");
         let message = message
             .replace("u64", "a whole number from 0")

@@ -16,7 +16,7 @@ const BATCH: usize = 1000;
 const TRANSACTION: usize = 8 * BATCH;
 
 /// Moves `item` to the end of a list that keeps its latest `most`.
-fn note(list: &mut Vec<String>, item: &str, most: usize) {
+fn keep_latest(list: &mut Vec<String>, item: &str, most: usize) {
     list.retain(|old| old != item);
     list.push(item.into());
     list.drain(..list.len().saturating_sub(most));
@@ -57,7 +57,7 @@ fn derive_session(db: &Db, key: SessionKey) -> Result<usize> {
     let traces: Vec<Record<Trace>> = db.select(Select::SessionAfter(key, session.derived), BATCH)?;
     let stored: Option<Record<Summary>> = db.newest(Select::Session(key))?;
     let mut summary = stored.as_ref().map(|record| record.body.clone()).unwrap_or_default();
-    let mut open = db.newest(Select::Session(key))?.map(|record: Record<Episode>| Open {
+    let mut open = db.newest(Select::Session(key))?.map(|record: Record<Episode>| OpenEpisode {
         place: record.place(),
         episode: record.body.clone(),
         stored: Some(record),
@@ -70,14 +70,23 @@ fn derive_session(db: &Db, key: SessionKey) -> Result<usize> {
         let prompted = trace.body.event_type == EventType::UserPrompt;
         if prompted || (open.is_none() && trace.body.event_type == EventType::ToolUse) {
             let task = excerpt::line(&trace.body.text(), 300);
-            let next =
-                Open { place: trace.place(), episode: Episode { task, ..Episode::default() }, stored: None };
-            open.replace(next).map_or(Ok(()), |last| last.save(db, Some(trace.at)))?;
+            let next = OpenEpisode {
+                place: trace.place(),
+                episode: Episode { task, ..Episode::default() },
+                stored: None,
+            };
+            if let Some(last) = open.replace(next) {
+                last.save(db, Some(trace.at))?;
+            }
         }
-        open.iter_mut().for_each(|open| open.add(trace));
+        if let Some(open) = &mut open {
+            open.add(trace);
+        }
     }
     if let Some(last) = traces.last() {
-        open.map_or(Ok(()), |open| open.save(db, session.ended_at))?;
+        if let Some(open) = open {
+            open.save(db, session.ended_at)?;
+        }
         match stored {
             Some(record) => db.update(&mut Record::revised(record, summary, last.at))?,
             None if summary.text().is_empty() => {}
@@ -89,22 +98,24 @@ fn derive_session(db: &Db, key: SessionKey) -> Result<usize> {
 }
 
 /// The latest episode of a session.
-struct Open {
+struct OpenEpisode {
     place: Place,
     episode: Episode,
     stored: Option<Record<Episode>>,
 }
 
-impl Open {
+impl OpenEpisode {
     fn add(&mut self, trace: &Record<Trace>) {
         let episode = &mut self.episode;
         if episode.traces.len() == 20 {
             episode.traces.remove(1);
         }
         episode.traces.push(trace.id);
-        trace.body.files_modified.iter().for_each(|file| note(&mut episode.files_modified, file, 50));
+        for file in &trace.body.files_modified {
+            keep_latest(&mut episode.files_modified, file, 50);
+        }
         if let Some(run) = &trace.body.run {
-            note(&mut episode.commands, &excerpt::line(&run.command, 120), 10);
+            keep_latest(&mut episode.commands, &excerpt::line(&run.command, 120), 10);
             episode.last_exit = run.exit.or(episode.last_exit);
         }
         if let Some(reply) = trace
@@ -113,7 +124,8 @@ impl Open {
             .as_ref()
             .filter(|_| trace.body.event_type == EventType::AssistantMessage)
         {
-            (episode.answer, episode.ended_at) = (excerpt::line(reply, 300), Some(trace.at));
+            episode.answer = excerpt::line(reply, 300);
+            episode.ended_at = Some(trace.at);
         } else if trace.body.event_type == EventType::ToolUse {
             episode.ended_at = None;
         }
@@ -130,8 +142,9 @@ impl Open {
             (_, None) => Outcome::Unknown,
         };
         episode.ended_at = episode.ended_at.or(over);
-        let (files, traces, task) =
-            (episode.files_modified.clone(), episode.traces.clone(), excerpt::line(&episode.task, 80));
+        let files = episode.files_modified.clone();
+        let traces = episode.traces.clone();
+        let task = excerpt::line(&episode.task, 80);
         let record = match self.stored {
             Some(record) => {
                 let mut record = Record::revised(record, episode, self.place.at);
@@ -142,10 +155,8 @@ impl Open {
         if files.is_empty() {
             return Ok(());
         }
-        let (title, global_id) = (
-            format!("Changed {} for: {task}", excerpt::count(files.len(), "file")),
-            digest::of(["files", &record.global_id]),
-        );
+        let title = format!("Changed {} for: {task}", excerpt::count(files.len(), "file"));
+        let global_id = digest::of(["files", &record.global_id]);
         let changed = Observation {
             finding: Finding::FilesChanged,
             title,
@@ -162,8 +173,9 @@ impl Open {
 }
 
 fn observe(run: &Run, trace: &Record<Trace>) -> Option<Observation> {
-    let (exit, command, output) =
-        (run.exit.filter(|_| is_check(&run.command))?, excerpt::line(&run.command, 120), trace.body.output());
+    let exit = run.exit.filter(|_| is_check(&run.command))?;
+    let command = excerpt::line(&run.command, 120);
+    let output = trace.body.output();
     let (finding, title, description) = match exit {
         0 => (
             Finding::Passed,
@@ -189,7 +201,9 @@ fn observe(run: &Run, trace: &Record<Trace>) -> Option<Observation> {
 }
 
 fn summarize(summary: &mut Summary, trace: &Trace) {
-    trace.files_modified.iter().for_each(|file| note(&mut summary.files_modified, file, 40));
+    for file in &trace.files_modified {
+        keep_latest(&mut summary.files_modified, file, 40);
+    }
     if let Some(prompt) = &trace.user_prompt {
         if summary.asked.len() == 5 {
             summary.asked.remove(1);
@@ -200,7 +214,8 @@ fn summarize(summary: &mut Summary, trace: &Trace) {
     if let Some(reply) =
         trace.final_response.as_ref().filter(|_| trace.event_type == EventType::AssistantMessage)
     {
-        (summary.last_reply, summary.unanswered) = (excerpt::line(reply, 400), false);
+        summary.last_reply = excerpt::line(reply, 400);
+        summary.unanswered = false;
     }
     if let Some((run, exit)) =
         trace.run.as_ref().and_then(|run| Some((run, run.exit?))).filter(|(run, _)| !only_looks(&run.command))
@@ -212,6 +227,6 @@ fn summarize(summary: &mut Summary, trace: &Trace) {
             (&mut summary.failed, &mut summary.passed)
         };
         before.retain(|old| *old != command);
-        note(now, &command, 8);
+        keep_latest(now, &command, 8);
     }
 }

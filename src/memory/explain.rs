@@ -50,7 +50,8 @@ impl Memory {
     pub fn explain(&self, reference: &str) -> Result<Explanation> {
         let own = self.project()?;
         self.read_record(reference, Kind::Memory, |db, id| {
-            let (memory, feedback): (Record<Note>, _) = (db.require(id)?, db.feedback(id)?);
+            let memory: Record<Note> = db.require(id)?;
+            let feedback = db.feedback(id)?;
             let sources: Vec<Entry> = memory
                 .body
                 .evidence
@@ -91,27 +92,30 @@ fn effect(db: &Db, memory: &Record<Note>, shown: &FeedbackRow, feedback: &[Feedb
         .map(|seen| seen.body.finding)
         .find(|finding| matches!(finding, Finding::Passed | Finding::Failed))
         .map(|finding| finding == Finding::Passed);
-    let verdict = match () {
-        () if said(&[Event::Harmful, Event::Corrected]) => Verdict::Hurt,
-        () if said(&[Event::Helpful]) || (said(&[Event::Used]) && check_passed == Some(true)) => {
-            Verdict::Helped
-        }
-        () if said(&[Event::Ignored, Event::Downranked]) => Verdict::Unused,
-        () => Verdict::Unknown,
+    let verdict = if said(&[Event::Harmful, Event::Corrected]) {
+        Verdict::Hurt
+    } else if said(&[Event::Helpful]) || (said(&[Event::Used]) && check_passed == Some(true)) {
+        Verdict::Helped
+    } else if said(&[Event::Ignored, Event::Downranked]) {
+        Verdict::Unused
+    } else {
+        Verdict::Unknown
     };
     Ok(Effect { delivery: shown.delivery.clone().unwrap_or_default(), at: shown.at, verdict, check_passed })
 }
 
 fn tally<K: Ord + fmt::Display>(keys: impl Iterator<Item = K>) -> String {
     let mut counts = BTreeMap::new();
-    keys.for_each(|key| *counts.entry(key).or_insert(0) += 1);
+    for key in keys {
+        *counts.entry(key).or_insert(0) += 1;
+    }
     counts.iter().map(|(key, count)| format!("{key} {count}")).collect::<Vec<_>>().join(", ")
 }
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (note, list) =
-            (&self.memory.body, |ids: &[Id]| ids.iter().map(Id::to_string).collect::<Vec<_>>().join(", "));
+        let note = &self.memory.body;
+        let list = |ids: &[Id]| ids.iter().map(Id::to_string).collect::<Vec<_>>().join(", ");
         writeln!(f, "{}\n", self.item.block())?;
         if note.evidence.is_empty() {
             writeln!(f, "Evidence: none; this is its writer's word.")?;

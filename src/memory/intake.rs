@@ -111,7 +111,8 @@ impl Memory {
         for file in trace.files_read.iter_mut().chain(&mut trace.files_modified) {
             *file = checkout.relative(&cwd, file);
         }
-        let (workspace, ends) = (checkout.root.to_string_lossy(), trace.event_type == EventType::SessionEnd);
+        let workspace = checkout.root.to_string_lossy();
+        let ends = trace.event_type == EventType::SessionEnd;
         let (session, turn) = db.note_trace(
             project,
             Speaker { session: &session, agent: &trace.agent, workspace: &workspace },

@@ -47,7 +47,8 @@ pub struct Focus<'a> {
 
 impl Memory {
     pub fn item(&self, db: &Db, entry: &Entry, focus: Focus) -> Result<Item> {
-        let (place, full) = (entry.place(), entry.text());
+        let place = entry.place();
+        let full = entry.text();
         let (note, run) = match entry {
             Entry::Memory(record) => (Some(&record.body), None),
             Entry::Trace(record) => (None, record.body.run.as_ref()),
@@ -64,7 +65,7 @@ impl Memory {
             entry.sources().iter().take(focus.evidence).filter_map(|id| Entry::load(db, *id).transpose());
         let inner = Focus { evidence: 0, bytes: focus.bytes.min(2000) / 2, ..focus };
         // A memory is never cut short for a packet unless it is very long.
-        let text = part(
+        let text = relevant_part(
             &full,
             focus.query,
             if note.is_some() { focus.bytes.saturating_mul(3) } else { focus.bytes },
@@ -101,7 +102,7 @@ impl Memory {
 }
 
 /// The first line, and the lines that have most to do with the query, or else the last ones.
-fn part(text: &str, query: &str, bytes: usize) -> String {
+fn relevant_part(text: &str, query: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.into();
     }
@@ -109,7 +110,9 @@ fn part(text: &str, query: &str, bytes: usize) -> String {
     let relevance = |line: &str| {
         let mut found = vec![false; wanted.len()];
         terms::each(line, |term, _| {
-            wanted.iter().position(|known| known == term).into_iter().for_each(|index| found[index] = true)
+            if let Some(index) = wanted.iter().position(|known| known == term) {
+                found[index] = true;
+            }
         });
         found.into_iter().filter(|found| *found).count()
     };
@@ -127,7 +130,8 @@ fn part(text: &str, query: &str, bytes: usize) -> String {
         *used += lines[at].len().min(longest) + 4;
         (*used <= bytes + 4).then_some(at)
     });
-    let (mut out, mut next) = (String::new(), 0);
+    let mut out = String::new();
+    let mut next = 0;
     for at in sizes.collect::<std::collections::BTreeSet<_>>() {
         out.extend([if at > next { "… " } else { "" }, &excerpt::head(lines[at], longest)]);
         next = at + 1;

@@ -67,7 +67,9 @@ impl Note {
         let head = checkout.head();
         self.fingerprints =
             self.files.iter().map(|file| (file.clone(), fingerprint(&checkout.root.join(file)))).collect();
-        (self.branch, self.commit, self.updated_at) = (head.branch, head.commit, clock::now_ms());
+        self.branch = head.branch;
+        self.commit = head.commit;
+        self.updated_at = clock::now_ms();
     }
 }
 
@@ -78,7 +80,8 @@ pub(super) fn same_as(db: &Db, place: Place, note: &Note) -> Result<Option<Recor
 }
 
 pub(super) fn save(db: &Db, record: &mut Record<Note>, status: Status) -> Result<()> {
-    (record.body.status, record.body.updated_at) = (status, clock::now_ms().max(record.body.updated_at + 1));
+    record.body.status = status;
+    record.body.updated_at = clock::now_ms().max(record.body.updated_at + 1);
     db.update(record)
 }
 
@@ -185,7 +188,8 @@ impl Memory {
             let mut record: Record<Note> = db.require(id)?;
             let note = &mut record.body;
             if !draft.text.trim().is_empty() {
-                (note.title, note.text) = (draft.title, checked(&draft.text)?);
+                note.title = draft.title;
+                note.text = checked(&draft.text)?;
             }
             note.kind = draft.kind.unwrap_or(std::mem::take(&mut note.kind));
             if !draft.tags.is_empty() {

@@ -38,7 +38,9 @@ impl Memory {
         query: &str,
         mut bytes: usize,
     ) -> Result<Packet> {
-        let (own, mut packet, mut covered) = (self.project()?, Packet::default(), Vec::new());
+        let own = self.project()?;
+        let mut packet = Packet::default();
+        let mut covered = Vec::new();
         self.store.read(|db| {
             for entry in entries {
                 let id = entry.id();
@@ -76,10 +78,8 @@ impl Memory {
 
     /// Notes that these were shown. That is never worth an error or a wait.
     pub fn deliver(&self, ids: impl IntoIterator<Item = Id>, name: Option<String>) -> String {
-        let (delivery, memories) = (
-            name.unwrap_or_else(digest::uuid),
-            ids.into_iter().filter(|id| id.kind == Kind::Memory).collect::<Vec<_>>(),
-        );
+        let delivery = name.unwrap_or_else(digest::uuid);
+        let memories = ids.into_iter().filter(|id| id.kind == Kind::Memory).collect::<Vec<_>>();
         if !memories.is_empty() {
             let _ = self.store.write_if_free(|db| {
                 memories.iter().try_for_each(|id| {

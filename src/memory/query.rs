@@ -71,7 +71,8 @@ impl Query {
     }
 
     fn with_terms(text: &str, wanted: fn(Role) -> bool) -> Self {
-        let (mut all, mut chunks) = (Vec::<String>::new(), Vec::new());
+        let mut all = Vec::<String>::new();
+        let mut chunks = Vec::new();
         for word in text.split_whitespace() {
             let mut chunk = Chunk::default();
             terms::each(word, |term, role| {

@@ -133,12 +133,15 @@ impl Corpus {
             .collect();
         let sessions = self.session_scores();
         let score = |candidate: &Candidate| {
-            let (document, mut counts) = (&candidate.document, candidate.counts.clone());
+            let document = &candidate.document;
+            let mut counts = candidate.counts.clone();
             if let Some((session, turn)) = candidate.short_turn() {
                 for (distance, share) in NEIGHBOURS {
                     let theirs =
                         turns.get(&(session, turn + distance)).into_iter().flat_map(|other| &other.counts);
-                    counts.iter_mut().zip(theirs).for_each(|(count, theirs)| *count += share * theirs);
+                    for (count, theirs) in counts.iter_mut().zip(theirs) {
+                        *count += share * theirs;
+                    }
                 }
             }
             let mean = self.mean_length[&document.id.kind];
@@ -168,7 +171,9 @@ impl Corpus {
             Some((candidate.document.turn.and(candidate.document.session)?, candidate))
         }) {
             let counts = sessions.entry(session).or_insert_with(|| vec![0.0; self.weights.len()]);
-            counts.iter_mut().zip(&candidate.counts).for_each(|(sum, count)| *sum += count);
+            for (sum, count) in counts.iter_mut().zip(&candidate.counts) {
+                *sum += count;
+            }
         }
         sessions.into_iter().map(|(session, counts)| (session, self.bm25(&counts, 1.0))).collect()
     }

@@ -68,7 +68,8 @@ impl Memory {
 
     /// `thrift` is that of [`Corpus::gather`].
     pub(super) fn search_among(&self, search: &Search, thrift: usize) -> Result<Vec<Hit>> {
-        let (own, mut query) = (self.project()?, Query::parse(search.query));
+        let own = self.project()?;
+        let mut query = Query::parse(search.query);
         self.store.read(|db| {
             let projects = search.scope.projects(db, own)?;
             let labels = self.labels(db, search, own)?;
@@ -116,9 +117,11 @@ impl Memory {
 
     /// What a search without a query finds: the newest that pass its filters, and memories unless it says otherwise.
     pub fn latest(&self, search: &Search) -> Result<Vec<Entry>> {
-        let (own, kind) = (self.project()?, search.kinds.first().copied().unwrap_or(Kind::Memory));
+        let own = self.project()?;
+        let kind = search.kinds.first().copied().unwrap_or(Kind::Memory);
         self.store.read(|db| {
-            let (labels, mut found) = (self.labels(db, search, own)?, Vec::new());
+            let labels = self.labels(db, search, own)?;
+            let mut found = Vec::new();
             for project in search.scope.projects(db, own)? {
                 found
                     .extend(db.latest_documents(&Postings { project, kind, labels: &labels }, search.limit)?);

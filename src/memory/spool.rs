@@ -29,13 +29,15 @@ impl Memory {
     /// Stores what is spooled, oldest first, for as long as there is time. A file is removed only
     /// after its trace is stored, and storing it twice adds nothing.
     pub fn drain_spool(&self, until: Instant) -> Result<()> {
-        let (read, mut places) =
-            (|path: &Path| serde_json::from_slice(&fs::read(path).ok()?).ok(), Places::default());
+        let read = |path: &Path| serde_json::from_slice(&fs::read(path).ok()?).ok();
+        let mut places = Places::default();
         for batch in self.spooled().chunks(100) {
             let captures: Vec<Capture> = batch.iter().filter_map(|path| read(path)).collect();
             self.find_places(&mut places, &captures)?;
             self.store.write_by(until, |db| self.add_placed(db, &places, captures))?;
-            batch.iter().for_each(|path| drop(fs::remove_file(path)));
+            for path in batch {
+                let _ = fs::remove_file(path);
+            }
             if Instant::now() > until {
                 break;
             }

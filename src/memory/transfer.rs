@@ -84,9 +84,12 @@ impl Memory {
     /// Returns how many are new here. Of two copies of one memory, the one changed last wins.
     pub fn merge(&self, project: ProjectId, lines: Vec<Portable>) -> Result<usize> {
         self.store.write(|db| {
-            let (mut new, mut local, mut links) = (0, HashMap::new(), Vec::new());
+            let mut new = 0;
+            let mut local = HashMap::new();
+            let mut links = Vec::new();
             for mut line in lines {
-                let (global_id, replaces) = (line.global_id.clone(), std::mem::take(&mut line.replaces));
+                let global_id = line.global_id.clone();
+                let replaces = std::mem::take(&mut line.replaces);
                 let (id, is_new) = self.merge_one(db, project, line)?;
                 new += usize::from(is_new);
                 local.insert(global_id, id);
@@ -95,7 +98,9 @@ impl Memory {
             // A memory may replace one that comes later in the file.
             for (id, old) in links {
                 let old = local.get(&old).copied().or(db.by_global_id(project, &old)?);
-                old.filter(|old| *old != id).map_or(Ok(()), |old| link(db, id, old))?;
+                if let Some(old) = old.filter(|old| *old != id) {
+                    link(db, id, old)?;
+                }
             }
             Ok(new)
         })
@@ -110,7 +115,9 @@ impl Memory {
         let place = Place { project, session: None, at: created_at };
         note.redact(&self.caller.redactor);
         let known = db.by_global_id(project, &global_id)?.map(|id| db.require::<Note>(id)).transpose()?;
-        (note.evidence, note.supersedes, note.superseded_by) = (Vec::new(), Vec::new(), None);
+        note.evidence = Vec::new();
+        note.supersedes = Vec::new();
+        note.superseded_by = None;
         for PortableTrace { global_id, session, at, trace } in traces {
             let insert = || {
                 let (session, turn) = db.note_trace(
@@ -150,7 +157,8 @@ impl Memory {
 }
 
 fn link(db: &Db, new: Id, old: Id) -> Result<()> {
-    let (mut new, mut old): (Record<Note>, Record<Note>) = (db.require(new)?, db.require(old)?);
+    let mut new: Record<Note> = db.require(new)?;
+    let mut old: Record<Note> = db.require(old)?;
     if !new.body.supersedes.contains(&old.id) {
         new.body.supersedes.push(old.id);
         db.update(&mut new)?;

@@ -56,7 +56,8 @@ impl Project {
     /// Where it was cloned from: `host/owner/name`, or the path of a local repository.
     pub fn remote(&self) -> Option<String> {
         let config = fs::read_to_string(self.git.as_ref()?.common.join("config")).ok()?;
-        let (mut section, mut urls) = ("", Vec::new());
+        let mut section = "";
+        let mut urls = Vec::new();
         for line in config.lines().map(str::trim) {
             match line.split_once('=') {
                 _ if line.starts_with('[') => section = line,

@@ -86,10 +86,13 @@ impl Project {
 
     /// Files below the root, shallow ones first, without hidden or generated folders.
     pub fn walk(&self, depth: usize, most: usize) -> Vec<PathBuf> {
-        let (mut files, mut folders, mut next) = (Vec::new(), vec![PathBuf::new()], 0);
+        let mut files = Vec::new();
+        let mut folders = vec![PathBuf::new()];
+        let mut next = 0;
         while let Some(folder) = folders.get(next).cloned().filter(|_| files.len() + next < most) {
             for entry in fs::read_dir(self.root.join(&folder)).into_iter().flatten().flatten() {
-                let (name, path) = (entry.file_name(), folder.join(entry.file_name()));
+                let name = entry.file_name();
+                let path = folder.join(entry.file_name());
                 if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     files.push(path);
                 } else if path.components().count() < depth

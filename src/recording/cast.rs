@@ -260,7 +260,8 @@ pub fn unplayed_text(path: &Path) -> Result<String> {
             _ => {}
         }
     }
-    let (mut text, mut typed) = (String::new(), String::new());
+    let mut text = String::new();
+    let mut typed = String::new();
     text_file::each_line(&mut text_file::open(path)?, |_, line, _| {
         match serde_json::from_str(line) {
             Ok(serde_json::Value::Array(event)) => {

@@ -68,7 +68,8 @@ impl Cutter {
                 bytes: 0,
                 preview: excerpt::head(text, 400).into(),
             });
-            (drawing.at_ms, drawing.bytes) = (at_ms, drawing.bytes + text.len());
+            drawing.at_ms = at_ms;
+            drawing.bytes = drawing.bytes + text.len();
             self.replay.apply(&part, |_| {});
             self.sync_ms = self.replay.synchronizing().then(|| self.sync_ms.unwrap_or(at_ms));
         }
@@ -100,7 +101,8 @@ impl Cutter {
         mut self,
         mut events: impl Iterator<Item = Result<Event>>,
     ) -> impl Iterator<Item = Result<Frame>> {
-        let (mut ready, mut shown) = (Vec::new().into_iter(), None::<Screen>);
+        let mut ready = Vec::new().into_iter();
+        let mut shown = None::<Screen>;
         let all = std::iter::from_fn(move || {
             loop {
                 if let Some(frame) = ready.next() {

@@ -90,7 +90,8 @@ impl Log {
     /// As many lines from the start of `range` as fit `budget` bytes.
     pub fn start(&self, range: Range<u64>, budget: usize, numbered: bool) -> Excerpt {
         let range = range.start.max(1)..range.end.min(self.range().end);
-        let (mut text, mut next) = (String::new(), range.start);
+        let mut text = String::new();
+        let mut next = range.start;
         let longest =
             if range.end.saturating_sub(range.start) == 1 { budget } else { LINE_BYTES.min(budget) };
         let stopped = self.each(range.clone(), |number, line| {
@@ -110,7 +111,9 @@ impl Log {
 
     /// As many lines from the end of `range` as fit `budget` bytes.
     pub fn end(&self, range: Range<u64>, budget: usize, numbered: bool) -> Excerpt {
-        let (mut lines, mut used, mut first) = (Vec::new(), 0, range.end.min(self.range().end));
+        let mut lines = Vec::new();
+        let mut used = 0;
+        let mut first = range.end.min(self.range().end);
         'chunks: for (start, text) in self.chunks(range.clone()).rev() {
             let count = memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
             for (number, line) in (start..start + count).rev().zip(text.lines().rev()) {
@@ -151,7 +154,8 @@ impl Log {
 
     /// The numbered lines of `range` that match, and how many there are in all.
     pub fn grep(&self, range: Range<u64>, pattern: &regex::Regex, budget: usize) -> (Excerpt, usize) {
-        let (mut found, mut count) = (Excerpt::default(), 0);
+        let mut found = Excerpt::default();
+        let mut count = 0;
         for (first, text) in self.chunks(range.clone()).filter(|(_, text)| pattern.is_match(text)) {
             for (number, line) in (first..).zip(text.lines()) {
                 let Some(hit) = pattern.find(line) else { continue };

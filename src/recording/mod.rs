@@ -74,7 +74,8 @@ impl Recording {
 
     /// The commands stored from byte `offset` on, and the offset to give next time.
     pub fn commands_after(&self, mut offset: u64) -> (Vec<Command>, u64) {
-        let (mut commands, mut line) = (Vec::new(), Vec::new());
+        let mut commands = Vec::new();
+        let mut line = Vec::new();
         if let Ok(mut file) = fs::File::open(self.commands_path()).map(BufReader::new)
             && file.seek(SeekFrom::Start(offset)).is_ok()
         {
@@ -100,7 +101,8 @@ impl Recording {
         let last = segments::LOG.list(&self.dir).pop().unwrap_or(1);
         let text = fs::read(segments::LOG.path(&self.dir, last)).unwrap_or_default();
         // A host can die between its write to the cast and its write to the log.
-        let (stored, tail) = (last + memchr::memchr_iter(b'\n', &text).count() as u64, replay.tail());
+        let stored = last + memchr::memchr_iter(b'\n', &text).count() as u64;
+        let tail = replay.tail();
         Ok((replay.screen(), Tail { first: stored.max(before.saturating_add(tail.first)), ..tail }))
     }
 }

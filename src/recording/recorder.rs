@@ -41,7 +41,8 @@ impl Recorder {
             Segments::create(series, dir, cap / 2)
                 .with_context(|| format!("cannot write in {}", dir.display()))
         };
-        let (mut cast, log) = (create(CAST)?, create(LOG)?);
+        let mut cast = create(CAST)?;
+        let log = create(LOG)?;
         let encoder =
             Encoder::start(Version::V3, header(&recording.meta, recording.meta.size, None), &mut cast.buffer);
         cast.flush().context("cannot start the recording")?;

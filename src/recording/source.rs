@@ -84,7 +84,9 @@ impl Source {
     pub fn each_stored_text(&self, mut look: impl FnMut(&str, &mut Context)) -> Result<()> {
         let events = self.stored_events(0)?;
         let mut replay = Replay::new(events.header().size, Redactor::new(false, Vec::new()));
-        let (mut events, mut context, mut looked_ms) = (events.peekable(), Context::default(), 0);
+        let mut events = events.peekable();
+        let mut context = Context::default();
+        let mut looked_ms = 0;
         while let Some(Event { at_ms, mut data }) = events.next().transpose()? {
             if let Data::Output(text) = &mut data {
                 let mut start = 0;
@@ -184,7 +186,8 @@ impl Source {
         if let Origin::Session(recording, tail) = &self.origin {
             return Ok(Log::new(&recording.dir, tail.clone()));
         }
-        let (events, mut lines) = (self.events(0)?, Vec::new());
+        let events = self.events(0)?;
+        let mut lines = Vec::new();
         let mut replay = self.replay(&events.header);
         for event in events {
             replay.apply(&event?.data, |scrolled| lines.extend(scrolled.lines().map(String::from)));
@@ -227,8 +230,10 @@ impl Iterator for Masked {
 
     fn next(&mut self) -> Option<Self::Item> {
         while self.ready.is_empty() {
-            let (event, mut text) = (self.events.next(), String::new());
-            let (ended, mut other) = (event.is_none(), None);
+            let event = self.events.next();
+            let mut text = String::new();
+            let ended = event.is_none();
+            let mut other = None;
             match event {
                 Some(Err(error)) => return Some(Err(error)),
                 Some(Ok(Event { at_ms, data })) => {

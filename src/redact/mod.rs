@@ -112,7 +112,9 @@ impl Redactor {
 
     /// Also gives the start of a quoted value that the text ends in.
     fn scan(&self, text: &str, context: &mut Context) -> (Vec<Secret>, Option<usize>) {
-        let (bytes, mut secrets, mut open) = (text.as_bytes(), Vec::new(), None);
+        let bytes = text.as_bytes();
+        let mut secrets = Vec::new();
+        let mut open = None;
         if self.disabled {
             return (secrets, open);
         }
@@ -169,7 +171,8 @@ impl Redactor {
         if secrets.is_empty() {
             return text.into();
         }
-        let (mut out, mut at) = (String::with_capacity(text.len()), 0);
+        let mut out = String::with_capacity(text.len());
+        let mut at = 0;
         for secret in secrets {
             out.extend([&text[at..secret.range.start], PLACEHOLDER]);
             at = secret.range.end;

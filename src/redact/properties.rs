@@ -9,8 +9,10 @@ use super::*;
 use crate::ansi::{self, Framer, samples};
 
 fn masked(reads: &[&[u8]]) -> String {
-    let (redactor, mut framer, mut masker, mut out) =
-        (Redactor::default(), Framer::default(), Masker::default(), String::new());
+    let redactor = Redactor::default();
+    let mut framer = Framer::default();
+    let mut masker = Masker::default();
+    let mut out = String::new();
     for read in reads {
         masker.feed(&redactor, &framer.text(read), &mut out);
     }
@@ -62,7 +64,8 @@ proptest! {
         cuts in samples::cuts(),
     ) {
         let text: String = parts.iter().flat_map(|(text, end, glue)| [&text[..=end.index(text.len())], glue]).collect();
-        let (mut redactor, mut at) = (Redactor::default(), 0);
+        let mut redactor = Redactor::default();
+        let mut at = 0;
         redactor.learn(&text);
         for secret in redactor.find(&text, &mut Context::default()) {
             prop_assert!(secret.range.start >= at && text.get(secret.range.clone()).is_some());

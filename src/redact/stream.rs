@@ -75,7 +75,8 @@ impl Masker {
         if raw.starts_with('\r') && self.visible.ends_with(' ') {
             self.visible.pop();
         }
-        let (passed, mut titled) = (self.visible.len(), false);
+        let passed = self.visible.len();
+        let mut titled = false;
         walk(raw, |part| match part {
             Part::Text(range) => self.visible.push_str(&raw[range]),
             Part::Gap(gap) => self.visible.push(gap),
@@ -122,7 +123,8 @@ impl Masker {
 /// moves to the first column are not among them: that is how programs carry a word over the margin.
 #[inline]
 fn walk(raw: &str, mut each: impl FnMut(Part)) {
-    let (bytes, mut at) = (raw.as_bytes(), 0);
+    let bytes = raw.as_bytes();
+    let mut at = 0;
     while let Some(offset) = ansi::find(&bytes[at..], ESC, b'\r') {
         let stop = at + offset;
         // Line editors force a wrap by a space and a carriage return.
@@ -155,8 +157,11 @@ fn rewrite(
     secrets: &[Secret],
     out: &mut String,
 ) -> usize {
-    let (mut seen, mut copied, mut end) = (window.start, 0, None);
-    let (mut next, mut symbols) = (0, None);
+    let mut seen = window.start;
+    let mut copied = 0;
+    let mut end = None;
+    let mut next = 0;
+    let mut symbols = None;
     walk(raw, |part| match part {
         _ if end.is_some() => {}
         Part::Gap(_) => seen += 1,
@@ -165,7 +170,8 @@ fn rewrite(
             copied = payload.end;
         }
         Part::Text(range) => {
-            let (start, stop) = (seen, (seen + range.len()).min(window.end).max(seen));
+            let start = seen;
+            let stop = (seen + range.len()).min(window.end).max(seen);
             let in_raw = |offset: usize| range.start + offset - start;
             while let Some(secret) =
                 secrets.get(next).map(|secret| &secret.range).filter(|secret| secret.start < stop)
@@ -215,7 +221,8 @@ fn unfinished_word(redactor: &Redactor, visible: &str, in_key: bool, next: Next)
         .iter()
         .rposition(|byte| matches!(byte, b' ' | b'\n' | b'\t'))
         .map_or(floor, |gap| floor + gap + 1);
-    let (word, ended) = (&bytes[start..end], end < bytes.len());
+    let word = &bytes[start..end];
+    let ended = end < bytes.len();
     if word.is_empty() || word.len() > MAX_HELD {
         return None;
     }

@@ -12,7 +12,8 @@ pub fn expand(example: &str) -> String {
 }
 
 fn mask(redactor: &Redactor, chunks: &[&str]) -> String {
-    let (mut masker, mut out) = (Masker::default(), String::new());
+    let mut masker = Masker::default();
+    let mut out = String::new();
     for chunk in chunks {
         masker.feed(redactor, chunk, &mut out);
     }
@@ -22,7 +23,9 @@ fn mask(redactor: &Redactor, chunks: &[&str]) -> String {
 
 #[test]
 fn every_rule_catches_and_leaves_its_examples() {
-    let (redactor, marked, mut wrong) = (Redactor::default(), Regex::new("(?s)«.*?»").unwrap(), Vec::new());
+    let redactor = Redactor::default();
+    let marked = Regex::new("(?s)«.*?»").unwrap();
+    let mut wrong = Vec::new();
     for rule in RULES {
         assert!(!rule.catches.is_empty() && !rule.leaves.is_empty(), "{} needs examples", rule.kind);
         for example in rule.catches.iter().chain(rule.leaves).map(|example| expand(example)) {
@@ -80,23 +83,27 @@ fn ordinary_output_is_not_held() {
 
 #[test]
 fn a_pause_shows_a_prompt_and_never_a_secrets_body() {
-    let (redactor, marked) = (Redactor::default(), Regex::new("(?s)«.*?»").unwrap());
+    let redactor = Redactor::default();
+    let marked = Regex::new("(?s)«.*?»").unwrap();
     for prompt in ["Password:", "pick one: g", "A", "Enter the token for user:", "task-"] {
-        let (mut masker, mut out) = (Masker::default(), String::new());
+        let mut masker = Masker::default();
+        let mut out = String::new();
         masker.feed(&redactor, prompt, &mut out);
         masker.pause(&redactor, &mut out);
         assert_eq!(out, prompt);
     }
     for rule in RULES {
         for example in rule.catches.iter().map(|example| expand(example)) {
-            let (mut masker, mut out) = (Masker::default(), String::new());
+            let mut masker = Masker::default();
+            let mut out = String::new();
             for c in example.replace(['«', '»'], "").split_inclusive(|_| true) {
                 masker.feed(&redactor, c, &mut out);
                 masker.pause(&redactor, &mut out);
             }
             masker.flush(&redactor, &mut out);
             for (index, found) in marked.find_iter(&example).enumerate() {
-                let (secret, at) = (found.as_str().trim_matches(['«', '»']), found.start() - 4 * index);
+                let secret = found.as_str().trim_matches(['«', '»']);
+                let at = found.start() - 4 * index;
                 let public = rule.triggers.iter().filter(|trigger| secret.starts_with(**trigger));
                 let public = public.map(|trigger| trigger.len()).max().unwrap_or(0);
                 let body = &out[at + public..at + secret.len()];

@@ -186,7 +186,8 @@ impl Fonts {
         let marked = text.chars().skip(1).all(|c| c.width() == Some(0) && is_combining_mark(c));
         let mut shaper = self.shaper.builder(font).size(1.0).build();
         shaper.add_str(&text);
-        let (mut glyphs, mut advance) = (Vec::new(), 0.0);
+        let mut glyphs = Vec::new();
+        let mut advance = 0.0;
         shaper.shape_with(|cluster| {
             // A font without the ligature for a joined emoji would draw every part of it.
             for glyph in cluster.glyphs.iter().filter(|glyph| glyph.id != 0) {

@@ -59,7 +59,8 @@ impl Look {
         // Rounding a cell up could add a pixel to every column, so a picture near its limit rounds down.
         let fit = self.longest_side.map_or(f32::MAX, |limit| limit as f32 / sides.0.max(sides.1));
         let at = |scale: f32, round: fn(f32) -> f32| {
-            let (cell_width, cell_height) = (round(width * scale).max(1.0), round(height * scale).max(1.0));
+            let cell_width = round(width * scale).max(1.0);
+            let cell_height = round(height * scale).max(1.0);
             let font_size = self.font_size * scale * (cell_width / (width * scale)).min(1.0);
             Metrics {
                 cell_width: cell_width as u32,

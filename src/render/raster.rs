@@ -44,12 +44,12 @@ impl Painter {
         let stride = strip.len() / metrics.cell_height as usize;
         strip.fill([background.0, background.1, background.2]);
         for paint in paints.iter().filter(|paint| paint.ink.bg != background) {
-            let (left, right) =
-                (metrics.left(paint.col) as usize, metrics.left(paint.col + u16::from(paint.width)) as usize);
+            let left = metrics.left(paint.col) as usize;
+            let right = metrics.left(paint.col + u16::from(paint.width)) as usize;
             let Rgb(r, g, b) = paint.ink.bg;
-            strip
-                .chunks_mut(stride)
-                .for_each(|line| line[left.min(stride)..right.min(stride)].fill([r, g, b]));
+            for line in strip.chunks_mut(stride) {
+                line[left.min(stride)..right.min(stride)].fill([r, g, b]);
+            }
         }
         for Paint { col, width, text, ink } in paints {
             let cache = &mut self.glyphs
@@ -72,8 +72,9 @@ impl Painter {
                     .decorations
                     .entry(decoration)
                     .or_insert_with(|| fill(&decoration.shape(&metrics), &metrics));
-                (*col..col + u16::from(*width))
-                    .for_each(|col| blend(bitmap, color, metrics.left(col), strip, stride));
+                for col in *col..col + u16::from(*width) {
+                    blend(bitmap, color, metrics.left(col), strip, stride);
+                }
             }
         }
     }
@@ -85,7 +86,9 @@ fn fill(shape: &Shape, metrics: &Metrics) -> Bitmap {
         mask.style(Stroke::new(width));
     }
     let (mut data, _) = mask.size(metrics.cell_width, metrics.cell_height).render();
-    data.iter_mut().for_each(|alpha| *alpha = (u32::from(*alpha) * u32::from(shape.opacity) / 255) as u8);
+    for alpha in &mut data {
+        *alpha = (u32::from(*alpha) * u32::from(shape.opacity) / 255) as u8;
+    }
     Bitmap { left: 0, top: 0, width: metrics.cell_width as usize, channels: 1, data }
 }
 
@@ -113,7 +116,8 @@ impl Image {
         let warm = WARM.lock().take();
         let warm = warm.filter(|painter| painter.metrics == metrics && painter.choice == look.fonts);
         let mut painter = warm.map_or_else(|| Painter::new(&look.fonts, metrics), Ok)?;
-        let ((width, height), background) = (metrics.sides(screen.size), look.theme.palette.background);
+        let (width, height) = metrics.sides(screen.size);
+        let background = look.theme.palette.background;
         let mut pixels = vec![[background.0, background.1, background.2]; width as usize * height as usize];
         let strips = pixels[(metrics.padding * width) as usize..]
             .chunks_exact_mut((metrics.cell_height * width) as usize);

@@ -51,7 +51,8 @@ fn rectangles(boxes: impl IntoIterator<Item = [f32; 4]>) -> Shape {
 pub fn of(text: &str, metrics: &Metrics) -> Option<Shape> {
     let c: char = text.parse().ok().filter(|c: &char| *c >= '\u{2500}')?;
     let (w, h, t) = (metrics.cell_width as f32, metrics.cell_height as f32, metrics.stroke());
-    let (mid, code) = (h / 2.0, u32::from(c));
+    let mid = h / 2.0;
+    let code = u32::from(c);
     let x = |eighths: u32| (w * eighths as f32 / 8.0).round();
     let y = |eighths: u32| (h * eighths as f32 / 8.0).round();
     Some(match c {
@@ -73,16 +74,12 @@ pub fn of(text: &str, metrics: &Metrics) -> Option<Shape> {
             )
         }
         '\u{2800}'..='\u{28ff}' => {
-            let (places, dot) = (
-                [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3)],
-                (w * 0.3).round().max(1.0),
-            );
+            let places = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3)];
+            let dot = (w * 0.3).round().max(1.0);
             let raised = places.into_iter().enumerate().filter(|(bit, _)| code >> bit & 1 == 1);
             rectangles(raised.map(|(_, (col, row))| {
-                let (left, top) = (
-                    x(col * 4) + ((w / 2.0 - dot) / 2.0).floor(),
-                    y(row * 2) + ((h / 4.0 - dot) / 2.0).floor(),
-                );
+                let left = x(col * 4) + ((w / 2.0 - dot) / 2.0).floor();
+                let top = y(row * 2) + ((h / 4.0 - dot) / 2.0).floor();
                 [left, top, left + dot, top + dot]
             }))
         }
@@ -117,7 +114,8 @@ fn lines(c: char, w: f32, h: f32, t: f32) -> Option<Shape> {
     let (xs, ys) = (edges(w), edges(h));
     if ('╭'..='╰').contains(&c) {
         let (x, y) = (xs[2] + t / 2.0, ys[2] + t / 2.0);
-        let (side, end) = (if arms[0] == LIGHT { 0.0 } else { w }, if arms[2] == LIGHT { 0.0 } else { h });
+        let side = if arms[0] == LIGHT { 0.0 } else { w };
+        let end = if arms[2] == LIGHT { 0.0 } else { h };
         let bend = y + (end - y).signum() * (w / 2.0).min(h / 2.0);
         return Some(Shape::stroked(format!("M{x} {end}V{bend}Q{x} {y} {side} {y}"), t));
     }

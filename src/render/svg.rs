@@ -44,7 +44,8 @@ struct Layers {
 }
 
 pub fn svg(screen: &Screen, look: &Look) -> Result<String> {
-    let (metrics, mut layers) = (look.metrics(screen.size)?, Layers::default());
+    let metrics = look.metrics(screen.size)?;
+    let mut layers = Layers::default();
     let background = look.theme.palette.background;
     for (index, row) in screen.rows.iter().take(screen.size.rows.into()).enumerate() {
         let mut paints = layout::paints(row, layout::cursor_in(screen, index), &look.theme);
@@ -89,7 +90,9 @@ impl Layers {
             )
         };
         for run in paints.chunk_by(|a, b| a.ink.bg == b.ink.bg).filter(|run| run[0].ink.bg != background) {
-            let ((x, width), height, fill) = (extent(run), metrics.cell_height, run[0].ink.bg);
+            let (x, width) = extent(run);
+            let height = metrics.cell_height;
+            let fill = run[0].ink.bg;
             write!(
                 self.backgrounds,
                 "<rect x=\"{x}\" y=\"{top}\" width=\"{width}\" height=\"{height}\" fill=\"{fill}\"/>"
@@ -118,10 +121,8 @@ impl Layers {
             };
             let weight = if ink.bold { " font-weight=\"bold\"" } else { "" };
             let slant = if ink.italic { " font-style=\"italic\"" } else { "" };
-            let (y, text) = (
-                top as f32 + metrics.baseline(),
-                escape(&run.iter().map(|paint| paint.text).collect::<String>()),
-            );
+            let y = top as f32 + metrics.baseline();
+            let text = escape(&run.iter().map(|paint| paint.text).collect::<String>());
             writeln!(self.text, "<text {place} y=\"{y}\" fill=\"{}\"{weight}{slant}>{text}</text>", ink.fg)?;
         }
         for paint in paints {

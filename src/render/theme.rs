@@ -83,7 +83,8 @@ impl Theme {
             let parsed = csscolorparser::parse(value)
                 .ok()
                 .with_context(|| format!("the theme's {key} is {value:?}; write a colour as #rrggbb"))?;
-            let ([r, g, b, _], name) = (parsed.to_rgba8(), key.replace(['_', '-'], "").to_lowercase());
+            let [r, g, b, _] = parsed.to_rgba8();
+            let name = key.replace(['_', '-'], "").to_lowercase();
             let (base, offset) = name.strip_prefix("bright").map_or((name.as_str(), 0), |base| (base, 8));
             match (name.as_str(), ANSI_KEYS.iter().position(|known| *known == base)) {
                 (_, Some(index)) => self.palette.ansi[offset + index] = Rgb(r, g, b),

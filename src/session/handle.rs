@@ -111,7 +111,8 @@ impl Session {
 
     /// Sends the input and waits. The screen is that of the session's backend, unless it is raw.
     pub fn call(&self, call: Call, cancel: &Cancel) -> Result<Outcome> {
-        let (raw, Meta { id, backend, .. }) = (call.raw, self.meta());
+        let raw = call.raw;
+        let Meta { id, backend, .. } = self.meta();
         let mut outcome = self.ask_host(call, cancel)?;
         if backend.runs_in_node() && !raw {
             match self.backends.latest(id, *backend, &self.source_with(&outcome)) {
@@ -149,7 +150,9 @@ impl Session {
         );
         // Writing has its own deadline, which moves for as long as the program reads.
         let time = Duration::from_millis(call.wait.timeout_ms.min(u32::MAX.into()) + len as u64 / 8);
-        let (wait, had_input, raw) = (call.wait.clone(), call.input.is_some(), call.raw);
+        let wait = call.wait.clone();
+        let had_input = call.input.is_some();
+        let raw = call.raw;
         if let Some(outcome) = self.ask(Request::Call(call), time, cancel)? {
             return Ok(outcome);
         }

@@ -96,7 +96,8 @@ impl Sessions {
 
     pub(super) fn register(&self, meta: &Meta) -> Result<()> {
         for key in &meta.scope {
-            let (link, draft) = (self.name_link(key, &meta.name), self.caller.home.names().join(&meta.id));
+            let link = self.name_link(key, &meta.name);
+            let draft = self.caller.home.names().join(&meta.id);
             std::os::unix::fs::symlink(meta.id.as_str(), &draft)
                 .and_then(|()| fs::rename(draft, link))
                 .context("cannot store the session's name")?;

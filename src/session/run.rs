@@ -40,7 +40,8 @@ impl Sessions {
         ensure!(!command.contains('\0'), "a command cannot hold a NUL character");
         match session.meta().shell {
             None => bail!(
-                "session {:?} runs `{}`, not bash, zsh or fish with prompt marks. Type into it with send, or run the command in another session",
+                "session {:?} runs `{}`, not bash, zsh or fish with prompt marks. Type into it with send, \
+                    or run the command in another session",
                 session.name(),
                 excerpt::line(&session.meta().command, 80)
             ),

@@ -18,8 +18,8 @@ pub fn connect(path: &Path) -> io::Result<UnixStream> {
 }
 
 fn by_short_path<T>(path: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
-    let (Some(dir), Some(name), true) = (path.parent(), path.file_name(), path.as_os_str().len() > MAX_PATH)
-    else {
+    let is_long = path.as_os_str().len() > MAX_PATH;
+    let Some((dir, name)) = path.parent().zip(path.file_name()).filter(|_| is_long) else {
         return open(path);
     };
     if cfg!(target_os = "linux") {

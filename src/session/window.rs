@@ -44,7 +44,8 @@ impl Session {
     /// Opens a window that follows the session until it ends, or that `holds` the moment `at_ms`.
     fn open_window(&self, app: App, holds: Option<u64>) -> Result<Showing> {
         let size = self.source()?.screen_at(holds.unwrap_or(u64::MAX))?.size;
-        let (binary, data) = (executable::own()?, self.caller.home.path());
+        let binary = executable::own()?;
+        let data = self.caller.home.path();
         let progress = self.recording.dir.join(format!("window-{}.ms", digest::random(6)));
         let mut words = vec![
             "env".into(),
@@ -94,7 +95,8 @@ impl Session {
         progress: &Path,
         (input, out): (&mut impl BufRead, &mut impl Write),
     ) -> Result<()> {
-        let (source, limit) = (self.source()?, until_ms.unwrap_or(u64::MAX));
+        let source = self.source()?;
+        let limit = until_ms.unwrap_or(u64::MAX);
         let mut events = source.events(limit)?;
         let mut replay = source.replay(&events.header);
         self.follow(&Cancel::default(), || {

@@ -35,7 +35,8 @@ impl Analysis {
     }
 
     fn of_text(text: String, kind: Kind) -> Self {
-        let (mut terms, mut length) = (String::with_capacity(text.len()), 0);
+        let mut terms = String::with_capacity(text.len());
+        let mut length = 0;
         terms::each(&text, |term, role| {
             // A memory can be found even by a query of nothing but stop words.
             if role != Role::Stop || kind == Kind::Memory {
@@ -82,17 +83,21 @@ fn tokens(project: ProjectId, kind: Kind, labels: &str, terms: &str) -> String {
     let prefix = prefix(project, kind);
     let mut tokens = String::with_capacity(terms.len() * 2);
     tokens += labels;
-    terms.split_terminator(' ').for_each(|term| tokens.extend([" ", &prefix, term]));
+    for term in terms.split_terminator(' ') {
+        tokens.extend([" ", &prefix, term]);
+    }
     tokens
 }
 
 impl Db<'_> {
     pub(super) fn index<T: Body>(&self, record: &Record<T>, ready: Option<Analysis>) -> Result<()> {
         let Some(Searchable { text, mut labels, turn }) = record.body.searchable() else { return Ok(()) };
-        let (Id { kind, number }, ready) = (record.id, ready.filter(|ready| ready.text == text));
+        let Id { kind, number } = record.id;
+        let ready = ready.filter(|ready| ready.text == text);
         let Analysis { terms, length, .. } = ready.unwrap_or_else(|| Analysis::of_text(text, kind));
         labels.extend(record.session.map(Self::session_label));
-        let (labels, project) = (labels.join(" "), record.project);
+        let labels = labels.join(" ");
+        let project = record.project;
         let values =
             (record.row, project, kind, number, record.session, turn, record.at, length, &labels, &terms);
         self.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
@@ -135,7 +140,8 @@ impl Db<'_> {
 
     /// The newest `limit` documents that hold all of `terms`. A term that ends in `*` is a prefix.
     pub fn postings(&self, within: &Postings, terms: &[&str], limit: usize) -> Result<Vec<i64>> {
-        let (prefix, mut query) = (prefix(within.project, within.kind), String::new());
+        let prefix = prefix(within.project, within.kind);
+        let mut query = String::new();
         for term in terms {
             let _ = write!(
                 query,
@@ -169,7 +175,8 @@ impl Db<'_> {
             "row IN (SELECT rowid FROM postings WHERE postings MATCH ?1)"
         };
         let query = format!(
-            "SELECT at, number FROM records WHERE {filter} AND project = ?2 AND kind = ?3 AND row IN (SELECT row FROM documents) ORDER BY at DESC, row DESC LIMIT ?4"
+            "SELECT at, number FROM records WHERE {filter} AND project = ?2 AND kind = ?3 \
+                AND row IN (SELECT row FROM documents) ORDER BY at DESC, row DESC LIMIT ?4"
         );
         self.rows(&query, (labels, within.project, within.kind, limit as i64), |row| {
             Ok((row.get(0)?, Id { kind: within.kind, number: row.get(1)? }))
@@ -204,7 +211,8 @@ impl Db<'_> {
 
     /// The next record of the same kind in a session.
     pub fn document_after(&self, session: SessionKey, id: Id) -> Result<Option<Document>> {
-        let query = "SELECT row FROM records INDEXED BY records_by_session WHERE session = ? AND kind = ? AND number > ? ORDER BY number LIMIT 1";
+        let query = "SELECT row FROM records INDEXED BY records_by_session WHERE session = ? AND kind = ? \
+            AND number > ? ORDER BY number LIMIT 1";
         self.document(self.number(query, (session, id.kind, id.number))?, |document, _| document)
     }
 
@@ -219,7 +227,9 @@ impl Db<'_> {
     pub fn index_all<T: Body>(&self) -> Result<()> {
         let mut after = 0;
         while let batch @ [.., last] = self.select::<T>(Select::After(after), 1000)?.as_slice() {
-            batch.iter().try_for_each(|record| self.index(record, None))?;
+            for record in batch {
+                self.index(record, None)?;
+            }
             after = last.id.number;
         }
         Ok(())
@@ -253,7 +263,8 @@ impl Db<'_> {
 
     /// What is wrong with the index, judged by its counts and by looking its newest documents up.
     pub fn index_fault(&self) -> Result<Option<String>> {
-        let unindexed = "SELECT count(*) FROM records WHERE (kind = 'trace' OR (kind = 'memory' AND open)) AND row NOT IN (SELECT row FROM documents)";
+        let unindexed = "SELECT count(*) FROM records WHERE (kind = 'trace' OR (kind = 'memory' AND open)) \
+            AND row NOT IN (SELECT row FROM documents)";
         let missing = self.number(unindexed, [])?
             + (self.number("SELECT count(*) FROM documents", [])? - self.document_count()?).abs();
         let read = |row: &rusqlite::Row| <(i64, ProjectId, Kind, String)>::try_from(row);

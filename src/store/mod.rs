@@ -106,7 +106,11 @@ impl Store {
             // The copy that VACUUM makes is as large as the database, so it goes to a file.
             sql.execute_batch("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY")?;
             let busy: bool = sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-            ensure!(!busy, "it is deleted, but another process is reading, so old copies stay in the write-ahead log for now");
+            ensure!(
+                !busy,
+                "it is deleted, but another process is reading, \
+                 so old copies stay in the write-ahead log for now"
+            );
             Ok(())
         })
     }

@@ -49,9 +49,9 @@ impl Store {
                 std::thread::yield_now();
             }
             sql.execute_batch("BEGIN IMMEDIATE")?;
-            MIGRATIONS[self.version(&sql)?..]
-                .iter()
-                .try_for_each(|migration| sql.execute_batch(migration))?;
+            for migration in MIGRATIONS[self.version(&sql)?..].iter() {
+                sql.execute_batch(migration)?;
+            }
             sql.execute_batch(&format!(
                 "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {}; COMMIT",
                 MIGRATIONS.len()
@@ -64,7 +64,8 @@ impl Store {
     }
 
     fn version(&self, sql: &Connection) -> Result<usize> {
-        let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version, pragma_application_id";
+        let query = "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_schema) \
+            FROM pragma_user_version, pragma_application_id";
         let (version, application, tables): (u32, i32, u32) =
             sql.query_row(query, [], |row| row.try_into())?;
         let path = self.path.display();

@@ -88,18 +88,19 @@ impl Db<'_> {
             "UPDATE projects SET root = ?, remote = coalesce(?, remote) WHERE id = ?",
             (&identity.root, &identity.remote, id),
         )?;
-        identity
-            .keys()
-            .try_for_each(|key| self.execute("DELETE FROM project_keys WHERE key = ?", [key]).map(drop))?;
-        identity.keys().chain(&history).try_for_each(|key| {
-            self.execute("REPLACE INTO project_keys VALUES (?, ?)", (key, id)).map(drop)
-        })?;
+        for key in identity.keys() {
+            self.execute("DELETE FROM project_keys WHERE key = ?", [key])?;
+        }
+        for key in identity.keys().chain(&history) {
+            self.execute("REPLACE INTO project_keys VALUES (?, ?)", (key, id))?;
+        }
         Ok(id)
     }
 
     /// Two checkouts turn out to be one project when the second gets the first's remote.
     fn merge_projects(&self, from: ProjectId, into: ProjectId) -> Result<()> {
-        let doubles = "SELECT row FROM records WHERE project = ? AND global_id IN (SELECT global_id FROM records WHERE project = ?)";
+        let doubles = "SELECT row FROM records WHERE project = ? AND global_id IN (SELECT global_id \
+            FROM records WHERE project = ?)";
         for row in self.rows(doubles, (from, into), |row| row.get(0))? {
             self.unindex(row)?;
             self.execute("DELETE FROM records WHERE row = ?", [row])?;
@@ -120,7 +121,9 @@ impl Db<'_> {
     }
 
     pub fn projects(&self) -> Result<Vec<ProjectRow>> {
-        self.rows("SELECT id, root, remote FROM projects WHERE id IN (SELECT project FROM project_keys) ORDER BY root", [], read)
+        let query = "SELECT id, root, remote FROM projects \
+            WHERE id IN (SELECT project FROM project_keys) ORDER BY root";
+        self.rows(query, [], read)
     }
 }
 

@@ -127,7 +127,9 @@ impl Db<'_> {
             body.is_open(),
             serde_json::to_string(&body)?,
         );
-        self.execute("INSERT INTO records (kind, number, global_id, project, session, at, key, open, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
+        let insert = "INSERT INTO records (kind, number, global_id, project, session, at, key, open, body) \
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        self.execute(insert, values)?;
         let record = Record { row: self.sql.last_insert_rowid(), id, global_id, project, session, at, body };
         self.index(&record, ready)?;
         Ok(record)
@@ -234,7 +236,8 @@ impl Db<'_> {
     pub fn labelled<T: Body>(&self, project: ProjectId, label: &str, limit: usize) -> Result<Vec<Record<T>>> {
         let rows = "SELECT rowid FROM postings WHERE postings MATCH ?";
         let query = format!(
-            "{COLUMNS} NOT INDEXED WHERE row IN ({rows}) AND project = ? AND kind = ? AND open ORDER BY row DESC LIMIT ?"
+            "{COLUMNS} NOT INDEXED WHERE row IN ({rows}) AND project = ? AND kind = ? AND open \
+                ORDER BY row DESC LIMIT ?"
         );
         self.rows(&query, (label, project, T::KIND, i64::try_from(limit).unwrap_or(i64::MAX)), |row| {
             self.decode(row)

@@ -52,12 +52,14 @@ impl Db<'_> {
             |row| row.try_into(),
         )?;
         let create = || {
-            let insert = "INSERT INTO sessions (project, name, agent, workspace, started_at, active_at) VALUES (?1, ?2, ?3, ?4, ?5, ?5)";
+            let insert = "INSERT INTO sessions (project, name, agent, workspace, started_at, active_at) \
+                VALUES (?1, ?2, ?3, ?4, ?5, ?5)";
             self.execute(insert, (project, &name, self.redactor.text(agent), workspace, at))
                 .map(|_| (SessionKey(self.sql.last_insert_rowid()), 0))
         };
         let (key, turn): (SessionKey, i64) = known.map_or_else(create, Ok)?;
-        let update = "UPDATE sessions SET traces = traces + 1, started_at = min(started_at, ?1), active_at = max(active_at, ?1), \
+        let update = "UPDATE sessions SET traces = traces + 1, started_at = min(started_at, ?1), \
+            active_at = max(active_at, ?1), \
             ended_at = CASE WHEN ?2 THEN ?1 WHEN ended_at >= ?1 THEN ended_at END WHERE id = ?3";
         self.execute(update, (at, ends, key))?;
         self.queue_job(key)?;

@@ -86,14 +86,21 @@ thread_local! {
 }
 
 fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{3ffff}')
+    matches!(
+        c,
+        '\u{e00}'..='\u{eff}' // Thai and Lao
+        | '\u{3040}'..='\u{30ff}' // Kana
+        | '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{3ffff}' // Han
+        | '\u{ac00}'..='\u{d7af}' // Hangul
+    )
 }
 
 fn without_accents(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return text.into();
     }
-    let (mut bare, mut rest) = (String::with_capacity(text.len()), text);
+    let mut bare = String::with_capacity(text.len());
+    let mut rest = text;
     // Normalising is slow, so it is kept to the runs that are not ASCII.
     while let Some(start) = rest.bytes().position(|byte| !byte.is_ascii()) {
         let end =
@@ -118,8 +125,11 @@ pub fn each(text: &str, mut each: impl FnMut(&str, Role)) {
     let text = without_accents(text);
     let in_word =
         |c: char| c.is_ascii_alphanumeric() || (!c.is_ascii() && c.is_alphanumeric() && !is_unspaced(c));
-    let (mut whole, mut part, mut parts) = (String::new(), String::new(), 0);
-    let (mut chars, mut before) = (text.chars().chain([' ']).peekable(), ' ');
+    let mut whole = String::new();
+    let mut part = String::new();
+    let mut parts = 0;
+    let mut chars = text.chars().chain([' ']).peekable();
+    let mut before = ' ';
     STEMS.with_borrow_mut(|stems| {
         while let Some(c) = chars.next() {
             let next = chars.peek().copied().unwrap_or(' ');

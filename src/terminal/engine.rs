@@ -18,7 +18,8 @@ use super::{
 };
 
 /// The cell size that programs are told, in pixels.
-const CELL: (u16, u16) = (10, 20);
+const CELL_WIDTH: u16 = 10;
+const CELL_HEIGHT: u16 = 20;
 const TAB_STOP: usize = 8;
 /// Enough for the largest screen rewrapped to one column.
 const HISTORY: usize = 1 << 20;
@@ -246,7 +247,8 @@ impl Engine {
     }
 
     fn row(&self, index: i32) -> Row {
-        let (mut row, mut text) = (Row::default(), String::new());
+        let mut row = Row::default();
+        let mut text = String::new();
         row.wrapped = self.wraps(index);
         let style_of = |square: &Square| match square.raw() >> 30 {
             0 => Style::default(),
@@ -295,7 +297,7 @@ impl Engine {
                 }
                 RioEvent::TextAreaSizeRequest(_, format) => {
                     let Size { cols, rows } = self.size();
-                    format(WindowSize { rows, cols, width: cols * CELL.0, height: rows * CELL.1 })
+                    format(WindowSize { rows, cols, width: cols * CELL_WIDTH, height: rows * CELL_HEIGHT })
                 }
                 _ => continue,
             };
@@ -308,7 +310,7 @@ impl Engine {
 }
 
 fn dimensions(Size { cols, rows }: Size) -> CrosswordsSize {
-    let (width, height) = (u32::from(CELL.0), u32::from(CELL.1));
+    let (width, height) = (u32::from(CELL_WIDTH), u32::from(CELL_HEIGHT));
     CrosswordsSize::new_with_dimensions(
         cols.into(),
         rows.into(),

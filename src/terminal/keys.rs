@@ -100,10 +100,12 @@ impl FromStr for Key {
         let mut name = if spelling.chars().nth(1).is_some() { spelling.trim() } else { spelling };
         let mut modifiers = 0;
         while let Some((modifier, rest)) = split_modifier(name) {
-            (modifiers, name) = (modifiers | modifier, rest);
+            modifiers = modifiers | modifier;
+            name = rest;
         }
         if ["BTab", "BackTab"].iter().any(|known| known.eq_ignore_ascii_case(name)) {
-            (modifiers, name) = (modifiers | SHIFT, "Tab");
+            modifiers = modifiers | SHIFT;
+            name = "Tab";
         }
         match code(name) {
             // `Control+C` means the letter, not the capital.
@@ -180,7 +182,8 @@ impl Key {
     fn encode_char(self, c: char, modes: &Modes) -> String {
         let has = |modifier: u8| self.modifiers & modifier != 0;
         let ambiguous = has(CTRL | ALT | SUPER) || (has(SHIFT) && c.is_control());
-        let (disambiguate, all_keys) = (modes.kitty_keys & 1 != 0, modes.kitty_keys & 8 != 0);
+        let disambiguate = modes.kitty_keys & 1 != 0;
+        let all_keys = modes.kitty_keys & 8 != 0;
         if all_keys || (disambiguate && (ambiguous || c == '\x1b')) {
             let code = u32::from(c.to_ascii_lowercase());
             return match self.modifiers | if c.is_ascii_uppercase() { SHIFT } else { 0 } {

@@ -86,7 +86,8 @@ impl Terminal {
         if std::mem::take(&mut self.shrunk) {
             self.engine.reserve_rows();
         }
-        let (bytes, mut fed) = (text.as_bytes(), 0);
+        let bytes = text.as_bytes();
+        let mut fed = 0;
         let mut homed_at = self.just_homed.then_some(0);
         for (kind, range) in ansi::sequences(text) {
             match kind {
@@ -150,7 +151,8 @@ impl Terminal {
                 if params.iter().all(|byte| b"0123456789;".contains(byte)) =>
             {
                 // The engine would take a region that lies below the screen, and then never scroll again.
-                let (mut numbers, rows) = (ansi::numbers(params), u32::from(self.size().rows));
+                let mut numbers = ansi::numbers(params);
+                let rows = u32::from(self.size().rows);
                 let top = numbers.next().unwrap_or(0).max(1);
                 let bottom = numbers.next().filter(|row| *row > 0).map_or(rows, |row| row.min(rows));
                 if top < bottom {
@@ -210,14 +212,16 @@ impl Terminal {
 
     /// The logical lines of whichever screen is showing.
     pub fn visible_lines(&self) -> OpenLines {
-        let (mut open, mut line) = (OpenLines::default(), self.line_above().as_bytes().to_vec());
-        let (cursor_row, rows) = (i32::from(self.engine.cursor().row), i32::from(self.size().rows));
+        let mut open = OpenLines::default();
+        let mut line = self.line_above().as_bytes().to_vec();
+        let cursor_row = i32::from(self.engine.cursor().row);
+        let rows = i32::from(self.size().rows);
         for row in 0..rows {
             if row == cursor_row {
                 let mut before = line.clone();
                 self.engine.write_before_cursor(&mut before);
-                (open.cursor_line, open.before_cursor) =
-                    (open.lines.len(), String::from_utf8_lossy(&before).into());
+                open.cursor_line = open.lines.len();
+                open.before_cursor = String::from_utf8_lossy(&before).into();
             }
             self.engine.write_row(row, &mut line);
             if !self.engine.wraps(row) || row + 1 == rows {
@@ -241,7 +245,8 @@ impl Terminal {
 
     /// Whether the cursor is at the start of an empty line.
     pub fn on_fresh_line(&self) -> bool {
-        let (row, mut text) = (i32::from(self.engine.cursor().row), Vec::new());
+        let row = i32::from(self.engine.cursor().row);
+        let mut text = Vec::new();
         self.engine.write_row(row, &mut text);
         let continues = if row == 0 { !self.line_above().is_empty() } else { self.engine.wraps(row - 1) };
         self.engine.next_column() == 0 && text.trim_ascii().is_empty() && !continues

@@ -42,7 +42,8 @@ proptest! {
 
     #[test]
     fn screen_and_log_are_the_same_however_the_bytes_are_split(size in size(), bytes in samples::output(), cuts in samples::cuts()) {
-        let (mut whole, mut split) = (Fed::new(size), Fed::new(size));
+        let mut whole = Fed::new(size);
+        let mut split = Fed::new(size);
         whole.feed(&bytes);
         for read in samples::reads(&bytes, &cuts) {
             split.feed(read);
@@ -50,7 +51,8 @@ proptest! {
                 split.terminal.shrink();
             }
         }
-        let (mut whole, mut split) = (whole.all(), split.all());
+        let mut whole = whole.all();
+        let mut split = split.all();
         // Overwriting a wide character that wrapped turns the gap that it left in the row above into
         // a space, unless that row has gone to the log already.
         if String::from_utf8_lossy(&bytes).contains(|c| c > '\u{1000}' && c != '\u{fffd}') {
@@ -67,7 +69,8 @@ proptest! {
         for (size, bytes) in steps {
             fed.terminal.resize(size);
             fed.feed(&bytes);
-            let (screen, open) = (fed.terminal.screen(), fed.terminal.open_lines());
+            let screen = fed.terminal.screen();
+            let open = fed.terminal.open_lines();
             prop_assert!(screen.rows.len() == usize::from(size.rows) && screen.cursor.row < size.rows && screen.cursor.col < size.cols);
             prop_assert!(open.cursor_line < open.lines.len());
             let text = [screen.lines().concat(), open.lines.concat(), fed.log.clone()].concat();

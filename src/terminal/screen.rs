@@ -181,7 +181,8 @@ impl Screen {
         find: impl FnOnce(&str) -> Vec<Range<usize>>,
         cover: fn(usize) -> String,
     ) {
-        let (mut text, mut starts) = (before.to_owned(), Vec::with_capacity(self.rows.len()));
+        let mut text = before.to_owned();
+        let mut starts = Vec::with_capacity(self.rows.len());
         for row in &self.rows {
             starts.push(text.len());
             text.extend(row.runs.iter().map(|run| run.text.as_str()));
@@ -216,7 +217,8 @@ impl Screen {
 
     /// Output that draws this screen on any terminal of its size, whatever that showed before.
     pub fn repaint(&self) -> String {
-        let (mut out, mut pen) = (String::from("\x1b[0m\x1b[H\x1b[2J"), Style::default());
+        let mut out = String::from("\x1b[0m\x1b[H\x1b[2J");
+        let mut pen = Style::default();
         let mut continues = false;
         for (index, row) in self.rows.iter().enumerate() {
             if !continues && !row.runs.is_empty() {

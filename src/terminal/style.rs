@@ -54,7 +54,8 @@ impl Palette {
     );
 
     pub const fn new(foreground: u32, background: u32, colors: [u32; 16]) -> Self {
-        let (mut ansi, mut index) = ([Rgb(0, 0, 0); 16], 0);
+        let mut ansi = [Rgb(0, 0, 0); 16];
+        let mut index = 0;
         while index < 16 {
             ansi[index] = Rgb::hex(colors[index]);
             index += 1;

@@ -24,7 +24,8 @@ pub(super) fn read(
     pattern: Option<&regex::Regex>,
 ) -> Result<Report> {
     let total = count(source)?;
-    let (range, mut before) = (args.range(total, "frames")?, None::<Screen>);
+    let range = args.range(total, "frames")?;
+    let mut before = None::<Screen>;
     let frames = (1..range.end).zip(source.frames(FLICKER)?.map_while(Result::ok));
     let changes = frames.filter_map(|(number, frame)| {
         let change = range.contains(&number).then(|| describe(number, &frame, before.as_ref()));

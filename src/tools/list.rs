@@ -69,7 +69,8 @@ impl Toolbox {
 
 impl Listed {
     pub fn of(session: &Session) -> Option<Self> {
-        let (meta, status) = (session.meta(), session.status().ok()?);
+        let meta = session.meta();
+        let status = session.status().ok()?;
         Some(Self {
             session: meta.name.clone(),
             id: meta.id.clone(),

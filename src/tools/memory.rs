@@ -126,7 +126,8 @@ pub(super) fn budget_bytes(tokens: Option<usize>) -> Result<usize> {
 impl Toolbox {
     pub fn remember(&self, args: RememberArgs) -> Result<Remembered> {
         let RememberArgs { text, kind, tags, files, evidence, supersedes, resolves } = args;
-        let (supersedes, resolves) = (supersedes.into_iter().collect(), resolves.into_iter().collect());
+        let supersedes = supersedes.into_iter().collect();
+        let resolves = resolves.into_iter().collect();
         let draft = Draft {
             title: None,
             text,
@@ -248,11 +249,9 @@ impl fmt::Display for Recalled {
                 StatusLine::default().with("hits", items.len()).with("project", &self.project)
             )?,
         }
-        self.detail
-            .iter()
-            .cloned()
-            .chain(items.iter().map(Item::block))
-            .try_for_each(|block| write!(f, "\n{block}"))?;
+        for block in self.detail.iter().cloned().chain(items.iter().map(Item::block)) {
+            write!(f, "\n{block}")?;
+        }
         if let Some((item, moment)) = items
             .first()
             .filter(|item| self.id.is_some() && !item.recording_gone)

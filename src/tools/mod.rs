@@ -66,8 +66,8 @@ impl Toolbox {
     }
 
     fn new(sessions: Sessions, caller: Arc<Caller>, is_cli: bool) -> Self {
-        let (memory, shell) =
-            (Memory::new(caller.clone(), crate::memory::PATIENCE), format!("shell-{}", digest::random(6)));
+        let memory = Memory::new(caller.clone(), crate::memory::PATIENCE);
+        let shell = format!("shell-{}", digest::random(6));
         Self {
             caller,
             sessions,

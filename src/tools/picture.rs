@@ -110,8 +110,8 @@ impl Toolbox {
     }
 
     pub fn screenshot(&self, args: ScreenshotArgs) -> Result<Picture> {
-        let (subject, look) =
-            (self.subject(args.session.as_deref())?, Look::new(args.theme.as_deref(), &self.caller.config)?);
+        let subject = self.subject(args.session.as_deref())?;
+        let look = Look::new(args.theme.as_deref(), &self.caller.config)?;
         let format = ImageFormat::choose(args.format, args.path.as_deref())?;
         let mut picture = self.shoot(
             &subject,
@@ -169,7 +169,9 @@ impl Toolbox {
             }
         };
         let path = shot.path.map(|path| self.caller.path(path));
-        path.iter().try_for_each(|path| files::replace(path, files::SHARED, &bytes))?;
+        if let Some(path) = &path {
+            files::replace(path, files::SHARED, &bytes)?;
+        }
         let state = status.as_ref().map(State::of);
         let mut notes = status.map(|status| status.notes).unwrap_or_default();
         if let Some(at_ms) = shot.at_ms

@@ -54,7 +54,8 @@ impl ReadArgs {
 
 impl Toolbox {
     pub fn read(&self, args: ReadArgs) -> Result<Report> {
-        let (raw, report) = (args.raw, self.read_view(args)?);
+        let raw = args.raw;
+        let report = self.read_view(args)?;
         Ok(if raw { report } else { self.redacted(report) })
     }
 
@@ -138,7 +139,8 @@ fn read_log(
 
 /// The unmasked output that the host still has, as lines.
 fn raw_log(session: &Session, outcome: &Outcome) -> Result<Log> {
-    let (mut terminal, mut lines) = (Terminal::new(outcome.screen.size), Vec::new());
+    let mut terminal = Terminal::new(outcome.screen.size);
+    let mut lines = Vec::new();
     terminal
         .write(&crate::ansi::Framer::default().text(session.output(limits::RAW_WINDOW, true)?.as_bytes()));
     terminal.take_final_lines(|_, text| lines.extend(text.lines().map(String::from)));

@@ -98,10 +98,8 @@ fn status<T: ValueEnum>(text: &str) -> Result<T> {
 
 impl TaskResult {
     pub fn changed(mut task: Record<Task>, step: Option<usize>) -> Self {
-        let (status, open) = (
-            task.body.status.to_string(),
-            task.body.steps.iter().filter(|step| step.status != StepStatus::Verified).count(),
-        );
+        let status = task.body.status.to_string();
+        let open = task.body.steps.iter().filter(|step| step.status != StepStatus::Verified).count();
         let note = (task.body.status == TaskStatus::Completed && open > 0)
             .then(|| format!("{} never verified", excerpt::count(open, "step")));
         let status =
@@ -112,7 +110,9 @@ impl TaskResult {
 
 impl Toolbox {
     pub fn task(&self, args: TaskArgs, cancel: &Cancel) -> Result<TaskResult> {
-        let (work, version, checkout) = (self.work(), given(args.version), self.caller.checkout());
+        let work = self.work();
+        let version = given(args.version);
+        let checkout = self.caller.checkout();
         let step = || given(args.step).context("say which step, by its number");
         // Such as why a step is blocked.
         let remark = args
@@ -205,7 +205,8 @@ impl Toolbox {
             .or_else(|| task.body.next_step().or(task.body.claimed_step()).map(|step| step.number))
             .context("say which step, by its number")?;
         let verdict = self.work().verify(task, version, step, self.timeout(timeout_ms, u64::MAX), cancel)?;
-        let (report, outcome) = (Report::new(&verdict.session, &verdict.outcome), &verdict.outcome);
+        let report = Report::new(&verdict.session, &verdict.outcome);
+        let outcome = &verdict.outcome;
         let report = match outcome.finished.as_ref().filter(|_| outcome.status.exit.is_some()) {
             Some(command) => {
                 report.with_output(&verdict.session.log(outcome), command).with_evidence(verdict.recorded)
@@ -259,8 +260,13 @@ impl fmt::Display for TaskResult {
                         .maybe("step", *step)
                         .with("status", status)
                 )?;
-                check.iter().try_for_each(|report| write!(f, " {report}"))?;
-                note.iter().try_for_each(|note| write!(f, "\n[{note}]"))
+                if let Some(report) = check {
+                    write!(f, " {report}")?;
+                }
+                if let Some(note) = note {
+                    write!(f, "\n[{note}]")?;
+                }
+                Ok(())
             }
         }
     }

@@ -212,7 +212,8 @@ impl Toolbox {
             exit: args.exit,
             ..Wait::default()
         };
-        (wait.done, wait.notice_questions) = (wait.is_empty(), true);
+        wait.done = wait.is_empty();
+        wait.notice_questions = true;
         wait.timeout_ms = self.timeout(args.timeout_ms, DEFAULT_WAIT_MS);
         let outcome = session.wait(wait, cancel)?;
         let ended = match outcome.reason {

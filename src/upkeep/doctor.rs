@@ -53,7 +53,8 @@ fn flag(name: &str, level: Level, detail: impl ToString, remedy: impl ToString) 
 
 /// `config_error` is why the config could not be read. With `fix`, what is safe to repair is repaired first.
 pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosis {
-    let (caller, mut checks) = (&work.memory.caller, Vec::new());
+    let caller = &work.memory.caller;
+    let mut checks = Vec::new();
     if fix {
         work.sessions.clear_dead_sockets();
         for (path, mode) in exposed(caller.home.path()) {
@@ -196,7 +197,8 @@ fn permissions(home: &Path) -> Check {
 }
 
 fn disk(work: Work) -> Check {
-    let (home, cap) = (&work.memory.caller.home, work.memory.caller.config.storage.total_bytes());
+    let home = &work.memory.caller.home;
+    let cap = work.memory.caller.config.storage.total_bytes();
     let free = home
         .path()
         .ancestors()
@@ -220,7 +222,8 @@ fn disk(work: Work) -> Check {
 }
 
 fn hosts(work: Work) -> Check {
-    let (dead, live) = (work.sessions.dead_sockets().len(), work.sessions.live());
+    let dead = work.sessions.dead_sockets().len();
+    let live = work.sessions.live();
     match (dead, live.iter().find_map(|session| session.status().err())) {
         (0, None) => fine("hosts", format!("{} live", live.len())),
         (0, Some(error)) => flag("hosts", Level::Fault, error, "send that process CONT, or end it"),
@@ -264,7 +267,8 @@ fn registration(agent: Agent) -> Result<(Vec<Part>, bool)> {
 }
 
 fn client(work: Work, agent: Agent) -> Check {
-    let (name, again) = (&agent.to_string(), format!("run `termkeep setup {agent}`"));
+    let name = &agent.to_string();
+    let again = format!("run `termkeep setup {agent}`");
     let heard = hook::last_heard(&work.memory.caller.home, agent)
         .map(|at| format!("hooks last heard from {}", clock::age(at)));
     let with_heard = |state: &str| heard.as_ref().map_or(state.into(), |heard| format!("{state}; {heard}"));

@@ -49,19 +49,19 @@ fn modified_ms(path: &Path) -> i64 {
 }
 
 pub fn sweep(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> {
-    let (home, now, mut sweep) =
-        (&work.memory.caller.home, clock::now_ms(), Sweep { dry_run, ..Sweep::default() });
+    let home = &work.memory.caller.home;
+    let now = clock::now_ms();
+    let mut sweep = Sweep { dry_run, ..Sweep::default() };
     if !dry_run {
         work.catch_up(Duration::from_secs(600));
         work.sessions.clear_dead_sockets();
     }
     let mut finished = Vec::new();
     for id in SessionId::all_in(&home.sessions()) {
-        let (dir, session) = (home.sessions().join(&id), work.sessions.open(&id).ok());
-        let (bytes, end) = (
-            files::size_of(&dir),
-            session.as_ref().and_then(|session| Some(session.meta().end.as_ref()?.at)),
-        );
+        let dir = home.sessions().join(&id);
+        let session = work.sessions.open(&id).ok();
+        let bytes = files::size_of(&dir);
+        let end = session.as_ref().and_then(|session| Some(session.meta().end.as_ref()?.at));
         let ended_at = end.unwrap_or_else(|| modified_ms(&dir));
         sweep.kept_bytes += bytes;
         if session.as_ref().map_or(now - ended_at > STARTING_MS, |session| !session.is_live()) {
@@ -85,7 +85,8 @@ pub fn sweep(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> {
         if !dry_run {
             remove(&home.sessions().join(&old.id))?;
         }
-        (sweep.kept_bytes, sweep.freed_bytes) = (sweep.kept_bytes - old.bytes, sweep.freed_bytes + old.bytes);
+        sweep.kept_bytes = sweep.kept_bytes - old.bytes;
+        sweep.freed_bytes = sweep.freed_bytes + old.bytes;
         sweep.removed.push(old);
     }
     if !dry_run {

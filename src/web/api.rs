@@ -151,8 +151,8 @@ fn recordings(tools: &Toolbox, filter: Filter) -> Result<Vec<Value>> {
             .into_iter()
             .chain(commands.iter().map(|command| command.text.as_str()));
         texts.into_iter().any(|text| session.redact(text).to_lowercase().contains(&query)).then_some(())?;
-        let (meta, failed) =
-            (session.meta(), commands.iter().filter(|command| command.status() != Some(0)).count());
+        let meta = session.meta();
+        let failed = commands.iter().filter(|command| command.status() != Some(0)).count();
         let duration = meta.end.as_ref().map(|end| end.at - meta.started_at);
         let about = Listed::of(&session)?;
         Some(json!({ "about": about, "commands": commands.len(), "failed": failed, "duration": duration }))
@@ -173,7 +173,8 @@ async fn download(
     Query(Download { id, format }): Query<Download>,
 ) -> Result<Response, Failure> {
     let (name, bytes) = blocking(app, within, move |tools| {
-        let (session, mut bytes) = (tools.sessions.find(&id)?, Vec::new());
+        let session = tools.sessions.find(&id)?;
+        let mut bytes = Vec::new();
         Export::new(&session.source()?, Look::new(None, &tools.caller.config)?).write(format, &mut bytes)?;
         Ok((format!("{}.{format}", session.meta().id), bytes))
     })
@@ -237,7 +238,8 @@ fn change(tools: &Toolbox, change: Change) -> Result<Option<Id>> {
 
 fn work(tools: &Toolbox, _: Filter) -> Result<Value> {
     tools.catch_up();
-    let (work, checkout) = (tools.work(), tools.caller.checkout());
+    let work = tools.work();
+    let checkout = tools.caller.checkout();
     let describe = |task| {
         let checkpoint = work.checkpoint_for(Some(&task))?;
         let drift = checkpoint

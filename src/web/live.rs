@@ -38,14 +38,17 @@ pub async fn connect(
     Query(which): Query<Which>,
     upgrade: WebSocketUpgrade,
 ) -> Result<Response, Failure> {
-    let (session, theme) =
-        (app.tools.sessions.find(&which.session)?, Theme::named(None, &app.tools.caller.config)?);
+    let session = app.tools.sessions.find(&which.session)?;
+    let theme = Theme::named(None, &app.tools.caller.config)?;
     Ok(upgrade.max_message_size(limits::INPUT_BYTES).on_upgrade(move |socket| relay(socket, session, theme)))
 }
 
 async fn relay(mut socket: WebSocket, session: Session, theme: Theme) {
-    let ((updates, mut outgoing), (inputs, mut incoming)) = (mpsc::channel(1), mpsc::channel::<Typing>(4096));
-    let (cancel, typist, refusals) = (Cancel::default(), session.clone(), updates.clone());
+    let (updates, mut outgoing) = mpsc::channel(1);
+    let (inputs, mut incoming) = mpsc::channel::<Typing>(4096);
+    let cancel = Cancel::default();
+    let typist = session.clone();
+    let refusals = updates.clone();
     let watching = cancel.clone();
     std::thread::spawn(move || watch(&session, &theme, &updates, &watching));
     // One thread, so that keys arrive in the order in which they were pressed.
@@ -79,8 +82,10 @@ async fn relay(mut socket: WebSocket, session: Session, theme: Theme) {
 fn watch(session: &Session, theme: &Theme, updates: &mpsc::Sender<Update>, cancel: &Cancel) -> Result<()> {
     session.follow(cancel, || {
         let outcome = session.view(false)?;
-        let (film, status) = (Film::still(&outcome.screen, theme).into(), outcome.status);
-        let (running, exit) = (status.exit.is_none(), status.exit.as_ref().and_then(Exit::status));
+        let film = Film::still(&outcome.screen, theme).into();
+        let status = outcome.status;
+        let running = status.exit.is_none();
+        let exit = status.exit.as_ref().and_then(Exit::status);
         let command = status.running.map(|command| session.redact(&command.text));
         let sent = updates.blocking_send(Update::Screen {
             film,

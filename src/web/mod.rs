@@ -83,7 +83,8 @@ pub fn serve(caller: Caller, port: Option<u16>, open: bool) -> Result<()> {
     if open {
         let _ = open_browser(&app.tools.caller, &link);
     }
-    let (app, mut router) = (Arc::new(app), api::routes().route("/api/live", get(live::connect)));
+    let app = Arc::new(app);
+    let mut router = api::routes().route("/api/live", get(live::connect));
     for (path, kind, text) in FILES {
         router = router.route(path, get(move || async move { ([(CONTENT_TYPE, kind)], text) }));
     }

@@ -86,7 +86,8 @@ impl Work<'_> {
 
     /// Changes nothing in the repository: git only reads, and the files are copied.
     pub fn checkpoint(&self, checkout: &Project, draft: CheckpointDraft) -> Result<Record<Checkpoint>> {
-        let (caller, project) = (&self.memory.caller, self.memory.project_of(checkout)?);
+        let caller = &self.memory.caller;
+        let project = self.memory.project_of(checkout)?;
         ensure!(
             draft.note.as_ref().is_none_or(|note| note.len() <= crate::limits::MEMORY_BYTES),
             "a note is at most 1 MiB"
@@ -126,11 +127,9 @@ impl Work<'_> {
     }
 
     fn save_files(&self, checkout: &Project, checkpoint: &mut Checkpoint) -> Result<()> {
-        let (changes, base, dir) = (
-            checkout.status()?,
-            checkout.base(checkpoint.commit.as_deref())?,
-            self.checkpoint_dir(checkpoint),
-        );
+        let changes = checkout.status()?;
+        let base = checkout.base(checkpoint.commit.as_deref())?;
+        let dir = self.checkpoint_dir(checkpoint);
         checkpoint.changed_files = changes.iter().take(5000).map(Change::name).collect();
         checkpoint.changed_files.dedup();
         checkpoint.conflicts =
@@ -173,7 +172,8 @@ impl Work<'_> {
             files::create_private_dir(target.parent().unwrap_or(&dir))?;
             copy(&source, &target, 0o700)
                 .with_context(|| format!("cannot save {}", change.path.display()))?;
-            (room, checkpoint.untracked) = (room - meta.len(), checkpoint.untracked + 1);
+            room = room - meta.len();
+            checkpoint.untracked = checkpoint.untracked + 1;
         }
         Ok(())
     }
@@ -183,7 +183,8 @@ impl Work<'_> {
         if let Some(reference) = reference {
             return self.memory.read_record(reference, Kind::Checkpoint, |db, id| db.require(id).map(Some));
         }
-        let (project, root) = (self.memory.project()?, self.memory.caller.checkout().root);
+        let project = self.memory.project()?;
+        let root = self.memory.caller.checkout().root;
         self.memory.store.read(|db| {
             db.newest(Select::Key(project, &root.to_string_lossy()))?
                 .map_or_else(|| db.newest(Select::All(project)), |own| Ok(Some(own)))

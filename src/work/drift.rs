@@ -23,7 +23,8 @@ pub struct Drift {
 
 impl Drift {
     pub fn of(checkpoint: &Checkpoint, checkout: &Project) -> Result<Self> {
-        let (now, branch) = (checkout.tree()?, checkout.head().branch);
+        let now = checkout.tree()?;
+        let branch = checkout.head().branch;
         let status = if checkout.is_git() { checkout.status()? } else { Vec::new() };
         let changed = checkpoint
             .tree

@@ -54,11 +54,13 @@ impl Work<'_> {
 
     /// Stores the commands that are not stored yet, and returns their numbers and traces.
     fn collect(&self, session: &Session, log: Option<&Log>) -> Result<Vec<(u32, Id)>> {
-        let (meta, store) = (session.meta(), &self.memory.store);
+        let meta = session.meta();
+        let store = &self.memory.store;
         let (commands, end) =
             session.recording.commands_after(store.read(|db| db.cursor(&cursor_name(&meta.id)))?);
         let Some(last) = commands.last().map(|command| command.number) else { return Ok(Vec::new()) };
-        let (checkout, mut read) = (Project::of(&meta.project), None);
+        let checkout = Project::of(&meta.project);
+        let mut read = None;
         let log = match log {
             Some(log) => log,
             None => read.insert(session.source()?.log()?),
@@ -87,7 +89,8 @@ impl Work<'_> {
     /// Brings memory up to date with what hooks have spooled and terminals have run, within about `time`.
     /// What fails or does not fit is done by a later call.
     pub fn catch_up(&self, time: Duration) {
-        let (until, pending) = (Instant::now() + time, self.memory.caller.home.pending());
+        let until = Instant::now() + time;
+        let pending = self.memory.caller.home.pending();
         let _ = self.memory.drain_spool(until);
         for id in SessionId::all_in(&pending).into_iter().take_while(|_| Instant::now() < until) {
             let folder = self.memory.caller.home.sessions().join(&id);
@@ -104,7 +107,8 @@ impl Work<'_> {
 
     /// Returns whether the session can have no more commands.
     fn collect_rest(&self, session: &Session) -> Result<bool> {
-        let (meta, over) = (session.meta(), !session.is_live());
+        let meta = session.meta();
+        let over = !session.is_live();
         self.collect(session, None)?;
         if over {
             self.memory.store.write_if_free(|db| {

@@ -58,7 +58,8 @@ impl Work<'_> {
         to: Option<String>,
         note: Option<String>,
     ) -> Result<Record<Handoff>> {
-        let (found, from) = (self.find_task(task)?, author.agent.clone());
+        let found = self.find_task(task)?;
+        let from = author.agent.clone();
         let title = format!("handoff{}", to.as_ref().map(|to| format!(" to {to}")).unwrap_or_default());
         let draft = CheckpointDraft {
             note: Some(note.as_ref().map_or(title.clone(), |note| format!("{title}: {note}"))),
@@ -66,8 +67,8 @@ impl Work<'_> {
             task: found.map(|task| task.id),
             author,
         };
-        let (checkpoint, briefing) =
-            (self.checkpoint(checkout, draft)?, self.briefing(task, None, PACKET_BYTES)?);
+        let checkpoint = self.checkpoint(checkout, draft)?;
+        let briefing = self.briefing(task, None, PACKET_BYTES)?;
         let handoff = Handoff {
             from,
             to,

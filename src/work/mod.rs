@@ -19,7 +19,7 @@ pub use checkpoint::{Checkpoint, CheckpointDraft, Patch, PatchKind};
 pub use drift::Drift;
 pub use evidence::Recorded;
 pub use handoff::Handoff;
-pub use task::{NoteKind, Step, StepStatus, Task, TaskStatus};
+pub use task::{NoteKind, Step, StepStatus, Task, TaskNote, TaskStatus};
 pub use task_edit::{Edit, Stale};
 pub use task_view::TaskView;
 pub use write_up::SessionExtras;

@@ -88,7 +88,8 @@ impl Work<'_> {
         checkpoint: &Checkpoint,
         patched: &HashSet<PathBuf>,
     ) -> Result<Vec<(PathBuf, PathBuf)>> {
-        let (saved, mut missing) = (self.checkpoint_dir(checkpoint).join(UNTRACKED), Vec::new());
+        let saved = self.checkpoint_dir(checkpoint).join(UNTRACKED);
+        let mut missing = Vec::new();
         let kept = files_under(&saved);
         ensure!(
             kept.len() == checkpoint.untracked,

@@ -159,7 +159,8 @@ impl Work<'_> {
                 .read_record(reference, Kind::Task, |db, id| db.require(id).map(Some))
                 .with_context(|| format!("task not found: {reference}"));
         }
-        let (project, root) = (self.memory.project()?, self.memory.caller.checkout().root);
+        let project = self.memory.project()?;
+        let root = self.memory.caller.checkout().root;
         let active: Vec<Record<Task>> = self.memory.store.read(|db| db.select(Select::Open(project), 100))?;
         Ok(active.into_iter().max_by_key(|task| (task.body.workspace == root, task.body.updated_at, task.id)))
     }

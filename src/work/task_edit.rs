@@ -57,9 +57,11 @@ impl Work<'_> {
         objective: &str,
         repo_id: Option<String>,
     ) -> Result<Record<Task>> {
-        let (checkout, at) = (self.memory.caller.checkout(), clock::now_ms());
-        let (title, objective, branch) =
-            (required_text("title", title)?, required_text("objective", objective)?, checkout.head().branch);
+        let checkout = self.memory.caller.checkout();
+        let at = clock::now_ms();
+        let title = required_text("title", title)?;
+        let objective = required_text("objective", objective)?;
+        let branch = checkout.head().branch;
         let task = Task {
             title,
             objective,
@@ -86,7 +88,8 @@ impl Work<'_> {
                 return Ok(Err(record));
             }
             let value = change(&mut record.body)?;
-            (record.body.version, record.body.updated_at) = (record.body.version + 1, clock::now_ms());
+            record.body.version = record.body.version + 1;
+            record.body.updated_at = clock::now_ms();
             db.update(&mut record)?;
             Ok(Ok((record, value)))
         })?;
@@ -133,8 +136,9 @@ impl Work<'_> {
             Edit::AddStep { title, check, status, position, verification_type } => {
                 let position = position
                     .unwrap_or_else(|| task.steps.last().map_or(1, |last| last.position.saturating_add(1)));
-                let (number, title, check) =
-                    (task.steps.len() + 1, required_text("title", &title)?, self.runnable(check)?);
+                let number = task.steps.len() + 1;
+                let title = required_text("title", &title)?;
+                let check = self.runnable(check)?;
                 task.steps.push(Step {
                     number,
                     global_id: digest::uuid(),
@@ -160,13 +164,16 @@ impl Work<'_> {
                 let check = self.runnable(check)?.or(step.check.clone());
                 // What was verified is no longer what the step says.
                 if title != step.title || check != step.check {
-                    (step.verification, step.running) = (None, None);
+                    step.verification = None;
+                    step.running = None;
                     if step.status == StepStatus::Verified {
                         step.status = StepStatus::Pending;
                     }
                 }
-                (step.title, step.check, step.status, step.updated_at) =
-                    (title, check, status.unwrap_or(step.status), now);
+                step.title = title;
+                step.check = check;
+                step.status = status.unwrap_or(step.status);
+                step.updated_at = now;
                 Ok(Some(step.number))
             }
             Edit::Note(kind, note) => {

@@ -53,7 +53,9 @@ impl TaskView {
                 (!changed.is_empty())
                     .then(|| format!("changed since: {}", excerpt::line(&changed.join(", "), 200))),
             ];
-            details.into_iter().flatten().for_each(|detail| line.extend(["; ", &detail]));
+            for detail in details.into_iter().flatten() {
+                line.extend(["; ", &detail]);
+            }
             (step, line)
         })
     }
@@ -68,7 +70,9 @@ impl fmt::Display for TaskView {
             excerpt::line(&task.title, 200),
             excerpt::line(&task.objective, 1500)
         )?;
-        self.step_lines().try_for_each(|(_, line)| write!(f, "\n{line}"))?;
+        for (_, line) in self.step_lines() {
+            write!(f, "\n{line}")?;
+        }
         task.notes.iter().try_for_each(|note| {
             let kind = match note.kind {
                 NoteKind::Decision => "Decision",

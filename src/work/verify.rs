@@ -34,8 +34,12 @@ impl Work<'_> {
             "{} belongs to another project; verify it there",
             task.id
         );
-        let (checkout, step) = (self.memory.caller.checkout(), task.body.step(number)?.clone());
-        let check = step.check.context("the step has no check; give it one with update_step. A person can vouch for it with `termkeep task verify --confirm`")?;
+        let checkout = self.memory.caller.checkout();
+        let step = task.body.step(number)?.clone();
+        let check = step.check.context(
+            "the step has no check; give it one with update_step. \
+             A person can vouch for it with `termkeep task verify --confirm`",
+        )?;
         let earlier = step.running.and_then(|(id, tree)| Some((self.sessions.lookup(id.as_str())?, tree)));
         // One that was stopped, as when its server ended, has shown nothing.
         let earlier = earlier.filter(|(session, _)| {
@@ -93,7 +97,9 @@ impl Work<'_> {
                 "the step's check was changed while it ran; verify it again"
             );
             step.status = if exit.code() == Some(0) { StepStatus::Verified } else { StepStatus::Failed };
-            (step.updated_at, step.verification, step.running) = (verification.at, Some(verification), None);
+            step.updated_at = verification.at;
+            step.verification = Some(verification);
+            step.running = None;
             Ok(())
         })?;
         Ok(Verdict { task, session, outcome, recorded })
@@ -110,8 +116,10 @@ impl Work<'_> {
         };
         let confirm = |task: &mut Task| {
             task.step(number).map(|step| {
-                (step.status, step.updated_at, step.verification, step.running) =
-                    (StepStatus::Verified, verification.at, Some(verification), None)
+                step.status = StepStatus::Verified;
+                step.updated_at = verification.at;
+                step.verification = Some(verification);
+                step.running = None;
             })
         };
         Ok(self.revise(task, version, confirm)?.0)

@@ -28,8 +28,9 @@ pub struct SessionExtras {
 impl Work<'_> {
     /// One recording as Markdown for another agent.
     pub fn session_handoff(&self, source: &Source, extras: SessionExtras) -> Result<String> {
-        let (log, meta, mut out) =
-            (source.log()?, source.recording().map(|recording| &recording.meta), String::new());
+        let log = source.log()?;
+        let meta = source.recording().map(|recording| &recording.meta);
+        let mut out = String::new();
         writeln!(out, "# Handoff of session {}\n", inline(&source.title))?;
         if let Some(meta) = meta {
             let state = meta
@@ -74,10 +75,8 @@ impl Work<'_> {
         writeln!(out, "## {title}\n\n{}", fenced("text", &log.end(log.range(), bytes, false).text))?;
         let checkout = meta.map_or_else(|| self.memory.caller.checkout(), |meta| Project::of(&meta.cwd));
         if extras.include_git && checkout.is_git() {
-            let (status, base) = (
-                checkout.git_text(["status", "--short", "--branch"])?,
-                checkout.base(checkout.commit().as_deref())?,
-            );
+            let status = checkout.git_text(["status", "--short", "--branch"])?;
+            let base = checkout.base(checkout.commit().as_deref())?;
             let diff = source
                 .redactor
                 .text(&checkout.git_text(["diff-index", "-p", "--no-ext-diff", &base, "--"])?)

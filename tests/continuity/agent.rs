@@ -18,9 +18,10 @@ impl<'a> Conversation<'a> {
     }
 
     pub fn payload(&self, event: &str, mut fields: Value) -> String {
-        (fields["hook_event_name"], fields["session_id"]) = (event.into(), self.id.into());
-        (fields["cwd"], fields["transcript_path"]) =
-            (json!(self.sandbox.project), fields["transcript_path"].take());
+        fields["hook_event_name"] = event.into();
+        fields["session_id"] = self.id.into();
+        fields["cwd"] = json!(self.sandbox.project);
+        fields["transcript_path"] = fields["transcript_path"].take();
         fields.to_string()
     }
 
@@ -75,7 +76,8 @@ impl<'a> Conversation<'a> {
         if exit == 0 {
             return self.tool("Bash", input, json!({"stdout": output, "stderr": "", "interrupted": false}));
         }
-        let (id, error) = (self.next_call(), format!("Exit code {exit}\n{output}"));
+        let id = self.next_call();
+        let error = format!("Exit code {exit}\n{output}");
         self.send(
             "PostToolUseFailure",
             json!({"tool_name": "Bash", "tool_use_id": id, "tool_input": input, "error": error}),

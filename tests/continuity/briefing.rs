@@ -15,7 +15,8 @@ fn an_empty_project_says_so() {
 #[test]
 fn every_budget_holds_and_keeps_the_goal_the_next_step_and_a_blocker() {
     let sandbox = repository();
-    let (client, long) = (sandbox.mcp(&[]), "很长的 description ".repeat(60));
+    let client = sandbox.mcp(&[]);
+    let long = "很长的 description ".repeat(60);
     client.call("task", json!({"action": "create", "title": "Migrate", "objective": long}));
     client.call("remember", json!({"type": "blocker", "text": format!("No staging key. {long}")}));
     for version in 1..40 {
@@ -123,7 +124,8 @@ fn a_handoff_is_stored_and_drift_is_counted_from_it() {
 
 #[test]
 fn a_recorded_session_is_written_up() {
-    let (sandbox, secret) = (repository(), fake_token(2));
+    let sandbox = repository();
+    let secret = fake_token(2);
     sandbox.write("README", format!("hello\n{secret}\n"));
     let client = sandbox.mcp(&[]);
     client.call("term_start", json!({"session": "build"}));

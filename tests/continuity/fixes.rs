@@ -47,8 +47,8 @@ fn a_fix_comes_back_for_another_agent_with_other_paths_pids_and_times() {
 #[test]
 fn a_pass_with_nothing_between_is_flaky() {
     let sandbox = repository();
-    let (client, command) =
-        (sandbox.mcp(&[]), "test -f ~/up || { echo 'connection refused by the peer'; false; }");
+    let client = sandbox.mcp(&[]);
+    let command = "test -f ~/up || { echo 'connection refused by the peer'; false; }";
     run(&client, command).is("exit=1");
     let switch = sandbox.write(sandbox.home.join("up"), "");
     run(&client, "git status");

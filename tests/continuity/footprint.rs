@@ -19,7 +19,8 @@ fn all_lists_every_tool_of_the_other_servers_once() {
     let names = |flags| -> Vec<String> {
         sandbox.mcp(flags).tools().iter().map(|tool| tool["name"].as_str().unwrap().into()).collect()
     };
-    let (mut all, mut expected) = (names(&["--tools", "all"]), names(&[]));
+    let mut all = names(&["--tools", "all"]);
+    let mut expected = names(&[]);
     expected.extend(OTHER_SERVERS.split(' ').map(String::from));
     all.sort();
     assert_eq!(all, Vec::from_iter(BTreeSet::from_iter(expected)));
@@ -40,7 +41,8 @@ fn ten_thousand_memories_cost_no_more_context() {
     sandbox.write("memories.jsonl", json_lines(&Vec::from_iter((0..10_000).map(memory))));
     sandbox.cli(&["memory", "import", "memories.jsonl"]).ok().is("imported=10000");
 
-    let (client, claude) = (sandbox.mcp(&[]), Conversation::new(&sandbox, "claude-code", "one"));
+    let client = sandbox.mcp(&[]);
+    let claude = Conversation::new(&sandbox, "claude-code", "one");
     assert!(client.request("tools/list", json!({}))["result"].to_string().len() < 10_000);
     assert!(claude.start().has("## Blockers").has("## Decisions").has("left out").text.len() < 6200);
     assert!(claude.prompt("When is the widget cache shard rebuilt?").has("[memory:").text.len() < 2000);
@@ -58,7 +60,8 @@ fn a_whole_session_leaves_the_repository_as_it_was() {
     };
     let before = state();
     sandbox.cli(&["setup", "claude-code", "codex", "opencode", "--yes"]).ok();
-    let (claude, client) = (Conversation::new(&sandbox, "claude-code", "one"), sandbox.mcp(&[]));
+    let claude = Conversation::new(&sandbox, "claude-code", "one");
+    let client = sandbox.mcp(&[]);
     claude.start();
     claude.prompt("Look around");
     client.call("term_run", json!({"command": "false"}));

@@ -57,7 +57,9 @@ fn damaged(mut value: Value, random: &mut Random, secret: &str) -> Vec<u8> {
 
 #[test]
 fn no_payload_fails_a_hook_or_spoils_the_store() {
-    let (sandbox, mut random, secret) = (repository(), Random(5), fake_token(4));
+    let sandbox = repository();
+    let mut random = Random(5);
+    let secret = fake_token(4);
     for round in 0..rounds(150) {
         let agent = *random.pick(&["claude-code", "codex", "opencode"]);
         let fields = json!({
@@ -80,9 +82,12 @@ fn no_payload_fails_a_hook_or_spoils_the_store() {
 
 #[test]
 fn every_line_of_a_damaged_transcript_is_accounted_for() {
-    let (sandbox, mut random, secret) = (repository(), Random(6), fake_token(5));
+    let sandbox = repository();
+    let mut random = Random(6);
+    let secret = fake_token(5);
     for (agent, lines) in [("claude-code", claude_session(&sandbox)), ("codex", codex_session(&sandbox))] {
-        let (folder, files) = (sandbox.root.join(agent), rounds(100));
+        let folder = sandbox.root.join(agent);
+        let files = rounds(100);
         for file in 0..files {
             let own = |line: &Value| {
                 let session = format!("\"{agent}-{file}\"");

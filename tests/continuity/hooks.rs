@@ -21,7 +21,8 @@ fn send_all(sandbox: &Sandbox) -> String {
 
 #[test]
 fn every_kind_of_event_is_captured_and_redacted() {
-    let (sandbox, secret) = (repository(), fake_token(3));
+    let sandbox = repository();
+    let secret = fake_token(3);
     let claude = Conversation::new(&sandbox, "claude-code", "one");
     claude.start();
     claude.prompt(&format!("Deploy with {secret}"));

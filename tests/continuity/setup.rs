@@ -150,7 +150,8 @@ fn a_file_that_cannot_be_parsed_stops_everything() {
 #[test]
 fn a_link_stays_a_link_and_a_file_keeps_its_mode() {
     let sandbox = Sandbox::new();
-    let (link, target) = (sandbox.home.join(".claude.json"), sandbox.root.join("dotfile.json"));
+    let link = sandbox.home.join(".claude.json");
+    let target = sandbox.root.join("dotfile.json");
     symlink(&target, &link).unwrap();
     sandbox.cli(&["setup", "claude-code", "--yes"]).failed().has("a link to a file that does not exist");
     fs::set_permissions(sandbox.write(&target, "{}\n"), fs::Permissions::from_mode(0o640)).unwrap();

@@ -21,7 +21,8 @@ fn an_import_goes_on_from_where_it_stopped() {
     sandbox.cli(&["import", "claude-code"]).failed().has("no claude-code transcripts");
     let lines = claude_session(&sandbox);
     // The agent is in the middle of writing a call's result.
-    let (whole, cut) = (json_lines(&lines), json_lines(&lines[..3]).len() + 20);
+    let whole = json_lines(&lines);
+    let cut = json_lines(&lines[..3]).len() + 20;
     sandbox.write(claude_file(&sandbox), &whole[..cut]);
     import(&sandbox, "claude-code").is("read=4 imported=1 skipped=1 ignored=2");
     sandbox.write(claude_file(&sandbox), &whole);
@@ -106,7 +107,8 @@ fn hooks_and_transcripts_agree_on_duplicates() {
 fn a_prompt_that_is_repeated_in_a_later_turn_is_kept_once_for_each() {
     for hooked in [0, 2, 3] {
         let sandbox = repository();
-        let (claude, mut lines) = (Conversation::new(&sandbox, "claude-code", "one"), Vec::new());
+        let claude = Conversation::new(&sandbox, "claude-code", "one");
+        let mut lines = Vec::new();
         for turn in 0..3 {
             lines.push(claude_line(&sandbox, "user", json!("continue")));
             lines[turn]["promptId"] = json!(format!("p{turn}"));
@@ -129,7 +131,8 @@ fn delivered_text_never_comes_back_in() {
     for _ in 0..2 {
         sandbox.cli(&["remember", "The zeppelin needs helium"]).ok();
     }
-    let (claude, mut lines) = (Conversation::new(&sandbox, "claude-code", "one"), Vec::new());
+    let claude = Conversation::new(&sandbox, "claude-code", "one");
+    let mut lines = Vec::new();
     for round in 0..5 {
         let context = claude.start().has("zeppelin").text;
         claude.prompt(&format!("{context}\nCarry on"));
@@ -192,7 +195,8 @@ fn opencode_is_read_from_either_of_its_databases() {
     let sandbox = repository();
     let path = sandbox.write(sandbox.home.join(".local/share/opencode/opencode.db"), "");
     sandbox.cli(&["import", "opencode"]).exits(1).has("not those of OpenCode");
-    let (database, project) = (rusqlite::Connection::open(path).unwrap(), sandbox.project.display());
+    let database = rusqlite::Connection::open(path).unwrap();
+    let project = sandbox.project.display();
     let call = |status| json!({"type": "tool", "tool": "bash", "callID": "c", "state": {"status": status, "input": {"command": "make"}, "output": "no rule", "metadata": {"exit": 2}}});
     let sql = |statements: String| database.execute_batch(&statements).unwrap();
     sql(format!(

@@ -51,7 +51,8 @@ fn every_kind_of_change_comes_back_and_taking_it_changes_no_byte() {
     }
     fs::set_permissions(sandbox.write("run.sh", "true"), fs::Permissions::from_mode(0o755)).unwrap();
     symlink("a.txt", sandbox.project.join("link")).unwrap();
-    let (saved, before) = (work(&sandbox), contents(&sandbox.project));
+    let saved = work(&sandbox);
+    let before = contents(&sandbox.project);
     let client = sandbox.mcp(&[]);
     client.call("term_run", json!({"command": "false"}));
     remember(&client, "Halfway");
@@ -74,7 +75,8 @@ fn work_before_the_first_commit_comes_back() {
     sandbox.git(&["add", "."]);
     sandbox.write("staged.txt", "two");
     sandbox.write("loose.txt", "three");
-    let (saved, before) = (work(&sandbox), contents(&sandbox.project));
+    let saved = work(&sandbox);
+    let before = contents(&sandbox.project);
     sandbox.cli(&["checkpoint"]).ok();
     assert!(contents(&sandbox.project) == before, "the repository changed");
     discard(&sandbox);

@@ -39,7 +39,8 @@ fn a_packet_keeps_to_its_budget_and_holds_whole_attributed_items() {
         let packet = client
             .call("termyte.context", json!({"query": "gearbox größer", "tokenBudget": budget, "limit": 100}))
             .json();
-        let (text, ids) = (packet["markdown"].as_str().unwrap(), packet["selectedIds"].as_array().unwrap());
+        let text = packet["markdown"].as_str().unwrap();
+        let ids = packet["selectedIds"].as_array().unwrap();
         assert!(text.len() <= bytes && packet["estimatedTokens"] == text.len().div_ceil(4), "{budget:?}");
         assert!(
             !ids.is_empty()

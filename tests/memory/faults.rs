@@ -67,7 +67,8 @@ fn an_unusable_database_is_explained_and_left_alone_and_terminals_go_on() {
         let sandbox = Sandbox::new();
         sandbox.cli(&["remember", "Something"]).ok();
         spoil(&sandbox);
-        let (before, client) = (fs::read(database(&sandbox)).unwrap(), sandbox.mcp(&[]));
+        let before = fs::read(database(&sandbox)).unwrap();
+        let client = sandbox.mcp(&[]);
         client.refused("remember", json!({"text": "More"})).has(why).has("termkeep.db");
         client.refused("termyte.health", json!({})).has(why);
         sandbox.cli(&["recall", "something"]).failed().has(why);
@@ -83,7 +84,9 @@ fn a_full_disk_loses_nothing_that_was_acknowledged() {
     let sandbox = Sandbox::new();
     let mut limited = sandbox.program("bash");
     limited.args(["-c", "trap '' XFSZ; ulimit -f 600; exec \"$0\" mcp", BINARY]);
-    let (client, mut kept, mut refusals) = (Client::connect(limited, "test"), BTreeSet::new(), 0);
+    let client = Client::connect(limited, "test");
+    let mut kept = BTreeSet::new();
+    let mut refusals = 0;
     for n in 0..60 {
         let text = format!("note{n} {}end", "filler ".repeat(3000));
         let reply = client.finish(client.begin("remember", json!({"text": text})));
@@ -151,13 +154,16 @@ fn of_two_changes_to_one_task_version_the_loser_is_told_the_current_one() {
 
 #[test]
 fn a_killed_server_loses_no_acknowledged_memory_or_task_change() {
-    let (sandbox, mut random, mut kept) = (Sandbox::new(), Random(1), BTreeSet::new());
+    let sandbox = Sandbox::new();
+    let mut random = Random(1);
+    let mut kept = BTreeSet::new();
     for round in 0..rounds(10) {
         let client = sandbox.mcp(&[]);
         let task = client
             .call("task", json!({"action": "create", "title": format!("Round {round}"), "objective": "Last"}))
             .field("task");
-        let (mut version, calls) = (1, random.below(8));
+        let mut version = 1;
+        let calls = random.below(8);
         for call in 0..=calls {
             let text = format!("r{round}c{call}");
             let tickets = [
@@ -189,7 +195,8 @@ fn a_killed_server_loses_no_acknowledged_memory_or_task_change() {
 
 #[test]
 fn killed_hooks_lose_nothing_of_those_that_finished() {
-    let (sandbox, mut random) = (Sandbox::new(), Random(2));
+    let sandbox = Sandbox::new();
+    let mut random = Random(2);
     let mut life = || (random.below(4) > 0).then(|| Duration::from_micros(random.below(15_000) as u64));
     let captured: Vec<String> =
         (0..rounds(20)).map(|n| format!("hooked{n}")).filter(|text| hook(&sandbox, text, life())).collect();
@@ -199,7 +206,8 @@ fn killed_hooks_lose_nothing_of_those_that_finished() {
 
 #[test]
 fn a_killed_import_is_completed_by_the_next() {
-    let (mut random, size) = (Random(3), 5000);
+    let mut random = Random(3);
+    let size = 5000;
     let trace = |n: usize| json!({"session_id": n / 50, "platform_event_id": n, "tool_name": "log", "tool_output": format!("line {n}")});
     for _ in 0..rounds(1) {
         let sandbox = Sandbox::new();

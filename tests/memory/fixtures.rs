@@ -59,7 +59,8 @@ pub fn session(name: &str, topic: &str, file: &str) -> Vec<Value> {
     ];
     let start = 1_700_000_000_000 + name.bytes().map(usize::from).sum::<usize>() * 1000;
     for (turn, trace) in traces.iter_mut().enumerate() {
-        (trace["session_id"], trace["timestamp"]) = (name.into(), (start + turn).into());
+        trace["session_id"] = name.into();
+        trace["timestamp"] = (start + turn).into();
     }
     traces
 }

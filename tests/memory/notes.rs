@@ -63,7 +63,8 @@ fn a_refused_write_stores_nothing() {
 
 #[test]
 fn secrets_reach_no_file() {
-    let (sandbox, token) = (Sandbox::new(), fake_token(1));
+    let sandbox = Sandbox::new();
+    let token = fake_token(1);
     let client = sandbox.mcp(&[]);
     let id = client
         .call("remember", json!({"text": format!("Use {token}"), "tags": [token], "files": [token]}))

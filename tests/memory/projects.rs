@@ -23,8 +23,9 @@ fn ask(sandbox: &Sandbox, dir: &Path) -> Reply {
 fn subfolders_worktrees_links_and_moves_share_a_memory_and_namesakes_do_not() {
     let sandbox = Sandbox::new();
     let (app, namesake) = (repository(&sandbox, "a/app"), repository(&sandbox, "b/app"));
-    let (tree, link, moved) =
-        (sandbox.root.join("tree"), sandbox.root.join("link"), sandbox.root.join("moved"));
+    let tree = sandbox.root.join("tree");
+    let link = sandbox.root.join("link");
+    let moved = sandbox.root.join("moved");
     cli_in(&sandbox, &app, &["remember", "The walrus parses dates"]).ok();
     sandbox.git_in(&app, &["worktree", "add", "-q", tree.to_str().unwrap()]);
     std::os::unix::fs::symlink(&app, &link).unwrap();
@@ -41,7 +42,8 @@ fn subfolders_worktrees_links_and_moves_share_a_memory_and_namesakes_do_not() {
 #[test]
 fn checkouts_become_one_project_when_they_get_one_remote() {
     let sandbox = Sandbox::new();
-    let (first, second) = (repository(&sandbox, "first"), repository(&sandbox, "second"));
+    let first = repository(&sandbox, "first");
+    let second = repository(&sandbox, "second");
     sandbox.git_in(&first, &["remote", "add", "origin", "https://example.com/team/app.git"]);
     cli_in(&sandbox, &first, &["remember", "The walrus parses dates"]).ok();
     cli_in(&sandbox, &second, &["remember", "A walrus needs ice"]).ok();
@@ -62,7 +64,8 @@ fn a_directory_keeps_its_memory_when_it_becomes_a_repository() {
 #[test]
 fn editing_and_forgetting_leave_another_projects_twin_alone() {
     let sandbox = Sandbox::new();
-    let (one, other) = (repository(&sandbox, "one"), repository(&sandbox, "other"));
+    let one = repository(&sandbox, "one");
+    let other = repository(&sandbox, "other");
     let [id, _] =
         [&one, &other].map(|dir| cli_in(&sandbox, dir, &["remember", "Use the walrus"]).ok().field("id"));
     cli_in(&sandbox, &one, &["memory", "edit", &id, "Use the otter"]).ok();

@@ -90,11 +90,13 @@ fn resume_keeps_old_blockers_repeats_nothing_and_notices_drift() {
 
 #[test]
 fn rekords_data_is_imported_once_and_left_alone() {
-    let (sandbox, token) = (Sandbox::new(), fake_token(2));
+    let sandbox = Sandbox::new();
+    let token = fake_token(2);
     sandbox.write("a.txt", "one\n");
     sandbox.commit("first");
     sandbox.write("a.txt", "two\n");
-    let (root, time) = (sandbox.home.join(".rekord"), "2026-01-02T03:04:05.123456789+01:00");
+    let root = sandbox.home.join(".rekord");
+    let time = "2026-01-02T03:04:05.123456789+01:00";
     let put = |path: &str, text: String| sandbox.write(root.join(path), text);
     let memory = json!({"id": "mem_1", "project": sandbox.project, "type": "todo", "status": "resolved", "title": "Gearbox",
         "body": format!("Oil it with {token}"), "tags": null, "created_at": time, "updated_at": time});

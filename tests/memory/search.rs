@@ -90,8 +90,9 @@ fn every_filter_applies_to_every_type() {
         let with = |field: &str, value: Value| -> BTreeSet<String> {
             found(&client, json!({"query": "gearbox", "type": kind, field: value})).into_iter().collect()
         };
-        let (every, one, two) =
-            (with("limit", json!(100)), with("sessionId", json!("one")), with("sessionId", json!("two")));
+        let every = with("limit", json!(100));
+        let one = with("sessionId", json!("one"));
+        let two = with("sessionId", json!("two"));
         assert!(every.iter().all(|id| id.starts_with(kind)), "{every:?}");
         assert!(!one.is_empty() && one.is_disjoint(&two) && &one | &two == every, "{kind}: {one:?} {two:?}");
         for file in [
@@ -203,7 +204,8 @@ fn no_query_is_an_error() {
     ];
     let sandbox = Sandbox::new();
     import_traces(&sandbox, session("one", "gearbox", "src/gear.rs"));
-    let (client, mut random) = (sandbox.mcp(&[]), Random(7));
+    let client = sandbox.mcp(&[]);
+    let mut random = Random(7);
     for round in 0..rounds(200) {
         let length = if round % 100 == 0 { 2000 } else { random.below(12) };
         let text: String = (0..length).map(|_| *random.pick(&pieces)).collect();

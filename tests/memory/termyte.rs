@@ -66,7 +66,8 @@ fn rows_and_lines_have_termytes_fields() {
         "requested_id resolved_id memory source_evidence edges feedback context_effects missing_evidence_ids",
     );
     assert_eq!(explanation["provenance_valid"], true);
-    let (trace, observation) = (&explanation["source_traces"][0], &explanation["source_observations"][0]);
+    let trace = &explanation["source_traces"][0];
+    let observation = &explanation["source_observations"][0];
     assert_eq!(*trace, client.call("termyte.get_trace", json!({"id": 2})).json());
     assert_eq!(*observation, client.call("termyte.get_observation", json!({"id": 1})).json());
     has_fields(

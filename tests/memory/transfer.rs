@@ -37,7 +37,8 @@ fn numbers_may_be_written_as_text_or_with_a_point() {
 
 #[test]
 fn an_export_round_trips_with_its_evidence_and_links() {
-    let (here, there) = (Sandbox::new(), Sandbox::new());
+    let here = Sandbox::new();
+    let there = Sandbox::new();
     import_traces(&here, session("one", "gearbox", "gear.rs"));
     here.cli(&["remember", "The port is 3000"]).ok();
     here.cli(&["remember", "The port is 4000", "--supersedes", "memory:1", "--tag", "net", "--file", "a.rs"])
@@ -70,7 +71,8 @@ fn an_export_round_trips_with_its_evidence_and_links() {
 
 #[test]
 fn two_stores_merge_without_duplicates_and_the_later_change_wins() {
-    let (here, there) = (Sandbox::new(), Sandbox::new());
+    let here = Sandbox::new();
+    let there = Sandbox::new();
     for (sandbox, own) in [(&here, "Only here"), (&there, "Only there")] {
         sandbox.cli(&["remember", own]).ok();
         sandbox.cli(&["remember", "Both know this"]).ok();

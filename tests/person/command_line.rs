@@ -4,7 +4,8 @@ use crate::support::Sandbox;
 
 /// Every command's words and its help, the top one first.
 pub fn helps(sandbox: &Sandbox) -> Vec<(Vec<String>, String)> {
-    let (mut found, mut waiting) = (Vec::new(), vec![Vec::<String>::new()]);
+    let mut found = Vec::new();
+    let mut waiting = vec![Vec::<String>::new()];
     while let Some(words) = waiting.pop() {
         let help = sandbox.cli(&words.iter().map(String::as_str).chain(["-h"]).collect::<Vec<_>>()).ok().text;
         let listed =

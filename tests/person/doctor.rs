@@ -55,7 +55,8 @@ fn fix_mends_a_lost_index_a_dead_socket_and_open_permissions() {
 fn a_corrupt_database_is_reported_and_left_as_it_is() {
     let sandbox = Sandbox::new();
     sandbox.cli(&["doctor"]).ok();
-    let (path, garbage) = (sandbox.data().join("termkeep.db"), "not a database ".repeat(100));
+    let path = sandbox.data().join("termkeep.db");
+    let garbage = "not a database ".repeat(100);
     fs::write(&path, &garbage).unwrap();
     expect(&sandbox, "database", "fault", "corrupt");
     sandbox.cli(&["doctor", "--fix"]).failed();

@@ -48,14 +48,16 @@ fn properties(prefix: &str, schema: &Value) -> Vec<[String; 4]> {
 
 #[test]
 fn the_tool_reference_and_the_schema_snapshot_are_current() {
-    let (sandbox, mut snapshot) = (Sandbox::new(), String::new());
+    let sandbox = Sandbox::new();
+    let mut snapshot = String::new();
     let mut page = "# Tools\n\nGenerated from the server's schemas. `termkeep mcp --tools SETS` chooses which sets are listed; every tool\n\
         can be called either way. [Terminals](terminals.md), [memory](memory.md) and [work](work.md) explain the results.\n"
         .to_owned();
     for (set, title) in SETS {
         writeln!(page, "\n## {title}").unwrap();
         for tool in sandbox.mcp(&["--tools", set]).tools() {
-            let (name, arguments) = (tool["name"].as_str().unwrap(), properties("", &tool["inputSchema"]));
+            let name = tool["name"].as_str().unwrap();
+            let arguments = properties("", &tool["inputSchema"]);
             writeln!(page, "\n### `{name}`\n\n{}", tool["description"].as_str().unwrap()).unwrap();
             if !arguments.is_empty() {
                 writeln!(page, "\n| Argument | Type | Notes |\n|---|---|---|").unwrap();

@@ -17,7 +17,8 @@ fn sources(path: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn a_module_uses_only_the_rows_below_its_own() {
-    let (name, page) = (Regex::new(r"`(\w+)`").unwrap(), include_str!("../../docs/architecture.md"));
+    let name = Regex::new(r"`(\w+)`").unwrap();
+    let page = include_str!("../../docs/architecture.md");
     let table = page
         .lines()
         .skip_while(|line| !line.starts_with("| Modules"))
@@ -31,8 +32,10 @@ fn a_module_uses_only_the_rows_below_its_own() {
         .enumerate()
         .flat_map(|(row, line)| modules(line).into_iter().map(move |module| (module, row)))
         .collect();
-    let (path, word) = (Regex::new(r"\bcrate::(\{[^;]*|\w+)").unwrap(), Regex::new(r"\w+").unwrap());
-    let (src, mut uses) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), 0);
+    let path = Regex::new(r"\bcrate::(\{[^;]*|\w+)").unwrap();
+    let word = Regex::new(r"\w+").unwrap();
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut uses = 0;
     for file in sources(&src) {
         let top =
             file.strip_prefix(&src).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");

@@ -34,7 +34,8 @@ impl Ui {
             usual.chain(headers.iter().copied()).flat_map(|header| [header, "\r\n"]).collect();
         write!(stream, "{request} HTTP/1.1\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len())
             .unwrap();
-        let (mut reader, mut response) = (BufReader::new(stream), String::new());
+        let mut reader = BufReader::new(stream);
+        let mut response = String::new();
         reader.read_line(&mut response).unwrap();
         if !headers.contains("Upgrade") {
             let _ = reader.read_to_string(&mut response);
@@ -93,7 +94,8 @@ fn another_host_or_origin_is_refused_even_with_the_cookie() {
     let sandbox = Sandbox::new();
     sandbox.cli(&["start", "--session", "cat", "cat"]).ok();
     let ui = Ui::start(&sandbox);
-    let (cookie, own) = (ui.cookie(), format!("Origin: http://127.0.0.1:{}", ui.port));
+    let cookie = ui.cookie();
+    let own = format!("Origin: http://127.0.0.1:{}", ui.port);
     let socket =
         |header| ui.ask("GET /api/live?session=cat", &[&UPGRADE[..], &[&cookie, header]].concat(), "").0;
     let stop = |header| {
@@ -112,7 +114,8 @@ fn another_host_or_origin_is_refused_even_with_the_cookie() {
 
 #[test]
 fn a_session_that_was_recorded_unmasked_is_served_redacted() {
-    let (sandbox, token) = (Sandbox::new(), fake_token(1));
+    let sandbox = Sandbox::new();
+    let token = fake_token(1);
     sandbox
         .cli(&[
             "--no-redact",

@@ -106,7 +106,8 @@ fn compare_gives_the_cells_that_differ_as_text_and_side_by_side() {
 #[test]
 #[ignore = "needs node and npm"]
 fn a_backend_supplies_its_sessions_text_and_pictures() {
-    let (sandbox, token) = (with_backends(Sandbox::new()), fake_token(1));
+    let sandbox = with_backends(Sandbox::new());
+    let token = fake_token(1);
     let client = sandbox.mcp(&[]);
     sandbox.write("paint", format!("\x1b[2;21H{}\x1b[2;1H{}\x1b[2;41H\r\n🦀b", &token[20..], &token[..20]));
     let [xtermjs, ghostty] = [("xtermjs", 2), ("ghostty", 3)].map(|(backend, col)| {

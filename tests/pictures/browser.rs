@@ -100,7 +100,8 @@ fn a_browser_draws_the_svg_as_the_png_is_drawn() {
 #[test]
 #[ignore = "needs chromium, node and npm"]
 fn casts_of_both_versions_play_in_the_asciinema_player() {
-    let (sandbox, dir) = (worked().with_npm_settings(), cache("asciinema-player"));
+    let sandbox = worked().with_npm_settings();
+    let dir = cache("asciinema-player");
     let install = ["install", "--prefix", ".", "--ignore-scripts", "--no-audit", "asciinema-player@3.17.0"];
     Run::of(sandbox.program("npm").args(install).current_dir(&dir), b"").ok();
     let player = dir.join("node_modules/asciinema-player/dist/bundle/asciinema-player.min.js");

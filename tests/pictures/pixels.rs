@@ -52,8 +52,8 @@ impl Pixels {
         options.set_color_output(gif::ColorOutput::RGBA);
         let mut decoder = options.read_info(std::fs::File::open(path).unwrap()).unwrap();
         let (width, height) = (usize::from(decoder.width()), usize::from(decoder.height()));
-        let (mut canvas, mut frames) =
-            (Self { width, height, data: vec![[0; 3]; width * height] }, Vec::new());
+        let mut canvas = Self { width, height, data: vec![[0; 3]; width * height] };
+        let mut frames = Vec::new();
         while let Some(frame) = decoder.read_next_frame().unwrap() {
             let [left, top, columns] = [frame.left, frame.top, frame.width].map(usize::from);
             for (at, pixel) in frame.buffer.chunks(4).enumerate().filter(|(_, pixel)| pixel[3] > 0) {

@@ -51,7 +51,8 @@ fn assert_exports_hide(sandbox: &Sandbox, subject: &str, token: &str, way: &str)
 
 #[test]
 fn exports_of_a_foreign_cast_hide_its_secrets() {
-    let (sandbox, token) = (Sandbox::new(), fake_token(1));
+    let sandbox = Sandbox::new();
+    let token = fake_token(1);
     for way in WAYS {
         sandbox.write("a.cast", cast_of(&writes(way, &token)));
         sandbox
@@ -77,7 +78,8 @@ fn pictures_of_two_different_secrets_are_the_same() {
                 (sandbox.screenshot("a.cast", flags), Pixels::of_gif(sandbox.project.join("out.gif")))
             })
         };
-        let ([a, b], [raw_a, raw_b]) = (pictures(&[]), pictures(&["--no-redact"]));
+        let [a, b] = pictures(&[]);
+        let [raw_a, raw_b] = pictures(&["--no-redact"]);
         assert_eq!(a, b, "{way}");
         assert!(raw_a != raw_b || way == "scrolled off", "{way}");
     }
@@ -110,7 +112,8 @@ fn exports_of_a_session_hide_its_secrets_even_if_it_was_recorded_unmasked() {
 
 #[test]
 fn a_secret_that_is_painted_letter_by_letter_is_covered_before_it_is_whole() {
-    let (sandbox, token) = (Sandbox::new(), fake_token(4));
+    let sandbox = Sandbox::new();
+    let token = fake_token(4);
     let letters = token.char_indices().map(|(col, c)| format!("\x1b[2;{}H{c}\x1b[5;2H", col + 2));
     sandbox.write("a.cast", cast_of(&letters.collect::<Vec<_>>()));
     assert_exports_hide(&sandbox, "a.cast", &token, "letter by letter");
@@ -129,7 +132,8 @@ fn text_that_could_only_begin_a_secret_shows_at_its_own_time() {
 
 #[test]
 fn a_secret_in_a_command_is_in_no_export() {
-    let (sandbox, token) = (Sandbox::new(), fake_token(5));
+    let sandbox = Sandbox::new();
+    let token = fake_token(5);
     sandbox.cli(&["--no-redact", "run", "-s", "a", &format!("echo {token}")]).ok().has(&token);
     assert_exports_hide(&sandbox, "a", &token, "command");
     assert!(sandbox.export("a", "sh", &[]).contains("# A secret was removed from this:\necho [REDACTED]"));
@@ -137,7 +141,8 @@ fn a_secret_in_a_command_is_in_no_export() {
 
 #[test]
 fn secrets_that_a_cast_holds_off_screen_are_found_and_never_exported() {
-    let (sandbox, token) = (Sandbox::new(), fake_token(6));
+    let sandbox = Sandbox::new();
+    let token = fake_token(6);
     let header = json!({"version": 2, "width": 20, "height": 2});
     let with = |key: &str, value| {
         let mut header = header.clone();

@@ -30,7 +30,8 @@ impl Client {
     /// Starts a server and says nothing to it.
     pub fn spawn(mut command: Command) -> Self {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (output, inbox) = (server.stdout.take().unwrap(), Arc::<(Mutex<Inbox>, Condvar)>::default());
+        let output = server.stdout.take().unwrap();
+        let inbox = Arc::<(Mutex<Inbox>, Condvar)>::default();
         let shared = inbox.clone();
         std::thread::spawn(move || {
             // A server that is killed may leave half a line; anything else that is not JSON ends the reading.

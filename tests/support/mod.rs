@@ -40,7 +40,8 @@ pub fn rounds(usual: usize) -> usize {
 
 /// A GitHub token of the right shape, made at run time so that no scanner flags the source.
 pub fn fake_token(seed: u64) -> String {
-    let (alphabet, mut random) = (b"ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz23456789", Random(seed));
+    let alphabet = b"ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz23456789";
+    let mut random = Random(seed);
     let body: String = (0..36).map(|_| char::from(*random.pick(alphabet))).collect();
     ["gh", "p_", &body].concat()
 }

@@ -37,7 +37,8 @@ impl Sandbox {
     pub fn with_home(name: &str) -> Self {
         let dir = tempfile::Builder::new().prefix("termkeep-test-").tempdir().unwrap();
         let root = dir.path().canonicalize().unwrap();
-        let (home, project) = (root.join(name), root.join("project"));
+        let home = root.join(name);
+        let project = root.join("project");
         fs::create_dir_all(&home).and(fs::create_dir(&project)).unwrap();
         Self { root, home, project, env: Vec::new(), _dir: dir }
     }
@@ -134,7 +135,8 @@ impl Sandbox {
 
     /// Every file in the data folder.
     pub fn stored_files(&self) -> Vec<PathBuf> {
-        let (mut files, mut dirs) = (Vec::new(), vec![self.data()]);
+        let mut files = Vec::new();
+        let mut dirs = vec![self.data()];
         while let Some(dir) = dirs.pop() {
             for path in fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()) {
                 if path.is_dir() {

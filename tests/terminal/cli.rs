@@ -71,7 +71,8 @@ fn a_person_attaches_types_a_password_and_detaches() {
 
 #[test]
 fn a_watcher_sees_masked_output_and_types_nothing() {
-    let (agent, token) = (Agent::new(), fake_token(1));
+    let agent = Agent::new();
+    let token = fake_token(1);
     agent.start("job", "echo ready; cat", "ready");
     agent.start("person", &format!("'{BINARY}' attach --watch job"), "ready");
     agent.call("term_send", json!({"session": "person", "text": "ignored\n", "timeout_ms": 1}));

@@ -37,11 +37,13 @@ fn a_killed_hosts_recording_replays_to_its_last_screen() {
 
 #[test]
 fn kills_at_random_moments_spare_every_recording_and_other_sessions() {
-    let (bystander, mut random) = (Agent::new(), Random(7));
+    let bystander = Agent::new();
+    let mut random = Random(7);
     bystander.sandbox.configure("storage.session_mb = 1");
     start(&bystander, "bystander", false);
     for round in 0..rounds(10) {
-        let (server, name) = (bystander.sandbox.mcp(&[]), format!("victim{round}"));
+        let server = bystander.sandbox.mcp(&[]);
+        let name = format!("victim{round}");
         let command = "echo host=$PPID ready; read; exec seq 999999999";
         let host = number(
             &server.call("term_start", json!({"session": name, "command": command, "wait_for": "ready"})),

@@ -6,7 +6,8 @@ use crate::support::{Value, json};
 /// What a raw program that has printed `modes` reads, as `cat -v` shows it.
 fn received(agent: &Agent, modes: &str, mut input: Value) -> String {
     let session = agent.call("term_start", json!({"command": format!(r"stty raw -echo; printf '{modes}ready\r\n'; exec cat -v"), "wait_for": "ready"})).field("session");
-    (input["session"], input["timeout_ms"]) = (session.as_str().into(), 1.into());
+    input["session"] = session.as_str().into();
+    input["timeout_ms"] = 1.into();
     agent.call("term_send", input);
     agent.call("term_send", json!({"session": session, "text": "END", "timeout_ms": 1}));
     let mut text = String::new();

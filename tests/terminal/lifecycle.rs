@@ -20,12 +20,11 @@ fn a_server_that_ends_cleanly_stops_what_is_its_own_alone() {
     for (round, ending) in
         [None, Some(Signal::TERM), Some(Signal::INT), Some(Signal::HUP)].into_iter().enumerate()
     {
-        let (server, other) = (sandbox.mcp(&[]), sandbox.mcp(&[]));
-        let (own, kept, shared) = (
-            start(&server, "own", false),
-            start(&server, &format!("kept{round}"), true),
-            start(&server, "shared", false),
-        );
+        let server = sandbox.mcp(&[]);
+        let other = sandbox.mcp(&[]);
+        let own = start(&server, "own", false);
+        let kept = start(&server, &format!("kept{round}"), true);
+        let shared = start(&server, "shared", false);
         other.call("term_read", json!({"session": "shared"}));
         server.begin("term_wait", json!({"session": "own", "text": "never"}));
         let status = match ending {
@@ -59,7 +58,8 @@ fn a_session_that_nobody_claims_stops_by_itself() {
     let sandbox = Sandbox::new();
     sandbox.configure("session.orphan_seconds = 1");
     let server = sandbox.mcp(&[]);
-    let (kept, orphan) = (start(&server, "kept", true), start(&server, "orphan", false));
+    let kept = start(&server, "kept", true);
+    let orphan = start(&server, "orphan", false);
     server.kill();
     orphan.into_iter().for_each(wait_until_gone);
     assert!(is_alive(kept[1]));

@@ -165,8 +165,8 @@ fn schemas_use_only_what_every_client_accepts() {
             .for_each(|inner| check(inner, tool));
     }
     let sandbox = Sandbox::new();
-    let (client, plain) =
-        (sandbox.mcp(&["--tools", "all", "--plain-names"]), regex::Regex::new("^[a-z_-]{1,40}$").unwrap());
+    let client = sandbox.mcp(&["--tools", "all", "--plain-names"]);
+    let plain = regex::Regex::new("^[a-z_-]{1,40}$").unwrap();
     for tool in client.tools() {
         assert!(plain.is_match(tool["name"].as_str().unwrap()) && tool["annotations"].is_object(), "{tool}");
         check(&tool["inputSchema"], &tool["name"]);

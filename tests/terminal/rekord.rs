@@ -107,7 +107,8 @@ fn a_wait_for_text_takes_what_is_on_screen_once_nothing_else_can_come() {
 
 #[test]
 fn secrets_become_the_placeholder_unless_raw() {
-    let (agent, token) = (rekord(), fake_token(1));
+    let agent = rekord();
+    let token = fake_token(1);
     agent.call(
         "launch",
         json!({"name": "s", "command": ["sh", "-c", format!("echo password=abc {token} end; cat")]}),

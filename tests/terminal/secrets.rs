@@ -24,7 +24,8 @@ fn assert_hidden(sandbox: &Sandbox, replies: &[Reply], secret: &str) {
 
 #[test]
 fn a_token_split_by_a_pause_a_colour_or_a_wrap_is_masked() {
-    let (agent, token) = (Agent::new(), fake_token(1));
+    let agent = Agent::new();
+    let token = fake_token(1);
     let gate = Gate::new(&agent.sandbox, "gate");
     let (start, end) = token.split_at(9);
     let script = format!(
@@ -51,7 +52,9 @@ fn a_token_split_by_a_pause_a_colour_or_a_wrap_is_masked() {
 }
 
 fn secrets_in_a_wrapping_command_are_masked(shell: &str) {
-    let (agent, token, weak) = (crate::shells::shell(shell, ""), fake_token(2), "jumpingzebraquilt");
+    let agent = crate::shells::shell(shell, "");
+    let token = fake_token(2);
+    let weak = "jumpingzebraquilt";
     agent.call("term_start", json!({"session": "s", "command": shell, "cols": 40}));
     let mut replies = Vec::new();
     for pad in 0..40 {
@@ -129,7 +132,8 @@ fn the_config_can_forbid_raw_views() {
 
 #[test]
 fn no_redact_turns_both_layers_off() {
-    let (agent, token) = (Agent::within(Sandbox::new(), &["--no-redact"]), fake_token(6));
+    let agent = Agent::within(Sandbox::new(), &["--no-redact"]);
+    let token = fake_token(6);
     agent.expect(&format!("echo {token}"), &token, 0);
     assert!(agent.sandbox.stored_files_with(&token).iter().any(|path| path.ends_with("session.cast")));
 }

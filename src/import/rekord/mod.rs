@@ -82,7 +82,8 @@ pub fn rekord(work: Work, projects: &Path, recordings: &Path) -> Result<Tally> {
         projects.display(),
         recordings.display()
     );
-    let (mut tally, mut places) = (Tally::default(), Places::default());
+    let mut tally = Tally::default();
+    let mut places = Places::default();
     for folder in entries(projects) {
         let fallback = json::<serde_json::Value>(&folder.join("project.json"))
             .ok()
@@ -127,7 +128,8 @@ pub fn rekord(work: Work, projects: &Path, recordings: &Path) -> Result<Tally> {
 }
 
 fn portable(record: WireRecord) -> Result<Portable> {
-    let (author, at) = (record.author(), record.created_at());
+    let author = record.author();
+    let at = record.created_at();
     let note = Note {
         title: Some(record.title).filter(|title| !title.is_empty() && *title != record.body),
         text: record.body,

@@ -134,8 +134,8 @@ fn write(cx: &Cx, args: WriteArgs) -> Result<(Memory, String)> {
         !args.body.trim().is_empty() || args.title.as_ref().is_some_and(|title| !title.trim().is_empty()),
         "memory body is required"
     );
-    let (checkout, author) =
-        (checkout(cx, args.project.as_ref()), author(args.agent, args.actor, args.session));
+    let checkout = checkout(cx, args.project.as_ref());
+    let author = author(args.agent, args.actor, args.session);
     let draft = Draft {
         title: args.title,
         text: args.body,

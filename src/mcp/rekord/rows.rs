@@ -82,8 +82,9 @@ fn origin<T>(checkout: &Project, record: &Record<T>, author: &Author, title: &st
     } else {
         (None, session)
     };
-    let (id, project, created_at) =
-        (record.global_id.clone(), checkout.root.display().to_string(), clock::iso(record.at));
+    let id = record.global_id.clone();
+    let project = checkout.root.display().to_string();
+    let created_at = clock::iso(record.at);
     Origin {
         id,
         project,

@@ -271,7 +271,8 @@ pub fn tools() -> Vec<Tool> {
             (Terminal, Adds),
             "Resize a session's terminal.",
             |cx, args: ResizeArgs| {
-                let (size, session) = (Size::new(args.cols, args.rows)?, find(cx, &args.name)?);
+                let size = Size::new(args.cols, args.rows)?;
+                let session = find(cx, &args.name)?;
                 session.resize(size)?;
                 Ok((status(&session)?, format!("resized to {size}")))
             },
@@ -356,7 +357,8 @@ fn exit_code(exit: &Exit) -> i32 {
 }
 
 fn status(session: &Session) -> Result<Status> {
-    let (meta, status) = (session.meta(), session.status()?);
+    let meta = session.meta();
+    let status = session.status()?;
     Ok(Status {
         name: meta.name.clone(),
         id: meta.id.to_string(),

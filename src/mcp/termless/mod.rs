@@ -252,7 +252,8 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
         table.last += 1;
         table.last
     };
-    let (id, command) = (format!("session-{number}"), cx.tools.caller.redactor.words(&args.command));
+    let id = format!("session-{number}");
+    let command = cx.tools.caller.redactor.words(&args.command);
     let mut env = args.env;
     env.entry("FORCE_COLOR".into()).or_insert_with(|| "1".into());
     // No command gives a session that is over before it began.
@@ -323,7 +324,9 @@ fn send(cx: &Cx, id: &str, typing: Typing) -> Result<Seen> {
 }
 
 fn seen(session: &Session, outcome: &Outcome, scrollback_bytes: usize) -> Seen {
-    let (screen, status, top) = (&outcome.screen, &outcome.status, outcome.top_line);
+    let screen = &outcome.screen;
+    let status = &outcome.status;
+    let top = outcome.top_line;
     let above = if screen.alternate { top..top } else { top.saturating_sub(SCROLLBACK_LINES).max(1)..top };
     Seen {
         text: session.redact(&session.log(outcome).end(above, scrollback_bytes, false).text)

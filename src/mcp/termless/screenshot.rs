@@ -96,12 +96,13 @@ pub fn look(cx: &Cx, font: Option<&PathBuf>) -> Result<Look> {
 fn screenshot(cx: &Cx, args: ScreenshotArgs) -> Result<Reply> {
     let session = find(cx, &args.session_id)?;
     let format = ImageFormat::choose(args.format, args.output_path.as_deref()).unwrap_or(ImageFormat::Png);
-    let (mut look, set) =
-        (look(cx, args.font_path.as_ref())?, |value: Option<f32>| value.filter(|value| *value != 0.0));
+    let mut look = look(cx, args.font_path.as_ref())?;
+    let set = |value: Option<f32>| value.filter(|value| *value != 0.0);
     look.theme = look.theme.with(&args.theme)?;
     look.fonts.family = args.font_family;
-    (look.font_size, look.cell_width, look.cell_height) =
-        (set(args.font_size).unwrap_or(16.0), set(args.cell_width), set(args.cell_height));
+    look.font_size = set(args.font_size).unwrap_or(16.0);
+    look.cell_width = set(args.cell_width);
+    look.cell_height = set(args.cell_height);
     look.scale = if format == ImageFormat::Png { set(args.dpr).unwrap_or(2.0) } else { 1.0 };
     let (cols, rows) = (args.cols.filter(|cols| *cols != 0), args.rows.filter(|rows| *rows != 0));
     let picture = cx.tools.shoot(
@@ -120,7 +121,8 @@ fn screenshot(cx: &Cx, args: ScreenshotArgs) -> Result<Reply> {
 }
 
 fn compat_screenshot(cx: &Cx, args: CompatArgs) -> Result<Reply> {
-    let (app, size) = (App::choose(args.terminal)?, Size::DEFAULT.with(args.cols, args.rows)?);
+    let app = App::choose(args.terminal)?;
+    let size = Size::DEFAULT.with(args.cols, args.rows)?;
     let start = Start {
         cwd: args.cwd,
         size,

@@ -68,19 +68,22 @@ impl Tracing {
 
     /// Keeps the trace up to date until the session ends.
     pub fn start(cx: &Cx, session: &Session, (options, look): (TraceOptions, Look)) -> Result<Self> {
-        let (source, backend) = (session.source()?, session.meta().backend);
+        let source = session.source()?;
+        let backend = session.meta().backend;
         let view = backend
             .runs_in_node()
             .then(|| cx.tools.sessions.backends().view(backend, &source, 0))
             .transpose()?;
-        let ((jobs, queue), (started, outcome)) = (mpsc::channel::<Job>(), mpsc::channel());
+        let (jobs, queue) = mpsc::channel::<Job>();
+        let (started, outcome) = mpsc::channel();
         let tracing = Self { dir: options.dir.clone(), jobs };
         std::thread::spawn(move || match Tracer::start(options, look, source, view) {
             Ok(mut tracer) => started.send(Ok(())).map(|()| queue.iter().for_each(|job| job(&mut tracer))),
             Err(error) => started.send(Err(error)),
         });
         outcome.recv()??;
-        let (follower, session) = (tracing.clone(), session.clone());
+        let follower = tracing.clone();
+        let session = session.clone();
         std::thread::spawn(move || {
             session.follow(&Cancel::default(), || {
                 Ok(Some(follower.ask(Tracer::catch_up)?.unwrap_or(u64::MAX)))
@@ -107,7 +110,8 @@ fn trace(cx: &Cx, args: TraceArgs) -> Result<Reply> {
         None => frame.seq as f64 > args.since.unwrap_or(0.0),
     };
     let (frames, notes) = tracing.ask(Tracer::frames)?;
-    let (dir, mut frames) = (&tracing.dir, frames.filter(wanted));
+    let dir = &tracing.dir;
+    let mut frames = frames.filter(wanted);
     let limit = args
         .limit
         .filter(|limit| *limit > 0)

@@ -10,8 +10,8 @@ use crate::store::{Body, Id, Kind, Record};
 
 /// The fields that every row has, and then `own`.
 fn row<T>(memory: &Memory, record: &Record<T>, own: Value) -> Result<Value> {
-    let (project, session) =
-        (memory.project_row(record.project)?, record.session.map(|key| memory.session(key)).transpose()?);
+    let project = memory.project_row(record.project)?;
+    let session = record.session.map(|key| memory.session(key)).transpose()?;
     let workspace = session
         .as_ref()
         .map_or_else(|| project.root.display().to_string(), |session| session.workspace.clone());
@@ -32,7 +32,8 @@ pub fn numbers(ids: &[Id], kind: Kind) -> Vec<i64> {
 }
 
 pub fn trace(memory: &Memory, record: &Record<Trace>) -> Result<Value> {
-    let (trace, findings) = (&record.body, record.body.text().matches(PLACEHOLDER).count());
+    let trace = &record.body;
+    let findings = record.body.text().matches(PLACEHOLDER).count();
     let derived = record
         .session
         .map(|key| memory.session(key))
@@ -92,11 +93,9 @@ pub fn title(note: &Note) -> String {
 }
 
 pub fn memory(memory: &Memory, record: &Record<Note>) -> Result<Value> {
-    let (note, traces, observations) = (
-        &record.body,
-        numbers(&record.body.evidence, Kind::Trace),
-        numbers(&record.body.evidence, Kind::Observation),
-    );
+    let note = &record.body;
+    let traces = numbers(&record.body.evidence, Kind::Trace);
+    let observations = numbers(&record.body.evidence, Kind::Observation);
     let state = match note.status {
         Status::Open | Status::Resolved => "active",
         Status::Superseded => "superseded",

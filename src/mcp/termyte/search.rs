@@ -95,7 +95,8 @@ fn search(cx: &Cx, args: SearchArgs, default_limit: usize) -> Result<Vec<Hit>> {
     if args.query.trim().is_empty() {
         return invalid("query", "it must not be empty");
     }
-    let (limit, memory) = (within("limit", args.limit, 1..=100, default_limit)?, &cx.tools.memory);
+    let limit = within("limit", args.limit, 1..=100, default_limit)?;
+    let memory = &cx.tools.memory;
     let scope = match given(&args.repo_id).map(|repo| memory.find_project(repo)).transpose()? {
         None => Scope::Own,
         Some(Some(project)) => Scope::Project(project),
@@ -144,8 +145,8 @@ fn results(hits: Vec<Hit>) -> Result<Reply> {
 fn context(cx: &Cx, args: ContextArgs) -> Result<Reply> {
     let bytes = within("tokenBudget", args.token_budget, 256..=200_000, 4000)? * 4;
     let args: SearchArgs = crate::mcp::tool::parse(args.search)?;
-    let (query, of_memories) =
-        (args.query.clone(), matches!(args.kind, None | Some(Type::All | Type::Memory)));
+    let query = args.query.clone();
+    let of_memories = matches!(args.kind, None | Some(Type::All | Type::Memory));
     let task = (of_memories && given(&args.repo_id).is_none())
         .then(|| cx.tools.work().find_task(None))
         .transpose()?
@@ -157,7 +158,8 @@ fn context(cx: &Cx, args: ContextArgs) -> Result<Reply> {
             crate::excerpt::line(&format!("{}: {}", task.body.title, task.body.objective), 250)
         )
     });
-    let (hits, task) = (search(cx, args, if of_memories { 50 } else { 20 })?, task.unwrap_or_default());
+    let hits = search(cx, args, if of_memories { 50 } else { 20 })?;
+    let task = task.unwrap_or_default();
     let packet = cx.tools.memory.pack(hits.into_iter().map(|hit| hit.entry), &query, bytes - task.len())?;
     let markdown = (task + &packet.text()).trim_end().to_owned();
     Reply::json(json!({

@@ -13,7 +13,7 @@ use crate::mcp::tool::{Cx, Reply, Tool};
 use crate::memory::model::Author;
 use crate::project::Project;
 use crate::store::Record;
-use crate::work::{Drift, Edit, NoteKind, Stale, Step, StepStatus, Task};
+use crate::work::{Drift, Edit, NoteKind, Stale, Step, StepStatus, Task, TaskNote};
 
 pub const NAMES: [&str; 5] =
     ["termyte.task_create", "termyte.task_get", "termyte.step_add", "termyte.resume", "termyte.handoff"];
@@ -74,7 +74,8 @@ struct HandoffArgs {
 pub fn tools() -> Vec<Tool> {
     vec![
         Tool::new(NAMES[0], (Memory, Adds), "Create a task.", |cx, args: CreateArgs| {
-            let (memory, repo) = (&cx.tools.memory, args.repo_id.trim());
+            let memory = &cx.tools.memory;
+            let repo = args.repo_id.trim();
             ensure!(!repo.is_empty(), "repo_id is required");
             let project = memory.find_project(repo)?.map_or_else(|| memory.project(), Ok)?;
             Reply::json(task(
@@ -102,10 +103,8 @@ pub fn tools() -> Vec<Tool> {
             (Memory, Adds),
             "Take a checkpoint, and store a packet for the next agent.",
             |cx, args: HandoffArgs| {
-                let (workspace, author) = (
-                    workspace(cx, args.workspace_root)?,
-                    Author { agent: args.source.to_string(), ..cx.tools.memory.author() },
-                );
+                let workspace = workspace(cx, args.workspace_root)?;
+                let author = Author { agent: args.source.to_string(), ..cx.tools.memory.author() };
                 let checkout = workspace.clone().unwrap_or_else(|| cx.tools.caller.checkout());
                 let handoff = cx.tools.work().handoff(
                     &checkout,
@@ -167,16 +166,14 @@ fn step(task: &Record<Task>, step: &Step) -> Value {
 }
 
 fn add_step(cx: &Cx, args: StepArgs) -> Result<Reply> {
-    let (work, edit) = (
-        cx.tools.work(),
-        Edit::AddStep {
-            title: args.title,
-            check: args.check,
-            status: StepStatus::Pending,
-            position: Some(args.position),
-            verification_type: args.verification_type,
-        },
-    );
+    let work = cx.tools.work();
+    let edit = Edit::AddStep {
+        title: args.title,
+        check: args.check,
+        status: StepStatus::Pending,
+        position: Some(args.position),
+        verification_type: args.verification_type,
+    };
     match work.edit_task(work.task(Some(&args.task_id))?.id, Some(args.expected_version), [edit]) {
         Ok((mut record, number)) => {
             let added = record.body.step(number.unwrap_or_default())?.clone();
@@ -210,8 +207,15 @@ fn packet(cx: &Cx, reference: &str, workspace: Option<&Project>) -> Result<Value
         .transpose()?;
     let notes = |dead_ends: bool| {
         let notes = record.body.notes.iter().filter(|note| (note.kind == NoteKind::DeadEnd) == dead_ends);
-        let task = &record.global_id;
-        notes.map(|note| json!({ "task_id": task, "statement": note.text, "actor": note.agent, "created_at": note.at })).collect::<Vec<_>>()
+        let row = |note: &TaskNote| {
+            json!({
+                "task_id": record.global_id,
+                "statement": note.text,
+                "actor": note.agent,
+                "created_at": note.at,
+            })
+        };
+        notes.map(row).collect::<Vec<_>>()
     };
     Ok(json!({
         "task": task(cx, &record)?,

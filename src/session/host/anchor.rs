@@ -103,7 +103,8 @@ impl Anchor {
                       open: OpenLines,
                       stale_of: &mut dyn FnMut(u64, &str, bool) -> usize,
                       prompt: Option<u64>| {
-            let (cursor, text) = (first + open.cursor_line as u64, joined(open));
+            let cursor = first + open.cursor_line as u64;
+            let text = joined(open);
             pattern.find(first, &text, &[])?;
             let mut stale = self
                 .fresh

@@ -179,7 +179,8 @@ impl Pending {
         let (strokes, typed) = match input {
             // A person's keys do not move the anchor of an agent's wait.
             Input::Bytes(bytes) => {
-                (state.input.unsubmitted, state.line_is_dirty) = (!bytes.ends_with(b"\r"), true);
+                state.input.unsubmitted = !bytes.ends_with(b"\r");
+                state.line_is_dirty = true;
                 return Ok(Some(Strokes::of(bytes.as_slice())));
             }
             Input::Typed(typing) => {
@@ -195,7 +196,9 @@ impl Pending {
                 let clear = if std::mem::take(&mut state.line_is_dirty) { shell::CLEAR_LINE } else { "" };
                 let strokes = Strokes::of(format!("{clear}{}\r", keyboard::bracket(command)?));
                 state.prompt.given = Some(command.clone());
-                (self.command, self.interrupted, turn.commanding) = (Some(next_command(state)), None, true);
+                self.command = Some(next_command(state));
+                self.interrupted = None;
+                turn.commanding = true;
                 (strokes, command.clone())
             }
         };

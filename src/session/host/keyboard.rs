@@ -36,7 +36,8 @@ impl Strokes {
         } else {
             strokes.push(Duration::ZERO, typing.paste.as_bytes());
         }
-        let (mut after_text, mut after_escape) = (!typing.text.is_empty() || !typing.paste.is_empty(), false);
+        let mut after_text = !typing.text.is_empty() || !typing.paste.is_empty();
+        let mut after_escape = false;
         for name in &typing.keys {
             let key: Key = name.parse()?;
             let bytes = key.encode(&modes);
@@ -46,7 +47,8 @@ impl Strokes {
                 _ => Duration::ZERO,
             };
             strokes.push(pause, bytes.as_bytes());
-            (after_text, after_escape) = (!bytes.starts_with(char::is_control), bytes == "\x1b");
+            after_text = !bytes.starts_with(char::is_control);
+            after_escape = bytes == "\x1b";
         }
         // Some models fill in every option, this one with zeros.
         let alone = strokes.bytes().next().is_none();

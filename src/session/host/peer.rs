@@ -12,6 +12,9 @@ use crate::session::protocol::{Envelope, Reply, Request, VERSION};
 /// JSON spends at most six bytes on a byte.
 const MAX_REQUEST: usize = 7 * limits::INPUT_BYTES;
 
+const OTHER_VERSION: &str = "this session was started by another version of termkeep, \
+    which cannot do that; stop it and start it again";
+
 pub enum Role {
     /// Its request has not arrived yet.
     New,
@@ -56,7 +59,7 @@ impl Peer {
         for line in lines.split_inclusive(|&byte| byte == b'\n') {
             match serde_json::from_slice::<Envelope>(line) {
                 Ok(envelope) if envelope.version == VERSION => requests.push(envelope.request),
-                _ => self.fail("this session was started by another version of termkeep, which cannot do that; stop it and start it again"),
+                _ => self.fail(OTHER_VERSION),
             }
         }
         if ended {

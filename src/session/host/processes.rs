@@ -19,7 +19,8 @@ pub fn descendants() -> Vec<Pid> {
             .flat_map(|list| pids(&list).collect::<Vec<_>>())
             .collect::<Vec<_>>(),
     };
-    let (mut found, mut next) = (children(own), 0);
+    let mut found = children(own);
+    let mut next = 0;
     while let Some(&parent) = found.get(next) {
         found.extend(children(parent));
         next += 1;

@@ -127,8 +127,11 @@ impl Prompt {
                     let text = self.given.take().or(said).unwrap_or_else(|| self.entered_text(terminal));
                     self.begin(&text, line, at_ms);
                 }
-                self.running.iter_mut().for_each(|command| command.exit = None);
-                (self.phase, self.blank) = (Phase::Running, false);
+                if let Some(command) = &mut self.running {
+                    command.exit = None;
+                }
+                self.phase = Phase::Running;
+                self.blank = false;
             }
             Mark::Ended { status, cwd, reporter } => {
                 // A syntax error or a comment ends without having started.
@@ -140,11 +143,13 @@ impl Prompt {
                 }
                 if let Some(command) = &mut self.running {
                     if command.exit.is_none() || reporter == Reporter::FirstHook {
-                        (command.lines.end, command.end_ms) = (line.max(command.lines.start), at_ms);
+                        command.lines.end = line.max(command.lines.start);
+                        command.end_ms = at_ms;
                     }
                     command.exit = Some(Exit::Code(if self.blank { 0 } else { status }));
                 }
-                (self.phase, self.cwd) = (Phase::Between, cwd.into());
+                self.phase = Phase::Between;
+                self.cwd = cwd.into();
             }
         }
         None
@@ -168,18 +173,21 @@ impl Prompt {
     pub fn finish(&mut self, exit: Option<Exit>, line: u64, at_ms: u64) -> Option<Command> {
         let mut command = self.running.take()?;
         if command.exit.is_none() {
-            (command.exit, command.lines.end, command.end_ms) =
-                (exit.or(Some(Exit::Unknown)), line.max(command.lines.start), at_ms);
+            command.exit = exit.or(Some(Exit::Unknown));
+            command.lines.end = line.max(command.lines.start);
+            command.end_ms = at_ms;
         }
         let head = Project::of(&command.cwd).head();
-        (command.branch, command.commit) = (head.branch, head.commit);
+        command.branch = head.branch;
+        command.commit = head.commit;
         self.last = Some(command.clone());
         Some(command)
     }
 
     /// What stands after the prompts, which is all that bash tells of a typed command.
     fn entered_text(&self, terminal: &Terminal) -> String {
-        let (first, open) = (self.entry_line().unwrap_or(0), terminal.open_lines());
+        let first = self.entry_line().unwrap_or(0);
+        let open = terminal.open_lines();
         let on_screen = open
             .lines
             .iter()
@@ -214,8 +222,10 @@ mod tests {
         fn marks_in_any_order_give_whole_numbered_commands(
             steps in prop::collection::vec((samples::output(), "[A-EP];tk=n;[0-9];/", prop::option::weighted(0.2, "\\PC*")), 1..12),
         ) {
-            let (mut terminal, mut framer) = (Terminal::new(Size { cols: 20, rows: 4 }), Framer::default());
-            let (mut prompt, mut count) = (Prompt::new("/".into()), 0);
+            let mut terminal = Terminal::new(Size { cols: 20, rows: 4 });
+            let mut framer = Framer::default();
+            let mut prompt = Prompt::new("/".into());
+            let mut count = 0;
             for (at_ms, (output, payload, given)) in (0..).zip(steps) {
                 terminal.write(&framer.text(&output));
                 terminal.take_final_lines(|first, lines| prompt.note_final(first, lines));

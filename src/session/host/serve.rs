@@ -115,7 +115,8 @@ impl Host {
 
     pub fn serve(mut self) {
         let mut buffer = vec![0; READ_BYTES];
-        let (mut alarm, mut blocked) = (Some(Instant::now()), false);
+        let mut alarm = Some(Instant::now());
+        let mut blocked = false;
         loop {
             let ready = self.poll(alarm, blocked);
             if ready.pty {
@@ -146,7 +147,8 @@ impl Host {
             if self.stopping_since.is_some_and(|since| now > since + 2 * STOP_GRACE) {
                 break;
             }
-            (alarm, blocked) = (turn.alarm.0, turn.blocked);
+            alarm = turn.alarm.0;
+            blocked = turn.blocked;
         }
         self.leave();
     }

@@ -193,9 +193,12 @@ impl State {
         if bounds_output && !self.terminal.modes().alternate && !self.terminal.on_fresh_line() {
             self.show("\r\n", peers);
         }
-        let (at_ms, line, before) = (self.elapsed_ms(), self.terminal.cursor_line(), self.prompt.phase);
-        let (entry, was_running, prompts) =
-            (self.prompt.entry_line(), self.prompt.running.is_some(), self.prompt.count);
+        let at_ms = self.elapsed_ms();
+        let line = self.terminal.cursor_line();
+        let before = self.prompt.phase;
+        let entry = self.prompt.entry_line();
+        let was_running = self.prompt.running.is_some();
+        let prompts = self.prompt.count;
         self.recorder.end_word(at_ms);
         let finished = self.prompt.apply(mark, &self.terminal, at_ms);
         if let Some(command) = self.prompt.running.as_mut().filter(|_| !was_running) {
@@ -325,7 +328,9 @@ impl State {
         if raw {
             return self.raw_end(bytes);
         }
-        let (mut masker, mut masked, redactor) = (Masker::default(), String::new(), &self.recorder.redactor);
+        let mut masker = Masker::default();
+        let mut masked = String::new();
+        let redactor = &self.recorder.redactor;
         let text = self.raw_end(bytes.saturating_add(32 << 10));
         let cut = (text.len() as u64) < self.printed && text.len() < bytes.saturating_add(1024);
         masker.feed(

@@ -22,7 +22,8 @@ pub fn in_call(pid: Pid, call: &str, pty: &Pty) -> Activity {
     let mut words = call.split_whitespace();
     let Some(Ok(number)) = words.next().map(str::parse::<libc::c_long>) else { return Activity::Working };
     let mut arguments = words.map(|hex| u64::from_str_radix(hex.trim_start_matches("0x"), 16).unwrap_or(0));
-    let (first, second) = (arguments.next().unwrap_or(0), arguments.next().unwrap_or(0));
+    let first = arguments.next().unwrap_or(0);
+    let second = arguments.next().unwrap_or(0);
     let target = |fd: u64| fs::read_link(format!("/proc/{pid}/fd/{fd}")).unwrap_or_default();
     let is_terminal = |path: &Path| path == pty.path || path == Path::new("/dev/tty");
     let [poll, select, epoll] = OLDER;

@@ -182,7 +182,8 @@ fn want(state: &State, quiet: Duration) -> Want {
     if state.prompt.takes_input() && !state.input.entering {
         return if state.prompt.phase == Phase::Continuation { Want::Answer } else { Want::Keys };
     }
-    let (discipline, activity) = (state.pty.discipline(), processes::activity(&state.pty));
+    let discipline = state.pty.discipline();
+    let activity = processes::activity(&state.pty);
     let line = state.terminal.visible_lines().before_cursor;
     let asked = line.trim_end().ends_with([':', '?', ']', ')', '>']);
     let full_screen = state.terminal.modes().alternate;

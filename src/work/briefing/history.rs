@@ -28,11 +28,13 @@ pub struct History {
 
 impl History {
     pub fn read(db: &Db, project: ProjectId, checkout: &Project) -> Result<Self> {
-        let (mut sessions, here) =
-            (db.sessions(project, SESSIONS)?, checkout.root.to_string_lossy().into_owned());
+        let mut sessions = db.sessions(project, SESSIONS)?;
+        let here = checkout.root.to_string_lossy().into_owned();
         sessions.sort_by_key(|session| session.workspace != here);
         // Time is counted back from the work, not from now: a usage limit may last a week.
-        let (mut conversations, mut talked, mut acted) = (Vec::new(), None::<i64>, None);
+        let mut conversations = Vec::new();
+        let mut talked = None::<i64>;
+        let mut acted = None;
         for session in sessions {
             if conversations.len() == 3
                 || talked.is_some_and(|at| session.active_at < at.saturating_sub(RECENT_MS))
@@ -47,7 +49,8 @@ impl History {
             }
         }
         let since = talked.or(acted).map_or(0, |at| at.saturating_sub(RECENT_MS));
-        let (recent, mut commands) = (|| Select::Between(project, since, i64::MAX), HashSet::new());
+        let recent = || Select::Between(project, since, i64::MAX);
+        let mut commands = HashSet::new();
 
         let mut failures: Vec<Record<Failure>> = db.select(recent(), 40)?;
         failures.retain(|failure| {

@@ -98,7 +98,8 @@ impl Work<'_> {
     fn add_terminals(&self, lines: &mut Draft) {
         for session in self.sessions.live().into_iter().filter(|session| self.sessions.is_ours(session)) {
             let Some(status) = session.status().ok().filter(|status| status.exit.is_none()) else { continue };
-            let (meta, idle) = (session.meta(), session.meta().shell.is_some() && status.running.is_none());
+            let meta = session.meta();
+            let idle = session.meta().shell.is_some() && status.running.is_none();
             let doing = if idle {
                 "a shell at its prompt".into()
             } else {
