@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::model::{EventType, Trace};
+use super::model::{EventType, Trace, strings};
 use super::{Memory, Places, Witness, fixes};
 use crate::caller::Caller;
 use crate::project::Project;
@@ -19,6 +19,8 @@ pub const DELIVERED: [&str; 2] = ["<termkeep-context>", "</termkeep-context>"];
 const MESSAGE_BYTES: usize = 64 << 10;
 const TOOL_BYTES: usize = 8 << 10;
 const MAX_ITEMS: usize = 100;
+/// JSON is read to 128 levels, and a spool file or an export adds some of its own.
+const MAX_DEPTH: usize = 32;
 
 /// A trace on its way in.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,14 +49,18 @@ fn global_id(session: &str, identity: &str) -> String {
     digest::of([session, identity])
 }
 
-fn bound(value: &mut Value) {
+/// `depth` is how many more levels of nesting are kept. What lies below them becomes its text.
+fn bound(value: &mut Value, depth: usize) {
+    if depth == 0 && (value.is_array() || value.is_object()) {
+        *value = strings(value).into();
+    }
     match value {
         Value::String(text) => *text = excerpt::ends(&without_delivered(text), TOOL_BYTES).into(),
         Value::Array(items) => {
             items.truncate(MAX_ITEMS);
-            items.iter_mut().for_each(bound);
+            items.iter_mut().for_each(|item| bound(item, depth - 1));
         }
-        Value::Object(fields) => fields.values_mut().for_each(bound),
+        Value::Object(fields) => fields.values_mut().for_each(|field| bound(field, depth - 1)),
         _ => {}
     }
 }
@@ -74,8 +80,8 @@ impl Capture {
         for text in messages.chain(trace.run.as_mut().map(|run| &mut run.command)) {
             *text = excerpt::ends(&without_delivered(text), MESSAGE_BYTES).into();
         }
-        bound(&mut trace.tool_input);
-        bound(&mut trace.tool_output);
+        bound(&mut trace.tool_input, MAX_DEPTH);
+        bound(&mut trace.tool_output, MAX_DEPTH);
     }
 }
 

@@ -193,6 +193,27 @@ fn input_that_never_ends_does_not_hold_a_hook() {
 }
 
 #[test]
+fn a_payload_that_is_not_json_is_called_that_and_not_quoted() {
+    let run = Sandbox::new().cli_with_input(&["hook", "codex"], r#"{"is_interrupt": "hunter2"}"#);
+    assert_eq!(
+        (run.code, run.stderr.as_str()),
+        (Some(0), "termkeep hook: the event is not the JSON of a hook\n")
+    );
+}
+
+#[test]
+fn a_deeply_nested_tool_call_is_stored_and_can_be_exported() {
+    let sandbox = repository();
+    let deep = (0..125).fold(json!("kernel"), |inner, _| json!([inner]));
+    Conversation::new(&sandbox, "claude-code", "one").tool("Fetch", json!({"query": deep}), json!("done"));
+    sandbox.cli(&["recall", "kernel"]).ok().has("[trace:1]");
+    sandbox.cli(&["remember", "It is deep", "--evidence", "trace:1"]).ok();
+    let export =
+        sandbox.write(sandbox.root.join("export.jsonl"), sandbox.cli(&["memory", "export"]).ok().text);
+    repository().cli(&["memory", "import", export.to_str().unwrap()]).ok().is("imported=1 skipped=0");
+}
+
+#[test]
 fn hooks_that_run_at_once_lose_nothing() {
     let sandbox = repository();
     std::thread::scope(|scope| {
