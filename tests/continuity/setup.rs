@@ -193,3 +193,12 @@ fn a_moved_binary_is_followed_and_the_users_flags_stay() {
         "{stop}"
     );
 }
+
+#[test]
+fn the_changes_are_made_even_if_nobody_reads_about_them() {
+    let sandbox = Sandbox::new();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert!(sandbox.command(&["setup", "cursor", "--yes"]).stdout(writer).status().unwrap().success());
+    assert_eq!(parsed(&sandbox, ".cursor/mcp.json")["mcpServers"]["termkeep"]["args"], json!(["mcp"]));
+}

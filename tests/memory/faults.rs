@@ -209,14 +209,18 @@ fn a_killed_import_is_completed_by_the_next() {
     let mut random = Random(3);
     let size = 5000;
     let trace = |n: usize| json!({"session_id": n / 50, "platform_event_id": n, "tool_name": "log", "tool_output": format!("line {n}")});
+    // The kills must fall within an import, however fast this build and this machine are.
+    let began = Instant::now();
+    import_traces(&Sandbox::new(), (0..size).map(trace));
+    let span_us = began.elapsed().as_micros() as usize;
     for _ in 0..rounds(1) {
         let sandbox = Sandbox::new();
         sandbox.cli(&["remember", "Kept"]).ok();
         sandbox.write("traces.jsonl", json_lines((0..size).map(trace)));
-        for _ in 0..5 {
+        for kill in 1..=10 {
             let mut child =
                 sandbox.command(&["import", "traces", "traces.jsonl"]).stdout(Stdio::null()).spawn().unwrap();
-            std::thread::sleep(Duration::from_millis(random.below(700) as u64));
+            std::thread::sleep(Duration::from_micros(random.below(span_us * kill / 10) as u64));
             child.kill().and_then(|()| child.wait()).unwrap();
         }
         import_traces(&sandbox, (0..size).map(trace));

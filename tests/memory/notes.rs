@@ -46,6 +46,19 @@ fn a_blocker_is_resolved_and_reopened() {
 }
 
 #[test]
+fn one_id_may_come_as_a_list() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.mcp(&[]);
+    client.call("remember", json!({"text": "The port is 3000"}));
+    client
+        .refused("remember", json!({"text": "No", "supersedes": ["memory:1", "memory:2"]}))
+        .has("supersedes");
+    client
+        .call("remember", json!({"text": "The port is 4000", "supersedes": ["memory:1"]}))
+        .is("supersedes=memory:1");
+}
+
+#[test]
 fn a_refused_write_stores_nothing() {
     let sandbox = Sandbox::new();
     let client = sandbox.mcp(&[]);

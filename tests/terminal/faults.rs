@@ -214,6 +214,10 @@ fn endless_input_and_output_fit_a_memory_cap() {
     );
     agent.write(format!("[{}0]\n", "0,".repeat(8_000_000)).as_bytes());
     assert!(agent.receive(|message| message["error"].is_object()).unwrap().to_string().contains("limit"));
+    for opening in ["[", r#"{"a":"#] {
+        agent.write(format!("{}\n", opening.repeat(50_000)).as_bytes());
+        assert!(agent.receive(|message| message["error"].is_object()).unwrap().to_string().contains("limit"));
+    }
     let flood = |text: &str, bytes: usize| format!("yes {text} | tr -d '\\n' | head -c {bytes}");
     for (session, command) in [
         ("line", flood("x", megabytes << 19)),

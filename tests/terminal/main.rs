@@ -6,6 +6,8 @@ mod support;
 mod agent;
 mod bad_input;
 mod cli;
+#[cfg(target_os = "linux")]
+mod disks;
 mod faults;
 mod input;
 mod lifecycle;
