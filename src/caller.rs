@@ -41,6 +41,12 @@ impl Caller {
         Ok(Self::with(Home::locate()?, Config::default(), std::env::current_dir()?))
     }
 
+    /// With the default settings, and `dir` as both its project and its data folder.
+    #[cfg(any(test, fuzzing))]
+    pub fn scratch(dir: &Path) -> Self {
+        Self::with(Home::at(dir), Config::default(), dir.into())
+    }
+
     /// The same settings in another directory.
     pub fn moved_to(&self, cwd: PathBuf) -> Self {
         Self::with(self.home.clone(), self.config.clone(), cwd)

@@ -18,6 +18,11 @@ impl Home {
         Ok(Self(std::path::absolute(path)?))
     }
 
+    #[cfg(any(test, fuzzing))]
+    pub fn at(path: &Path) -> Self {
+        Self(path.into())
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }

@@ -18,6 +18,10 @@ mod excerpt;
 mod executable;
 mod export;
 mod files;
+#[cfg(fuzzing)]
+pub mod fuzz;
+#[cfg(all(test, not(fuzzing)))]
+mod fuzz;
 mod home;
 mod import;
 mod limits;

@@ -47,7 +47,7 @@ pub struct WireEvent {
     hook_event_name: EventName,
     session_id: Option<String>,
     cwd: Option<PathBuf>,
-    transcript_path: Option<PathBuf>,
+    pub(super) transcript_path: Option<PathBuf>,
     prompt_id: Option<String>,
     turn_id: Option<String>,
     source: Option<String>,
@@ -163,7 +163,7 @@ fn spool(memory: &Memory, capture: Capture) -> Result<()> {
     }
 }
 
-fn capture(origin: &Origin, event: WireEvent) -> Option<Capture> {
+pub(super) fn capture(origin: &Origin, event: WireEvent) -> Option<Capture> {
     let tool = |input, output, exit| {
         origin.tool(event.tool_use_id.as_deref(), event.tool_name.as_deref()?, input, output, exit)
     };

@@ -3,6 +3,8 @@
 mod claude;
 mod codex;
 pub mod context;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod hook;
 pub mod opencode;
 mod origin;

@@ -96,7 +96,7 @@ pub fn read_database(
     Ok(latest.cast_unsigned())
 }
 
-fn record(origin: &Origin, role: &str, data: &Value, is_part: bool) -> Parsed {
+pub(super) fn record(origin: &Origin, role: &str, data: &Value, is_part: bool) -> Parsed {
     let kind = if is_part { data["type"].as_str().unwrap_or_default() } else { role };
     Parsed::Events(match kind {
         "text" | "tool" => part(origin, role, data).into_iter().collect(),

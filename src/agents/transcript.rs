@@ -53,7 +53,7 @@ impl Transcript {
         let (last, earlier) = self.said.entry(capture.identity.clone()).or_insert((turn.into(), 0));
         if last != turn {
             *last = turn.into();
-            *earlier = *earlier + 1;
+            *earlier += 1;
         }
         capture.identity = repeated(&capture.identity, *earlier);
     }

@@ -122,3 +122,9 @@ pub fn strip(text: &str) -> String {
     plain.retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
     plain
 }
+
+/// A fuzzer's input as a program's writes. The byte between them is never part of UTF-8.
+#[cfg(any(test, fuzzing))]
+pub fn fuzzed_reads(data: &[u8]) -> impl Iterator<Item = &[u8]> {
+    data.split(|byte| *byte == 0xff)
+}

@@ -114,7 +114,7 @@ impl Comparison {
                         .is_ok()
                     {
                         style.bg = Some(Color::Rgb(MARKED));
-                        style.attrs = style.attrs - Attrs::INVERSE;
+                        style.attrs -= Attrs::INVERSE;
                     }
                     out.push(text, width, style);
                 }

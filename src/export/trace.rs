@@ -230,7 +230,7 @@ impl Tracer {
         self.index.write_all((serde_json::to_string(&frame)? + "\n").as_bytes())?;
         summary.count = seq;
         summary.unique_count = self.seen.len();
-        summary.total_bytes = summary.total_bytes + bytes;
+        summary.total_bytes += bytes;
         summary.first_ts = summary.first_ts.or(Some(ts));
         summary.last_ts = Some(ts);
         summary.duplicate_ratio = 1.0 - summary.unique_count as f64 / seq as f64;

@@ -54,7 +54,7 @@ impl Tally {
     }
 
     fn stored(&mut self, offered: usize, new: usize) {
-        self.imported = self.imported + new;
+        self.imported += new;
         self.duplicates = self.duplicates + offered - new;
     }
 

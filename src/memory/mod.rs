@@ -8,6 +8,8 @@ mod errors;
 mod explain;
 mod feedback;
 mod fixes;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod health;
 mod intake;
 mod item;

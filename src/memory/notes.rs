@@ -81,7 +81,7 @@ pub(super) fn same_as(db: &Db, place: Place, note: &Note) -> Result<Option<Recor
 
 pub(super) fn save(db: &Db, record: &mut Record<Note>, status: Status) -> Result<()> {
     record.body.status = status;
-    record.body.updated_at = clock::now_ms().max(record.body.updated_at + 1);
+    record.body.updated_at = clock::now_ms().max(record.body.updated_at.saturating_add(1));
     db.update(record)
 }
 

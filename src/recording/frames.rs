@@ -69,7 +69,7 @@ impl Cutter {
                 preview: excerpt::head(text, 400).into(),
             });
             drawing.at_ms = at_ms;
-            drawing.bytes = drawing.bytes + text.len();
+            drawing.bytes += text.len();
             self.replay.apply(&part, |_| {});
             self.sync_ms = self.replay.synchronizing().then(|| self.sync_ms.unwrap_or(at_ms));
         }

@@ -2,6 +2,8 @@
 
 pub mod cast;
 mod frames;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod log;
 mod meta;
 mod recorder;

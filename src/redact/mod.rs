@@ -1,6 +1,8 @@
 //! Finds secrets in text and covers them. No I/O.
 
 mod assignment;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod private_key;
 #[cfg(test)]
 mod properties;

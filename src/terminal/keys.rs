@@ -100,11 +100,11 @@ impl FromStr for Key {
         let mut name = if spelling.chars().nth(1).is_some() { spelling.trim() } else { spelling };
         let mut modifiers = 0;
         while let Some((modifier, rest)) = split_modifier(name) {
-            modifiers = modifiers | modifier;
+            modifiers |= modifier;
             name = rest;
         }
         if ["BTab", "BackTab"].iter().any(|known| known.eq_ignore_ascii_case(name)) {
-            modifiers = modifiers | SHIFT;
+            modifiers |= SHIFT;
             name = "Tab";
         }
         match code(name) {

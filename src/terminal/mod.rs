@@ -1,6 +1,8 @@
 //! Bytes to a screen and to logical lines; keys and mouse actions to bytes. No I/O.
 
 mod engine;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod keys;
 mod mouse;
 #[cfg(test)]

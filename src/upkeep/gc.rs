@@ -85,8 +85,8 @@ pub fn sweep(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> {
         if !dry_run {
             remove(&home.sessions().join(&old.id))?;
         }
-        sweep.kept_bytes = sweep.kept_bytes - old.bytes;
-        sweep.freed_bytes = sweep.freed_bytes + old.bytes;
+        sweep.kept_bytes -= old.bytes;
+        sweep.freed_bytes += old.bytes;
         sweep.removed.push(old);
     }
     if !dry_run {

@@ -172,8 +172,8 @@ impl Work<'_> {
             files::create_private_dir(target.parent().unwrap_or(&dir))?;
             copy(&source, &target, 0o700)
                 .with_context(|| format!("cannot save {}", change.path.display()))?;
-            room = room - meta.len();
-            checkpoint.untracked = checkpoint.untracked + 1;
+            room -= meta.len();
+            checkpoint.untracked += 1;
         }
         Ok(())
     }

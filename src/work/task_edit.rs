@@ -88,7 +88,7 @@ impl Work<'_> {
                 return Ok(Err(record));
             }
             let value = change(&mut record.body)?;
-            record.body.version = record.body.version + 1;
+            record.body.version += 1;
             record.body.updated_at = clock::now_ms();
             db.update(&mut record)?;
             Ok(Ok((record, value)))

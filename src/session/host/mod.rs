@@ -2,6 +2,8 @@
 
 mod anchor;
 mod call;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod keyboard;
 mod os;
 mod peer;

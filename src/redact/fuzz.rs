@@ -1,0 +1,48 @@
+//! The fuzz target for the rules and the streaming masker.
+
+use super::{Context, Masker, Redactor};
+use crate::ansi::{self, Framer};
+
+pub fn masker(data: &[u8]) {
+    let mut framer = Framer::default();
+    let reads: Vec<String> = ansi::fuzzed_reads(data).map(|read| framer.text(read)).collect();
+    let text = reads.concat();
+    let redactor = Redactor::default();
+
+    let mut at = 0;
+    for secret in redactor.find(&text, &mut Context::default()) {
+        assert!(secret.range.start >= at && text.get(secret.range.clone()).is_some());
+        at = secret.range.end;
+    }
+
+    let (out, kinds) = masked(&redactor, &reads);
+    let has_title = text.contains("\x1b]");
+    assert!(kinds > 0 || has_title || out == text, "output without secrets was changed: {out:?}");
+    let sequences = |text: &str| ansi::sequences(text).count();
+    assert!(has_title || sequences(&out) == sequences(&text), "a sequence was lost: {out:?}");
+
+    // A token is masked whatever came before it, and wherever a read ends in it.
+    let token = [" gh", "p_", &"Zx9".repeat(12)].concat();
+    let (start, end) = token.split_at(data.len() % token.len());
+    let (out, _) = masked(&redactor, &[&reads[..], &[start.into(), end.into()]].concat());
+    assert!(out.matches("Zx9").count() <= text.matches("Zx9").count(), "the token shows: {out:?}");
+
+    let mut typist = redactor.clone();
+    typist.learn(&text);
+    masked(&typist.for_echo(&text).unwrap_or(typist), &reads);
+}
+
+/// Also counts the secrets. An empty read is a pause.
+fn masked(redactor: &Redactor, reads: &[String]) -> (String, usize) {
+    let mut masker = Masker::default();
+    let mut out = String::new();
+    let mut kinds = Vec::new();
+    for read in reads {
+        kinds.extend(match read.is_empty() {
+            true => masker.pause(redactor, &mut out),
+            false => masker.feed(redactor, read, &mut out),
+        });
+    }
+    kinds.extend(masker.flush(redactor, &mut out));
+    (out, kinds.len())
+}
