@@ -15,6 +15,7 @@ mod triggers;
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 use regex::Regex;
@@ -35,6 +36,11 @@ const MAX_FRAGMENTS: usize = 2048;
 pub fn cover(width: usize) -> String {
     let label = if width >= PLACEHOLDER.len() { PLACEHOLDER } else { "" };
     format!("{label:*<width$}")
+}
+
+/// Builds the search for secrets now, and not at its first use.
+pub fn prepare() {
+    LazyLock::force(&TRIGGERS);
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -12,6 +12,7 @@ mod prompt;
 mod pty;
 mod serve;
 mod signals;
+mod standby;
 mod state;
 #[cfg(target_os = "linux")]
 mod syscall;
@@ -22,7 +23,8 @@ use std::io::{self, IsTerminal, Read, Write};
 
 use anyhow::{Context, Result, ensure};
 use rustix::process::Signal;
-use serve::{Host, Standby};
+use serve::Host;
+use standby::Standby;
 
 use super::protocol::{Launch, Reply};
 

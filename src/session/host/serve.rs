@@ -11,14 +11,15 @@ use rustix::process::{Signal, WaitOptions};
 
 use super::call::{Pending, Turn};
 use super::peer::{Peer, Role};
-use super::pty::Pty;
 use super::signals::Signals;
+use super::standby::Standby;
 use super::state::State;
 use super::wait::Alarm;
 use super::{RAW_FORBIDDEN, os, processes};
 use crate::recording::{Exit, SYNC_LIMIT_MS};
 use crate::session::protocol::{Launch, Mirror, Reason, Request};
 use crate::session::socket;
+use crate::terminal::Terminal;
 
 /// How long processes have to end before they are killed, and then before they are given up on.
 const STOP_GRACE: Duration = Duration::from_millis(1500);
@@ -34,18 +35,6 @@ const REST_AFTER: Duration = Duration::from_millis(250);
 const READ_BYTES: usize = 16 << 10;
 /// Answers to queries that the program does not read are dropped beyond this.
 const MAX_REPLIES: usize = 64 << 10;
-
-/// What a host gets ready before it knows its session.
-pub struct Standby {
-    pty: Pty,
-    signals: Signals,
-}
-
-impl Standby {
-    pub fn new() -> Result<Self> {
-        Ok(Self { pty: Pty::open()?, signals: Signals::new()? })
-    }
-}
 
 pub struct Host {
     state: State,
@@ -84,7 +73,7 @@ impl Ready {
 }
 
 impl Host {
-    pub fn start(launch: &Launch, Standby { pty, signals }: Standby) -> Result<Self> {
+    pub fn start(launch: &Launch, Standby { pty, signals, terminal }: Standby) -> Result<Self> {
         // The program starts up while the host finishes doing so.
         let started = Instant::now();
         let pid = pty.spawn(launch)?;
@@ -92,8 +81,10 @@ impl Host {
         let listener = socket::bind(&launch.socket)
             .with_context(|| format!("cannot listen on {}", launch.socket.display()))?;
         listener.set_nonblocking(true)?;
+        let terminal =
+            if terminal.size() == launch.meta.size { terminal } else { Terminal::new(launch.meta.size) };
         // Only now, since a recording that has no socket is that of a dead host.
-        let state = State::new(launch, pty, pid, started)?;
+        let state = State::new(launch, pty, terminal, pid, started)?;
         Ok(Self {
             state,
             peers: Vec::new(),

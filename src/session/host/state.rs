@@ -64,7 +64,7 @@ pub struct LastInput {
 }
 
 impl State {
-    pub fn new(launch: &Launch, pty: Pty, pid: u32, started: Instant) -> Result<Self> {
+    pub fn new(launch: &Launch, pty: Pty, terminal: Terminal, pid: u32, started: Instant) -> Result<Self> {
         let patterns =
             launch.patterns.iter().map(|pattern| regex::Regex::new(pattern)).collect::<Result<_, _>>()?;
         let mut redactor = Redactor::new(launch.redact, patterns);
@@ -80,7 +80,7 @@ impl State {
         Ok(Self {
             pty,
             pid,
-            terminal: Terminal::new(launch.meta.size),
+            terminal,
             recorder: Recorder::create(
                 &launch.dir,
                 Meta { host: Some(std::process::id()), ..launch.meta.clone() },
