@@ -20,6 +20,12 @@ pub fn of<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
     hex(&hasher.finalize()[..16])
 }
 
+/// As [`of`], but starting like `group`, which is hex too. Keys that are stored together then lie
+/// together in an index, and a large import rewrites few of its pages.
+pub fn within<T: AsRef<[u8]>>(group: &str, parts: impl IntoIterator<Item = T>) -> String {
+    group.chars().take(8).chain(of(parts).chars().skip(8)).collect()
+}
+
 /// The first 16 hex digits of plain SHA-256, as Rekord keys its projects.
 pub fn short_sha256(bytes: &[u8]) -> String {
     hex(&Sha256::digest(bytes)[..8])
@@ -28,6 +34,11 @@ pub fn short_sha256(bytes: &[u8]) -> String {
 /// A random UUID: 122 bits from the operating system.
 pub fn uuid() -> String {
     uuid::Uuid::new_v4().to_string()
+}
+
+/// A UUID that starts with the time, for the same reason as [`within`].
+pub fn ordered_uuid() -> String {
+    uuid::Uuid::now_v7().to_string()
 }
 
 /// Up to 12 random hex digits.

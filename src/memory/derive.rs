@@ -65,7 +65,11 @@ fn derive_session(db: &Db, key: SessionKey) -> Result<usize> {
     for trace in &traces {
         summarize(&mut summary, &trace.body);
         if let Some(observation) = trace.body.run.as_ref().and_then(|run| observe(run, trace)) {
-            db.insert(digest::of(["check", &trace.global_id]), trace.place(), observation)?;
+            db.insert(
+                digest::within(&trace.global_id, ["check", &trace.global_id]),
+                trace.place(),
+                observation,
+            )?;
         }
         let prompted = trace.body.event_type == EventType::UserPrompt;
         if prompted || (open.is_none() && trace.body.event_type == EventType::ToolUse) {
@@ -90,7 +94,7 @@ fn derive_session(db: &Db, key: SessionKey) -> Result<usize> {
         match stored {
             Some(record) => db.update(&mut Record::revised(record, summary, last.at))?,
             None if summary.text().is_empty() => {}
-            None => drop(db.insert(digest::uuid(), last.place(), summary)?),
+            None => drop(db.insert(digest::ordered_uuid(), last.place(), summary)?),
         }
     }
     db.advance_job(key, traces.last().map_or(session.derived, |last| last.id.number), traces.len() < BATCH)?;
@@ -150,13 +154,13 @@ impl OpenEpisode {
                 let mut record = Record::revised(record, episode, self.place.at);
                 db.update(&mut record).map(|()| record)?
             }
-            None => db.insert(digest::uuid(), self.place, episode)?,
+            None => db.insert(digest::ordered_uuid(), self.place, episode)?,
         };
         if files.is_empty() {
             return Ok(());
         }
         let title = format!("Changed {} for: {task}", excerpt::count(files.len(), "file"));
-        let global_id = digest::of(["files", &record.global_id]);
+        let global_id = digest::within(&record.global_id, ["files", &record.global_id]);
         let changed = Observation {
             finding: Finding::FilesChanged,
             title,

@@ -148,10 +148,14 @@ pub(super) fn follow(db: &Db, trace: &Record<Trace>, workspace: &str, witness: &
             signature,
             tree: witness.tree.clone(),
         };
-        db.insert(digest::uuid(), trace.place(), failure)?;
+        db.insert(digest::ordered_uuid(), trace.place(), failure)?;
     } else if run.exit == Some(0) {
         for failure in earlier {
-            db.insert(digest::uuid(), trace.place(), what_came_between(db, &failure, trace, witness)?)?;
+            db.insert(
+                digest::ordered_uuid(),
+                trace.place(),
+                what_came_between(db, &failure, trace, witness)?,
+            )?;
             db.delete(failure.id)?;
         }
     }

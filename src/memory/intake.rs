@@ -46,7 +46,7 @@ pub fn without_delivered(text: &str) -> String {
 
 /// The global id of a trace, from the two fields of its [`Capture`] that tell it from every other.
 fn global_id(session: &str, identity: &str) -> String {
-    digest::of([session, identity])
+    digest::within(&digest::of([session]), [session, identity])
 }
 
 /// `depth` is how many more levels of nesting are kept. What lies below them becomes its text.
