@@ -20,8 +20,10 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// The name that records carry when they come from the command line.
-    pub const CLI: &str = "cli";
+    /// The names that records carry when they come from a person: at the command line, or on the page.
+    const CLI: &str = "cli";
+    pub const WEB: &str = "web";
+    pub const PEOPLE: [&str; 2] = [Self::CLI, Self::WEB];
 
     pub fn new(config: Option<&Path>, no_redact: bool) -> Result<Self> {
         let cwd =
@@ -47,9 +49,9 @@ impl Caller {
         Self::with(Home::at(dir), Config::default(), dir.into())
     }
 
-    /// The same settings in another directory.
+    /// The same caller in another directory.
     pub fn moved_to(&self, cwd: PathBuf) -> Self {
-        Self::with(self.home.clone(), self.config.clone(), cwd)
+        Self { agent: self.agent.clone(), ..Self::with(self.home.clone(), self.config.clone(), cwd) }
     }
 
     fn with(home: Home, config: Config, cwd: PathBuf) -> Self {

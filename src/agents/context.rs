@@ -17,7 +17,7 @@ const MEMORIES_INTRODUCTION: &str =
 /// What an agent is given as its session starts, or nothing.
 pub fn at_start(work: Work) -> Result<String> {
     let briefing = work.briefing(None, None, BRIEFING_BYTES)?;
-    work.memory.deliver(briefing.delivered, None);
+    work.memory.deliver(briefing.delivered);
     Ok(tagged(BRIEFING_INTRODUCTION, &briefing.text))
 }
 

@@ -17,7 +17,7 @@ mod wire;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 pub use transcript::{Parsed, Transcript};
 
@@ -62,7 +62,8 @@ impl Agent {
                     .unwrap_or(home::user_home()?.join(".local/share"))
                     .join("opencode/opencode.db"),
             ],
-            _ => vec![self.folder()?.join("projects")],
+            Self::ClaudeCode => vec![self.folder()?.join("projects")],
+            Self::Cursor | Self::Gemini => bail!("the transcripts of {self} cannot be read"),
         })
     }
 }

@@ -85,7 +85,7 @@ pub fn is_typed(text: &str) -> bool {
 
 /// The turn of a prompt or a reply, if that is known.
 pub fn turn_of(trace: &Trace) -> Option<&str> {
-    let spoken = matches!(trace.event_type, EventType::UserPrompt | EventType::AssistantMessage);
+    let spoken = trace.event_type.is_spoken();
     trace.platform_event_id.as_deref().filter(|_| spoken)
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::origin::{Origin, repeated, turn_of};
@@ -38,8 +38,13 @@ impl Transcript {
     }
 
     pub fn read(&mut self, line: &[u8]) -> Result<Parsed> {
-        let read = if self.origin.agent == Agent::Codex { codex::read } else { claude::read };
-        let mut parsed = read(self, line)?;
+        let mut parsed = match self.origin.agent {
+            Agent::ClaudeCode => claude::read(self, line)?,
+            Agent::Codex => codex::read(self, line)?,
+            agent @ (Agent::Opencode | Agent::Cursor | Agent::Gemini) => {
+                bail!("{agent} has no transcript of lines")
+            }
+        };
         if let Parsed::Events(captures) = &mut parsed {
             for capture in captures {
                 self.count_repeat(capture);

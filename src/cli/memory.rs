@@ -144,8 +144,8 @@ impl Manage {
                 ..RecallArgs::default()
             })?),
             Self::Explain { id } => out.show(&memory.explain(&id)?),
-            Self::Resolve { id } => changed(memory.set_status(&id, Status::Resolved)?),
-            Self::Reopen { id } => changed(memory.set_status(&id, Status::Open)?),
+            Self::Resolve { id } => changed(memory.resolve(&id)?),
+            Self::Reopen { id } => changed(memory.reopen(&id)?),
             Self::Edit { id, new_text, text, kind, tags, files } => changed(memory.edit(
                 &id,
                 Draft { text: new_text.or(text).unwrap_or_default(), kind, tags, files, ..Draft::default() },

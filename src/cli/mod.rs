@@ -75,7 +75,7 @@ impl Global {
     }
 
     fn tools(&self) -> Result<Toolbox> {
-        self.caller().map(Toolbox::for_cli)
+        self.caller().map(Toolbox::for_person)
     }
 }
 

@@ -54,10 +54,7 @@ pub fn play(source: &Source, tempo: &Tempo) -> Result<ExitCode> {
 /// Without what would outlast the replay: answers to queries, titles and changes of the palette.
 fn harmless(text: &str) -> String {
     let passes = |kind: Sequence| !matches!(kind, Sequence::Osc(payload) if !payload.starts_with(b"8;"));
-    let mut text = ansi::retain(&ansi::without_queries(text), passes);
-    // Some terminals take these for the start of a sequence.
-    text.retain(|c| !('\u{80}'..='\u{9f}').contains(&c));
-    text
+    ansi::retain(&ansi::without_queries(text), passes)
 }
 
 struct Clock {

@@ -65,7 +65,7 @@ impl Command {
                     Ok(caller) => (caller, None),
                     Err(error) => (Caller::unconfigured()?, Some(format!("{error:#}"))),
                 };
-                let diagnosis = upkeep::diagnose(Toolbox::for_cli(caller).work(), config_error, fix);
+                let diagnosis = upkeep::diagnose(Toolbox::for_person(caller).work(), config_error, fix);
                 return out
                     .print(&diagnosis, checks)
                     .map(|passed| if diagnosis.ok { passed } else { ExitCode::FAILURE });

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use aho_corasick::AhoCorasick;
 use anyhow::Result;
 use serde::Serialize;
 
@@ -58,17 +59,22 @@ impl Scan {
             masked: meta.and_then(|meta| meta.end.clone()).map(|end| end.masked).unwrap_or_default(),
             ..Self::default()
         };
-        // A secret that was seen half printed, or half scrolled off, is the same secret.
-        let whole = |(kind, text): &&(&str, String)| {
-            !secrets
-                .iter()
-                .any(|(other_kind, other)| other_kind == kind && other != text && other.contains(text))
-        };
-        for (kind, _) in secrets.iter().filter(whole) {
-            *scan.exposed.entry(kind).or_default() += 1;
+        let secrets: Vec<(&str, String)> = secrets.into_iter().collect();
+        for of_kind in secrets.chunk_by(|a, b| a.0 == b.0) {
+            let texts: Vec<&str> = of_kind.iter().map(|(_, text)| text.as_str()).collect();
+            scan.exposed.insert(of_kind[0].0, count_whole(&texts)?);
         }
         Ok(scan)
     }
+}
+
+/// How many are no part of another. A secret that was seen half printed, or half scrolled off, is the same secret.
+fn count_whole(secrets: &[&str]) -> Result<usize> {
+    let search = AhoCorasick::new(secrets)?;
+    let parts = secrets
+        .iter()
+        .flat_map(|secret| search.find_overlapping_iter(secret).filter(|part| part.len() < secret.len()));
+    Ok(secrets.len() - parts.map(|part| part.pattern()).collect::<BTreeSet<_>>().len())
 }
 
 impl fmt::Display for Scan {

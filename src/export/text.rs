@@ -18,7 +18,7 @@ const OUTPUT_BYTES: usize = 64 << 10;
 fn output(source: &Source, log: &Log, lines: Range<u64>) -> String {
     let gap =
         |lines: &Range<u64>| format!("[{} lines left out; the txt export has them]", lines.end - lines.start);
-    source.redactor.text(&log.ends(lines, OUTPUT_BYTES, false, gap).text).into()
+    source.redactor.text(&log.ends(lines, OUTPUT_BYTES, gap).text).into()
 }
 
 pub fn plain(source: &Source, out: &mut dyn Write) -> Result<()> {

@@ -91,7 +91,7 @@ impl WireTrace {
             final_response: self.final_response,
             ..trace
         };
-        let spoken = matches!(event_type, EventType::UserPrompt | EventType::AssistantMessage);
+        let spoken = event_type.is_spoken();
         ensure!(!spoken || !trace.text().is_empty(), "it has no user_prompt or final_response");
         let identity = trace
             .platform_event_id

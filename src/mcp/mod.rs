@@ -22,6 +22,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tool::{BadArgument, Cx, Reply, Tool};
 
+use crate::caller::Caller;
+use crate::excerpt;
 use crate::session::Cancel;
 use crate::tools::Toolbox;
 
@@ -121,39 +123,37 @@ impl Server {
         listing
     }
 
+    /// `None` if there is no such tool.
     fn call(&self, name: &str, arguments: schema::Object, cancel: &Cancel) -> Option<Reply> {
-        let same = |known: &str| {
-            known == name || known.split_once('.').is_some_and(|parts| Some(parts) == name.split_once('_'))
-        };
-        let candidates: Vec<&(Set, Tool)> = self.catalog.iter().filter(|(_, tool)| same(tool.name)).collect();
         let cx = Cx { server: self, tools: &self.tools, cancel };
-        let run = |(set, tool): &(Set, Tool), arguments| {
-            if tool.half == Half::Memory {
-                self.tools.catch_up();
-            }
-            tool.call(&cx, arguments).unwrap_or_else(|error| {
-                let message = self.tools.caller.redactor.text(&format!("{error:#}")).into_owned();
-                let message = crate::excerpt::ends(&message, 4000).into_owned();
-                let text = match (set, error.downcast_ref::<BadArgument>()) {
-                    (Set::Termless, Some(_)) => format!("MCP error -32602: {message}"),
-                    (Set::Termless, None) => format!("Error: {message}"),
-                    (Set::Termyte, Some(bad)) => termyte::refusal(tool.name, bad, message),
-                    _ => message,
-                };
-                Reply::text(text).failed()
-            })
-        };
-        match candidates[..] {
-            [only] => Some(run(only, arguments)),
-            [termless, rekord] => Some(shared_names::call(
-                &self.options,
-                name,
-                arguments,
-                |arguments| run(termless, arguments),
-                |arguments| run(rekord, arguments),
-            )),
-            _ => None,
+        let mut candidates: Vec<&(Set, Tool)> =
+            self.catalog.iter().filter(|(_, tool)| tool.answers_to(name)).collect();
+        if candidates.len() > 1 {
+            let Some(owner) = shared_names::owner(&self.options, name, &arguments) else {
+                return Some(
+                    shared_names::list_both(&cx).unwrap_or_else(|error| Reply::text(error).failed()),
+                );
+            };
+            candidates.retain(|(set, _)| *set == owner);
         }
+        let (set, tool) = candidates.first()?;
+        if tool.half == Half::Memory {
+            self.tools.catch_up();
+        }
+        Some(tool.call(&cx, arguments).unwrap_or_else(|error| self.refusal(*set, tool, &error)))
+    }
+
+    /// An error in the words of the tool's set.
+    fn refusal(&self, set: Set, tool: &Tool, error: &anyhow::Error) -> Reply {
+        let message =
+            excerpt::ends(&self.tools.caller.redactor.text(&format!("{error:#}")), 4000).into_owned();
+        let text = match (set, error.downcast_ref::<BadArgument>()) {
+            (Set::Termless, Some(_)) => format!("MCP error -32602: {message}"),
+            (Set::Termless, None) => format!("Error: {message}"),
+            (Set::Termyte, Some(bad)) => termyte::refusal(tool.name, bad, message),
+            _ => message,
+        };
+        Reply::text(text).failed()
     }
 
     /// Termless and Termyte report an unknown tool as a result, and everyone else as a protocol error.
@@ -237,9 +237,9 @@ fn bug(panic: &tokio::task::JoinError) -> Reply {
 
 /// A client's name as its hooks and transcripts give it.
 fn agent_name(client: Option<&str>) -> String {
-    match client.map(|name| crate::excerpt::line(name, 40)) {
+    match client.map(|name| excerpt::line(name, 40)) {
         Some(name) if name.starts_with("codex") => "codex".into(),
-        Some(name) if !name.is_empty() && name != crate::caller::Caller::CLI => name,
+        Some(name) if !name.is_empty() && !Caller::PEOPLE.contains(&name.as_str()) => name,
         _ => "mcp".into(),
     }
 }

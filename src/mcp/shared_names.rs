@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
 use rmcp::model::Tool;
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::schema::Object;
-use super::tool::Reply;
-use super::{Options, Set};
+use super::tool::{Cx, Reply};
+use super::{Options, Set, rekord, termless};
 
 /// Lists a name once. Where two tools have it, it takes the arguments of either.
 pub fn merge(tools: impl Iterator<Item = Tool>) -> Vec<Tool> {
@@ -28,48 +30,49 @@ pub fn merge(tools: impl Iterator<Item = Tool>) -> Vec<Tool> {
     merged
 }
 
-pub fn call(
-    options: &Options,
-    name: &str,
-    arguments: Object,
-    termless: impl Fn(Object) -> Reply,
-    rekord: impl Fn(Object) -> Reply,
-) -> Reply {
+/// The set that answers a call. `None` is a `list` for both.
+pub fn owner(options: &Options, name: &str, arguments: &Object) -> Option<Set> {
     let has = |key: &str| arguments.get(key).is_some_and(|value| !value.is_null() && *value != "");
     match (name, options.lists(Set::Termless), options.lists(Set::Rekord)) {
-        ("stop", ..) if has("sessionId") => termless(arguments),
-        ("stop", ..) if has("name") => rekord(arguments),
-        (_, true, false) => termless(arguments),
-        (_, false, true) | ("stop", ..) => rekord(arguments),
-        _ => both_lists(&termless(Object::new()), &rekord(Object::new())),
+        ("stop", ..) if has("sessionId") => Some(Set::Termless),
+        ("stop", ..) if has("name") => Some(Set::Rekord),
+        (_, true, false) => Some(Set::Termless),
+        (_, false, true) | ("stop", ..) => Some(Set::Rekord),
+        _ => None,
     }
 }
 
+/// A session in one set's shape, and the fields that only the other has.
+#[derive(Serialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+enum Listed {
+    Termless {
+        #[serde(flatten)]
+        own: termless::Listed,
+        running: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        exit_code: Option<i32>,
+    },
+    Rekord {
+        #[serde(flatten)]
+        own: rekord::Status,
+        alive: bool,
+    },
+}
+
 /// Every session with the fields of both sets. Termless's own keep the `id` that it addresses them by.
-fn both_lists(termless: &Reply, rekord: &Reply) -> Reply {
-    let parsed = termless
-        .0
-        .content
-        .first()
-        .and_then(|block| serde_json::from_str::<Value>(&block.as_text()?.text).ok());
-    let entries =
-        |list: Option<&Value>| list.and_then(|list| list["sessions"].as_array().cloned()).unwrap_or_default();
-    let mut sessions = entries(parsed.as_ref());
-    let mut others = entries(rekord.0.structured_content.as_ref());
-    for session in sessions.iter_mut().filter_map(Value::as_object_mut) {
-        let same = others
-            .iter()
-            .position(|other| other["name"] == session["name"])
-            .map(|index| others.remove(index));
-        session.insert("running".into(), session["alive"].clone());
-        session.extend(same.and_then(|same| Some(("exitCode".into(), same.get("exitCode")?.clone()))));
+pub fn list_both(cx: &Cx) -> Result<Reply> {
+    let mut others = rekord::sessions(cx);
+    let mut sessions = Vec::new();
+    for own in termless::sessions(cx) {
+        let same = others.extract_if(.., |other| other.name == own.name).next();
+        sessions.push(Listed::Termless {
+            running: own.alive,
+            exit_code: same.and_then(|same| same.exit_code),
+            own,
+        });
     }
-    for mut other in others {
-        other["alive"] = other["running"].clone();
-        sessions.push(other);
-    }
-    let list = serde_json::json!({ "sessions": sessions });
-    Reply::json(&list)
-        .and_then(|reply| reply.structured(&list))
-        .unwrap_or_else(|error| Reply::text(error).failed())
+    sessions.extend(others.into_iter().map(|own| Listed::Rekord { alive: own.running, own }));
+    let list = json!({ "sessions": sessions });
+    Reply::json(&list)?.structured(&list)
 }

@@ -125,6 +125,12 @@ impl Tool {
         Self { output: Some(schema::of::<R>), ..Self::new(name, kind, description, function) }
     }
 
+    /// Its own name, or that with an underscore for its dot.
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.name == name
+            || self.name.split_once('.').is_some_and(|parts| Some(parts) == name.split_once('_'))
+    }
+
     pub fn call(&self, cx: &Cx, mut arguments: Object) -> Result<Reply> {
         schema::coerce(&mut arguments, &self.input);
         (self.function)(cx, arguments)

@@ -1,5 +1,6 @@
 //! Plain reads, for the lists and look-ups of the fronts.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use anyhow::Result;
@@ -26,7 +27,7 @@ impl Memory {
     }
 
     /// The id that `reference` stands for. A bare number is of the kind that is `expected`.
-    pub fn resolve(&self, reference: &str, expected: Kind) -> Result<Id> {
+    pub fn id_of(&self, reference: &str, expected: Kind) -> Result<Id> {
         self.read_record(reference, expected, |_, id| Ok(id))
     }
 
@@ -60,6 +61,7 @@ impl Memory {
             let mut blockers = db.labelled::<Note>(project, &store::label("type", "blocker"), usize::MAX)?;
             blockers
                 .retain(|blocker| wanted(&blocker.body) && notes.iter().all(|note| note.id != blocker.id));
+            blockers.sort_by_key(|blocker| Reverse(blocker.at));
             notes.extend(blockers);
             Ok(notes)
         })

@@ -16,6 +16,8 @@ const LOOKERS: [&str; 31] = [
 const EDITORS: [&str; 11] =
     ["git", "rm", "mv", "cp", "mkdir", "touch", "chmod", "vim", "sed", "echo", "printf"];
 const WRAPPERS: [&str; 4] = ["env", "exec", "time", "command"];
+/// What follows one of these is a package or a folder, as in `cargo test -p NAME`.
+const PLACE_FLAGS: [&str; 3] = ["-p", "--package", "-C"];
 const OWN_SUBCOMMANDS: [&str; 12] = [
     "start",
     "run",
@@ -77,6 +79,10 @@ pub fn runs_termkeep(command: &str) -> bool {
             next.is_some_and(|word| OWN_SUBCOMMANDS.contains(&word))
         };
         program.is_some_and(|program| is_termkeep(program))
-            || (0..words.len()).any(|at| is_termkeep(words[at]) && has_subcommand(&words[at + 1..]))
+            || (1..words.len()).any(|at| {
+                is_termkeep(words[at])
+                    && !PLACE_FLAGS.contains(&words[at - 1])
+                    && has_subcommand(&words[at + 1..])
+            })
     })
 }

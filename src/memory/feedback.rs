@@ -50,10 +50,7 @@ impl Memory {
         ensure!(event != Event::Corrected || correction.is_some(), "a correction needs the right text");
         self.write_record(reference, Kind::Memory, |db, id| {
             let mut record: Record<Note> = db.require(id)?;
-            let shown = db.feedback(id)?.into_iter().rev().filter(|row| row.event == Event::Shown);
-            let last = shown
-                .filter_map(|row| row.delivery)
-                .find(|shown| delivery.is_none_or(|named| named == shown));
+            let last = db.last_delivery(id, delivery)?;
             ensure!(delivery.is_none() || last.is_some(), "that context injection did not hold {id}");
             db.add_feedback(id, event, last.as_deref(), self.caller.agent())?;
 

@@ -1,13 +1,17 @@
 //! Writing memories, and changing them.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 
 use super::model::{Author, Note, Status};
 use super::{Entry, Memory, Scope, Search};
+use crate::caller::Caller;
 use crate::project::{Project, fingerprint};
 use crate::store::{Body, Db, Id, Kind, Place, Record, Select};
 use crate::{clock, digest, limits};
 
+const MAX_ITEMS: usize = 1000;
 const EVIDENCE_ADVICE: &str = "use the trace= id of a term_run result, or an id from recall";
 
 #[derive(Default)]
@@ -21,6 +25,33 @@ pub struct Draft {
     pub supersedes: Vec<String>,
     pub resolves: Vec<String>,
     pub author: Author,
+}
+
+impl Draft {
+    /// Within the limits, with nothing blank or said twice, and with its files named from the top of the checkout.
+    fn tidied(self, checkout: &Project, cwd: &Path) -> Result<Self> {
+        ensure!(
+            self.tags.len().max(self.files.len()).max(self.evidence.len()) <= MAX_ITEMS,
+            "a memory has at most {MAX_ITEMS} tags, files and pieces of evidence"
+        );
+        let trimmed = |text: &String| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+        let cwd = if cwd.starts_with(&checkout.root) { cwd } else { &checkout.root };
+        let mut tags = Vec::new();
+        add_new(&mut tags, self.tags.iter().filter_map(trimmed));
+        let mut files = Vec::new();
+        add_new(
+            &mut files,
+            self.files.iter().filter(|file| !file.is_empty()).map(|file| checkout.relative(cwd, file)),
+        );
+        Ok(Self {
+            title: self.title.as_deref().map(checked).transpose()?.filter(|title| !title.is_empty()),
+            text: checked(&self.text)?,
+            kind: self.kind.as_ref().and_then(trimmed),
+            tags,
+            files,
+            ..self
+        })
+    }
 }
 
 pub struct Written {
@@ -85,6 +116,15 @@ pub(super) fn save(db: &Db, record: &mut Record<Note>, status: Status) -> Result
     db.update(record)
 }
 
+/// One that was superseded or called harmful stays so, since search finds a resolved one.
+fn resolve(db: &Db, id: Id) -> Result<Record<Note>> {
+    let mut record: Record<Note> = db.require(id)?;
+    if record.body.is_current() {
+        save(db, &mut record, Status::Resolved)?;
+    }
+    Ok(record)
+}
+
 pub(super) fn supersede(db: &Db, old: Id, new: &mut Record<Note>) -> Result<()> {
     let mut old: Record<Note> = db.require(old)?;
     if old.id != new.id {
@@ -101,36 +141,22 @@ impl Memory {
     pub fn author(&self) -> Author {
         let agent = self.caller.agent();
         let (actor, source) =
-            if agent == crate::caller::Caller::CLI { ("user", "cli") } else { ("agent", "mcp") };
+            if Caller::PEOPLE.contains(&agent) { ("user", agent) } else { ("agent", "mcp") };
         Author { agent: agent.into(), actor: actor.into(), source: source.into(), session: None }
     }
 
     pub fn remember(&self, checkout: &Project, draft: Draft) -> Result<Written> {
-        let cwd = if self.caller.cwd.starts_with(&checkout.root) { &self.caller.cwd } else { &checkout.root };
+        let draft = draft.tidied(checkout, &self.caller.cwd)?;
         let mut note = Note {
-            title: draft.title.as_deref().map(checked).transpose()?.filter(|title| !title.is_empty()),
-            text: checked(&draft.text)?,
-            kind: draft
-                .kind
-                .map(|kind| kind.trim().to_owned())
-                .filter(|kind| !kind.is_empty())
-                .unwrap_or("note".into()),
+            title: draft.title,
+            text: draft.text,
+            kind: draft.kind.unwrap_or("note".into()),
+            tags: draft.tags,
+            files: draft.files,
             author: draft.author,
             ..Note::default()
         };
         ensure!(!note.full_text().is_empty(), "there is nothing to remember: the text is empty");
-        ensure!(
-            draft.tags.len().max(draft.files.len()).max(draft.evidence.len()) <= 1000,
-            "a memory has at most 1000 tags, files and pieces of evidence"
-        );
-        add_new(
-            &mut note.tags,
-            draft.tags.iter().map(|tag| tag.trim().to_owned()).filter(|tag| !tag.is_empty()),
-        );
-        add_new(
-            &mut note.files,
-            draft.files.iter().filter(|file| !file.is_empty()).map(|file| checkout.relative(cwd, file)),
-        );
         note.pin(checkout);
         note.redact(&self.caller.redactor);
         let place = Place { project: self.project_of(checkout)?, session: None, at: note.updated_at };
@@ -148,7 +174,7 @@ impl Memory {
             }
             written.resolved = ids(&draft.resolves, Kind::Memory)?;
             for id in &written.resolved {
-                save(db, &mut db.require(*id)?, Status::Resolved)?;
+                resolve(db, *id)?;
             }
             Ok(written)
         })
@@ -173,34 +199,48 @@ impl Memory {
         Ok(close.take(3).map(|hit| hit.entry).collect())
     }
 
-    pub fn set_status(&self, reference: &str, status: Status) -> Result<Record<Note>> {
+    pub fn resolve(&self, reference: &str) -> Result<Record<Note>> {
+        self.write_record(reference, Kind::Memory, resolve)
+    }
+
+    /// Makes a memory current again, whatever has become of it.
+    pub fn reopen(&self, reference: &str) -> Result<Record<Note>> {
         self.write_record(reference, Kind::Memory, |db, id| {
             let mut record: Record<Note> = db.require(id)?;
-            record.body.superseded_by = None;
-            save(db, &mut record, status).map(|()| record)
+            if let Some(newer) = record.body.superseded_by.take()
+                && let Some(mut newer) = db.get::<Note>(newer.number)?
+            {
+                newer.body.supersedes.retain(|old| *old != id);
+                db.update(&mut newer)?;
+            }
+            save(db, &mut record, Status::Open)?;
+            Ok(record)
         })
     }
 
-    /// Changes a memory in place, and takes that as its word on the files as they are now.
+    /// Changes what the draft gives, and takes that as the memory's word on the files as they are now.
     pub fn edit(&self, reference: &str, draft: Draft) -> Result<Record<Note>> {
         let checkout = self.caller.checkout();
+        let draft = draft.tidied(&checkout, &self.caller.cwd)?;
         self.write_record(reference, Kind::Memory, |db, id| {
             let mut record: Record<Note> = db.require(id)?;
             let note = &mut record.body;
-            if !draft.text.trim().is_empty() {
+            if !draft.text.is_empty() {
                 note.title = draft.title;
-                note.text = checked(&draft.text)?;
+                note.text = draft.text;
             }
-            note.kind = draft.kind.unwrap_or(std::mem::take(&mut note.kind));
+            if let Some(kind) = draft.kind {
+                note.kind = kind;
+            }
             if !draft.tags.is_empty() {
                 note.tags = draft.tags;
             }
             if !draft.files.is_empty() {
-                note.files =
-                    draft.files.iter().map(|file| checkout.relative(&self.caller.cwd, file)).collect();
+                note.files = draft.files;
             }
             note.pin(&checkout);
-            db.update(&mut record).map(|()| record)
+            db.update(&mut record)?;
+            Ok(record)
         })
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::item::Focus;
 use super::{Entry, Item, Memory};
 use crate::digest;
-use crate::store::{Event, Id, Kind};
+use crate::store::{Db, Event, Id, Kind};
 
 const ITEM_BYTES: usize = 700;
 
@@ -72,20 +72,17 @@ impl Memory {
             Ok(())
         })?;
         packet.delivery =
-            (!packet.items.is_empty()).then(|| self.deliver(packet.items.iter().map(|item| item.id), None));
+            (!packet.items.is_empty()).then(|| self.deliver(packet.items.iter().map(|item| item.id)));
         Ok(packet)
     }
 
-    /// Notes that these were shown. That is never worth an error or a wait.
-    pub fn deliver(&self, ids: impl IntoIterator<Item = Id>, name: Option<String>) -> String {
-        let delivery = name.unwrap_or_else(digest::uuid);
-        let memories = ids.into_iter().filter(|id| id.kind == Kind::Memory).collect::<Vec<_>>();
+    /// Notes that these were shown, and names that delivery. It is never worth an error or a wait.
+    pub fn deliver(&self, ids: impl IntoIterator<Item = Id>) -> String {
+        let delivery = digest::uuid();
+        let memories: Vec<Id> = ids.into_iter().filter(|id| id.kind == Kind::Memory).collect();
         if !memories.is_empty() {
-            let _ = self.store.write_if_free(|db| {
-                memories.iter().try_for_each(|id| {
-                    db.add_feedback(*id, Event::Shown, Some(&delivery), self.caller.agent())
-                })
-            });
+            let note = |db: &Db, id| db.add_feedback(id, Event::Shown, Some(&delivery), self.caller.agent());
+            let _ = self.store.write_if_free(|db| memories.into_iter().try_for_each(|id| note(db, id)));
         }
         delivery
     }

@@ -9,6 +9,8 @@ use anyhow::Result;
 use super::{Capture, Memory, Places};
 use crate::{digest, files};
 
+const SET_ASIDE: &str = ".unreadable";
+
 impl Memory {
     /// Keeps a trace in a file of its own, which needs no lock and no database.
     pub fn spool(&self, mut capture: Capture) -> Result<()> {
@@ -26,16 +28,21 @@ impl Memory {
         paths
     }
 
+    /// The spool files that could not be understood, such as those of a newer version.
+    pub fn set_aside(&self) -> Vec<PathBuf> {
+        files::entries(self.caller.home.spool().join(SET_ASIDE)).collect()
+    }
+
     /// Stores what is spooled, oldest first, for as long as there is time. A file is removed only
     /// after its trace is stored, and storing it twice adds nothing.
     pub fn drain_spool(&self, until: Instant) -> Result<()> {
-        let read = |path: &Path| serde_json::from_slice(&fs::read(path).ok()?).ok();
         let mut places = Places::default();
         for batch in self.spooled().chunks(100) {
-            let captures: Vec<Capture> = batch.iter().filter_map(|path| read(path)).collect();
+            let (paths, captures): (Vec<_>, Vec<_>) =
+                batch.iter().filter_map(|path| Some((path, read(path)?))).unzip();
             self.find_places(&mut places, &captures)?;
             self.store.write_by(until, |db| self.add_placed(db, &places, captures))?;
-            for path in batch {
+            for path in paths {
                 let _ = fs::remove_file(path);
             }
             if Instant::now() > until {
@@ -44,4 +51,15 @@ impl Memory {
         }
         Ok(())
     }
+}
+
+/// A file that cannot be opened now stays for the next time. One that cannot be understood is set aside.
+fn read(path: &Path) -> Option<Capture> {
+    let capture = serde_json::from_slice(&fs::read(path).ok()?).ok();
+    if capture.is_none() {
+        let aside = path.with_file_name(SET_ASIDE);
+        files::create_private_dir(&aside).ok()?;
+        fs::rename(path, aside.join(path.file_name()?)).ok()?;
+    }
+    capture
 }

@@ -50,7 +50,11 @@ impl Project {
     }
 
     /// What differs from the last commit, untracked files included. A rename is its two paths.
+    /// Outside git there is nothing.
     pub fn status(&self) -> Result<Vec<Change>> {
+        if !self.is_git() {
+            return Ok(Vec::new());
+        }
         let output = self.git(["status", "--porcelain=v1", "-z", "--untracked-files=all", "--no-renames"])?;
         let change = |entry: &[u8]| {
             Some(Change { code: *entry.first_chunk()?, path: OsStr::from_bytes(entry.get(3..)?).into() })

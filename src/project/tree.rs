@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Project;
+use super::{Change, Project};
 use crate::digest;
 
 /// A larger file is known by its size and time.
@@ -44,6 +44,11 @@ fn stamp(meta: &fs::Metadata) -> String {
 
 impl Project {
     pub fn tree(&self) -> Result<TreeState> {
+        Ok(self.tree_with(&self.status()?))
+    }
+
+    /// For a caller that has the [`Self::status`] already.
+    pub fn tree_with(&self, status: &[Change]) -> TreeState {
         if !self.is_git() {
             let stamped = |path: PathBuf| {
                 Some((
@@ -51,17 +56,14 @@ impl Project {
                     stamp(&fs::symlink_metadata(self.root.join(&path)).ok()?),
                 ))
             };
-            return Ok(TreeState {
-                commit: None,
-                files: self.walk(usize::MAX, MAX_FILES).into_iter().filter_map(stamped).collect(),
-            });
+            let files = self.walk(usize::MAX, MAX_FILES).into_iter().filter_map(stamped).collect();
+            return TreeState { commit: None, files };
         }
-        let files = self
-            .status()?
-            .into_iter()
+        let files = status
+            .iter()
             .take(MAX_FILES)
             .map(|change| (change.name(), fingerprint(&self.root.join(&change.path))));
-        Ok(TreeState { commit: self.commit(), files: files.collect() })
+        TreeState { commit: self.commit(), files: files.collect() }
     }
 
     /// The files whose contents differ between `then` and `now`. Committing a file does not change it.

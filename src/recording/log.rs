@@ -1,6 +1,5 @@
 //! Reads the log: any line by number, without going through the ones before.
 
-use std::fmt::Write;
 use std::fs;
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
@@ -15,6 +14,7 @@ const LINE_BYTES: usize = 2000;
 pub struct Log {
     dir: PathBuf,
     tail: Tail,
+    numbered: bool,
 }
 
 /// Some lines of the log as text, within a budget.
@@ -27,7 +27,12 @@ pub struct Excerpt {
 
 impl Log {
     pub fn new(dir: &Path, tail: Tail) -> Self {
-        Self { dir: dir.into(), tail }
+        Self { dir: dir.into(), tail, numbered: false }
+    }
+
+    /// Its excerpts start each line with its number.
+    pub fn numbered(self) -> Self {
+        Self { numbered: true, ..self }
     }
 
     /// All its line numbers.
@@ -88,14 +93,14 @@ impl Log {
     }
 
     /// As many lines from the start of `range` as fit `budget` bytes.
-    pub fn start(&self, range: Range<u64>, budget: usize, numbered: bool) -> Excerpt {
+    pub fn start(&self, range: Range<u64>, budget: usize) -> Excerpt {
         let range = range.start.max(1)..range.end.min(self.range().end);
         let mut text = String::new();
         let mut next = range.start;
         let longest =
             if range.end.saturating_sub(range.start) == 1 { budget } else { LINE_BYTES.min(budget) };
         let stopped = self.each(range.clone(), |number, line| {
-            let line = dropped(next..number) + &shown(number, line, longest, numbered);
+            let line = dropped(next..number) + &self.shown(number, line, longest);
             if text.len() + line.len() > budget && !text.is_empty() {
                 return ControlFlow::Break(next..range.end);
             }
@@ -110,15 +115,14 @@ impl Log {
     }
 
     /// As many lines from the end of `range` as fit `budget` bytes.
-    pub fn end(&self, range: Range<u64>, budget: usize, numbered: bool) -> Excerpt {
+    pub fn end(&self, range: Range<u64>, budget: usize) -> Excerpt {
         let mut lines = Vec::new();
         let mut used = 0;
         let mut first = range.end.min(self.range().end);
         'chunks: for (start, text) in self.chunks(range.clone()).rev() {
             let count = memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
             for (number, line) in (start..start + count).rev().zip(text.lines().rev()) {
-                let line =
-                    shown(number, line, LINE_BYTES.min(budget / 2), numbered) + &dropped(number + 1..first);
+                let line = self.shown(number, line, LINE_BYTES.min(budget / 2)) + &dropped(number + 1..first);
                 used += line.len();
                 if used > budget {
                     break 'chunks;
@@ -134,20 +138,13 @@ impl Log {
     }
 
     /// All of `range` if it fits, else its start and its end around the note that `gap` writes.
-    pub fn ends(
-        &self,
-        range: Range<u64>,
-        budget: usize,
-        numbered: bool,
-        gap: impl Fn(&Range<u64>) -> String,
-    ) -> Excerpt {
-        let whole = self.start(range.clone(), budget, numbered);
+    pub fn ends(&self, range: Range<u64>, budget: usize, gap: impl Fn(&Range<u64>) -> String) -> Excerpt {
+        let whole = self.start(range.clone(), budget);
         if whole.left_out.is_none() {
             return whole;
         }
-        let start = self.start(range, budget / 3, numbered);
-        let end =
-            self.end(start.left_out.unwrap_or_default(), budget.saturating_sub(start.text.len()), numbered);
+        let start = self.start(range, budget / 3);
+        let end = self.end(start.left_out.unwrap_or_default(), budget.saturating_sub(start.text.len()));
         let note = end.left_out.as_ref().map(|lines| gap(lines) + "\n").unwrap_or_default();
         Excerpt { text: start.text + &note + &end.text, left_out: end.left_out }
     }
@@ -182,14 +179,11 @@ impl Log {
         }
         (found, count)
     }
-}
 
-fn shown(number: u64, line: &str, longest: usize, numbered: bool) -> String {
-    let mut text = String::new();
-    if numbered {
-        let _ = write!(text, "{number}: ");
+    fn shown(&self, number: u64, line: &str, longest: usize) -> String {
+        let line = excerpt::ends(line, longest);
+        if self.numbered { format!("{number}: {line}\n") } else { format!("{line}\n") }
     }
-    text + &excerpt::ends(line, longest) + "\n"
 }
 
 fn dropped(lines: Range<u64>) -> String {

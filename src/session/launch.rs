@@ -158,7 +158,6 @@ impl Sessions {
             shell::add_marks(kind, &mut launch.argv, &mut launch.env, &launch.dir, &launch.nonce, agent)?;
         }
         let spare = self.server.as_ref().and_then(|server| server.spare.take());
-        launch.meta.host = Some(spare.map_or_else(Unassigned::spawn, Ok)?.assign(launch)?);
-        Ok(())
+        spare.map_or_else(Unassigned::spawn, Ok)?.assign(launch)
     }
 }

@@ -7,8 +7,8 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::names::NameTaken;
 use super::{Cancel, Input, Name, Outcome, Program, Session, Sessions, Start, Wait, shell};
-use crate::excerpt;
 use crate::recording::ShellKind;
+use crate::{digest, excerpt};
 
 impl Sessions {
     /// The live shell of that name, started in `cwd` if there is none. Says whether it is new.
@@ -79,11 +79,13 @@ impl Sessions {
 
     /// Starts the default shell and runs a command in it, and leaves no trace of either.
     pub fn try_prompt_marks(&self) -> Result<()> {
-        let session = self.start(Start::new(Name::Like("doctor".into()), Program::Shell))?;
+        let session =
+            self.start(Start::new(Name::Like(format!("doctor-{}", digest::random(6))), Program::Shell))?;
         let _ = fs::remove_file(self.caller.home.pending().join(&session.meta().id));
         let outcome = self.run(&session, "sh -c 'exit 7'", None, 10_000, &Cancel::default());
         session.stop()?;
         fs::remove_dir_all(&session.recording.dir)?;
+        self.clear_dead_names();
         ensure!(
             outcome?.finished.is_some_and(|command| command.status() == Some(7)),
             "it did not report a command's exit code"

@@ -40,15 +40,15 @@ impl Unassigned {
         Ok(Self { input, output })
     }
 
-    /// Returns the host's process id once it listens and its program has started.
-    pub fn assign(self, launch: &Launch) -> Result<u32> {
+    /// Returns once the host listens and its program has started.
+    pub fn assign(self, launch: &Launch) -> Result<()> {
         let Self { mut input, output } = self;
         let request = serde_json::to_vec(launch).context("a path of the session is not UTF-8")?;
         let _ = input.write_all(&request);
         drop(input);
         let mut reply = String::new();
         let _ = BufReader::new(output).read_line(&mut reply);
-        let reply: Reply<u32> =
+        let reply: Reply<()> =
             serde_json::from_str(&reply).context("the session's host ended as it started")?;
         reply.map_err(|message| anyhow!(message))
     }

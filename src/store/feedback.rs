@@ -52,6 +52,13 @@ impl Db<'_> {
         .map(drop)
     }
 
+    /// The latest delivery that held a memory. With a name, only that delivery counts.
+    pub fn last_delivery(&self, memory: Id, named: Option<&str>) -> Result<Option<String>> {
+        let query = "SELECT delivery FROM feedback \
+            WHERE memory = ? AND event = 'shown' AND delivery = coalesce(?, delivery) ORDER BY id DESC LIMIT 1";
+        self.row(query, (memory.number, named), |row| row.get(0))
+    }
+
     /// Oldest first.
     pub fn feedback(&self, memory: Id) -> Result<Vec<FeedbackRow>> {
         self.rows(

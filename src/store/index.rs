@@ -76,7 +76,19 @@ pub struct Postings<'a> {
 }
 
 fn prefix(project: ProjectId, kind: Kind) -> String {
-    format!("{project}{}", &kind.name()[..1])
+    // Stored, and different for each kind.
+    let letter = match kind {
+        Kind::Memory => 'm',
+        Kind::Observation => 'o',
+        Kind::Trace => 't',
+        Kind::Summary => 's',
+        Kind::Episode => 'e',
+        Kind::Task => 'k',
+        Kind::Checkpoint => 'c',
+        Kind::Handoff => 'h',
+        Kind::Failure => 'f',
+    };
+    format!("{project}{letter}")
 }
 
 fn tokens(project: ProjectId, kind: Kind, labels: &str, terms: &str) -> String {

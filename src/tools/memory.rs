@@ -166,7 +166,7 @@ impl Toolbox {
         let bytes = bytes.saturating_sub(FRAME_BYTES + project.len());
         let query = args.query.as_deref().unwrap_or_default().trim();
         if let Some(reference) = args.id.as_deref().or(query.parse::<Id>().is_ok().then_some(query)) {
-            let id = self.memory.resolve(reference, Kind::Memory)?;
+            let id = self.memory.id_of(reference, Kind::Memory)?;
             let (packet, detail) = match Kind::SEARCHED.contains(&id.kind) {
                 true => (self.recall_one(id, bytes)?, None),
                 false => (Packet::default(), Some(crate::excerpt::head(&self.describe(id)?, bytes).into())),
@@ -203,7 +203,7 @@ impl Toolbox {
         });
         let items: Vec<Item> = fitting.transpose()?.into_iter().collect();
         Ok(Packet {
-            delivery: Some(self.memory.deliver([id], None)),
+            delivery: Some(self.memory.deliver([id])),
             left_out: items.is_empty().then_some(id).into_iter().collect(),
             items,
         })

@@ -1,4 +1,4 @@
-//! The native operations, with typed arguments and results. MCP, the CLI and the web page all call these.
+//! The native operations, with typed arguments and results. MCP and the CLI both call these.
 //!
 //! A result's `Display` is the text that an agent reads; its `Serialize` is the CLI's `--json`.
 
@@ -12,6 +12,7 @@ mod screen_text;
 mod status_line;
 mod task;
 mod terminal;
+mod tracing;
 mod work;
 
 use std::collections::HashMap;
@@ -27,6 +28,7 @@ pub use read::{ReadArgs, View};
 pub use report::{Report, State};
 pub use task::{Action, TaskArgs, TaskResult};
 pub use terminal::{ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, WaitArgs};
+pub use tracing::Tracing;
 pub use work::{CheckpointArgs, HandoffArgs, ResumeArgs};
 
 use crate::caller::Caller;
@@ -47,7 +49,8 @@ pub struct Toolbox {
     /// Whether finished commands become traces, and whether a step's check may be run.
     pub keeps_evidence: bool,
     pub runs_programs: bool,
-    is_cli: bool,
+    /// A person has no client that abandons a long call, and no other agent at their side.
+    serves_person: bool,
     /// The name of this client's own shell.
     shell: String,
     /// How the last call on each session ended, if it was a wait.
@@ -55,7 +58,7 @@ pub struct Toolbox {
 }
 
 impl Toolbox {
-    pub fn for_cli(caller: Caller) -> Self {
+    pub fn for_person(caller: Caller) -> Self {
         let caller = Arc::new(caller);
         Self::new(Sessions::for_command(caller.clone()), caller, true)
     }
@@ -65,7 +68,7 @@ impl Toolbox {
         Self::new(Sessions::for_server(caller.clone(), root), caller, false)
     }
 
-    fn new(sessions: Sessions, caller: Arc<Caller>, is_cli: bool) -> Self {
+    fn new(sessions: Sessions, caller: Arc<Caller>, serves_person: bool) -> Self {
         let memory = Memory::new(caller.clone(), crate::memory::PATIENCE);
         let shell = format!("shell-{}", digest::random(6));
         Self {
@@ -74,7 +77,7 @@ impl Toolbox {
             memory,
             keeps_evidence: true,
             runs_programs: true,
-            is_cli,
+            serves_person,
             shell,
             waited: Mutex::default(),
         }
@@ -82,6 +85,11 @@ impl Toolbox {
 
     pub fn work(&self) -> Work<'_> {
         Work { memory: &self.memory, sessions: &self.sessions }
+    }
+
+    /// The same caller in another directory, which may be another project. It claims no session.
+    pub fn moved_to(&self, cwd: PathBuf) -> Self {
+        Self::for_person(self.caller.moved_to(cwd))
     }
 
     /// Fronts call this before anything that reads memory.

@@ -84,9 +84,9 @@ impl Toolbox {
             }
             View::Log if args.raw && outcome.status.exit.is_none() => {
                 let report = report.note("raw lines count from the start of the last 1 MiB of output");
-                read_log(report, &raw_log(&session, &outcome)?, &args, pattern.as_ref())
+                read_log(report, raw_log(&session, &outcome)?, &args, pattern.as_ref())
             }
-            View::Log => read_log(report, &session.log(&outcome), &args, pattern.as_ref()),
+            View::Log => read_log(report, session.log(&outcome), &args, pattern.as_ref()),
             View::Commands => {
                 let commands: Vec<Command> =
                     session.recording.commands().into_iter().chain(outcome.status.running).collect();
@@ -106,12 +106,8 @@ impl Toolbox {
     }
 }
 
-fn read_log(
-    mut report: Report,
-    log: &Log,
-    args: &ReadArgs,
-    pattern: Option<&regex::Regex>,
-) -> Result<Report> {
+fn read_log(mut report: Report, log: Log, args: &ReadArgs, pattern: Option<&regex::Regex>) -> Result<Report> {
+    let log = log.numbered();
     let total = log.range().end - 1;
     let range = args.range(total, "lines")?;
     let (excerpt, note) = match pattern {
@@ -120,13 +116,13 @@ fn read_log(
             (found, format!("{} of {total}", excerpt::count(count, "matching line")))
         }
         None if given(args.from).or(given(args.to)).is_some() => {
-            (log.start(range, BODY_BYTES, true), excerpt::count(total as usize, "line"))
+            (log.start(range, BODY_BYTES), excerpt::count(total as usize, "line"))
         }
         None => {
             let gap = |lines: &Range<u64>| {
                 format!("[lines {}-{} left out; ask with from, to or grep]", lines.start, lines.end - 1)
             };
-            report.output = Some(log.ends(range, BODY_BYTES, true, gap).text);
+            report.output = Some(log.ends(range, BODY_BYTES, gap).text);
             return Ok(report);
         }
     };

@@ -84,7 +84,7 @@ impl Report {
                 "[lines {first}-{last} left out; term_read view=log from={first} to={last}, or with grep, shows them]"
             )
         };
-        self.output = Some(log.ends(command.lines.clone(), BODY_BYTES, false, gap).text);
+        self.output = Some(log.ends(command.lines.clone(), BODY_BYTES, gap).text);
         self
     }
 

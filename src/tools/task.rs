@@ -185,7 +185,7 @@ impl Toolbox {
         // A person at the command line has the task in front of them; agents work side by side.
         let Record { id, body: Task { version: current, .. }, .. } = &task;
         ensure!(
-            version.is_some() || self.is_cli,
+            version.is_some() || self.serves_person,
             "a change names the version that it saw; {id} is at version={current}"
         );
         let (task, step) = work.edit_task(task.id, version, [edit].into_iter().chain(remark))?;

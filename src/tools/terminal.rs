@@ -106,6 +106,13 @@ pub struct SessionArgs {
     pub session: Option<String>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Show {
+    /// That of the command, if one has finished.
+    Output,
+    Screen,
+}
+
 impl Toolbox {
     /// The session that a tool is given, or else this client's own shell.
     pub fn session(&self, reference: Option<&str>) -> Result<Session> {
@@ -119,7 +126,11 @@ impl Toolbox {
     }
 
     pub(super) fn timeout(&self, asked: Option<u64>, default: u64) -> u64 {
-        given(asked).unwrap_or(default).min(if self.is_cli { u32::MAX.into() } else { DEFAULT_WAIT_MS })
+        given(asked).unwrap_or(default).min(if self.serves_person {
+            u32::MAX.into()
+        } else {
+            DEFAULT_WAIT_MS
+        })
     }
 
     pub fn run(&self, args: RunArgs, cancel: &Cancel) -> Result<Report> {
@@ -134,7 +145,7 @@ impl Toolbox {
             timeout_ms,
             cancel,
         )?;
-        Ok(self.report(&session, &outcome, outcome.finished.is_some()))
+        Ok(self.report(&session, &outcome, Show::Output))
     }
 
     pub fn start(&self, args: StartArgs, cancel: &Cancel) -> Result<Report> {
@@ -165,7 +176,7 @@ impl Toolbox {
         // A shell at its first prompt has finished nothing.
         outcome.reason =
             outcome.reason.map(|reason| if reason == Reason::Done { Reason::Idle } else { reason });
-        let report = self.report(&session, &outcome, false);
+        let report = self.report(&session, &outcome, Show::Screen);
         if !args.frames {
             return Ok(report);
         }
@@ -200,7 +211,7 @@ impl Toolbox {
         }
         let wait = self.match_or_settle(args.wait_for, args.timeout_ms);
         let outcome = session.send(Input::Typed(typing), wait, cancel)?;
-        Ok(self.report(&session, &outcome, false))
+        Ok(self.report(&session, &outcome, Show::Screen))
     }
 
     pub fn wait(&self, args: WaitArgs, cancel: &Cancel) -> Result<Report> {
@@ -216,14 +227,14 @@ impl Toolbox {
         wait.notice_questions = true;
         wait.timeout_ms = self.timeout(args.timeout_ms, DEFAULT_WAIT_MS);
         let outcome = session.wait(wait, cancel)?;
-        let ended = match outcome.reason {
-            Some(Reason::Done) => true,
-            Some(Reason::Exited) => outcome.top_line > 1 && !outcome.screen.alternate,
-            _ => false,
+        let show = match outcome.reason {
+            Some(Reason::Done) => Show::Output,
+            Some(Reason::Exited) if outcome.top_line > 1 && !outcome.screen.alternate => Show::Output,
+            _ => Show::Screen,
         };
         let seen = (outcome.reason, outcome.screen.clone());
         let before = self.waited.lock().remove(&session.meta().id);
-        let mut report = self.report(&session, &outcome, ended);
+        let mut report = self.report(&session, &outcome, show);
         if outcome.status.exit.is_none() && outcome.reason != Some(Reason::Matched) {
             if before.as_ref() == Some(&seen) && report.screen.take().is_some() {
                 report = report.note("screen unchanged");
@@ -238,7 +249,7 @@ impl Toolbox {
         let session = self.session(args.session.as_deref())?;
         session.resize(session.status()?.size.with(args.cols, args.rows)?)?;
         let outcome = session.wait(self.match_or_settle(None, None), cancel)?;
-        Ok(self.report(&session, &Outcome { finished: None, ..outcome }, false))
+        Ok(self.report(&session, &Outcome { finished: None, ..outcome }, Show::Screen))
     }
 
     pub fn stop(&self, args: SessionArgs) -> Result<Report> {
@@ -246,8 +257,7 @@ impl Toolbox {
         Ok(Report::new(&session, &session.stop()?))
     }
 
-    /// Shows the finished command's output if `as_output`, and otherwise the screen.
-    fn report(&self, session: &Session, outcome: &Outcome, as_output: bool) -> Report {
+    fn report(&self, session: &Session, outcome: &Outcome, show: Show) -> Report {
         self.waited.lock().remove(&session.meta().id);
         let report = Report::new(session, outcome);
         let finished = outcome.finished.as_ref().filter(|_| self.keeps_evidence);
@@ -258,7 +268,7 @@ impl Toolbox {
             None => report,
         };
         self.redacted(match (&outcome.finished, &outcome.status.running) {
-            (Some(command), _) if as_output => report.with_output(&session.log(outcome), command),
+            (Some(command), _) if show == Show::Output => report.with_output(&session.log(outcome), command),
             (Some(command), _) | (_, Some(command)) if command.lines.start < outcome.top_line => {
                 let earlier = format!("earlier output: term_read view=log from={}", command.lines.start);
                 report.with_screen(&outcome.screen).note(earlier)

@@ -62,18 +62,12 @@ impl Toolbox {
             args.query.as_deref(),
             budget_bytes(args.budget)? - 80,
         )?;
-        self.memory.deliver(briefing.delivered.iter().copied(), None);
+        self.memory.deliver(briefing.delivered.iter().copied());
         Ok(briefing)
     }
 
     pub fn handoff(&self, args: HandoffArgs) -> Result<Record<Handoff>> {
-        self.work().handoff(
-            &self.caller.checkout(),
-            args.task.as_deref(),
-            self.memory.author(),
-            args.to,
-            args.note,
-        )
+        self.work().handoff(args.task.as_deref(), self.memory.author(), args.to, args.note)
     }
 
     /// A task, a checkpoint or a handoff as text.

@@ -76,7 +76,13 @@ pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosi
         }
     });
     // Without the user's own patterns, nothing may be stored or indexed.
-    checks.extend(database(work, fix && config_error.is_none(), config_error.is_none()));
+    let access = match (&config_error, fix) {
+        (Some(_), _) => Access::Read,
+        (None, false) => Access::Store,
+        (None, true) => Access::Repair,
+    };
+    checks.extend(database(work, access));
+    checks.extend(spool(work));
     checks.extend([permissions(caller.home.path()), disk(work), hosts(work), shells(work)]);
     checks.push(match executable::is_installed("git") {
         true => fine("git", "installed"),
@@ -90,17 +96,37 @@ pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosi
     Diagnosis { ok: checks.iter().all(|check| check.level != Level::Fault), checks }
 }
 
-fn database(work: Work, fix: bool, may_store: bool) -> Vec<Check> {
+/// What the check of the database may do to it first.
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Read,
+    Store,
+    Repair,
+}
+
+fn spool(work: Work) -> Option<Check> {
+    let files = work.memory.set_aside();
+    let folder = files.first()?.parent()?.display();
+    let detail = format!("{} could not be read", excerpt::count(files.len(), "hook event"));
+    Some(flag(
+        "spool",
+        Level::Warning,
+        detail,
+        format!("after an upgrade, move them up out of {folder}; or delete them"),
+    ))
+}
+
+fn database(work: Work, access: Access) -> Vec<Check> {
     const FIX: &str = "run `termkeep doctor --fix`";
     let memory = work.memory;
     if !memory.exists() && memory.spooled().is_empty() {
         return vec![fine("database", "none yet; the first use makes it")];
     }
     let examine = || {
-        if fix {
+        if access == Access::Repair {
             memory.repair()?;
         }
-        if may_store {
+        if access != Access::Read {
             work.catch_up(Duration::from_secs(30));
         }
         memory.health(true)

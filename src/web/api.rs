@@ -230,8 +230,8 @@ fn change(tools: &Toolbox, change: Change) -> Result<Option<Id>> {
     Ok(match change {
         Change::Edit { id, text } => Some(memory.edit(&id, Draft { text, ..Draft::default() })?.id),
         Change::Correct { id, text } => memory.feedback(&id, Event::Corrected, Some(&text), None)?.1,
-        Change::Resolve { id } => Some(memory.set_status(&id, Status::Resolved)?.id),
-        Change::Reopen { id } => Some(memory.set_status(&id, Status::Open)?.id),
+        Change::Resolve { id } => Some(memory.resolve(&id)?.id),
+        Change::Reopen { id } => Some(memory.reopen(&id)?.id),
         Change::Forget { id } => tools.work().forget(&id).map(|_| None)?,
     })
 }

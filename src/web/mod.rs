@@ -56,16 +56,14 @@ impl App {
             "there is no such project"
         );
         let mut others = self.others.lock();
-        Ok(others
-            .entry(root.into())
-            .or_insert_with(|| Toolbox::for_cli(self.tools.caller.moved_to(root.into())).into())
-            .clone())
+        Ok(others.entry(root.into()).or_insert_with(|| self.tools.moved_to(root.into()).into()).clone())
     }
 }
 
 /// Prints the link, and serves until the process is ended.
 pub fn serve(caller: Caller, port: Option<u16>, open: bool) -> Result<()> {
     ensure!(caller.config.redact.enabled, "the page shows redacted views only, and redaction is turned off");
+    caller.identify(|| Caller::WEB.into());
     let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
     let listener = match port {
         Some(port) => bind(port).with_context(|| format!("cannot listen on port {port}; try --port 0"))?,
@@ -75,7 +73,7 @@ pub fn serve(caller: Caller, port: Option<u16>, open: bool) -> Result<()> {
     let app = App {
         token: digest::uuid().replace('-', ""),
         port: listener.local_addr()?.port(),
-        tools: Toolbox::for_cli(caller).into(),
+        tools: Toolbox::for_person(caller).into(),
         others: Mutex::default(),
     };
     let link = format!("http://127.0.0.1:{}/?token={}", app.port, app.token);

@@ -97,6 +97,7 @@ impl Work<'_> {
             .or(draft.note.clone())
             .filter(|title| !title.trim().is_empty())
             .unwrap_or("snapshot".into());
+        let changes = checkout.status()?;
         let mut checkpoint = Checkpoint {
             title: excerpt::line(&caller.redactor.text(&title), 200),
             note: draft.note,
@@ -106,28 +107,26 @@ impl Work<'_> {
             branch: checkout.head().branch,
             commit: checkout.commit(),
             folder: digest::uuid(),
-            tree: Some(checkout.tree()?),
+            tree: Some(checkout.tree_with(&changes)),
             ..Checkpoint::default()
         };
         let dir = self.checkpoint_dir(&checkpoint);
-        let saved =
-            checkout.is_git().then(|| self.save_files(checkout, &mut checkpoint)).transpose().and_then(
-                |_| {
-                    self.memory.store.write(|db| {
-                        draft.task.map(|task| db.require::<Task>(task)).transpose()?;
-                        db.insert(
-                            global_id("snap", &checkpoint.title),
-                            Place { project, session: None, at: clock::now_ms() },
-                            checkpoint,
-                        )
-                    })
-                },
-            );
-        saved.inspect_err(|_| drop(fs::remove_dir_all(dir)))
+        let save = || {
+            if checkout.is_git() {
+                self.save_files(checkout, &changes, &mut checkpoint)?;
+            }
+            self.memory.store.write(|db| {
+                if let Some(task) = draft.task {
+                    db.require::<Task>(task)?;
+                }
+                let place = Place { project, session: None, at: clock::now_ms() };
+                db.insert(global_id("snap", &checkpoint.title), place, checkpoint)
+            })
+        };
+        save().inspect_err(|_| drop(fs::remove_dir_all(dir)))
     }
 
-    fn save_files(&self, checkout: &Project, checkpoint: &mut Checkpoint) -> Result<()> {
-        let changes = checkout.status()?;
+    fn save_files(&self, checkout: &Project, changes: &[Change], checkpoint: &mut Checkpoint) -> Result<()> {
         let base = checkout.base(checkpoint.commit.as_deref())?;
         let dir = self.checkpoint_dir(checkpoint);
         checkpoint.changed_files = changes.iter().take(5000).map(Change::name).collect();
@@ -200,9 +199,8 @@ impl Work<'_> {
     pub fn checkpoint_for(&self, task: Option<&Record<Task>>) -> Result<Option<Record<Checkpoint>>> {
         let latest = self.find_checkpoint(None)?;
         let Some(task) = task else { return Ok(latest) };
-        let own = self
-            .memory
-            .newest(task.project, 1, |checkpoint: &Checkpoint| checkpoint.task == Some(task.id))?;
+        let recent: Vec<Record<Checkpoint>> = self.memory.newest(task.project, 50, |_| true)?;
+        let own = recent.into_iter().find(|checkpoint| checkpoint.body.task == Some(task.id));
         let unassigned = latest.filter(|latest| latest.body.task.is_none() && latest.project == task.project);
         Ok(own.into_iter().chain(unassigned).max_by_key(|checkpoint| checkpoint.id))
     }

@@ -23,9 +23,10 @@ pub struct Drift {
 
 impl Drift {
     pub fn of(checkpoint: &Checkpoint, checkout: &Project) -> Result<Self> {
-        let now = checkout.tree()?;
+        let status = checkout.status()?;
+        let now = checkout.tree_with(&status);
         let branch = checkout.head().branch;
-        let status = if checkout.is_git() { checkout.status()? } else { Vec::new() };
+
         let changed = checkpoint
             .tree
             .as_ref()

@@ -123,7 +123,7 @@ fn capture(session: &Session, log: &Log, command: &Command) -> Capture {
     let meta = session.meta();
     let Command { text, cwd, lines, start_ms, end_ms, branch, commit, .. } = command.clone();
     let output = log
-        .ends(lines.clone(), OUTPUT_BYTES, false, |gap| {
+        .ends(lines.clone(), OUTPUT_BYTES, |gap| {
             format!("[lines {}-{} are in the recording]", gap.start, gap.end - 1)
         })
         .text;

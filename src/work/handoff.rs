@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use super::{CheckpointDraft, Work};
 use crate::export::markdown::inline;
 use crate::memory::model::{Author, redact_all};
-use crate::project::Project;
 use crate::redact::Redactor;
 use crate::store::{Body, Id, Kind, Place, Record};
 use crate::{clock, digest};
@@ -52,7 +51,6 @@ impl Work<'_> {
     /// Takes a checkpoint, and stores the briefing as it stands.
     pub fn handoff(
         &self,
-        checkout: &Project,
         task: Option<&str>,
         author: Author,
         to: Option<String>,
@@ -67,7 +65,7 @@ impl Work<'_> {
             task: found.map(|task| task.id),
             author,
         };
-        let checkpoint = self.checkpoint(checkout, draft)?;
+        let checkpoint = self.checkpoint(&self.memory.caller.checkout(), draft)?;
         let briefing = self.briefing(task, None, PACKET_BYTES)?;
         let handoff = Handoff {
             from,

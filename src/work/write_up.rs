@@ -54,8 +54,7 @@ impl Work<'_> {
                 command.number,
                 fenced("sh", &excerpt::head(&command.text, 2000))
             )?;
-            let output =
-                (exit != 0).then(|| log.ends(command.lines.clone(), 20_000, false, |_| String::new()).text);
+            let output = (exit != 0).then(|| log.ends(command.lines.clone(), 20_000, |_| String::new()).text);
             errors.extend(output.iter().flat_map(|output| error_lines(output)));
         }
         let possible = crate::session::regex("(?i)error|fail|panic|fatal")?;
@@ -72,7 +71,7 @@ impl Work<'_> {
         }
         let (title, bytes) =
             if extras.include_logs { ("Log", 16 << 20) } else { ("End of the output", 8192) };
-        writeln!(out, "## {title}\n\n{}", fenced("text", &log.end(log.range(), bytes, false).text))?;
+        writeln!(out, "## {title}\n\n{}", fenced("text", &log.end(log.range(), bytes).text))?;
         let checkout = meta.map_or_else(|| self.memory.caller.checkout(), |meta| Project::of(&meta.cwd));
         if extras.include_git && checkout.is_git() {
             let status = checkout.git_text(["status", "--short", "--branch"])?;

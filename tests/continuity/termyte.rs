@@ -1,7 +1,7 @@
 //! Termyte's task tools.
 
 use crate::agent::repository;
-use crate::support::{Value, json};
+use crate::support::{Sandbox, Value, json};
 
 #[test]
 fn a_work_thread_has_termytes_shapes() {
@@ -60,4 +60,21 @@ fn a_work_thread_has_termytes_shapes() {
     client
         .refused("termyte.handoff", json!({"taskId": id, "source": "vim", "target": "codex"}))
         .has("source");
+}
+
+#[test]
+fn a_handoff_of_another_workspace_tells_of_that_one_alone() {
+    let sandbox = Sandbox::new();
+    let other = sandbox.write(sandbox.root.join("other/file"), "").with_file_name("");
+    let client = sandbox.mcp(&[]);
+    client.call("remember", json!({"text": "Only of the server's project"}));
+    client.call("memory_write", json!({"project": other, "body": "Only of the other one"}));
+    let task = json!({"repo_id": other, "title": "There", "objective": "Elsewhere"});
+    let task = client.call("termyte.task_create", task).json()["id"].clone();
+    let handoff = json!({"taskId": task, "source": "codex", "target": "opencode", "workspaceRoot": other});
+    client
+        .call("termyte.handoff", handoff)
+        .has("Only of the other")
+        .lacks("Only of the server")
+        .lacks("Deleted");
 }

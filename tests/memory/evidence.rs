@@ -54,6 +54,7 @@ fn a_call_to_termkeep_is_no_trace_even_behind_another_program() {
         client.call("term_run", json!({"command": format!("PATH=/usr/bin:/bin; {command}")})).lacks("trace=");
     }
     client.call("term_run", json!({"command": "echo termkeep is mentioned"})).is("trace=trace:1");
+    client.call("term_run", json!({"command": "echo cargo test -p termkeep memory"})).is("trace=trace:2");
 }
 
 #[test]

@@ -59,6 +59,27 @@ fn one_id_may_come_as_a_list() {
 }
 
 #[test]
+fn resolving_does_not_bring_back_a_memory_that_is_hidden() {
+    let sandbox = Sandbox::new();
+    sandbox.cli(&["remember", "gearbox harmful"]).ok();
+    sandbox.cli(&["feedback", "memory:1", "harmful"]).ok();
+    sandbox.cli(&["memory", "resolve", "memory:1"]).ok().is("status=conflicted");
+    sandbox.cli(&["remember", "gearbox stale"]).ok();
+    sandbox.cli(&["remember", "gearbox right", "--supersedes", "memory:2", "--resolves", "memory:2"]).ok();
+    sandbox.cli(&["recall", "gearbox"]).ok().is("hits=1").has("right");
+    sandbox.cli(&["memory", "reopen", "memory:2"]).ok();
+    sandbox.cli(&["memory", "explain", "memory:3"]).ok().lacks("Replaces");
+}
+
+#[test]
+fn an_edit_is_tidied_as_a_new_memory_is() {
+    let sandbox = Sandbox::new();
+    sandbox.cli(&["remember", "Something", "--type", "fact"]).ok();
+    let edited = sandbox.json(&["memory", "edit", "memory:1", "--type", " ", "--tag", "a, a,,b"]);
+    assert_eq!((&edited["type"], &edited["tags"]), (&json!("fact"), &json!(["a", "b"])));
+}
+
+#[test]
 fn a_refused_write_stores_nothing() {
     let sandbox = Sandbox::new();
     let client = sandbox.mcp(&[]);

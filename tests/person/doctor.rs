@@ -83,3 +83,22 @@ fn it_tells_when_an_agents_hooks_were_last_heard_from() {
     sandbox.cli_with_input(&["hook", "codex"], r#"{"hook_event_name":"Stop","session_id":"s"}"#).ok();
     expect(&sandbox, "codex", "ok", "last heard from just now");
 }
+
+#[test]
+fn doctor_leaves_the_name_of_a_users_session_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.cli(&["start", "--session", "doctor", "--wait-for", "mine", "echo mine"]).ok();
+    sandbox.cli(&["stop", "doctor"]).ok();
+    sandbox.cli(&["doctor"]);
+    sandbox.cli(&["read", "doctor"]).ok().has("mine");
+    assert_eq!(std::fs::read_dir(sandbox.data().join("names")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_spooled_event_that_cannot_be_read_is_kept_and_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.write(sandbox.data().join("spool/1.json"), r#"{"trace": {"event_type": "of_a_later_version"}}"#);
+    sandbox.cli(&["resume"]).ok();
+    assert_eq!(sandbox.stored_files_with("of_a_later_version").len(), 1);
+    assert!(sandbox.cli(&["doctor"]).stdout.contains("1 hook event could not be read"));
+}

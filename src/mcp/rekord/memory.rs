@@ -12,7 +12,7 @@ use crate::mcp::Half;
 use crate::mcp::tool::Effect::{Adds, Reads};
 use crate::mcp::tool::{Cx, Tool};
 use crate::memory::Draft;
-use crate::memory::model::{Author, Note, Status};
+use crate::memory::model::{Author, Note};
 use crate::project::Project;
 use crate::store::{Kind, Record};
 
@@ -101,7 +101,7 @@ pub fn tools() -> Vec<Tool> {
             "Mark a memory as resolved.",
             |cx, args: IdArgs| {
                 let (checkout, record) = find(cx, &args)?;
-                let resolved = cx.tools.memory.set_status(&record.id.to_string(), Status::Resolved)?;
+                let resolved = cx.tools.memory.resolve(&record.id.to_string())?;
                 Ok((rows::memory(&checkout, resolved), format!("resolved memory {}", record.global_id)))
             },
         ),

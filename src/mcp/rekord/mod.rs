@@ -7,7 +7,7 @@ mod terminal;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-pub use terminal::Names;
+pub use terminal::{Names, Status, sessions};
 
 use super::tool::Tool;
 

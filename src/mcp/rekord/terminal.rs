@@ -128,15 +128,15 @@ struct ResizeArgs {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Status {
-    name: String,
+pub struct Status {
+    pub name: String,
     id: String,
     command: Vec<String>,
     cols: u16,
     rows: u16,
-    running: bool,
+    pub running: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    exit_code: Option<i32>,
+    pub exit_code: Option<i32>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -331,12 +331,16 @@ fn send(cx: &Cx, args: SendArgs) -> Result<(Sent, String)> {
 }
 
 fn list(cx: &Cx, _: NoArgs) -> Result<(List, String)> {
+    let sessions = sessions(cx);
+    let text = format!("{} session(s)", sessions.len());
+    Ok((List { sessions }, text))
+}
+
+pub fn sessions(cx: &Cx) -> Vec<Status> {
     let mut sessions = names(cx).clone();
     let live = cx.tools.sessions.live().into_iter().filter(|session| cx.tools.sessions.is_ours(session));
     sessions.extend(live.map(|session| (session.name().into(), session)));
-    let sessions: Vec<Status> = sessions.values().filter_map(|session| status(session).ok()).collect();
-    let text = format!("{} session(s)", sessions.len());
-    Ok((List { sessions }, text))
+    sessions.values().filter_map(|session| status(session).ok()).collect()
 }
 
 fn wait(cx: &Cx, name: &str, wait: Wait, timeout_ms: Option<i64>, raw: bool) -> Result<Outcome> {

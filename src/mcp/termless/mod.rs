@@ -11,7 +11,6 @@ use parking_lot::{Mutex, MutexGuard};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use trace::Tracing;
 
 use super::Half::Terminal;
 use super::tool::Effect::{Destroys, Reads, Runs};
@@ -20,6 +19,7 @@ use crate::export::{TraceOptions, Tracer};
 use crate::recording::{Backend, Exit};
 use crate::session::{Input, Name, Outcome, Program, Reason, Session, Start, Typing, Wait};
 use crate::terminal::Size;
+use crate::tools::Tracing;
 
 const STABLE_MS: u64 = 200;
 /// How much of what has scrolled off a result gives. `text` has no limit in bytes.
@@ -167,6 +167,16 @@ struct With<T> {
     seen: Seen,
 }
 
+#[derive(Serialize)]
+pub struct Listed {
+    id: String,
+    command: Vec<String>,
+    cols: u16,
+    rows: u16,
+    pub alive: bool,
+    pub name: String,
+}
+
 pub fn tools() -> Vec<Tool> {
     let mut tools = vec![
         Tool::new(
@@ -246,7 +256,7 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
         Some(BackendName::Peekaboo) => Backend::Peekaboo,
         Some(BackendName::Vterm | BackendName::Vt100 | BackendName::Builtin) | None => Backend::Builtin,
     };
-    let trace = args.trace.map(|options| Tracing::prepare(cx, options, size)).transpose()?;
+    let trace = args.trace.map(|options| trace::prepare(cx, options, size)).transpose()?;
     let number = {
         let mut table = table(cx);
         table.last += 1;
@@ -266,7 +276,7 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
         ..Start::new(Name::Like(id.clone()), Program::Argv(argv))
     })?;
     let tracing = trace
-        .map(|trace| Tracing::start(cx, &session, trace))
+        .map(|(options, look)| Tracing::start(cx.tools, &session, options, look))
         .transpose()
         .inspect_err(|_| drop(session.stop()))?;
     let timeout_ms = millis(args.timeout, 5000);
@@ -329,7 +339,7 @@ fn seen(session: &Session, outcome: &Outcome, scrollback_bytes: usize) -> Seen {
     let top = outcome.top_line;
     let above = if screen.alternate { top..top } else { top.saturating_sub(SCROLLBACK_LINES).max(1)..top };
     Seen {
-        text: session.redact(&session.log(outcome).end(above, scrollback_bytes, false).text)
+        text: session.redact(&session.log(outcome).end(above, scrollback_bytes).text)
             + &screen.lines().join("\n"),
         alive: status.exit.is_none(),
         exit_code: status.exit.as_ref().and_then(Exit::status),
@@ -346,17 +356,21 @@ fn stop(cx: &Cx, args: IdArgs) -> Result<Reply> {
 }
 
 fn list(cx: &Cx, _: NoArgs) -> Result<Reply> {
+    Reply::json(json!({ "sessions": sessions(cx) }))
+}
+
+pub fn sessions(cx: &Cx) -> Vec<Listed> {
     let entries = table(cx).entries.clone();
     let describe = |(number, Entry { session, command, .. }): (u64, Entry)| {
         let status = session.status().ok()?;
-        Some(json!({
-            "id": format!("session-{number}"),
-            "command": command,
-            "cols": status.size.cols,
-            "rows": status.size.rows,
-            "alive": status.exit.is_none(),
-            "name": session.name(),
-        }))
+        Some(Listed {
+            id: format!("session-{number}"),
+            command,
+            cols: status.size.cols,
+            rows: status.size.rows,
+            alive: status.exit.is_none(),
+            name: session.name().into(),
+        })
     };
-    Reply::json(json!({ "sessions": entries.into_iter().filter_map(describe).collect::<Vec<_>>() }))
+    entries.into_iter().filter_map(describe).collect()
 }

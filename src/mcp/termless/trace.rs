@@ -1,8 +1,5 @@
 //! Termless's frame traces.
 
-use std::path::PathBuf;
-use std::sync::mpsc;
-
 use anyhow::{Context, Result};
 use base64::Engine;
 use schemars::JsonSchema;
@@ -16,7 +13,6 @@ use crate::mcp::Half::Terminal;
 use crate::mcp::tool::Effect::Reads;
 use crate::mcp::tool::{Cx, Reply, Tool};
 use crate::render::Look;
-use crate::session::{Cancel, Session};
 use crate::terminal::Size;
 
 /// How many frames one call gives.
@@ -49,55 +45,12 @@ pub fn tool() -> Tool {
     Tool::new("trace", (Terminal, Reads), "Get the frames of a session that was started with trace.", trace)
 }
 
-type Job = Box<dyn FnOnce(&mut Tracer) + Send>;
-
-/// A tracer on a thread of its own, since an emulator cannot move between threads.
-#[derive(Clone)]
-pub struct Tracing {
-    pub dir: PathBuf,
-    jobs: mpsc::Sender<Job>,
-}
-
-impl Tracing {
-    pub fn prepare(cx: &Cx, mut options: TraceOptions, size: Size) -> Result<(TraceOptions, Look)> {
-        options.dir = cx.tools.caller.path(&options.dir);
-        let look = look(cx, options.font_path.as_ref())?;
-        options.prepare(&look, size)?;
-        Ok((options, look))
-    }
-
-    /// Keeps the trace up to date until the session ends.
-    pub fn start(cx: &Cx, session: &Session, (options, look): (TraceOptions, Look)) -> Result<Self> {
-        let source = session.source()?;
-        let backend = session.meta().backend;
-        let view = backend
-            .runs_in_node()
-            .then(|| cx.tools.sessions.backends().view(backend, &source, 0))
-            .transpose()?;
-        let (jobs, queue) = mpsc::channel::<Job>();
-        let (started, outcome) = mpsc::channel();
-        let tracing = Self { dir: options.dir.clone(), jobs };
-        std::thread::spawn(move || match Tracer::start(options, look, source, view) {
-            Ok(mut tracer) => started.send(Ok(())).map(|()| queue.iter().for_each(|job| job(&mut tracer))),
-            Err(error) => started.send(Err(error)),
-        });
-        outcome.recv()??;
-        let follower = tracing.clone();
-        let session = session.clone();
-        std::thread::spawn(move || {
-            session.follow(&Cancel::default(), || {
-                Ok(Some(follower.ask(Tracer::catch_up)?.unwrap_or(u64::MAX)))
-            })?;
-            follower.ask(Tracer::flush)
-        });
-        Ok(tracing)
-    }
-
-    pub fn ask<T: Send + 'static>(&self, job: fn(&mut Tracer) -> Result<T>) -> Result<T> {
-        let (answer, answered) = mpsc::channel();
-        let _ = self.jobs.send(Box::new(move |tracer| drop(answer.send(job(tracer)))));
-        answered.recv().context("the trace has stopped")?
-    }
+/// Checks the options before anything is started.
+pub fn prepare(cx: &Cx, mut options: TraceOptions, size: Size) -> Result<(TraceOptions, Look)> {
+    options.dir = cx.tools.caller.path(&options.dir);
+    let look = look(cx, options.font_path.as_ref())?;
+    options.prepare(&look, size)?;
+    Ok((options, look))
 }
 
 fn trace(cx: &Cx, args: TraceArgs) -> Result<Reply> {

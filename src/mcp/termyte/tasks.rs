@@ -105,9 +105,8 @@ pub fn tools() -> Vec<Tool> {
             |cx, args: HandoffArgs| {
                 let workspace = workspace(cx, args.workspace_root)?;
                 let author = Author { agent: args.source.to_string(), ..cx.tools.memory.author() };
-                let checkout = workspace.clone().unwrap_or_else(|| cx.tools.caller.checkout());
-                let handoff = cx.tools.work().handoff(
-                    &checkout,
+                let there = workspace.as_ref().map(|workspace| cx.tools.moved_to(workspace.root.clone()));
+                let handoff = there.as_ref().unwrap_or(cx.tools).work().handoff(
                     Some(&args.task_id),
                     author,
                     Some(args.target.to_string()),

@@ -23,6 +23,13 @@ pub enum EventType {
     SessionEnd,
 }
 
+impl EventType {
+    /// A turn of the conversation, by the person or the agent.
+    pub fn is_spoken(self) -> bool {
+        matches!(self, Self::UserPrompt | Self::AssistantMessage)
+    }
+}
+
 /// One event, never changed. The names of its fields are Termyte's.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -135,7 +142,7 @@ impl Body for Trace {
     }
 
     fn searchable(&self) -> Option<Searchable> {
-        let spoken = matches!(self.event_type, EventType::UserPrompt | EventType::AssistantMessage);
+        let spoken = self.event_type.is_spoken();
         Some(Searchable {
             text: self.text() + "\n" + &lines(self.files()),
             labels: file_labels(self.files()),

@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use super::anchor::Anchor;
-use super::keyboard::{self, Job, Progress, Strokes};
+use super::keyboard::{self, CTRL_C, Job, Progress, Strokes};
+use super::last_input;
 use super::prompt::Phase;
-use super::state::{LastInput, State};
+use super::state::State;
 use super::wait::{self, Alarm, Waiting};
 use crate::excerpt;
 use crate::recording::{Command, Fresh};
@@ -19,7 +19,6 @@ use crate::session::shell;
 const BUSY_GRACE: Duration = Duration::from_millis(700);
 /// A shell can miss an interrupt that comes while it draws its prompt.
 const INTERRUPT_AGAIN: Duration = Duration::from_millis(250);
-const CTRL_C: u8 = 3;
 
 /// What the calls of one round share.
 pub struct Turn {
@@ -196,7 +195,7 @@ impl Pending {
                 let clear = if std::mem::take(&mut state.line_is_dirty) { shell::CLEAR_LINE } else { "" };
                 let strokes = Strokes::of(format!("{clear}{}\r", keyboard::bracket(command)?));
                 state.prompt.given = Some(command.clone());
-                self.command = Some(next_command(state));
+                self.command = Some(state.prompt.next_number());
                 self.interrupted = None;
                 turn.commanding = true;
                 (strokes, command.clone())
@@ -206,7 +205,7 @@ impl Pending {
             // The kernel would drop unread input too, but only once it had room for this byte.
             state.pty.discard_input();
         }
-        note_input(state, &strokes, &typed, turn.now);
+        last_input::note(state, &strokes, &typed, turn.now);
         Ok(Some(strokes))
     }
 
@@ -334,45 +333,4 @@ fn check_command(command: &str) -> Result<()> {
         ),
         None => Ok(()),
     }
-}
-
-fn next_command(state: &State) -> u32 {
-    state.prompt.running.as_ref().or(state.prompt.last.as_ref()).map_or(1, |command| command.number + 1)
-}
-
-/// Makes this input the one that waits look past.
-fn note_input(state: &mut State, strokes: &Strokes, typed: &str, now: Instant) {
-    let bytes: Vec<u8> = strokes.bytes().collect();
-    let Some(last) = bytes.last() else { return };
-    let is_enter = |byte: &u8| matches!(byte, b'\r' | b'\n');
-    let after_paste = memchr::memmem::rfind(&bytes, b"\x1b[201~").unwrap_or(0);
-    let lines = bytes[after_paste..].iter().filter(|byte| is_enter(byte)).count();
-    let entering = state.prompt.takes_input() && lines > 0;
-    // What a full-screen program shows of unsubmitted text is its own drawing, not an echo.
-    let echoes = !state.pty.discipline().hides_input() && (lines > 0 || !state.terminal.modes().alternate);
-    let echo = if echoes { typed } else { "" };
-    state.recorder.redactor.learn(typed);
-    let goes_on =
-        state.input.unsubmitted || state.input.entering || state.prompt.phase == Phase::Continuation;
-    if !goes_on {
-        state.recorder.expect_echo(None);
-    }
-    state.recorder.expect_echo(Some(typed));
-    let unanswered = state.printed == state.input.printed
-        && state.input.lines_ahead + usize::from(state.input.unsubmitted) > 0;
-    state.anchor = if unanswered && !entering {
-        std::mem::take(&mut state.anchor).and_typed(echo)
-    } else {
-        Anchor::new(&state.terminal, echo, entering)
-    };
-    let waiting = usize::from(state.prompt.phase == Phase::Running || state.input.entering);
-    let answered = state.prompt.running.as_ref().filter(|_| state.has_marks()).map(|command| command.number);
-    state.input = LastInput {
-        at: now,
-        printed: state.printed,
-        lines_ahead: if lines > 0 { lines + waiting } else { 0 },
-        entering: entering || state.input.entering,
-        command: (entering && lines == 1 && !state.input.entering).then(|| next_command(state)).or(answered),
-        unsubmitted: !is_enter(last) && *last != CTRL_C,
-    };
 }

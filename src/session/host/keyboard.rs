@@ -9,6 +9,7 @@ use super::pty::{Discipline, Pty};
 use crate::session::protocol::Typing;
 use crate::terminal::{Key, Terminal};
 
+pub const CTRL_C: u8 = 3;
 /// Some programs take an Enter within 120 ms of other text for part of a paste.
 const BEFORE_ENTER: Duration = Duration::from_millis(150);
 /// What follows Escape at once would read as Alt and that key.

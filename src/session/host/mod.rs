@@ -5,11 +5,13 @@ mod call;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod keyboard;
+mod last_input;
 mod os;
 mod peer;
 mod processes;
 mod prompt;
 mod pty;
+mod raw_window;
 mod serve;
 mod signals;
 mod standby;
@@ -40,12 +42,13 @@ pub fn run() -> Result<()> {
     let mut request = Vec::new();
     io::stdin().read_to_end(&mut request)?;
     let launch: Launch = serde_json::from_slice(&request).context("no launch came")?;
-    let host = standby.and_then(|standby| Host::start(&launch, standby));
+    // What failed for a spare host long ago may work now.
+    let host = standby.or_else(|_| Standby::new()).and_then(|standby| Host::start(&launch, standby));
     if host.is_err() {
         processes::signal_all(&[Signal::KILL]);
         let _ = fs::remove_file(&launch.socket);
     }
-    let reply: Reply<u32> = host.as_ref().map(|_| std::process::id()).map_err(|error| format!("{error:#}"));
+    let reply: Reply<()> = host.as_ref().map(|_| ()).map_err(|error| format!("{error:#}"));
     let _ = writeln!(io::stdout(), "{}", serde_json::to_string(&reply)?);
     let _ = os::close_standard_streams();
     drop((request, launch));

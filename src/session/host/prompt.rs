@@ -99,6 +99,11 @@ impl Prompt {
         self.starts.first().map(|(line, _)| *line)
     }
 
+    /// The number that the next command to be entered gets.
+    pub fn next_number(&self) -> u32 {
+        self.running.as_ref().or(self.last.as_ref()).map_or(1, |command| command.number + 1)
+    }
+
     pub fn note_final(&mut self, first: u64, lines: &str) {
         if let Some(start) = self.entry_line().filter(|_| self.takes_input() && self.scrolled.len() < 2000) {
             self.scrolled.extend(lines.lines().skip(start.saturating_sub(first) as usize).map(Into::into));

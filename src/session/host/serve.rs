@@ -74,16 +74,16 @@ impl Ready {
 
 impl Host {
     pub fn start(launch: &Launch, Standby { pty, signals, terminal }: Standby) -> Result<Self> {
-        // The program starts up while the host finishes doing so.
-        let started = Instant::now();
-        let pid = pty.spawn(launch)?;
         signals.catch_termination()?;
         let listener = socket::bind(&launch.socket)
             .with_context(|| format!("cannot listen on {}", launch.socket.display()))?;
         listener.set_nonblocking(true)?;
+        // The program starts up while the host finishes doing so.
+        let started = Instant::now();
+        let pid = pty.spawn(launch)?;
         let terminal =
             if terminal.size() == launch.meta.size { terminal } else { Terminal::new(launch.meta.size) };
-        // Only now, since a recording that has no socket is that of a dead host.
+
         let state = State::new(launch, pty, terminal, pid, started)?;
         Ok(Self {
             state,
@@ -285,7 +285,7 @@ impl Host {
         for peer in &mut self.peers {
             if let (0, Role::Mirror { raw, behind: behind @ true }) = (peer.backlog(), &mut peer.role) {
                 *behind = false;
-                let output = self.state.catch_up(*raw);
+                let output = self.state.repaint(*raw);
                 peer.send(&Mirror::Output(output));
             }
             if let (Role::Mirror { .. }, Some(exit)) = (&peer.role, &self.state.exit) {

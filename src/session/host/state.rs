@@ -1,22 +1,23 @@
 //! What a host knows of its session, and the path that output takes: frame, emulate, mask, record.
 
-use std::collections::VecDeque;
 use std::time::Instant;
 
 use anyhow::Result;
 
 use super::anchor::Anchor;
+use super::last_input::LastInput;
 use super::peer::{Peer, Role};
 use super::prompt::{Mark, Phase, Prompt, Reporter};
 use super::pty::Pty;
+use super::raw_window::RawWindow;
 use crate::ansi::{self, Framer, Piece};
+use crate::excerpt;
 use crate::recording::cast::Data;
 use crate::recording::{Command, Exit, Log, Meta, Recorder, Tail, view};
-use crate::redact::{Masker, Redactor};
+use crate::redact::Redactor;
 use crate::session::protocol::{Launch, Mirror, Outcome, Reason, Status};
 use crate::session::shell;
 use crate::terminal::{Screen, Size, Terminal};
-use crate::{excerpt, limits};
 
 /// A mirror that is further behind skips output, and is then repainted.
 const MIRROR_BACKLOG: usize = 1 << 20;
@@ -45,22 +46,7 @@ pub struct State {
     framer: Framer,
     nonce: String,
     started: Instant,
-    /// The end of the output, unmasked. It exists only here.
-    raw: VecDeque<u8>,
-}
-
-pub struct LastInput {
-    pub at: Instant,
-    /// [`State::printed`] at that time.
-    pub printed: u64,
-    /// Lines sent that the shell has not prompted after yet.
-    pub lines_ahead: usize,
-    /// It submitted a line at a marked prompt, and the shell has not reacted yet.
-    pub entering: bool,
-    /// The command that it went to, or that it starts as one line at a marked prompt.
-    pub command: Option<u32>,
-    /// It did not end its line.
-    pub unsubmitted: bool,
+    raw: RawWindow,
 }
 
 impl State {
@@ -95,21 +81,14 @@ impl State {
             generation: 0,
             output_at: started,
             printed: 0,
-            input: LastInput {
-                at: started,
-                printed: 0,
-                lines_ahead: 0,
-                entering: false,
-                command: None,
-                unsubmitted: false,
-            },
+            input: LastInput::none(started),
             asked: None,
             line_is_dirty: false,
             replayable: true,
             framer: Framer::default(),
             nonce: launch.nonce.clone(),
             started,
-            raw: VecDeque::new(),
+            raw: RawWindow::default(),
         })
     }
 
@@ -145,9 +124,7 @@ impl State {
             return;
         }
         self.printed += text.len() as u64;
-        self.raw
-            .drain(..(self.raw.len() + text.len()).saturating_sub(limits::RAW_WINDOW).min(self.raw.len()));
-        self.raw.extend(text.as_bytes());
+        self.raw.push(text);
         self.terminal.write(text);
         self.take_lines(peers);
         self.recorder.output(self.elapsed_ms(), text, &self.terminal);
@@ -179,7 +156,9 @@ impl State {
     fn take_mark(&mut self, mark: &Mark, peers: &mut [Peer]) {
         match (mark, self.prompt.phase) {
             (Mark::Ended { .. }, Phase::Running) => {
-                (0..2).for_each(|_screen| self.show(&self.terminal.tidying(), peers))
+                for _screen in 0..2 {
+                    self.show(&self.terminal.tidying(), peers);
+                }
             }
             (Mark::Ended { reporter: Reporter::Prompt, .. }, _) => return,
             _ => {}
@@ -211,10 +190,9 @@ impl State {
             self.anchor.prompted(line);
         }
         if self.prompt.count > prompts || *mark == Mark::More {
-            self.input.lines_ahead = self.input.lines_ahead.saturating_sub(1);
-            self.input.unsubmitted &= !matches!(before, Phase::Prompt | Phase::Continuation);
+            self.input.note_prompt(before);
         }
-        self.input.entering &= *mark == Mark::Input && before == Phase::Prompt;
+        self.input.note_mark(mark, before);
         if let Some(command) = finished {
             self.record_command(command, peers);
         }
@@ -294,9 +272,12 @@ impl State {
 
     /// Output that brings a mirror up to date. The first gets all there has been, if it can, so
     /// that `record` shows what was printed before it could look.
-    pub fn catch_up(&mut self, raw: bool) -> String {
-        if std::mem::take(&mut self.replayable) && raw && self.printed == self.raw.len() as u64 {
-            return ansi::without_queries(&self.raw_end(usize::MAX));
+    pub fn repaint(&mut self, raw: bool) -> String {
+        if std::mem::take(&mut self.replayable)
+            && raw
+            && let Some(output) = self.raw.whole()
+        {
+            return ansi::without_queries(&output);
         }
         format!(
             "\x1b[?2026h\x1b[?1049l\x1b[r{}\x1b[?2026l",
@@ -317,35 +298,14 @@ impl State {
         )
     }
 
-    fn raw_end(&self, bytes: usize) -> String {
-        let end: Vec<u8> = self.raw.range(self.raw.len().saturating_sub(bytes)..).copied().collect();
-        let whole = end.iter().position(|byte| byte & 0xc0 != 0x80).unwrap_or(end.len());
-        String::from_utf8_lossy(&end[whole..]).into()
-    }
-
-    /// The last `bytes` of output. It is masked before it is cut, so that the cut exposes nothing.
     pub fn output_end(&self, bytes: usize, raw: bool) -> String {
-        if raw {
-            return self.raw_end(bytes);
-        }
-        let mut masker = Masker::default();
-        let mut masked = String::new();
-        let redactor = &self.recorder.redactor;
-        let text = self.raw_end(bytes.saturating_add(32 << 10));
-        let cut = (text.len() as u64) < self.printed && text.len() < bytes.saturating_add(1024);
-        masker.feed(
-            redactor,
-            if cut { text.split_once('\n').map_or("", |(_, rest)| rest) } else { &text },
-            &mut masked,
-        );
-        masker.flush(redactor, &mut masked);
-        excerpt::tail(&masked, bytes).into()
+        if raw { self.raw.end(bytes) } else { self.raw.masked_end(bytes, &self.recorder.redactor) }
     }
 
     /// The output since the last input as plain text, if there is little of it.
     pub fn printed_since_input(&self) -> Option<String> {
         let bytes = (self.printed - self.input.printed) as usize;
-        (bytes <= 64 << 10).then(|| ansi::strip(&self.raw_end(bytes)))
+        (bytes <= 64 << 10).then(|| ansi::strip(&self.raw.end(bytes)))
     }
 
     pub fn status(&self) -> Status {

@@ -75,7 +75,7 @@ impl History {
     pub fn touched(&self, checkout: &Project) -> Vec<String> {
         let edited =
             self.conversations.iter().flat_map(|(_, summary)| summary.body.files_modified.iter().rev());
-        let status = if checkout.is_git() { checkout.status().unwrap_or_default() } else { Vec::new() };
+        let status = checkout.status().unwrap_or_default();
         let mut seen = HashSet::new();
         edited
             .cloned()

@@ -1,0 +1,54 @@
+//! Keeps a frame trace up to date while its session runs.
+
+use std::path::PathBuf;
+use std::sync::mpsc;
+
+use anyhow::{Context, Result};
+
+use super::Toolbox;
+use crate::export::{TraceOptions, Tracer};
+use crate::render::Look;
+use crate::session::{Cancel, Session};
+
+type Job = Box<dyn FnOnce(&mut Tracer) + Send>;
+
+/// A tracer on a thread of its own, since an emulator cannot move between threads.
+#[derive(Clone)]
+pub struct Tracing {
+    pub dir: PathBuf,
+    jobs: mpsc::Sender<Job>,
+}
+
+impl Tracing {
+    pub fn start(tools: &Toolbox, session: &Session, options: TraceOptions, look: Look) -> Result<Self> {
+        let source = session.source()?;
+        let backend = session.meta().backend;
+        let view = backend
+            .runs_in_node()
+            .then(|| tools.sessions.backends().view(backend, &source, 0))
+            .transpose()?;
+        let (jobs, queue) = mpsc::channel::<Job>();
+        let (started, outcome) = mpsc::channel();
+        let tracing = Self { dir: options.dir.clone(), jobs };
+        std::thread::spawn(move || match Tracer::start(options, look, source, view) {
+            Ok(mut tracer) => started.send(Ok(())).map(|()| queue.iter().for_each(|job| job(&mut tracer))),
+            Err(error) => started.send(Err(error)),
+        });
+        outcome.recv()??;
+        let follower = tracing.clone();
+        let session = session.clone();
+        std::thread::spawn(move || {
+            session.follow(&Cancel::default(), || {
+                Ok(Some(follower.ask(Tracer::catch_up)?.unwrap_or(u64::MAX)))
+            })?;
+            follower.ask(Tracer::flush)
+        });
+        Ok(tracing)
+    }
+
+    pub fn ask<T: Send + 'static>(&self, job: fn(&mut Tracer) -> Result<T>) -> Result<T> {
+        let (answer, answered) = mpsc::channel();
+        let _ = self.jobs.send(Box::new(move |tracer| drop(answer.send(job(tracer)))));
+        answered.recv().context("the trace has stopped")?
+    }
+}
