@@ -71,7 +71,16 @@ fn split(bytes: &[u8], emit: &mut impl FnMut(Piece)) -> usize {
         let escape = at + offset;
         let Some((kind, len)) = sequence(&bytes[escape..]) else { break escape };
         at = escape + len;
-        if !passes(kind) {
+        if let Sequence::Csi { params, .. } = kind
+            && params.iter().any(u8::is_ascii_control)
+        {
+            // A terminal acts on such controls and then on the sequence. Apart, they read the same to everyone.
+            let (controls, rest): (Vec<u8>, Vec<u8>) =
+                bytes[escape..at].iter().partition(|byte| byte.is_ascii_control() && **byte != ESC);
+            emit_text(&bytes[start..escape], emit);
+            emit_text(&[controls, rest].concat(), emit);
+            start = at;
+        } else if !passes(kind) {
             emit_text(&bytes[start..escape], emit);
             start = at;
             if let Sequence::Osc([b'1', b'3', b'3', b';', mark @ ..]) = kind {

@@ -126,8 +126,10 @@ impl Redactor {
         if self.disabled {
             return (secrets, open);
         }
-        let mut at =
+        // The lines of a key are searched too: only its body is covered, and a header may hold anything.
+        let mut key_end =
             if context.in_private_key { private_key::lines(bytes, 0, context, &mut secrets) } else { 0 };
+        let mut at = 0;
         while let Some((rule, trigger)) = TRIGGERS.next(bytes, at) {
             at = trigger.start + 1;
             let found = match rule.shape {
@@ -138,8 +140,10 @@ impl Redactor {
                     value.range
                 }),
                 Shape::PrivateKey => {
-                    if let Some(body) = private_key::start(bytes, trigger) {
-                        at = private_key::lines(bytes, body, context, &mut secrets);
+                    if trigger.start >= key_end
+                        && let Some(body) = private_key::start(bytes, trigger)
+                    {
+                        key_end = private_key::lines(bytes, body, context, &mut secrets);
                     }
                     None
                 }

@@ -150,7 +150,7 @@ impl Terminal {
                 }
             }
             Sequence::Csi { params, action: b'r' }
-                if params.iter().all(|byte| b"0123456789;".contains(byte)) =>
+                if params.iter().all(|byte| b"0123456789;:".contains(byte)) =>
             {
                 // The engine would take a region that lies below the screen, and then never scroll again.
                 let mut numbers = ansi::numbers(params);
