@@ -70,10 +70,10 @@ impl Default for Session {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default)]
 pub struct Storage {
-    pub session_mb: u64,
+    session_mb: u64,
     pub total_mb: u64,
     pub max_age_days: u64,
-    pub untracked_file_mb: u64,
+    untracked_file_mb: u64,
 }
 
 impl Default for Storage {

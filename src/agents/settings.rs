@@ -6,7 +6,7 @@ use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
 
 /// The name of termkeep's entry everywhere.
-pub const NAME: &str = "termkeep";
+const NAME: &str = "termkeep";
 
 fn parse(text: &str) -> Result<(CstRootNode, CstObject)> {
     let options = ParseOptions {

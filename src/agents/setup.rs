@@ -21,9 +21,9 @@ const SHARED_EVENTS: [&str; 7] =
 pub struct Change {
     pub path: PathBuf,
     #[serde(skip)]
-    pub before: Option<String>,
+    before: Option<String>,
     #[serde(skip)]
-    pub after: Option<String>,
+    after: Option<String>,
     pub part: Part,
 }
 

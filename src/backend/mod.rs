@@ -38,7 +38,7 @@ pub struct Backends {
 pub struct Availability {
     pub name: Backend,
     pub engine: String,
-    pub ready: bool,
+    ready: bool,
     /// What is missing, and how to get it.
     pub problem: Option<String>,
 }

@@ -14,7 +14,7 @@ const LISTED: usize = 200;
 #[derive(Serialize)]
 pub struct Comparison {
     backends: [String; 2],
-    pub differences: Vec<Difference>,
+    differences: Vec<Difference>,
     /// Row and column of each cursor, if they differ.
     cursors: Option<[(u16, u16); 2]>,
     #[serde(skip)]
@@ -23,7 +23,7 @@ pub struct Comparison {
 
 /// Rows and columns count from 1.
 #[derive(Serialize)]
-pub struct Difference {
+struct Difference {
     row: usize,
     col: usize,
     cells: [String; 2],

@@ -17,7 +17,7 @@ pub struct Scan {
     /// How many different secrets of each kind can be read in the stored recording.
     pub exposed: BTreeMap<&'static str, usize>,
     /// The kinds that were masked as it was recorded. Known once a session has ended.
-    pub masked: BTreeSet<String>,
+    masked: BTreeSet<String>,
 }
 
 impl Scan {

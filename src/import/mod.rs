@@ -28,15 +28,15 @@ pub type Progress<'a> = &'a dyn Fn(u64, u64);
 #[derive(Default, Serialize)]
 pub struct Tally {
     pub read: usize,
-    pub imported: usize,
-    pub duplicates: usize,
+    imported: usize,
+    duplicates: usize,
     /// Could not be read.
     pub skipped: usize,
     /// Of a known type that holds nothing to keep.
-    pub ignored: usize,
-    pub unknown: usize,
-    pub unknown_types: BTreeMap<String, usize>,
-    pub problems: Vec<String>,
+    ignored: usize,
+    unknown: usize,
+    unknown_types: BTreeMap<String, usize>,
+    problems: Vec<String>,
 }
 
 impl Tally {

@@ -48,13 +48,13 @@ pub enum Half {
 pub struct Options {
     /// The tool sets to list. Every tool can be called whether it is listed or not
     #[arg(long, value_delimiter = ',', default_value = "native", value_name = "SETS")]
-    pub tools: Vec<Set>,
+    tools: Vec<Set>,
     /// Remove the terminal tools or the memory tools altogether
     #[arg(long, value_delimiter = ',', value_name = "HALF")]
-    pub disable: Vec<Half>,
+    disable: Vec<Half>,
     /// List termyte.search as termyte_search, for clients that reject dots
     #[arg(long)]
-    pub plain_names: bool,
+    plain_names: bool,
 }
 
 impl Options {

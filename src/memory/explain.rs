@@ -27,17 +27,17 @@ pub enum Verdict {
 /// What came after one delivery. That it came after does not show that the memory caused it.
 #[derive(Serialize)]
 pub struct Effect {
-    pub delivery: String,
-    pub at: i64,
-    pub verdict: Verdict,
+    delivery: String,
+    at: i64,
+    verdict: Verdict,
     /// Whether the last test or build of the next hour passed.
-    pub check_passed: Option<bool>,
+    check_passed: Option<bool>,
 }
 
 #[derive(Serialize)]
 pub struct Explanation {
     pub memory: Record<Note>,
-    pub item: Item,
+    item: Item,
     pub sources: Vec<Entry>,
     /// Evidence that has been forgotten since.
     pub missing: Vec<Id>,

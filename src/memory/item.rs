@@ -16,19 +16,19 @@ use crate::{clock, excerpt};
 #[derive(Clone, Serialize)]
 pub struct Item {
     pub id: Id,
-    pub label: String,
-    pub at: i64,
-    pub by: String,
+    label: String,
+    at: i64,
+    by: String,
     pub text: String,
     /// `text` is a part; the id gives the whole.
     pub cut: bool,
-    pub files: Vec<String>,
+    files: Vec<String>,
     /// Those of its files that are no longer as they were when it was written.
-    pub changed_files: Vec<String>,
-    pub tags: Vec<String>,
-    pub superseded_by: Option<Id>,
+    changed_files: Vec<String>,
+    tags: Vec<String>,
+    superseded_by: Option<Id>,
     /// Set if it is not the caller's.
-    pub project: Option<String>,
+    project: Option<String>,
     pub commit: Option<String>,
     pub recording: Option<Moment>,
     pub recording_gone: bool,

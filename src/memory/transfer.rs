@@ -18,10 +18,10 @@ const FORMAT: u32 = 1;
 #[derive(Serialize, Deserialize)]
 pub struct Portable {
     termkeep: u32,
-    pub global_id: String,
-    pub created_at: i64,
+    global_id: String,
+    created_at: i64,
     #[serde(flatten)]
-    pub note: Note,
+    note: Note,
     #[serde(default)]
     replaces: Vec<String>,
     #[serde(default)]

@@ -12,7 +12,7 @@ use super::Project;
 /// One line of `git status`.
 pub struct Change {
     /// As in `git status --short`.
-    pub code: [u8; 2],
+    code: [u8; 2],
     pub path: PathBuf,
 }
 

@@ -79,11 +79,7 @@ impl Log {
         self.blocks(&range).into_iter().map(move |block| self.read(&block, &range))
     }
 
-    pub fn each<T>(
-        &self,
-        range: Range<u64>,
-        mut visit: impl FnMut(u64, &str) -> ControlFlow<T>,
-    ) -> Option<T> {
+    fn each<T>(&self, range: Range<u64>, mut visit: impl FnMut(u64, &str) -> ControlFlow<T>) -> Option<T> {
         let mut chunks = self.chunks(range);
         chunks
             .try_for_each(|(first, text)| {

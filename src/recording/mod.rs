@@ -60,7 +60,7 @@ impl Recording {
         self.dir.join("screen.json")
     }
 
-    pub fn events(&self, from_ms: u64) -> Result<Events> {
+    fn events(&self, from_ms: u64) -> Result<Events> {
         Events::of_session(&self.dir, from_ms)
     }
 

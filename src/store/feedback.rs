@@ -38,7 +38,7 @@ pub enum Event {
 pub struct FeedbackRow {
     pub event: Event,
     pub delivery: Option<String>,
-    pub agent: String,
+    agent: String,
     pub at: i64,
 }
 

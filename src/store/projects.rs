@@ -19,7 +19,7 @@ pub struct ProjectRow {
     pub id: ProjectId,
     /// Where it was last seen.
     pub root: PathBuf,
-    pub remote: Option<String>,
+    remote: Option<String>,
 }
 
 impl ProjectRow {

@@ -100,7 +100,7 @@ impl Engine {
         self.term.resize(dimensions(size));
     }
 
-    pub fn alternate(&self) -> bool {
+    fn alternate(&self) -> bool {
         self.term.mode().contains(Mode::ALT_SCREEN)
     }
 

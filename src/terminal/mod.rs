@@ -31,14 +31,14 @@ const SLICE: usize = 2048;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Modes {
     pub alternate: bool,
-    pub application_cursor: bool,
+    application_cursor: bool,
     pub bracketed_paste: bool,
     /// The flags of the kitty keyboard protocol.
-    pub kitty_keys: u8,
-    pub modify_other_keys: bool,
-    pub mouse: Option<MouseReports>,
-    pub sgr_mouse: bool,
-    pub utf8_mouse: bool,
+    kitty_keys: u8,
+    modify_other_keys: bool,
+    mouse: Option<MouseReports>,
+    sgr_mouse: bool,
+    utf8_mouse: bool,
 }
 
 /// Logical lines that are still on screen, and so may still change.

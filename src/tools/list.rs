@@ -41,13 +41,13 @@ pub struct Listed {
     pub signal: Option<String>,
     pub command: String,
     pub running: Option<String>,
-    pub pid: Option<u32>,
-    pub cols: u16,
-    pub rows: u16,
-    pub cwd: PathBuf,
+    pid: Option<u32>,
+    cols: u16,
+    rows: u16,
+    cwd: PathBuf,
     pub agent: String,
     pub started_at: i64,
-    pub notes: Vec<String>,
+    notes: Vec<String>,
 }
 
 impl Toolbox {

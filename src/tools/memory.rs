@@ -20,28 +20,28 @@ const FRAME_BYTES: usize = 200;
 #[serde(deny_unknown_fields)]
 pub struct RememberArgs {
     /// One self-contained fact
-    pub text: String,
+    text: String,
     /// note, decision, fact, blocker, todo, warning, dead_end
     #[serde(rename = "type")]
     #[arg(long = "type", value_name = "TYPE")]
-    pub kind: Option<String>,
+    kind: Option<String>,
     #[serde(default)]
     #[arg(long = "tag", visible_alias = "tags", value_delimiter = ',', help = "A word to find it by")]
-    pub tags: Vec<String>,
+    tags: Vec<String>,
     /// Flagged when they change
     #[serde(default)]
     #[arg(long = "file", visible_alias = "files")]
-    pub files: Vec<String>,
+    files: Vec<String>,
     /// Ids such as trace:412
     #[serde(default)]
     #[arg(long, value_delimiter = ',', value_name = "ID")]
-    pub evidence: Vec<String>,
+    evidence: Vec<String>,
     /// A memory that this replaces
     #[arg(long, value_name = "ID")]
-    pub supersedes: Option<String>,
+    supersedes: Option<String>,
     /// A blocker or todo that this closes
     #[arg(long, value_name = "ID")]
-    pub resolves: Option<String>,
+    resolves: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema, clap::Args)]
@@ -77,41 +77,41 @@ pub struct RecallArgs {
 #[serde(deny_unknown_fields)]
 pub struct FeedbackArgs {
     #[arg(help = "The memory, as memory:7")]
-    pub id: String,
+    id: String,
     #[arg(help = "What it was worth")]
-    pub event: Event,
+    event: Event,
     /// The right text, for corrected
     #[arg(long)]
-    pub correction: Option<String>,
+    correction: Option<String>,
 }
 
 #[derive(Serialize)]
 pub struct Remembered {
-    pub id: Id,
-    pub duplicate: bool,
-    pub supersedes: Vec<Id>,
-    pub resolved: Vec<Id>,
-    pub similar: Vec<Item>,
+    id: Id,
+    duplicate: bool,
+    supersedes: Vec<Id>,
+    resolved: Vec<Id>,
+    similar: Vec<Item>,
 }
 
 #[derive(Serialize)]
 pub struct Recalled {
     /// What was searched.
-    pub project: String,
+    project: String,
     /// Set if one record was asked for.
-    pub id: Option<Id>,
+    id: Option<Id>,
     #[serde(flatten)]
-    pub packet: Packet,
+    packet: Packet,
     /// A record that has a form of its own.
-    pub detail: Option<String>,
+    detail: Option<String>,
 }
 
 #[derive(Serialize)]
 pub struct Rated {
-    pub id: Id,
-    pub event: Event,
-    pub status: Status,
-    pub replacement: Option<Id>,
+    id: Id,
+    event: Event,
+    status: Status,
+    replacement: Option<Id>,
 }
 
 /// A budget in tokens as bytes. Without one, a result keeps to its usual size.

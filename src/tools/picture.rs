@@ -48,14 +48,14 @@ impl ImageFormat {
 #[serde(deny_unknown_fields)]
 pub struct ScreenshotArgs {
     /// Or the path of a .cast file
-    pub session: Option<String>,
+    session: Option<String>,
     /// Save it here instead of returning it
-    pub path: Option<PathBuf>,
-    pub format: Option<ImageFormat>,
+    path: Option<PathBuf>,
+    format: Option<ImageFormat>,
     /// dark, light, dracula, nord, ...
-    pub theme: Option<String>,
+    theme: Option<String>,
     /// A past moment, from the session's start
-    pub at_ms: Option<u64>,
+    at_ms: Option<u64>,
 }
 
 /// What a recording tool is pointed at.
@@ -86,11 +86,11 @@ pub struct Shot {
 
 #[derive(Serialize)]
 pub struct Picture {
-    pub session: String,
-    pub state: Option<State>,
+    session: String,
+    state: Option<State>,
     pub format: ImageFormat,
-    pub width: u32,
-    pub height: u32,
+    width: u32,
+    height: u32,
     pub path: Option<PathBuf>,
     pub notes: Vec<String>,
     #[serde(skip)]

@@ -16,26 +16,26 @@ const MAX_SPANS: usize = 8;
 /// Rows and columns count from 1.
 #[derive(Debug, Serialize)]
 pub struct ScreenText {
-    pub cols: u16,
-    pub rows: u16,
+    cols: u16,
+    rows: u16,
     pub lines: Vec<String>,
-    pub cursor: CursorText,
-    pub highlighted: Vec<Span>,
-    pub dim: Vec<Span>,
+    cursor: CursorText,
+    highlighted: Vec<Span>,
+    dim: Vec<Span>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct CursorText {
-    pub row: u16,
-    pub col: u16,
-    pub visible: bool,
+struct CursorText {
+    row: u16,
+    col: u16,
+    visible: bool,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Span {
-    pub row: usize,
-    pub col: u16,
-    pub text: String,
+struct Span {
+    row: usize,
+    col: u16,
+    text: String,
 }
 
 /// The rows from `first_row` on, without the empty ones at the end, and without the middle if they are too many.

@@ -26,25 +26,25 @@ pub struct CheckpointArgs {
 #[serde(deny_unknown_fields)]
 pub struct ResumeArgs {
     #[arg(long, value_name = "ID", help = "Default: the active task")]
-    pub task: Option<String>,
+    task: Option<String>,
     /// Add what matches this
     #[arg(long)]
-    pub query: Option<String>,
+    query: Option<String>,
     /// In tokens
     #[arg(long)]
-    pub budget: Option<usize>,
+    budget: Option<usize>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
 pub struct HandoffArgs {
     #[arg(long, value_name = "ID", help = "Default: the active task")]
-    pub task: Option<String>,
+    task: Option<String>,
     /// The next agent
     #[arg(long)]
-    pub to: Option<String>,
+    to: Option<String>,
     #[arg(long, help = "A word for whoever comes next")]
-    pub note: Option<String>,
+    note: Option<String>,
 }
 
 impl Toolbox {

@@ -10,15 +10,15 @@ use crate::project::{Change, Project};
 /// How the working tree differs from a checkpoint. The names are Termyte's.
 #[derive(Serialize)]
 pub struct Drift {
-    pub branch_changed: bool,
-    pub commit_changed: bool,
-    pub working_tree_dirty: bool,
-    pub changed_files: Vec<String>,
-    pub deleted_files: Vec<String>,
-    pub conflicts: Vec<String>,
-    pub branch: Option<String>,
+    branch_changed: bool,
+    commit_changed: bool,
+    working_tree_dirty: bool,
+    changed_files: Vec<String>,
+    deleted_files: Vec<String>,
+    conflicts: Vec<String>,
+    branch: Option<String>,
     /// The latest 20 since, one line each.
-    pub commits: Vec<String>,
+    commits: Vec<String>,
 }
 
 impl Drift {

@@ -14,7 +14,7 @@ use crate::{clock, excerpt};
 pub struct TaskView {
     #[serde(flatten)]
     pub task: Record<Task>,
-    pub changed_since: Vec<Vec<String>>,
+    changed_since: Vec<Vec<String>>,
 }
 
 impl Work<'_> {

@@ -16,13 +16,13 @@ use crate::{clock, excerpt};
 pub struct SessionExtras {
     /// With --session: add the branch, status and diff
     #[arg(long, visible_alias = "diff")]
-    pub include_git: bool,
+    include_git: bool,
     /// With --session: add the project's files
     #[arg(long, visible_alias = "tree")]
-    pub include_tree: bool,
+    include_tree: bool,
     /// With --session: add the whole log
     #[arg(long, visible_alias = "log")]
-    pub include_logs: bool,
+    include_logs: bool,
 }
 
 impl Work<'_> {

@@ -22,7 +22,7 @@ use crate::terminal::Size;
 pub struct Discipline {
     /// Input is edited and delivered by lines.
     pub canonical: bool,
-    pub echo: bool,
+    echo: bool,
     pub signals: bool,
     /// The character that delivers a line without ending it.
     pub eof: u8,
