@@ -12,5 +12,5 @@ targets=("${@:2}")
 for target in "${targets[@]}"; do
     mkdir -p "fuzz/corpus/$target"
     cargo fuzz run --sanitizer none --codegen-units 16 "$target" "fuzz/corpus/$target" "fuzz/seeds/$target" -- \
-        -max_total_time="$seconds" -max_len=2048 -timeout=10
+        -max_total_time="$seconds" -max_len=2048 -len_control=20 -timeout=10
 done

@@ -49,6 +49,14 @@ fn global_id(session: &str, identity: &str) -> String {
     digest::within(&digest::of([session]), [session, identity])
 }
 
+fn stored(db: &Db, project: ProjectId, session: &str, identity: &str) -> Result<Option<Id>> {
+    match db.by_global_id(project, &global_id(session, identity))? {
+        // A data folder may also hold ids that do not start with their session's hash.
+        None => db.by_global_id(project, &digest::of([session, identity])),
+        found => Ok(found),
+    }
+}
+
 /// `depth` is how many more levels of nesting are kept. What lies below them becomes its text.
 fn bound(value: &mut Value, depth: usize) {
     if depth == 0 && (value.is_array() || value.is_object()) {
@@ -93,9 +101,7 @@ impl Memory {
         session: &str,
         identity: &str,
     ) -> Result<Option<Record<Trace>>> {
-        self.store.read(|db| {
-            db.by_global_id(project, &global_id(session, identity))?.map(|id| db.require(id)).transpose()
-        })
+        self.store.read(|db| stored(db, project, session, identity)?.map(|id| db.require(id)).transpose())
     }
 
     /// Stores a trace unless it is there already. Says which it is, and whether it is new.
@@ -106,14 +112,14 @@ impl Memory {
         mut capture: Capture,
         witness: &Witness,
     ) -> Result<(Id, bool)> {
-        let global_id = global_id(&capture.session, &capture.identity);
-        if let Some(id) = db.by_global_id(project, &global_id)? {
+        if let Some(id) = stored(db, project, &capture.session, &capture.identity)? {
             return Ok((id, false));
         }
         if capture.analysis.is_none() {
             capture.tidy(&self.caller);
         }
-        let Capture { session, cwd, at, mut trace, analysis, .. } = capture;
+        let Capture { session, identity, cwd, at, mut trace, analysis } = capture;
+        let global_id = global_id(&session, &identity);
         for file in trace.files_read.iter_mut().chain(&mut trace.files_modified) {
             *file = checkout.relative(&cwd, file);
         }

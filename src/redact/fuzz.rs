@@ -3,6 +3,8 @@
 use super::{Context, Masker, Redactor};
 use crate::ansi::{self, Framer};
 
+const COVER: &[u8] = b"[REDACTED]*";
+
 pub fn masker(data: &[u8]) {
     let mut framer = Framer::default();
     let reads: Vec<String> = ansi::fuzzed_reads(data).map(|read| framer.text(read)).collect();
@@ -20,6 +22,18 @@ pub fn masker(data: &[u8]) {
     assert!(kinds > 0 || has_title || out == text, "output without secrets was changed: {out:?}");
     let sequences = |text: &str| ansi::sequences(text).count();
     assert!(has_title || sequences(&out) == sequences(&text), "a sequence was lost: {out:?}");
+
+    // What is covered when the output comes whole is covered however it is split. ASCII keeps its places.
+    if text.is_ascii() && !has_title && !reads.iter().any(String::is_empty) {
+        let (whole, _) = masked(&redactor, std::slice::from_ref(&text));
+        let shows = |((plain, whole), split): ((u8, u8), u8)| {
+            whole != plain && split == plain && !COVER.contains(&plain)
+        };
+        assert!(
+            !text.bytes().zip(whole.bytes()).zip(out.bytes()).any(shows),
+            "{out:?} shows more than {whole:?}"
+        );
+    }
 
     // A token is masked whatever came before it, and wherever a read ends in it.
     let token = [" gh", "p_", &"Zx9".repeat(12)].concat();

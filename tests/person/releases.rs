@@ -46,6 +46,9 @@ fn every_released_data_folder_opens_whole() {
         cli("recall parser --type episode").has("Please fix the parser");
         cli("recall parser --type summary").has("The parser is fixed");
         cli("recall walrus --type trace").has("a spooled walrus");
+        let again = json!({"hook_event_name": "UserPromptSubmit", "session_id": "one", "prompt": "Please fix the parser"});
+        sandbox.cli_with_input(&["hook", "claude-code"], again.to_string()).ok();
+        cli("recall please --type trace").is("hits=1");
 
         cli("task get task:1").has("[verified] The flag exists").has("Polling was too slow");
         cli("resume").has("Ship the flag").has("Waiting for a certificate");
