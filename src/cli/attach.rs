@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
-use rustix::termios::{self};
+use rustix::termios;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 
 use super::output;

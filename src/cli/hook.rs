@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use super::output::{self};
+use super::output;
 use crate::agents::{Agent, hook};
 
 /// An agent waits 3 seconds for its hook, so a hook gives up sooner: on its input, and then on its work.

@@ -10,7 +10,7 @@ mod records;
 mod sessions;
 pub mod terms;
 
-use std::fs::{self};
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

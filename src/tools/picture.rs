@@ -1,6 +1,6 @@
 //! Screenshots.
 
-use std::fmt::{self};
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};

@@ -1,6 +1,6 @@
 //! What a terminal tool answers: why it returned, then a command's output or the screen.
 
-use std::fmt::{self};
+use std::fmt;
 use std::ops::Range;
 
 use serde::Serialize;

@@ -20,7 +20,7 @@ mod state;
 mod syscall;
 mod wait;
 
-use std::fs::{self};
+use std::fs;
 use std::io::{self, IsTerminal, Read, Write};
 
 use anyhow::{Context, Result, ensure};
