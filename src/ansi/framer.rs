@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use super::combining::Combining;
 use super::{ESC, Sequence, ends_string, find, sequence};
 
 /// The longest sequence that is kept. A longer one is dropped as it arrives.
@@ -21,7 +20,6 @@ pub enum Piece<'a> {
 pub struct Framer {
     unfinished: Vec<u8>,
     discarding: bool,
-    combining: Combining,
 }
 
 impl Framer {
@@ -31,10 +29,6 @@ impl Framer {
             bytes = &bytes[end..];
             self.discarding = false;
         }
-        let mut emit = |piece: Piece| match piece {
-            Piece::Text(text) => emit(Piece::Text(&self.combining.limit(text))),
-            mark => emit(mark),
-        };
         let mut held = std::mem::take(&mut self.unfinished);
         if held.is_empty() {
             held.extend_from_slice(&bytes[split(bytes, &mut emit)..]);

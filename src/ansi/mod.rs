@@ -1,6 +1,5 @@
 //! Where escape sequences start and end. What they do is the emulator's business.
 
-mod combining;
 mod framer;
 #[cfg(test)]
 pub mod samples;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rio_vt::ansi::CursorShape as RioShape;
 use rio_vt::config::colors::{AnsiColor, ColorRgb};
-use rio_vt::crosswords::grid::Grid;
+use rio_vt::crosswords::grid::{Dimensions, Grid};
 use rio_vt::crosswords::pos::{Column, Line, Pos};
 use rio_vt::crosswords::square::{Square, Wide};
 use rio_vt::crosswords::style::{Style as RioStyle, StyleFlags, UnderlineKind};
@@ -23,6 +23,8 @@ const CELL_HEIGHT: u16 = 20;
 const TAB_STOP: usize = 8;
 /// Enough for the largest screen rewrapped to one column.
 const HISTORY: usize = 1 << 20;
+/// The most characters that are kept on top of a cell's first. Unicode's stream-safe text has 30.
+const MAX_MARKS: usize = 30;
 
 #[derive(Clone, Default)]
 struct Questions(Rc<RefCell<Vec<RioEvent>>>);
@@ -90,6 +92,24 @@ impl Engine {
     #[inline]
     pub fn advance(&mut self, bytes: &[u8]) {
         self.parser.advance(&mut *self.term, bytes);
+        self.drop_excess_marks();
+    }
+
+    /// The engine copies a cell's combining marks for each one that it adds, and has no limit to them.
+    fn drop_excess_marks(&mut self) {
+        let grid = &mut self.term.grid;
+        for row in (0..grid.screen_lines() as i32).map(Line) {
+            let columns = if grid[row].has_extras { grid.columns() } else { 0 };
+            for col in (0..columns).map(Column) {
+                let extras = grid[row][col].extras_id_checked().and_then(|id| grid.extras_table.get(id));
+                if let Some(mut extras) = extras.filter(|extras| extras.zerowidth.len() > MAX_MARKS).cloned()
+                {
+                    extras.zerowidth.truncate(MAX_MARKS);
+                    let id = grid.alloc_extras(extras);
+                    grid[row][col].set_extras_id(Some(id));
+                }
+            }
+        }
     }
 
     pub fn size(&self) -> Size {
@@ -237,6 +257,7 @@ impl Engine {
         self.term
             .grid
             .cell_text(Pos::new(Line(row), Column(col)))
+            .take(1 + MAX_MARKS)
             .map(|c| if c.is_control() { ' ' } else { c })
     }
 

@@ -36,6 +36,18 @@ fn a_burst_of_scrolling_loses_no_lines() {
 }
 
 #[test]
+fn a_cell_keeps_thirty_marks_however_they_come() {
+    let thirty = format!("e{}z", "\u{301}".repeat(30));
+    for between in ["", "\x02", "\x1b[m", "\r\x1b[C", "\x02\x1b[9b"] {
+        let pile = format!("\u{301}{between}").repeat(3000);
+        let terminal = terminal(10, 2, &format!("e{pile}z"));
+        assert_eq!(terminal.screen().text().trim_end(), thirty, "{between:?}");
+    }
+    assert_eq!(log(terminal(10, 2, &format!("e{}z\r\n\n\n", "\u{301}".repeat(99)))), thirty);
+    assert_eq!(log(terminal(10, 2, "e\u{301}\x1b[65535bz")), thirty);
+}
+
+#[test]
 fn the_alternate_screen_stays_out_of_the_log() {
     for mode in [47, 1047, 1049] {
         let mut terminal = terminal(10, 2, &format!("a\r\nb\r\nc\x1b[?{mode}h\x1b[H1\r\n2\r\n3"));
