@@ -55,7 +55,8 @@ proptest! {
     fn a_token_is_masked_whatever_surrounds_it(around in [samples::output(), samples::output()], lead in example(), cuts in samples::cuts()) {
         let token = ["gh", "p_", &"Zx9".repeat(12)].concat();
         let bytes = [lead.as_bytes(), &around[0], b"\x18 ", token.as_bytes(), &around[1]].concat();
-        prop_assert!(!masked(&samples::reads(&bytes, &cuts)).contains("Zx9"));
+        let by_chance = String::from_utf8_lossy(&around.concat()).matches("Zx9").count();
+        prop_assert!(masked(&samples::reads(&bytes, &cuts)).matches("Zx9").count() <= by_chance);
     }
 
     #[test]

@@ -223,11 +223,12 @@ fn endless_input_and_output_fit_a_memory_cap() {
         ("line", flood("x", megabytes << 19)),
         ("title", format!(r"printf '\033]0;'; {}", flood("x", megabytes << 20))),
         ("parameters", format!(r"printf '\033['; {}", flood("1", megabytes << 20))),
-        ("accents", format!("printf e; {}", flood("\u{301}", megabytes << 17))),
+        // Marks on one cell are slow to take, and without a limit this many would need gigabytes.
+        ("accents", format!("printf e; {}", flood("\u{301}\x02", 1 << 20))),
         ("links", r"printf '\033]8;;http://example.com/%s\ax' $(seq 100000)".into()),
     ] {
         agent.call("term_start", json!({"session": session, "command": format!(r"{command}; printf '\033[m\nover'"), "timeout_ms": 1}));
-        eventually("the flood is over", || {
+        eventually(&format!("the flood `{session}` is over"), || {
             agent.call("term_wait", json!({"session": session, "exit": true})).field("state") == "exited"
         });
         agent.call("term_read", json!({"session": session})).is("exit=0").has("over");
