@@ -11,6 +11,9 @@ pub const PRIVATE: u32 = 0o600;
 pub const SHARED: u32 = 0o644;
 
 pub fn create_private_dir(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
     DirBuilder::new()
         .recursive(true)
         .mode(0o700)

@@ -5,7 +5,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::Arc;
+use std::sync::mpsc::{self, SyncSender};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
 
@@ -70,35 +71,33 @@ fn same_version() -> Result<PathBuf> {
 }
 
 #[derive(Default)]
-pub struct Spare(Arc<Mutex<Slot>>);
-
-#[derive(Default)]
-enum Slot {
-    #[default]
-    Empty,
-    Filling,
-    Ready(Unassigned),
+pub struct Spare {
+    ready: Arc<Mutex<Option<Unassigned>>>,
+    /// Asks a thread of its own for another host.
+    refill: OnceLock<SyncSender<()>>,
 }
 
 impl Spare {
     /// The host that is ready, if there is one. Either way another is on its way.
     pub fn take(&self) -> Option<Unassigned> {
-        let taken = std::mem::replace(&mut *self.0.lock(), Slot::Filling);
-        if matches!(taken, Slot::Filling) {
-            return None;
-        }
-        let slot = self.0.clone();
-        let refill = move || {
-            thread::sleep(REFILL_AFTER);
-            let filled = Unassigned::spawn().map_or(Slot::Empty, Slot::Ready);
-            *slot.lock() = filled;
-        };
-        if thread::Builder::new().spawn(refill).is_err() {
-            *self.0.lock() = Slot::Empty;
-        }
-        match taken {
-            Slot::Ready(host) if host.is_waiting() => Some(host),
-            _ => None,
-        }
+        let taken = self.ready.lock().take();
+        let _ = self.refill.get_or_init(|| self.start_refilling()).try_send(());
+        taken.filter(Unassigned::is_waiting)
+    }
+
+    /// If no thread can be had, each launch starts its own host.
+    fn start_refilling(&self) -> SyncSender<()> {
+        let (sender, requests) = mpsc::sync_channel(1);
+        let ready = self.ready.clone();
+        let _ = thread::Builder::new().spawn(move || {
+            for () in requests {
+                thread::sleep(REFILL_AFTER);
+                if ready.lock().is_none() {
+                    let host = Unassigned::spawn().ok();
+                    *ready.lock() = host;
+                }
+            }
+        });
+        sender
     }
 }

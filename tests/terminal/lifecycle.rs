@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use crate::agent::{Agent, TELLS_PIDS, listed, number};
-use crate::support::{Client, Run, Sandbox, Signal, is_alive, json, signal, wait_until_gone};
+use crate::support::{Client, Run, Sandbox, Signal, eventually, is_alive, json, signal, wait_until_gone};
 
 /// Starts a session, and gives its host's and its program's process ids.
 pub fn start(client: &Client, session: &str, keep: bool) -> [u32; 2] {
@@ -76,10 +76,15 @@ fn a_servers_spare_host_takes_the_next_session_and_ends_with_the_server() {
     hosts.push(start(&server, "second", false)[0]);
     assert_eq!(hosts[1], spare);
 
-    let killed = sandbox.spare_host(&hosts);
-    signal(killed, Signal::KILL);
-    wait_until_gone(killed);
-    hosts.push(start(&server, "third", false)[0]);
+    for (name, ending) in [("third", Signal::KILL), ("fourth", Signal::TERM)] {
+        let ended = sandbox.spare_host(&hosts);
+        // A signal is lost if it comes just as its handler is set up.
+        eventually("the spare host ends", || {
+            signal(ended, ending);
+            !is_alive(ended)
+        });
+        hosts.push(start(&server, name, false)[0]);
+    }
 
     let last = sandbox.spare_host(&hosts);
     server.kill();

@@ -74,7 +74,7 @@ impl Ready {
 
 impl Host {
     pub fn start(launch: &Launch, Standby { pty, signals, terminal }: Standby) -> Result<Self> {
-        signals.catch_termination()?;
+        signals.catch_termination();
         let listener = socket::bind(&launch.socket)
             .with_context(|| format!("cannot listen on {}", launch.socket.display()))?;
         listener.set_nonblocking(true)?;
