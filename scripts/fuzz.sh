@@ -6,11 +6,12 @@ cd "$(dirname "$0")/.."
 
 seconds=${1:-60}
 targets=("${@:2}")
-[ ${#targets[@]} -gt 0 ] || read -ra targets <<<"$(cargo fuzz list | xargs)"
+[ ${#targets[@]} -gt 0 ] || read -ra targets <<<"$(cargo fuzz list --fuzz-dir .fuzz | xargs)"
 
 # The parsers hold no unsafe code, so they run without a sanitizer, which lets stable Rust build them.
 for target in "${targets[@]}"; do
-    mkdir -p "fuzz/corpus/$target"
-    cargo fuzz run --sanitizer none --codegen-units 16 "$target" "fuzz/corpus/$target" "fuzz/seeds/$target" -- \
+    mkdir -p ".fuzz/corpus/$target"
+    cargo fuzz run --fuzz-dir .fuzz --sanitizer none --codegen-units 16 "$target" \
+        ".fuzz/corpus/$target" ".fuzz/seeds/$target" -- \
         -max_total_time="$seconds" -max_len=2048 -len_control=20 -timeout=10
 done

@@ -1,6 +1,6 @@
 //! The fuzz targets. Each takes any bytes, and panics if what must hold does not.
 //!
-//! `fuzz/` runs them under libFuzzer. `cargo test` runs them on the inputs in `fuzz/seeds`.
+//! `.fuzz/` runs them under libFuzzer. `cargo test` runs them on the inputs in `.fuzz/seeds`.
 
 pub use crate::agents::fuzz::{hook, transcript};
 pub use crate::memory::fuzz::query;
@@ -28,7 +28,7 @@ mod tests {
             ("transcript", transcript),
         ];
         for (name, target) in targets {
-            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(name);
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(".fuzz/seeds").join(name);
             let seeds: Vec<_> = crate::files::entries(folder).collect();
             assert!(!seeds.is_empty(), "{name} has no seeds");
             for seed in seeds {

@@ -4,6 +4,7 @@ mod browser;
 mod command_line;
 mod doctor;
 mod gc;
+mod install;
 mod interface;
 mod layers;
 mod page;
