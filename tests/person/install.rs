@@ -1,22 +1,19 @@
 //! What installing needs of the repository. `scripts/check-install.sh` does the slow, real thing.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-/// The manifests that `cargo install --git` would find.
-fn manifests(path: &Path) -> Vec<PathBuf> {
-    let name = path.file_name().unwrap().to_string_lossy();
-    match fs::read_dir(path) {
-        Ok(_) if name.starts_with('.') || name == "target" || name == "node_modules" => Vec::new(),
-        Ok(entries) => entries.flat_map(|entry| manifests(&entry.unwrap().path())).collect(),
-        Err(_) => Vec::from_iter((name == "Cargo.toml").then(|| path.into())),
-    }
+use crate::support::files_under;
+
+/// Whether `cargo install --git` would look for packages there.
+fn is_searched(dir: &Path) -> bool {
+    let name = dir.file_name().unwrap().to_string_lossy();
+    !name.starts_with('.') && name != "target" && name != "node_modules"
 }
 
 #[test]
 fn a_git_url_leads_to_one_package() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let found: Vec<PathBuf> =
-        fs::read_dir(root).unwrap().flat_map(|entry| manifests(&entry.unwrap().path())).collect();
+    let mut found = files_under(root, is_searched);
+    found.retain(|path| path.ends_with("Cargo.toml"));
     assert_eq!(found, [root.join("Cargo.toml")]);
 }

@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-fn sources(path: &Path) -> Vec<PathBuf> {
-    match fs::read_dir(path) {
-        Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
-        Err(_) => {
-            Vec::from_iter(path.extension().is_some_and(|extension| extension == "rs").then(|| path.into()))
-        }
-    }
+use crate::support::files_under;
+
+fn sources(dir: &Path) -> Vec<PathBuf> {
+    let mut files = files_under(dir, |_| true);
+    files.retain(|path| path.extension().is_some_and(|extension| extension == "rs"));
+    files
 }
 
 #[test]

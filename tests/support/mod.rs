@@ -10,6 +10,7 @@ mod process;
 mod reply;
 mod sandbox;
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Ticket};
@@ -36,6 +37,19 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 pub fn rounds(usual: usize) -> usize {
     let factor = |text: String| text.parse().expect("TERMKEEP_SOAK is a whole number");
     usual * std::env::var("TERMKEEP_SOAK").map_or(1, factor)
+}
+
+/// The regular files in `dir`, and in the folders below it that `enter` accepts.
+pub fn files_under(dir: &Path, enter: fn(&Path) -> bool) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for path in std::fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        if path.is_file() {
+            files.push(path);
+        } else if path.is_dir() && enter(&path) {
+            files.extend(files_under(&path, enter));
+        }
+    }
+    files
 }
 
 /// A GitHub token of the right shape, made at run time so that no scanner flags the source.

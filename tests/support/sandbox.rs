@@ -135,18 +135,7 @@ impl Sandbox {
 
     /// Every file in the data folder.
     pub fn stored_files(&self) -> Vec<PathBuf> {
-        let mut files = Vec::new();
-        let mut dirs = vec![self.data()];
-        while let Some(dir) = dirs.pop() {
-            for path in fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()) {
-                if path.is_dir() {
-                    dirs.push(path);
-                } else if path.is_file() {
-                    files.push(path);
-                }
-            }
-        }
-        files
+        super::files_under(&self.data(), |_| true)
     }
 
     pub fn stored_files_with(&self, text: &str) -> Vec<PathBuf> {
