@@ -11,6 +11,7 @@ pub const PRIVATE: u32 = 0o600;
 pub const SHARED: u32 = 0o644;
 
 pub fn create_private_dir(path: &Path) -> Result<()> {
+    // Cheaper than a `mkdir` that fails, and each launch asks for several folders that exist.
     if path.is_dir() {
         return Ok(());
     }
