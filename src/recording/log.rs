@@ -59,6 +59,8 @@ impl Log {
         } else {
             fs::read(LOG.path(&self.dir, block.start)).unwrap_or_default()
         };
+        // A kill or a full disk can cut a write short in the middle of a line.
+        bytes.truncate(memchr::memrchr(b'\n', &bytes).map_or(0, |newline| newline + 1));
         let first = block.start.max(range.start);
         let after = |bytes: &[u8], lines: u64| match lines.checked_sub(1) {
             None => 0,

@@ -36,6 +36,18 @@ fn a_killed_hosts_recording_replays_to_its_last_screen() {
 }
 
 #[test]
+fn a_line_that_a_kill_tore_is_reported_gone_and_not_shown_in_part() {
+    let agent = Agent::new();
+    let started = agent.start("s", &format!("seq 1001 1100; {TELLS_PIDS}"), "ready");
+    signal(number(&started, "host"), Signal::KILL);
+    wait_until_gone(number(&started, "host"));
+    let log = folder(&agent.sandbox, "s").join("log.txt");
+    let text = fs::read_to_string(&log).unwrap();
+    fs::write(&log, &text[..text.find("51\n").unwrap()]).unwrap();
+    agent.log("s").has("\n50: 1050\n[lines 51-").has("\n100: 1100\n");
+}
+
+#[test]
 fn kills_at_random_moments_spare_every_recording_and_other_sessions() {
     let bystander = Agent::new();
     let mut random = Random(7);
