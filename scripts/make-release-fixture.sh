@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Stores one of everything with the given binary, and packs the data folder for tests/person/releases.rs.
-# Usage: scripts/make-release-fixture.sh target/release/termkeep
+# Usage: scripts/make-release-fixture.sh target/release/termkeep COMMIT
 set -euo pipefail
 binary=$(realpath "$1")
-archive=$(realpath "$(dirname "$0")/..")/tests/person/releases/$("$binary" --version | cut -d' ' -f2).tar.gz
+archive=$(realpath "$(dirname "$0")/..")/tests/person/releases/$("$binary" --version | cut -d' ' -f2)-$2.tar.gz
 [ ! -e "$archive" ] || { echo "$archive exists, and a released fixture is never made again" >&2; exit 1; }
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
