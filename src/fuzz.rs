@@ -6,7 +6,7 @@ pub use crate::agents::fuzz::{hook, transcript};
 pub use crate::memory::fuzz::query;
 pub use crate::recording::fuzz::cast;
 pub use crate::redact::fuzz::masker;
-pub use crate::session::host::fuzz::prompt_marks;
+pub use crate::session::fuzz::prompt_marks;
 pub use crate::terminal::fuzz::{engine, keys};
 
 #[cfg(test)]

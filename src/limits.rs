@@ -13,5 +13,7 @@ pub const IMAGE_PIXELS: u64 = 64 << 20;
 pub const NATIVE_WAIT: Duration = Duration::from_secs(50);
 /// What a native result may take, status line and notes included.
 pub const RESULT_BYTES: usize = 10_000;
+/// The lines that `grep` shows on either side of a match.
+pub const CONTEXT_LINES: usize = 100;
 /// How much unmasked output a live session keeps in memory.
 pub const RAW_WINDOW: usize = 1 << 20;

@@ -5,6 +5,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
 
+pub const SERVER_ARGS: [&str; 3] = ["mcp", "--edition", "2"];
 /// The name of termkeep's entry everywhere.
 const NAME: &str = "termkeep";
 
@@ -46,12 +47,15 @@ fn remove_if_empty(parent: &CstObject, name: &str) {
     }
 }
 
-/// Sets or removes termkeep's entry under `section`. An entry that already starts the same program
-/// is left alone, with whatever flags the user has added.
+/// Sets or removes termkeep's entry under `section`. The flags that a user has given it are kept; one
+/// that has none gets those of [`SERVER_ARGS`].
 pub fn json_server(text: &str, section: &str, entry: Option<Value>) -> Result<String> {
     let (root, object) = parse(text)?;
     let old = object.object_value(section).and_then(|servers| servers.get(NAME));
     let program = |entry: &Value| entry["command"].get(0).unwrap_or(&entry["command"]).clone();
+    if let Some(old) = old.as_ref().and_then(|old| old.object_value()).filter(|_| entry.is_some()) {
+        add_flags(&old);
+    }
     match (old, entry) {
         (None, None) => return Ok(text.into()),
         (Some(old), None) => {
@@ -73,6 +77,18 @@ pub fn json_server(text: &str, section: &str, entry: Option<Value>) -> Result<St
         (None, Some(new)) => drop(child(&object, section)?.append(NAME, input(new))),
     }
     Ok(root.to_string())
+}
+
+fn add_flags(entry: &CstObject) {
+    // OpenCode has the program and its arguments in one list.
+    let lists = [(entry.array_value("args"), 0), (entry.array_value("command"), 1)];
+    for (list, start) in lists.into_iter().filter_map(|(list, start)| Some((list?, start))) {
+        let words: Vec<Value> =
+            list.elements().iter().skip(start).filter_map(CstNode::to_serde_value).collect();
+        if words == SERVER_ARGS[..1] {
+            SERVER_ARGS[1..].iter().for_each(|flag| drop(list.append(input(json!(flag)))));
+        }
+    }
 }
 
 /// Makes `command` the one termkeep hook of each of `events`, or removes them all. `suffix` tells termkeep's from others'.
@@ -128,7 +144,10 @@ pub fn toml_server(text: &str, program: Option<&str>) -> Result<String> {
     use toml_edit::{Item, Table, value};
     let mut document: toml_edit::DocumentMut = text.parse()?;
     let old = document.get("mcp_servers").and_then(|servers| servers.get(NAME));
-    if old.map(|old| old.get("command").and_then(Item::as_str)) == program.map(Some) {
+    let args = old.and_then(|old| old.get("args")?.as_array());
+    let has_no_flags =
+        args.is_some_and(|args| args.iter().map(|arg| arg.as_str()).eq([Some(SERVER_ARGS[0])]));
+    if old.map(|old| old.get("command").and_then(Item::as_str)) == program.map(Some) && !has_no_flags {
         return Ok(text.into());
     }
     let mut hidden = Table::new();
@@ -147,7 +166,9 @@ pub fn toml_server(text: &str, program: Option<&str>) -> Result<String> {
                 .as_table_like_mut()
                 .context("its `mcp_servers.termkeep` is not a table")?;
             entry.insert("command", value(program));
-            entry.entry("args").or_insert(value(toml_edit::Array::from_iter(["mcp"])));
+            if has_no_flags || !entry.contains_key("args") {
+                entry.insert("args", value(toml_edit::Array::from_iter(SERVER_ARGS)));
+            }
             // Codex gives a server only the variables that are named, and its hooks all of them.
             entry.entry("env_vars").or_insert(value(toml_edit::Array::from_iter(["TERMKEEP_HOME"])));
         }

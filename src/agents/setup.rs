@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Agent, settings};
+use super::Agent;
+use super::settings::{self, SERVER_ARGS};
 use crate::session::shell;
 use crate::{executable, files, home};
 
@@ -69,9 +70,9 @@ pub fn plan(agent: Agent, binary: Option<&Path>) -> Result<Vec<Change>> {
     let stdio = |path: PathBuf| {
         let entry = program.map(|program| {
             if agent == Agent::Gemini {
-                json!({ "command": program, "args": ["mcp"] })
+                json!({ "command": program, "args": SERVER_ARGS })
             } else {
-                json!({ "type": "stdio", "command": program, "args": ["mcp"] })
+                json!({ "type": "stdio", "command": program, "args": SERVER_ARGS })
             }
         });
         edit(path, Part::Server, |text| settings::json_server(text, "mcpServers", entry))
@@ -101,7 +102,9 @@ pub fn plan(agent: Agent, binary: Option<&Path>) -> Result<Vec<Change>> {
             let config = Some(folder.join("opencode.jsonc"))
                 .filter(|path| path.exists())
                 .unwrap_or(folder.join("opencode.json"));
-            let entry = program.map(|program| json!({ "type": "local", "command": [program, "mcp"] }));
+            let entry = program.map(
+                |program| json!({ "type": "local", "command": ([&[program], &SERVER_ARGS[..]].concat()) }),
+            );
             let plugin = program
                 .map(|program| {
                     PLUGIN.replacen("BINARY = \"termkeep\"", &format!("BINARY = {}", json!(program)), 1)

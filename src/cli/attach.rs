@@ -12,8 +12,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 use super::output;
 use super::raw_mode::RawMode;
 use crate::recording::Exit;
-use crate::session::host::SESSION_VARIABLE;
-use crate::session::{Cancel, Input, Mirror, Name, Program, Session, Sessions, Start, Wait};
+use crate::session::SESSION_VARIABLE;
+use crate::session::{Input, Mirror, Name, Program, Session, Sessions, Start, Ticket, Wait};
 use crate::terminal::Size;
 
 /// Ctrl-], plain and in the two keyboard protocols that a program may have turned on.
@@ -109,7 +109,7 @@ fn connect(session: &Session, watch: bool) -> Result<Parting> {
 /// Returns whether the person asked to detach.
 fn forward_keys(session: &Session, watch: bool) -> bool {
     let send =
-        |bytes: &[u8]| drop(session.send(Input::Bytes(bytes.into()), Wait::default(), &Cancel::default()));
+        |bytes: &[u8]| drop(session.send(Input::Bytes(bytes.into()), Wait::default(), &Ticket::default()));
     let mut buffer = [0; 4096];
     let mut mid_line = false;
     while let Ok(len @ 1..) = io::stdin().read(&mut buffer) {

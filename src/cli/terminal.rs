@@ -10,7 +10,7 @@ use super::output::{self, Output, STILL_RUNNING, exit_code};
 use super::{Which, attach};
 use crate::clock;
 use crate::recording::Backend;
-use crate::session::{Cancel, Program, Reason, shell};
+use crate::session::{Program, Reason, Ticket, shell};
 use crate::terminal::Mouse;
 use crate::tools::{
     ListArgs, Listing, ReadArgs, Report, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, State,
@@ -31,8 +31,13 @@ pub enum Command {
         /// Change to this directory first
         #[arg(long)]
         cwd: Option<PathBuf>,
+        /// The session is at the prompt of a shell behind ssh or docker exec
+        #[arg(long, requires = "session")]
+        nested: bool,
         #[command(flatten)]
         timeout: Timeout,
+        #[command(flatten)]
+        budget: Budget,
         /// One shell line, or a program and its arguments
         #[arg(required = true, trailing_var_arg = true)]
         command: Vec<String>,
@@ -51,7 +56,7 @@ pub enum Command {
         /// Pressed after those, in order: Enter, Escape, Up, ctrl-c, F5
         #[arg(long = "key", visible_alias = "keys", value_name = "KEY")]
         keys: Vec<String>,
-        /// click:COL,ROW, wheel_down:COL,ROW or drag:COL,ROW,COL,ROW, counted from 1
+        /// click:COL,ROW, click:TEXT, wheel_down:COL,ROW or drag:COL,ROW,COL,ROW, counted from 1
         #[arg(long)]
         mouse: Option<Mouse>,
         /// Return once the program prints this
@@ -79,8 +84,10 @@ pub enum Command {
         exit: bool,
         #[command(flatten)]
         timeout: Timeout,
+        #[command(flatten)]
+        budget: Budget,
     },
-    /// Print a session's screen, log, commands or frames
+    /// Print a session's screen, log, commands or frames, or the output of a trace such as trace:412
     #[command(after_help = "Example:\n  termkeep read build --grep 'error|warning'")]
     Read {
         #[command(flatten)]
@@ -91,6 +98,9 @@ pub enum Command {
         /// Only what matches this regex
         #[arg(long, allow_hyphen_values = true)]
         grep: Option<String>,
+        /// Lines around each match
+        #[arg(long, short = 'C', value_name = "LINES")]
+        context: Option<usize>,
         /// The first line, row, command or frame; negative counts from the end
         #[arg(long, allow_negative_numbers = true)]
         from: Option<i64>,
@@ -100,6 +110,8 @@ pub enum Command {
         /// Do not mask secrets; live sessions only
         #[arg(long)]
         raw: bool,
+        #[command(flatten)]
+        budget: Budget,
     },
     /// Resize a terminal
     #[command(after_help = "Example:\n  termkeep resize editor --cols 80 --rows 24")]
@@ -145,6 +157,13 @@ pub struct Timeout {
     /// Give up waiting after this long, with exit code 124. The program goes on
     #[arg(long, value_name = "MS")]
     timeout_ms: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct Budget {
+    /// The most that is printed. Default: 10 KB
+    #[arg(long, value_name = "TOKENS")]
+    budget: Option<usize>,
 }
 
 #[derive(Args)]
@@ -203,7 +222,7 @@ fn program(mut words: Vec<String>) -> Program {
 
 impl Command {
     pub fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
-        let cancel = &Cancel::default();
+        let ticket = &Ticket::default();
         match self {
             Self::Start(Start {
                 session,
@@ -232,12 +251,25 @@ impl Command {
                     keep,
                     wait_for,
                     timeout_ms,
+                    view: None,
                 };
-                show_wait(out, &tools.start_program(program(command), args, cancel)?, awaited)
+                show_wait(out, &tools.start_program(program(command), args, ticket)?, awaited)
             }
-            Self::Run { session, cwd, timeout, command } => {
+            Self::Run { session, cwd, nested, timeout, budget: Budget { budget }, command } => {
                 let command = if let [line] = &command[..] { line.clone() } else { shell::join(&command) };
-                run(tools, out, RunArgs { command, session, cwd, timeout_ms: timeout.timeout_ms })
+                run(
+                    tools,
+                    out,
+                    RunArgs {
+                        command,
+                        session,
+                        cwd,
+                        nested,
+                        timeout_ms: timeout.timeout_ms,
+                        budget,
+                        view: None,
+                    },
+                )
             }
             Self::Send { which, text, paste, keys, mouse, wait_for, timeout } => {
                 let awaited = wait_for.is_some();
@@ -249,10 +281,11 @@ impl Command {
                     mouse,
                     wait_for,
                     timeout_ms: timeout.timeout_ms,
+                    view: None,
                 };
-                show_wait(out, &tools.send(args, cancel)?, awaited)
+                show_wait(out, &tools.send(args, ticket)?, awaited)
             }
-            Self::Wait { which, text, regex, idle_ms, exit, timeout } => {
+            Self::Wait { which, text, regex, idle_ms, exit, timeout, budget: Budget { budget } } => {
                 let for_end = exit || (text.is_none() && regex.is_none() && idle_ms.is_none());
                 let quiet_will_do = idle_ms.is_some();
                 let args = WaitArgs {
@@ -262,8 +295,10 @@ impl Command {
                     idle_ms,
                     exit,
                     timeout_ms: timeout.timeout_ms,
+                    budget,
+                    view: None,
                 };
-                let report = tools.wait(args, cancel)?;
+                let report = tools.wait(args, ticket)?;
                 match report.reason {
                     Some(Reason::Done | Reason::Exited) if for_end => {
                         out.show(&report).map(|_| exit_code(report.status))
@@ -272,17 +307,22 @@ impl Command {
                     _ => show_wait(out, &report, true),
                 }
             }
-            Self::Read { which, view, grep, from, to, raw } => out.show(&tools.read(ReadArgs {
-                session: Some(which.reference()),
-                view,
-                grep,
-                from,
-                to,
-                raw,
-            })?),
+            Self::Read { which, view, grep, context, from, to, raw, budget: Budget { budget } } => {
+                out.show(&tools.read(ReadArgs {
+                    session: Some(which.reference()),
+                    trace: None,
+                    view,
+                    grep,
+                    context,
+                    budget,
+                    from,
+                    to,
+                    raw,
+                })?)
+            }
             Self::Resize { which, size } => out.show(&tools.resize(
                 ResizeArgs { session: Some(which.reference()), cols: size.cols, rows: size.rows },
-                cancel,
+                ticket,
             )?),
             Self::Stop(which) => out.show(&tools.stop(SessionArgs { session: Some(which.reference()) })?),
             Self::List { all } => out.print(&tools.list(ListArgs { all }), listing),
@@ -305,7 +345,7 @@ fn show_wait(out: Output, report: &Report, awaited: bool) -> Result<ExitCode> {
 /// Standard output gets the command's output alone, so that it can be piped.
 fn run(tools: &Toolbox, out: Output, args: RunArgs) -> Result<ExitCode> {
     let one_off = args.session.is_none();
-    let report = tools.run(args, &Cancel::default());
+    let report = tools.run(args, &Ticket::default());
     let unfinished =
         report.as_ref().is_ok_and(|report| matches!(report.reason, Some(Reason::Deadline | Reason::Input)));
     if one_off && !unfinished {

@@ -11,13 +11,13 @@ use super::output::Output;
 use super::setup::Setup;
 use super::{Global, hook, import, setup};
 use crate::mcp;
-use crate::tools::Toolbox;
+use crate::tools::{Edition, Toolbox};
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Serve MCP on standard input and output
     #[command(
-        after_help = "Example:\n  claude mcp add --scope user termkeep -- \"$(command -v termkeep)\" mcp"
+        after_help = "Example:\n  claude mcp add --scope user termkeep -- \"$(command -v termkeep)\" mcp --edition 2"
     )]
     Mcp {
         #[command(flatten)]
@@ -25,6 +25,9 @@ pub enum Command {
         /// Keep new recordings in this folder
         #[arg(long, value_name = "DIR")]
         root: Option<PathBuf>,
+        /// The defaults of the native tools. Edition 2 shows only what is new, and never guesses
+        #[arg(long, default_value = "1")]
+        edition: Edition,
     },
     /// Register the server and the hooks with your agents
     #[command(after_help = "Example:\n  termkeep setup claude-code codex")]
@@ -48,8 +51,8 @@ pub enum Command {
 impl Command {
     pub fn run(self, global: &Global, out: Output) -> Result<ExitCode> {
         match self {
-            Self::Mcp { options, root } => {
-                let tools = Toolbox::for_server(global.caller()?, root);
+            Self::Mcp { options, root, edition } => {
+                let tools = Toolbox::for_server(global.caller()?, root, edition);
                 mcp::serve(options, tools).map(|()| ExitCode::SUCCESS)
             }
             Self::Setup(args) => setup::run(args, out),

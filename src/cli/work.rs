@@ -8,8 +8,8 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::output::{self, Output};
-use crate::session::Cancel;
-use crate::session::host::SESSION_VARIABLE;
+use crate::session::SESSION_VARIABLE;
+use crate::session::Ticket;
 use crate::store::Record;
 use crate::tools::{
     Action, CheckpointArgs, HandoffArgs, RecallArgs, ResumeArgs, TaskArgs, TaskResult, Toolbox,
@@ -99,7 +99,8 @@ impl Command {
                         tools.work().session_handoff(&tools.subject(Some(&session))?.source()?, extras)?,
                     ),
                     None => {
-                        tools.handoff(args).map(|record| (json!(record), record.body.markdown(record.at)))?
+                        let record = tools.handoff(args)?.record;
+                        (json!(record), record.body.markdown(record.at))
                     }
                 };
                 if let Some(path) = &output {
@@ -127,7 +128,7 @@ fn task(tools: &Toolbox, out: Output, args: TaskArgs, confirm: bool) -> Result<E
             Some(step),
         ));
     }
-    let result = tools.task(args, &Cancel::default())?;
+    let result = tools.task(args, &Ticket::default())?;
     let shown = out.show(&result)?;
     Ok(match result {
         TaskResult::Changed { check: Some(report), .. } => {

@@ -24,7 +24,7 @@ use tool::{BadArgument, Cx, Reply, Tool};
 
 use crate::caller::Caller;
 use crate::excerpt;
-use crate::session::Cancel;
+use crate::session::{Queue, Ticket};
 use crate::tools::Toolbox;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(5);
@@ -66,6 +66,7 @@ impl Options {
 pub struct Server {
     options: Options,
     tools: Toolbox,
+    queue: Queue,
     /// `stop` and `list` are here twice.
     catalog: Vec<(Set, Tool)>,
     rekord: rekord::Names,
@@ -103,7 +104,14 @@ impl Server {
         let catalog =
             sets.into_iter().flat_map(|(set, tools)| tools.into_iter().map(move |tool| (set, tool)));
         let catalog = catalog.filter(|(_, tool)| !options.disable.contains(&tool.half)).collect();
-        Self { options, tools, catalog, rekord: Default::default(), termless: Default::default() }
+        Self {
+            options,
+            tools,
+            queue: Queue::default(),
+            catalog,
+            rekord: Default::default(),
+            termless: Default::default(),
+        }
     }
 
     fn shut_down(&self) {
@@ -124,8 +132,8 @@ impl Server {
     }
 
     /// `None` if there is no such tool.
-    fn call(&self, name: &str, arguments: schema::Object, cancel: &Cancel) -> Option<Reply> {
-        let cx = Cx { server: self, tools: &self.tools, cancel };
+    fn call(&self, name: &str, arguments: schema::Object, ticket: &Ticket) -> Option<Reply> {
+        let cx = Cx { server: self, tools: &self.tools, ticket };
         let mut candidates: Vec<&(Set, Tool)> =
             self.catalog.iter().filter(|(_, tool)| tool.answers_to(name)).collect();
         if candidates.len() > 1 {
@@ -137,8 +145,9 @@ impl Server {
             candidates.retain(|(set, _)| *set == owner);
         }
         let (set, tool) = candidates.first()?;
-        if tool.half == Half::Memory {
-            self.tools.catch_up();
+        match tool.half {
+            Half::Memory => self.tools.catch_up(),
+            Half::Terminal => ticket.await_turn(),
         }
         Some(tool.call(&cx, arguments).unwrap_or_else(|error| self.refusal(*set, tool, &error)))
     }
@@ -198,12 +207,14 @@ impl ServerHandler for Handler {
             .caller
             .identify(|| agent_name(context.client_info().map(|client| client.name).as_deref()));
         let server = self.0.clone();
-        let cancel = Cancel::default();
+        // Calls get here in the order of their arrival, and from here on they race.
+        let ticket =
+            server.queue.ticket(server.catalog.iter().any(|(_, tool)| tool.sends_input_as(&request.name)));
         let mut work = tokio::task::spawn_blocking({
-            let cancel = cancel.clone();
+            let ticket = ticket.clone();
             move || {
                 server
-                    .call(&request.name, request.arguments.unwrap_or_default(), &cancel)
+                    .call(&request.name, request.arguments.unwrap_or_default(), &ticket)
                     .map_or_else(|| server.unknown(&request.name), Ok)
             }
         });
@@ -216,7 +227,7 @@ impl ServerHandler for Handler {
                     return reply.map(|reply| CallToolResponse::Complete(reply.0));
                 }
                 () = context.ct.cancelled() => {
-                    cancel.cancel();
+                    ticket.cancel();
                     return Err(ErrorData::internal_error("cancelled", None));
                 }
                 () = tokio::time::sleep(PROGRESS_EVERY), if token.is_some() => {

@@ -11,14 +11,14 @@ use serde::de::DeserializeOwned;
 
 use super::schema::{self, Object};
 use super::{Half, Server};
-use crate::session::Cancel;
+use crate::session::Ticket;
 use crate::tools::Toolbox;
 
 /// What a tool's function gets besides its arguments.
 pub struct Cx<'a> {
     pub server: &'a Server,
     pub tools: &'a Toolbox,
-    pub cancel: &'a Cancel,
+    pub ticket: &'a Ticket,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -129,6 +129,11 @@ impl Tool {
     pub fn answers_to(&self, name: &str) -> bool {
         self.name == name
             || self.name.split_once('.').is_some_and(|parts| Some(parts) == name.split_once('_'))
+    }
+
+    /// Whether a call of that name is this tool's, and starts a program or types into one.
+    pub fn sends_input_as(&self, name: &str) -> bool {
+        (self.half, self.effect) == (Half::Terminal, Effect::Runs) && self.answers_to(name)
     }
 
     pub fn call(&self, cx: &Cx, mut arguments: Object) -> Result<Reply> {

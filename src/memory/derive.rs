@@ -64,7 +64,7 @@ fn derive_session(db: &Db, key: SessionKey) -> Result<usize> {
     });
     for trace in &traces {
         summarize(&mut summary, &trace.body);
-        if let Some(observation) = trace.body.run.as_ref().and_then(|run| observe(run, trace)) {
+        if let Some(observation) = trace.body.local_run().and_then(|run| observe(run, trace)) {
             db.insert(
                 digest::within(&trace.global_id, ["check", &trace.global_id]),
                 trace.place(),
@@ -118,7 +118,7 @@ impl OpenEpisode {
         for file in &trace.body.files_modified {
             keep_latest(&mut episode.files_modified, file, 50);
         }
-        if let Some(run) = &trace.body.run {
+        if let Some(run) = trace.body.local_run() {
             keep_latest(&mut episode.commands, &excerpt::line(&run.command, 120), 10);
             episode.last_exit = run.exit.or(episode.last_exit);
         }
@@ -222,7 +222,7 @@ fn summarize(summary: &mut Summary, trace: &Trace) {
         summary.unanswered = false;
     }
     if let Some((run, exit)) =
-        trace.run.as_ref().and_then(|run| Some((run, run.exit?))).filter(|(run, _)| !only_looks(&run.command))
+        trace.local_run().and_then(|run| Some((run, run.exit?))).filter(|(run, _)| !only_looks(&run.command))
     {
         let command = excerpt::line(&run.command, 120);
         let (now, before) = if exit == 0 {

@@ -87,7 +87,7 @@ fn failed(run: &Run, output: &str) -> Option<i32> {
 impl Memory {
     /// Looks at the working tree if the command that has just ended makes that worthwhile.
     pub fn witness(&self, project: ProjectId, checkout: &Project, trace: &Trace) -> Result<Witness> {
-        let Some(run) = &trace.run else { return Ok(Witness::default()) };
+        let Some(run) = trace.local_run() else { return Ok(Witness::default()) };
         // Hooks may have spooled the failure that this command mends, or the fix for its error.
         if !self.spooled().is_empty() {
             let _ = Self::new(self.caller.clone(), Duration::ZERO).drain_spool(Instant::now() + SPOOL_TIME);
@@ -112,7 +112,7 @@ impl Memory {
         self.store.read(|db| {
             let trace: Record<Trace> = db.require(id)?;
             let output = trace.body.output();
-            let Some(run) = trace.body.run.as_ref().filter(|run| failed(run, &output).is_some()) else {
+            let Some(run) = trace.body.local_run().filter(|run| failed(run, &output).is_some()) else {
                 return Ok(None);
             };
             let known = db.select::<Observation>(
@@ -125,7 +125,7 @@ impl Memory {
 }
 
 pub(super) fn follow(db: &Db, trace: &Record<Trace>, workspace: &str, witness: &Witness) -> Result<()> {
-    let Some(run) = trace.body.run.as_ref().filter(|run| run.exit.is_some()) else { return Ok(()) };
+    let Some(run) = trace.body.local_run().filter(|run| run.exit.is_some()) else { return Ok(()) };
     let mut earlier: Vec<Record<Failure>> =
         db.select(Select::Key(trace.project, &run_key(run, workspace)), 10)?;
     earlier.retain(|failure| failure.at <= trace.at);
@@ -172,7 +172,7 @@ fn what_came_between(
     let mut between: Vec<Record<Trace>> =
         db.select(Select::Between(pass.project, failure.at - 1, pass.at), 200)?;
     between.retain(|other| (other.at, other.id) > (failure.at, *trace) && other.id != pass.id);
-    let runs = between.iter().rev().filter_map(|other| other.body.run.as_ref());
+    let runs = between.iter().rev().filter_map(|other| other.body.local_run());
     let acted =
         runs.filter(|run| run.exit.unwrap_or(0) == 0 && run.command != *command && !only_looks(&run.command));
     let mut commands: Vec<String> = acted.map(|run| excerpt::line(&run.command, 160)).collect();

@@ -1,14 +1,16 @@
 //! Reads the log: any line by number, without going through the ones before.
 
+use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::fs;
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 
-use super::Tail;
 use super::segments::LOG;
+use super::{Tail, invisible};
 use crate::excerpt;
 
-/// A longer line is shown as its two ends, unless it is asked for alone.
+/// A longer line is shown as its two ends, unless all fits.
 const LINE_BYTES: usize = 2000;
 
 pub struct Log {
@@ -23,6 +25,8 @@ pub struct Excerpt {
     pub text: String,
     /// The lines that did not fit.
     pub left_out: Option<Range<u64>>,
+    /// On a difference between its lines that cannot be seen.
+    pub remark: Option<&'static str>,
 }
 
 impl Log {
@@ -85,18 +89,22 @@ impl Log {
         let mut chunks = self.chunks(range);
         chunks
             .try_for_each(|(first, text)| {
-                (first..).zip(text.lines()).try_for_each(|(n, line)| visit(n, line))
+                (first..).zip(text.split_terminator('\n')).try_for_each(|(n, line)| visit(n, line))
             })
             .break_value()
     }
 
     /// As many lines from the start of `range` as fit `budget` bytes.
     pub fn start(&self, range: Range<u64>, budget: usize) -> Excerpt {
+        let whole = self.start_with(range.clone(), budget, budget);
+        if whole.left_out.is_none() { whole } else { self.start_with(range, budget, LINE_BYTES.min(budget)) }
+    }
+
+    /// A line is cut to `longest` bytes.
+    fn start_with(&self, range: Range<u64>, budget: usize, longest: usize) -> Excerpt {
         let range = range.start.max(1)..range.end.min(self.range().end);
         let mut text = String::new();
         let mut next = range.start;
-        let longest =
-            if range.end.saturating_sub(range.start) == 1 { budget } else { LINE_BYTES.min(budget) };
         let stopped = self.each(range.clone(), |number, line| {
             let line = dropped(next..number) + &self.shown(number, line, longest);
             if text.len() + line.len() > budget && !text.is_empty() {
@@ -109,7 +117,14 @@ impl Log {
         if stopped.is_none() {
             text += &dropped(next..range.end);
         }
-        Excerpt { text, left_out: stopped }
+        self.excerpt(text, stopped)
+    }
+
+    fn excerpt(&self, text: String, left_out: Option<Range<u64>>) -> Excerpt {
+        let (text, remark) = invisible::reveal(text, |line| {
+            line.split_once(": ").filter(|_| self.numbered).map_or(line, |(_, bare)| bare)
+        });
+        Excerpt { text, left_out, remark }
     }
 
     /// As many lines from the end of `range` as fit `budget` bytes.
@@ -119,7 +134,7 @@ impl Log {
         let mut first = range.end.min(self.range().end);
         'chunks: for (start, text) in self.chunks(range.clone()).rev() {
             let count = memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
-            for (number, line) in (start..start + count).rev().zip(text.lines().rev()) {
+            for (number, line) in (start..start + count).rev().zip(text.split_terminator('\n').rev()) {
                 let line = self.shown(number, line, LINE_BYTES.min(budget / 2)) + &dropped(number + 1..first);
                 used += line.len();
                 if used > budget {
@@ -129,10 +144,10 @@ impl Log {
                 first = number;
             }
         }
-        Excerpt {
-            text: lines.into_iter().rev().collect(),
-            left_out: Some(range.start..first).filter(|range| !range.is_empty()),
-        }
+        self.excerpt(
+            lines.into_iter().rev().collect(),
+            Some(range.start..first).filter(|range| !range.is_empty()),
+        )
     }
 
     /// All of `range` if it fits, else its start and its end around the note that `gap` writes.
@@ -144,36 +159,62 @@ impl Log {
         let start = self.start(range, budget / 3);
         let end = self.end(start.left_out.unwrap_or_default(), budget.saturating_sub(start.text.len()));
         let note = end.left_out.as_ref().map(|lines| gap(lines) + "\n").unwrap_or_default();
-        Excerpt { text: start.text + &note + &end.text, left_out: end.left_out }
+        Excerpt {
+            text: start.text + &note + &end.text,
+            left_out: end.left_out,
+            remark: start.remark.or(end.remark),
+        }
     }
 
-    /// The numbered lines of `range` that match, and how many there are in all.
-    pub fn grep(&self, range: Range<u64>, pattern: &regex::Regex, budget: usize) -> (Excerpt, usize) {
+    /// The numbered lines of `range` that match, and how many there are in all. Each comes with the
+    /// `context` lines on either side, whose numbers end in a dash.
+    pub fn grep(
+        &self,
+        range: Range<u64>,
+        pattern: &regex::Regex,
+        context: usize,
+        budget: usize,
+    ) -> (Excerpt, usize) {
         let mut found = Excerpt::default();
         let mut count = 0;
-        for (first, text) in self.chunks(range.clone()).filter(|(_, text)| pattern.is_match(text)) {
+        let end = range.end.min(self.range().end);
+        let mut add = |number: u64, lines: String| {
+            if found.left_out.is_none() && found.text.len() + lines.len() <= budget {
+                found.text += &lines;
+            } else {
+                found.left_out.get_or_insert(number..end);
+            }
+        };
+        let beside = |number: u64, line: &str| {
+            format!("{number}- {}\n", excerpt::head(line, LINE_BYTES.min(budget / 8)))
+        };
+
+        let mut carried: Vec<(u64, String)> = Vec::new();
+        let mut after = 0;
+        for (first, text) in self.chunks(range) {
+            let has_hits = pattern.is_match(&text);
+            if !has_hits && context == 0 {
+                continue;
+            }
+            let mut before: VecDeque<(u64, Cow<str>)> =
+                carried.drain(..).map(|(n, line)| (n, line.into())).collect();
             for (number, line) in (first..).zip(text.lines()) {
-                let Some(hit) = pattern.find(line) else { continue };
-                count += 1;
-                if found.left_out.is_some() {
-                    continue;
-                }
-                let from = if line.len() > LINE_BYTES {
-                    line.floor_char_boundary(hit.start().saturating_sub(200))
-                } else {
-                    0
-                };
-                let line = format!(
-                    "{number}: {}{}\n",
-                    if from > 0 { "…" } else { "" },
-                    excerpt::head(&line[from..], LINE_BYTES)
-                );
-                if found.text.len() + line.len() > budget {
-                    found.left_out = Some(number..range.end.min(self.range().end));
-                } else {
-                    found.text += &line;
+                if let Some(hit) = has_hits.then(|| pattern.find(line)).flatten() {
+                    count += 1;
+                    let above: String =
+                        before.drain(..).map(|(number, line)| beside(number, &line)).collect();
+                    let hit = around(line, hit.start(), LINE_BYTES.min(budget / 2));
+                    add(number, format!("{}{number}: {hit}\n", last_lines(&above, budget / 3)));
+                    after = context;
+                } else if after > 0 {
+                    after -= 1;
+                    add(number, beside(number, line));
+                } else if context > 0 {
+                    before.drain(..usize::from(before.len() == context));
+                    before.push_back((number, line.into()));
                 }
             }
+            carried = before.into_iter().map(|(number, line)| (number, line.into_owned())).collect();
         }
         (found, count)
     }
@@ -193,4 +234,19 @@ fn dropped(lines: Range<u64>) -> String {
         lines.start,
         lines.end - 1
     )
+}
+
+/// At most `max` bytes of a line, from a little before `at` if it is longer.
+fn around(line: &str, at: usize, max: usize) -> String {
+    let from = if line.len() > max { line.floor_char_boundary(at.saturating_sub(max / 10)) } else { 0 };
+    format!("{}{}", if from > 0 { "…" } else { "" }, excerpt::head(&line[from..], max))
+}
+
+/// The whole lines within the last `max` bytes.
+fn last_lines(text: &str, max: usize) -> &str {
+    if text.len() <= max {
+        text
+    } else {
+        excerpt::tail(text, max).split_once('\n').map_or("", |(_, rest)| rest)
+    }
 }

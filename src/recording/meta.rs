@@ -200,6 +200,9 @@ pub struct Command {
     pub branch: Option<String>,
     #[serde(default)]
     pub commit: Option<String>,
+    /// The machine that it ran on, if that was another. `cwd` is then a folder there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
 }
 
 impl Command {

@@ -4,6 +4,7 @@ pub mod cast;
 mod frames;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod invisible;
 mod log;
 mod meta;
 mod recorder;
@@ -18,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 pub use frames::{Cutter, Frame, Pace};
-pub use log::Log;
+pub use log::{Excerpt, Log};
 pub use meta::{Backend, Command, End, Exit, Fresh, Meta, SessionId, ShellKind};
 pub use recorder::Recorder;
 pub use replay::{Events, Replay};
@@ -32,6 +33,8 @@ use crate::{files, text_file};
 
 /// A synchronized update that takes longer is shown as it is.
 pub const SYNC_LIMIT_MS: u64 = 1000;
+/// Where a host says what went wrong with it, if anything did.
+pub const FAULT_LOG: &str = "host.log";
 
 #[derive(Clone, Debug)]
 pub struct Recording {
@@ -54,6 +57,10 @@ impl Recording {
 
     fn commands_path(&self) -> PathBuf {
         self.dir.join("commands.jsonl")
+    }
+
+    pub fn fault_log(&self) -> Option<PathBuf> {
+        Some(self.dir.join(FAULT_LOG)).filter(|path| path.exists())
     }
 
     fn screen_path(&self) -> PathBuf {

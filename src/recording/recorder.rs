@@ -81,9 +81,13 @@ impl Recorder {
         });
     }
 
-    /// Records framed `text`, which `terminal` has already taken.
-    pub fn output(&mut self, at_ms: u64, text: &str, terminal: &Terminal) {
+    /// Records framed `text`.
+    pub fn output(&mut self, at_ms: u64, text: &str) {
         self.mask(at_ms, |masker, redactor, out| masker.feed(redactor, text, out));
+    }
+
+    /// Writes out what has piled up, or goes on in a new file. `terminal` has taken just what is recorded.
+    pub fn keep_pace(&mut self, at_ms: u64, terminal: &Terminal) {
         // A keyframe shows all output so far, so none may still be held back.
         if self.cast.is_full() && !self.masker.is_holding() && self.failure.is_none() {
             let keyframe =
@@ -190,7 +194,7 @@ impl Recorder {
             self.event(at_ms, &Data::Exit(status));
         }
         let screen = view::masked(terminal.screen(), terminal, &self.redactor, self.context);
-        let mut rest = terminal.open_lines().lines;
+        let mut rest = terminal.log_end();
         while rest.pop_if(|line| line.is_empty()).is_some() {}
         let first = terminal.first_open_line();
         self.lines(first, &rest.iter().flat_map(|line| [line, "\n"]).collect::<String>());

@@ -27,7 +27,11 @@ pub fn masked_after(above: &str, mut screen: Screen, redactor: &Redactor, mut co
 }
 
 pub fn tail(terminal: &Terminal, redactor: &Redactor, mut context: Context) -> Tail {
-    let text = terminal.open_lines().lines.join("\n");
-    let lines = redactor.lines(text.trim_end_matches('\n'), &mut context).lines().map(Into::into).collect();
+    let text = terminal.log_end().join("\n");
+    let lines = redactor
+        .lines(text.trim_end_matches('\n'), &mut context)
+        .split_terminator('\n')
+        .map(Into::into)
+        .collect();
     Tail { first: terminal.first_open_line(), lines }
 }

@@ -6,8 +6,9 @@ use anyhow::{Result, anyhow};
 use memchr::memmem::Finder;
 use regex::{Regex, RegexBuilder};
 
-use super::Wait;
+use super::protocol::{Spot, Wait};
 use crate::recording::{Fresh, Log};
+use crate::{digest, redact};
 
 pub struct Pattern {
     text: Option<Finder<'static>>,
@@ -15,11 +16,38 @@ pub struct Pattern {
     /// The last lines searched, for a pattern that spans lines.
     carried: Option<(u64, String)>,
     extra_lines: usize,
+    spent: Vec<Spot>,
+}
+
+/// The line in which a match ends.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Found {
+    pub line: u64,
+    pub text: String,
+}
+
+impl Found {
+    pub fn spot(&self) -> Spot {
+        let text = self.text.trim_end();
+        Spot { line: self.line, len: text.len(), digest: digest::of([text]) }
+    }
+}
+
+impl Spot {
+    /// Whether `line` still starts as it did. One that has been masked since cannot show that.
+    fn begins(&self, line: &str) -> bool {
+        line.get(..self.len).is_some_and(|start| digest::of([start]) == self.digest)
+            || line.contains(redact::PLACEHOLDER)
+    }
 }
 
 /// `^` and `$` match at every line.
 pub fn regex(source: &str) -> Result<Regex> {
-    RegexBuilder::new(source).multi_line(true).build().map_err(|error| anyhow!("bad regex: {error}"))
+    RegexBuilder::new(source)
+        .multi_line(true)
+        .crlf(true)
+        .build()
+        .map_err(|error| anyhow!("bad regex: {error}"))
 }
 
 impl Pattern {
@@ -36,6 +64,7 @@ impl Pattern {
             regex,
             carried: None,
             extra_lines,
+            spent: wait.spent.clone(),
         }))
     }
 
@@ -53,7 +82,7 @@ impl Pattern {
 
     /// The line of the first match that does not end within a `stale` start of a line.
     /// `first` is the number of the first line of `text`.
-    pub fn find(&self, first: u64, text: &str, stale: &[(u64, usize)]) -> Option<String> {
+    pub fn find(&self, first: u64, text: &str, stale: &[(u64, usize)]) -> Option<Found> {
         let joined;
         let (first, text) = match &self.carried {
             Some((start, lines)) if start + lines.matches('\n').count() as u64 == first => {
@@ -70,12 +99,38 @@ impl Pattern {
             let old = stale
                 .binary_search_by_key(&number, |(line, _)| *line)
                 .is_ok_and(|index| found.end - start <= stale[index].1);
-            (!old).then(|| text[start..].lines().next().unwrap_or_default().to_owned())
+            let line = text[start..].lines().next().unwrap_or_default();
+            let reach = text.get(start..found.end).map_or(0, |part| part.trim_end().len());
+            let spent = |spot: &Spot| spot.line == number && reach <= spot.len && spot.begins(line);
+            (!old && !self.spent.iter().any(spent)).then(|| Found { line: number, text: line.into() })
         })
     }
 
+    /// Lets the spent lines among these match again if they have changed, and so may come back as news.
+    pub fn renew(&mut self, first: u64, lines: &[String]) {
+        self.spent.retain(|spot| {
+            let line = spot.line.checked_sub(first).and_then(|index| lines.get(index as usize));
+            line.is_none_or(|line| spot.begins(line))
+        });
+    }
+
+    pub fn has_spent(&self) -> bool {
+        !self.spent.is_empty()
+    }
+
     /// As [`Self::find`], for final lines that come a batch at a time.
-    pub fn scan(&mut self, first: u64, text: &str, stale: &[(u64, usize)]) -> Option<String> {
+    pub fn scan(&mut self, first: u64, text: &str, stale: &[(u64, usize)]) -> Option<Found> {
+        // The log keeps the blanks at a line's end. The screen shows none, and a wait is for what is seen.
+        let trimmed: String;
+        let sees_line_ends =
+            self.extra_lines > 0 || self.regex.as_ref().is_some_and(|regex| regex.as_str().contains('$'));
+        let text = if sees_line_ends {
+            trimmed = text.lines().flat_map(|line| [line.trim_end_matches([' ', '\t']), "\n"]).collect();
+            &trimmed
+        } else {
+            text
+        };
+
         let found = self.find(first, text, stale);
         if self.extra_lines > 0 {
             let end = first + text.matches('\n').count() as u64;
@@ -86,7 +141,7 @@ impl Pattern {
         found
     }
 
-    pub fn scan_log(&mut self, log: &Log, fresh: &Fresh) -> Option<String> {
+    pub fn scan_log(&mut self, log: &Log, fresh: &Fresh) -> Option<Found> {
         log.chunks(fresh.from_line..log.range().end)
             .find_map(|(first, text)| self.scan(first, &text, &fresh.stale))
     }

@@ -2,6 +2,7 @@
 //!
 //! A host outlives upgrades, so fields may be added with defaults, and nothing may be renamed.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -13,6 +14,11 @@ use crate::terminal::{Mouse, Screen, Size};
 
 /// Raised only by a change that an older host would misread.
 pub const VERSION: u32 = 1;
+/// Raised by each addition that a client must do without on an older host. Those that do not tell theirs have 0.
+pub const REVISION: u32 = 1;
+/// How the refusal of a command starts when another one is running.
+pub const BUSY: &str = "the shell is still running";
+pub const RAW_FORBIDDEN: &str = "raw output is turned off by `allow_raw = false` in the config";
 
 /// What a new host reads on its standard input. Only this carries the command unredacted.
 #[derive(Serialize, Deserialize)]
@@ -22,7 +28,11 @@ pub struct Launch {
     pub socket: PathBuf,
     pub program: PathBuf,
     pub argv: Vec<String>,
+    /// In place of the host's own environment.
+    pub base_env: Option<Variables>,
     pub env: Vec<(String, String)>,
+    /// A person's own shell keeps its history, its `!` and its pagers.
+    pub personal: bool,
     pub nonce: String,
     pub redact: bool,
     pub patterns: Vec<String>,
@@ -57,6 +67,24 @@ pub enum Request {
     Release,
     /// Answered with a stream of [`Mirror`] lines.
     Mirror { raw: bool },
+    /// Answered with the shell's [`Environment`]. Since revision 1.
+    Environment,
+    /// Lets the session outlive its clients. Since revision 1.
+    Keep,
+}
+
+pub type Variables = BTreeMap<String, String>;
+
+/// Where a shell on this machine stood at its last prompt. It is unmasked, and is never stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Environment {
+    pub cwd: PathBuf,
+    /// `None` if the shell has not told.
+    pub exported: Option<Variables>,
+    /// What it had at its first prompt, and has no more.
+    pub unset: Vec<String>,
+    /// Something runs below the shell, if only in the background.
+    pub has_jobs: bool,
 }
 
 impl Request {
@@ -73,6 +101,10 @@ pub struct Call {
     pub input: Option<Input>,
     pub wait: Wait,
     pub raw: bool,
+    /// Where a command is to run. Since revision 1.
+    pub cwd: Option<PathBuf>,
+    /// The command is for a shell that the host cannot see, as behind `ssh`. Since revision 1.
+    pub nested: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -127,7 +159,20 @@ pub struct Wait {
     pub changed_after: Option<u64>,
     /// A question that the program asks ends a wait for text or exit, once.
     pub notice_questions: bool,
+    /// A program that has settled to wait for keys counts as asking.
+    pub notice_prompts: bool,
+    /// Lines that do not match again.
+    pub spent: Vec<Spot>,
     pub timeout_ms: u64,
+}
+
+/// A line as it stood when it matched.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spot {
+    /// Its number in the log, or its row on the alternate screen.
+    pub line: u64,
+    pub len: usize,
+    pub digest: String,
 }
 
 impl Wait {
@@ -164,6 +209,17 @@ pub struct Status {
     pub quiet_ms: u64,
     /// What has gone wrong, in words for the caller.
     pub notes: Vec<String>,
+    #[serde(default)]
+    pub revision: u32,
+    /// A call is waiting for its own command, or for the shell to take it.
+    #[serde(default)]
+    pub attended: bool,
+    /// Commands go to a shell inside the session's program.
+    #[serde(default)]
+    pub nested: bool,
+    /// The machine of that shell, if it is another.
+    #[serde(default)]
+    pub host: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -173,6 +229,8 @@ pub struct Outcome {
     pub reason: Option<Reason>,
     /// The line that matched.
     pub matched: Option<String>,
+    #[serde(default)]
+    pub matched_at: Option<Spot>,
     /// The command whose end this reports.
     pub finished: Option<Command>,
     /// Bytes of input written.

@@ -91,8 +91,25 @@ impl Engine {
 
     #[inline]
     pub fn advance(&mut self, bytes: &[u8]) {
-        self.parser.advance(&mut *self.term, bytes);
+        let mut fed = 0;
+        for tab in memchr::memchr_iter(b'\t', bytes) {
+            self.parser.advance(&mut *self.term, &bytes[std::mem::replace(&mut fed, tab + 1)..tab]);
+            self.tab();
+        }
+        self.parser.advance(&mut *self.term, &bytes[fed..]);
         self.drop_excess_marks();
+    }
+
+    /// At the right margin a tab moves nowhere, and would be lost to the log. There it wraps like any character.
+    fn tab(&mut self) {
+        let wraps = self.term.mode().contains(Mode::LINE_WRAP) && !self.alternate();
+        let column = self.next_column();
+        self.parser.advance(&mut *self.term, b"\t");
+        if wraps && column == self.term.columns() {
+            self.parser.advance(&mut *self.term, b"\t");
+        } else if wraps && column + 1 == self.term.columns() && self.term.grid.cursor_square().c() == '\t' {
+            self.term.grid.cursor.should_wrap = true;
+        }
     }
 
     /// The engine copies a cell's combining marks for each one that it adds, and has no limit to them.
@@ -239,7 +256,9 @@ impl Engine {
             match square.c() {
                 _ if matches!(square.wide(), Wide::Spacer | Wide::LeadingSpacer) => {}
                 '\t' => {
-                    let stop = ((col / TAB_STOP + 1) * TAB_STOP).min(squares.len());
+                    let last_column = self.term.columns() - 1;
+                    let stop =
+                        ((col / TAB_STOP + 1) * TAB_STOP).min(last_column).min(squares.len()).max(next);
                     let intact =
                         !self.alternate() && squares[next..stop].iter().all(|square| square.c() == '\0');
                     out.push(if intact { b'\t' } else { b' ' });

@@ -12,6 +12,7 @@ mod style;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use engine::Engine;
@@ -52,6 +53,17 @@ pub struct OpenLines {
     pub before_cursor: String,
 }
 
+impl OpenLines {
+    fn trimmed(mut self) -> Self {
+        for line in &mut self.lines {
+            line.truncate(line.trim_end_matches([' ', '\t']).len());
+        }
+        let last = self.lines.iter().rposition(|line| !line.is_empty()).unwrap_or(0);
+        self.lines.truncate(last.max(self.cursor_line) + 1);
+        self
+    }
+}
+
 /// An emulator that also renders the log: a line is final once it has left the main screen.
 pub struct Terminal {
     engine: Engine,
@@ -65,6 +77,10 @@ pub struct Terminal {
     /// The scroll region's parameters, which the engine keeps to itself.
     margins: String,
     just_homed: bool,
+    /// The last output was a carriage return, but for colours.
+    just_returned: bool,
+    /// The open lines that were printed with a carriage return of their own before the terminal's.
+    returned: BTreeSet<u64>,
     /// The engine has no spare rows.
     shrunk: bool,
 }
@@ -79,12 +95,30 @@ impl Terminal {
             hidden: None,
             margins: String::new(),
             just_homed: false,
+            just_returned: false,
+            returned: BTreeSet::new(),
             shrunk: false,
         }
     }
 
     /// Takes text from an [`ansi::Framer`].
     pub fn write(&mut self, text: &str) {
+        let bytes = text.as_bytes();
+        let carried = self.just_returned;
+        let ends_in_return =
+            |bytes: &[u8]| without_last_colours(bytes).last().map_or(carried, |last| *last == b'\r');
+        let mut fed = 0;
+        for at in memchr::memchr_iter(b'\r', bytes).filter(|at| ends_in_return(&bytes[..*at])) {
+            self.emulate(&text[std::mem::replace(&mut fed, at)..at]);
+            if self.hidden.is_none() {
+                self.returned.insert(self.cursor_line());
+            }
+        }
+        self.emulate(&text[fed..]);
+        self.just_returned = ends_in_return(bytes);
+    }
+
+    fn emulate(&mut self, text: &str) {
         if std::mem::take(&mut self.shrunk) {
             self.engine.reserve_rows();
         }
@@ -169,7 +203,7 @@ impl Terminal {
 
     fn switch_screen(&mut self, alternate: bool) {
         if alternate && self.hidden.is_none() {
-            self.hidden = Some((self.visible_lines(), self.screen()));
+            self.hidden = Some((self.printed_lines(), self.screen()));
             self.advance(b"\x1b[?1049h");
         } else if !alternate && self.hidden.take().is_some() {
             self.advance(b"\x1b[?1049l");
@@ -184,10 +218,12 @@ impl Terminal {
         for row in self.engine.history() {
             self.engine.write_row(row, &mut self.scrolled);
             if !self.engine.wraps(row) || self.scrolled.len() - self.complete > MAX_LINE {
-                trim_end(&mut self.scrolled);
+                self.final_lines += 1;
+                if self.returned.remove(&self.final_lines) && may_be_diff(&self.scrolled[self.complete..]) {
+                    self.scrolled.push(b'\r');
+                }
                 self.scrolled.push(b'\n');
                 self.complete = self.scrolled.len();
-                self.final_lines += 1;
             }
         }
         self.engine.clear_history();
@@ -207,13 +243,34 @@ impl Terminal {
         self.final_lines + 1
     }
 
-    /// The end of the log: the lines of the main screen, even while it is hidden.
+    /// The lines of the main screen as they are seen, even while it is hidden.
     pub fn open_lines(&self) -> OpenLines {
-        self.hidden.as_ref().map_or_else(|| self.visible_lines(), |(lines, _)| lines.clone())
+        self.main_lines().trimmed()
+    }
+
+    /// The same as the log gets them: with the blanks that were printed at their ends.
+    pub fn log_end(&self) -> Vec<String> {
+        let printed = self.main_lines();
+        let mut lines = printed.lines.clone();
+        lines.truncate(printed.trimmed().lines.len());
+        for (number, line) in (self.first_open_line()..).zip(&mut lines) {
+            if self.returned.contains(&number) && may_be_diff(line.as_bytes()) {
+                line.push('\r');
+            }
+        }
+        lines
+    }
+
+    fn main_lines(&self) -> OpenLines {
+        self.hidden.as_ref().map_or_else(|| self.printed_lines(), |(lines, _)| lines.clone())
     }
 
     /// The logical lines of whichever screen is showing.
     pub fn visible_lines(&self) -> OpenLines {
+        self.printed_lines().trimmed()
+    }
+
+    fn printed_lines(&self) -> OpenLines {
         let mut open = OpenLines::default();
         let mut line = self.line_above().as_bytes().to_vec();
         let cursor_row = i32::from(self.engine.cursor().row);
@@ -227,12 +284,9 @@ impl Terminal {
             }
             self.engine.write_row(row, &mut line);
             if !self.engine.wraps(row) || row + 1 == rows {
-                trim_end(&mut line);
                 open.lines.push(String::from_utf8(std::mem::take(&mut line)).unwrap_or_default());
             }
         }
-        let last = open.lines.iter().rposition(|line| !line.is_empty()).unwrap_or(0);
-        open.lines.truncate(last.max(open.cursor_line) + 1);
         open
     }
 
@@ -359,6 +413,16 @@ impl Terminal {
     }
 }
 
-fn trim_end(line: &mut Vec<u8>) {
-    while line.pop_if(|byte| matches!(byte, b' ' | b'\t')).is_some() {}
+/// Only there does the log keep a line's own carriage return, which may be all that has changed.
+fn may_be_diff(line: &[u8]) -> bool {
+    matches!(line.first(), Some(b'+' | b'-' | b'<' | b'>'))
+}
+
+fn without_last_colours(mut bytes: &[u8]) -> &[u8] {
+    while let Some(params) = bytes.strip_suffix(b"m") {
+        let start = params.iter().rposition(|byte| !matches!(byte, b'0'..=b';')).map_or(0, |last| last + 1);
+        let Some(before) = params[..start].strip_suffix(b"\x1b[") else { break };
+        bytes = before;
+    }
+    bytes
 }

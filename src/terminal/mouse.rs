@@ -6,7 +6,7 @@ use anyhow::{Context, Error, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Modes, Size};
+use super::{Key, Modes, Screen, Size};
 
 /// What the program wants to hear of, with the number of the mode that asks for it.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -34,35 +34,41 @@ pub enum Action {
 }
 
 /// Columns and rows count from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Mouse {
     #[serde(default)]
     action: Action,
-    #[serde(alias = "x")]
+    /// Text on screen to aim at, in place of col and row
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    text: Option<String>,
+    #[serde(default, alias = "x")]
     col: u16,
-    #[serde(alias = "y")]
+    #[serde(default, alias = "y")]
     row: u16,
     to_col: Option<u16>,
     to_row: Option<u16>,
     count: Option<u8>,
 }
 
-/// `click:10,5`, `drag:1,1,20,3` or `wheel_down:10,5`.
+/// `click:10,5`, `click:Save`, `drag:1,1,20,3` or `wheel_down:10,5`.
 impl FromStr for Mouse {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
         const FORM: &str =
-            "write a mouse action as click:COL,ROW, wheel_down:COL,ROW or drag:COL,ROW,COL,ROW";
+            "write a mouse action as click:COL,ROW, click:TEXT, wheel_down:COL,ROW or drag:COL,ROW,COL,ROW";
         let (action, cells) = text.split_once([':', ' ']).context(FORM)?;
         let action = serde_json::from_value(action.replace('-', "_").into())?;
+        if cells.contains(|c: char| !c.is_ascii_digit() && !", -".contains(c)) {
+            return Ok(Self { action, text: Some(cells.into()), ..Self::default() });
+        }
         let numbers: Vec<u16> =
             cells.split(',').map(|n| n.trim().parse()).collect::<Result<_, _>>().context(FORM)?;
         match numbers[..] {
-            [col, row] => Ok(Self { action, col, row, to_col: None, to_row: None, count: None }),
+            [col, row] => Ok(Self { action, col, row, ..Self::default() }),
             [col, row, to_col, to_row] => {
-                Ok(Self { action, col, row, to_col: Some(to_col), to_row: Some(to_row), count: None })
+                Ok(Self { action, col, row, to_col: Some(to_col), to_row: Some(to_row), ..Self::default() })
             }
             _ => bail!(FORM),
         }
@@ -75,6 +81,36 @@ const NO_BUTTON: u16 = 3;
 impl Mouse {
     pub fn is_nowhere(&self) -> bool {
         (self.col, self.row) == (0, 0)
+    }
+
+    pub fn aims_at_text(&self) -> bool {
+        self.text.is_some()
+    }
+
+    /// The same action on the middle of its text. A row and a column narrow the search for that.
+    pub fn placed(mut self, screen: &Screen) -> Result<Self> {
+        let Some(text) = self.text.take() else { return Ok(self) };
+        let mut places = screen.find(&text);
+        places.retain(|(row, cols)| {
+            [0, row + 1].contains(&self.row) && (self.col == 0 || cols.contains(&(self.col - 1)))
+        });
+
+        let middle =
+            |(row, cols): &(u16, std::ops::Range<u16>)| (cols.start.midpoint(cols.end - 1) + 1, row + 1);
+        match &places[..] {
+            [] => bail!("{text:?} is not on the screen. Nothing was sent"),
+            [place] => (self.col, self.row) = middle(place),
+            _ => {
+                let listed =
+                    places.iter().take(8).map(middle).map(|(col, row)| format!("row {row} col {col}"));
+                let listed = listed.collect::<Vec<_>>().join(", ");
+                bail!(
+                    "{text:?} is on the screen {} times ({listed}); add the row or col. Nothing was sent",
+                    places.len()
+                )
+            }
+        }
+        Ok(self)
     }
 
     pub fn encode(&self, modes: &Modes, size: Size) -> Result<Vec<u8>> {

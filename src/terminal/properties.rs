@@ -74,7 +74,7 @@ proptest! {
             prop_assert!(screen.rows.len() == usize::from(size.rows) && screen.cursor.row < size.rows && screen.cursor.col < size.cols);
             prop_assert!(open.cursor_line < open.lines.len());
             let text = [screen.lines().concat(), open.lines.concat(), fed.log.clone()].concat();
-            prop_assert!(!text.contains(|c: char| c.is_control() && c != '\n' && c != '\t'), "{text:?}");
+            prop_assert!(!text.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t' | '\r')), "{text:?}");
             Terminal::new(size).write(&fed.terminal.keyframe(|screen| screen));
         }
     }

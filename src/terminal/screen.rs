@@ -121,28 +121,32 @@ impl Row {
         self.runs.iter().map(|run| run.text.as_str()).collect()
     }
 
-    /// The background colours that are set, and about how many cells have each.
-    pub fn backgrounds(&self) -> impl Iterator<Item = (super::Color, usize)> {
-        self.runs.iter().filter_map(|run| Some((run.style.bg?, run.text.chars().count())))
+    /// The stretches of cells that have one `key`, as that, their columns and their text.
+    pub fn stretches<K: PartialEq>(&self, key: impl Fn(&Style) -> K) -> Vec<(K, Range<u16>, String)> {
+        let mut stretches: Vec<(K, Range<u16>, String)> = Vec::new();
+        for cell in self.cells() {
+            let (key, end) = (key(&cell.style), cell.col + u16::from(cell.width));
+            match stretches.last_mut() {
+                Some((last, cols, text)) if *last == key => {
+                    cols.end = end;
+                    text.push_str(cell.text);
+                }
+                _ => stretches.push((key, cell.col..end, cell.text.into())),
+            }
+        }
+        stretches
     }
 
     /// The stretches of cells for which `test` holds, as columns and text.
     pub fn spans(&self, test: impl Fn(&Style) -> bool) -> Vec<(Range<u16>, String)> {
-        let mut spans: Vec<(Range<u16>, String)> = Vec::new();
         if !self.runs.iter().any(|run| test(&run.style)) {
-            return spans;
+            return Vec::new();
         }
-        for cell in self.cells().filter(|cell| test(&cell.style)) {
-            let end = cell.col + u16::from(cell.width);
-            match spans.last_mut() {
-                Some((cols, text)) if cols.end == cell.col => {
-                    cols.end = end;
-                    text.push_str(cell.text);
-                }
-                _ => spans.push((cell.col..end, cell.text.into())),
-            }
-        }
-        spans
+        self.stretches(test)
+            .into_iter()
+            .filter(|(holds, ..)| *holds)
+            .map(|(_, cols, text)| (cols, text))
+            .collect()
     }
 }
 
@@ -171,6 +175,27 @@ impl Screen {
     /// The rows as text, without the empty ones at the bottom.
     pub fn text(&self) -> String {
         self.lines().join("\n").trim_end().into()
+    }
+
+    /// The row and the columns of each place where `text` stands.
+    pub fn find(&self, text: &str) -> Vec<(u16, Range<u16>)> {
+        let mut places = Vec::new();
+        for (number, row) in (0..).zip(&self.rows) {
+            let line = row.padded_text();
+            let cell_at = |offset: usize| {
+                let mut end = 0;
+                row.cells().find(|cell| {
+                    end += cell.text.len();
+                    end > offset
+                })
+            };
+            for (start, found) in line.match_indices(text).filter(|(_, found)| !found.is_empty()) {
+                let ends = cell_at(start).zip(cell_at(start + found.len() - 1));
+                places
+                    .extend(ends.map(|(first, last)| (number, first.col..last.col + u16::from(last.width))));
+            }
+        }
+        places
     }
 
     /// Covers what `find` picks out of the logical lines, one character of `cover` to a column.

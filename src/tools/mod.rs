@@ -2,41 +2,47 @@
 //!
 //! A result's `Display` is the text that an agent reads; its `Serialize` is the CLI's `--json`.
 
+mod edition;
+mod emphasis;
 mod frames;
+mod imitation;
 mod list;
 mod memory;
+mod news;
 mod picture;
 mod read;
 mod report;
 mod screen_text;
+mod shells;
 mod status_line;
 mod task;
 mod terminal;
+mod terminal_args;
 mod tracing;
+mod visits;
 mod work;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use edition::Defaults;
+pub use edition::Edition;
 pub use list::{ListArgs, Listed, Listing};
 pub use memory::{FeedbackArgs, RecallArgs, RememberArgs};
-use parking_lot::Mutex;
 pub use picture::{ImageFormat, Shot, Subject, draw};
 pub use read::{ReadArgs, View};
 pub use report::{Report, State};
+use shells::Shells;
 pub use task::{Action, TaskArgs, TaskResult};
-pub use terminal::{ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, WaitArgs};
+pub use terminal_args::{Display, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, WaitArgs};
 pub use tracing::Tracing;
+use visits::Visits;
 pub use work::{CheckpointArgs, HandoffArgs, ResumeArgs};
 
 use crate::caller::Caller;
-use crate::digest;
 use crate::memory::Memory;
-use crate::recording::SessionId;
-use crate::session::{Reason, Sessions};
-use crate::terminal::Screen;
+use crate::session::Sessions;
 use crate::work::Work;
 
 /// How long a call spends on what hooks and terminals have left to be stored.
@@ -51,10 +57,9 @@ pub struct Toolbox {
     pub runs_programs: bool,
     /// A person has no client that abandons a long call, and no other agent at their side.
     serves_person: bool,
-    /// The name of this client's own shell.
-    shell: String,
-    /// How the last call on each session ended, if it was a wait.
-    waited: Mutex<HashMap<SessionId, (Option<Reason>, Screen)>>,
+    defaults: Defaults,
+    shells: Shells,
+    visits: Visits,
 }
 
 impl Toolbox {
@@ -63,14 +68,14 @@ impl Toolbox {
         Self::new(Sessions::for_command(caller.clone()), caller, true)
     }
 
-    pub fn for_server(caller: Caller, root: Option<PathBuf>) -> Self {
+    pub fn for_server(caller: Caller, root: Option<PathBuf>, edition: Edition) -> Self {
         let caller = Arc::new(caller);
-        Self::new(Sessions::for_server(caller.clone(), root), caller, false)
+        let sessions = Sessions::for_server(caller.clone(), root);
+        Self { defaults: edition.defaults(), ..Self::new(sessions, caller, false) }
     }
 
     fn new(sessions: Sessions, caller: Arc<Caller>, serves_person: bool) -> Self {
         let memory = Memory::new(caller.clone(), crate::memory::PATIENCE);
-        let shell = format!("shell-{}", digest::random(6));
         Self {
             caller,
             sessions,
@@ -78,8 +83,9 @@ impl Toolbox {
             keeps_evidence: true,
             runs_programs: true,
             serves_person,
-            shell,
-            waited: Mutex::default(),
+            defaults: Edition::default().defaults(),
+            shells: Shells::new(),
+            visits: Visits::default(),
         }
     }
 

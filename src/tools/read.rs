@@ -2,15 +2,17 @@
 
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::report::BODY_BYTES;
+use super::report::body_bytes;
 use super::status_line::StatusLine;
 use super::{Report, Toolbox, frames, given};
+use crate::memory::model::Trace;
 use crate::recording::{Command, Log, Tail};
 use crate::session::{self, Outcome, Session};
+use crate::store::{Id, Kind};
 use crate::terminal::Terminal;
 use crate::{clock, excerpt, limits};
 
@@ -27,16 +29,23 @@ pub enum View {
 #[serde(deny_unknown_fields)]
 pub struct ReadArgs {
     pub session: Option<String>,
+    /// Or one command's output, as trace:412
+    #[serde(alias = "id")]
+    pub trace: Option<String>,
     /// Default: screen, or log with grep, from or to
     pub view: Option<View>,
     /// Regex; only what matches
     pub grep: Option<String>,
+    /// Lines around each match
+    pub context: Option<usize>,
     /// First line, row, command or frame, from 1; negative counts from the end
     pub from: Option<i64>,
     pub to: Option<i64>,
     /// Do not mask secrets; live sessions only
     #[serde(default)]
     pub raw: bool,
+    /// In tokens
+    pub budget: Option<usize>,
 }
 
 impl ReadArgs {
@@ -49,6 +58,16 @@ impl ReadArgs {
         ensure!(from <= count.max(1), "from={from} is past the end: there are {count} {what}");
         ensure!(from <= to || count == 0, "from={from} comes after to={to}");
         Ok(from..to.min(count) + 1)
+    }
+
+    fn has_range(&self) -> bool {
+        given(self.from).or(given(self.to)).is_some()
+    }
+
+    /// The trace that it names, which it may do in place of a session.
+    fn trace(&self) -> Option<&str> {
+        let is_trace = |name: &&str| name.parse::<Id>().is_ok_and(|id| id.kind == Kind::Trace);
+        self.trace.as_deref().or(self.session.as_deref().filter(is_trace))
     }
 }
 
@@ -66,31 +85,46 @@ impl Toolbox {
     }
 
     fn read_view(&self, args: ReadArgs) -> Result<Report> {
-        let session = self.session(args.session.as_deref())?;
+        let budget = body_bytes(args.budget)?;
+        let context = args.context.unwrap_or(0);
+        ensure!(
+            context <= limits::CONTEXT_LINES,
+            "context is over the limit of {} lines",
+            limits::CONTEXT_LINES
+        );
         let pattern = args.grep.as_deref().map(session::regex).transpose()?;
+        if let Some(trace) = args.trace() {
+            return self.read_trace(trace, &args, pattern.as_ref(), budget);
+        }
+
+        let session = self.session(args.session.as_deref())?;
         let outcome = Outcome { finished: None, ..session.view(args.raw)? };
-        let mut report = Report::new(&session, &outcome);
-        let narrowed = pattern.is_some() || given(args.from).or(given(args.to)).is_some();
+        let report = Report::new(&session, &outcome).within(budget);
+        let narrowed = pattern.is_some() || args.has_range();
         match args.view.unwrap_or(if narrowed { View::Log } else { View::Screen }) {
             View::Screen => {
                 let rows = args.range(outcome.screen.size.rows.into(), "rows")?;
+                if !narrowed && !args.raw {
+                    self.visits.show(&session, &outcome);
+                }
                 let Some(pattern) = pattern else {
                     return Ok(report.with_rows(&outcome.screen, rows.start as usize..rows.end as usize));
                 };
                 let rows_as_log =
                     Log::new(&session.recording.dir, Tail { first: 1, lines: outcome.screen.lines() });
-                report.output = Some(rows_as_log.grep(rows, &pattern, BODY_BYTES).0.text);
-                Ok(report)
+                Ok(report.with_excerpt(rows_as_log.grep(rows, &pattern, context, budget).0))
             }
             View::Log if args.raw && outcome.status.exit.is_none() => {
                 let report = report.note("raw lines count from the start of the last 1 MiB of output");
-                read_log(report, raw_log(&session, &outcome)?, &args, pattern.as_ref())
+                read_log(report, raw_log(&session, &outcome)?, None, &args, pattern.as_ref())
             }
-            View::Log => read_log(report, session.log(&outcome), &args, pattern.as_ref()),
+            View::Log => read_log(report, session.log(&outcome), None, &args, pattern.as_ref()),
             View::Commands => {
-                let commands: Vec<Command> =
+                let mut commands: Vec<Command> =
                     session.recording.commands().into_iter().chain(outcome.status.running).collect();
-                let range = args.range(commands.len() as u64, "commands")?;
+                // One that starts a shell ends after those inside it.
+                commands.sort_by_key(|command| command.number);
+                let range = args.range(commands.last().map_or(0, |last| last.number.into()), "commands")?;
                 let wanted = |command: &&Command| {
                     range.contains(&command.number.into())
                         && pattern.as_ref().is_none_or(|pattern| pattern.is_match(&command.text))
@@ -104,33 +138,77 @@ impl Toolbox {
             View::Frames => frames::read(report, &session.source()?, &args, pattern.as_ref()),
         }
     }
+
+    /// The lines of the log that one command printed, under their numbers there.
+    fn read_trace(
+        &self,
+        reference: &str,
+        args: &ReadArgs,
+        pattern: Option<&regex::Regex>,
+        budget: usize,
+    ) -> Result<Report> {
+        ensure!(self.keeps_evidence, "a trace is in memory, and this server's memory tools are disabled");
+        ensure!(
+            !args.raw && args.view.is_none_or(|view| view == View::Log),
+            "a trace is read as masked lines of the log"
+        );
+        let id = self.memory.id_of(reference, Kind::Trace)?;
+        let run = self.memory.require::<Trace>(id)?.body.run;
+        let recorded = run.and_then(|run| {
+            let moment = run.recording?;
+            Some((self.sessions.open(&moment.session).ok()?, moment.lines, run.exit, run.host))
+        });
+        let (session, lines, exit, host) = recorded
+            .with_context(|| format!("{id} has no recording; recall id={id} shows what was kept of it"))?;
+
+        let outcome = session.view(false)?;
+        let report = Report::new(&session, &outcome).within(budget);
+        let report =
+            Report { trace: Some(id), reason: None, exit, signal: None, host, input_hidden: false, ..report };
+        read_log(report, session.log(&outcome), Some(lines), args, pattern)
+    }
 }
 
-fn read_log(mut report: Report, log: Log, args: &ReadArgs, pattern: Option<&regex::Regex>) -> Result<Report> {
+/// `part` narrows the log to one command's lines.
+fn read_log(
+    mut report: Report,
+    log: Log,
+    part: Option<Range<u64>>,
+    args: &ReadArgs,
+    pattern: Option<&regex::Regex>,
+) -> Result<Report> {
     let log = log.numbered();
-    let total = log.range().end - 1;
-    let range = args.range(total, "lines")?;
+    let whole = part.clone().unwrap_or(log.range());
+    let asked = args.range(whole.end.saturating_sub(1), "lines")?;
+    let extent = match part {
+        Some(part) if part.is_empty() => "its output, which is empty".into(),
+        Some(part) => format!("its output, which is lines {}-{} of the log", part.start, part.end - 1),
+        None => "the log".to_owned(),
+    };
+    ensure!(whole.is_empty() || asked.end > whole.start, "those lines come before {extent}");
+
+    let range = asked.start.max(whole.start)..asked.end;
+    let total = whole.end.saturating_sub(whole.start) as usize;
     let (excerpt, note) = match pattern {
         Some(pattern) => {
-            let (found, count) = log.grep(range, pattern, BODY_BYTES);
+            let (found, count) = log.grep(range, pattern, args.context.unwrap_or(0), report.budget);
             (found, format!("{} of {total}", excerpt::count(count, "matching line")))
         }
-        None if given(args.from).or(given(args.to)).is_some() => {
-            (log.start(range, BODY_BYTES), excerpt::count(total as usize, "line"))
-        }
+        None if args.has_range() => (log.start(range, report.budget), excerpt::count(total, "line")),
         None => {
             let gap = |lines: &Range<u64>| {
                 format!("[lines {}-{} left out; ask with from, to or grep]", lines.start, lines.end - 1)
             };
-            report.output = Some(log.ends(range, BODY_BYTES, gap).text);
-            return Ok(report);
+            let excerpt = log.ends(range, report.budget, gap);
+            return Ok(report.with_excerpt(excerpt));
         }
     };
-    report.output = Some(excerpt.text);
-    let rest = excerpt
-        .left_out
+
+    let rest = excerpt.left_out.as_ref();
+    let rest = rest
         .map(|lines| format!("; lines {0}-{1} left out, go on with from={0}", lines.start, lines.end - 1));
-    Ok(report.note(format!("{note} in the log{}", rest.unwrap_or_default())))
+    report.notes.push(format!("{note} in {extent}{}", rest.unwrap_or_default()));
+    Ok(report.with_excerpt(excerpt))
 }
 
 /// The unmasked output that the host still has, as lines.
@@ -140,7 +218,7 @@ fn raw_log(session: &Session, outcome: &Outcome) -> Result<Log> {
     terminal
         .write(&crate::ansi::Framer::default().text(session.output(limits::RAW_WINDOW, true)?.as_bytes()));
     terminal.take_final_lines(|_, text| lines.extend(text.lines().map(String::from)));
-    lines.extend(terminal.open_lines().lines);
+    lines.extend(terminal.log_end());
     while lines.pop_if(|line| line.is_empty()).is_some() {}
     Ok(Log::new(&session.recording.dir, Tail { first: 1, lines }))
 }
@@ -149,11 +227,11 @@ fn raw_log(session: &Session, outcome: &Outcome) -> Result<Log> {
 pub(super) fn page(mut report: Report, entries: impl Iterator<Item = (u64, String)>, what: &str) -> Report {
     let mut text = String::new();
     for (number, entry) in entries {
-        if text.len() + entry.len() > BODY_BYTES && !text.is_empty() {
+        if text.len() + entry.len() > report.budget && !text.is_empty() {
             report = report.note(format!("more {what} left out; go on with from={number}"));
             break;
         }
-        text += &excerpt::head(&entry, BODY_BYTES);
+        text += &excerpt::head(&entry, report.budget);
         text.push('\n');
     }
     report.output = Some(text);
@@ -174,5 +252,6 @@ fn describe(command: &Command) -> String {
             )
             .with("took", clock::duration(command.end_ms.saturating_sub(command.start_ms))),
     };
+    let line = line.maybe("host", command.host.as_ref());
     format!("{line} at_ms={} $ {}", command.start_ms, excerpt::line(&command.text, 300))
 }

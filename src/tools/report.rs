@@ -3,11 +3,14 @@
 use std::fmt;
 use std::ops::Range;
 
+use anyhow::Result;
 use serde::Serialize;
 
+use super::imitation;
+use super::memory::budget_bytes;
 use super::screen_text::ScreenText;
 use super::status_line::StatusLine;
-use crate::recording::{Command, Exit, Log, SessionId};
+use crate::recording::{Command, Excerpt, Exit, Log, SessionId};
 use crate::session::{Outcome, Reason, Session, Status};
 use crate::store::{Id, Record};
 use crate::terminal::Screen;
@@ -16,6 +19,11 @@ use crate::{clock, excerpt, limits};
 
 /// What is left of a result for its body, after the status line and the notes.
 pub const BODY_BYTES: usize = limits::RESULT_BYTES - 2000;
+
+/// The same for a `budget` in tokens.
+pub fn body_bytes(budget: Option<usize>) -> Result<usize> {
+    budget_bytes(budget).map(|bytes| bytes - (bytes / 5).clamp(220, limits::RESULT_BYTES - BODY_BYTES))
+}
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -31,12 +39,24 @@ pub struct Report {
     pub input_hidden: bool,
     /// The command that the shell is running.
     pub running: Option<String>,
+    /// The machine that the command ran on, if that was another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     pub trace: Option<Id>,
     pub matched: Option<String>,
     /// A command's output, or the lines that were asked for.
     pub output: Option<String>,
     pub screen: Option<ScreenText>,
     pub notes: Vec<String>,
+    /// The bytes that the body may take.
+    #[serde(skip)]
+    pub budget: usize,
+    /// The line of the output that stands for those left out.
+    #[serde(skip)]
+    pub gap: Option<String>,
+    /// It leaves out the remarks that only repeat the status line or the body.
+    #[serde(skip)]
+    pub is_terse: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
@@ -69,23 +89,41 @@ impl Report {
             status: exit.and_then(Exit::status),
             input_hidden: status.hidden_input,
             running: status.running.as_ref().map(|command| excerpt::line(&command.text, 80)),
+            host: outcome.finished.as_ref().map_or(&status.host, |command| &command.host).clone(),
             trace: None,
             matched: outcome.matched.clone(),
             output: None,
             screen: None,
             notes: status.notes.clone(),
+            budget: BODY_BYTES,
+            gap: None,
+            is_terse: false,
         }
     }
 
-    pub fn with_output(mut self, log: &Log, command: &Command) -> Self {
+    pub fn within(self, budget: usize) -> Self {
+        Self { budget, ..self }
+    }
+
+    pub fn with_output(self, log: &Log, command: &Command) -> Self {
+        self.with_lines(log, command.lines.clone())
+    }
+
+    pub fn with_lines(mut self, log: &Log, lines: Range<u64>) -> Self {
         let gap = |lines: &Range<u64>| {
             let (first, last) = (lines.start, lines.end - 1);
             format!(
                 "[lines {first}-{last} left out; term_read view=log from={first} to={last}, or with grep, shows them]"
             )
         };
-        self.output = Some(log.ends(command.lines.clone(), BODY_BYTES, gap).text);
-        self
+        let excerpt = log.ends(lines, self.budget, gap);
+        self.gap = excerpt.left_out.as_ref().map(gap);
+        self.with_excerpt(excerpt)
+    }
+
+    pub fn with_excerpt(mut self, excerpt: Excerpt) -> Self {
+        self.notes.extend(excerpt.remark.map(Into::into));
+        Self { output: Some(excerpt.text), ..self }
     }
 
     pub fn with_screen(self, screen: &Screen) -> Self {
@@ -94,7 +132,7 @@ impl Report {
 
     /// Rows count from 1.
     pub fn with_rows(self, screen: &Screen, rows: Range<usize>) -> Self {
-        Self { screen: Some(ScreenText::of(screen, rows)), ..self }
+        Self { screen: Some(ScreenText::of(screen, rows, self.budget)), ..self }
     }
 
     /// Names the command's trace, and what preceded the pass if its error has been seen before.
@@ -124,20 +162,26 @@ impl Report {
             .maybe("exit", self.exit)
             .maybe("signal", self.signal.as_ref())
             .maybe("input", self.input_hidden.then_some("hidden"))
+            .maybe("host", self.host.as_ref())
             .maybe("trace", self.trace.as_ref())
     }
 
     /// What follows the body, each line in brackets.
     pub fn remarks(&self) -> Vec<String> {
         let mut remarks: Vec<String> = self.screen.iter().flat_map(ScreenText::remarks).collect();
-        remarks.extend(self.matched.as_ref().map(|line| format!("matched: {line}")));
+        let is_shown = |line: &str| {
+            self.is_terse && self.output.as_ref().is_some_and(|text| text.contains(line.trim_end()))
+        };
+        remarks.extend(
+            self.matched.as_ref().filter(|line| !is_shown(line)).map(|line| format!("matched: {line}")),
+        );
         if self.input_hidden {
             remarks.push(format!(
                 "input is hidden and is never recorded; a person can type it in `termkeep attach {}`",
                 self.id
             ));
         } else if self.reason == Some(Reason::Input) {
-            remarks.push("waiting for input; answer with term_send".into());
+            remarks.extend((!self.is_terse).then(|| "waiting for input; answer with term_send".into()));
         } else if let Some(command) =
             self.running.as_ref().filter(|_| matches!(self.reason, Some(Reason::Idle | Reason::Deadline)))
         {
@@ -155,7 +199,15 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}", self.status_line())?;
-        self.body().into_iter().chain(self.remarks()).try_for_each(|part| write!(f, "\n{part}"))
+        let printed = self.body().unwrap_or_default();
+        let own = self.gap.as_ref().or(self.screen.as_ref().and_then(|screen| screen.gap.as_ref()));
+        let body = imitation::escape(&printed, own.map(String::as_str));
+        let mut remarks = self.remarks();
+        remarks.extend((body != printed).then(|| format!("[{}]", imitation::ESCAPED)));
+
+        let count = imitation::ends_like_remark(&body).then_some(remarks.len());
+        write!(f, "{}", self.status_line().maybe("remarks", count))?;
+        let body = Some(body.into_owned()).filter(|body| !body.is_empty());
+        body.into_iter().chain(remarks).try_for_each(|part| write!(f, "\n{part}"))
     }
 }

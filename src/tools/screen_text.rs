@@ -1,15 +1,11 @@
-//! A screen as text, with its cursor and the spans that stand out, so that a menu can be worked without
-//! a picture.
+//! A screen as text, with its cursor and the spans that stand out.
 
-use std::collections::HashMap;
-use std::fmt::Write;
 use std::ops::Range;
 
 use serde::Serialize;
 
-use super::report::BODY_BYTES;
-use crate::excerpt;
-use crate::terminal::{Attrs, Color, Cursor, Rgb, Screen, Style};
+use super::emphasis::{self, Span};
+use crate::terminal::{Cursor, Screen};
 
 const MAX_SPANS: usize = 8;
 
@@ -19,6 +15,9 @@ pub struct ScreenText {
     cols: u16,
     rows: u16,
     pub lines: Vec<String>,
+    /// The line among them that stands for those left out.
+    #[serde(skip)]
+    pub gap: Option<String>,
     cursor: CursorText,
     highlighted: Vec<Span>,
     dim: Vec<Span>,
@@ -31,26 +30,28 @@ struct CursorText {
     visible: bool,
 }
 
-#[derive(Debug, Serialize)]
-struct Span {
-    row: usize,
-    col: u16,
-    text: String,
+impl CursorText {
+    fn of(Cursor { row, col, visible, .. }: Cursor) -> Self {
+        Self { row: row + 1, col: col + 1, visible }
+    }
+
+    fn remark(&self) -> String {
+        format!("cursor row {} col {}{}", self.row, self.col, if self.visible { "" } else { " hidden" })
+    }
 }
 
-/// The rows from `first_row` on, without the empty ones at the end, and without the middle if they are too many.
-fn fitted(mut lines: Vec<String>, first_row: usize) -> Vec<String> {
-    while lines.pop_if(|line| line.is_empty()).is_some() {}
-    if count_fitting(lines.iter(), BODY_BYTES) < lines.len() {
-        let gap = count_fitting(lines.iter(), BODY_BYTES / 2)
-            ..lines.len() - count_fitting(lines.iter().rev(), BODY_BYTES / 2);
-        let (first, last) = (first_row + gap.start, first_row + gap.end - 1);
-        let note = format!(
-            "[rows {first}-{last} left out; term_read view=screen from={first} to={last} shows them]"
-        );
-        lines.splice(gap, [note]);
+/// Takes the middle out of the rows from `first_row` on, if they are too many, and gives what stands for it.
+fn fit(lines: &mut Vec<String>, first_row: usize, budget: usize) -> Option<String> {
+    if count_fitting(lines.iter(), budget) == lines.len() {
+        return None;
     }
-    lines
+    let gap =
+        count_fitting(lines.iter(), budget / 2)..lines.len() - count_fitting(lines.iter().rev(), budget / 2);
+    let (first, last) = (first_row + gap.start, first_row + gap.end - 1);
+    let note =
+        format!("[rows {first}-{last} left out; term_read view=screen from={first} to={last} shows them]");
+    lines.splice(gap, [note.clone()]);
+    Some(note)
 }
 
 fn count_fitting<'a>(lines: impl Iterator<Item = &'a String>, budget: usize) -> usize {
@@ -63,74 +64,67 @@ fn count_fitting<'a>(lines: impl Iterator<Item = &'a String>, budget: usize) -> 
         .count()
 }
 
-/// The backgrounds that fill so much of the screen that they highlight nothing.
-fn backdrop(screen: &Screen) -> Vec<Option<Color>> {
-    let mut cells = HashMap::new();
-    for (color, width) in screen.rows.iter().flat_map(|row| row.backgrounds()) {
-        *cells.entry(color).or_insert(0) += width;
-    }
-    let plenty = usize::from(screen.size.cols) * usize::from(screen.size.rows / 6).max(3);
-    cells.into_iter().filter(|(_, count)| *count > plenty).map(|(color, _)| Some(color)).collect()
-}
-
-/// Faint text, or the greys that programs use in its place.
-fn is_dim(style: &Style) -> bool {
-    let grey = match style.fg {
-        Some(Color::Indexed(index)) => index == 8 || (238..=245).contains(&index),
-        Some(Color::Rgb(Rgb(r, g, b))) => r == g && g == b && (64..=140).contains(&r),
-        None => false,
-    };
-    style.attrs.contains(Attrs::DIM) || grey
+fn span_remark(label: &str, spans: &[Span]) -> Option<String> {
+    let listed = spans
+        .iter()
+        .take(MAX_SPANS)
+        .map(|span| format!("row {} col {} \"{}\"", span.row, span.col, span.text));
+    let listed = listed.collect::<Vec<_>>().join(", ");
+    let more =
+        spans.len().checked_sub(MAX_SPANS).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
+    (!spans.is_empty()).then(|| format!("{label}: {listed}{}", more.unwrap_or_default()))
 }
 
 impl ScreenText {
-    /// The screen's `rows`, as far as they fit a result.
-    pub fn of(screen: &Screen, rows: Range<usize>) -> Self {
-        let shown = || screen.rows.iter().zip(1..).filter(|(_, number)| rows.contains(number));
-        let spans = |test: &dyn Fn(&Style) -> bool| {
-            let spans =
-                shown().flat_map(|(row, number)| row.spans(test).into_iter().map(move |span| (number, span)));
-            let spans = spans.filter(|(_, (_, text))| !text.trim().is_empty());
-            spans
-                .map(|(row, (cols, text))| Span { row, col: cols.start + 1, text: excerpt::line(&text, 48) })
-                .collect()
-        };
-        let backdrop = backdrop(screen);
-        let is_highlighted = |style: &Style| {
-            style.attrs.contains(Attrs::INVERSE) || (style.bg.is_some() && !backdrop.contains(&style.bg))
-        };
-        let Cursor { row, col, visible, .. } = screen.cursor;
+    /// The screen's `rows`, as far as they fit `budget` bytes.
+    pub fn of(screen: &Screen, rows: Range<usize>, budget: usize) -> Self {
+        let shown = screen.rows.iter().zip(1..).filter(|(_, number)| rows.contains(number));
+        let mut lines: Vec<String> = shown.map(|(row, _)| row.text()).collect();
+        while lines.pop_if(|line| line.is_empty()).is_some() {}
+        let in_rows = |spans: Vec<Span>| spans.into_iter().filter(|span| rows.contains(&span.row)).collect();
         Self {
             cols: screen.size.cols,
             rows: screen.size.rows,
-            lines: fitted(shown().map(|(row, _)| row.text()).collect(), rows.start),
-            cursor: CursorText { row: row + 1, col: col + 1, visible },
-            highlighted: spans(&is_highlighted),
-            dim: spans(&is_dim),
+            gap: fit(&mut lines, rows.start, budget),
+            lines,
+            cursor: CursorText::of(screen.cursor),
+            highlighted: in_rows(emphasis::highlighted(screen)),
+            dim: in_rows(emphasis::dim(screen)),
         }
     }
 
     pub fn remarks(&self) -> Vec<String> {
-        let Self { cols, rows, cursor: CursorText { row, col, visible }, .. } = self;
-        let mut remarks = vec![format!(
-            "screen {cols}x{rows}, cursor row {row} col {col}{}",
-            if *visible { "" } else { " hidden" }
-        )];
-        for (label, spans) in [("highlighted", &self.highlighted), ("dim", &self.dim)]
+        let size = format!("screen {}x{}, {}", self.cols, self.rows, self.cursor.remark());
+        [Some(size), span_remark("highlighted", &self.highlighted), span_remark("dim", &self.dim)]
             .into_iter()
-            .filter(|(_, spans)| !spans.is_empty())
-        {
-            let listed: Vec<String> = spans
-                .iter()
-                .take(MAX_SPANS)
-                .map(|span| format!("row {} col {} \"{}\"", span.row, span.col, span.text))
-                .collect();
-            let mut remark = format!("{label}: {}", listed.join(", "));
-            if spans.len() > MAX_SPANS {
-                let _ = write!(remark, " and {} more", spans.len() - MAX_SPANS);
-            }
-            remarks.push(remark);
-        }
-        remarks
+            .flatten()
+            .collect()
+    }
+
+    pub fn cursor_remark(screen: &Screen) -> String {
+        CursorText::of(screen.cursor).remark()
+    }
+
+    /// Remarks on the spans that the `earlier` screen did not have. Below the colours of flowing output
+    /// the cursor is at the end, and then only its own row is looked at.
+    pub fn new_spans(screen: &Screen, earlier: Option<&Screen>) -> Vec<String> {
+        let cursor_row = usize::from(screen.cursor.row) + 1;
+        let has_text_below = screen.rows.iter().skip(cursor_row).any(|row| !row.text().is_empty());
+        let is_in_line = screen.rows.get(cursor_row - 1).is_some_and(|row| !row.text().is_empty());
+        let was_redrawn =
+            earlier.is_some_and(|earlier| earlier.cursor.row == screen.cursor.row && is_in_line);
+        let is_drawn = screen.alternate || !screen.cursor.visible || has_text_below || was_redrawn;
+
+        let remark = |label: &str, find: fn(&Screen) -> Vec<Span>| {
+            let old = earlier.map(find).unwrap_or_default();
+            let mut spans = find(screen);
+            // The main screen scrolls, so there a span is known by its text alone.
+            let is_old = |span: &Span| {
+                old.iter().any(|old| old == span || (!screen.alternate && old.text == span.text))
+            };
+            spans.retain(|span| !is_old(span) && (is_drawn || span.row == cursor_row));
+            span_remark(label, &spans)
+        };
+        remark("highlighted", emphasis::highlighted).into_iter().chain(remark("dim", emphasis::dim)).collect()
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::report::BODY_BYTES;
 use super::status_line::StatusLine;
 use super::{Report, Toolbox, given};
-use crate::session::Cancel;
+use crate::session::Ticket;
 use crate::store::{Id, Record};
 use crate::work::{Edit, NoteKind, StepStatus, Task, TaskStatus, TaskView};
 use crate::{clock, excerpt};
@@ -109,7 +109,7 @@ impl TaskResult {
 }
 
 impl Toolbox {
-    pub fn task(&self, args: TaskArgs, cancel: &Cancel) -> Result<TaskResult> {
+    pub fn task(&self, args: TaskArgs, ticket: &Ticket) -> Result<TaskResult> {
         let work = self.work();
         let version = given(args.version);
         let checkout = self.caller.checkout();
@@ -151,7 +151,7 @@ impl Toolbox {
                     version,
                     given(args.step),
                     args.timeout_ms,
-                    cancel,
+                    ticket,
                 );
             }
             Action::AddStep => {
@@ -198,13 +198,20 @@ impl Toolbox {
         version: Option<i64>,
         step: Option<usize>,
         timeout_ms: Option<u64>,
-        cancel: &Cancel,
+        ticket: &Ticket,
     ) -> Result<TaskResult> {
         ensure!(self.runs_programs, "verify runs a command, and this server's terminal tools are disabled");
         let step = step
             .or_else(|| task.body.next_step().or(task.body.claimed_step()).map(|step| step.number))
             .context("say which step, by its number")?;
-        let verdict = self.work().verify(task, version, step, self.timeout(timeout_ms, u64::MAX), cancel)?;
+        let verdict = self.work().verify(
+            task,
+            version,
+            step,
+            self.inherited(),
+            self.timeout(timeout_ms, u64::MAX),
+            ticket,
+        )?;
         let report = Report::new(&verdict.session, &verdict.outcome);
         let outcome = &verdict.outcome;
         let report = match outcome.finished.as_ref().filter(|_| outcome.status.exit.is_some()) {

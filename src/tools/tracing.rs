@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::Toolbox;
 use crate::export::{TraceOptions, Tracer};
 use crate::render::Look;
-use crate::session::{Cancel, Session};
+use crate::session::{Session, Ticket};
 
 type Job = Box<dyn FnOnce(&mut Tracer) + Send>;
 
@@ -38,7 +38,7 @@ impl Tracing {
         let follower = tracing.clone();
         let session = session.clone();
         std::thread::spawn(move || {
-            session.follow(&Cancel::default(), || {
+            session.follow(&Ticket::default(), || {
                 Ok(Some(follower.ask(Tracer::catch_up)?.unwrap_or(u64::MAX)))
             })?;
             follower.ask(Tracer::flush)

@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::{Result, bail};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Toolbox;
 use super::memory::budget_bytes;
@@ -47,6 +47,15 @@ pub struct HandoffArgs {
     note: Option<String>,
 }
 
+#[derive(Serialize)]
+pub struct HandedOff {
+    #[serde(flatten)]
+    pub record: Record<Handoff>,
+    /// The sessions that now outlive the server.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    kept: Vec<String>,
+}
+
 impl Toolbox {
     pub fn checkpoint(&self, args: CheckpointArgs) -> Result<Record<Checkpoint>> {
         let task = self.work().find_task(args.task.as_deref())?.map(|task| task.id);
@@ -66,8 +75,11 @@ impl Toolbox {
         Ok(briefing)
     }
 
-    pub fn handoff(&self, args: HandoffArgs) -> Result<Record<Handoff>> {
-        self.work().handoff(args.task.as_deref(), self.memory.author(), args.to, args.note)
+    pub fn handoff(&self, args: HandoffArgs) -> Result<HandedOff> {
+        let record = self.work().handoff(args.task.as_deref(), self.memory.author(), args.to, args.note)?;
+        let kept =
+            if self.defaults.handoff_keeps_programs { self.work().keep_programs() } else { Vec::new() };
+        Ok(HandedOff { record, kept })
     }
 
     /// A task, a checkpoint or a handoff as text.
@@ -143,5 +155,16 @@ impl fmt::Display for Record<Handoff> {
             .maybe("version", *version)
             .with("checkpoint", checkpoint);
         write!(f, "{}\n{briefing}", line.maybe("to", to.as_ref().map(|to| excerpt::line(to, 60))))
+    }
+}
+
+impl fmt::Display for HandedOff {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.record)?;
+        if !self.kept.is_empty() {
+            let names = excerpt::line(&self.kept.join(", "), 600);
+            write!(f, "\n[kept alive for the next agent, until term_stop: {names}]")?;
+        }
+        Ok(())
     }
 }

@@ -88,6 +88,7 @@ pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosi
         true => fine("git", "installed"),
         false => flag("git", Level::Absent, "not on PATH", "install git for checkpoints and drift"),
     });
+    checks.extend(host_faults(work));
     checks.extend(work.sessions.backends().list().into_iter().skip(1).map(|backend| match backend.problem {
         None => fine(&backend.name.to_string(), backend.engine),
         Some(problem) => flag(&backend.name.to_string(), Level::Absent, "optional backend", problem),
@@ -262,6 +263,16 @@ fn hosts(work: Work) -> Check {
     }
 }
 
+/// The newest log of a host's fault, among the sessions of the last week.
+fn host_faults(work: Work) -> Option<Check> {
+    let since = clock::now_ms() - 7 * 86_400_000;
+    let mut recent = work.sessions.all().take_while(|session| session.meta().started_at > since);
+    let (name, log) =
+        recent.find_map(|session| Some((session.name().to_owned(), session.recording.fault_log()?)))?;
+    let remedy = format!("read {}, and remove it once it is dealt with", log.display());
+    Some(flag("host faults", Level::Warning, format!("the host of session {name:?} had one"), remedy))
+}
+
 fn shells(work: Work) -> Check {
     let chosen = shell::default(work.memory.caller.config.session.shell.as_deref());
     let installed: Vec<&str> =
@@ -272,7 +283,7 @@ fn shells(work: Work) -> Check {
             format!("{chosen} reports its commands; prompt marks are there for {}", installed.join(", ")),
         ),
         Err(error) => {
-            let remedy = "use bash 4.4 or later, zsh or fish (`shell` under [session] in the config), \
+            let remedy = "use bash, zsh or fish (`shell` under [session] in the config), \
                 and check that its rc file reaches a prompt";
             flag(
                 "shell",

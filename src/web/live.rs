@@ -16,7 +16,7 @@ use crate::export::Film;
 use crate::limits;
 use crate::recording::Exit;
 use crate::render::Theme;
-use crate::session::{Cancel, Input, Session, Typing, Wait};
+use crate::session::{Input, Session, Ticket, Typing, Wait};
 
 /// The least time between two screens, however fast a program prints.
 const FRAME: Duration = Duration::from_millis(33);
@@ -46,15 +46,15 @@ pub async fn connect(
 async fn relay(mut socket: WebSocket, session: Session, theme: Theme) {
     let (updates, mut outgoing) = mpsc::channel(1);
     let (inputs, mut incoming) = mpsc::channel::<Typing>(4096);
-    let cancel = Cancel::default();
+    let ticket = Ticket::default();
     let typist = session.clone();
     let refusals = updates.clone();
-    let watching = cancel.clone();
+    let watching = ticket.clone();
     std::thread::spawn(move || watch(&session, &theme, &updates, &watching));
     // One thread, so that keys arrive in the order in which they were pressed.
     std::thread::spawn(move || {
         while let Some(typing) = incoming.blocking_recv() {
-            if let Err(error) = typist.send(Input::Typed(typing), Wait::default(), &Cancel::default()) {
+            if let Err(error) = typist.send(Input::Typed(typing), Wait::default(), &Ticket::default()) {
                 let _ = refusals.blocking_send(Update::Refused { error: format!("{error:#}") });
             }
         }
@@ -74,13 +74,13 @@ async fn relay(mut socket: WebSocket, session: Session, theme: Theme) {
             },
         };
         if !open {
-            return cancel.cancel();
+            return ticket.cancel();
         }
     }
 }
 
-fn watch(session: &Session, theme: &Theme, updates: &mpsc::Sender<Update>, cancel: &Cancel) -> Result<()> {
-    session.follow(cancel, || {
+fn watch(session: &Session, theme: &Theme, updates: &mpsc::Sender<Update>, ticket: &Ticket) -> Result<()> {
+    session.follow(ticket, || {
         let outcome = session.view(false)?;
         let film = Film::still(&outcome.screen, theme).into();
         let status = outcome.status;

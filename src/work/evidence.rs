@@ -121,7 +121,7 @@ impl Work<'_> {
 
 fn capture(session: &Session, log: &Log, command: &Command) -> Capture {
     let meta = session.meta();
-    let Command { text, cwd, lines, start_ms, end_ms, branch, commit, .. } = command.clone();
+    let Command { text, cwd, lines, start_ms, end_ms, branch, commit, host, .. } = command.clone();
     let output = log
         .ends(lines.clone(), OUTPUT_BYTES, |gap| {
             format!("[lines {}-{} are in the recording]", gap.start, gap.end - 1)
@@ -133,7 +133,7 @@ fn capture(session: &Session, log: &Log, command: &Command) -> Capture {
         tool_name: Some("terminal".into()),
         tool_input: serde_json::json!({ "command": text }),
         tool_output: output.trim_end().into(),
-        run: Some(Run { command: text, exit: command.status(), cwd, branch, commit, recording }),
+        run: Some(Run { command: text, exit: command.status(), cwd, branch, commit, host, recording }),
         ..Trace::default()
     };
     Capture {

@@ -7,6 +7,7 @@ use super::{CheckpointDraft, Work};
 use crate::export::markdown::inline;
 use crate::memory::model::{Author, redact_all};
 use crate::redact::Redactor;
+use crate::session::{Session, Status};
 use crate::store::{Body, Id, Kind, Place, Record};
 use crate::{clock, digest};
 
@@ -79,6 +80,13 @@ impl Work<'_> {
         self.memory.store.write(|db| {
             db.insert(digest::uuid(), Place { at: clock::now_ms(), ..checkpoint.place() }, handoff)
         })
+    }
+
+    /// Lets the project's running programs outlive their clients, and names them. An idle shell is none.
+    pub fn keep_programs(&self) -> Vec<String> {
+        let is_kept =
+            |(session, status): &(Session, Status)| session.runs(status).is_some() && session.keep();
+        self.terminals().into_iter().filter(is_kept).map(|(session, _)| session.name().into()).collect()
     }
 
     pub fn handoffs(&self, limit: usize) -> Result<Vec<Record<Handoff>>> {

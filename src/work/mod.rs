@@ -25,10 +25,19 @@ pub use task_view::TaskView;
 pub use write_up::SessionExtras;
 
 use crate::memory::Memory;
-use crate::session::Sessions;
+use crate::session::{Session, Sessions, Status};
 
 #[derive(Clone, Copy)]
 pub struct Work<'a> {
     pub memory: &'a Memory,
     pub sessions: &'a Sessions,
+}
+
+impl Work<'_> {
+    /// The project's sessions whose programs have not ended.
+    fn terminals(&self) -> Vec<(Session, Status)> {
+        let ours = self.sessions.live().into_iter().filter(|session| self.sessions.is_ours(session));
+        let with_status = ours.filter_map(|session| session.status().ok().map(|status| (session, status)));
+        with_status.filter(|(_, status)| status.exit.is_none()).collect()
+    }
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::task::Verification;
 use super::{Recorded, StepStatus, Task, Work};
 use crate::clock;
-use crate::session::{Cancel, Name, Outcome, Program, Session, Start, Wait};
+use crate::session::{Environment, Name, Outcome, Program, Session, Start, Ticket, Wait};
 use crate::store::{Id, Record};
 
 pub struct Verdict {
@@ -18,13 +18,15 @@ pub struct Verdict {
 
 impl Work<'_> {
     /// Runs the check in a recorded terminal of its own, or goes on waiting for one that is running.
+    /// It gets the variables of the shell that it is to be `like`.
     pub fn verify(
         &self,
         mut task: Record<Task>,
         version: Option<i64>,
         number: usize,
+        like: Option<Environment>,
         timeout_ms: u64,
-        cancel: &Cancel,
+        ticket: &Ticket,
     ) -> Result<Verdict> {
         if let Some(named) = version.filter(|named| *named != task.body.version) {
             return Err(self.stale(task, named));
@@ -52,6 +54,7 @@ impl Work<'_> {
                 let start = |program| {
                     self.sessions.start(Start {
                         cwd: Some(checkout.root.clone()),
+                        like: like.clone(),
                         ..Start::new(Name::Like("verify".into()), program)
                     })
                 };
@@ -65,7 +68,7 @@ impl Work<'_> {
             }
         };
         let outcome = session
-            .wait(Wait { exit: true, notice_questions: true, timeout_ms, ..Wait::default() }, cancel)?;
+            .wait(Wait { exit: true, notice_questions: true, timeout_ms, ..Wait::default() }, ticket)?;
         let Some(exit) = &outcome.status.exit else {
             self.memory.store.write(|db| {
                 let mut record: Record<Task> = db.require(task.id)?;

@@ -58,7 +58,7 @@ impl Work<'_> {
             errors.extend(output.iter().flat_map(|output| error_lines(output)));
         }
         let possible = crate::session::regex("(?i)error|fail|panic|fatal")?;
-        let others = log.grep(log.range(), &possible, 4000).0.text;
+        let others = log.grep(log.range(), &possible, 0, 4000).0.text;
         errors.extend(
             others
                 .lines()

@@ -56,11 +56,14 @@ fn what_setup_writes_in_an_empty_home_runs_and_can_be_undone() {
     for servers in servers.iter().chain([&codex["mcp_servers"]]) {
         assert_eq!(
             (&servers["termkeep"]["command"], &servers["termkeep"]["args"]),
-            (&json!(binary), &json!(["mcp"]))
+            (&json!(binary), &json!(["mcp", "--edition", "2"]))
         );
     }
     let opencode = parsed(&sandbox, ".config/opencode/opencode.json");
-    assert_eq!(opencode["mcp"]["termkeep"], json!({"type": "local", "command": [binary, "mcp"]}));
+    assert_eq!(
+        opencode["mcp"]["termkeep"],
+        json!({"type": "local", "command": [binary, "mcp", "--edition", "2"]})
+    );
     let mut server = sandbox.program(&binary);
     server.arg("mcp");
     assert_eq!(Client::connect(server, "test").tools().len(), 16);
@@ -200,5 +203,8 @@ fn the_changes_are_made_even_if_nobody_reads_about_them() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     assert!(sandbox.command(&["setup", "cursor", "--yes"]).stdout(writer).status().unwrap().success());
-    assert_eq!(parsed(&sandbox, ".cursor/mcp.json")["mcpServers"]["termkeep"]["args"], json!(["mcp"]));
+    assert_eq!(
+        parsed(&sandbox, ".cursor/mcp.json")["mcpServers"]["termkeep"]["args"],
+        json!(["mcp", "--edition", "2"])
+    );
 }

@@ -124,7 +124,8 @@ fn record(events: &[WireEvent], recorder: &mut Recorder) {
         } else if event.kind == "output" {
             let text = framer.text(event.data.as_bytes());
             terminal.write(&text);
-            recorder.output(at_ms, &text, &terminal);
+            recorder.output(at_ms, &text);
+            recorder.keep_pace(at_ms, &terminal);
         }
         terminal.take_final_lines(|first, lines| recorder.lines(first, lines));
     }

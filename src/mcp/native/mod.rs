@@ -5,7 +5,7 @@ use super::tool::Effect::{Adds, Destroys, Reads, Runs};
 use super::tool::{Reply, Tool};
 
 const TERMINAL: &str = "termkeep gives you real terminals. term_run runs a command in a shell that keeps its state, and \
-returns its output and exit code. For a REPL, editor, TUI or server use term_start, then term_send. A result starts with \
+returns its output and exit code; it works inside another shell too, and with nested=true behind ssh. For a REPL, editor, TUI or server use term_start, then term_send. A result starts with \
 key=value pairs; reason says why it returned: done, matched, idle, exited, input (answer it with term_send) or deadline \
 (still running: call term_wait, never sleep or poll). Everything is recorded with secrets masked; term_read reaches any \
 line. For a password, ask the user to run `termkeep attach`. Stop what you no longer need.";
@@ -26,26 +26,26 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "term_run",
             (Terminal, Runs),
-            "Run a command in a persistent shell on a real terminal. Returns its output and exit code, or the screen if it asks something or is still running.",
-            |cx, args| cx.tools.run(args, cx.cancel).map(Reply::text),
+            "Run a command in a persistent shell on a real terminal. Returns its output and exit code, or what it shows if it asks something or is still running.",
+            |cx, args| cx.tools.run(args, cx.ticket).map(Reply::text),
         ),
         Tool::new(
             "term_start",
             (Terminal, Runs),
-            "Start a program (REPL, TUI, server) or a shell in a new terminal. Returns its screen.",
-            |cx, args| cx.tools.start(args, cx.cancel).map(Reply::text),
+            "Start a program (REPL, TUI, server) or a shell in a new terminal, and show it.",
+            |cx, args| cx.tools.start(args, cx.ticket).map(Reply::text),
         ),
         Tool::new(
             "term_send",
             (Terminal, Runs),
-            "Send text, paste, keys and mouse, in that order. Returns the screen once wait_for matched or it settled.",
-            |cx, args| cx.tools.send(args, cx.cancel).map(Reply::text),
+            "Send text, paste, keys and mouse, in that order. Returns once wait_for matched or the program settled.",
+            |cx, args| cx.tools.send(args, cx.ticket).map(Reply::text),
         ),
         Tool::new(
             "term_wait",
             (Terminal, Reads),
             "Wait for the first condition given; with none, until the running command is done.",
-            |cx, args| cx.tools.wait(args, cx.cancel).map(Reply::text),
+            |cx, args| cx.tools.wait(args, cx.ticket).map(Reply::text),
         ),
         Tool::new(
             "term_read",
@@ -64,7 +64,7 @@ pub fn tools() -> Vec<Tool> {
             },
         ),
         Tool::new("term_resize", (Terminal, Adds), "Resize a terminal.", |cx, args| {
-            cx.tools.resize(args, cx.cancel).map(Reply::text)
+            cx.tools.resize(args, cx.ticket).map(Reply::text)
         }),
         Tool::new(
             "term_stop",
@@ -97,7 +97,7 @@ pub fn tools() -> Vec<Tool> {
             "task",
             (Memory, Runs),
             "Track work in steps. verify runs a step's check, and only that marks it verified.",
-            |cx, args| cx.tools.task(args, cx.cancel).map(Reply::text),
+            |cx, args| cx.tools.task(args, cx.ticket).map(Reply::text),
         ),
         Tool::new(
             "checkpoint",

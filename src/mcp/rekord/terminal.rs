@@ -326,7 +326,7 @@ fn launch(cx: &Cx, args: LaunchArgs) -> Result<(Status, String)> {
 
 fn send(cx: &Cx, args: SendArgs) -> Result<(Sent, String)> {
     let typing = Typing { text: args.text.unwrap_or_default(), keys: args.keys, ..Typing::default() };
-    let sent = find(cx, &args.name)?.send(Input::Typed(typing), Wait::default(), cx.cancel)?.sent;
+    let sent = find(cx, &args.name)?.send(Input::Typed(typing), Wait::default(), cx.ticket)?.sent;
     Ok((Sent { sent }, format!("sent {sent} bytes")))
 }
 
@@ -345,7 +345,7 @@ pub fn sessions(cx: &Cx) -> Vec<Status> {
 
 fn wait(cx: &Cx, name: &str, wait: Wait, timeout_ms: Option<i64>, raw: bool) -> Result<Outcome> {
     let wait = Wait { timeout_ms: or_default(timeout_ms, 10_000), ..wait };
-    find(cx, name)?.call(Call { input: None, wait, raw }, cx.cancel)
+    find(cx, name)?.call(Call { wait, raw, ..Call::default() }, cx.ticket)
 }
 
 fn reason(outcome: &Outcome) -> String {

@@ -295,18 +295,18 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
 /// A program that is silent because it waits for input, as `cat` does, has started well.
 fn first_content(cx: &Cx, session: &Session, timeout_ms: u64) -> Result<Outcome> {
     let wait = Wait { regex: Some(r"\S".into()), done: true, timeout_ms, ..Wait::default() };
-    let outcome = session.wait(wait, cx.cancel)?;
+    let outcome = session.wait(wait, cx.ticket)?;
     if outcome.reason == Some(Reason::Deadline) {
         bail!("Timeout waiting for content after {timeout_ms}ms");
     }
     // The first byte is rarely the whole first screen.
-    session.wait(Wait { idle_ms: Some(20), timeout_ms: 100, ..Wait::default() }, cx.cancel)
+    session.wait(Wait { idle_ms: Some(20), timeout_ms: 100, ..Wait::default() }, cx.ticket)
 }
 
 /// As in Termless, a wait that is not met is an error. Here it shows the screen.
 fn wait_for(cx: &Cx, session: &Session, wait: Wait, timeout_ms: u64) -> Result<Outcome> {
     let text = wait.text.clone();
-    let outcome = session.wait(Wait { lenient: text.is_some(), timeout_ms, ..wait }, cx.cancel)?;
+    let outcome = session.wait(Wait { lenient: text.is_some(), timeout_ms, ..wait }, cx.ticket)?;
     let problem = match (outcome.reason, text) {
         (Some(Reason::Deadline), Some(text)) => {
             format!("Timeout waiting for \"{text}\" after {timeout_ms}ms")
@@ -329,7 +329,7 @@ fn wait_for(cx: &Cx, session: &Session, wait: Wait, timeout_ms: u64) -> Result<O
 fn send(cx: &Cx, id: &str, typing: Typing) -> Result<Seen> {
     let session = find(cx, id)?;
     let wait = Wait { idle_ms: Some(50), timeout_ms: 500, ..Wait::default() };
-    let outcome = session.send(Input::Typed(typing), wait, cx.cancel)?;
+    let outcome = session.send(Input::Typed(typing), wait, cx.ticket)?;
     Ok(seen(&session, &outcome, SCROLLBACK_BYTES))
 }
 

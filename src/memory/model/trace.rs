@@ -69,6 +69,9 @@ pub struct Run {
     pub cwd: PathBuf,
     pub branch: Option<String>,
     pub commit: Option<String>,
+    /// The machine that it ran on, if that was another. `cwd` is then a folder there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     pub recording: Option<Moment>,
 }
 
@@ -100,6 +103,11 @@ impl Trace {
         strings(&self.tool_output)
     }
 
+    /// Its command, unless that ran on another machine and so says nothing about the project's tree.
+    pub fn local_run(&self) -> Option<&Run> {
+        self.run.as_ref().filter(|run| run.host.is_none())
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &String> {
         self.files_modified.iter().chain(&self.files_read)
     }
@@ -107,6 +115,7 @@ impl Trace {
     /// The event in one piece of text.
     pub fn text(&self) -> String {
         let call = match (&self.run, &self.tool_name) {
+            (Some(Run { host: Some(host), command, .. }), _) => Some(format!("on {host} $ {command}")),
             (Some(run), _) => Some(format!("$ {}", run.command)),
             (None, Some(tool)) => Some(format!("{tool} {}", strings(&self.tool_input))),
             (None, None) => None,

@@ -1,16 +1,20 @@
-//! One client's connection. A client that stops reading or writing never blocks the host.
+//! The clients' connections. A client that stops reading or writing never blocks the host.
 
 use std::io::{ErrorKind, Read, Write};
+use std::ops::{Deref, DerefMut};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 
 use serde::Serialize;
 
-use super::call::Pending;
-use crate::limits;
-use crate::session::protocol::{Envelope, Reply, Request, VERSION};
+use crate::session::core::CallId;
+use crate::session::protocol::{Envelope, Mirror, Outcome, Reply, Request, VERSION};
+use crate::{ansi, limits};
 
 /// JSON spends at most six bytes on a byte.
 const MAX_REQUEST: usize = 7 * limits::INPUT_BYTES;
+/// A mirror that is further behind skips output, and is then repainted.
+const MIRROR_BACKLOG: usize = 1 << 20;
 
 const OTHER_VERSION: &str = "this session was started by another version of termkeep, \
     which cannot do that; stop it and start it again";
@@ -18,7 +22,9 @@ const OTHER_VERSION: &str = "this session was started by another version of term
 pub enum Role {
     /// Its request has not arrived yet.
     New,
-    Calling(Box<Pending>),
+    Calling {
+        raw: bool,
+    },
     Claim,
     /// Waiting for the session to end.
     Stopping,
@@ -33,18 +39,81 @@ pub enum Role {
 }
 
 pub struct Peer {
-    pub stream: UnixStream,
+    pub id: CallId,
+    stream: UnixStream,
     pub role: Role,
     incoming: Vec<u8>,
     outgoing: Vec<u8>,
 }
 
-impl Peer {
-    pub fn new(stream: UnixStream) -> Option<Self> {
-        stream.set_nonblocking(true).ok()?;
-        Some(Self { stream, role: Role::New, incoming: Vec::new(), outgoing: Vec::new() })
+/// In the order in which they connected.
+#[derive(Default)]
+pub struct Peers {
+    list: Vec<Peer>,
+    connected: u64,
+}
+
+impl Deref for Peers {
+    type Target = Vec<Peer>;
+
+    fn deref(&self) -> &Vec<Peer> {
+        &self.list
+    }
+}
+
+impl DerefMut for Peers {
+    fn deref_mut(&mut self) -> &mut Vec<Peer> {
+        &mut self.list
+    }
+}
+
+impl Peers {
+    pub fn add(&mut self, stream: UnixStream) {
+        self.connected += 1;
+        if stream.set_nonblocking(true).is_ok() {
+            let id = CallId(self.connected);
+            self.list.push(Peer { id, stream, role: Role::New, incoming: Vec::new(), outgoing: Vec::new() });
+        }
     }
 
+    /// `reply` is told whether the caller wants its screen unmasked.
+    pub fn answer(&mut self, id: CallId, reply: impl FnOnce(bool) -> Reply<Outcome>) {
+        if let Some(peer) = self.list.iter_mut().find(|peer| peer.id == id)
+            && let Role::Calling { raw } = peer.role
+        {
+            peer.answer(reply(raw));
+        }
+    }
+
+    pub fn mirror(&mut self, output: &str) {
+        for peer in &mut self.list {
+            let backlog = peer.backlog();
+            if let Role::Mirror { raw, behind } = &mut peer.role {
+                // A masked mirror is repainted: only whole screens pass both layers of redaction.
+                *behind |= !*raw || backlog > MIRROR_BACKLOG;
+                if !*behind {
+                    peer.send(&Mirror::Output(ansi::without_queries(output)));
+                }
+            }
+        }
+    }
+
+    pub fn repaint_mirrors(&mut self) {
+        for peer in &mut self.list {
+            if let Role::Mirror { behind, .. } = &mut peer.role {
+                *behind = true;
+            }
+        }
+    }
+}
+
+impl AsFd for Peer {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.stream.as_fd()
+    }
+}
+
+impl Peer {
     /// Reads what has arrived, and returns the requests that are complete.
     pub fn receive(&mut self) -> Vec<Request> {
         let known = self.incoming.len();

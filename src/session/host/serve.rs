@@ -3,23 +3,19 @@
 use std::fs::{self, File};
 use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags};
-use rustix::process::{Signal, WaitOptions};
 
-use super::call::{Pending, Turn};
-use super::peer::{Peer, Role};
-use super::signals::Signals;
+use super::fault;
+use super::peer::{Peers, Role};
+use super::program::Program;
 use super::standby::Standby;
-use super::state::State;
-use super::wait::Alarm;
-use super::{RAW_FORBIDDEN, os, processes};
-use crate::recording::{Exit, SYNC_LIMIT_MS};
-use crate::session::protocol::{Launch, Mirror, Reason, Request};
-use crate::session::socket;
-use crate::terminal::Terminal;
+use crate::recording::Exit;
+use crate::session::core::{Answer, Event, Time};
+use crate::session::protocol::{Launch, Mirror, RAW_FORBIDDEN, Reason, Request};
+use crate::session::sys::{self, Reaped, Signals, socket};
 
 /// How long processes have to end before they are killed, and then before they are given up on.
 const STOP_GRACE: Duration = Duration::from_millis(1500);
@@ -33,28 +29,26 @@ const TRICKLE: u64 = 2048;
 const REST_AFTER: Duration = Duration::from_millis(250);
 /// A terminal hands over little more than 4 KiB at a time.
 const READ_BYTES: usize = 16 << 10;
-/// Answers to queries that the program does not read are dropped beyond this.
-const MAX_REPLIES: usize = 64 << 10;
+/// How often processes that are not the host's children are looked for: during a stop, and otherwise.
+const ORPHAN_ROUNDS: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(5));
 
 pub struct Host {
-    state: State,
-    peers: Vec<Peer>,
+    program: Program,
+    peers: Peers,
     listener: UnixListener,
     socket: PathBuf,
     signals: Signals,
     _socket_watch: Option<File>,
-    /// Answers to the program's queries that its terminal has not taken yet.
-    replies: Vec<u8>,
-    /// The length of the unfinished line that the kernel holds.
-    line: usize,
+    allow_raw: bool,
     orphan_limit: Option<Duration>,
-    used_at: Instant,
-    stopping_since: Option<Instant>,
-    syncing_since: Option<Instant>,
+    used_at: Time,
+    stopping_since: Option<Time>,
+    /// Set once the host has no child: when to look whether any process is left.
+    look_at: Option<Time>,
+    alarm: Option<Time>,
     /// When calls were last advanced, and how much had been printed by then.
-    tended_at: Instant,
-    tended_bytes: u64,
-    /// The generation of the screen when memory was last given back.
+    tended: (Time, u64),
+    /// How much had been printed when memory was last given back.
     rested: Option<u64>,
 }
 
@@ -64,6 +58,7 @@ struct Ready {
     signals: bool,
     listener: bool,
     peers: Vec<bool>,
+    side_channel: bool,
 }
 
 impl Ready {
@@ -73,308 +68,286 @@ impl Ready {
 }
 
 impl Host {
-    pub fn start(launch: &Launch, Standby { pty, signals, terminal }: Standby) -> Result<Self> {
+    pub fn start(launch: &Launch, Standby { pty, signals, terminal, tree }: Standby) -> Result<Self> {
         signals.catch_termination();
         let listener = socket::bind(&launch.socket)
             .with_context(|| format!("cannot listen on {}", launch.socket.display()))?;
         listener.set_nonblocking(true)?;
-        // The program starts up while the host finishes doing so.
-        let started = Instant::now();
-        let pid = pty.spawn(launch)?;
-        let terminal =
-            if terminal.size() == launch.meta.size { terminal } else { Terminal::new(launch.meta.size) };
-
-        let state = State::new(launch, pty, terminal, pid, started)?;
         Ok(Self {
-            state,
-            peers: Vec::new(),
+            program: Program::start(launch, pty, terminal, tree)?,
+            peers: Peers::default(),
             listener,
             socket: launch.socket.clone(),
             signals,
-            _socket_watch: launch.socket.parent().and_then(os::watch_removals),
-            replies: Vec::new(),
-            line: 0,
+            _socket_watch: launch.socket.parent().and_then(sys::watch_removals),
+            allow_raw: launch.allow_raw,
             orphan_limit: launch.orphan_ms.map(Duration::from_millis),
-            used_at: started,
+            used_at: Time::ZERO,
             stopping_since: None,
-            syncing_since: None,
-            tended_at: started,
-            tended_bytes: 0,
+            look_at: None,
+            alarm: Some(Time::ZERO),
+            tended: (Time::ZERO, 0),
             rested: None,
         })
     }
 
     pub fn serve(mut self) {
-        let mut buffer = vec![0; READ_BYTES];
-        let mut alarm = Some(Instant::now());
-        let mut blocked = false;
-        loop {
-            let ready = self.poll(alarm, blocked);
-            if ready.pty {
-                self.read_output(&mut buffer);
-            }
-            if ready.signals && self.take_signals(&mut buffer) {
-                break;
-            }
-            while ready.listener
-                && let Ok((stream, _)) = self.listener.accept()
-            {
-                self.peers.extend(Peer::new(stream));
-            }
-            // One that has only just connected has usually sent its request too.
-            for index in (0..self.peers.len()).filter(|&index| ready.peers.get(index) != Some(&false)) {
-                self.peers[index].flush();
-                for request in self.peers[index].receive() {
-                    self.dispatch(index, request);
-                }
-            }
-            let now = Instant::now();
-            let flooding = self.state.printed - self.tended_bytes > TRICKLE && now < self.tended_at + PACE;
-            if flooding && ready.is_output_alone() && !blocked {
-                alarm = Some(now + LULL);
-                continue;
-            }
-            let turn = self.tend(now);
-            if self.stopping_since.is_some_and(|since| now > since + 2 * STOP_GRACE) {
-                break;
-            }
-            alarm = turn.alarm.0;
-            blocked = turn.blocked;
+        let served = fault::catch(|| {
+            self.serve_until_over();
+            self.leave();
+        });
+        if let Err(panic) = served {
+            self.program.log_fault(&panic);
+            self.program.tree.hang_up();
         }
-        self.leave();
     }
 
-    fn poll(&self, alarm: Option<Instant>, blocked: bool) -> Ready {
+    fn serve_until_over(&mut self) {
+        let mut buffer = vec![0; READ_BYTES];
+        loop {
+            let ready = self.poll();
+            if let Some(channel) = self.program.side_channel.as_mut().filter(|_| ready.side_channel) {
+                channel.receive();
+            }
+            if ready.pty {
+                self.program.read(&mut buffer, &mut self.peers);
+            }
+            if ready.signals {
+                self.take_signals(&mut buffer);
+            }
+            if self.is_over() {
+                return self.drain_output(&mut buffer);
+            }
+            self.hear_peers(&ready);
+
+            let now = self.program.now();
+            let (tended_at, tended_bytes) = self.tended;
+            let flooding = self.program.core.printed().0 - tended_bytes > TRICKLE && now < tended_at + PACE;
+            if flooding && ready.is_output_alone() && !self.program.is_blocked() {
+                self.alarm = Some(now + LULL);
+            } else {
+                self.tend(now);
+            }
+        }
+    }
+
+    fn poll(&self) -> Ready {
         let both = |write: bool| if write { PollFlags::IN | PollFlags::OUT } else { PollFlags::IN };
         let mut fds = vec![
-            PollFd::new(&self.state.pty, both(blocked || !self.replies.is_empty())),
+            PollFd::new(&self.program.pty, both(self.program.is_blocked())),
             PollFd::new(&self.signals, PollFlags::IN),
             PollFd::new(&self.listener, PollFlags::IN),
         ];
-        fds.extend(self.peers.iter().map(|peer| PollFd::new(&peer.stream, both(peer.backlog() > 0))));
-        let timeout = alarm.and_then(|at| at.saturating_duration_since(Instant::now()).try_into().ok());
+        fds.extend(self.peers.iter().map(|peer| PollFd::new(peer, both(peer.backlog() > 0))));
+        let peers = 3..fds.len();
+        fds.extend(self.program.side_channel.iter().map(|channel| PollFd::new(channel, PollFlags::IN)));
+
+        let timeout = self.alarm.and_then(|at| at.saturating_sub(self.program.now()).try_into().ok());
         let _ = rustix::event::poll(&mut fds, timeout.as_ref());
         let is_ready = |fd: &PollFd| !fd.revents().is_empty();
         Ready {
             pty: is_ready(&fds[0]),
             signals: is_ready(&fds[1]),
             listener: is_ready(&fds[2]),
-            peers: fds[3..].iter().map(is_ready).collect(),
+            side_channel: fds.get(peers.end).is_some_and(is_ready),
+            peers: fds[peers].iter().map(is_ready).collect(),
         }
     }
 
-    /// Reads one batch, and answers the queries in it. Returns whether there was any.
-    fn read_output(&mut self, buffer: &mut [u8]) -> bool {
-        let len = self.state.pty.read(buffer);
-        if len > 0 {
-            self.state.take_output(&buffer[..len], &mut self.peers);
-            self.state.terminal.write_replies(&mut self.replies);
-            self.replies.truncate(MAX_REPLIES);
-        }
-        if !self.replies.is_empty() {
-            self.state.line_is_dirty = true;
-            self.replies.drain(..self.state.pty.write(&self.replies));
-        }
-        len > 0
-    }
-
-    /// Returns whether no process is left.
-    fn take_signals(&mut self, buffer: &mut [u8]) -> bool {
+    fn take_signals(&mut self, buffer: &mut [u8]) {
         // With the data folder gone, nobody could reach or stop the session again.
         if self.signals.take() || self.socket.try_exists().is_ok_and(|there| !there) {
             self.stop();
         }
         loop {
-            match rustix::process::wait(WaitOptions::NOHANG) {
-                Ok(Some((pid, status))) if pid.as_raw_nonzero().get().cast_unsigned() == self.state.pid => {
+            match self.program.tree.reap() {
+                Reaped::Program(exit) => {
                     self.drain_output(buffer);
-                    let exit = status
-                        .exit_status()
-                        .map(Exit::Code)
-                        .or(status.terminating_signal().map(Exit::Signal));
-                    self.state.take_exit(exit.unwrap_or(Exit::Unknown), &mut self.peers);
+                    self.program.take_exit(exit, self.stopping_since.is_some(), &mut self.peers);
                 }
-                Ok(Some(_)) | Err(rustix::io::Errno::INTR) => {}
-                Ok(None) => return false,
-                Err(_) => {
-                    self.drain_output(buffer);
-                    return true;
-                }
+                Reaped::NoneYet => return,
+                Reaped::NoneLeft => return self.look_at = self.look_at.or(Some(Time::ZERO)),
             }
         }
+    }
+
+    /// Whether no process is left, or those that are cannot be ended.
+    fn is_over(&mut self) -> bool {
+        let now = self.program.now();
+        if self.stopping_since.is_some_and(|since| now > since + 2 * STOP_GRACE) {
+            return true;
+        }
+        let Some(look_at) = self.look_at.as_mut().filter(|at| now >= **at) else { return false };
+        *look_at = now + if self.stopping_since.is_some() { ORPHAN_ROUNDS.0 } else { ORPHAN_ROUNDS.1 };
+        self.program.tree.members().is_empty()
     }
 
     /// Reads what the kernel holds. A descendant that goes on printing cannot keep it going.
     fn drain_output(&mut self, buffer: &mut [u8]) {
-        let _ = (0..1024).all(|_| self.read_output(buffer));
+        let _ = (0..1024).all(|_| self.program.read(buffer, &mut self.peers));
+    }
+
+    /// In the order of their connections, which is the order that a client gives its calls.
+    fn hear_peers(&mut self, ready: &Ready) {
+        while ready.listener
+            && let Ok((stream, _)) = self.listener.accept()
+        {
+            self.peers.add(stream);
+        }
+        for index in 0..self.peers.len() {
+            let peer = &mut self.peers[index];
+            // One that has only just connected has usually sent its request too.
+            if ready.peers.get(index) == Some(&true) || matches!(peer.role, Role::New) {
+                let was_calling = matches!(peer.role, Role::Calling { .. });
+                peer.flush();
+                let requests = peer.receive();
+                if was_calling && !matches!(peer.role, Role::Calling { .. }) {
+                    self.program.hang_up(peer.id, &mut self.peers);
+                }
+                requests.into_iter().for_each(|request| self.dispatch(index, request));
+            }
+        }
     }
 
     fn dispatch(&mut self, index: usize, request: Request) {
         if !matches!(request, Request::Status) {
-            self.used_at = Instant::now();
+            self.used_at = self.program.now();
         }
-        let wants_raw = match &request {
-            Request::Call(call) => call.raw,
-            Request::Output { raw, .. } => *raw,
-            _ => false,
-        };
-        if wants_raw && !self.state.allow_raw {
-            return self.peers[index].fail(RAW_FORBIDDEN);
-        }
-        let role = match request {
-            Request::Status => return self.peers[index].answer(Ok(self.state.status())),
+        let peer = &mut self.peers[index];
+        let is_gone = matches!(peer.role, Role::Gone);
+        match request {
+            Request::Output { raw: true, .. } if !self.allow_raw => peer.fail(RAW_FORBIDDEN),
+            Request::Call(call) if call.raw && !self.allow_raw => peer.fail(RAW_FORBIDDEN),
+            Request::Status => peer.answer(Ok(self.program.status())),
+            Request::Environment => peer.answer(Ok(self.program.environment())),
             Request::Output { bytes, raw } => {
-                return self.peers[index].answer(Ok(self.state.output_end(bytes, raw)));
-            }
-            Request::Resize(_) if self.state.exit.is_some() => {
-                return self.peers[index].fail("session has exited");
+                peer.answer(Ok(self.program.scribe.output_end(&self.program.core, bytes, raw)));
             }
             Request::Resize(size) => {
-                let resized =
-                    self.state.resize(size, &mut self.peers).map(|()| self.state.outcome(None, false));
-                return self.peers[index].answer(resized.map_err(|error| format!("cannot resize: {error}")));
+                let resized = self.program.resize(size, &mut self.peers);
+                self.peers[index].answer(resized);
             }
-            Request::Call(call) => match Pending::new(call, self.used_at) {
-                Ok(call) => Role::Calling(Box::new(call)),
-                Err(error) => return self.peers[index].fail(format!("{error:#}")),
-            },
-            Request::Claim => Role::Claim,
-            Request::Mirror { raw } => Role::Mirror { raw: raw && self.state.allow_raw, behind: true },
+            Request::Keep => {
+                self.orphan_limit = None;
+                peer.answer(Ok(()));
+            }
             Request::Release => {
-                self.peers[index].role = Role::Answered;
-                if self.orphan_limit.is_none() || self.is_claimed() {
-                    return;
+                peer.role = Role::Answered;
+                let is_claimed = self.peers.iter().any(|peer| matches!(peer.role, Role::Claim));
+                if self.orphan_limit.is_some() && !is_claimed {
+                    self.dispatch(index, Request::Stop);
                 }
-                self.stop();
-                Role::Stopping
             }
             Request::Stop => {
+                peer.role = if is_gone { Role::Gone } else { Role::Stopping };
                 self.stop();
-                Role::Stopping
             }
-        };
-        // A client that has hung up wants no answer, and its input is not sent.
-        if !matches!(self.peers[index].role, Role::Gone) {
-            self.peers[index].role = role;
+            // A client that has hung up wants no answer, and its input is not sent.
+            _ if is_gone => {}
+            Request::Call(call) => {
+                peer.role = Role::Calling { raw: call.raw };
+                self.program.step(Event::Request(peer.id, call), &mut self.peers);
+            }
+            Request::Claim => peer.role = Role::Claim,
+            Request::Mirror { raw } => peer.role = Role::Mirror { raw: raw && self.allow_raw, behind: true },
         }
-    }
-
-    fn is_claimed(&self) -> bool {
-        self.peers.iter().any(|peer| matches!(peer.role, Role::Claim))
     }
 
     fn stop(&mut self) {
         if self.stopping_since.is_none() {
-            self.stopping_since = Some(Instant::now());
-            processes::signal_all(&[Signal::HUP, Signal::TERM, Signal::CONT]);
+            self.stopping_since = Some(self.program.now());
+            self.look_at = self.look_at.and(self.stopping_since);
+            self.program.tree.hang_up();
         }
     }
 
-    /// Does all that is due, and says when there will be more.
-    fn tend(&mut self, now: Instant) -> Turn {
-        self.tended_at = now;
-        self.tended_bytes = self.state.printed;
-        let mut turn = self.advance_calls(now);
+    /// Does all that is due, and sets the alarm for when there will be more.
+    fn tend(&mut self, now: Time) {
+        self.tended = (now, self.program.core.printed().0);
+        self.alarm = self.program.tick(&mut self.peers).into_iter().chain(self.look_at).min();
         self.tend_mirrors();
-        self.tend_output(now, &mut turn.alarm);
-        self.tend_life(now, &mut turn.alarm);
-        turn
+        self.tend_output(now);
+        self.tend_life(now);
+    }
+
+    /// Whether `at` has come. If not, the alarm will ring by then.
+    fn passed(&mut self, at: Time, now: Time) -> bool {
+        if now < at {
+            self.alarm = Some(self.alarm.map_or(at, |earlier| earlier.min(at)));
+        }
+        now >= at
     }
 
     fn tend_mirrors(&mut self) {
-        for peer in &mut self.peers {
+        let Program { core, scribe, .. } = &mut self.program;
+        for peer in self.peers.iter_mut() {
             if let (0, Role::Mirror { raw, behind: behind @ true }) = (peer.backlog(), &mut peer.role) {
                 *behind = false;
-                let output = self.state.repaint(*raw);
+                let output = scribe.repaint(core, *raw);
                 peer.send(&Mirror::Output(output));
             }
-            if let (Role::Mirror { .. }, Some(exit)) = (&peer.role, &self.state.exit) {
+            if let (Role::Mirror { .. }, Some(exit)) = (&peer.role, core.exit()) {
                 peer.role = Role::Answered;
                 peer.send(&Mirror::Exit(exit.clone()));
             }
         }
     }
 
-    fn tend_output(&mut self, now: Instant, alarm: &mut Alarm) {
-        let state = &mut self.state;
-        if state.recorder.is_holding() && alarm.passed(state.output_at + PACE, now) {
-            state.record_pause();
+    fn tend_output(&mut self, now: Time) {
+        let (printed, output_at) = self.program.core.printed();
+        if self.program.scribe.is_holding() && self.passed(output_at + PACE, now) {
+            self.program.scribe.pause(&self.program.core);
         }
-        if state.recorder.has_unwritten() {
-            state.recorder.flush();
-        }
-        if self.rested != Some(state.generation) && alarm.passed(state.output_at + REST_AFTER, now) {
-            self.rested = Some(state.generation);
-            state.shrink();
-            os::return_free_memory();
+        self.program.scribe.flush();
+
+        if self.rested != Some(printed) && self.passed(output_at + REST_AFTER, now) {
+            self.rested = Some(printed);
+            self.program.core.shrink();
+            self.program.scribe.shrink();
+            sys::return_free_memory();
         }
     }
 
     /// Stops a session that nobody has claimed for too long, and kills what a stop has not ended.
-    fn tend_life(&mut self, now: Instant, alarm: &mut Alarm) {
+    fn tend_life(&mut self, now: Time) {
         if self.peers.iter().any(|peer| !matches!(peer.role, Role::New | Role::Answered)) {
             self.used_at = now;
         }
         self.peers.retain(|peer| !peer.is_finished());
         let abandoned_at = self.orphan_limit.and_then(|limit| self.used_at.checked_add(limit));
-        if self.peers.is_empty() && abandoned_at.is_some_and(|at| alarm.passed(at, now)) {
+        if self.peers.is_empty() && abandoned_at.is_some_and(|at| self.passed(at, now)) {
             self.stop();
         }
-        if self.stopping_since.is_some_and(|since| alarm.passed(since + STOP_GRACE, now)) {
-            // Again and again, since a process may fork between the listing and its signal.
-            processes::signal_all(&[Signal::KILL]);
-            alarm.set(now + 10 * PACE);
-        }
-    }
 
-    fn advance_calls(&mut self, now: Instant) -> Turn {
-        let any = |test: &dyn Fn(&Pending) -> bool| {
-            self.peers.iter().any(|peer| matches!(&peer.role, Role::Calling(call) if test(call)))
-        };
-        let mut turn = Turn {
-            now,
-            alarm: Alarm::default(),
-            writing: any(&Pending::is_writing),
-            blocked: false,
-            commanding: any(&Pending::is_commanding),
-            interrupting: any(&Pending::is_writing) && any(&|call| call.is_interrupting(&self.state)),
-            line: self.line,
-        };
-        self.syncing_since = self.state.terminal.synchronizing().then(|| self.syncing_since.unwrap_or(now));
-        if self
-            .syncing_since
-            .is_some_and(|since| turn.alarm.passed(since + Duration::from_millis(SYNC_LIMIT_MS), now))
-        {
-            self.state.terminal.end_synchronizing();
-            self.syncing_since = None;
+        if self.stopping_since.is_some_and(|since| self.passed(since + STOP_GRACE, now)) {
+            // Again and again, since a process may fork between the listing and its signal.
+            self.program.tree.kill();
+            self.passed(now + 10 * PACE, now);
         }
-        for peer in &mut self.peers {
-            if let Role::Calling(call) = &mut peer.role
-                && let Some(result) = call.advance(&mut self.state, &mut turn).transpose()
-            {
-                peer.answer(result.map_err(|error| format!("{error:#}")));
-            }
-        }
-        self.line = turn.line;
-        turn
     }
 
     /// Completes the files before anyone is told, so that whoever finds the host gone can read them.
-    fn leave(mut self) {
-        let survivors = if self.stopping_since.is_some() { processes::descendants() } else { Vec::new() };
+    fn leave(&mut self) {
+        let survivors = if self.stopping_since.is_some() { self.program.tree.members() } else { Vec::new() };
         if !survivors.is_empty() {
             let pids: Vec<String> = survivors.iter().map(ToString::to_string).collect();
-            self.state.notes.push(format!("these processes could not be ended: {}", pids.join(", ")));
+            let note = format!("these processes could not be ended: {}", pids.join(", "));
+            self.program.log_fault(&note);
+            self.program.scribe.note(note);
         }
-        if self.state.exit.is_none() {
-            self.state.take_exit(Exit::Unknown, &mut self.peers);
+        if self.program.core.exit().is_none() {
+            self.program.take_exit(Exit::Unknown, true, &mut self.peers);
         }
-        self.state.finish();
+
+        let now = self.program.now();
+        self.program.side_channel = None;
+        self.program.scribe.finish(&self.program.core, now);
         let _ = fs::remove_file(&self.socket);
-        self.tend(Instant::now());
-        for peer in &mut self.peers {
+        self.tend(now);
+        for peer in self.peers.iter_mut() {
             if matches!(peer.role, Role::Stopping) {
-                peer.answer(Ok(self.state.outcome(Some(Reason::Exited), false)));
+                let answer = Answer { reason: Some(Reason::Exited), ..Answer::default() };
+                peer.answer(Ok(self.program.outcome(answer, false)));
             }
             peer.drain();
         }

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use super::pty::Pty;
-use super::signals::Signals;
 use crate::redact;
+use crate::session::sys::{Pty, Signals, Tree};
 use crate::terminal::{Size, Terminal};
 
 pub struct Standby {
     pub pty: Pty,
     pub signals: Signals,
+    pub tree: Tree,
     /// Of the usual size.
     pub terminal: Terminal,
 }
@@ -17,6 +17,11 @@ pub struct Standby {
 impl Standby {
     pub fn new() -> Result<Self> {
         redact::prepare();
-        Ok(Self { pty: Pty::open()?, signals: Signals::new()?, terminal: Terminal::new(Size::DEFAULT) })
+        Ok(Self {
+            pty: Pty::open()?,
+            signals: Signals::new()?,
+            tree: Tree::new(),
+            terminal: Terminal::new(Size::DEFAULT),
+        })
     }
 }

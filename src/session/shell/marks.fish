@@ -1,4 +1,11 @@
 # Prompt marks (OSC 133) for fish, read after the user's own configuration.
+set -gx PATH (string replace -- @DIR@: '' "$PATH")
+if test "$TMUX" = @NO_TMUX@
+    set --erase TMUX
+end
+eval $TERMKEEP_RESTORE 2>/dev/null
+set --erase TERMKEEP_RESTORE TERMKEEP_SKIP_RC TERMKEEP_HOST
+
 function __termkeep_started --on-event fish_preexec
     set -g __termkeep_generation "$status_generation"
     printf '\e]133;C;tk=@NONCE@;%s\a' (string replace -ra '[\a\e\x18\x1a]' '' -- $argv | string collect)
@@ -14,6 +21,20 @@ function __termkeep_ended --on-event fish_postexec
 end
 
 function __termkeep_input --on-event fish_prompt
+    if test @AGENT@ = yes
+        set -l name
+        for name in @PAGERS@
+            set -gx $name cat
+        end
+        if test -p @EXPORTS@
+            begin
+                for name in (set --export --names)
+                    printf '%s=%s\0' $name "$$name"
+                end
+                printf '\0'
+            end >@EXPORTS@
+        end
+    end
     printf '\e]133;B;tk=@NONCE@\a'
 end
 

@@ -1,17 +1,47 @@
 //! Shells: which one to run, how it gets prompt marks, and how a shell line becomes a program.
 
+pub mod exports;
+pub mod inner;
+mod startup;
+
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
+use inner::Dialect;
+pub use startup::{RESTORE_VARIABLE, add_marks};
 
+use crate::executable;
 use crate::recording::ShellKind;
-use crate::{executable, files};
 
 /// The folder of the start-up script, inside the session's. The host removes it at the first prompt.
 pub const SCRIPT_DIR: &str = "startup";
+/// The two pipes of an agent's shell, in the session's folder while it lives.
+pub const EXPORTS_PIPE: &str = "exports.pipe";
+pub const GO_ON_PIPE: &str = "go-on.pipe";
+/// Holds the host's process id while the rc file is read.
+pub const HOST_VARIABLE: &str = "TERMKEEP_HOST";
+/// What `TMUX` holds during that time.
+const NO_TMUX: &str = "/dev/null,0,0";
+
+/// In an agent's shell these are `cat`. Each but the first overrides `PAGER`, or a config file, for some program.
+pub const PAGERS: [&str; 13] = [
+    "PAGER",
+    "GIT_PAGER",
+    "MANPAGER",
+    "PSQL_PAGER",
+    "SYSTEMD_PAGER",
+    "AWS_PAGER",
+    "GH_PAGER",
+    "GLAB_PAGER",
+    "JJ_PAGER",
+    "BAT_PAGER",
+    "DELTA_PAGER",
+    "RI_PAGER",
+    "PERLDOC_PAGER",
+];
 
 /// Ctrl-Alt-Shift-F12, which the start-up scripts bind to empty the line in every editing mode.
 /// The Ctrl-E before it ends a search or a half-typed chord.
@@ -24,8 +54,6 @@ const BUILTINS: &str = ". : [ [[ ! { alias break builtin case cd command continu
 
 pub fn kind(program: &str) -> Option<ShellKind> {
     match Path::new(program).file_name()?.to_str()? {
-        // The bash that macOS ships is too old for marks.
-        "bash" if cfg!(target_os = "macos") && program == "/bin/bash" => None,
         "bash" => Some(ShellKind::Bash),
         "zsh" => Some(ShellKind::Zsh),
         "fish" => Some(ShellKind::Fish),
@@ -36,8 +64,7 @@ pub fn kind(program: &str) -> Option<ShellKind> {
 /// The configured shell, else the user's own if it can take marks, else one that can.
 pub fn default(configured: Option<&str>) -> String {
     let own = std::env::var("SHELL").ok();
-    let fallbacks = if cfg!(target_os = "macos") { ["zsh", "bash", "fish"] } else { ["bash", "zsh", "fish"] };
-    let mut candidates = own.as_deref().into_iter().chain(fallbacks);
+    let mut candidates = own.as_deref().into_iter().chain(super::sys::SHELLS);
     configured
         .or_else(|| candidates.find(|shell| kind(shell).is_some() && executable::is_installed(shell)))
         .unwrap_or("sh")
@@ -60,54 +87,51 @@ fn skips_rc(flag: &str) -> bool {
     ["--norc", "-f", "--no-rcs", "-N", "--no-config"].contains(&flag)
 }
 
-/// Makes the shell that `argv` starts send prompt marks. An `agent`'s shell also keeps no history.
-pub fn add_marks(
-    kind: ShellKind,
-    argv: &mut Vec<String>,
-    env: &mut Vec<(String, String)>,
-    dir: &Path,
-    nonce: &str,
-    agent: bool,
-) -> Result<()> {
-    let dir = dir.join(SCRIPT_DIR);
-    let (template, file) = match kind {
-        ShellKind::Bash => (include_str!("marks.bash"), "bashrc"),
-        ShellKind::Zsh => (include_str!("marks.zsh"), ".zshenv"),
-        ShellKind::Fish => (include_str!("marks.fish"), "marks.fish"),
+/// The words of each simple command in a line, as far as they can be told without a grammar.
+fn simple_commands(line: &str) -> impl Iterator<Item = Vec<&str>> {
+    let steps = line.lines().filter(|line| !line.trim_start().starts_with('#'));
+    steps.flat_map(|line| line.split([';', '&', '|'])).map(|step| {
+        let is_keyword = |word: &&str| ["if", "then", "else", "do", "{", "builtin", "command"].contains(word);
+        step.split_whitespace().skip_while(is_keyword).collect()
+    })
+}
+
+/// Whether a line may replace its shell with another program.
+pub fn may_exec(line: &str) -> bool {
+    simple_commands(line)
+        .any(|words| matches!(words[..], ["exec", program, ..] if !program.contains(['<', '>'])))
+}
+
+/// What a shell is given for a command. bash takes the lines of a paste one by one, and would go on to
+/// the next after `set -e` has ended the last, so lines that may turn it on go as one.
+pub fn as_one_step(kind: Option<ShellKind>, line: &str) -> String {
+    const END: &str = "END_OF_COMMAND";
+    let may_set_errexit = |words: Vec<&str>| match words[..] {
+        ["set", ..] => {
+            words.iter().any(|word| *word == "errexit" || (word.starts_with('-') && word.contains('e')))
+        }
+        [program, ..] => ["source", "."].contains(&program),
+        [] => false,
     };
-    let word = |yes: bool| if yes { "yes" } else { "no" };
-    let user_rc = !argv.iter().any(|flag| skips_rc(flag));
-    let login = argv.iter().any(|flag| logs_in(flag)) && argv.iter().all(|flag| flag != "--noprofile");
-    let script = template
-        .replace("@NONCE@", nonce)
-        .replace("@LOGIN@", word(login))
-        .replace("@AGENT@", word(agent))
-        .replace("@USER_RC@", word(user_rc));
-    files::create_private_dir(&dir)?;
-    files::append_private(&dir.join(file))?.write_all(script.as_bytes())?;
-    let text = |path: PathBuf| {
-        path.into_os_string().into_string().ok().context("the data folder's path is not UTF-8")
-    };
-    match kind {
-        ShellKind::Bash => {
-            *argv = vec![argv[0].clone(), "--rcfile".into(), text(dir.join(file))?, "-i".into()]
-        }
-        ShellKind::Zsh => {
-            argv.retain(|flag| !skips_rc(flag));
-            let own = env
-                .iter()
-                .rfind(|(name, _)| name == "ZDOTDIR")
-                .map(|(_, dir)| dir.clone())
-                .or(std::env::var("ZDOTDIR").ok());
-            env.extend(own.map(|own| ("TERMKEEP_ZDOTDIR".into(), own)));
-            env.push(("ZDOTDIR".into(), text(dir)?));
-        }
-        ShellKind::Fish => {
-            let path = text(dir.join(file))?.replace('\\', "\\\\").replace('\'', "\\'");
-            argv.extend(["--init-command".into(), format!("source '{path}'")]);
-        }
+    let is_several = kind == Some(ShellKind::Bash) && line.contains('\n') && !line.contains(END);
+    if is_several && simple_commands(line).any(may_set_errexit) {
+        return format!(
+            "IFS= read -rd '' __termkeep_lines <<'{END}'; eval \"$__termkeep_lines\"\n{line}\n{END}"
+        );
     }
-    Ok(())
+    line.into()
+}
+
+/// A change of folder as it is recorded, and as it is given: past any function or alias of that name.
+pub fn change_folder(dir: &Path, dialect: Dialect, has_marks: bool) -> (String, String) {
+    let dir = dir.to_string_lossy();
+    let dir = dir.strip_prefix("~/").map_or_else(|| quote(&dir), |rest| format!("~/{}", quote(rest)));
+    let builtin = match dialect {
+        Dialect::Fish => "builtin",
+        Dialect::Posix if has_marks => "\\builtin",
+        Dialect::Posix => "$__termkeep_run",
+    };
+    (format!("cd {dir}"), format!("{builtin} cd -- {dir}"))
 }
 
 /// The arguments that run a shell line. One made of plain words runs without a shell, so that a

@@ -89,7 +89,7 @@ function actions({ id, text }, { status }) {
   /** @type {(action: string, verb: string, effect: string) => void} */
   function rewrite(action, verb, effect) {
     const field = make("textarea", { value: text, ariaLabel: "Memory text" });
-    place.replaceChildren(field, box("bar", button(verb, () => change(action, field.value), "primary"), button("Cancel", offer), faint(effect)));
+    place.replaceChildren(field, box("bar", button(verb, () => change(action, field.value), "primary"), button("Ticket", offer), faint(effect)));
     field.focus();
   }
   async function forget() {

@@ -70,7 +70,7 @@ export function state({ state, exit, signal }) {
 /** Asks before something that cannot be undone. @type {(question: string, verb: string) => Promise<boolean>} */
 export const confirmed = (question, verb) =>
   new Promise((answer) => {
-    const buttons = box("bar", button("Cancel", () => dialog.close()), button(verb, () => dialog.close(verb), "danger"));
+    const buttons = box("bar", button("Ticket", () => dialog.close()), button(verb, () => dialog.close(verb), "danger"));
     const dialog = make("dialog", {}, make("p", {}, question), buttons);
     dialog.onclose = () => {
       dialog.remove();

@@ -96,17 +96,12 @@ impl Work<'_> {
     }
 
     fn add_terminals(&self, lines: &mut Draft) {
-        for session in self.sessions.live().into_iter().filter(|session| self.sessions.is_ours(session)) {
-            let Some(status) = session.status().ok().filter(|status| status.exit.is_none()) else { continue };
+        for (session, status) in self.terminals() {
             let meta = session.meta();
-            let idle = session.meta().shell.is_some() && status.running.is_none();
-            let doing = if idle {
-                "a shell at its prompt".into()
-            } else {
-                format!(
-                    "running `{}`",
-                    excerpt::line(status.running.as_ref().map_or(&meta.command, |run| &run.text), 120)
-                )
+            let place = status.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
+            let doing = match session.runs(&status) {
+                Some(command) => format!("running `{}`{place}", excerpt::line(command, 120)),
+                None => format!("a shell at its prompt{place}"),
             };
             lines.add(
                 Section::Terminals,

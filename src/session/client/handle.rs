@@ -1,0 +1,315 @@
+//! One session, live or finished: its host answers if there is one, and its folder otherwise.
+
+use std::io::{BufRead, BufReader, ErrorKind};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use serde::de::DeserializeOwned;
+
+use super::Ticket;
+use crate::backend::Backends;
+use crate::caller::Caller;
+use crate::recording::cast::Data;
+use crate::recording::{Exit, Log, Meta, Recording, Source, view};
+use crate::session::pattern::Pattern;
+use crate::session::protocol::{
+    Call, Environment, Input, Mirror, Outcome, RAW_FORBIDDEN, Reason, Reply, Request, Status, Wait,
+};
+use crate::session::sys::socket;
+use crate::terminal::Size;
+use crate::{clock, excerpt, limits};
+
+/// How much longer than its wait a host may take before it counts as stuck.
+const PATIENCE: Duration = Duration::from_secs(8);
+
+#[derive(Clone)]
+pub struct Session {
+    pub recording: Recording,
+    pub(super) caller: Arc<Caller>,
+    pub(super) backends: Arc<Backends>,
+}
+
+pub(super) fn socket_path(caller: &Caller, meta: &Meta) -> PathBuf {
+    caller.home.run().join(format!("{}.sock", meta.id))
+}
+
+impl Session {
+    pub fn meta(&self) -> &Meta {
+        &self.recording.meta
+    }
+
+    pub fn name(&self) -> &str {
+        &self.meta().name
+    }
+
+    /// What it is running by that `status`: a command, or its own program. A shell at its prompt runs nothing.
+    pub fn runs<'a>(&'a self, status: &'a Status) -> Option<&'a str> {
+        let own = (self.meta().shell.is_none() && !status.nested).then_some(&self.meta().command);
+        status.running.as_ref().map(|command| &command.text).or(own).map(String::as_str)
+    }
+
+    /// Text of this session as the caller may see it.
+    pub fn redact(&self, text: &str) -> String {
+        self.caller.redactor.text(text).into()
+    }
+
+    pub(super) fn connect(&self) -> Option<UnixStream> {
+        self.meta()
+            .end
+            .is_none()
+            .then(|| socket::connect(&socket_path(&self.caller, self.meta())).ok())
+            .flatten()
+    }
+
+    /// Whether it has a host. Its program may have exited and left others running.
+    pub fn is_live(&self) -> bool {
+        self.connect().is_some()
+    }
+
+    /// `None` if the host is gone, or goes before it answers.
+    fn ask<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        wait: Duration,
+        ticket: &Ticket,
+    ) -> Result<Option<T>> {
+        ticket.aim(&self.meta().id);
+        let Some(stream) = self.connect().map(Arc::new) else { return Ok(None) };
+        ticket.guard(Some(stream.clone()))?;
+        stream.set_read_timeout(Some(wait + PATIENCE))?;
+        stream.set_write_timeout(Some(PATIENCE))?;
+        let mut line = Vec::new();
+        let exchange = request
+            .send(&stream)
+            .inspect(|()| ticket.delivered())
+            .and_then(|()| BufReader::with_capacity(32 << 10, &*stream).read_until(b'\n', &mut line));
+        ticket.guard(None)?;
+        if exchange.is_err_and(|error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)) {
+            let process = self.meta().host.map(|pid| format!(" (process {pid})")).unwrap_or_default();
+            bail!("the host of session {:?}{process} does not answer; it may be suspended", self.name());
+        }
+        if !line.ends_with(b"\n") {
+            return Ok(None);
+        }
+        serde_json::from_slice::<Reply<T>>(&line)?.map(Some).map_err(|message| anyhow!(message))
+    }
+
+    /// The folder as it is now that the host has left.
+    fn stored(&self) -> Result<Recording> {
+        ensure!(self.recording.dir.exists(), "session {:?} is gone: its folder was deleted", self.name());
+        Recording::open(&self.recording.dir)
+    }
+
+    pub fn status(&self) -> Result<Status> {
+        match self.ask(Request::Status, Duration::ZERO, &Ticket::default())? {
+            Some(status) => Ok(status),
+            None => Ok(stored_status(&self.stored()?)),
+        }
+    }
+
+    pub fn wait(&self, wait: Wait, ticket: &Ticket) -> Result<Outcome> {
+        self.call(Call { wait, ..Call::default() }, ticket)
+    }
+
+    pub fn send(&self, input: Input, wait: Wait, ticket: &Ticket) -> Result<Outcome> {
+        self.call(Call { input: Some(input), wait, ..Call::default() }, ticket)
+    }
+
+    /// Sends the input and waits. The screen is that of the session's backend, unless it is raw.
+    pub fn call(&self, call: Call, ticket: &Ticket) -> Result<Outcome> {
+        let raw = call.raw;
+        let Meta { id, backend, .. } = self.meta();
+        let mut outcome = self.ask_host(call, ticket)?;
+        if backend.runs_in_node() && !raw {
+            match self.backends.latest(id, *backend, &self.source_with(&outcome)) {
+                Ok(screen) => outcome.screen = screen,
+                Err(error) => outcome.status.notes.push(format!(
+                    "{error:#}; the session goes on, and this screen is the built-in engine's"
+                )),
+            }
+        }
+        // Whoever started it may have had other patterns, or no redaction at all.
+        if !raw {
+            outcome.screen =
+                view::masked_after("", outcome.screen, &self.caller.redactor, Default::default());
+            outcome.matched = outcome.matched.map(|line| self.redact(&line));
+        }
+        Ok(outcome)
+    }
+
+    /// The recording as it stands.
+    pub fn source(&self) -> Result<Source> {
+        let outcome = self.ask_host(Call::default(), &Ticket::default())?;
+        Ok(Self { recording: self.stored()?, ..self.clone() }.source_with(&outcome))
+    }
+
+    fn source_with(&self, outcome: &Outcome) -> Source {
+        Source::session(self.recording.clone(), outcome.tail.clone(), self.caller.redactor.clone())
+    }
+
+    fn ask_host(&self, call: Call, ticket: &Ticket) -> Result<Outcome> {
+        self.check_raw(call.raw)?;
+        let len = call.input.as_ref().map_or(0, Input::len);
+        ensure!(
+            len <= limits::INPUT_BYTES,
+            "{len} bytes is over the limit of 4 MiB for one input; send it in parts, or write a file"
+        );
+        // Writing has its own deadline, which moves for as long as the program reads.
+        let time = Duration::from_millis(call.wait.timeout_ms.min(u32::MAX.into()) + len as u64 / 8);
+        let wait = call.wait.clone();
+        let had_input = call.input.is_some();
+        let raw = call.raw;
+        if let Some(outcome) = self.ask(Request::Call(call), time, ticket)? {
+            return Ok(outcome);
+        }
+        let recording = self.stored()?;
+        ensure!(!had_input, death(&recording).unwrap_or("session has exited".into()));
+        let mut outcome = self.stored_outcome(&recording)?;
+        let fresh = recording.meta.end.as_ref().map(|end| end.fresh.clone()).unwrap_or_default();
+        if let Some(mut pattern) = Pattern::of(&wait)? {
+            let on_screen = || {
+                pattern
+                    .find(0, &outcome.screen.text(), &[])
+                    .filter(|_| wait.lenient || outcome.screen.alternate)
+            };
+            let found = on_screen().or_else(|| pattern.scan_log(&self.log(&outcome), &fresh));
+            (outcome.matched_at, outcome.matched) = found.map(|found| (found.spot(), found.text)).unzip();
+        }
+        outcome.reason = (!wait.is_empty()).then_some(if outcome.matched.is_some() {
+            Reason::Matched
+        } else {
+            Reason::Exited
+        });
+        if raw && self.caller.config.redact.enabled {
+            outcome
+                .status
+                .notes
+                .push("unmasked output is never stored, so a finished session shows the masked text".into());
+        }
+        Ok(outcome)
+    }
+
+    /// The screen and the end of the log, now.
+    pub fn view(&self, raw: bool) -> Result<Outcome> {
+        self.call(Call { raw, ..Call::default() }, &Ticket::default())
+    }
+
+    fn check_raw(&self, raw: bool) -> Result<()> {
+        ensure!(!raw || self.caller.config.redact.allow_raw, RAW_FORBIDDEN);
+        Ok(())
+    }
+
+    fn stored_outcome(&self, recording: &Recording) -> Result<Outcome> {
+        let (screen, tail) = recording.last_view(&self.caller.redactor)?;
+        let finished = recording.meta.shell.is_none().then(|| recording.commands().pop()).flatten();
+        let status = Status { size: screen.size, ..stored_status(recording) };
+        let top_line = recording.meta.end.as_ref().map_or(tail.first, |end| end.top_line);
+        Ok(Outcome {
+            status,
+            reason: Some(Reason::Exited),
+            matched: None,
+            matched_at: None,
+            finished,
+            sent: 0,
+            screen,
+            top_line,
+            tail,
+        })
+    }
+
+    pub fn log(&self, outcome: &Outcome) -> Log {
+        Log::new(&self.recording.dir, outcome.tail.clone())
+    }
+
+    pub fn resize(&self, size: Size) -> Result<Outcome> {
+        self.ask(Request::Resize(size), Duration::ZERO, &Ticket::default())?
+            .ok_or_else(|| anyhow!("session has exited"))
+    }
+
+    /// The last `bytes` of output with its escapes.
+    pub fn output(&self, bytes: usize, raw: bool) -> Result<String> {
+        self.check_raw(raw)?;
+        let bytes = bytes.min(limits::RAW_WINDOW);
+        if let Some(text) = self.ask(Request::Output { bytes, raw }, Duration::ZERO, &Ticket::default())? {
+            return Ok(text);
+        }
+        let mut text = String::new();
+        for event in self.recording.recent_events()? {
+            if let Data::Output(output) = event?.data {
+                text += &output;
+            }
+        }
+        Ok(excerpt::tail(&text, bytes).into())
+    }
+
+    /// Where its shell stood at the last prompt, if the host is there and can tell.
+    pub fn environment(&self) -> Option<Environment> {
+        self.ask(Request::Environment, Duration::ZERO, &Ticket::default()).ok()?
+    }
+
+    /// Lets it outlive its clients. Says whether its host could do that.
+    pub fn keep(&self) -> bool {
+        self.ask::<()>(Request::Keep, Duration::ZERO, &Ticket::default()).is_ok_and(|answer| answer.is_some())
+    }
+
+    /// Ends every process of the session. A finished session is left as it is.
+    pub fn stop(&self) -> Result<Outcome> {
+        match self.ask(Request::Stop, Duration::ZERO, &Ticket::default())? {
+            Some(outcome) => Ok(outcome),
+            None => self.stored_outcome(&self.stored()?),
+        }
+    }
+
+    /// Output for a person's own terminal, starting with the screen as it stands.
+    pub fn mirror(&self, raw: bool) -> Result<impl Iterator<Item = Mirror> + Send + use<>> {
+        let stream = self.connect().ok_or_else(|| {
+            anyhow!("session {:?} has exited; `termkeep read` and `termkeep replay` show it", self.name())
+        })?;
+        Request::Mirror { raw }.send(&stream)?;
+        Ok(BufReader::new(stream).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()))
+    }
+
+    /// Calls `step` whenever the recording has grown, until the program ends or `step` gives `None`.
+    /// It returns the milliseconds after which it wants another call anyway.
+    pub fn follow(&self, ticket: &Ticket, mut step: impl FnMut() -> Result<Option<u64>>) -> Result<()> {
+        let mut status = self.ask_host(Call::default(), ticket)?.status;
+        while let Some(timeout_ms) = step()?.filter(|_| status.exit.is_none()) {
+            let wait = Wait { changed_after: Some(status.generation), timeout_ms, ..Wait::default() };
+            status = self.ask_host(Call { wait, ..Call::default() }, ticket)?.status;
+        }
+        Ok(())
+    }
+}
+
+/// What to say of a session with no host, if that never finished it.
+fn death(recording: &Recording) -> Option<String> {
+    const DIED: &str =
+        "the session's host died; the recording ends there, and how the program ended is unknown";
+    recording.meta.end.is_none().then(|| match recording.fault_log() {
+        Some(log) => format!("{DIED}. {} says why", log.display()),
+        None => DIED.into(),
+    })
+}
+
+fn stored_status(recording: &Recording) -> Status {
+    let meta = &recording.meta;
+    let end = meta.end.as_ref();
+    Status {
+        size: end.map_or(meta.size, |end| end.size),
+        exit: Some(end.map_or(Exit::Unknown, |end| end.exit.clone())),
+        pid: None,
+        cwd: meta.cwd.clone(),
+        running: None,
+        hidden_input: false,
+        generation: u64::MAX,
+        quiet_ms: end.map_or(0, |end| (clock::now_ms() - end.at).max(0).cast_unsigned()),
+        notes: death(recording).into_iter().collect(),
+        revision: 0,
+        attended: false,
+        nested: false,
+        host: None,
+    }
+}

@@ -1,0 +1,207 @@
+//! Starts a session: checks the request, takes the name, and spawns the host.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::spawn::Unassigned;
+use super::{Name, Session, Sessions, handle};
+use crate::recording::{Backend, Meta, Recording, SessionId, ShellKind};
+use crate::session::protocol::{Environment, Launch, Variables};
+use crate::session::shell::{self, exports};
+use crate::terminal::Size;
+use crate::{clock, digest, files, limits};
+
+#[derive(Clone, Debug, Default)]
+pub enum Program {
+    /// An interactive shell with prompt marks.
+    #[default]
+    Shell,
+    Line(String),
+    Argv(Vec<String>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Start {
+    pub name: Name,
+    pub program: Program,
+    pub cwd: Option<PathBuf>,
+    pub env: BTreeMap<String, String>,
+    pub size: Size,
+    pub backend: Backend,
+    pub keep: bool,
+    /// A person's own shell keeps its history, its `!` and its pagers.
+    pub personal: bool,
+    /// The shell whose folder and variables it gets, in place of the caller's.
+    pub like: Option<Environment>,
+}
+
+impl Start {
+    pub fn new(name: Name, program: Program) -> Self {
+        let (env, backend) = Default::default();
+        Self {
+            name,
+            program,
+            cwd: None,
+            env,
+            size: Size::DEFAULT,
+            backend,
+            keep: false,
+            personal: false,
+            like: None,
+        }
+    }
+}
+
+impl Sessions {
+    pub fn directory(&self, cwd: Option<&Path>) -> Result<PathBuf> {
+        let dir = cwd.map_or_else(|| self.caller.cwd.clone(), |cwd| self.caller.path(cwd));
+        ensure!(dir.is_dir(), "cwd {} is not a directory, or does not exist", dir.display());
+        Ok(dir)
+    }
+
+    pub fn start(&self, start: Start) -> Result<Session> {
+        self.backends.check(start.backend)?;
+        let mut launch = self.plan(&start)?;
+        let home = &self.caller.home;
+        for dir in [home.sessions(), home.run(), home.names(), home.pending()] {
+            files::create_private_dir(&dir)?;
+        }
+        // Held until the host listens, so that two clients cannot take one name or the last place.
+        let lock = fs::File::open(home.names())?;
+        lock.lock().context("cannot lock the session names")?;
+        if fs::read_dir(home.run())?.count() >= limits::LIVE_SESSIONS {
+            self.clear_dead_sockets();
+            let live = fs::read_dir(home.run())?.count();
+            ensure!(
+                live < limits::LIVE_SESSIONS,
+                "{live} sessions are live, which is the limit; stop one first"
+            );
+        }
+        launch.meta.name = self.free_name(&start.name, &launch.meta.name)?;
+        let link = home.sessions().join(&launch.meta.id);
+        let pending = home.pending().join(&launch.meta.id);
+        let started = self.create(&mut launch, &link, &pending);
+        if started.is_err() {
+            let _ = (fs::remove_dir_all(&launch.dir), fs::remove_file(link), fs::remove_file(pending));
+        }
+        started?;
+        let session = self.session(Recording { dir: launch.dir, meta: launch.meta });
+        self.register(session.meta())?;
+        drop(lock);
+        self.claim(&session);
+        if start.backend == Backend::Peekaboo {
+            session.open_own_window().inspect_err(|_| drop(session.stop()))?;
+        }
+        Ok(session)
+    }
+
+    fn plan(&self, start: &Start) -> Result<Launch> {
+        let caller = &self.caller;
+        let inherited_cwd = start.like.as_ref().map(|like| like.cwd.as_path()).filter(|cwd| cwd.is_dir());
+        let cwd = self.directory(start.cwd.as_deref().or(inherited_cwd))?;
+        for (name, value) in &start.env {
+            ensure!(
+                !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0'),
+                "{name:?} cannot be an environment variable"
+            );
+        }
+        let base_env = start.like.as_ref().and_then(|like| like.exported.clone()).map(with_own_pagers);
+        let search =
+            start.env.get("PATH").or(base_env.as_ref().and_then(|base| base.get("PATH"))).map(OsString::from);
+        let argv = match &start.program {
+            Program::Shell => vec![shell::default(caller.config.session.shell.as_deref())],
+            Program::Line(line) => shell::arguments(line, search.as_deref(), &cwd)?,
+            Program::Argv(argv) => argv.clone(),
+        };
+        let first =
+            argv.first().filter(|program| !program.trim().is_empty()).context("command is required")?;
+        // The default shell is the caller's, whatever has become of the `PATH` since.
+        let search =
+            search.filter(|_| start.env.contains_key("PATH") || !matches!(start.program, Program::Shell));
+        let program = shell::locate(first, search.as_deref(), &cwd)?;
+        // A flag's value is secret because of the flag, so the words are redacted together.
+        let shown: Vec<String> = caller.redactor.words(&argv);
+        let command = match &start.program {
+            Program::Line(line) => caller.redactor.text(line).into(),
+            _ => shell::join(&shown),
+        };
+        let word = command.split_whitespace().next().and_then(|word| word.rsplit('/').next());
+        let name = word
+            .filter(|word| word.len() < 32 && word.chars().all(|c| c.is_alphanumeric() || "._-".contains(c)))
+            .unwrap_or("session");
+        let meta = Meta {
+            id: SessionId::generate(),
+            name: name.into(),
+            project: caller.project.root.clone(),
+            scope: caller.project.keys(),
+            argv: shown,
+            command,
+            cwd,
+            size: start.size,
+            started_at: clock::now_ms(),
+            agent: caller.agent().into(),
+            shell: shell::interactive(&argv),
+            backend: start.backend,
+            host: None,
+            end: None,
+        };
+        let mut env: Vec<_> = start.env.clone().into_iter().collect();
+        env.extend(meta.shell.and_then(|kind| restoring(kind, start)));
+        let config = &caller.config;
+        Ok(Launch {
+            dir: self.root.clone().unwrap_or_else(|| caller.home.sessions()).join(&meta.id),
+            socket: handle::socket_path(caller, &meta),
+            meta,
+            program,
+            argv,
+            base_env,
+            env,
+            personal: start.personal,
+            nonce: digest::random(12),
+            redact: config.redact.enabled,
+            patterns: config.redact.patterns.iter().map(|pattern| pattern.0.to_string()).collect(),
+            allow_raw: config.redact.allow_raw,
+            cap_bytes: config.storage.session_bytes(),
+            orphan_ms: (self.server.is_some() && !start.keep)
+                .then(|| config.session.orphan_seconds.max(1).saturating_mul(1000)),
+        })
+    }
+
+    fn create(&self, launch: &mut Launch, link: &Path, pending: &Path) -> Result<()> {
+        files::create_private_dir(&launch.dir)?;
+        if launch.dir != link {
+            std::os::unix::fs::symlink(&launch.dir, link)?;
+        }
+        files::append_private(pending).with_context(|| format!("cannot write {}", pending.display()))?;
+        if let Some(kind) = launch.meta.shell {
+            shell::add_marks(kind, launch)?;
+        }
+        let spare = self.server.as_ref().and_then(|server| server.spare.take());
+        spare.map_or_else(Unassigned::spawn, Ok)?.assign(launch)
+    }
+}
+
+/// An agent's shell has turned its pagers off, and a program that is started beside it has the caller's.
+fn with_own_pagers(mut variables: Variables) -> Variables {
+    variables
+        .extend(shell::PAGERS.iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))));
+    variables
+}
+
+/// The variable that has a new shell set what it inherits once more, after its rc file.
+fn restoring(kind: ShellKind, start: &Start) -> Option<(String, String)> {
+    // Linux starts no program with a longer variable than 128 KiB.
+    const MAX_BYTES: usize = 100_000;
+
+    let like = start.like.as_ref()?;
+    let mut exported = like.exported.clone()?;
+    exported.extend(start.env.clone());
+    let unset: Vec<String> =
+        like.unset.iter().filter(|name| !exported.contains_key(*name)).cloned().collect();
+    let script = exports::script(kind, &exported, &unset);
+    (script.len() <= MAX_BYTES).then(|| (shell::RESTORE_VARIABLE.into(), script))
+}

@@ -1,0 +1,126 @@
+//! Finding, launching and calling hosts.
+
+mod claims;
+mod handle;
+mod launch;
+mod names;
+mod run;
+mod spawn;
+mod ticket;
+mod window;
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use claims::Claims;
+pub use handle::Session;
+pub use launch::{Program, Start};
+pub use names::Name;
+pub use run::{Order, is_busy};
+pub use spawn::HOST_COMMAND;
+use spawn::Spare;
+pub use ticket::{Queue, Ticket};
+
+use super::sys::socket;
+use crate::backend::Backends;
+use crate::caller::Caller;
+use crate::files;
+use crate::recording::{Recording, SessionId};
+
+pub struct Sessions {
+    caller: Arc<Caller>,
+    backends: Arc<Backends>,
+    /// Where new recordings go, if not in the home.
+    root: Option<PathBuf>,
+    /// A CLI call has none.
+    server: Option<Server>,
+}
+
+/// What a long-lived client holds.
+#[derive(Default)]
+struct Server {
+    claims: Claims,
+    spare: Spare,
+}
+
+impl Sessions {
+    /// For a short-lived client. What it starts lives until it is stopped.
+    pub fn for_command(caller: Arc<Caller>) -> Self {
+        Self { backends: Backends::new(&caller.home).into(), caller, root: None, server: None }
+    }
+
+    /// For a server. What it starts ends with it, unless kept or taken over.
+    pub fn for_server(caller: Arc<Caller>, root: Option<PathBuf>) -> Self {
+        Self {
+            root: root.map(|root| caller.path(root)),
+            server: Some(Server::default()),
+            ..Self::for_command(caller)
+        }
+    }
+
+    pub fn open(&self, id: &SessionId) -> Result<Session> {
+        Recording::open(&self.caller.home.sessions().join(id)).map(|recording| self.session(recording))
+    }
+
+    fn session(&self, recording: Recording) -> Session {
+        Session { recording, caller: self.caller.clone(), backends: self.backends.clone() }
+    }
+
+    pub fn backends(&self) -> &Backends {
+        &self.backends
+    }
+
+    /// Whether it belongs to the caller's project.
+    pub fn is_ours(&self, session: &Session) -> bool {
+        session.meta().project == self.caller.project.root
+            || self.caller.project.keys().iter().any(|key| session.meta().scope.contains(key))
+    }
+
+    /// The sessions of every project that have a host, oldest first.
+    pub fn live(&self) -> Vec<Session> {
+        let mut live: Vec<Session> = SessionId::all_in(&self.caller.home.run())
+            .iter()
+            .filter_map(|id| self.open(id).ok())
+            .filter(Session::is_live)
+            .collect();
+        live.sort_by_key(|session| session.meta().started_at);
+        live
+    }
+
+    /// Every session of every project, newest first. Each is read only when it is reached.
+    pub fn all(&self) -> impl Iterator<Item = Session> {
+        SessionId::all_in(&self.caller.home.sessions()).into_iter().rev().filter_map(|id| self.open(&id).ok())
+    }
+
+    /// The sockets that hosts have left behind by dying.
+    pub fn dead_sockets(&self) -> Vec<PathBuf> {
+        let sockets = files::entries(self.caller.home.run());
+        sockets
+            .filter(|path| {
+                socket::connect(path)
+                    .is_err_and(|error| error.kind() == std::io::ErrorKind::ConnectionRefused)
+            })
+            .collect()
+    }
+
+    pub fn clear_dead_sockets(&self) {
+        for path in self.dead_sockets() {
+            let _ = fs::remove_file(path);
+        }
+    }
+
+    fn claim(&self, session: &Session) {
+        if let Some(server) = &self.server {
+            server.claims.add(session);
+        }
+    }
+
+    /// Stops the sessions that only this server is using.
+    pub fn release(&self) {
+        if let Some(server) = &self.server {
+            server.claims.release();
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Commands in a shell.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::names::NameTaken;
+use super::{Name, Program, Session, Sessions, Start, Ticket};
+use crate::digest;
+use crate::recording::ShellKind;
+use crate::session::protocol::{BUSY, Call, Input, Outcome, Status, Wait};
+use crate::session::shell;
+
+/// A command, and how it is to be run.
+pub struct Order<'a> {
+    pub command: &'a str,
+    pub cwd: Option<&'a Path>,
+    /// The session is at the prompt of a shell that its host cannot see.
+    pub nested: bool,
+    pub timeout_ms: u64,
+}
+
+/// Whether a command was refused because another was running.
+pub fn is_busy(error: &anyhow::Error) -> bool {
+    error.to_string().starts_with(BUSY)
+}
+
+impl Sessions {
+    /// The live shell of that name, started in `cwd` if there is none. Says whether it is new.
+    pub fn shell(&self, name: &str, cwd: Option<&Path>, ticket: &Ticket) -> Result<(Session, Status, bool)> {
+        let running = || {
+            let session = self.lookup(name)?;
+            ticket.aim(&session.meta().id);
+            let status = session.status().ok().filter(|status| status.exit.is_none())?;
+            Some((session, status, false))
+        };
+        if let Some(found) = running() {
+            return Ok(found);
+        }
+
+        let start =
+            Start { cwd: cwd.map(Into::into), ..Start::new(Name::Exact(name.into()), Program::Shell) };
+        match self.start(start) {
+            Err(error) if error.is::<NameTaken>() => running().ok_or(error),
+            started => started.and_then(|session| session.status().map(|status| (session, status, true))),
+        }
+    }
+
+    /// Changes folder and runs the command as one step. `status` is the shell's, from just before.
+    pub fn run(&self, session: &Session, status: &Status, order: &Order, ticket: &Ticket) -> Result<Outcome> {
+        let command = order.command.replace("\r\n", "\n");
+        ensure!(!command.trim().is_empty(), "command is required");
+        ensure!(!command.contains('\0'), "a command cannot hold a NUL character");
+        let meta = session.meta();
+        if meta.shell == Some(ShellKind::Fish)
+            && !status.nested
+            && (status.running.is_none() || status.attended)
+        {
+            shell::check_fish_syntax(meta.argv.first().map_or("fish", String::as_str), &command)?;
+        }
+
+        let cwd = match order.cwd {
+            Some(far) if order.nested || status.host.is_some() => Some(far.into()),
+            cwd => cwd.map(|cwd| self.directory(Some(cwd))).transpose()?,
+        };
+        let enter = |command: &str, cwd: Option<PathBuf>, ticket: &Ticket| {
+            let wait = Wait { done: true, timeout_ms: order.timeout_ms, ..Wait::default() };
+            let input = Some(Input::Command(command.into()));
+            session.call(Call { input, wait, cwd, nested: order.nested, raw: false }, ticket)
+        };
+        if status.revision == 0 && status.exit.is_none() {
+            ensure!(!order.nested, "this session was started by an older termkeep, which has no `nested`");
+            // Such a host cannot change folder by itself.
+            if let Some(dir) = cwd.as_ref().filter(|dir| **dir != status.cwd) {
+                let moved =
+                    enter(&format!("cd {}", shell::quote(&dir.to_string_lossy())), None, &Ticket::default())?;
+                let has_moved = moved.finished.is_some_and(|cd| cd.status() == Some(0));
+                ensure!(has_moved, "the shell could not change to {}", dir.display());
+            }
+        }
+
+        enter(command.trim_matches('\n'), cwd, ticket).map_err(|error| match session.view(false) {
+            Ok(last) if last.status.exit.is_some() && session.recording.commands().is_empty() => {
+                anyhow!(
+                    "the shell ended before its first prompt; check its rc file. Its screen:\n{}",
+                    last.screen.text()
+                )
+            }
+            _ => error,
+        })
+    }
+
+    /// Starts the default shell and runs a command in it, and leaves no trace of either.
+    pub fn try_prompt_marks(&self) -> Result<()> {
+        let session =
+            self.start(Start::new(Name::Like(format!("doctor-{}", digest::random(6))), Program::Shell))?;
+        let _ = fs::remove_file(self.caller.home.pending().join(&session.meta().id));
+        let order = Order { command: "sh -c 'exit 7'", cwd: None, nested: false, timeout_ms: 10_000 };
+        let outcome =
+            session.status().and_then(|status| self.run(&session, &status, &order, &Ticket::default()));
+        session.stop()?;
+        fs::remove_dir_all(&session.recording.dir)?;
+        self.clear_dead_names();
+        ensure!(
+            outcome?.finished.is_some_and(|command| command.status() == Some(7)),
+            "it did not report a command's exit code"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,322 @@
+//! The calls under way. Each waits for its turn, has its input written, and waits for the answer.
+
+use std::time::Duration;
+
+use super::event::{Answer, CallId, Effect, Probe, Refusal, Time, Write};
+use super::keyboard::{CTRL_C, Strokes};
+use super::output::Output;
+use super::run::Run;
+use super::shell::Shell;
+use super::turn::Turn;
+use super::wait::Waiting;
+use super::want::{self, InnerPrompt};
+use crate::recording::{Command, Fresh};
+use crate::session::pattern::{Found, Pattern};
+use crate::session::protocol::{Call, Input, Reason, Typing};
+
+/// How long keys wait behind a command that is not entered yet, however short their own wait is.
+const QUEUE_PATIENCE: Duration = Duration::from_secs(5);
+
+enum Task {
+    Watch,
+    Type(Typing),
+    /// A person's keys.
+    Pass(Vec<u8>),
+    Run(Box<Run>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Queued,
+    Writing,
+    Written,
+    /// The lines that left the screen before the wait began are being searched.
+    Scanning,
+    Waiting,
+}
+
+struct Pending {
+    id: CallId,
+    task: Task,
+    stage: Stage,
+    waiting: Waiting,
+    came_at: Time,
+    deadline: Time,
+    sent: usize,
+}
+
+/// What stands in the way of a call's input.
+#[derive(Clone, Copy, Default)]
+struct Queue {
+    writing: bool,
+    /// An earlier call has input to send.
+    ahead: bool,
+    /// An earlier call is waiting for its own command.
+    commanding: bool,
+}
+
+#[derive(Default)]
+pub struct Calls {
+    /// In the order in which they came.
+    pending: Vec<Pending>,
+    /// The generation of the screen at which a question last ended a wait.
+    asked: Option<u64>,
+}
+
+impl Calls {
+    pub fn add(&mut self, id: CallId, call: Call, turn: &mut Turn) {
+        match Pending::new(id, call, turn.now()) {
+            Ok(pending) => self.pending.push(pending),
+            Err(refusal) => turn.push(Effect::Reply(id, Err(refusal))),
+        }
+    }
+
+    pub fn remove(&mut self, id: CallId) {
+        self.pending.retain(|call| call.id != id);
+    }
+
+    pub fn has_command(&self) -> bool {
+        self.pending.iter().any(|call| matches!(call.task, Task::Run(_)))
+    }
+
+    fn find(&mut self, id: CallId) -> Option<&mut Pending> {
+        self.pending.iter_mut().find(|call| call.id == id)
+    }
+
+    pub fn note_written(&mut self, id: CallId, written: Result<usize, String>, turn: &mut Turn) {
+        let Some(call) = self.find(id) else { return };
+        match written {
+            Ok(sent) => {
+                let has_more = matches!(&call.task, Task::Run(run) if !run.is_entered());
+                (call.stage, call.sent) = (if has_more { Stage::Queued } else { Stage::Written }, sent);
+            }
+            Err(message) => {
+                self.remove(id);
+                turn.push(Effect::Reply(id, Err(Refusal::Plain(message))));
+            }
+        }
+    }
+
+    pub fn note_scanned(&mut self, id: CallId, pattern: Box<Pattern>, matched: Option<Found>) {
+        if let Some(call) = self.find(id) {
+            call.waiting.resume(pattern, matched);
+            call.stage = Stage::Waiting;
+        }
+    }
+
+    pub fn note_final(&mut self, first: u64, lines: &str, fresh: &Fresh) {
+        for call in self.pending.iter_mut().filter(|call| call.stage == Stage::Waiting) {
+            call.waiting.scan(first, lines, fresh);
+        }
+    }
+
+    pub fn note_finished(&mut self, command: &Command) {
+        for call in &mut self.pending {
+            if let Task::Run(run) = &mut call.task {
+                run.note_finished(command);
+            }
+        }
+    }
+
+    /// Takes each call as far as it can go.
+    pub fn advance(&mut self, shell: &mut Shell, output: &Output, turn: &mut Turn) {
+        let writing = self.pending.iter().any(|call| call.stage == Stage::Writing);
+        let mut queue = Queue { writing, ..Queue::default() };
+        self.pending.retain_mut(|call| {
+            let result = call.advance(queue, &mut self.asked, shell, output, turn).transpose();
+            if let Some(result) = result {
+                turn.push(Effect::Reply(call.id, result));
+                return false;
+            }
+
+            queue.writing |= call.stage == Stage::Writing;
+            queue.ahead |= call.stage == Stage::Queued;
+            queue.commanding |= matches!(call.task, Task::Run(_));
+            true
+        });
+    }
+}
+
+impl Pending {
+    fn new(id: CallId, call: Call, now: Time) -> Result<Self, Refusal> {
+        let deadline = now + Duration::from_millis(call.wait.timeout_ms.min(u32::MAX.into()));
+        let (task, stage) = match call.input {
+            None => (Task::Watch, Stage::Written),
+            Some(Input::Typed(typing)) => (Task::Type(typing), Stage::Queued),
+            Some(Input::Bytes(bytes)) => (Task::Pass(bytes), Stage::Queued),
+            Some(Input::Command(text)) => {
+                (Task::Run(Run::new(text, call.cwd, call.nested)?.into()), Stage::Queued)
+            }
+        };
+        Ok(Self { id, task, stage, waiting: Waiting::new(call.wait)?, came_at: now, deadline, sent: 0 })
+    }
+
+    /// `None` means that the call is not over.
+    fn advance(
+        &mut self,
+        queue: Queue,
+        asked: &mut Option<u64>,
+        shell: &mut Shell,
+        output: &Output,
+        turn: &mut Turn,
+    ) -> Result<Option<Answer>, Refusal> {
+        if self.stage == Stage::Queued
+            && let Some(strokes) = self.next_keys(queue, shell, output, turn)?
+        {
+            turn.write(Write::Input(self.id, strokes));
+            self.stage = Stage::Writing;
+        }
+        if self.stage == Stage::Written {
+            self.stage = Stage::Waiting;
+            if let Some(pattern) = self.waiting.begin(shell, output) {
+                turn.push(Effect::Probe(Probe::Log(self.id, pattern, shell.anchor().fresh().clone())));
+                self.stage = Stage::Scanning;
+            }
+        }
+        if self.stage == Stage::Waiting { self.conclude(asked, shell, output, turn) } else { Ok(None) }
+    }
+
+    /// The writes for the input, once it is its turn. Ctrl-C and a person's keys pass the queue.
+    fn next_keys(
+        &mut self,
+        queue: Queue,
+        shell: &mut Shell,
+        output: &Output,
+        turn: &mut Turn,
+    ) -> Result<Option<Strokes>, Refusal> {
+        let interrupts = self.interrupts(output);
+        if queue.writing && interrupts {
+            turn.write(Write::MakeWay);
+        }
+        let is_behind = match &self.task {
+            Task::Run(_) => queue.ahead || queue.commanding,
+            Task::Type(_) => queue.ahead && !interrupts,
+            Task::Pass(_) | Task::Watch => false,
+        };
+        if queue.writing {
+            return Ok(None);
+        }
+        if is_behind {
+            let is_late = turn.passed(self.deadline.max(self.came_at + QUEUE_PATIENCE));
+            return if is_late && !turn.is_probing() { Err(behind(shell)) } else { Ok(None) };
+        }
+
+        match &mut self.task {
+            Task::Run(run) => run.next_keys(self.deadline, shell, output, turn),
+            _ if shell.exit().is_some() => Err("session has exited".into()),
+            Task::Watch => Ok(None),
+            Task::Pass(bytes) => {
+                shell.note_persons_keys(bytes);
+                Ok(Some(Strokes::of(bytes.as_slice())))
+            }
+            Task::Type(typing) => {
+                let Some(discipline) = turn.discipline() else { return Ok(None) };
+                let strokes =
+                    Strokes::typing(typing, output.terminal(), discipline.canonical || shell.takes_input())?;
+                if strokes.bytes().next() == Some(CTRL_C) && discipline.signals {
+                    // The kernel would drop unread input too, but only once it had room for this byte.
+                    turn.write(Write::Discard);
+                }
+                let typed = format!("{}{}", typing.text, typing.paste);
+                shell.note_keys(&strokes, &typed, discipline.hides_input(), output, turn);
+                Ok(Some(strokes))
+            }
+        }
+    }
+
+    fn interrupts(&self, output: &Output) -> bool {
+        match &self.task {
+            Task::Pass(bytes) => bytes.contains(&CTRL_C),
+            Task::Type(typing) if typing.text.len() + typing.paste.len() < 8 => {
+                let strokes = Strokes::typing(typing, output.terminal(), true);
+                strokes.is_ok_and(|strokes| strokes.bytes().any(|byte| byte == CTRL_C))
+            }
+            _ => false,
+        }
+    }
+
+    fn conclude(
+        &mut self,
+        asked: &mut Option<u64>,
+        shell: &mut Shell,
+        output: &Output,
+        turn: &mut Turn,
+    ) -> Result<Option<Answer>, Refusal> {
+        let is_late = turn.passed(self.deadline);
+        let mut run = match &mut self.task {
+            Task::Run(run) => Some(run),
+            _ => None,
+        };
+        if let Some(run) = &mut run
+            && run.take_back(is_late, shell, turn)?
+        {
+            return Ok(None);
+        }
+        let own = run.as_ref().and_then(|run| run.finished()).cloned();
+
+        let reason = if own.is_some() && shell.exit().is_none() {
+            Reason::Done
+        } else if output.terminal().synchronizing() && (self.waiting.is_empty() || !is_late) {
+            return Ok(None);
+        } else if self.waiting.is_empty() {
+            return Ok(Some(Answer {
+                finished: last_answered(shell, None),
+                sent: self.sent,
+                ..Answer::default()
+            }));
+        } else {
+            match self.waiting.check(shell, output, asked, turn) {
+                // The prompt is that of a shell which the command has started.
+                Some(Reason::Done) if run.is_some() => Reason::Input,
+                Some(reason) => reason,
+                None if is_late && !turn.is_probing() => Reason::Deadline,
+                None => return Ok(None),
+            }
+        };
+
+        let mut notes = Vec::new();
+        if reason == Reason::Input && run.is_some() {
+            notes.extend(prompt_note(shell, output, turn).map(Into::into));
+        }
+        let departure = shell.take_departure().filter(|_| shell.exit().is_none());
+        notes.extend(departure.map(|departure| departure + "; commands now run in the shell around it"));
+        let finished = if run.is_some() { own } else { last_answered(shell, Some(reason)) };
+        Ok(Some(Answer {
+            reason: Some(reason),
+            matched: self.waiting.take_match(),
+            finished,
+            sent: self.sent,
+            notes,
+        }))
+    }
+}
+
+fn behind(shell: &Shell) -> Refusal {
+    match shell.running() {
+        Some(running) => Refusal::Busy {
+            command: running.text.clone(),
+            remedy: "Earlier calls are waiting for it; send this again after them",
+        },
+        None => "earlier calls are still waiting for the shell, so nothing was sent".into(),
+    }
+}
+
+/// The finished command that a call which entered none reports.
+fn last_answered(shell: &Shell, reason: Option<Reason>) -> Option<Command> {
+    let last = shell.last()?;
+    let since_input = Some(last.number) == shell.input().command && shell.running().is_none();
+    let is_program = reason == Some(Reason::Exited) && shell.kind().is_none();
+    (since_input || is_program || reason == Some(Reason::Done)).then(|| last.clone())
+}
+
+/// The wait has just probed all that this needs.
+fn prompt_note(shell: &Shell, output: &Output, turn: &mut Turn) -> Option<&'static str> {
+    let prompt =
+        if shell.nest().is_ready() { InnerPrompt::Seen } else { want::inner_prompt(shell, output, turn)? };
+    Some(match prompt {
+        InnerPrompt::Seen => "this is a shell's prompt: term_run runs commands in it, and `exit` leaves it",
+        InnerPrompt::Behind(_) => {
+            "if this is a shell's prompt, term_run with nested=true runs commands in it"
+        }
+    })
+}

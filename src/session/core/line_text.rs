@@ -1,0 +1,88 @@
+//! What the text before the cursor says that a program wants, where the system cannot tell.
+
+const SECRETS: [&str; 5] = ["password", "passphrase", "passcode", "pin for", "verification code"];
+/// What a label holds that asks for something, unlike one that announces a step.
+const REQUESTS: [&str; 12] = [
+    "enter", "type", "name", "login", "user", "email", "choose", "choice", "select", "token", "press",
+    "answer",
+];
+
+pub fn is_question(line: &str) -> bool {
+    line.trim_end().ends_with([':', '?', ']', ')', '>'])
+}
+
+/// A REPL's prompt, or a shell's.
+pub fn is_prompt(line: &str) -> bool {
+    line.ends_with(' ') && line.trim_end().ends_with(['>', '$', '#', '❯', '›', '»']) || is_shell_prompt(line)
+}
+
+/// A prompt that only a shell would show. It leaves out those of psql and of the usual REPLs.
+pub fn is_shell_prompt(line: &str) -> bool {
+    let text = line.trim_end();
+    let mut backwards = text.chars().rev();
+    let (last, before) = (backwards.next(), backwards.next());
+    let is_usual = match last {
+        Some('$' | '❯' | '»' | 'λ') => true,
+        Some('#') => before.is_none_or(|c| !"=-(*!?^'\"$#".contains(c)),
+        Some('%') => before.is_some_and(|c| !c.is_ascii_digit()),
+        Some('>') => text.contains('@') && [" ~", " /", ":~", ":/"].iter().any(|path| text.contains(path)),
+        _ => text.starts_with('➜'),
+    };
+    is_usual && line.ends_with(' ')
+}
+
+/// Whether a process that is known to be a shell may be at its prompt, and not at a `read`.
+pub fn may_be_shell_prompt(line: &str) -> bool {
+    is_shell_prompt(line)
+        || !(matches!(line.trim(), "" | ">") || line.trim_end().ends_with([':', '?', ']', ')']))
+}
+
+pub fn asks_secret(line: &str) -> bool {
+    let line = line.to_lowercase();
+    line.trim_end().ends_with(':') && SECRETS.iter().any(|word| line.contains(word))
+}
+
+/// For a program on another machine, which may as well have stopped in the middle of a line to work.
+pub fn surely_asks(line: &str) -> bool {
+    let text = line.trim_end().to_lowercase();
+    let has_request = || text.split(|c: char| !c.is_alphabetic()).any(|word| REQUESTS.contains(&word));
+    let offers_choice = text.contains("y/n") || text.contains("yes/no") || text.ends_with("]:");
+    let is_debugger = ["(pdb)", "(gdb)", "(lldb)"].contains(&text.as_str()) || line == "... ";
+
+    (text.contains('?') && is_question(line))
+        || offers_choice
+        || is_debugger
+        || is_prompt(line)
+        || (text.ends_with(':') && has_request())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shells_prompt_is_told_from_a_repls() {
+        let shells =
+            ["$ ", "# ", "/ # ", "bash-3.2$ ", "me@far:~/app$ ", "[me@far ~]$ ", "far% ", "me@far ~/a> "];
+        for line in shells.into_iter().chain(["➜  app git:(main) ", "❯ ", "root@3f2a:/# "]) {
+            assert!(is_shell_prompt(line), "{line}");
+        }
+        let repls = [">>> ", "> ", "(Pdb) ", "shop=# ", "shop-# ", "shop=*# ", "shop=> ", "sqlite> ", "% "];
+        for line in
+            repls.into_iter().chain(["Password: ", "me@far's password: ", "done 42% ", "#### ", "", "$"])
+        {
+            assert!(!is_shell_prompt(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_step_that_is_announced_is_no_question() {
+        for line in ["Building: ", "working...", "Step 2/5 (linking)", "[=====>    ]", "Fetching [3]", ""] {
+            assert!(!surely_asks(line), "{line}");
+        }
+        for line in ["Go on? ", "Continue [Y/n] ", "Your name: ", ">>> ", "(Pdb) ", "shop=# ", "Port [80]: "]
+        {
+            assert!(surely_asks(line), "{line}");
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! What the system can tell of a terminal and of the programs on it.
+
+/// How the kernel treats input at the moment.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Discipline {
+    /// Input is edited and delivered by lines.
+    pub canonical: bool,
+    pub echo: bool,
+    pub signals: bool,
+    /// The character that delivers a line without ending it.
+    pub eof: u8,
+    /// Output was waiting to be read just after, so these modes may be newer than the screen.
+    pub ahead_of_screen: bool,
+}
+
+impl Discipline {
+    pub fn hides_input(self) -> bool {
+        self.canonical && !self.echo
+    }
+
+    /// Every key goes to the program, as when it passes them on to another terminal.
+    pub fn is_raw(self) -> bool {
+        !self.canonical && !self.signals
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Processes {
+    /// Of the busiest in the foreground.
+    pub activity: Activity,
+    pub foreground: Foreground,
+    /// The session has no process but its program.
+    pub alone: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Activity {
+    /// Waiting for something that is not the terminal: a timer or a child.
+    Asleep,
+    /// Waiting for several things, of which the terminal may be one.
+    Polling,
+    /// Blocked in a read of the terminal.
+    Reading,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    Working,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Foreground {
+    /// An interactive shell and nothing else, by its process id.
+    Shell(u32),
+    /// A program that stands for one elsewhere. It reads the terminal whatever that one is doing.
+    Relay,
+    Other,
+}
+
+const SHELLS: [&str; 9] = ["sh", "bash", "rbash", "zsh", "fish", "dash", "ash", "ksh", "mksh"];
+const FLAGS_WITH_VALUE: [&str; 7] = ["--rcfile", "--init-file", "--init-command", "-C", "-o", "+o", "-O"];
+const RELAYS: [&str; 14] = [
+    "ssh",
+    "dbclient",
+    "mosh-client",
+    "telnet",
+    "tsh",
+    "docker",
+    "docker-compose",
+    "podman",
+    "nerdctl",
+    "kubectl",
+    "oc",
+    "lxc",
+    "incus",
+    "adb",
+];
+
+impl Foreground {
+    /// `job` has the arguments of each process in the foreground, which `leader` leads.
+    pub fn of(leader: u32, job: &[Vec<String>]) -> Self {
+        let is_relay =
+            |words: &Vec<String>| words.first().is_some_and(|word| RELAYS.contains(&program(word)));
+        match job {
+            [only] if is_interactive_shell(only) => Self::Shell(leader),
+            _ if job.iter().any(is_relay) => Self::Relay,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// Without its folder, its version, and the dash of a login shell.
+fn program(word: &str) -> &str {
+    let name = word.rsplit('/').next().unwrap_or(word);
+    name.trim_start_matches('-').trim_end_matches(|c: char| c.is_ascii_digit() || ".-".contains(c))
+}
+
+fn is_interactive_shell(words: &[String]) -> bool {
+    let mut words = words.iter().map(String::as_str).skip_while(|word| program(word) == "busybox");
+    if !words.next().is_some_and(|word| SHELLS.contains(&program(word))) {
+        return false;
+    }
+
+    while let Some(word) = words.next() {
+        let takes_script = word.starts_with("--command") || (!word.starts_with("--") && word.contains('c'));
+        if FLAGS_WITH_VALUE.contains(&word) {
+            words.next();
+        } else if takes_script || !word.starts_with(['-', '+']) {
+            return false;
+        }
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn foreground(lines: &[&str]) -> Foreground {
+        let job: Vec<_> = lines.iter().map(|line| line.split(' ').map(Into::into).collect()).collect();
+        Foreground::of(7, &job)
+    }
+
+    #[test]
+    fn only_a_shell_with_no_script_takes_commands() {
+        for line in ["-bash", "/bin/sh -i", "busybox ash", "bash --norc --rcfile cfg -i", "zsh-5.9 -o vi"] {
+            assert_eq!(foreground(&[line]), Foreground::Shell(7), "{line}");
+        }
+        for line in
+            ["bash install.sh", "sh -ec read", "fish --command=read", "python3", "busybox vi", "tclsh"]
+        {
+            assert_eq!(foreground(&[line]), Foreground::Other, "{line}");
+        }
+        assert_eq!(foreground(&["bash", "python3"]), Foreground::Other);
+        assert_eq!(foreground(&["sh -c x", "/usr/bin/ssh far"]), Foreground::Relay);
+    }
+}

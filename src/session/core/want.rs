@@ -1,0 +1,143 @@
+//! What a quiet program is waiting for, as far as can be told.
+
+use std::time::Duration;
+
+use super::line_text;
+use super::output::Output;
+use super::probe::{Activity, Foreground};
+use super::shell::{Phase, Shell};
+use super::turn::Turn;
+use crate::session::shell::may_exec;
+
+/// How long a program must be quiet to count as settled, or before it is asked what it waits for.
+pub const QUIET: Duration = Duration::from_millis(80);
+/// How long a program that may be waiting for anything must be quiet to count as asking.
+pub const DOUBT: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Want {
+    Busy,
+    Nothing,
+    /// It will count as wanting keys if it stays quiet.
+    Undecided,
+    /// It reads the terminal, as an editor or a REPL does all day.
+    Keys,
+    /// It has asked something and reads a line.
+    Answer,
+    Secret,
+}
+
+/// `None` while a probe is out.
+pub fn want(shell: &Shell, output: &Output, turn: &mut Turn) -> Option<Want> {
+    if shell.is_at_prompt() {
+        return Some(Want::Keys);
+    }
+    if shell.takes_input() && !shell.input().entering {
+        return Some(Want::Answer);
+    }
+    if shell.nest().awaits_answer() {
+        return Some(Want::Busy);
+    }
+
+    let (discipline, processes) = turn.discipline().zip(turn.processes())?;
+    let is_long_quiet = turn.now() >= shell.active_at(output) + DOUBT;
+    let line = output.line();
+    let full_screen = output.terminal().modes().alternate;
+    let hides_cursor = !output.terminal().screen().cursor.visible;
+    let asked = line_text::is_question(&line);
+    let is_far = processes.foreground == Foreground::Relay || shell.nest().host().is_some();
+
+    Some(match processes.activity {
+        Activity::Working => Want::Busy,
+        Activity::Asleep => Want::Nothing,
+        Activity::Reading if discipline.hides_input() => Want::Secret,
+        Activity::Polling if discipline.hides_input() && asked => Want::Secret,
+        Activity::Reading if discipline.canonical && !line.trim().is_empty() => Want::Answer,
+        _ if is_far && line_text::asks_secret(&line) => Want::Secret,
+        _ if is_far && (full_screen || line_text::surely_asks(&line)) => Want::Keys,
+        _ if is_far => Want::Nothing,
+        Activity::Reading => Want::Keys,
+        Activity::Polling if discipline.canonical && line_text::is_shell_prompt(&line) => Want::Keys,
+        Activity::Polling if discipline.canonical => {
+            if asked && is_long_quiet {
+                Want::Answer
+            } else {
+                Want::Nothing
+            }
+        }
+        Activity::Polling if full_screen || asked || line_text::is_prompt(&line) => Want::Keys,
+        Activity::Polling if shell.takes_input() || !line.trim().is_empty() || hides_cursor => {
+            if is_long_quiet {
+                Want::Keys
+            } else {
+                Want::Undecided
+            }
+        }
+        Activity::Polling => Want::Nothing,
+    })
+}
+
+/// Whether a shell that owes a prompt is waiting for keys instead.
+pub fn awaits_keys(shell: &Shell, output: &Output, turn: &mut Turn) -> bool {
+    if !turn.passed(shell.active_at(output) + DOUBT) {
+        return false;
+    }
+    turn.wake_at(turn.now() + DOUBT);
+    matches!(want(shell, output, turn), Some(Want::Keys | Want::Answer | Want::Secret))
+}
+
+/// A prompt of a shell that sends no marks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum InnerPrompt {
+    /// The system says that a shell is reading.
+    Seen,
+    /// The text looks like one, and this program passes keys on.
+    Behind(Foreground),
+}
+
+impl InnerPrompt {
+    pub fn far(self) -> Option<Foreground> {
+        match self {
+            Self::Seen => None,
+            Self::Behind(program) => Some(program),
+        }
+    }
+}
+
+/// The prompt that such a shell is at. It is `None` while a probe is out too.
+pub fn inner_prompt(shell: &Shell, output: &Output, turn: &mut Turn) -> Option<InnerPrompt> {
+    if shell.takes_input() || shell.nest().awaits_answer() || output.terminal().modes().alternate {
+        return None;
+    }
+    let line = output.line();
+    let is_known = shell.nest().knows_prompt(&line);
+    if !is_known && !line_text::may_be_shell_prompt(&line) && !shell.nest().is_ready() {
+        return None;
+    }
+
+    let (discipline, processes) = turn.discipline().zip(turn.processes())?;
+    let reads =
+        matches!(processes.activity, Activity::Reading | Activity::Polling) && !discipline.hides_input();
+    let looks_right = is_known || line_text::is_shell_prompt(&line) || shell.nest().is_ready();
+    match processes.foreground {
+        _ if !reads => None,
+        Foreground::Shell(pid) => {
+            // A shell in the middle of a command is at a `read`, unless it has dropped the command or been replaced.
+            let is_over = |text: &str| may_exec(text) || has_dropped_command(shell, output);
+            let is_busy = shell.is_busy_as(pid)
+                || shell.nest().command_of(pid).is_some_and(|command| !is_over(&command.text));
+            // Marks may still come, after a prompt that is drawn ahead of time.
+            let is_early = shell.phase() == Phase::Starting && !turn.passed(shell.active_at(output) + DOUBT);
+            (!is_busy && !is_early).then_some(InnerPrompt::Seen)
+        }
+        other => (discipline.is_raw() && looks_right).then_some(InnerPrompt::Behind(other)),
+    }
+}
+
+/// Whether a shell without marks shows its prompt again, with no word of how its command ended.
+pub fn has_dropped_command(shell: &Shell, output: &Output) -> bool {
+    shell.nest().is_owed() && {
+        let line = output.line();
+        shell.nest().knows_prompt(&line) || (shell.input().interrupted && line_text::is_shell_prompt(&line))
+    }
+}

@@ -1,0 +1,217 @@
+//! The session's program with all that serves it. It feeds the core its events, and carries out the effects.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::fault;
+use super::peer::Peers;
+use super::scribe::Scribe;
+use super::side_channel::SideChannel;
+use super::writer::Writer;
+use crate::recording::{Exit, FAULT_LOG};
+use crate::session::core::{
+    Answer, CallId, Core, Discipline, Effect, Event, Finding, Origin, Probe, Record, Time, Write,
+};
+use crate::session::environment;
+use crate::session::protocol::{Environment, Launch, Outcome, Status};
+use crate::session::shell::{self, exports, inner::Script};
+use crate::session::sys::{self, Pty, Tree};
+use crate::terminal::{Size, Terminal};
+
+pub struct Program {
+    pub core: Core,
+    pub scribe: Scribe,
+    pub pty: Pty,
+    pub tree: Tree,
+    pub side_channel: Option<SideChannel>,
+    writer: Writer,
+    started: Instant,
+    /// The earliest tick that the core has asked for.
+    wake_at: Option<Time>,
+    fault_log: PathBuf,
+    /// The recording has failed, and the log says so.
+    failure_logged: bool,
+}
+
+impl Program {
+    pub fn start(launch: &Launch, pty: Pty, terminal: Terminal, mut tree: Tree) -> Result<Self> {
+        let environment = environment::of(launch);
+        let has_agents_shell = launch.meta.shell.is_some() && !launch.personal;
+        let side_channel = has_agents_shell.then(|| SideChannel::open(&launch.dir)).flatten();
+        // The program starts up while the host finishes doing so.
+        let started = Instant::now();
+        let pid = pty.spawn(launch, &environment)?;
+        tree.plant(pid);
+
+        let fault_log = launch.dir.join(FAULT_LOG);
+        sys::report_crashes(&fault_log);
+        let variables =
+            environment.iter().map(|(name, value)| format!("{}={}\n", name.display(), value.display()));
+        let known = variables.chain([launch.argv.join(" ")]).collect::<String>();
+        let scribe = Scribe::new(launch, &known).inspect_err(|_| tree.kill())?;
+
+        let meta = &launch.meta;
+        let script = Script { nonce: launch.nonce.clone(), exports: launch.dir.join(shell::EXPORTS_PIPE) };
+        let (command, cwd) = (meta.command.clone(), meta.cwd.clone());
+        let origin = Origin { kind: meta.shell, command, cwd, pid, machine: sys::host_name(), script };
+        let terminal = if terminal.size() == meta.size { terminal } else { Terminal::new(meta.size) };
+        Ok(Self {
+            core: Core::new(origin, terminal),
+            scribe,
+            pty,
+            tree,
+            side_channel,
+            writer: Writer::default(),
+            started,
+            wake_at: None,
+            fault_log,
+            failure_logged: false,
+        })
+    }
+
+    pub fn now(&self) -> Time {
+        self.started.elapsed()
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.writer.is_blocked()
+    }
+
+    pub fn step(&mut self, event: Event, peers: &mut Peers) {
+        let now = self.now();
+        let mut effects = VecDeque::from(self.core.step(event, now));
+        while let Some(effect) = effects.pop_front() {
+            match effect {
+                Effect::Write(write) => self.write(write, now),
+                Effect::Record(record) => {
+                    match &record {
+                        Record::Output(text) => peers.mirror(text),
+                        Record::Resize(_) => peers.repaint_mirrors(),
+                        _ => {}
+                    }
+                    self.scribe.record(record, now);
+                }
+                Effect::Reply(id, answer) => peers.answer(id, |raw| match answer {
+                    Ok(answer) => Ok(self.outcome(answer, raw)),
+                    Err(refusal) => Err(self.scribe.refusal(&self.core, refusal)),
+                }),
+                Effect::Probe(probe) => {
+                    let finding = self.probe(probe);
+                    effects.extend(self.core.step(Event::Probed(finding), now));
+                }
+                Effect::WakeAt(at) => self.wake_at = Some(self.wake_at.map_or(at, |earlier| earlier.min(at))),
+            }
+        }
+        self.scribe.keep_pace(&self.core, now);
+    }
+
+    /// Takes every call as far as it can go, and says when there will be more to do.
+    pub fn tick(&mut self, peers: &mut Peers) -> Option<Time> {
+        self.wake_at = None;
+        self.step(Event::Tick, peers);
+        while let Some((id, written)) = self.writer.advance(&self.pty, self.core.exit().is_some(), self.now())
+        {
+            self.step(Event::Written(id, written), peers);
+        }
+
+        if let Some(failure) = self.scribe.failure().filter(|_| !self.failure_logged) {
+            self.log_fault(failure);
+            self.failure_logged = true;
+        }
+        self.wake_at.into_iter().chain(self.writer.due_at()).min()
+    }
+
+    pub fn hang_up(&mut self, id: CallId, peers: &mut Peers) {
+        self.writer.abandon(id);
+        self.step(Event::Hangup(id), peers);
+    }
+
+    fn write(&mut self, write: Write, now: Time) {
+        match write {
+            Write::Input(id, strokes) => self.writer.start(id, strokes, now),
+            Write::Aside(bytes) => self.writer.write_aside(&bytes, &self.pty),
+            Write::MakeWay => self.writer.make_way(),
+            Write::Discard => self.pty.discard_input(),
+            Write::RestoreModes(number) => {
+                self.pty.restore_modes();
+                if let Some(channel) = &self.side_channel {
+                    channel.let_go_on(number);
+                }
+            }
+        }
+    }
+
+    fn probe(&mut self, probe: Probe) -> Finding {
+        match probe {
+            Probe::Discipline => {
+                let discipline = self.pty.discipline();
+                Finding::Discipline(Discipline { ahead_of_screen: self.pty.has_output(), ..discipline })
+            }
+            Probe::Processes => Finding::Processes(self.tree.inspect(&self.pty)),
+            Probe::Log(id, mut pattern, fresh) => {
+                let found = pattern.scan_log(&self.scribe.stored_log(&self.core), &fresh);
+                Finding::Log(id, pattern, found)
+            }
+        }
+    }
+
+    /// Reads one batch of output. Returns whether there was any.
+    pub fn read(&mut self, buffer: &mut [u8], peers: &mut Peers) -> bool {
+        let len = self.pty.read(buffer);
+        if len > 0 {
+            self.step(Event::Output(&buffer[..len]), peers);
+        }
+        len > 0
+    }
+
+    pub fn resize(&mut self, size: Size, peers: &mut Peers) -> Result<Outcome, String> {
+        if self.core.exit().is_some() {
+            return Err("session has exited".into());
+        }
+        if size != self.core.terminal().size() {
+            self.pty.resize(size).map_err(|error| format!("cannot resize: {error}"))?;
+            self.step(Event::Resize(size), peers);
+        }
+        Ok(self.outcome(Answer::default(), false))
+    }
+
+    /// An agent's shell that ends unasked leaves word of what went with it.
+    pub fn take_exit(&mut self, exit: Exit, was_stopped: bool, peers: &mut Peers) {
+        if !was_stopped
+            && self.core.has_prompted()
+            && let Some(channel) = &mut self.side_channel
+        {
+            let (first, last) = channel.variables().unwrap_or_default();
+            let lost = exports::describe_loss(self.core.local_cwd(), &first, &last);
+            self.scribe.note(self.scribe.mask(&lost));
+        }
+        self.step(Event::Exit(exit), peers);
+    }
+
+    pub fn status(&self) -> Status {
+        self.scribe.status(self.core.status(self.pty.discipline(), self.now()))
+    }
+
+    pub fn outcome(&mut self, answer: Answer, raw: bool) -> Outcome {
+        let status = self.core.status(self.pty.discipline(), self.now());
+        self.scribe.outcome(&self.core, status, answer, raw)
+    }
+
+    pub fn environment(&mut self) -> Environment {
+        let (first, exported) = self.side_channel.as_mut().and_then(SideChannel::variables).unzip();
+        let is_unset = |name: &String| exported.as_ref().is_some_and(|now| !now.contains_key(name));
+        Environment {
+            cwd: self.core.local_cwd().into(),
+            unset: first.unwrap_or_default().into_keys().filter(is_unset).collect(),
+            exported,
+            has_jobs: self.tree.members().len() > 1,
+        }
+    }
+
+    pub fn log_fault(&self, fault: &str) {
+        fault::log(&self.fault_log, &self.scribe.mask(fault));
+    }
+}

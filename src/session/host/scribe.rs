@@ -1,0 +1,192 @@
+//! Masks all that leaves the core: for the recording, and for clients.
+
+use anyhow::Result;
+
+use crate::project::Project;
+use crate::recording::cast::Data;
+use crate::recording::{Command, Exit, Log, Meta, Recorder, Tail, view};
+use crate::redact::Redactor;
+use crate::session::core::{Answer, Core, Record, Refusal, Time};
+use crate::session::protocol::{BUSY, Launch, Outcome, Status};
+use crate::session::shell;
+use crate::terminal::Screen;
+use crate::{ansi, excerpt};
+
+pub struct Scribe {
+    recorder: Recorder,
+    /// What has gone wrong, in words for every caller.
+    notes: Vec<String>,
+    /// The terminal has its first size, and no mirror has been shown anything.
+    replayable: bool,
+}
+
+fn millis(time: Time) -> u64 {
+    time.as_millis() as u64
+}
+
+impl Scribe {
+    /// `known` is the program's environment and arguments, whose secrets are recognised from then on.
+    pub fn new(launch: &Launch, known: &str) -> Result<Self> {
+        let patterns =
+            launch.patterns.iter().map(|pattern| regex::Regex::new(pattern)).collect::<Result<_, _>>()?;
+        let mut redactor = Redactor::new(launch.redact, patterns);
+        redactor.learn(known);
+
+        let meta = Meta { host: Some(std::process::id()), ..launch.meta.clone() };
+        let recorder = Recorder::create(&launch.dir, meta, redactor, launch.cap_bytes)?;
+        Ok(Self { recorder, notes: Vec::new(), replayable: true })
+    }
+
+    pub fn note(&mut self, note: String) {
+        self.notes.push(note);
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        self.recorder.redactor.text(text).into()
+    }
+
+    /// The first write that failed.
+    pub fn failure(&self) -> Option<&str> {
+        self.recorder.failure()
+    }
+
+    pub fn record(&mut self, record: Record, now: Time) {
+        let at_ms = millis(now);
+        match record {
+            Record::Output(text) => self.recorder.output(at_ms, &text),
+            Record::Lines(first, lines) => self.recorder.lines(first, &lines),
+            Record::Break => self.recorder.end_word(at_ms),
+            Record::Typed { text, continues } => {
+                self.recorder.redactor.learn(&text);
+                if !continues {
+                    self.recorder.expect_echo(None);
+                }
+                self.recorder.expect_echo(Some(&text));
+            }
+            Record::Began(text) => {
+                self.recorder.expect_echo(None);
+                self.recorder.redactor.learn(&text);
+                self.recorder.event(at_ms, &Data::Marker(excerpt::line(&self.mask(&text), 200)));
+            }
+            Record::Finished(command) => {
+                let head =
+                    command.host.is_none().then(|| Project::of(&command.cwd).head()).unwrap_or_default();
+                let command =
+                    Command { branch: head.branch, commit: head.commit, ..self.masked_command(command) };
+                self.recorder.command(&command);
+            }
+            Record::Resize(size) => {
+                self.replayable = false;
+                self.recorder.event(at_ms, &Data::Resize(size));
+            }
+            Record::Started => {
+                drop(std::fs::remove_dir_all(self.recorder.recording().dir.join(shell::SCRIPT_DIR)))
+            }
+        }
+    }
+
+    /// For when all that the core has taken is recorded.
+    pub fn keep_pace(&mut self, core: &Core, now: Time) {
+        self.recorder.keep_pace(millis(now), core.terminal());
+    }
+
+    pub fn is_holding(&self) -> bool {
+        self.recorder.is_holding()
+    }
+
+    /// Writes out what is harmless of the word that is held back, since the program has paused.
+    pub fn pause(&mut self, core: &Core) {
+        self.recorder.pause(millis(core.printed().1));
+    }
+
+    pub fn flush(&mut self) {
+        if self.recorder.has_unwritten() {
+            self.recorder.flush();
+        }
+    }
+
+    pub fn shrink(&mut self) {
+        self.recorder.shrink();
+    }
+
+    pub fn finish(&mut self, core: &Core, now: Time) {
+        let exit = core.exit().cloned().unwrap_or(Exit::Unknown);
+        self.recorder.finish(millis(now), core.terminal(), exit, core.fresh());
+    }
+
+    /// The final lines, which are on disk.
+    pub fn stored_log(&mut self, core: &Core) -> Log {
+        self.flush();
+        let tail = Tail { first: core.terminal().first_open_line(), lines: Vec::new() };
+        Log::new(&self.recorder.recording().dir, tail)
+    }
+
+    fn masked_command(&self, command: Command) -> Command {
+        Command { text: self.mask(&command.text), ..command }
+    }
+
+    fn masked_screen(&self, core: &Core, screen: Screen, raw: bool) -> Screen {
+        if raw {
+            return screen;
+        }
+        view::masked(screen, core.terminal(), &self.recorder.redactor, self.recorder.context())
+    }
+
+    /// Output that brings a mirror up to date. The first gets all there has been, if it can, so
+    /// that `record` shows what was printed before it could look.
+    pub fn repaint(&mut self, core: &Core, raw: bool) -> String {
+        if std::mem::take(&mut self.replayable)
+            && raw
+            && let Some(output) = core.raw().whole()
+        {
+            return ansi::without_queries(&output);
+        }
+        let keyframe = core.terminal().keyframe(|screen| self.masked_screen(core, screen, raw));
+        format!("\x1b[?2026h\x1b[?1049l\x1b[r{keyframe}\x1b[?2026l")
+    }
+
+    pub fn output_end(&self, core: &Core, bytes: usize, raw: bool) -> String {
+        if raw { core.raw().end(bytes) } else { core.raw().masked_end(bytes, &self.recorder.redactor) }
+    }
+
+    pub fn status(&self, status: Status) -> Status {
+        Status {
+            running: status.running.map(|command| self.masked_command(command)),
+            notes: self.notes.iter().cloned().chain(self.failure().map(Into::into)).collect(),
+            ..status
+        }
+    }
+
+    /// The caller may go on to read the files, so they are brought up to date.
+    pub fn outcome(&mut self, core: &Core, status: Status, answer: Answer, raw: bool) -> Outcome {
+        self.pause(core);
+        self.flush();
+
+        let mut status = self.status(status);
+        status.notes.extend(answer.notes);
+        Outcome {
+            status,
+            reason: answer.reason,
+            matched: answer.matched.as_ref().map(|found| excerpt::ends(&self.mask(&found.text), 400).into()),
+            matched_at: answer.matched.map(|found| found.spot()),
+            finished: answer.finished.map(|command| self.masked_command(command)),
+            sent: answer.sent,
+            screen: self.masked_screen(core, core.terminal().screen(), raw),
+            top_line: core.terminal().first_open_line(),
+            tail: view::tail(core.terminal(), &self.recorder.redactor, self.recorder.context()),
+        }
+    }
+
+    pub fn refusal(&self, core: &Core, refusal: Refusal) -> String {
+        match refusal {
+            Refusal::Plain(message) => message,
+            Refusal::WithScreen(message) => {
+                let screen = self.masked_screen(core, core.terminal().screen(), false).text();
+                format!("{message}. Its screen:\n{}", excerpt::tail(&screen, 2000))
+            }
+            Refusal::Busy { command, remedy } => {
+                format!("{BUSY} `{}`, so nothing was run. {remedy}", excerpt::line(&self.mask(&command), 80))
+            }
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The shells that a client's commands run in.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::Toolbox;
+use crate::session::{Environment, Name, Order, Program, Reason, Session, Start, Status, Ticket, Wait};
+use crate::{digest, excerpt};
+
+/// How long a running command has to end or to ask something, before its shell counts as busy.
+const BUSY_AFTER_MS: u64 = 120;
+
+pub struct Shells {
+    /// The name of this client's own shell.
+    pub own: String,
+    /// Those that have stood in for it since it was last free, the latest last.
+    spares: Mutex<Vec<Session>>,
+    /// The names that this client has run commands under. An ended shell has left word of what it lost.
+    used: Mutex<HashMap<String, Option<String>>>,
+}
+
+/// The shell for a command.
+pub struct Choice {
+    pub session: Session,
+    pub status: Status,
+    /// What the caller must know about it.
+    pub note: Option<String>,
+}
+
+impl Shells {
+    pub fn new() -> Self {
+        Self { own: format!("shell-{}", digest::random(6)), spares: Mutex::default(), used: Mutex::default() }
+    }
+
+    /// The shell has ended as it was told to, so the next one needs no explanation.
+    pub fn dismiss(&self, session: &Session) {
+        self.used.lock().remove(session.name());
+    }
+
+    pub fn note_end(&self, session: &Session, status: &Status) {
+        if let Some(word) = self.used.lock().get_mut(session.name()) {
+            *word = status.notes.first().cloned();
+        }
+    }
+}
+
+impl Toolbox {
+    /// The live shell of that name or the client's own, which is started if there is none.
+    pub(super) fn choose_shell(&self, name: Option<&str>, order: &Order, ticket: &Ticket) -> Result<Choice> {
+        let shells = &self.shells;
+        let (session, status, is_new) =
+            self.sessions.shell(name.unwrap_or(&shells.own), order.cwd, ticket)?;
+        let before = shells.used.lock().insert(session.name().into(), None);
+        let note = before.filter(|_| is_new).map(|word| {
+            let lost = word.as_deref().and_then(|word| word.split_once(". ")).map(|(_, lost)| lost);
+            let lost = lost.unwrap_or("Lost with it: its folder, its variables, functions and aliases");
+            format!("this is a new shell, since the last one ended. {lost}")
+        });
+
+        let own = Choice { session, status, note };
+        if name.is_some() || order.nested || !self.defaults.uses_spare_shells {
+            return Ok(own);
+        }
+        match busy_with(&own.session, &own.status) {
+            Some(command) => self.spare_shell(&own.session, &command),
+            None => Ok(Choice { note: own.note.or(self.retire_spares(&own.status)), ..own }),
+        }
+    }
+
+    fn spare_shell(&self, own: &Session, command: &str) -> Result<Choice> {
+        let mut spares = self.shells.spares.lock();
+        let with_status = |spare: &Session| Some((spare.clone(), spare.status().ok()?));
+        let latest = spares.last().and_then(with_status).filter(|(_, status)| status.exit.is_none());
+
+        let (session, status) = match latest {
+            Some((spare, status)) if busy_with(&spare, &status).is_none() => (spare, status),
+            latest => {
+                let like = latest.as_ref().map_or(own, |(spare, _)| spare).environment();
+                let spare = self.sessions.start(Start {
+                    like,
+                    ..Start::new(Name::Like(self.shells.own.clone()), Program::Shell)
+                })?;
+                spares.push(spare.clone());
+                let status = spare.status()?;
+                (spare, status)
+            }
+        };
+        let note = format!(
+            "session {} is busy with `{command}`, so this ran in another shell, which began with its folder and \
+             exported variables",
+            own.name()
+        );
+        Ok(Choice { session, status, note: Some(note) })
+    }
+
+    /// Stops the spares that run nothing. If there were any, says that what they changed does not carry over.
+    fn retire_spares(&self, own: &Status) -> Option<String> {
+        let spares = std::mem::take(&mut *self.shells.spares.lock());
+        for spare in &spares {
+            let is_idle = spare.status().is_ok_and(|status| status.running.is_none() && !status.attended);
+            if is_idle && spare.environment().is_some_and(|environment| !environment.has_jobs) {
+                let _ = spare.stop();
+            }
+        }
+        let folder = own.cwd.display();
+        spares.last().map(|spare| {
+            format!("back in your own shell, in {folder}; a cd or export in {} is not here", spare.name())
+        })
+    }
+
+    /// Where the client's shell stands, if new programs are to start from there.
+    pub(super) fn inherited(&self) -> Option<Environment> {
+        if !self.defaults.inherits_from_shell {
+            return None;
+        }
+        let spare = self.shells.spares.lock().last().and_then(Session::environment);
+        spare.or_else(|| self.sessions.lookup(&self.shells.own)?.environment())
+    }
+}
+
+/// The command that keeps a shell from taking another, unless it asks something or a call is waiting for it.
+/// A shell inside it may be on another machine or another user's, so nothing can stand in for that.
+fn busy_with(shell: &Session, status: &Status) -> Option<String> {
+    let running = status.running.as_ref().filter(|_| !status.attended && !status.nested)?;
+    let wait = Wait { done: true, timeout_ms: BUSY_AFTER_MS, ..Wait::default() };
+    let outcome = shell.wait(wait, &Ticket::default()).ok()?;
+    (outcome.reason == Some(Reason::Deadline)).then(|| excerpt::line(&running.text, 60))
+}

@@ -1,0 +1,92 @@
+//! What one client has done with each session, and has been shown of it.
+
+use std::collections::HashMap;
+
+use parking_lot::Mutex;
+
+use super::news::Shown;
+use crate::recording::SessionId;
+use crate::session::{Outcome, Pattern, Reason, Session, Spot, Wait};
+
+/// How many matched lines are kept for a session.
+const MAX_SPENT: usize = 256;
+
+#[derive(Default)]
+pub struct Visits {
+    sessions: Mutex<HashMap<SessionId, Visit>>,
+    latest: Mutex<Option<Session>>,
+}
+
+#[derive(Default)]
+struct Visit {
+    shown: Option<Shown>,
+    /// The lines that have ended waits since the last input.
+    spent: Vec<(Spot, String)>,
+    /// How the last call ended, if it was a wait.
+    waited: Option<Reason>,
+}
+
+impl Visits {
+    fn with<T>(&self, session: &Session, work: impl FnOnce(&mut Visit) -> T) -> T {
+        work(self.sessions.lock().entry(session.meta().id.clone()).or_default())
+    }
+
+    pub fn note_call(&self, session: &Session) {
+        *self.latest.lock() = Some(session.clone());
+    }
+
+    /// Where the last call went.
+    pub fn latest(&self) -> Option<Session> {
+        self.latest.lock().clone()
+    }
+
+    pub fn note_input(&self, session: &Session) {
+        self.with(session, |visit| visit.spent.clear());
+    }
+
+    pub fn forget(&self, session: &Session) {
+        self.sessions.lock().remove(&session.meta().id);
+    }
+
+    /// Takes `outcome` as seen, and gives what had been seen before.
+    pub fn show(&self, session: &Session, outcome: &Outcome) -> Option<Shown> {
+        self.with(session, |visit| {
+            let shown = Shown::after(visit.shown.as_ref(), outcome);
+            visit.waited = None;
+            visit.shown.replace(shown)
+        })
+    }
+
+    /// Whether the last call was a wait that ended for the same reason, on the same screen.
+    pub fn is_repeat(&self, session: &Session, outcome: &Outcome) -> bool {
+        self.with(session, |visit| {
+            let is_same_screen = visit.shown.as_ref().is_some_and(|shown| shown.screen == outcome.screen);
+            visit.waited.is_some() && visit.waited == outcome.reason && is_same_screen
+        })
+    }
+
+    pub fn note_wait(&self, session: &Session, outcome: &Outcome) {
+        let is_news = outcome.status.exit.is_some() || outcome.reason == Some(Reason::Matched);
+        self.with(session, |visit| visit.waited = outcome.reason.filter(|_| !is_news));
+    }
+
+    pub fn spend(&self, session: &Session, outcome: &Outcome) {
+        let Some(found) = outcome.matched_at.clone().zip(outcome.matched.clone()) else { return };
+        self.with(session, |visit| {
+            visit.spent.drain(..(visit.spent.len() + 1).saturating_sub(MAX_SPENT));
+            visit.spent.push(found);
+        });
+    }
+
+    pub fn spent(&self, session: &Session) -> Vec<Spot> {
+        self.with(session, |visit| visit.spent.iter().map(|(spot, _)| spot.clone()).collect())
+    }
+
+    /// The latest spent line that would have ended this wait.
+    pub fn earlier_match(&self, session: &Session, wait: &Wait) -> Option<String> {
+        let pattern = Pattern::of(wait).ok()??;
+        self.with(session, |visit| {
+            visit.spent.iter().rev().map(|(_, line)| line).find(|line| pattern.is_match(line)).cloned()
+        })
+    }
+}
