@@ -21,8 +21,15 @@ pub struct Server {
 impl Server {
     /// Returns once the server has answered `initialize`.
     pub fn start(sandbox: &Sandbox) -> Self {
+        Self::with_flags(sandbox, &[])
+    }
+
+    pub fn with_flags(sandbox: &Sandbox, flags: &[&str]) -> Self {
+        // So that one benchmark can measure another build, such as the last release.
+        let mut command =
+            sandbox.program(std::env::var("TERMKEEP_BENCH_BINARY").unwrap_or(harness::BINARY.into()));
         let mut child =
-            sandbox.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+            command.arg("mcp").args(flags).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut server = Self { output: BufReader::new(child.stdout.take().unwrap()), child };
         let about = json!({"name": "bench", "version": "1"});
         server.request(

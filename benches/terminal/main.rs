@@ -5,6 +5,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod jobs;
 mod output;
 mod rivals;
 mod scale;
@@ -22,6 +23,7 @@ fn main() {
     let sections = [
         ("drain", drain as fn(&Sandbox)),
         ("latency", latency),
+        ("jobs", jobs::compare_editions),
         ("flood", flood),
         ("sessions", scale::live_sessions),
         ("history", scale::finished_sessions),

@@ -112,6 +112,15 @@ impl Engine {
         }
     }
 
+    /// Keeps a character that [`is_format`] with the one before it, for the log. The engine would drop it.
+    pub fn attach(&mut self, c: char) {
+        let clusters = self.term.mode().contains(Mode::GRAPHEME_CLUSTER);
+        let text = if clusters { format!("\x1b[?2027l{c}\x1b[?2027h") } else { c.into() };
+        if self.next_column() > 0 {
+            self.advance(text.as_bytes());
+        }
+    }
+
     /// The engine copies a cell's combining marks for each one that it adds, and has no limit to them.
     fn drop_excess_marks(&mut self) {
         let grid = &mut self.term.grid;
@@ -308,7 +317,7 @@ impl Engine {
             let after_wide = col > 0 && squares[col - 1].is_wide();
             if !after_wide && !square.is_leading_spacer() {
                 text.clear();
-                text.extend(self.cluster(index, col));
+                text.extend(self.cluster(index, col).filter(|c| !is_format(*c)));
                 row.push(&text, if square.is_wide() { 2 } else { 1 }, style_of(square));
             }
         }
@@ -347,6 +356,11 @@ impl Engine {
             }
         }
     }
+}
+
+/// Zero-width spaces, and marks of direction or byte order. They take no cell and are never drawn.
+pub fn is_format(c: char) -> bool {
+    matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}')
 }
 
 fn dimensions(Size { cols, rows }: Size) -> CrosswordsSize {

@@ -131,15 +131,30 @@ impl Terminal {
                 Sequence::Csi { action: b'J' | b'S' | b'M' | b'b' | b'r', .. }
                 | Sequence::Csi { params: [b'?', ..], action: b'h' | b'l' }
                 | Sequence::Simple(b"c") => {
-                    self.advance(&bytes[fed..range.start]);
+                    self.print(&text[fed..range.start]);
                     self.apply(kind, &bytes[range.clone()], homed_at == Some(range.start));
                     fed = range.end;
                 }
                 _ => {}
             }
         }
-        self.advance(&bytes[fed..]);
+        self.print(&text[fed..]);
         self.just_homed = homed_at == Some(bytes.len());
+    }
+
+    fn print(&mut self, text: &str) {
+        let bytes = text.as_bytes();
+        let mut fed = 0;
+        let mut sequences = ansi::sequences(text).map(|(_, range)| range).peekable();
+        for at in memchr::memchr2_iter(0xe2, 0xef, bytes) {
+            let Some(c) = text[at..].chars().next().filter(|c| engine::is_format(*c)) else { continue };
+            while sequences.next_if(|range| range.end <= at).is_some() {}
+            if sequences.peek().is_none_or(|range| !range.contains(&at)) {
+                self.advance(&bytes[std::mem::replace(&mut fed, at + c.len_utf8())..at]);
+                self.engine.attach(c);
+            }
+        }
+        self.advance(&bytes[fed..]);
     }
 
     fn advance(&mut self, mut bytes: &[u8]) {

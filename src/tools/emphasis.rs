@@ -14,10 +14,12 @@ pub struct Span {
     pub row: usize,
     pub col: u16,
     pub text: String,
+    #[serde(skip)]
+    ground: Ground,
 }
 
 /// What a cell's text stands on.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 struct Ground {
     color: Option<Color>,
     is_inverse: bool,
@@ -37,10 +39,15 @@ fn is_drawing(c: char) -> bool {
 
 impl Span {
     /// `None` if it holds no word.
-    fn new(index: usize, cols: &Range<u16>, text: &str) -> Option<Self> {
+    fn new(index: usize, cols: &Range<u16>, text: &str, ground: Ground) -> Option<Self> {
         let words = text.trim_matches(is_drawing);
         let says_something = words.contains(|c: char| !is_drawing(c) && !"-=_|+~.".contains(c));
-        says_something.then(|| Self { row: index + 1, col: cols.start + 1, text: excerpt::line(words, 48) })
+        says_something.then(|| Self {
+            row: index + 1,
+            col: cols.start + 1,
+            text: excerpt::line(words, 48),
+            ground,
+        })
     }
 }
 
@@ -64,25 +71,30 @@ pub fn highlighted(screen: &Screen) -> Vec<Span> {
     let plenty = usize::from(screen.size.cols) * usize::from(screen.size.rows / 6).max(3);
 
     let mut found = Vec::new();
+    let mut lists = Vec::new();
     for (index, row) in screen.rows.iter().enumerate() {
         for (ground, cols, text) in row.stretches(Ground::of) {
-            let Some(span) = Span::new(index, &cols, &text) else { continue };
+            let Some(span) = Span::new(index, &cols, &text, ground) else { continue };
             let col = cols.start.midpoint(cols.end - 1);
             let (above, below) = (at(index.checked_sub(1), col), at(Some(index + 1), col));
             let is_filling = !ground.is_inverse && area[&ground] > plenty;
             let is_odd_one = above == below && above != Some(ground) && height(ground, col) == 1;
             if ground != Ground::default() && (!is_filling || is_odd_one) {
-                found.push((height(ground, col), ground, [above, below], span));
+                found.push((height(ground, col), span));
+            }
+
+            // The rows around a selected one have a background too, and so have the stripes of a table.
+            if height(ground, col) == 1 {
+                lists.extend(above.into_iter().chain(below));
+            } else if below != Some(ground) && at(Some(index + 2), col) == Some(ground) {
+                lists.push(ground);
             }
         }
     }
 
-    // The rows around a selected one have a background too, which is only the list's.
-    let around = found.iter().filter(|(height, ..)| *height == 1).flat_map(|(_, _, beside, _)| *beside);
-    let lists: Vec<Ground> = around.flatten().collect();
-    found.retain(|(height, ground, ..)| *height == 1 || ground.is_inverse || !lists.contains(ground));
-    found.sort_by_key(|(height, ..)| *height);
-    found.into_iter().map(|(.., span)| span).collect()
+    found.retain(|(height, span)| *height == 1 || span.ground.is_inverse || !lists.contains(&span.ground));
+    found.sort_by_key(|(height, _)| *height);
+    found.into_iter().map(|(_, span)| span).collect()
 }
 
 /// Faint text, or the greys that programs use in its place.
@@ -96,7 +108,9 @@ pub fn dim(screen: &Screen) -> Vec<Span> {
         style.attrs.contains(Attrs::DIM) || is_grey
     };
     let spans = screen.rows.iter().enumerate().flat_map(|(index, row)| {
-        row.spans(is_dim).into_iter().filter_map(move |(cols, text)| Span::new(index, &cols, &text))
+        row.spans(is_dim)
+            .into_iter()
+            .filter_map(move |(cols, text)| Span::new(index, &cols, &text, Ground::default()))
     });
     spans.filter(|span| span.text.contains(char::is_alphanumeric)).collect()
 }

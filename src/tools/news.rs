@@ -52,7 +52,7 @@ pub fn add(mut report: Report, outcome: &Outcome, log: &Log, before: Option<&Sho
     report.output = Some(text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect());
 
     let remarks = ScreenText::new_spans(&outcome.screen, earlier);
-    if text.is_empty() && remarks.is_empty() {
+    if text.is_empty() && remarks.is_empty() && floor == 1 {
         return report.note("nothing new");
     }
     report.notes.splice(..0, remarks);

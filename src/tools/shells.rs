@@ -47,8 +47,15 @@ impl Shells {
 }
 
 impl Toolbox {
-    /// The live shell of that name or the client's own, which is started if there is none.
-    pub(super) fn choose_shell(&self, name: Option<&str>, order: &Order, ticket: &Ticket) -> Result<Choice> {
+    /// The live shell of that name or the client's own, which is started if there is none. A command
+    /// waits behind those of other calls, until it `was_refused` there.
+    pub(super) fn choose_shell(
+        &self,
+        name: Option<&str>,
+        order: &Order,
+        was_refused: bool,
+        ticket: &Ticket,
+    ) -> Result<Choice> {
         let shells = &self.shells;
         let (session, status, is_new) =
             self.sessions.shell(name.unwrap_or(&shells.own), order.cwd, ticket)?;
@@ -63,8 +70,10 @@ impl Toolbox {
         if name.is_some() || order.nested || !self.defaults.uses_spare_shells {
             return Ok(own);
         }
-        match busy_with(&own.session, &own.status) {
+        let is_queued = own.status.attended && !was_refused;
+        match (!is_queued).then(|| busy_with(&own.session, &own.status)).flatten() {
             Some(command) => self.spare_shell(&own.session, &command),
+            None if is_queued => Ok(own),
             None => Ok(Choice { note: own.note.or(self.retire_spares(&own.status)), ..own }),
         }
     }
@@ -75,7 +84,9 @@ impl Toolbox {
         let latest = spares.last().and_then(with_status).filter(|(_, status)| status.exit.is_none());
 
         let (session, status) = match latest {
-            Some((spare, status)) if busy_with(&spare, &status).is_none() => (spare, status),
+            Some((spare, status)) if status.attended || busy_with(&spare, &status).is_none() => {
+                (spare, status)
+            }
             latest => {
                 let like = latest.as_ref().map_or(own, |(spare, _)| spare).environment();
                 let spare = self.sessions.start(Start {
@@ -120,10 +131,10 @@ impl Toolbox {
     }
 }
 
-/// The command that keeps a shell from taking another, unless it asks something or a call is waiting for it.
+/// The command that keeps a shell from taking another, unless it asks something.
 /// A shell inside it may be on another machine or another user's, so nothing can stand in for that.
 fn busy_with(shell: &Session, status: &Status) -> Option<String> {
-    let running = status.running.as_ref().filter(|_| !status.attended && !status.nested)?;
+    let running = status.running.as_ref().filter(|_| !status.nested)?;
     let wait = Wait { done: true, timeout_ms: BUSY_AFTER_MS, ..Wait::default() };
     let outcome = shell.wait(wait, &Ticket::default()).ok()?;
     (outcome.reason == Some(Reason::Deadline)).then(|| excerpt::line(&running.text, 60))

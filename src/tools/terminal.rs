@@ -60,11 +60,11 @@ impl Toolbox {
         let order =
             Order { command: &args.command, cwd: args.cwd.as_deref(), nested: args.nested, timeout_ms };
 
-        let mut shell = self.choose_shell(args.session.as_deref(), &order, ticket)?;
+        let mut shell = self.choose_shell(args.session.as_deref(), &order, false, ticket)?;
         let mut outcome = self.sessions.run(&shell.session, &shell.status, &order, ticket);
         // It has waited behind a command of the same turn, which goes on.
         if outcome.as_ref().is_err_and(session::is_busy) && self.defaults.uses_spare_shells {
-            let other = self.choose_shell(args.session.as_deref(), &order, ticket)?;
+            let other = self.choose_shell(args.session.as_deref(), &order, true, ticket)?;
             if other.session.meta().id != shell.session.meta().id {
                 shell = other;
                 outcome = self.sessions.run(&shell.session, &shell.status, &order, ticket);

@@ -184,3 +184,38 @@ fn any_home_works_and_stays_private() {
         assert_eq!(std::fs::read_dir(&agent.sandbox.project).unwrap().count(), 0);
     }
 }
+
+#[test]
+#[ignore = "needs ps"]
+fn without_a_subreaper_a_stop_kills_what_outlives_the_shell() {
+    let agent = Agent::within(Sandbox::new().with_env("TERMKEEP_PORTABLE_PROCESSES", "1"), &[]);
+    let stubborn = |name: &str| format!("sh -c 'trap \"\" HUP TERM; echo {name}=$$; exec sleep 999' &");
+    agent.run(&format!("({})", stubborn("orphan")));
+    agent.run(&stubborn("child"));
+    let in_shell = ["orphan", "child"].map(|name| {
+        let log = || agent.call("term_read", json!({"grep": format!(r"{name}=\d")}));
+        crate::support::eventually("it has started", || !log().body().is_empty());
+        number(&log(), name)
+    });
+    let left = number(&agent.start("ended", &format!("{} read line", stubborn("left")), "left="), "left");
+    agent.call("term_send", json!({"session": "ended", "text": "\n"}));
+    agent.until_exit("ended");
+
+    agent.call("term_stop", json!({}));
+    assert_eq!([in_shell[0], in_shell[1], left].map(is_alive), [false, false, true]);
+    agent.call("term_stop", json!({"session": "ended"}));
+    assert!(!is_alive(left));
+}
+
+#[test]
+fn a_host_that_crashes_leaves_a_log_that_results_and_doctor_name() {
+    let agent = Agent::new();
+    let host = number(&agent.start("crash", TELLS_PIDS, "ready"), "host");
+    signal(host, Signal::SEGV);
+    wait_until_gone(host);
+
+    let log = crate::agent::folder(&agent.sandbox, "crash").join("host.log");
+    assert!(agent.sandbox.read(&log).contains("SIGSEGV"));
+    agent.call("term_read", json!({"session": "crash"})).has("host died").has(log.to_str().unwrap());
+    assert!(agent.sandbox.cli(&["doctor"]).stdout.contains(log.to_str().unwrap()));
+}

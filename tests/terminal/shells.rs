@@ -4,13 +4,17 @@ use crate::agent::{Agent, Gate};
 use crate::support::{Sandbox, json};
 
 pub fn shell(name: &str, rc: &str) -> Agent {
+    Agent::within(home_with(name, rc), &[])
+}
+
+pub fn home_with(name: &str, rc: &str) -> Sandbox {
     let sandbox = Sandbox::new().with_env("SHELL", name);
     sandbox.configure(&format!("session.shell = {name:?}"));
     let file = if name == "fish" { ".config/fish/config.fish".into() } else { format!(".{name}rc") };
     sandbox.write(sandbox.home.join(file), rc);
     // Without this folder, fish spends half a minute making completions from the manual pages.
     std::fs::create_dir_all(sandbox.home.join(".local/share/fish/generated_completions")).unwrap();
-    Agent::within(sandbox, &[])
+    sandbox
 }
 
 /// Runs a test in each shell.
@@ -36,6 +40,8 @@ macro_rules! in_every_shell {
         }
     )*};
 }
+
+pub(crate) use in_every_shell;
 
 in_every_shell!(
     output_and_exit_code_are_the_commands_own,

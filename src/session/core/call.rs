@@ -10,7 +10,7 @@ use super::shell::Shell;
 use super::turn::Turn;
 use super::wait::Waiting;
 use super::want::{self, InnerPrompt};
-use crate::recording::{Command, Fresh};
+use crate::recording::{Command, Fresh, ShellKind};
 use crate::session::pattern::{Found, Pattern};
 use crate::session::protocol::{Call, Input, Reason, Typing};
 
@@ -216,6 +216,12 @@ impl Pending {
                 if strokes.bytes().next() == Some(CTRL_C) && discipline.signals {
                     // The kernel would drop unread input too, but only once it had room for this byte.
                     turn.write(Write::Discard);
+                }
+                // After a crash in raw mode, fish puts back every mode but the one that makes Ctrl-C a signal.
+                let is_half_raw =
+                    shell.kind() == Some(ShellKind::Fish) && discipline.canonical && !discipline.signals;
+                if is_half_raw && interrupts {
+                    turn.write(Write::RestoreModes);
                 }
                 let typed = format!("{}{}", typing.text, typing.paste);
                 shell.note_keys(&strokes, &typed, discipline.hides_input(), output, turn);

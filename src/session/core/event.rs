@@ -50,8 +50,10 @@ pub enum Write {
     MakeWay,
     /// Drop what the program has not read.
     Discard,
-    /// Take the terminal out of raw mode, and then let the shell that waits under this number go on.
-    RestoreModes(u64),
+    /// Take the terminal out of raw mode.
+    RestoreModes,
+    /// Let the shell that waits under this number go on.
+    GoOn(u64),
 }
 
 /// Nothing here is masked yet.

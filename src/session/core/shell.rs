@@ -218,7 +218,10 @@ impl Shell {
         let before = self.phase;
         match *mark {
             Mark::Ended { reporter: Reporter::Prompt, .. } if before != Phase::Running => return,
-            Mark::Waiting(number) => return turn.write(Write::RestoreModes(number)),
+            Mark::Waiting(number) => {
+                turn.write(Write::RestoreModes);
+                return turn.write(Write::GoOn(number));
+            }
             Mark::Inner(ref mark) => return self.take_inner_mark(mark, line, turn),
             Mark::Unmarked => self.phase = Phase::Between,
             Mark::Input => self.take_prompt(terminal, turn),

@@ -135,8 +135,8 @@ impl Program {
             Write::Aside(bytes) => self.writer.write_aside(&bytes, &self.pty),
             Write::MakeWay => self.writer.make_way(),
             Write::Discard => self.pty.discard_input(),
-            Write::RestoreModes(number) => {
-                self.pty.restore_modes();
+            Write::RestoreModes => self.pty.restore_modes(),
+            Write::GoOn(number) => {
                 if let Some(channel) = &self.side_channel {
                     channel.let_go_on(number);
                 }

@@ -89,6 +89,7 @@ fn setup(dialect: Dialect, finished: &str) -> Vec<String> {
         format!(r#"{pagers}; unset HISTFILE; case ${{TMUX-}} in {NO_TMUX}) unset TMUX;; esac"#),
         // `command` keeps a syntax error from dropping the rest of the line in dash, and means another thing in zsh.
         "__termkeep_run=command; case ${BASH_VERSION-} in ?*) set -E;; esac".into(),
+        "case ${ZSH_VERSION-} in ?*) unsetopt prompt_sp;; esac".into(),
         format!(
             "case ${{BASH_VERSION-}}${{ZSH_VERSION-}} in ?*) __termkeep_run=builtin; trap '{on_error}' ERR;; esac"
         ),

@@ -6,18 +6,19 @@ __termkeep_mark() { builtin print -rn -- $'\e]133;'"$1;tk=@NONCE@;${2-}"$'\a' >/
 
 __termkeep_started() {
     {
-        # The host starts a new line itself; zsh's own `%` would read as output. Some themes turn it on at each prompt.
-        unsetopt prompt_sp
+        # zsh prints this before any hook, where it would put a `%` after output with no final newline.
+        # So the end is told even if a hook fails, and no theme that turns the option on adds to the output.
+        setopt prompt_sp prompt_cr
+        PROMPT_EOL_MARK=$'%{\e]133;A;tk=@NONCE@;%?;%/\a%}'
         __termkeep_report_start "$1"
     } 2>/dev/null
 }
 
 __termkeep_report_start() {
     emulate -L zsh -o no_xtrace
-    typeset -g __termkeep_ran=yes
+    typeset -g __termkeep_ran=yes __termkeep_owes_prompt=yes
     __termkeep_mark C "${1//[$'\a\e\x18\x1a']/}"
-    # The command may take the hook away.
-    sched +0 '{ __termkeep_ended late } 2>/dev/null'
+    zle -F $__termkeep_trigger __termkeep_triggered
 }
 
 # `set -e` would end the shell. This ends the command instead, as Ctrl-C does.
@@ -33,12 +34,16 @@ __termkeep_failed() {
 __termkeep_ended() {
     {
         local code=${__termkeep_stopped:-$?}
-        if [[ @AGENT@ == yes ]]; then
-            unsetopt errexit
-            trap '{ __termkeep_failed } 2>/dev/null' ZERR
-        fi
-        if [[ ${1-} != late || -n ${__termkeep_ran-} ]]; then __termkeep_report_end $code; fi
+        __termkeep_settle
+        __termkeep_report_end $code
     } 2>/dev/null
+}
+
+__termkeep_settle() {
+    if [[ @AGENT@ == yes ]]; then
+        unsetopt errexit
+        trap '{ __termkeep_failed } 2>/dev/null' ZERR
+    fi
 }
 
 __termkeep_report_end() {
@@ -46,14 +51,7 @@ __termkeep_report_end() {
     local code=$1
     # After a syntax error, `$?` is still that of the command before.
     [[ -n $__termkeep_ran ]] || code=1
-    typeset -g __termkeep_ran= __termkeep_stopped=
     __termkeep_mark D "$code;${PWD//[[:cntrl:]]/?}"
-    # Reading an rc file again may have replaced the widget.
-    if [[ $widgets[zle-line-init] != user:azhw:zle-line-init ]]; then
-        add-zle-hook-widget -d line-init __termkeep_input
-        add-zle-hook-widget line-init __termkeep_input
-    fi
-    return 0
 }
 
 __termkeep_input() {
@@ -72,7 +70,13 @@ __termkeep_prompted() {
         for name in ${(k)parameters[(R)scalar*export*]}; do list+=("$name=${(P)name}"); done
         if [[ -p @EXPORTS@ ]]; then builtin print -rN -- $list '' >@EXPORTS@; fi
     fi
+    typeset -g __termkeep_ran= __termkeep_stopped= __termkeep_owes_prompt=
     __termkeep_mark B
+    # Reading an rc file again may have replaced the widget.
+    if [[ $widgets[zle-line-init] != user:azhw:zle-line-init ]]; then
+        add-zle-hook-widget -d line-init __termkeep_input
+        add-zle-hook-widget line-init __termkeep_input
+    fi
     precmd_functions=(__termkeep_ended ${precmd_functions:#__termkeep_ended})
     preexec_functions=(${preexec_functions:#__termkeep_started} __termkeep_started)
     # zsh runs `precmd` before all hooks, where what it prints would read as the command's output.
@@ -88,8 +92,6 @@ __termkeep_clear() { { BUFFER=; zle -K main } 2>/dev/null }
 
 # Runs once the first prompt is drawn, so that it has the last word over the rc files.
 __termkeep_setup() {
-    zle -F $__termkeep_trigger
-    exec {__termkeep_trigger}<&-
     local own=@DIR@:
     PATH=${PATH//"$own"/}
     if [[ ${TMUX-} == @NO_TMUX@ ]]; then unset TMUX; fi
@@ -108,23 +110,30 @@ __termkeep_setup() {
     () {
         emulate -L zsh -o no_xtrace
         typeset -ga precmd_functions preexec_functions
-        zmodload zsh/zleparameter zsh/sched
+        zmodload zsh/zleparameter
         autoload -Uz add-zle-hook-widget
-        add-zle-hook-widget line-init __termkeep_input
         zle -N __termkeep_clear
         local keymap
         for keymap in emacs viins vicmd main; do bindkey -M $keymap '\e[24;8~' __termkeep_clear; done
         if [[ @AGENT@ == yes ]]; then zle -A .bracketed-paste bracketed-paste; fi
     }
-    __termkeep_ended late
-    __termkeep_prompted
+    unfunction __termkeep_setup
 }
-# An rc file can reset any hook, and one that fails stops those after it. Nothing touches the line editor's
-# watch on a descriptor, and a file is readable at once.
-__termkeep_start() { { __termkeep_setup } 2>/dev/null }
+
+# An rc file or a command can reset any hook, and one that fails stops those after it. Nothing touches the
+# line editor's watch on a descriptor, and a file is readable at once.
+__termkeep_triggered() {
+    {
+        zle -F $__termkeep_trigger
+        if (( ${+functions[__termkeep_setup]} )); then __termkeep_setup; fi
+        if [[ -n $__termkeep_owes_prompt ]]; then __termkeep_settle; __termkeep_prompted; fi
+    } 2>/dev/null
+}
+typeset -g __termkeep_owes_prompt=yes
 zmodload zsh/zle
-exec {__termkeep_trigger}<@DIR@/.zshenv
-zle -F $__termkeep_trigger __termkeep_start
+zmodload -F zsh/system b:sysopen
+sysopen -r -o cloexec -u __termkeep_trigger @DIR@/.zshenv
+zle -F $__termkeep_trigger __termkeep_triggered
 
 if [[ @USER_RC@ == no || -n ${TERMKEEP_SKIP_RC-} ]]; then
     unsetopt rcs

@@ -58,7 +58,7 @@ impl Tree {
     }
 
     fn members_among(&self, table: &[ps::Process]) -> Vec<Pid> {
-        let in_session = |pid: Pid| self.program.is_some() && process::getsid(Some(pid)).ok() == self.program;
+        let in_session = |pid: Pid| self.program.is_some() && session_of(pid) == self.program;
         let known =
             table.iter().map(|row| row.pid).filter(|pid| self.signalled.contains(pid) || in_session(*pid));
         below(known.collect(), |parent| {
@@ -103,6 +103,11 @@ impl Tree {
             alone: members.len() == 1,
         }
     }
+}
+
+fn session_of(pid: Pid) -> Option<Pid> {
+    // SAFETY: it takes and gives a number. rustix's own cannot take the 0 of a kernel thread.
+    Pid::from_raw(unsafe { libc::getsid(pid.as_raw_nonzero().get()) }.max(0))
 }
 
 /// `found`, and all that descends from those or from this process.

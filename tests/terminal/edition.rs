@@ -1,0 +1,121 @@
+//! The defaults of edition 2, each beside the one that edition 1 keeps.
+
+use crate::agent::{Agent, Gate};
+use crate::shells::{home_with, in_every_shell};
+use crate::support::{Sandbox, json};
+
+const SECOND: [&str; 2] = ["--edition", "2"];
+
+fn both() -> [Agent; 2] {
+    [Agent::new(), Agent::within(Sandbox::new(), &SECOND)]
+}
+
+in_every_shell!(a_busy_shell_has_another_stand_in);
+
+#[test]
+fn the_view_is_new() {
+    let [first, second] = both().map(|agent| {
+        agent.start("s", "echo old; cat", "old");
+        agent.enter("s", "more", "more")
+    });
+    first.has("old");
+    second.lacks("old");
+}
+
+#[test]
+fn a_line_ends_one_wait() {
+    let [first, second] = both();
+    let gate = Gate::new(&second.sandbox, "gate");
+    let wait = |timeout_ms: u64| json!({"session": "w", "text": "waiting", "timeout_ms": timeout_ms});
+    first.start("w", "echo PASS waiting; cat", "waiting");
+    first.call("term_wait", wait(100)).is("reason=matched");
+
+    second.start(
+        "w",
+        "echo PASS waiting; read < gate; seq 50; echo PASS waiting; read < gate; echo FAIL waiting",
+        "waiting",
+    );
+    for news in ["50\nPASS waiting", "FAIL waiting"] {
+        second.call("term_wait", wait(100)).is("reason=deadline").has("ended an earlier wait: PASS waiting");
+        gate.open();
+        second.call("term_wait", wait(50_000)).is("reason=matched").has(news);
+    }
+    second.until_exit("w");
+    second.call("term_wait", wait(100)).is("reason=exited");
+    second.sandbox.mcp(&SECOND).call("term_wait", wait(100)).is("reason=matched");
+}
+
+#[test]
+fn keys_go_to_no_guessed_session() {
+    let [first, second] = both();
+    let keys = json!({"text": "echo $((6 * 7))\n", "wait_for": "42"});
+    for agent in [&first, &second] {
+        agent.run("true");
+        agent.start("other", "echo ready; cat", "ready");
+    }
+    first.call("term_send", keys.clone()).is("reason=matched");
+    second.refused("term_send", keys.clone()).has("other").has("shell-");
+    second.call("term_stop", json!({"session": "other"}));
+    second.call("term_send", keys).is("reason=matched");
+}
+
+fn a_busy_shell_has_another_stand_in(name: &str) {
+    let agent = Agent::within(home_with(name, "export STAGE=rc GONE=rc"), &SECOND);
+    let gate = Gate::new(&agent.sandbox, "gate");
+    let unset = if name == "fish" { "set -e GONE" } else { "unset GONE" };
+    let own = agent.run(&format!("mkdir api; cd api; export STAGE=\"it's\n漢\"; {unset}")).field("session");
+    agent.call("term_run", json!({"command": "cat ../gate", "timeout_ms": 1}));
+
+    let spare = agent
+        .run(r#"echo "$STAGE$GONE"; basename $PWD; cd .."#)
+        .has("it's\n漢\napi\n")
+        .has("is busy")
+        .field("session");
+    agent.run("basename $PWD").is(&format!("session={spare}")).has("project");
+    agent.refused("term_run", json!({"session": own, "command": "true"})).has("still running");
+    gate.open();
+    agent.call("term_wait", json!({})).is("reason=done");
+    agent.run("basename $PWD").is(&format!("session={own}")).has("api\n").has("back in your own shell");
+    agent.call("term_read", json!({"session": spare})).is("state=exited");
+}
+
+#[test]
+fn a_shell_that_asks_gets_no_stand_in_and_commands_of_one_turn_keep_their_order() {
+    let agent = Agent::within(Sandbox::new(), &SECOND);
+    agent.run("read -p 'Sure? '").is("reason=input");
+    agent.refused("term_run", json!({"command": "true"})).has("still running");
+    agent.call("term_send", json!({"text": "\n"}));
+
+    let mut calls = vec![agent.begin("term_run", json!({"command": "sleep 999", "timeout_ms": 300}))];
+    calls.extend((0..3).map(|n| agent.begin("term_run", json!({"command": format!("echo {n} >> ran")}))));
+    calls.into_iter().for_each(|call| assert!(!agent.finish(call).is_error));
+    assert_eq!(agent.sandbox.read("ran"), "0\n1\n2\n");
+}
+
+#[test]
+fn programs_and_checks_start_from_the_clients_shell() {
+    let [first, second] = both().map(|agent| {
+        agent.sandbox.write("api/bin/tool", "#!/bin/sh\necho \"$STAGE in ${PWD##*/}.\"");
+        agent.sandbox.commit("Add the tool");
+        agent.run("cd api; chmod +x bin/tool; export STAGE=test PATH=$PWD/bin:$PATH");
+        agent.call("task", json!({"action": "create", "title": "Ship"}));
+        agent.call("task", json!({"action": "add_step", "title": "It works", "check": "tool", "version": 1}));
+        agent
+    });
+    first.refused("term_start", json!({"command": "tool"})).has("not found");
+    first.call("task", json!({"action": "verify", "step": 1})).has("exit=127");
+    second.start("tool", "tool", ".").has("test in api.");
+    second.call("task", json!({"action": "verify", "step": 1})).has("test in project.");
+}
+
+#[test]
+fn a_handoff_keeps_running_programs_alive() {
+    for (agent, kept) in both().into_iter().zip([0, 1]) {
+        agent.run("true");
+        agent.start("dev", "echo ready; cat", "ready");
+        let said = agent.call("handoff", json!({})).text;
+        assert_eq!(said.matches("kept alive for the next agent, until term_stop: dev]").count(), kept);
+        agent.client.close();
+        assert_eq!(agent.sandbox.live_ids().len(), kept);
+    }
+}
