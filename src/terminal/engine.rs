@@ -313,6 +313,14 @@ impl Engine {
         } else {
             squares.iter().rposition(shows).map_or(0, |last| last + 1)
         };
+        // Most rows are plain ASCII, which makes one run.
+        let is_plain = |square: &Square| square.raw() == 0 || (0x20..0x7f).contains(&square.raw());
+        if squares[..used].iter().all(is_plain) {
+            row.push_plain(
+                squares[..used].iter().map(|square| char::from((square.raw() as u8).max(b' '))).collect(),
+            );
+            return row;
+        }
         for (col, square) in squares[..used].iter().enumerate() {
             let after_wide = col > 0 && squares[col - 1].is_wide();
             if !after_wide && !square.is_leading_spacer() {

@@ -58,8 +58,6 @@ impl OpenLines {
         for line in &mut self.lines {
             line.truncate(line.trim_end_matches([' ', '\t']).len());
         }
-        let last = self.lines.iter().rposition(|line| !line.is_empty()).unwrap_or(0);
-        self.lines.truncate(last.max(self.cursor_line) + 1);
         self
     }
 }
@@ -265,9 +263,7 @@ impl Terminal {
 
     /// The same as the log gets them: with the blanks that were printed at their ends.
     pub fn log_end(&self) -> Vec<String> {
-        let printed = self.main_lines();
-        let mut lines = printed.lines.clone();
-        lines.truncate(printed.trimmed().lines.len());
+        let mut lines = self.main_lines().lines;
         for (number, line) in (self.first_open_line()..).zip(&mut lines) {
             if self.returned.contains(&number) && may_be_diff(line.as_bytes()) {
                 line.push('\r');
@@ -302,6 +298,9 @@ impl Terminal {
                 open.lines.push(String::from_utf8(std::mem::take(&mut line)).unwrap_or_default());
             }
         }
+        let last =
+            open.lines.iter().rposition(|line| !line.trim_matches([' ', '\t']).is_empty()).unwrap_or(0);
+        open.lines.truncate(last.max(open.cursor_line) + 1);
         open
     }
 

@@ -11,12 +11,16 @@ use crate::{digest, excerpt};
 
 /// How long a running command has to end or to ask something, before its shell counts as busy.
 const BUSY_AFTER_MS: u64 = 120;
+/// The same for one that has just been typed to, as when an editor is told to quit.
+const BUSY_AFTER_KEYS_MS: u64 = 1500;
 
 pub struct Shells {
     /// The name of this client's own shell.
     pub own: String,
     /// Those that have stood in for it since it was last free, the latest last.
     spares: Mutex<Vec<Session>>,
+    /// The spare whose command was the client's last to go on past its call.
+    followed: Mutex<Option<Session>>,
     /// The names that this client has run commands under. An ended shell has left word of what it lost.
     used: Mutex<HashMap<String, Option<String>>>,
 }
@@ -31,12 +35,32 @@ pub struct Choice {
 
 impl Shells {
     pub fn new() -> Self {
-        Self { own: format!("shell-{}", digest::random(6)), spares: Mutex::default(), used: Mutex::default() }
+        Self {
+            own: format!("shell-{}", digest::random(6)),
+            spares: Mutex::default(),
+            followed: Mutex::default(),
+            used: Mutex::default(),
+        }
     }
 
     /// The shell has ended as it was told to, so the next one needs no explanation.
     pub fn dismiss(&self, session: &Session) {
         self.used.lock().remove(session.name());
+        self.unfollow(session);
+    }
+
+    /// What a wait or a read that names no session is about, if that is not the client's own shell.
+    pub fn followed(&self) -> Option<Session> {
+        self.followed.lock().clone()
+    }
+
+    /// A command that named no session has gone on past its call.
+    pub fn follow(&self, session: &Session) {
+        *self.followed.lock() = Some(session.clone()).filter(|session| session.name() != self.own);
+    }
+
+    pub fn unfollow(&self, session: &Session) {
+        self.followed.lock().take_if(|followed| followed.meta().id == session.meta().id);
     }
 
     pub fn note_end(&self, session: &Session, status: &Status) {
@@ -71,7 +95,7 @@ impl Toolbox {
             return Ok(own);
         }
         let is_queued = own.status.attended && !was_refused;
-        match (!is_queued).then(|| busy_with(&own.session, &own.status)).flatten() {
+        match (!is_queued).then(|| self.busy_with(&own.session, &own.status)).flatten() {
             Some(command) => self.spare_shell(&own.session, &command),
             None if is_queued => Ok(own),
             None => Ok(Choice { note: own.note.or(self.retire_spares(&own.status)), ..own }),
@@ -84,7 +108,7 @@ impl Toolbox {
         let latest = spares.last().and_then(with_status).filter(|(_, status)| status.exit.is_none());
 
         let (session, status) = match latest {
-            Some((spare, status)) if status.attended || busy_with(&spare, &status).is_none() => {
+            Some((spare, status)) if status.attended || self.busy_with(&spare, &status).is_none() => {
                 (spare, status)
             }
             latest => {
@@ -129,13 +153,15 @@ impl Toolbox {
         let spare = self.shells.spares.lock().last().and_then(Session::environment);
         spare.or_else(|| self.sessions.lookup(&self.shells.own)?.environment())
     }
-}
 
-/// The command that keeps a shell from taking another, unless it asks something.
-/// A shell inside it may be on another machine or another user's, so nothing can stand in for that.
-fn busy_with(shell: &Session, status: &Status) -> Option<String> {
-    let running = status.running.as_ref().filter(|_| !status.nested)?;
-    let wait = Wait { done: true, timeout_ms: BUSY_AFTER_MS, ..Wait::default() };
-    let outcome = shell.wait(wait, &Ticket::default()).ok()?;
-    (outcome.reason == Some(Reason::Deadline)).then(|| excerpt::line(&running.text, 60))
+    /// The command that keeps a shell from taking another, unless it asks something. A shell inside it may
+    /// be on another machine or another user's, so nothing can stand in for that.
+    fn busy_with(&self, shell: &Session, status: &Status) -> Option<String> {
+        let running = status.running.as_ref().filter(|_| !status.nested)?;
+        let since_keys = self.visits.since_keys(shell).map_or(u64::MAX, |time| time.as_millis() as u64);
+        let timeout_ms = BUSY_AFTER_KEYS_MS.saturating_sub(since_keys).max(BUSY_AFTER_MS);
+        let outcome =
+            shell.wait(Wait { done: true, timeout_ms, ..Wait::default() }, &Ticket::default()).ok()?;
+        (outcome.reason == Some(Reason::Deadline)).then(|| excerpt::line(&running.text, 60))
+    }
 }

@@ -34,9 +34,8 @@ impl Toolbox {
     pub fn session(&self, reference: Option<&str>) -> Result<Session> {
         let session = match reference {
             Some(reference) => self.sessions.find(reference)?,
-            None => self
-                .sessions
-                .lookup(&self.shells.own)
+            None => (self.shells.followed())
+                .or_else(|| self.sessions.lookup(&self.shells.own))
                 .with_context(|| format!("say which session. {}", self.sessions.live_names()))?,
         };
         self.visits.note_call(&session);
@@ -61,17 +60,21 @@ impl Toolbox {
             Order { command: &args.command, cwd: args.cwd.as_deref(), nested: args.nested, timeout_ms };
 
         let mut shell = self.choose_shell(args.session.as_deref(), &order, false, ticket)?;
+        self.visits.note_call(&shell.session);
         let mut outcome = self.sessions.run(&shell.session, &shell.status, &order, ticket);
         // It has waited behind a command of the same turn, which goes on.
         if outcome.as_ref().is_err_and(session::is_busy) && self.defaults.uses_spare_shells {
             let other = self.choose_shell(args.session.as_deref(), &order, true, ticket)?;
             if other.session.meta().id != shell.session.meta().id {
                 shell = other;
+                self.visits.note_call(&shell.session);
                 outcome = self.sessions.run(&shell.session, &shell.status, &order, ticket);
             }
         }
-        self.visits.note_call(&shell.session);
         let outcome = outcome?;
+        if args.session.is_none() && outcome.finished.is_none() {
+            self.shells.follow(&shell.session);
+        }
 
         self.visits.note_input(&shell.session);
         let mut report = self.report(&shell.session, &outcome, show);
@@ -138,10 +141,9 @@ impl Toolbox {
     }
 
     pub fn send(&self, args: SendArgs, ticket: &Ticket) -> Result<Report> {
-        if args.session.is_none() && self.defaults.refuses_to_guess {
-            self.check_target()?;
-        }
-        let session = self.session(args.session.as_deref())?;
+        let is_guess = args.session.is_none() && self.defaults.refuses_to_guess;
+        let own = is_guess.then(|| self.own_shell_for_keys(ticket)).transpose()?.flatten();
+        let session = self.session(args.session.as_deref().or(own.as_ref().map(Session::name)))?;
         ticket.aim(&session.meta().id);
         let mouse = match args.mouse {
             Some(mouse) if mouse.aims_at_text() => Some(mouse.placed(&session.view(false)?.screen)?),
@@ -162,22 +164,25 @@ impl Toolbox {
         let wait = self.match_or_settle(args.wait_for, args.timeout_ms, show);
         let outcome = session.send(Input::Typed(typing), wait, ticket)?;
         self.visits.note_input(&session);
+        self.visits.note_keys(&session);
         Ok(self.report(&session, &outcome, show))
     }
 
     /// Keys that name no session are for the client's shell, unless it has just been busy with another.
-    fn check_target(&self) -> Result<()> {
+    fn own_shell_for_keys(&self, ticket: &Ticket) -> Result<Option<Session>> {
         let own = &self.shells.own;
+        // A command of the same turn counts as the last call once it is on its way.
+        let shell = self.sessions.lookup(own).inspect(|shell| ticket.aim(&shell.meta().id));
         let other = self.visits.latest().filter(|latest| latest.name() != own);
         if let Some(other) = other.filter(|other| other.status().is_ok_and(|status| status.exit.is_none())) {
-            let shell = self.sessions.lookup(own).map(|_| format!(", and your own shell is {own}"));
+            let shell = shell.map(|_| format!(", and your own shell is {own}"));
             bail!(
                 "say which session: your last call went to {}{}. Nothing was sent",
                 other.name(),
                 shell.unwrap_or_default()
             );
         }
-        Ok(())
+        Ok(shell)
     }
 
     pub fn wait(&self, args: WaitArgs, ticket: &Ticket) -> Result<Report> {
@@ -241,6 +246,12 @@ impl Toolbox {
         if outcome.status.exit.is_some() {
             self.shells.note_end(session, &outcome.status);
         }
+        let was_told = outcome.finished.as_ref().is_some_and(|command| {
+            self.shells.unfollow(session);
+            self.visits.tell(session, command.number)
+        });
+        let shows_output =
+            show.output && outcome.finished.is_some() && !(was_told && show.view == Display::New);
 
         let log = session.log(outcome);
         let report = Report::new(session, outcome).within(show.budget);
@@ -253,7 +264,7 @@ impl Toolbox {
 
         let command = outcome.finished.as_ref().or(outcome.status.running.as_ref());
         self.redacted(match command {
-            Some(command) if show.output && outcome.finished.is_some() => report.with_output(&log, command),
+            Some(command) if shows_output => report.with_output(&log, command),
             _ if show.view == Display::New => {
                 let floor = command.filter(|_| show.is_run).map_or(1, |command| command.lines.start);
                 news::add(report, outcome, &log, before.as_ref(), floor)

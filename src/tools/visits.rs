@@ -1,6 +1,7 @@
 //! What one client has done with each session, and has been shown of it.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -24,6 +25,9 @@ struct Visit {
     spent: Vec<(Spot, String)>,
     /// How the last call ended, if it was a wait.
     waited: Option<Reason>,
+    keys_at: Option<Instant>,
+    /// The last command whose end has been told.
+    told: Option<u32>,
 }
 
 impl Visits {
@@ -42,6 +46,19 @@ impl Visits {
 
     pub fn note_input(&self, session: &Session) {
         self.with(session, |visit| visit.spent.clear());
+    }
+
+    pub fn note_keys(&self, session: &Session) {
+        self.with(session, |visit| visit.keys_at = Some(Instant::now()));
+    }
+
+    pub fn since_keys(&self, session: &Session) -> Option<Duration> {
+        self.with(session, |visit| visit.keys_at.map(|at| at.elapsed()))
+    }
+
+    /// Takes the end of that command as told, and says whether it had been.
+    pub fn tell(&self, session: &Session, command: u32) -> bool {
+        self.with(session, |visit| visit.told.replace(command) == Some(command))
     }
 
     pub fn forget(&self, session: &Session) {

@@ -119,3 +119,25 @@ fn a_handoff_keeps_running_programs_alive() {
         assert_eq!(agent.sandbox.live_ids().len(), kept);
     }
 }
+
+#[test]
+fn a_wait_follows_the_command_that_went_on_and_tells_its_output_once() {
+    let agent = Agent::within(Sandbox::new(), &SECOND);
+    let gate = Gate::new(&agent.sandbox, "gate");
+    for command in ["sleep 999", "read < gate; echo FAILED; false"] {
+        agent.call("term_run", json!({"command": command, "timeout_ms": 1}));
+    }
+    gate.open();
+    let spare = agent.call("term_wait", json!({})).is("reason=done exit=1").has("FAILED").field("session");
+    agent.call("term_wait", json!({"session": spare})).is("exit=1").lacks("FAILED");
+    agent.call("term_wait", json!({"timeout_ms": 1})).has("still running: sleep 999");
+}
+
+#[test]
+fn keys_follow_a_command_of_the_same_turn() {
+    let agent = Agent::within(Sandbox::new(), &SECOND);
+    agent.start("other", "echo ready; cat", "ready");
+    let run = agent.begin("term_run", json!({"command": "read name; echo hello $name"}));
+    agent.call("term_send", json!({"text": "Ada\n"}));
+    agent.finish(run).has("hello Ada");
+}

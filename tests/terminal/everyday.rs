@@ -120,11 +120,11 @@ fn errexit_ends_the_call_and_not_the_shell(name: &str) {
     agent.expect("KEPT=yes; set -e; (exit 3); echo no", "", 3);
     agent.expect("source ./strict.sh\necho one\nfail() { (exit 4); echo no; }\nfail\necho no", "one", 4);
     agent.expect(
-        "set -e\nif false; then :; fi\nfalse | cat || echo handled\n(false; echo no)\necho no",
+        "set -eo pipefail\nif false; then :; fi\nfalse | cat || echo handled\n(false; echo no)\necho no",
         "handled",
         1,
     );
-    agent.expect("false; echo $KEPT $STAGE", "yes test", 0);
+    agent.expect("false; echo $KEPT $STAGE$ABSENT; false | true", "yes test", 0);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use crate::agent::Agent;
-use crate::shells::{home_with, shell};
+use crate::shells::shell;
 use crate::support::{Sandbox, json};
 
 /// Works in the shell that the session is at, which must have no variable `X` yet.
@@ -39,6 +39,7 @@ fn enter_work_and_leave(command: &str) {
 #[test]
 fn inside_bash() {
     enter_work_and_leave("bash");
+    enter_work_and_leave(r"PS1='\w\n> ' bash --norc");
 }
 
 #[test]
@@ -61,9 +62,10 @@ fn inside_su() {
 #[test]
 #[ignore = "needs fish"]
 fn inside_fish() {
-    let sandbox = home_with("bash", "");
-    let agent = Agent::within(sandbox, &[]);
-    agent.run("fish").is("reason=input");
+    let agent = shell("bash", "");
+    agent
+        .run("fish -C 'status job-control none; sleep 999 &; status job-control interactive'")
+        .is("reason=input");
     agent.expect("set X 'a\tb'\necho $X; sh -c 'exit 4'", "a\tb", 4);
     agent.run("exit 5").is("exit=5");
     agent.expect("echo outer$X", "outer", 0);

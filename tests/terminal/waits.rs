@@ -161,3 +161,11 @@ fn a_screen_is_not_shown_halfway_through_an_update() {
     reply.has("first second");
     agent.start("stuck", r"printf '\033[?2026hnever ended'; cat", "never ended");
 }
+
+#[test]
+fn a_typed_syntax_error_is_not_given_the_result_before_it() {
+    let agent = Agent::new();
+    agent.run("true");
+    agent.call("term_send", json!({"text": "echo )\n"}));
+    agent.call("term_wait", json!({})).has("syntax error").lacks("exit=0");
+}

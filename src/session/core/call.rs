@@ -312,7 +312,9 @@ fn last_answered(shell: &Shell, reason: Option<Reason>) -> Option<Command> {
     let last = shell.last()?;
     let since_input = Some(last.number) == shell.input().command && shell.running().is_none();
     let is_program = reason == Some(Reason::Exited) && shell.kind().is_none();
-    (since_input || is_program || reason == Some(Reason::Done)).then(|| last.clone())
+    // A typed line that the shell could not read has begun no command, and the one before is not its result.
+    let is_latest = shell.input().command.is_none_or(|number| number <= last.number);
+    (since_input || is_program || (reason == Some(Reason::Done) && is_latest)).then(|| last.clone())
 }
 
 /// The wait has just probed all that this needs.

@@ -149,6 +149,11 @@ impl Shell {
         own.is_some_and(|command| command.exit.is_some() || !shell::may_exec(&command.text))
     }
 
+    /// Since the last command at a marked prompt.
+    pub fn was_typed_to(&self) -> bool {
+        self.dirty
+    }
+
     pub fn takes_input(&self) -> bool {
         matches!(self.phase, Phase::Prompt | Phase::Continuation)
     }

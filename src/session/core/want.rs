@@ -111,7 +111,9 @@ pub fn inner_prompt(shell: &Shell, output: &Output, turn: &mut Turn) -> Option<I
     }
     let line = output.line();
     let is_known = shell.nest().knows_prompt(&line);
-    if !is_known && !line_text::may_be_shell_prompt(&line) && !shell.nest().is_ready() {
+    // Once keys have been typed, that may be a shell asking for the rest of a command.
+    let is_bare = line == "> " && !shell.was_typed_to();
+    if !is_known && !is_bare && !line_text::may_be_shell_prompt(&line) && !shell.nest().is_ready() {
         return None;
     }
 

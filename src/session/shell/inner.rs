@@ -8,6 +8,10 @@ use super::{NO_TMUX, PAGERS};
 /// busybox edits lines of up to 1024 bytes, and the terminal of macOS takes as many.
 const PIECE_BYTES: usize = 700;
 
+/// In bash 3, `eval` gives 0 after a syntax error, so the text is parsed once more.
+const KEEP_STATUS: &str = r#"__termkeep_status=$?; case ${BASH_VERSION-}:$__termkeep_status in 3.*:0) \
+"$BASH" -O extglob -n -c "$__termkeep" || __termkeep_status=2;; esac"#;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
     Posix,
@@ -47,7 +51,7 @@ impl Script {
     pub fn command(&self, request: &Request) -> String {
         let text = literal(request.line);
         let started = self.mark('S', "");
-        let finished = self.mark('F', "%s;%s;%s") + r#" "$__termkeep_number" "$__termkeep" "$PWD""#;
+        let finished = self.mark('F', "%s;%s;%s") + r#" "$__termkeep_number" "$__termkeep_status" "$PWD""#;
         let mut tidy = "stty icanon echo isig iexten icrnl opost onlcr".to_owned();
         if request.is_local {
             let pipe = format!(r#""$(printf {})""#, literal(&self.exports.to_string_lossy()));
@@ -60,13 +64,13 @@ impl Script {
             Dialect::Posix => [
                 format!("__termkeep_number={number}; __termkeep=$(printf {text})"),
                 format!(r#"{started}; (exit {last_status}) && :; $__termkeep_run eval "$__termkeep""#),
-                format!("{{ __termkeep=$?; set +e; {tidy}"),
+                format!("{{ {KEEP_STATUS}; set +e; {tidy}"),
                 format!("{finished}; }} 2>/dev/null"),
             ],
             Dialect::Fish => [
                 format!("set __termkeep_number {number}; set __termkeep (printf {text} | string collect)"),
                 format!("{started}; eval $__termkeep"),
-                format!("set __termkeep $status; begin; {tidy}"),
+                format!("set __termkeep_status $status; begin; {tidy}"),
                 format!("{finished}; end 2>/dev/null"),
             ],
         });
@@ -83,7 +87,7 @@ fn setup(dialect: Dialect, finished: &str) -> Vec<String> {
 
     let stop = format!("set +e; {finished}; kill -INT $$");
     let on_error = format!(
-        "{{ __termkeep=$?; case $-:${{BASH_SUBSHELL-0}}${{ZSH_SUBSHELL-0}} in *e*:00) {stop};; esac; }} 2>/dev/null"
+        "{{ __termkeep_status=$?; case $-:${{BASH_SUBSHELL-0}}${{ZSH_SUBSHELL-0}} in *e*:00) {stop};; esac; }} 2>/dev/null"
     );
     vec![
         format!(r#"{pagers}; unset HISTFILE; case ${{TMUX-}} in {NO_TMUX}) unset TMUX;; esac"#),

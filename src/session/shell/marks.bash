@@ -56,7 +56,13 @@ __termkeep_failed() {
 
 # What a command may have changed, and the next must not suffer from.
 __termkeep_settle() {
+    # `-u` and `pipefail` that came with `-e` go with it.
+    if [[ $- == *e* || -n ${__termkeep_stopped-} ]]; then
+        if [[ ${__termkeep_options-} != *nounset* ]]; then set +u; fi
+        if [[ ${__termkeep_options-} != *pipefail* ]]; then set +o pipefail; fi
+    fi
     set +e -E
+    __termkeep_options=$SHELLOPTS
     trap '{ __termkeep_failed; } 2>/dev/null' ERR
     __termkeep_stopped=
     export @PAGERS_OFF@

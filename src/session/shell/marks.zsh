@@ -41,7 +41,15 @@ __termkeep_ended() {
 
 __termkeep_settle() {
     if [[ @AGENT@ == yes ]]; then
+        # `-u` and `pipefail` that came with `-e` go with it.
+        if [[ -o errexit || -n ${__termkeep_stopped-} ]]; then
+            setopt ${__termkeep_options[@]-unset}
+        fi
         unsetopt errexit
+        typeset -ga __termkeep_options=()
+        if [[ -o unset ]]; then __termkeep_options+=(unset); fi
+        if [[ ! -o pipefail ]]; then __termkeep_options+=(no_pipefail); fi
+        __termkeep_options+=(no_errexit)
         trap '{ __termkeep_failed } 2>/dev/null' ZERR
     fi
 }

@@ -125,7 +125,11 @@ pub fn as_one_step(kind: Option<ShellKind>, line: &str) -> String {
 /// A change of folder as it is recorded, and as it is given: past any function or alias of that name.
 pub fn change_folder(dir: &Path, dialect: Dialect, has_marks: bool) -> (String, String) {
     let dir = dir.to_string_lossy();
-    let dir = dir.strip_prefix("~/").map_or_else(|| quote(&dir), |rest| format!("~/{}", quote(rest)));
+    let dir = match dir.strip_prefix("~/") {
+        Some(rest) => format!("~/{}", quote(rest)),
+        None if dir == "~" => dir.into(),
+        None => quote(&dir),
+    };
     let builtin = match dialect {
         Dialect::Fish => "builtin",
         Dialect::Posix if has_marks => "\\builtin",

@@ -95,7 +95,14 @@ impl Tree {
             Some(row) => (Activity::Polling, row.arguments.clone()),
             None => (native::activity(pid, pty), native::arguments(pid)),
         };
-        let (activities, job): (Vec<_>, Vec<_>) = job.map(describe).unzip();
+        // A shell that reads is at its prompt, even with a helper running beside it in its own group.
+        let is_reading_shell = |(activity, arguments): &(Activity, Vec<String>)| {
+            matches!(activity, Activity::Polling | Activity::Reading)
+                && matches!(Foreground::of(0, std::slice::from_ref(arguments)), Foreground::Shell(_))
+        };
+        let shell = leader.filter(|_| self.adopts).map(describe).filter(is_reading_shell);
+        let (activities, job): (Vec<_>, Vec<_>) =
+            shell.map_or_else(|| job.map(describe).unzip(), |shell| [shell].into_iter().unzip());
         let leader = leader.map_or(0, |pid| pid.as_raw_nonzero().get().cast_unsigned());
         Processes {
             activity: activities.into_iter().max().unwrap_or(Activity::Asleep),
