@@ -63,6 +63,11 @@ impl Home {
         self.0.join("spool")
     }
 
+    /// Masked copies of the uncommitted files at each open failure, for the diff of its fix.
+    pub fn before(&self) -> PathBuf {
+        self.0.join("before")
+    }
+
     /// When each agent's hook last ran.
     pub fn heard(&self) -> PathBuf {
         self.0.join("heard")

@@ -37,6 +37,7 @@ mod terminal;
 mod text_file;
 mod tools;
 mod upkeep;
+mod verdict;
 mod web;
 mod work;
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::origin::is_typed;
 use super::wire::text_of;
-use super::{Parsed, Transcript, wire};
+use super::{Parsed, Transcript, tool_call, wire};
 use crate::memory::Capture;
 use crate::memory::model::EventType;
 
@@ -27,9 +27,6 @@ const BOOKKEEPING: [&str; 13] = [
     "pr-link",
     "tag",
 ];
-/// How the result of a call starts that never ran, or that the user cut short.
-const NOT_RUN: [&str; 4] =
-    ["The user doesn't want to", "Permission to use", "<tool_use_error>", "[Request interrupted"];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -88,7 +85,7 @@ fn tool_block(transcript: &mut Transcript, block: &Value) -> Option<Capture> {
     let (name, input) = transcript.calls.remove(id)?;
     let output = text_of(&block["content"]);
     let failed = block["is_error"] == true;
-    if failed && NOT_RUN.iter().any(|start| output.starts_with(start)) {
+    if failed && tool_call::was_not_run(&output) {
         return None;
     }
     let exit = if failed { Some(1) } else { (input["run_in_background"] != true).then_some(0) };

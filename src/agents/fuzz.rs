@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use super::origin::Origin;
 use super::{Agent, Parsed, Transcript, hook, opencode, wire};
 use crate::caller::Caller;
+use crate::memory::Capture;
 use crate::memory::model::Trace;
-use crate::memory::{Capture, error_lines};
 
 /// Nothing is stored, so nothing has to be there.
 const NOWHERE: &str = "/nonexistent";
@@ -53,5 +53,5 @@ fn assert_storable(capture: Capture) {
     let nested = serde_json::to_string(&[[[&trace]]]).unwrap();
     let [[[read]]]: [[[Trace; 1]; 1]; 1] = serde_json::from_str(&nested).unwrap();
     assert_eq!(read.text(), trace.text());
-    assert!(error_lines(&trace.output()).len() <= 5);
+    assert!(trace.reading().is_none_or(|reading| reading.gist.len() <= 6));
 }

@@ -3,8 +3,8 @@
 
 use serde_json::Value;
 
-use crate::memory::command_line::runs_termkeep;
 use crate::memory::model::Trace;
+use crate::verdict::runs_termkeep;
 
 /// The names under which this server is likely to be registered. Under any other, its tools give it away.
 const SERVERS: [&str; 4] = ["termkeep", "termless", "rekord", "termyte"];

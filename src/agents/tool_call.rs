@@ -23,6 +23,24 @@ const OTHER_HEADS: [&str; 4] =
     ["Chunk ID: ", "Wall time: ", "Original token count: ", "Total output lines: "];
 const PATCH_HEADS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
+/// How the result of a call starts that never ran, or that the user cut short.
+const NOT_RUN: [&str; 10] = [
+    "The user doesn't want to",
+    "The user rejected permission",
+    "The user has specified a rule",
+    "Permission to use",
+    "Permission for this",
+    "This command requires approval",
+    "PreToolUse:",
+    "exec command rejected",
+    "<tool_use_error>",
+    "[Request interrupted",
+];
+
+pub fn was_not_run(output: &str) -> bool {
+    NOT_RUN.iter().any(|start| output.trim_start_matches("Error: ").starts_with(start))
+}
+
 pub fn trace(name: &str, input: Value, output: Value, exit: Option<i32>, cwd: &Path) -> Trace {
     let kind = name.to_lowercase();
     let path = ["file_path", "filePath", "notebook_path", "path"]
@@ -32,7 +50,8 @@ pub fn trace(name: &str, input: Value, output: Value, exit: Option<i32>, cwd: &P
     let mut trace = Trace { tool_name: Some(name.into()), ..Trace::default() };
     if let Some(command) = command(&input).filter(|_| SHELLS.contains(&kind.as_str())) {
         let cwd = input["workdir"].as_str().map_or_else(|| cwd.into(), |dir| cwd.join(dir));
-        trace.run = Some(Run { command, exit: reported_exit(&output).or(exit), cwd, ..Run::default() });
+        let exit = reported_exit(&output).or(exit).filter(|_| !output.as_str().is_some_and(was_not_run));
+        trace.run = Some(Run { command, exit, cwd, ..Run::default() });
         trace.tool_output = without_heading(output);
     } else if EDITORS.contains(&kind.as_str()) {
         let text = strings(&input);

@@ -5,6 +5,7 @@ mod hook;
 mod import;
 mod memory;
 mod output;
+mod project;
 mod raw_mode;
 mod recordings;
 mod replay;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Subcommand};
 
 use super::output::{self, Output};
-use super::{Cli, Global};
+use super::{Cli, Global, project};
 use crate::caller::Caller;
 use crate::tools::Toolbox;
 use crate::upkeep::{self, Diagnosis, Level, Sweep};
@@ -45,6 +45,12 @@ pub enum Command {
         #[arg(long, value_name = "MB")]
         total_mb: Option<u64>,
     },
+    /// List projects, or merge or split them where the wrong checkouts share a memory
+    #[command(after_help = "Example:\n  termkeep project list")]
+    Project {
+        #[command(subcommand)]
+        action: Option<project::Action>,
+    },
     /// Print the completion script for a shell
     #[command(
         after_help = "Example:\n  termkeep completions fish > ~/.config/fish/completions/termkeep.fish"
@@ -76,6 +82,9 @@ impl Command {
                 caps.max_age_days = max_age_days.unwrap_or(caps.max_age_days);
                 caps.total_mb = total_mb.unwrap_or(caps.total_mb);
                 return out.print(&upkeep::sweep(tools.work(), &caps, dry_run)?, swept);
+            }
+            Self::Project { action } => {
+                return project::run(action, &global.tools().inspect(Toolbox::catch_up)?, out);
             }
             // The generator panics on a closed pipe, so it writes to memory.
             Self::Completions { shell } => {

@@ -115,8 +115,13 @@ impl Entry {
             Self::Memory(Record { body, .. }) => format!("{}, {}", body.kind, body.status),
 
             Self::Observation(record) => record.body.finding.to_string(),
-            Self::Trace(Record { body: Trace { run: Some(run), .. }, .. }) => {
+            Self::Trace(Record { body: trace @ Trace { run: Some(run), .. }, .. }) => {
+                let verdict = trace
+                    .reading()
+                    .and_then(|reading| reading.verdict())
+                    .map(|verdict| format!(", verdict {verdict}"));
                 run.exit.map_or("command".into(), |exit| format!("command, exit {exit}"))
+                    + &verdict.unwrap_or_default()
             }
             Self::Trace(record) => match record.body.event_type {
                 EventType::UserPrompt => "prompt".into(),

@@ -2,14 +2,36 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::Project;
 
+/// How long one call may take, and all those of a hurried project together.
+const PATIENCE: Duration = Duration::from_secs(60);
+const HASTE: Duration = Duration::from_secs(1);
+
+#[derive(Debug)]
+pub(super) struct Haste {
+    until: Instant,
+    status: OnceLock<Result<Vec<Change>, String>>,
+}
+
+impl Haste {
+    /// For a repository inside this one.
+    pub(super) fn for_another(&self) -> Arc<Self> {
+        Arc::new(Self { until: self.until, status: OnceLock::new() })
+    }
+}
+
 /// One line of `git status`.
+#[derive(Clone, Debug)]
 pub struct Change {
     /// As in `git status --short`.
     code: [u8; 2],
@@ -31,6 +53,12 @@ impl Change {
 }
 
 impl Project {
+    /// For an answer that is better given without git than late. It reads the status once.
+    pub fn hurried(&self) -> Self {
+        let haste = Haste { until: Instant::now() + HASTE, status: OnceLock::new() };
+        Self { haste: Some(Arc::new(haste)), ..self.clone() }
+    }
+
     pub fn git<S: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = S>) -> Result<Vec<u8>> {
         let mut git = Command::new("git");
         git.current_dir(&self.root)
@@ -40,7 +68,20 @@ impl Project {
         for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
             git.env_remove(variable);
         }
-        let output = git.stdin(Stdio::null()).output().context("cannot run git; is it installed?")?;
+
+        let time = self
+            .haste
+            .as_ref()
+            .map_or(PATIENCE, |haste| haste.until.saturating_duration_since(Instant::now()));
+        git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        let child = git.spawn().context("cannot run git; is it installed?")?;
+        let (group, (done, wait)) = (Pid::from_child(&child), mpsc::channel());
+        std::thread::spawn(move || done.send(child.wait_with_output()));
+        let Ok(output) = wait.recv_timeout(time) else {
+            let _ = kill_process_group(group, Signal::TERM);
+            bail!("git did not answer in time");
+        };
+        let output = output?;
         ensure!(output.status.success(), "git failed: {}", String::from_utf8_lossy(&output.stderr).trim());
         Ok(output.stdout)
     }
@@ -52,21 +93,83 @@ impl Project {
     /// What differs from the last commit, untracked files included. A rename is its two paths.
     /// Outside git there is nothing.
     pub fn status(&self) -> Result<Vec<Change>> {
+        let Some(haste) = &self.haste else { return self.read_status() };
+        let status = haste.status.get_or_init(|| self.read_status().map_err(|error| error.to_string()));
+        status.clone().map_err(|error| anyhow!(error))
+    }
+
+    fn read_status(&self) -> Result<Vec<Change>> {
         if !self.is_git() {
             return Ok(Vec::new());
         }
-        let output = self.git(["status", "--porcelain=v1", "-z", "--untracked-files=all", "--no-renames"])?;
+        let output = self.git([
+            "status",
+            "--porcelain=v1",
+            "-z",
+            "--untracked-files=all",
+            "--no-renames",
+            "--ignore-submodules=none",
+        ])?;
         let change = |entry: &[u8]| {
             Some(Change { code: *entry.first_chunk()?, path: OsStr::from_bytes(entry.get(3..)?).into() })
         };
         Ok(output.split(|byte| *byte == 0).filter_map(change).collect())
     }
 
-    /// The last commit, if there is one. Unlike [`Self::head`], this reads every kind of ref store.
+    /// The last commit, if there is one.
     pub fn commit(&self) -> Option<String> {
-        self.head()
-            .commit
-            .or_else(|| self.is_git().then(|| self.git_text(["rev-parse", "--verify", "-q", "HEAD"]).ok())?)
+        self.head().commit
+    }
+
+    pub fn has_commit(&self, commit: &str) -> bool {
+        self.is_git()
+            && self.git(["cat-file", "-e", "--end-of-options", &format!("{commit}^{{commit}}")]).is_ok()
+    }
+
+    /// A file as a commit has it. One that it lacks is empty.
+    pub fn committed(&self, commit: Option<&str>, file: &str) -> Result<Vec<u8>> {
+        let base = self.base(commit)?;
+        if self.git(["--literal-pathspecs", "ls-tree", &base, "--", file])?.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.git(["cat-file", "blob", &format!("{base}:{file}")])
+    }
+
+    /// Those that are not inside an ignored folder.
+    pub fn ignored_files(&self) -> Vec<String> {
+        let list = || {
+            self.git_text(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
+                .ok()
+        };
+        let names = self.is_git().then(list).flatten().unwrap_or_default();
+        names.split_terminator('\0').filter(|name| !name.ends_with('/')).map(Into::into).collect()
+    }
+
+    /// The files of the commits that were made from `at` on.
+    pub fn committed_since(&self, at: i64) -> Result<Vec<String>> {
+        let since = format!("--max-age={}", at / 1000);
+        let names = self.git_text([
+            "log",
+            "--no-show-signature",
+            "--format=",
+            "--name-only",
+            "-z",
+            "-200",
+            &since,
+            "HEAD",
+            "--",
+        ])?;
+        Ok(names.split('\0').filter(|name| !name.is_empty()).map(Into::into).collect())
+    }
+
+    /// The latest commits that no other branch has, a line each. Those of a main branch are from `since` on.
+    pub fn own_commits(&self, branch: &str, since: i64) -> Result<Vec<String>> {
+        let since =
+            format!("--max-age={}", if ["main", "master"].contains(&branch) { since / 1000 } else { 0 });
+        let (local, remote) = (format!("--exclude={branch}"), format!("--exclude=*/{branch}"));
+        let others = ["--not", &local, "--branches", &remote, "--exclude=*/HEAD", "--remotes", "--"];
+        let log = ["log", "--no-show-signature", "--format=%h %s", "-5", &since, "HEAD"];
+        Ok(self.git_text(log.into_iter().chain(others))?.lines().map(Into::into).collect())
     }
 
     /// What a diff starts from: the commit, or before the first one the empty tree.

@@ -6,10 +6,12 @@ mod tree;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use git::Change;
+use git::Haste;
 use serde::{Deserialize, Serialize};
-pub use tree::{TreeState, fingerprint};
+pub use tree::{TreeState, changed_at, fingerprint};
 
 /// A repository, or outside git a directory. It is found by reading files, never by running git.
 #[derive(Clone, Debug)]
@@ -17,6 +19,7 @@ pub struct Project {
     /// The top of this working tree.
     pub root: PathBuf,
     git: Option<GitDirs>,
+    haste: Option<Arc<Haste>>,
 }
 
 #[derive(Clone, Debug)]
@@ -35,9 +38,10 @@ pub struct Head {
 impl Project {
     pub fn of(dir: &Path) -> Self {
         let dir = fs::canonicalize(dir).or_else(|_| std::path::absolute(dir)).unwrap_or_else(|_| dir.into());
-        let found =
-            dir.ancestors().find_map(|root| Some(Self { root: root.into(), git: Some(GitDirs::at(root)?) }));
-        found.unwrap_or(Self { root: dir, git: None })
+        let found = dir
+            .ancestors()
+            .find_map(|root| Some(Self { root: root.into(), git: Some(GitDirs::at(root)?), haste: None }));
+        found.unwrap_or(Self { root: dir, git: None, haste: None })
     }
 
     pub fn is_git(&self) -> bool {
@@ -84,7 +88,23 @@ impl Project {
         self.remote().into_iter().chain([self.main_root().to_string_lossy().into()]).collect()
     }
 
+    /// Whether a look at its working tree takes long, going by the size of its index.
+    pub fn is_large(&self) -> bool {
+        self.git
+            .as_ref()
+            .is_some_and(|git| fs::metadata(git.own.join("index")).is_ok_and(|index| index.len() > 1 << 20))
+    }
+
     pub fn head(&self) -> Head {
+        if !self.git.as_ref().is_some_and(|git| git.common.join("reftable").is_dir()) {
+            return self.stored_head();
+        }
+        let branch = self.git_text(["symbolic-ref", "--short", "-q", "HEAD"]).ok();
+        Head { branch, commit: self.git_text(["rev-parse", "--verify", "-q", "HEAD"]).ok() }
+    }
+
+    /// For who cannot run git. In a reftable repository it knows nothing.
+    pub fn stored_head(&self) -> Head {
         let Some(git) = &self.git else { return Head::default() };
         let read = |path: PathBuf| fs::read_to_string(path).ok().map(|text| text.trim().to_owned());
         let head = read(git.own.join("HEAD"));
@@ -109,7 +129,9 @@ impl GitDirs {
         }
         let linked =
             || fs::canonicalize(own.join(fs::read_to_string(own.join("commondir")).ok()?.trim())).ok();
-        own.is_dir().then(|| Self { common: linked().unwrap_or_else(|| own.clone()), own: own.clone() })
+        own.join("HEAD")
+            .is_file()
+            .then(|| Self { common: linked().unwrap_or_else(|| own.clone()), own: own.clone() })
     }
 }
 

@@ -22,6 +22,38 @@ pub struct TreeState {
     pub commit: Option<String>,
     /// The fingerprints of the files that differ from the commit. Outside git, of all files.
     files: BTreeMap<String, String>,
+    /// If there are too many, the ones that were changed longest ago.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rest: Option<Rest>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Rest {
+    /// Of their names and times.
+    digest: String,
+    latest: i64,
+}
+
+impl TreeState {
+    pub fn at_commit(commit: Option<String>) -> Self {
+        Self { commit, ..Self::default() }
+    }
+
+    /// Those that differ from the commit.
+    pub fn files(&self) -> impl Iterator<Item = &String> {
+        self.files.keys()
+    }
+
+    /// Makes a file count as changed from now on.
+    pub fn doubt(&mut self, file: &str) {
+        self.files.insert(file.into(), "?".into());
+    }
+}
+
+/// When a file was last written. For one that is gone, when its folder was.
+pub fn changed_at(path: &Path) -> i64 {
+    let meta = path.ancestors().find_map(|path| fs::symlink_metadata(path).ok());
+    meta.map_or(0, |meta| meta.mtime().saturating_mul(1000).saturating_add(meta.mtime_nsec() / 1_000_000))
 }
 
 /// Differs whenever the file's contents do. Empty if there is no such file.
@@ -32,10 +64,17 @@ pub fn fingerprint(path: &Path) -> String {
             fs::read_link(path).map(|target| target.into_os_string().into_encoded_bytes()).ok()
         }
         kind if kind.is_file() && meta.len() <= HASHED_BYTES => fs::read(path).ok(),
-        kind if kind.is_dir() => Some(Vec::new()),
+        kind if kind.is_dir() => {
+            Some(inner_repository(path).and_then(|inner| inner.commit()).unwrap_or_default().into())
+        }
         _ => None,
     };
     contents.map_or_else(|| stamp(&meta), |bytes| digest::of([bytes])[..16].into())
+}
+
+/// A submodule, or a clone inside the working tree.
+fn inner_repository(dir: &Path) -> Option<Project> {
+    dir.join(".git").exists().then(|| Project::of(dir)).filter(|inner| inner.is_git() && inner.root == dir)
 }
 
 fn stamp(meta: &fs::Metadata) -> String {
@@ -44,11 +83,11 @@ fn stamp(meta: &fs::Metadata) -> String {
 
 impl Project {
     pub fn tree(&self) -> Result<TreeState> {
-        Ok(self.tree_with(&self.status()?))
+        self.tree_with(&self.status()?)
     }
 
     /// For a caller that has the [`Self::status`] already.
-    pub fn tree_with(&self, status: &[Change]) -> TreeState {
+    pub fn tree_with(&self, status: &[Change]) -> Result<TreeState> {
         if !self.is_git() {
             let stamped = |path: PathBuf| {
                 Some((
@@ -57,13 +96,31 @@ impl Project {
                 ))
             };
             let files = self.walk(usize::MAX, MAX_FILES).into_iter().filter_map(stamped).collect();
-            return TreeState { commit: None, files };
+            return Ok(TreeState { files, ..TreeState::default() });
         }
-        let files = status
-            .iter()
-            .take(MAX_FILES)
-            .map(|change| (change.name(), fingerprint(&self.root.join(&change.path))));
-        TreeState { commit: self.commit(), files: files.collect() }
+
+        let mut paths: Vec<(i64, &Path)> =
+            status.iter().map(|change| (changed_at(&self.root.join(&change.path)), &*change.path)).collect();
+        paths.sort_unstable_by(|a, b| b.cmp(a));
+        let (latest, rest) = paths.split_at(paths.len().min(MAX_FILES));
+        let mut files = BTreeMap::new();
+        for (_, path) in latest {
+            let full = self.root.join(path);
+            files.insert(path.to_string_lossy().into(), fingerprint(&full));
+            if let Some(inner) = inner_repository(&full) {
+                let inner =
+                    Self { haste: self.haste.as_ref().map(|haste| haste.for_another()), ..inner }.tree()?;
+                files.extend(
+                    inner
+                        .files
+                        .into_iter()
+                        .map(|(file, print)| (path.join(file).to_string_lossy().into(), print)),
+                );
+            }
+        }
+        let stamps = rest.iter().map(|(at, path)| format!("{at} {}", path.display()));
+        let rest = rest.first().map(|(latest, _)| Rest { digest: digest::of(stamps), latest: *latest });
+        Ok(TreeState { commit: self.commit(), files, rest })
     }
 
     /// The files whose contents differ between `then` and `now`. Committing a file does not change it.
@@ -74,16 +131,24 @@ impl Project {
                 let (old, new) = (self.base(then.commit.as_deref())?, self.base(now.commit.as_deref())?);
                 self.git_text(["diff-tree", "-r", "--name-only", "-z", "--no-renames", &old, &new])
             };
-            let names = between().unwrap_or_else(|_| "(the commit of that time is gone)".into());
+            let names = between()
+                .unwrap_or_else(|_| "(the commit of that time is gone, or git did not answer)".into());
             paths.extend(names.split('\0').filter(|name| !name.is_empty()).map(String::from));
         }
         let current = |path: &String| {
             now.files.get(path).cloned().unwrap_or_else(|| fingerprint(&self.root.join(path)))
         };
-        paths
-            .into_iter()
-            .filter(|path| then.files.get(path).is_none_or(|old| *old != current(path)))
-            .collect()
+        let was_among_rest = |path: &String| {
+            then.rest.as_ref().is_some_and(|rest| changed_at(&self.root.join(path)) <= rest.latest)
+        };
+        let has_changed = |path: &String| {
+            then.files.get(path).map_or_else(|| !was_among_rest(path), |old| *old != current(path))
+        };
+        let mut changed: Vec<String> = paths.into_iter().filter(has_changed).collect();
+        if changed.is_empty() && then.rest != now.rest && then.commit == now.commit {
+            changed.push(format!("(perhaps some of the more than {MAX_FILES} uncommitted files)"));
+        }
+        changed
     }
 
     /// Files below the root, shallow ones first, without hidden or generated folders.

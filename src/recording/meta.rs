@@ -203,6 +203,12 @@ pub struct Command {
     /// The machine that it ran on, if that was another. `cwd` is then a folder there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
+    /// The status of each stage of its last pipeline, if the shell has told.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pipe: Vec<i32>,
+    /// It was interrupted, or its session was stopped.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stopped: bool,
 }
 
 impl Command {

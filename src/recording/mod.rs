@@ -1,5 +1,6 @@
 //! A session's folder: the asciicast stream, and the log, commands and screen that derive from it.
 
+mod account;
 pub mod cast;
 mod frames;
 #[cfg(any(test, fuzzing))]
@@ -17,6 +18,7 @@ use std::fs;
 use std::io::{BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+pub use account::Account;
 use anyhow::{Context, Result};
 pub use frames::{Cutter, Frame, Pace};
 pub use log::{Excerpt, Log};

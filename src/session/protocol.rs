@@ -54,7 +54,7 @@ pub enum Request {
     /// Answered with a [`Status`].
     Status,
     /// Sends the input, waits, and answers with an [`Outcome`].
-    Call(Call),
+    Call(Box<Call>),
     /// Answered with an [`Outcome`].
     Resize(Size),
     /// Answered with the end of the output, escapes and all.

@@ -248,25 +248,21 @@ impl Db<'_> {
     }
 
     /// Gives the documents of one project to another.
-    pub(super) fn move_documents(&self, from: ProjectId, to: ProjectId) -> Result<()> {
-        let read = |row: &rusqlite::Row| <(i64, Kind, i64, String, String)>::try_from(row);
-        for (row, kind, length, labels, terms) in self.rows(
-            "SELECT row, kind, length, labels, terms FROM documents WHERE project = ?",
-            [from],
-            read,
-        )? {
-            self.execute(
-                "INSERT INTO postings (postings, rowid, tokens) VALUES ('delete', ?, ?)",
-                (row, tokens(from, kind, &labels, &terms)),
-            )?;
-            self.execute(
-                "INSERT INTO postings (rowid, tokens) VALUES (?, ?)",
-                (row, tokens(to, kind, &labels, &terms)),
-            )?;
-            self.add_to_totals(to, kind, 1, length)?;
-        }
-        self.execute("UPDATE documents SET project = ? WHERE project = ?", (to, from))?;
-        self.execute("DELETE FROM document_totals WHERE project = ?", [from]).map(drop)
+    pub(super) fn move_document(&self, row: i64, to: ProjectId) -> Result<()> {
+        let query = "SELECT project, kind, length, labels, terms FROM documents WHERE row = ?";
+        let read = |row: &rusqlite::Row| <(ProjectId, Kind, i64, String, String)>::try_from(row);
+        let Some((from, kind, length, labels, terms)) = self.row(query, [row], read)? else { return Ok(()) };
+        self.execute(
+            "INSERT INTO postings (postings, rowid, tokens) VALUES ('delete', ?, ?)",
+            (row, tokens(from, kind, &labels, &terms)),
+        )?;
+        self.execute(
+            "INSERT INTO postings (rowid, tokens) VALUES (?, ?)",
+            (row, tokens(to, kind, &labels, &terms)),
+        )?;
+        self.add_to_totals(from, kind, -1, -length)?;
+        self.add_to_totals(to, kind, 1, length)?;
+        self.execute("UPDATE documents SET project = ? WHERE row = ?", (to, row)).map(drop)
     }
 
     pub fn document_count(&self) -> Result<i64> {

@@ -7,6 +7,7 @@ mod jobs;
 mod open;
 mod projects;
 mod records;
+mod regroup;
 mod sessions;
 pub mod terms;
 

@@ -12,7 +12,8 @@ use super::Store;
 use crate::files;
 
 /// Added to, and never edited once released.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/0001_first.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("migrations/0001_first.sql"), include_str!("migrations/0002_verdicts.sql")];
 /// "tmkp"
 const APPLICATION_ID: i32 = 0x746d_6b70;
 

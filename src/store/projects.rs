@@ -33,10 +33,10 @@ impl ProjectRow {
     }
 }
 
-impl Identity {
-    fn keys(&self) -> impl Iterator<Item = &String> {
-        self.remote.iter().chain(&self.folder).chain([&self.root])
-    }
+/// Whether two remotes share their owner or their name, as after a rename or a transfer.
+fn are_akin(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(|remote| remote.rsplit_once('/').unwrap_or(("", remote)));
+    one.0 == other.0 || one.1 == other.1
 }
 
 impl Db<'_> {
@@ -44,19 +44,24 @@ impl Db<'_> {
         self.rows("SELECT project FROM project_keys WHERE key = ?", [key], |row| row.get(0))
     }
 
-    /// The project, if it is already known by all that `identity` says.
-    pub fn known_project(&self, identity: &Identity) -> Result<Option<ProjectId>> {
-        let found =
-            identity.keys().map(|key| Ok(self.projects_by_key(key)?.pop())).collect::<Result<Vec<_>>>()?;
-        Ok(found[0].filter(|_| found.iter().all(|project| *project == found[0])))
+    /// The project, if this checkout is as it was last seen.
+    pub fn known_project(&self, Identity { root, remote, folder }: &Identity) -> Result<Option<ProjectId>> {
+        let query = "SELECT project FROM checkouts WHERE root = ? AND remote IS ? AND folder IS ?";
+        self.row(query, (root, remote, folder), |row| row.get(0))
     }
 
-    /// Finds or makes the project, and remembers it by everything that is known of it now.
-    pub fn register_project(&self, identity: &Identity, first_commit: Option<&str>) -> Result<ProjectId> {
+    /// The folders of a project that are still there.
+    pub fn checkouts(&self, project: ProjectId) -> Result<Vec<PathBuf>> {
+        let query = "SELECT key FROM project_keys WHERE project = ? AND key LIKE '/%' ORDER BY key";
+        let roots = self.rows(query, [project], |row| row.get::<_, String>(0))?;
+        Ok(roots.into_iter().map(PathBuf::from).filter(|root| root.exists()).collect())
+    }
+
+    /// The project that this folder has had, whatever its remote is now.
+    fn local_project(&self, identity: &Identity, history: Option<&str>) -> Result<Option<ProjectId>> {
         let by =
             |key: Option<&String>| key.map_or(Ok(None), |key| anyhow::Ok(self.projects_by_key(key)?.pop()));
-        let history = first_commit.map(|commit| format!("commit:{commit}"));
-        let related = history.as_deref().map_or(Ok(Vec::new()), |key| self.projects_by_key(key))?;
+        let related = history.map_or(Ok(Vec::new()), |key| self.projects_by_key(key))?;
         // The same path is another project if another repository has taken its place.
         let still_there = |id: &ProjectId| {
             let had_history = self
@@ -73,46 +78,99 @@ impl Db<'_> {
                 self.project(*id).is_ok_and(|old| !old.root.exists() && old.remote == identity.remote)
             })
         };
-        let local =
-            by(identity.folder.as_ref())?.or(by(Some(&identity.root))?.filter(still_there)).or_else(moved);
-        let id = match (by(identity.remote.as_ref())?, local) {
-            (Some(shared), Some(local)) if shared != local => {
-                self.merge_projects(local, shared).map(|()| shared)?
-            }
-            (Some(id), _) | (_, Some(id)) => id,
-            (None, None) => self
-                .execute("INSERT INTO projects (root) VALUES ('')", [])
-                .map(|_| ProjectId(self.sql.last_insert_rowid()))?,
-        };
-        self.execute(
-            "UPDATE projects SET root = ?, remote = coalesce(?, remote) WHERE id = ?",
-            (&identity.root, &identity.remote, id),
-        )?;
-        for key in identity.keys() {
-            self.execute("DELETE FROM project_keys WHERE key = ?", [key])?;
-        }
-        for key in identity.keys().chain(&history) {
-            self.execute("REPLACE INTO project_keys VALUES (?, ?)", (key, id))?;
-        }
-        Ok(id)
+        Ok(by(identity.folder.as_ref())?.or(by(Some(&identity.root))?.filter(still_there)).or_else(moved))
     }
 
-    /// Two checkouts turn out to be one project when the second gets the first's remote.
-    fn merge_projects(&self, from: ProjectId, into: ProjectId) -> Result<()> {
-        let doubles = "SELECT row FROM records WHERE project = ? AND global_id IN (SELECT global_id \
-            FROM records WHERE project = ?)";
-        for row in self.rows(doubles, (from, into), |row| row.get(0))? {
-            self.unindex(row)?;
-            self.execute("DELETE FROM records WHERE row = ?", [row])?;
+    /// Finds or makes the project of a checkout that is new or has changed. Also gives the project that it
+    /// has left, if it has parted from other checkouts.
+    pub fn register_project(
+        &self,
+        identity: &Identity,
+        first_commit: Option<&str>,
+    ) -> Result<(ProjectId, Option<ProjectId>)> {
+        let history = first_commit.map(|commit| format!("commit:{commit}"));
+        let shared =
+            identity.remote.as_deref().map_or(Ok(Vec::new()), |remote| self.projects_by_key(remote))?.pop();
+        let local = self.local_project(identity, history.as_deref())?;
+
+        let id = match (local, shared) {
+            (None, None) => self.new_project()?,
+            (None, Some(shared)) => shared,
+            (Some(local), Some(shared)) if local != shared => self.join_if_harmless(local, shared)?,
+            (Some(local), None) if identity.remote.is_some() => self.follow_remote(local, identity)?,
+            (Some(local), _) => local,
+        };
+        self.settle_checkout(id, identity, shared.is_none_or(|shared| shared == id))?;
+        if let Some(history) = history {
+            self.execute("REPLACE INTO project_keys VALUES (?, ?)", (history, id))?;
         }
-        for table in ["records", "sessions", "project_keys"] {
-            self.execute(
-                &format!("UPDATE OR IGNORE {table} SET project = ? WHERE project = ?"),
-                (into, from),
-            )?;
+        Ok((id, local.filter(|local| shared.is_none() && *local != id)))
+    }
+
+    /// A checkout has got another project's remote. That is meant if it is its first, and may be a slip otherwise.
+    fn join_if_harmless(&self, local: ProjectId, shared: ProjectId) -> Result<ProjectId> {
+        let is_empty = |project| {
+            self.number("SELECT 1 FROM records WHERE project = ? LIMIT 1", [project]).map(|found| found == 0)
+        };
+        if self.project(local)?.remote.is_none() {
+            self.merge_projects(local, shared).map(|()| shared)
+        } else if is_empty(local)? {
+            Ok(shared)
+        } else if is_empty(shared)? {
+            self.merge_projects(shared, local).map(|()| local)
+        } else {
+            Ok(local)
         }
-        self.move_documents(from, into)?;
-        self.execute("DELETE FROM project_keys WHERE project = ?", [from]).map(drop)
+    }
+
+    /// A checkout has got a remote that is new. Its project goes along, unless that is a template which others use.
+    fn follow_remote(&self, local: ProjectId, identity: &Identity) -> Result<ProjectId> {
+        let (Some(old), Some(new)) = (self.project(local)?.remote, &identity.remote) else {
+            return Ok(local);
+        };
+        let query = "SELECT remote FROM checkouts WHERE root = ?";
+        let own = self.row(query, [&identity.root], |row| row.get::<_, Option<String>>(0))?.flatten();
+        let is_renamed = are_akin(&old, new) && own.is_none_or(|own| own == old);
+        if !is_renamed && self.checkouts(local)?.iter().any(|other| *other != Path::new(&identity.root)) {
+            return self.part_checkout(local, &identity.root);
+        }
+
+        // A local remote's path also stands for the checkout there.
+        if !old.starts_with('/') {
+            self.execute("DELETE FROM project_keys WHERE key = ? AND project = ?", (old, local))?;
+        }
+        Ok(local)
+    }
+
+    pub(super) fn new_project(&self) -> Result<ProjectId> {
+        self.execute("INSERT INTO projects (root) VALUES ('')", [])?;
+        Ok(ProjectId(self.sql.last_insert_rowid()))
+    }
+
+    /// Puts a checkout into a project. If it `owns_remote`, so will new clones be.
+    pub fn settle_checkout(
+        &self,
+        id: ProjectId,
+        Identity { root, remote, folder }: &Identity,
+        owns_remote: bool,
+    ) -> Result<()> {
+        self.execute("DELETE FROM checkouts WHERE folder = ?", [folder])?;
+        self.execute("REPLACE INTO checkouts VALUES (?, ?, ?, ?)", (root, folder, remote, id))?;
+
+        let remote = remote.as_ref().filter(|_| owns_remote);
+        self.execute(
+            "UPDATE projects SET root = ?, remote = coalesce(?, remote) WHERE id = ?",
+            (root, remote, id),
+        )?;
+        for key in remote.into_iter().chain(folder).chain([root]) {
+            self.execute("DELETE FROM project_keys WHERE key = ?", [key])?;
+            self.execute("INSERT INTO project_keys VALUES (?, ?)", (key, id))?;
+        }
+        Ok(())
+    }
+
+    pub fn describe_project(&self, id: ProjectId, root: &str, remote: Option<&str>) -> Result<()> {
+        self.execute("UPDATE projects SET root = ?, remote = ? WHERE id = ?", (root, remote, id)).map(drop)
     }
 
     pub fn project(&self, id: ProjectId) -> Result<ProjectRow> {

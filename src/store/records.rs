@@ -248,6 +248,10 @@ impl Db<'_> {
         Ok(self.select(select, 1)?.pop())
     }
 
+    pub fn record_count(&self, project: ProjectId, kind: Kind) -> Result<i64> {
+        self.number("SELECT count(*) FROM records WHERE project = ? AND kind = ?", (project, kind))
+    }
+
     pub fn has_any(&self, project: ProjectId, kind: Kind) -> Result<bool> {
         Ok(self.number("SELECT 1 FROM records WHERE project = ? AND kind = ? LIMIT 1", (project, kind))? == 1)
     }

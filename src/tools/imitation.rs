@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 /// How remarks start, or what they hold.
-const OPENINGS: [&str; 16] = [
+const OPENINGS: [&str; 18] = [
+    "diff: ",
+    "since the last run",
     "screen ",
     "highlighted: ",
     "dim: ",

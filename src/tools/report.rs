@@ -10,15 +10,19 @@ use super::imitation;
 use super::memory::budget_bytes;
 use super::screen_text::ScreenText;
 use super::status_line::StatusLine;
-use crate::recording::{Command, Excerpt, Exit, Log, SessionId};
+use crate::memory::Hint;
+use crate::recording::{Account, Command, Excerpt, Exit, Log, SessionId};
 use crate::session::{Outcome, Reason, Session, Status};
 use crate::store::{Id, Record};
 use crate::terminal::Screen;
+use crate::verdict::Verdict;
 use crate::work::Recorded;
 use crate::{clock, excerpt, limits};
 
 /// What is left of a result for its body, after the status line and the notes.
 pub const BODY_BYTES: usize = limits::RESULT_BYTES - 2000;
+
+const DIFF_BYTES: usize = 750;
 
 /// The same for a `budget` in tokens.
 pub fn body_bytes(budget: Option<usize>) -> Result<usize> {
@@ -33,6 +37,12 @@ pub struct Report {
     pub reason: Option<Reason>,
     pub exit: Option<i32>,
     pub signal: Option<String>,
+    /// The status of each stage, if one before the last has failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pipe: Option<Vec<i32>>,
+    /// Of a test, build or lint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
     /// The exit as a shell would report it.
     #[serde(skip)]
     pub status: Option<i32>,
@@ -86,6 +96,11 @@ impl Report {
             reason: outcome.reason,
             exit: exit.and_then(Exit::code),
             signal: exit.and_then(Exit::signal),
+            pipe: outcome
+                .finished
+                .as_ref()
+                .and_then(|command| command.ending().failed_pipe().map(Into::into)),
+            verdict: None,
             status: exit.and_then(Exit::status),
             input_hidden: status.hidden_input,
             running: status.running.as_ref().map(|command| excerpt::line(&command.text, 80)),
@@ -105,8 +120,12 @@ impl Report {
         Self { budget, ..self }
     }
 
-    pub fn with_output(self, log: &Log, command: &Command) -> Self {
-        self.with_lines(log, command.lines.clone())
+    pub fn with_output(self, log: &Log, command: &Command, account: Option<Account>) -> Self {
+        match account.and_then(|account| account.cause) {
+            Some(cause) => Self { output: Some(cause), ..self }
+                .note("term_read view=log, with from and to or with grep, shows the lines left out"),
+            None => self.with_lines(log, command.lines.clone()),
+        }
     }
 
     pub fn with_lines(mut self, log: &Log, lines: Range<u64>) -> Self {
@@ -135,17 +154,35 @@ impl Report {
         Self { screen: Some(ScreenText::of(screen, rows, self.budget)), ..self }
     }
 
-    /// Names the command's trace, and what preceded the pass if its error has been seen before.
+    /// Names the command's trace, what has changed since its last run, and what preceded the pass if its error
+    /// has been seen before.
     pub fn with_evidence(mut self, recorded: Option<Recorded>) -> Self {
-        let Some(Recorded { trace, fix }) = recorded else { return self };
+        let Some(Recorded { trace, hint, change }) = recorded else { return self };
         self.trace = Some(trace);
-        let Some(Record { id, at, body: fix, .. }) = fix else { return self };
-        self.notes.push(format!("this error was seen before ({id}, {}): {}", clock::age(at), fix.title));
+        self.notes.extend(change.map(|change| format!("since the last run: {change}")));
+
+        let Some(Hint { fix: Record { id, at, body: fix, .. }, error }) = hint else { return self };
+        let which = error.map(|error| format!(", for {error}")).unwrap_or_default();
+        self.notes.push(format!(
+            "this error was seen before ({id}, {}{which}): {}",
+            clock::age(at),
+            fix.title
+        ));
+        // A small budget has no room for more.
+        if self.budget < BODY_BYTES / 4 {
+            return self;
+        }
         for (verb, what) in [("ran", fix.commands.join("; ")), ("changed", fix.files_modified.join(", "))] {
             if !what.is_empty() {
-                self.notes.push(format!("before it passed, someone {verb}: {}", excerpt::line(&what, 300)));
+                self.notes.push(format!("before it passed, someone {verb}: {}", excerpt::line(&what, 240)));
             }
         }
+        let mut room = DIFF_BYTES;
+        let fitting = fix.diff.iter().map_while(|line| {
+            room = room.checked_sub(line.len() + 10)?;
+            Some(format!("diff: {line}"))
+        });
+        self.notes.extend(fitting);
         self
     }
 
@@ -160,6 +197,11 @@ impl Report {
             .with("state", self.state)
             .maybe("reason", self.reason)
             .maybe("exit", self.exit)
+            .maybe(
+                "pipe",
+                self.pipe.as_ref().map(|pipe| pipe.iter().map(i32::to_string).collect::<Vec<_>>().join(",")),
+            )
+            .maybe("verdict", self.verdict)
             .maybe("signal", self.signal.as_ref())
             .maybe("input", self.input_hidden.then_some("hidden"))
             .maybe("host", self.host.as_ref())

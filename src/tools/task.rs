@@ -12,6 +12,7 @@ use super::status_line::StatusLine;
 use super::{Report, Toolbox, given};
 use crate::session::Ticket;
 use crate::store::{Id, Record};
+use crate::verdict::Verdict;
 use crate::work::{Edit, NoteKind, StepStatus, Task, TaskStatus, TaskView};
 use crate::{clock, excerpt};
 
@@ -52,6 +53,10 @@ pub struct TaskArgs {
     /// Command whose exit 0 verifies the step
     #[arg(long)]
     pub check: Option<String>,
+    /// With create
+    #[serde(default)]
+    #[arg(long, value_name = "TITLE[ :: CHECK]", help = "With create: a step. Repeat it for each")]
+    pub steps: Vec<NewStep>,
     /// Step: pending, active, done, failed, blocked. Close: completed, paused, cancelled
     #[arg(long)]
     pub status: Option<String>,
@@ -66,13 +71,44 @@ pub struct TaskArgs {
     pub timeout_ms: Option<u64>,
 }
 
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct NewStep {
+    title: String,
+    check: Option<String>,
+}
+
+impl From<String> for NewStep {
+    fn from(text: String) -> Self {
+        let (title, check) =
+            text.split_once(" :: ").map_or((&*text, None), |(title, check)| (title, Some(check)));
+        Self { title: title.into(), check: check.map(Into::into) }
+    }
+}
+
+/// A step may also be given as at the command line.
+impl<'de> Deserialize<'de> for NewStep {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::String(text) => Ok(text.into()),
+            fields => Self::deserialize(fields).map_err(serde::de::Error::custom),
+        }
+    }
+}
+
+impl From<NewStep> for Edit {
+    fn from(NewStep { title, check }: NewStep) -> Self {
+        Self::AddStep { title, check, status: StepStatus::Pending, position: None, verification_type: None }
+    }
+}
+
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum TaskResult {
     List {
         tasks: Vec<Record<Task>>,
     },
-    Shown(TaskView),
+    Shown(Box<TaskView>),
     Changed {
         task: Id,
         version: i64,
@@ -112,7 +148,11 @@ impl Toolbox {
     pub fn task(&self, args: TaskArgs, ticket: &Ticket) -> Result<TaskResult> {
         let work = self.work();
         let version = given(args.version);
-        let checkout = self.caller.checkout();
+        let checkout = self.caller.checkout().hurried();
+        ensure!(
+            args.steps.is_empty() || args.action == Action::Create,
+            "steps are given with create; add_step adds one later"
+        );
         let step = || given(args.step).context("say which step, by its number");
         // Such as why a step is blocked.
         let remark = args
@@ -123,12 +163,12 @@ impl Toolbox {
         let edit = match args.action {
             Action::List => return Ok(TaskResult::List { tasks: work.tasks()? }),
             Action::Get => {
-                return Ok(TaskResult::Shown(work.view(work.task(args.task.as_deref())?, &checkout)));
+                return Ok(TaskResult::Shown(work.view(work.task(args.task.as_deref())?, &checkout).into()));
             }
             Action::Create => {
                 ensure!(
                     args.check.is_none(),
-                    "a check belongs to a step; create the task, then use add_step"
+                    "a check belongs to a step; give it in steps, or use add_step later"
                 );
                 let title = args
                     .title
@@ -141,6 +181,7 @@ impl Toolbox {
                         title,
                         args.objective.as_ref().unwrap_or(title),
                         None,
+                        args.steps.into_iter().map(Edit::from).collect(),
                     )?,
                     None,
                 ));
@@ -204,25 +245,32 @@ impl Toolbox {
         let step = step
             .or_else(|| task.body.next_step().or(task.body.claimed_step()).map(|step| step.number))
             .context("say which step, by its number")?;
-        let verdict = self.work().verify(
+        let trial = self.work().verify(
             task,
             version,
             step,
             self.inherited(),
-            self.timeout(timeout_ms, u64::MAX),
+            (self.timeout(timeout_ms, u64::MAX), BODY_BYTES),
             ticket,
         )?;
-        let report = Report::new(&verdict.session, &verdict.outcome);
-        let outcome = &verdict.outcome;
+        let report = Report::new(&trial.session, &trial.outcome);
+        let outcome = &trial.outcome;
         let report = match outcome.finished.as_ref().filter(|_| outcome.status.exit.is_some()) {
-            Some(command) => {
-                report.with_output(&verdict.session.log(outcome), command).with_evidence(verdict.recorded)
-            }
+            Some(command) => report
+                .with_output(&trial.session.log(outcome), command, trial.account)
+                .with_evidence(trial.recorded),
             None => report
                 .with_screen(&outcome.screen)
                 .note("the check is still running; verify again to wait for it"),
         };
-        let mut result = TaskResult::changed(verdict.task, Some(step));
+        let mut report = Report { verdict: trial.verdict, ..report };
+        if report.verdict == Some(Verdict::Unknown) {
+            report = report.note(
+                "not verified: the check ran no test, or its line hides its exit code. Take out what follows a \
+                 pipe or a `;`",
+            );
+        }
+        let mut result = TaskResult::changed(trial.task, Some(step));
         if let TaskResult::Changed { check, .. } = &mut result {
             *check = Some(report.into());
         }

@@ -8,6 +8,7 @@ use super::{
     news,
 };
 use crate::limits;
+use crate::recording::Account;
 use crate::session::{
     self, Input, Name, Order, Outcome, Program, Reason, Session, Start, Ticket, Typing, Wait,
 };
@@ -254,17 +255,33 @@ impl Toolbox {
             show.output && outcome.finished.is_some() && !(was_told && show.view == Display::New);
 
         let log = session.log(outcome);
-        let report = Report::new(session, outcome).within(show.budget);
-        let finished = outcome.finished.as_ref().filter(|_| self.keeps_evidence);
-        let report = match finished.map(|command| self.work().record(session, &log, command)) {
-            Some(Ok(recorded)) => report.with_evidence(recorded),
-            Some(Err(error)) => report.note(format!("not in memory yet: {error:#}")),
-            None => report,
-        };
+        let account = outcome
+            .finished
+            .as_ref()
+            .map(|command| Account::of(&log, command, shows_output.then_some(show.budget)));
+        let verdict = account.as_ref().and_then(|account| account.reading.verdict());
+        let report = Report { verdict, ..Report::new(session, outcome).within(show.budget) };
+        let goes_on = outcome.finished.is_none() && outcome.status.exit.is_none();
+        if self.keeps_evidence
+            && goes_on
+            && outcome.matched.is_some()
+            && self.visits.is_first_match(session, outcome)
+        {
+            // Its stop will tell the same.
+            let _ = self.work().note_up(session, &log, &outcome.status);
+        }
+
+        let finished = outcome.finished.as_ref().zip(account.as_ref()).filter(|_| self.keeps_evidence);
+        let report =
+            match finished.map(|(command, account)| self.work().record(session, &log, command, account)) {
+                Some(Ok(recorded)) => report.with_evidence(recorded),
+                Some(Err(error)) => report.note(format!("not in memory yet: {error:#}")),
+                None => report,
+            };
 
         let command = outcome.finished.as_ref().or(outcome.status.running.as_ref());
         self.redacted(match command {
-            Some(command) if shows_output => report.with_output(&log, command),
+            Some(command) if shows_output => report.with_output(&log, command, account),
             _ if show.view == Display::New => {
                 let floor = command.filter(|_| show.is_run).map_or(1, |command| command.lines.start);
                 news::add(report, outcome, &log, before.as_ref(), floor)

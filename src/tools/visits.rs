@@ -28,6 +28,8 @@ struct Visit {
     keys_at: Option<Instant>,
     /// The last command whose end has been told.
     told: Option<u32>,
+    /// The last command that has matched a wait as it ran.
+    matched: Option<u32>,
 }
 
 impl Visits {
@@ -59,6 +61,11 @@ impl Visits {
     /// Takes the end of that command as told, and says whether it had been.
     pub fn tell(&self, session: &Session, command: u32) -> bool {
         self.with(session, |visit| visit.told.replace(command) == Some(command))
+    }
+
+    pub fn is_first_match(&self, session: &Session, outcome: &Outcome) -> bool {
+        let command = outcome.status.running.as_ref().map_or(0, |command| command.number);
+        self.with(session, |visit| visit.matched.replace(command) != Some(command))
     }
 
     pub fn forget(&self, session: &Session) {

@@ -63,6 +63,12 @@ pub struct CheckpointDraft {
     pub author: Author,
 }
 
+impl Checkpoint {
+    pub fn is_handoff(&self) -> bool {
+        self.title == "handoff" || self.title.starts_with("handoff to ")
+    }
+}
+
 impl Body for Checkpoint {
     const KIND: Kind = Kind::Checkpoint;
 
@@ -107,7 +113,7 @@ impl Work<'_> {
             branch: checkout.head().branch,
             commit: checkout.commit(),
             folder: digest::uuid(),
-            tree: Some(checkout.tree_with(&changes)),
+            tree: Some(checkout.tree_with(&changes)?),
             ..Checkpoint::default()
         };
         let dir = self.checkpoint_dir(&checkpoint);

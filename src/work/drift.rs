@@ -24,7 +24,7 @@ pub struct Drift {
 impl Drift {
     pub fn of(checkpoint: &Checkpoint, checkout: &Project) -> Result<Self> {
         let status = checkout.status()?;
-        let now = checkout.tree_with(&status);
+        let now = checkout.tree_with(&status)?;
         let branch = checkout.head().branch;
 
         let changed = checkpoint

@@ -6,22 +6,25 @@ use anyhow::Result;
 
 use super::Work;
 use crate::clock;
-use crate::memory::command_line::runs_termkeep;
-use crate::memory::model::{Moment, Observation, Run, Trace};
-use crate::memory::{Capture, Witness};
+use crate::memory::model::{Moment, Run, Trace};
+use crate::memory::{Capture, Hint, Memory, checkout_of};
 use crate::project::Project;
-use crate::recording::{Command, Log, SessionId};
-use crate::session::Session;
-use crate::store::{Id, Record};
+use crate::recording::{Account, Command, Log, SessionId};
+use crate::session::{Session, Status};
+use crate::store::{Id, Record, Select};
+use crate::verdict::{Output, Sample, Verdict, runs_termkeep};
 
-const OUTPUT_BYTES: usize = 6000;
 /// After this long, the working tree may no longer be as a command left it.
 const FRESH_MS: i64 = 2000;
+/// How long hooks' events are stored ahead of a command, since they may hold its failure or its fix.
+const SPOOL_TIME: Duration = Duration::from_millis(500);
 
 pub struct Recorded {
     pub trace: Id,
     /// What preceded the pass when this error was last seen.
-    pub fix: Option<Record<Observation>>,
+    pub hint: Option<Hint>,
+    /// How the result differs from that of the check's last run.
+    pub change: Option<String>,
 }
 
 fn identity(command: &Command) -> String {
@@ -34,56 +37,107 @@ fn cursor_name(id: &SessionId) -> String {
 
 impl Work<'_> {
     /// Stores the session's commands up to `command`, and says which trace that is.
-    pub fn record(&self, session: &Session, log: &Log, command: &Command) -> Result<Option<Recorded>> {
-        let stored = self.collect(session, Some(log))?;
+    pub fn record(
+        &self,
+        session: &Session,
+        log: &Log,
+        command: &Command,
+        account: &Account,
+    ) -> Result<Option<Recorded>> {
+        let stored = self.collect(session, Some((log, command.number, account)))?;
         let trace = match stored.iter().find(|(number, _)| *number == command.number) {
             Some((_, id)) => Some(*id),
             None => {
-                let project = self.memory.project_of(&Project::of(&session.meta().project))?;
+                let project = self.memory.project_of(&checkout(session, &run(session, command)))?;
                 self.memory
                     .captured(project, session.meta().id.as_str(), &identity(command))?
                     .map(|trace| trace.id)
             }
         };
         let Some(trace) = trace else { return Ok(None) };
+
+        let has_failed = account.reading.outcome == Verdict::Failed;
         Ok(Some(Recorded {
             trace,
-            fix: if command.status() == Some(0) { None } else { self.memory.earlier_fix(trace)? },
+            hint: if has_failed { self.memory.earlier_fix(trace)? } else { None },
+            change: if account.reading.is_check { self.change_since_last_run(trace)? } else { None },
         }))
     }
 
-    /// Stores the commands that are not stored yet, and returns their numbers and traces.
-    fn collect(&self, session: &Session, log: Option<&Log>) -> Result<Vec<(u32, Id)>> {
+    fn change_since_last_run(&self, id: Id) -> Result<Option<String>> {
+        self.memory.store.read(|db| {
+            let trace: Record<Trace> = db.require(id)?;
+            let Some((run, reading)) = trace.body.local_reading() else { return Ok(None) };
+            let is_earlier = |other: &Record<Trace>| (other.at, other.id) < (trace.at, id);
+            let earlier = db.select_where(Select::Key(trace.project, &run.check_key()), 1, is_earlier)?;
+            Ok(earlier.first().and_then(|earlier| reading.change_since(&*earlier.body.reading()?)))
+        })
+    }
+
+    /// A program has printed what was waited for. If it has no complaint, it no longer fails to start.
+    pub fn note_up(&self, session: &Session, log: &Log, status: &Status) -> Result<()> {
+        let meta = session.meta();
+        let Some(text) = session.runs(status).filter(|_| status.host.is_none() && self.memory.exists())
+        else {
+            return Ok(());
+        };
+        let (cwd, first, start_ms) = status
+            .running
+            .as_ref()
+            .map_or((&meta.cwd, 1, 0), |own| (&own.cwd, own.lines.start, own.start_ms));
+        let (lines, end_ms) = (first..log.range().end, (clock::now_ms() - meta.started_at).unsigned_abs());
+
+        let recording = Some(Moment { session: meta.id.clone(), start_ms, end_ms, lines: lines.clone() });
+        let run = Run { command: text.into(), cwd: cwd.clone(), recording, ..Run::default() };
+        self.memory.note_up(&checkout(session, &run), &run, || {
+            Output::read(&Sample::of_blocks(log.chunks(lines))).is_calm()
+        })
+    }
+
+    /// Stores the commands that are not stored yet, and returns their numbers and traces. The caller
+    /// may have `read` one of them already.
+    fn collect(&self, session: &Session, read: Option<(&Log, u32, &Account)>) -> Result<Vec<(u32, Id)>> {
         let meta = session.meta();
         let store = &self.memory.store;
         let (commands, end) =
             session.recording.commands_after(store.read(|db| db.cursor(&cursor_name(&meta.id)))?);
         let Some(last) = commands.last().map(|command| command.number) else { return Ok(Vec::new()) };
-        let checkout = Project::of(&meta.project);
-        let mut read = None;
-        let log = match log {
-            Some(log) => log,
-            None => read.insert(session.source()?.log()?),
+        let mut opened = None;
+        let log = match read {
+            Some((log, ..)) => log,
+            None => opened.insert(session.source()?.log()?),
         };
-        let project = self.memory.project_of(&checkout)?;
+        if !self.memory.spooled().is_empty() {
+            let _ = Memory::new(self.memory.caller.clone(), Duration::ZERO)
+                .drain_spool(Instant::now() + SPOOL_TIME);
+        }
+
         let mut captures = Vec::new();
         for command in commands.iter().filter(|command| !runs_termkeep(&command.text)) {
-            let capture = capture(session, log, command);
-            let fresh = command.number == last && clock::now_ms() - capture.at < FRESH_MS;
-            let witness = if fresh {
-                self.memory.witness(project, &checkout, &capture.trace)?
-            } else {
-                Witness::default()
+            let run = run(session, command);
+            let checkout = checkout(session, &run);
+            let capture = match read.filter(|(_, number, _)| *number == command.number) {
+                Some((.., account)) => capture(session, command, account),
+                None => capture(session, command, &Account::of(log, command, None)),
             };
-            captures.push((command.number, capture, witness));
+            captures.push((command.number, self.memory.project_of(&checkout)?, checkout, run, capture));
         }
-        store.write_if_free(|db| {
+
+        let mut fresh = None;
+        let stored = store.write_if_free(|db| {
             db.set_cursor(&cursor_name(&meta.id), end)?;
-            let add = |(number, capture, witness)| {
-                Ok((number, self.memory.add_trace(db, (project, &checkout), capture, &witness)?.0))
+            let add = |(number, project, checkout, run, capture): (u32, _, Project, Run, Capture)| {
+                let is_fresh = number == last && clock::now_ms() - capture.at < FRESH_MS;
+                let (id, sequel) = self.memory.add_trace(db, (project, &checkout), capture)?;
+                fresh = sequel.filter(|_| is_fresh).map(|sequel| (checkout, run, sequel));
+                Ok((number, id))
             };
             captures.into_iter().map(add).collect()
-        })
+        })?;
+        if let Some((checkout, run, sequel)) = fresh {
+            self.memory.witness(&checkout, &run, sequel);
+        }
+        Ok(stored)
     }
 
     /// Brings memory up to date with what hooks have spooled and terminals have run, within about `time`.
@@ -119,28 +173,33 @@ impl Work<'_> {
     }
 }
 
-fn capture(session: &Session, log: &Log, command: &Command) -> Capture {
-    let meta = session.meta();
+fn run(session: &Session, command: &Command) -> Run {
     let Command { text, cwd, lines, start_ms, end_ms, branch, commit, host, .. } = command.clone();
-    let output = log
-        .ends(lines.clone(), OUTPUT_BYTES, |gap| {
-            format!("[lines {}-{} are in the recording]", gap.start, gap.end - 1)
-        })
-        .text;
-    let recording = Some(Moment { session: meta.id.clone(), start_ms, end_ms, lines });
+    let recording = Some(Moment { session: session.meta().id.clone(), start_ms, end_ms, lines });
+    Run { command: text, exit: command.status(), cwd, branch, commit, host, recording, reading: None }
+}
+
+/// The repository that it ran in, or else its session's.
+fn checkout(session: &Session, run: &Run) -> Project {
+    let usual = &session.meta().project;
+    checkout_of(run, usual).unwrap_or_else(|| Project::of(usual))
+}
+
+fn capture(session: &Session, command: &Command, account: &Account) -> Capture {
+    let meta = session.meta();
     let trace = Trace {
         agent: meta.agent.clone(),
         tool_name: Some("terminal".into()),
-        tool_input: serde_json::json!({ "command": text }),
-        tool_output: output.trim_end().into(),
-        run: Some(Run { command: text, exit: command.status(), cwd, branch, commit, host, recording }),
+        tool_input: serde_json::json!({ "command": command.text }),
+        tool_output: account.stored.trim_end().into(),
+        run: Some(Run { reading: Some(account.reading.clone()), ..run(session, command) }),
         ..Trace::default()
     };
     Capture {
         analysis: None,
         session: meta.id.to_string(),
         cwd: meta.project.clone(),
-        at: meta.started_at.saturating_add_unsigned(end_ms),
+        at: meta.started_at.saturating_add_unsigned(command.end_ms),
         identity: identity(command),
         trace,
     }

@@ -21,6 +21,7 @@ pub use evidence::Recorded;
 pub use handoff::Handoff;
 pub use task::{NoteKind, Step, StepStatus, Task, TaskNote, TaskStatus};
 pub use task_edit::{Edit, Stale};
+use task_view::Standing;
 pub use task_view::TaskView;
 pub use write_up::SessionExtras;
 

@@ -56,13 +56,14 @@ impl Work<'_> {
         title: &str,
         objective: &str,
         repo_id: Option<String>,
+        steps: Vec<Edit>,
     ) -> Result<Record<Task>> {
         let checkout = self.memory.caller.checkout();
         let at = clock::now_ms();
         let title = required_text("title", title)?;
         let objective = required_text("objective", objective)?;
         let branch = checkout.head().branch;
-        let task = Task {
+        let mut task = Task {
             title,
             objective,
             version: 1,
@@ -72,6 +73,7 @@ impl Work<'_> {
             updated_at: at,
             ..Task::default()
         };
+        steps.into_iter().try_for_each(|step| self.apply(&mut task, step).map(drop))?;
         self.memory.store.write(|db| db.insert(digest::uuid(), Place { project, session: None, at }, task))
     }
 
@@ -97,7 +99,7 @@ impl Work<'_> {
     }
 
     pub(super) fn stale(&self, current: Record<Task>, named: i64) -> anyhow::Error {
-        Stale { named, current: self.view(current, &self.memory.caller.checkout()).into() }.into()
+        Stale { named, current: self.view(current, &self.memory.caller.checkout().hurried()).into() }.into()
     }
 
     /// Makes all the edits or none. Returns the task, and the number of the step that was changed.

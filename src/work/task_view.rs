@@ -5,39 +5,94 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{NoteKind, Step, StepStatus, Task, Work};
+use crate::memory::Failure;
+use crate::memory::model::Trace;
 use crate::project::Project;
-use crate::store::Record;
+use crate::store::{Db, Id, Record, Select};
+use crate::verdict::Line;
 use crate::{clock, excerpt};
 
-/// A task, and for each verified step the files that have changed since.
+/// How many of the latest traces are searched for a run of a check that is no test, build or lint.
+const RECENT_TRACES: usize = 200;
+
+/// A task, and for each verified step what has happened since.
 #[derive(Debug, Serialize)]
 pub struct TaskView {
     #[serde(flatten)]
     pub task: Record<Task>,
     changed_since: Vec<Vec<String>>,
+    /// The run in which its check has failed.
+    failed_since: Vec<Option<Id>>,
+}
+
+/// How far a step's verification still holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    Holds,
+    Stale,
+    Failing,
 }
 
 impl Work<'_> {
     pub fn view(&self, task: Record<Task>, checkout: &Project) -> TaskView {
-        let now = std::cell::LazyCell::new(|| checkout.tree().unwrap_or_default());
-        let verified = task
-            .body
-            .steps
-            .iter()
-            .map(|step| step.verification.as_ref().filter(|_| step.status == StepStatus::Verified));
-        let changed_since = verified
-            .map(|verified| {
-                verified.map(|verified| checkout.changes(&verified.tree, &now)).unwrap_or_default()
-            })
-            .collect();
-        TaskView { task, changed_since }
+        let now = std::cell::LazyCell::new(|| checkout.tree());
+        let (mut changed_since, mut failed_since) = (Vec::new(), Vec::new());
+        for step in &task.body.steps {
+            let verified = step.verification.as_ref().filter(|_| step.status == StepStatus::Verified);
+            changed_since.push(verified.map_or(Vec::new(), |verified| match &*now {
+                Ok(now) => checkout.changes(&verified.tree, now),
+                Err(error) => vec![format!("(unknown: {error})")],
+            }));
+            failed_since.push(verified.zip(step.check.as_ref()).and_then(|(verified, check)| {
+                self.memory.store.read(|db| failure_of(db, &task, check, verified.at, checkout)).ok()?
+            }));
+        }
+        TaskView { task, changed_since, failed_since }
     }
 }
 
+/// The run since `at` that shows `check` to fail, unless it has passed again.
+fn failure_of(
+    db: &Db,
+    task: &Record<Task>,
+    check: &str,
+    at: i64,
+    checkout: &Project,
+) -> anyhow::Result<Option<Id>> {
+    let line = Line::parse(check);
+    if !line.only_looks() {
+        let subjects = line.subjects(&checkout.root);
+        let mut failures = Failure::near(db, task.project, &subjects)?.into_iter();
+        return Ok(failures
+            .find(|failure| failure.at >= at && failure.body.is_covered_by(&subjects))
+            .map(|failure| failure.body.trace));
+    }
+
+    // A search that finds nothing is kept as no failure.
+    let recent: Vec<Record<Trace>> =
+        db.select(Select::Between(task.project, at - 1, i64::MAX), RECENT_TRACES)?;
+    let last = recent.iter().find_map(|trace| {
+        let run = trace
+            .body
+            .local_run()
+            .filter(|run| run.command.trim() == check && run.start(&checkout.root) == checkout.root)?;
+        Some((trace.id, run.exit?))
+    });
+    Ok(last.filter(|(_, exit)| *exit != 0).map(|(trace, _)| trace))
+}
+
 impl TaskView {
-    pub fn step_lines(&self) -> impl Iterator<Item = (&Step, String)> {
-        self.task.body.steps.iter().zip(&self.changed_since).map(|(step, changed)| {
-            let mut line = format!("{}. [{}] {}", step.number, step.status, excerpt::line(&step.title, 200));
+    pub fn step_lines(&self) -> impl Iterator<Item = (&Step, Standing, String)> {
+        let steps = self.task.body.steps.iter().zip(&self.changed_since).zip(&self.failed_since);
+        steps.map(|((step, changed), failed)| {
+            let (standing, status) = match failed {
+                Some(trace) => (Standing::Failing, format!("failing since {trace}")),
+                None => (
+                    if changed.is_empty() { Standing::Holds } else { Standing::Stale },
+                    step.status.to_string(),
+                ),
+            };
+            let mut line = format!("{}. [{status}] {}", step.number, excerpt::line(&step.title, 200));
             let details = [
                 step.check.as_ref().map(|check| format!("check `{}`", excerpt::line(check, 160))),
                 step.verification.as_ref().map(|run| match (run.by_person, run.exit) {
@@ -56,7 +111,7 @@ impl TaskView {
             for detail in details.into_iter().flatten() {
                 line.extend(["; ", &detail]);
             }
-            (step, line)
+            (step, standing, line)
         })
     }
 }
@@ -70,7 +125,7 @@ impl fmt::Display for TaskView {
             excerpt::line(&task.title, 200),
             excerpt::line(&task.objective, 1500)
         )?;
-        for (_, line) in self.step_lines() {
+        for (.., line) in self.step_lines() {
             write!(f, "\n{line}")?;
         }
         task.notes.iter().try_for_each(|note| {

@@ -5,15 +5,31 @@ use anyhow::{Context, Result, ensure};
 use super::task::Verification;
 use super::{Recorded, StepStatus, Task, Work};
 use crate::clock;
+use crate::recording::Account;
 use crate::session::{Environment, Name, Outcome, Program, Session, Start, Ticket, Wait};
 use crate::store::{Id, Record};
+use crate::verdict::{Line, Verdict};
 
-pub struct Verdict {
+pub struct Trial {
     pub task: Record<Task>,
     pub session: Session,
     /// It has no exit yet if the check is still running.
     pub outcome: Outcome,
     pub recorded: Option<Recorded>,
+    pub account: Option<Account>,
+    /// Set once the check has ended.
+    pub verdict: Option<Verdict>,
+}
+
+/// Any command may be a step's check. One that is no test, build or lint is judged by its exit code, unless
+/// its line hides that.
+fn judged(check: &str, exit: Option<i32>, account: Option<&Account>) -> Verdict {
+    match account.map(|account| &account.reading) {
+        _ if exit != Some(0) => Verdict::Failed,
+        Some(reading) if reading.is_check || reading.outcome != Verdict::Unknown => reading.outcome,
+        _ if Line::parse(check).hides_status() => Verdict::Unknown,
+        _ => Verdict::Passed,
+    }
 }
 
 impl Work<'_> {
@@ -25,9 +41,9 @@ impl Work<'_> {
         version: Option<i64>,
         number: usize,
         like: Option<Environment>,
-        timeout_ms: u64,
+        (timeout_ms, budget): (u64, usize),
         ticket: &Ticket,
-    ) -> Result<Verdict> {
+    ) -> Result<Trial> {
         if let Some(named) = version.filter(|named| *named != task.body.version) {
             return Err(self.stale(task, named));
         }
@@ -78,12 +94,15 @@ impl Work<'_> {
                 }
                 db.update(&mut record)
             })?;
-            return Ok(Verdict { task, session, outcome, recorded: None });
+            return Ok(Trial { task, session, outcome, recorded: None, account: None, verdict: None });
         };
-        let recorded = outcome
-            .finished
-            .as_ref()
-            .and_then(|command| self.record(&session, &session.log(&outcome), command).ok().flatten());
+
+        let log = session.log(&outcome);
+        let account = outcome.finished.as_ref().map(|command| Account::of(&log, command, Some(budget)));
+        let finished = outcome.finished.as_ref().zip(account.as_ref());
+        let recorded = finished
+            .and_then(|(command, account)| self.record(&session, &log, command, account).ok().flatten());
+        let verdict = judged(&check, exit.code(), account.as_ref());
         // What the check itself writes is no change, but between two calls the agent may have edited files.
         let tree = if attended { checkout.tree()? } else { before };
         let verification = Verification {
@@ -99,13 +118,20 @@ impl Work<'_> {
                 step.check.as_ref() == Some(&check),
                 "the step's check was changed while it ran; verify it again"
             );
-            step.status = if exit.code() == Some(0) { StepStatus::Verified } else { StepStatus::Failed };
+            step.status = match verdict {
+                Verdict::Passed => StepStatus::Verified,
+                Verdict::Failed => StepStatus::Failed,
+                Verdict::Unknown if [StepStatus::Verified, StepStatus::Failed].contains(&step.status) => {
+                    StepStatus::Pending
+                }
+                Verdict::Unknown => step.status,
+            };
             step.updated_at = verification.at;
             step.verification = Some(verification);
             step.running = None;
             Ok(())
         })?;
-        Ok(Verdict { task, session, outcome, recorded })
+        Ok(Trial { task, session, outcome, recorded, account, verdict: Some(verdict) })
     }
 
     /// A person vouches for a step.

@@ -6,9 +6,8 @@ use anyhow::Result;
 
 use super::Work;
 use crate::export::markdown::{fenced, inline};
-use crate::memory::error_lines;
 use crate::project::Project;
-use crate::recording::Source;
+use crate::recording::{Account, Source};
 use crate::{clock, excerpt};
 
 /// What a session's handoff holds besides its commands and errors.
@@ -54,8 +53,7 @@ impl Work<'_> {
                 command.number,
                 fenced("sh", &excerpt::head(&command.text, 2000))
             )?;
-            let output = (exit != 0).then(|| log.ends(command.lines.clone(), 20_000, |_| String::new()).text);
-            errors.extend(output.iter().flat_map(|output| error_lines(output)));
+            errors.extend(Account::of(&log, &command, None).reading.gist);
         }
         let possible = crate::session::regex("(?i)error|fail|panic|fatal")?;
         let others = log.grep(log.range(), &possible, 0, 4000).0.text;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::memory::Memory;
-use crate::memory::model::{Finding, Note, Observation, Status, Trace};
+use crate::memory::model::{Finding, Note, Observation, Run, Status, Trace};
 use crate::redact::PLACEHOLDER;
 use crate::store::{Body, Id, Kind, Record};
 
@@ -58,7 +58,7 @@ pub fn trace(memory: &Memory, record: &Record<Trace>) -> Result<Value> {
         "pipeline_state": if derived { "observation_ready" } else { "captured" },
         "agent": trace.agent,
         "exit_code": trace.run.as_ref().and_then(|run| run.exit),
-        "run": trace.run,
+        "run": trace.run.clone().map(|run| Run { reading: None, ..run }),
     });
     row(memory, record, own)
 }
@@ -66,8 +66,8 @@ pub fn trace(memory: &Memory, record: &Record<Trace>) -> Result<Value> {
 pub fn observation_type(observation: &Observation) -> &'static str {
     match observation.finding {
         Finding::Fix => "bugfix",
-        Finding::Failed | Finding::Flaky => "warning",
-        Finding::Passed | Finding::FilesChanged => "fact",
+        Finding::Failed | Finding::Flaky | Finding::Unexplained => "warning",
+        Finding::Passed | Finding::FilesChanged | Finding::Unknown => "fact",
     }
 }
 

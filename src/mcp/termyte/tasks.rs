@@ -80,7 +80,13 @@ pub fn tools() -> Vec<Tool> {
             let project = memory.find_project(repo)?.map_or_else(|| memory.project(), Ok)?;
             Reply::json(task(
                 cx,
-                &cx.tools.work().create_task(project, &args.title, &args.objective, Some(repo.into()))?,
+                &cx.tools.work().create_task(
+                    project,
+                    &args.title,
+                    &args.objective,
+                    Some(repo.into()),
+                    Vec::new(),
+                )?,
             )?)
         }),
         Tool::new(

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{file_labels, lines, redact_all};
+use crate::excerpt;
 use crate::redact::Redactor;
-use crate::store::{Body, Id, Kind, Searchable};
-use crate::{digest, excerpt};
+use crate::store::{Body, Id, Kind, Searchable, label};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -52,7 +52,7 @@ impl Body for Episode {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "lowercase")]
 pub enum Finding {
-    /// A test, build or lint that exited with 0.
+    /// A test, build or lint whose verdict is `passed`.
     #[default]
     Passed,
     Failed,
@@ -60,8 +60,12 @@ pub enum Finding {
     FilesChanged,
     /// What came between a failure and its pass.
     Fix,
-    /// A pass after a failure, with nothing between.
+    /// A pass after a failure, with nothing seen between.
+    Unexplained,
+    /// The same, more than once and with the working tree unchanged.
     Flaky,
+    /// What version 1 of the database took for one of the others, without the evidence.
+    Unknown,
 }
 
 /// What a rule saw in the traces.
@@ -74,8 +78,20 @@ pub struct Observation {
     pub commands: Vec<String>,
     pub files_modified: Vec<String>,
     pub traces: Vec<Id>,
-    /// The signature of the error, for a fix or a flaky pass.
+    /// The signature of the first error, for a pass after a failure.
     pub signature: Option<String>,
+    /// The hashes of all their signatures.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<String>,
+    /// A few of the lines that were changed before the pass.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub diff: Vec<String>,
+    /// The pass is that of a server.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub came_up: bool,
+    /// The working tree was seen at the failure and at the pass, and was the same.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_tree_unchanged: bool,
 }
 
 impl Body for Observation {
@@ -87,18 +103,24 @@ impl Body for Observation {
             [&mut self.title, &mut self.description]
                 .into_iter()
                 .chain(&mut self.commands)
+                .chain(&mut self.diff)
                 .chain(&mut self.signature),
         );
     }
 
-    fn key(&self) -> Option<String> {
-        self.signature.as_ref().map(|signature| digest::of([signature]))
+    fn is_open(&self) -> bool {
+        !self.errors.is_empty()
     }
 
     fn searchable(&self) -> Option<Searchable> {
         Some(Searchable {
             text: lines([&self.title, &self.description]),
-            labels: file_labels(&self.files_modified),
+            labels: self
+                .errors
+                .iter()
+                .map(|error| label("error", error))
+                .chain(file_labels(&self.files_modified))
+                .collect(),
             turn: None,
         })
     }

@@ -1,15 +1,18 @@
 //! One event, as it was captured.
 
+use std::borrow::Cow;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{file_labels, lines, redact_all};
+use crate::digest;
 use crate::recording::SessionId;
 use crate::redact::Redactor;
 use crate::store::{Body, Kind, Searchable};
+use crate::verdict::{Ending, Line, Output, Reading, Sample, Subject};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -73,6 +76,30 @@ pub struct Run {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
     pub recording: Option<Moment>,
+    /// What its whole output said. A trace from version 1 has none, and is read when it is needed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reading: Option<Reading>,
+}
+
+impl Run {
+    /// 0 if it is unknown.
+    pub fn duration_ms(&self) -> u64 {
+        self.recording.as_ref().map_or(0, |moment| moment.end_ms.saturating_sub(moment.start_ms))
+    }
+
+    /// Its real folder. One that is unknown is the top of its `workspace`.
+    pub fn start(&self, workspace: &Path) -> PathBuf {
+        if self.cwd.is_absolute() {
+            std::fs::canonicalize(&self.cwd).unwrap_or_else(|_| self.cwd.clone())
+        } else {
+            workspace.into()
+        }
+    }
+
+    /// The same for all runs of the same checks.
+    pub fn check_key(&self) -> String {
+        digest::of(Line::parse(&self.command).subjects(&self.cwd).iter().map(Subject::key))
+    }
 }
 
 /// Where a command is in a recording.
@@ -108,6 +135,30 @@ impl Trace {
         self.run.as_ref().filter(|run| run.host.is_none())
     }
 
+    /// What its command and its output say.
+    pub fn reading(&self) -> Option<Cow<'_, Reading>> {
+        let run = self.run.as_ref()?;
+        let read = || {
+            let ending = Ending { exit: run.exit, ..Ending::default() };
+            Cow::Owned(
+                Output::read(&Sample::of_text(&self.output())).judge(&Line::parse(&run.command), &ending),
+            )
+        };
+        Some(run.reading.as_ref().map_or_else(read, Cow::Borrowed))
+    }
+
+    pub fn local_reading(&self) -> Option<(&Run, Cow<'_, Reading>)> {
+        Some((self.local_run()?, self.reading()?))
+    }
+
+    /// Keeps the reading, which the output may not give once it is cut.
+    pub fn settle_reading(&mut self) {
+        let reading = self.reading().map(Cow::into_owned);
+        if let Some(run) = &mut self.run {
+            run.reading = reading;
+        }
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &String> {
         self.files_modified.iter().chain(&self.files_read)
     }
@@ -137,7 +188,10 @@ impl Body for Trace {
         ]
         .into_iter()
         .flatten();
-        let command = self.run.as_mut().map(|run| &mut run.command);
+        let command = self
+            .run
+            .iter_mut()
+            .flat_map(|run| run.reading.iter_mut().flat_map(Reading::texts).chain([&mut run.command]));
         redact_all(
             redactor,
             texts
@@ -148,6 +202,12 @@ impl Body for Trace {
         );
         redactor.json(&mut self.tool_input);
         redactor.json(&mut self.tool_output);
+    }
+
+    fn key(&self) -> Option<String> {
+        self.local_run()
+            .filter(|run| run.reading.as_ref().is_some_and(|reading| reading.is_check))
+            .map(Run::check_key)
     }
 
     fn searchable(&self) -> Option<Searchable> {

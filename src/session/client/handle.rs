@@ -162,7 +162,7 @@ impl Session {
         let wait = call.wait.clone();
         let had_input = call.input.is_some();
         let raw = call.raw;
-        if let Some(outcome) = self.ask(Request::Call(call), time, ticket)? {
+        if let Some(outcome) = self.ask(Request::Call(call.into()), time, ticket)? {
             return Ok(outcome);
         }
         let recording = self.stored()?;

@@ -19,7 +19,7 @@ pub enum Event<'a> {
     /// The program has printed this. No call is answered before the next tick.
     Output(&'a [u8]),
     /// Calls go on at the next tick too, in the order in which they came.
-    Request(CallId, Call),
+    Request(CallId, Box<Call>),
     /// The caller has gone.
     Hangup(CallId),
     Resize(Size),

@@ -13,6 +13,8 @@ pub enum Mark<'a> {
         cwd: &'a str,
         reporter: Reporter,
     },
+    /// After the end of a pipeline: the status of each stage.
+    Stages(Vec<i32>),
     /// bash waits, under this number, for the terminal's modes to be put right.
     Waiting(u64),
     /// The shell has read its rc file, and is too old to send other marks.
@@ -67,6 +69,11 @@ impl<'a> Mark<'a> {
             "D" => ended(Reporter::FirstHook),
             "E" => ended(Reporter::LastHook),
             "A" => ended(Reporter::Prompt),
+            "I" => rest
+                .split_terminator(',')
+                .map(|status| status.parse().ok())
+                .collect::<Option<_>>()
+                .map(Self::Stages),
             "W" => rest.parse().ok().map(Self::Waiting),
             "U" => Some(Self::Unmarked),
             _ => InnerMark::parse(kind, rest).map(Self::Inner),

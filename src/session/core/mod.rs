@@ -76,7 +76,7 @@ impl Core {
         }
         match event {
             Event::Output(bytes) => self.take_output(bytes),
-            Event::Request(id, call) => self.calls.add(id, call, &mut self.turn),
+            Event::Request(id, call) => self.calls.add(id, *call, &mut self.turn),
             Event::Hangup(id) => self.calls.remove(id),
             Event::Resize(size) => {
                 self.output.resize(size, &mut self.turn, on_final(&mut self.shell, &mut self.calls));
@@ -94,6 +94,11 @@ impl Core {
             Event::Tick | Event::Probed(_) => self.advance(),
         }
         self.turn.end()
+    }
+
+    /// From now on, what ends has been stopped.
+    pub fn note_stop(&mut self) {
+        self.shell.note_stop();
     }
 
     fn take_output(&mut self, bytes: &[u8]) {

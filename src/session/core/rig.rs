@@ -106,7 +106,7 @@ impl Rig {
     /// Gives the key of its reply.
     pub fn call(&mut self, call: Call) -> u64 {
         self.calls += 1;
-        self.step(Event::Request(CallId(self.calls), call));
+        self.step(Event::Request(CallId(self.calls), call.into()));
         self.tick();
         self.calls
     }

@@ -65,6 +65,7 @@ pub struct Shell {
     nest: Nest,
     input: LastInput,
     anchor: Anchor,
+    is_stopping: bool,
     exit: Option<Exit>,
 }
 
@@ -86,6 +87,7 @@ impl Shell {
             nest: Nest::new(machine, script),
             input: LastInput::default(),
             anchor: Anchor::default(),
+            is_stopping: false,
             exit: None,
         };
         if kind.is_none() {
@@ -228,6 +230,7 @@ impl Shell {
                 return turn.write(Write::GoOn(number));
             }
             Mark::Inner(ref mark) => return self.take_inner_mark(mark, line, turn),
+            Mark::Stages(ref stages) => return self.take_stages(stages),
             Mark::Unmarked => self.phase = Phase::Between,
             Mark::Input => self.take_prompt(terminal, turn),
             Mark::More => {
@@ -269,6 +272,7 @@ impl Shell {
         }
         if let Some(command) = &mut self.running {
             command.exit = None;
+            command.pipe.clear();
         }
         self.phase = Phase::Running;
         self.blank = false;
@@ -295,6 +299,16 @@ impl Shell {
         }
         if self.phase != Phase::Starting {
             self.phase = Phase::Between;
+        }
+    }
+
+    /// A shell keeps these past a line that starts no process, so they must fit the command.
+    fn take_stages(&mut self, stages: &[i32]) {
+        let fits = |command: &&mut Command| {
+            command.text.contains('|') && command.status().is_some_and(|status| stages.contains(&status))
+        };
+        if let Some(command) = self.running.as_mut().filter(fits) {
+            command.pipe = stages.into();
         }
     }
 
@@ -328,6 +342,8 @@ impl Shell {
             branch: None,
             commit: None,
             host: self.nest.host().map(Into::into),
+            pipe: Vec::new(),
+            stopped: false,
         }
     }
 
@@ -339,7 +355,9 @@ impl Shell {
         command
     }
 
-    fn finish(&mut self, command: Command, turn: &mut Turn) {
+    fn finish(&mut self, mut command: Command, turn: &mut Turn) {
+        let went_to_it = self.input.command.or(self.kind.is_none().then_some(1)) == Some(command.number);
+        command.stopped = self.is_stopping || (self.input.interrupted && went_to_it);
         turn.record(Record::Finished(command.clone()));
         self.last = Some(command.clone());
         self.finished.push(command);
@@ -418,6 +436,10 @@ impl Shell {
 
     pub fn note_written(&mut self, now: Time) {
         self.input.at = now;
+    }
+
+    pub fn note_stop(&mut self) {
+        self.is_stopping = true;
     }
 
     pub fn note_replies(&mut self) {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::project::Project;
+use crate::project::{Head, Project};
 use crate::recording::cast::Data;
 use crate::recording::{Command, Exit, Log, Meta, Recorder, Tail, view};
 use crate::redact::Redactor;
@@ -69,8 +69,11 @@ impl Scribe {
                 self.recorder.event(at_ms, &Data::Marker(excerpt::line(&self.mask(&text), 200)));
             }
             Record::Finished(command) => {
-                let head =
-                    command.host.is_none().then(|| Project::of(&command.cwd).head()).unwrap_or_default();
+                let head = if command.host.is_none() {
+                    Project::of(&command.cwd).stored_head()
+                } else {
+                    Head::default()
+                };
                 let command =
                     Command { branch: head.branch, commit: head.commit, ..self.masked_command(command) };
                 self.recorder.command(&command);

@@ -98,6 +98,7 @@ impl Host {
         });
         if let Err(panic) = served {
             self.program.log_fault(&panic);
+            self.program.core.note_stop();
             self.program.tree.hang_up();
         }
     }

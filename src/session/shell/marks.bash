@@ -38,8 +38,11 @@ __termkeep_report() {
 }
 
 __termkeep_ended() {
-    local status=$?
-    if [[ $1 != - && -z ${__termkeep_stopped-} ]]; then __termkeep_report "$1" "$status"; fi
+    local status=$? stages=("${PIPESTATUS[@]}") IFS=,
+    if [[ $1 != - && -z ${__termkeep_stopped-} ]]; then
+        __termkeep_report "$1" "$status"
+        if ((${#stages[@]} > 1)); then builtin printf '\e]133;I;tk=@NONCE@;%s\a' "${stages[*]}" >/dev/tty; fi
+    fi
     return "$status"
 }
 

@@ -12,12 +12,16 @@ function __termkeep_started --on-event fish_preexec
 end
 
 function __termkeep_ended --on-event fish_postexec
-    set -l code $status
+    set -l ending $status $pipestatus
+    set -l code $ending[1]
     # After a comment or an assignment, the status is still that of the command before.
     if test -n "$status_generation" -a "$status_generation" = "$__termkeep_generation"
         set code 0
     end
     printf '\e]133;D;tk=@NONCE@;%s;%s\a' $code (string replace -ra '[[:cntrl:]]' '?' -- $PWD)
+    if set -q ending[3]
+        printf '\e]133;I;tk=@NONCE@;%s\a' (string join , $ending[2..-1])
+    end
 end
 
 function __termkeep_input --on-event fish_prompt

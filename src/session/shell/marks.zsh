@@ -33,9 +33,9 @@ __termkeep_failed() {
 
 __termkeep_ended() {
     {
-        local code=${__termkeep_stopped:-$?}
+        local code=${__termkeep_stopped:-$?} stages="${(j:,:)pipestatus[@]}"
         __termkeep_settle
-        __termkeep_report_end $code
+        __termkeep_report_end $code "$stages"
     } 2>/dev/null
 }
 
@@ -60,6 +60,7 @@ __termkeep_report_end() {
     # After a syntax error, `$?` is still that of the command before.
     [[ -n $__termkeep_ran ]] || code=1
     __termkeep_mark D "$code;${PWD//[[:cntrl:]]/?}"
+    if [[ -n $__termkeep_ran && $2 == *,* ]]; then __termkeep_mark I $2; fi
 }
 
 __termkeep_input() {

@@ -14,12 +14,15 @@ const SOURCE_BYTES: usize = 50;
 /// In the order in which they are shown.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Section {
+    Note,
+    Failures,
     Goal,
     Next,
     Blockers,
     Verified,
+    Stale,
     Steps,
-    Failures,
+    Branch,
     Files,
     Terminals,
     Decisions,
@@ -34,6 +37,9 @@ pub enum Section {
 impl Section {
     fn heading(self) -> &'static str {
         match self {
+            Self::Note => "## Handoff note\n",
+            Self::Stale => "## Passed before later changes\n",
+            Self::Branch => "## Branch\n",
             Self::Goal => "## Goal\n",
             Self::Next => "## Next step\n",
             Self::Blockers => "## Blockers\n",
@@ -55,11 +61,14 @@ impl Section {
     /// When the budget is short, lines go by this: every section's first before any one's fifth.
     fn urgency(self, line: usize) -> usize {
         match self {
-            Self::Goal | Self::Next if line == 0 => 0,
-            Self::Blockers if line < 5 => 1,
-            Self::Blockers => 3,
-            Self::Memories | Self::Tasks | Self::Said | Self::Steps => 4 + line,
-            _ => 2 + line,
+            Self::Note | Self::Failures if line == 0 => 0,
+            Self::Goal | Self::Next if line == 0 => 1,
+            Self::Failures => 2,
+            Self::Blockers if line < 5 => 2,
+            Self::Blockers => 4,
+            Self::Memories | Self::Tasks | Self::Said | Self::Steps | Self::Stale => 5 + line,
+            Self::Files => 6 + 4 * line,
+            _ => 3 + line,
         }
     }
 }
@@ -99,12 +108,16 @@ impl Draft {
     pub fn fit(self, bytes: usize) -> (String, Vec<Id>) {
         let mut lines = self.0;
         let longest = (bytes / 4).max(2 * SOURCE_BYTES);
-        for Line { text, .. } in lines.iter_mut().filter(|line| line.text.len() > longest) {
-            *text = format!(
-                "{}{}",
-                excerpt::head(text, longest - SOURCE_BYTES),
-                excerpt::tail(text, SOURCE_BYTES)
-            );
+        for Line { section, text, .. } in &mut lines {
+            if [Section::Note, Section::Failures].contains(section) {
+                *text = excerpt::head(text, bytes.saturating_sub(2 * NOTE_BYTES) / 3).into();
+            } else if text.len() > longest {
+                *text = format!(
+                    "{}{}",
+                    excerpt::head(text, longest - SOURCE_BYTES),
+                    excerpt::tail(text, SOURCE_BYTES)
+                );
+            }
         }
         lines.sort_by_key(|line| line.section);
         let kept = most_urgent(&lines, bytes.saturating_sub(NOTE_BYTES));

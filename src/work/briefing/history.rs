@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::excerpt;
 use crate::memory::Failure;
-use crate::memory::command_line::hides_status;
-use crate::memory::model::{Finding, Observation, Summary};
+use crate::memory::model::{Finding, Observation, Summary, Trace};
 use crate::project::{Change, Project};
 use crate::store::{AgentSession, Db, ProjectId, Record, Select};
+use crate::verdict::Line;
+use crate::work::Checkpoint;
 
 /// What is this much older than the latest conversation is another piece of work.
 const RECENT_MS: i64 = 3 * 86_400_000;
@@ -21,8 +21,12 @@ pub struct History {
     pub conversations: Vec<(AgentSession, Record<Summary>)>,
     /// Commands that have not passed since.
     pub failures: Vec<Record<Failure>>,
-    /// Tests, builds and lints whose last run passed.
-    pub passes: Vec<Record<Observation>>,
+    /// Tests, builds and lints whose last run in this working tree passed, each with that run.
+    pub passes: Vec<(Record<Observation>, Record<Trace>)>,
+    /// The checkpoints of the latest handoffs.
+    pub handoffs: Vec<Record<Checkpoint>>,
+    /// When this piece of work began, at the earliest.
+    pub since: i64,
     here: String,
 }
 
@@ -50,25 +54,19 @@ impl History {
         }
         let since = talked.or(acted).map_or(0, |at| at.saturating_sub(RECENT_MS));
         let recent = || Select::Between(project, since, i64::MAX);
-        let mut commands = HashSet::new();
 
-        let mut failures: Vec<Record<Failure>> = db.select(recent(), 40)?;
-        failures.retain(|failure| {
-            !failure.body.is_incidental() && commands.insert(excerpt::line(&failure.body.command, 120))
+        let is_current = |failure: &Record<Failure>| !failure.body.is_overtaken;
+        let mut failures = db.select_where(recent(), 40, is_current)?;
+        let passes = last_passes(db, recent(), checkout, &failures)?;
+        // This working tree's checks first: a command that failed once is seldom run again.
+        failures.sort_by_cached_key(|failure| {
+            (failure.body.workspace != here, !Line::parse(&failure.body.command).has_check())
         });
         failures.truncate(4);
 
-        let mut passes: Vec<Record<Observation>> = db.select(recent(), 40)?;
-        passes.retain(|Record { body: seen, .. }| {
-            matches!(seen.finding, Finding::Passed | Finding::Failed)
-                && seen
-                    .commands
-                    .iter()
-                    .all(|command| commands.insert(command.clone()) && !hides_status(command))
-                && seen.finding == Finding::Passed
-        });
-        passes.truncate(4);
-        Ok(Self { conversations, failures, passes, here })
+        let mut handoffs: Vec<Record<Checkpoint>> = db.select(recent(), 20)?;
+        handoffs.retain(|checkpoint| checkpoint.body.is_handoff());
+        Ok(Self { conversations, failures, passes, handoffs, since, here })
     }
 
     /// The files that the conversations changed, the latest first, then the other uncommitted ones.
@@ -91,4 +89,35 @@ impl History {
             inside => format!(", in {}", inside.and_then(|rest| rest.strip_prefix('/')).unwrap_or(folder)),
         }
     }
+}
+
+/// A pass is over once the same check, or a part of it, has failed.
+fn last_passes(
+    db: &Db,
+    recent: Select,
+    checkout: &Project,
+    failures: &[Record<Failure>],
+) -> Result<Vec<(Record<Observation>, Record<Trace>)>> {
+    let is_verdict =
+        |seen: &Record<Observation>| matches!(seen.body.finding, Finding::Passed | Finding::Failed);
+    let mut checks = HashSet::new();
+    let mut passes = Vec::new();
+    for seen in db.select_where(recent, 40, is_verdict)? {
+        let Some(trace) = seen.body.traces.first().map_or(Ok(None), |id| db.get::<Trace>(id.number))? else {
+            continue;
+        };
+        let Some(run) = trace.body.local_run() else { continue };
+        let is_here = trace.session.map(|key| db.session(key)).transpose()?.is_none_or(|session| {
+            checkout.root == std::path::Path::new(&session.workspace) || run.cwd.starts_with(&checkout.root)
+        });
+        let subjects = Line::parse(&run.command).subjects(&run.start(&checkout.root));
+        let has_failed =
+            failures.iter().any(|failure| failure.at >= seen.at && failure.body.is_covered_by(&subjects));
+
+        if checks.insert(run.check_key()) && is_here && !has_failed && seen.body.finding == Finding::Passed {
+            passes.push((seen, trace));
+        }
+    }
+    passes.truncate(4);
+    Ok(passes)
 }

@@ -3,15 +3,17 @@
 mod draft;
 mod history;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use draft::{Draft, Section};
 use history::History;
 use serde::Serialize;
 
-use super::{Checkpoint, Drift, NoteKind, StepStatus, Task, TaskStatus, TaskView, Work};
-use crate::memory::model::Note;
+use super::{Checkpoint, Drift, NoteKind, Standing, StepStatus, Task, TaskStatus, TaskView, Work};
+use crate::memory::model::{Note, Trace};
 use crate::memory::{Entry, Failure, Search};
-use crate::project::Project;
+use crate::project::{Project, TreeState, changed_at};
 use crate::store::{Db, Id, Kind, ProjectId, Record, Select};
 use crate::{clock, excerpt};
 
@@ -31,21 +33,28 @@ impl Work<'_> {
     /// At most `bytes` of text.
     pub fn briefing(&self, task: Option<&str>, query: Option<&str>, bytes: usize) -> Result<Briefing> {
         let project = self.memory.project()?;
-        let checkout = self.memory.caller.checkout();
+        let checkout = self.memory.caller.checkout().hurried();
         let task = self.find_task(task)?;
         let checkpoint = self.checkpoint_for(task.as_ref())?;
+        let (active, history, notes) = self.memory.store.read(|db| {
+            Ok((
+                db.select(Select::Open(project), 100)?,
+                History::read(db, project, &checkout)?,
+                standing_notes(db, project)?,
+            ))
+        })?;
+        // Before the status, which may take all the time that git has.
+        let branch = describe_branch(&checkout, history.since);
         let task = task.map(|task| self.view(task, &checkout));
 
         let mut lines = Draft::default();
+        add_handoff_note(&mut lines, &history, task.as_ref());
+        add_failures(&mut lines, &history);
         if let Some(task) = &task {
             add_task(&mut lines, task);
         }
-        let (history, notes) = self.memory.store.read(|db| {
-            add_other_tasks(&mut lines, db.select(Select::Open(project), 100)?, task.as_ref());
-            Ok((History::read(db, project, &checkout)?, standing_notes(db, project)?))
-        })?;
+        add_other_tasks(&mut lines, active, task.as_ref());
         add_conversations(&mut lines, &history);
-        add_failures(&mut lines, &history);
         if let Some(checkpoint) = &checkpoint {
             add_drift(&mut lines, checkpoint, &checkout);
         }
@@ -56,6 +65,7 @@ impl Work<'_> {
             let touched = history.touched(&checkout);
             add_passes(&mut lines, &history, task.as_ref(), &touched, &checkout);
             add_files(&mut lines, &touched);
+            branch.into_iter().for_each(|line| lines.add(Section::Branch, line));
         }
 
         let (text, shown) = lines.fit(bytes);
@@ -134,8 +144,10 @@ fn add_task(lines: &mut Draft, view: &TaskView) {
         ),
     );
     let next = task.next_step().or(task.claimed_step());
-    for (step, line) in view.step_lines() {
+    for (step, standing, line) in view.step_lines() {
         let section = match step.status {
+            _ if standing == Standing::Failing => Section::Next,
+            _ if standing == Standing::Stale => Section::Stale,
             StepStatus::Verified => Section::Verified,
             StepStatus::Blocked => Section::Blockers,
             _ if next.is_some_and(|next| next.number == step.number) => Section::Next,
@@ -199,16 +211,43 @@ fn add_conversations(lines: &mut Draft, history: &History) {
     }
 }
 
+/// That of the latest handoff, unless it was for another task.
+fn add_handoff_note(lines: &mut Draft, history: &History, task: Option<&TaskView>) {
+    let is_for_this = |saved: &&Record<Checkpoint>| {
+        saved.body.task.is_none_or(|id| task.is_some_and(|view| view.task.id == id))
+    };
+    let Some(Record { at, body, .. }) = history.handoffs.iter().find(is_for_this) else { return };
+    if let Some(note) = body.note.as_ref().and_then(|note| note.strip_prefix(&body.title)?.strip_prefix(": "))
+    {
+        lines.add(Section::Note, format!("{note} [{}, {}]", body.author.agent, clock::age(*at)));
+    }
+}
+
+fn describe_branch(checkout: &Project, since: i64) -> Option<String> {
+    let head = checkout.head();
+    let Some(branch) = head.branch else {
+        return head.commit.map(|commit| format!("On no branch, at {}", excerpt::head(&commit, 12)));
+    };
+    let commits = checkout.own_commits(&branch, since).unwrap_or_default();
+    let commits: Vec<String> = commits.iter().map(|commit| excerpt::line(commit, 80)).collect();
+    Some(if commits.is_empty() {
+        format!("On {branch}")
+    } else {
+        format!("On {branch}; its latest commits: {}", commits.join("; "))
+    })
+}
+
 fn add_failures(lines: &mut Draft, history: &History) {
     for Record { at, body: Failure { command, exit, trace, error, workspace, directory, .. }, .. } in
         &history.failures
     {
         let place = history.elsewhere(directory.as_ref().unwrap_or(workspace));
         let error = if error.is_empty() { String::new() } else { format!(": {}", error.join(" | ")) };
-        let command = excerpt::line(command, 120);
+        let command = excerpt::line(command, 80);
+        let ending = exit.filter(|exit| *exit != 0).map_or("failed".into(), |exit| format!("exit {exit}"));
         lines.add(
             Section::Failures,
-            format!("`{command}` exit {exit} [{trace}, {}{place}]{error}", clock::age(*at)),
+            format!("`{command}` {ending} [{trace}, {}{place}]{error}", clock::age(*at)),
         );
     }
 }
@@ -218,7 +257,7 @@ fn add_drift(lines: &mut Draft, Record { id, at, body, .. }: &Record<Checkpoint>
         Ok(drift) => drift.lines(body),
         Err(error) => vec![format!("Drift is unknown: {error}")],
     };
-    let note = body.note.as_ref().unwrap_or(&body.title);
+    let note = body.note.as_ref().filter(|_| !body.is_handoff()).unwrap_or(&body.title);
     let unchanged = if drift.is_empty() { "; nothing has changed since" } else { "" };
     lines.add(
         Section::Drift,
@@ -230,7 +269,7 @@ fn add_drift(lines: &mut Draft, Record { id, at, body, .. }: &Record<Checkpoint>
 }
 
 fn add_files(lines: &mut Draft, touched: &[String]) {
-    let (shown, rest) = touched.split_at(touched.len().min(48));
+    let (shown, rest) = touched.split_at(touched.len().min(16));
     for files in shown.chunks(8) {
         lines.add(Section::Files, files.join(", "));
     }
@@ -249,24 +288,33 @@ fn add_passes(
 ) {
     let steps = task.iter().flat_map(|view| &view.task.body.steps);
     let shown: Vec<Id> = steps.filter_map(|step| step.verification.as_ref()?.trace).collect();
-    let modified = |file: &str| {
-        let time = checkout.root.join(file).symlink_metadata().ok()?.modified().ok()?;
-        Some(jiff::Timestamp::try_from(time).ok()?.as_millisecond())
-    };
-    for Record { id, at, body, .. } in &history.passes {
-        let trace = body.traces.first().unwrap_or(id);
-        if shown.contains(trace) {
-            continue;
+    for (seen, trace) in history.passes.iter().filter(|(_, trace)| !shown.contains(&trace.id)) {
+        let line = format!("{} [{}, {}]", seen.body.title, trace.id, clock::age(seen.at));
+        match changed_since(trace, touched, checkout) {
+            Ok(changed) if changed.is_empty() => lines.add(Section::Verified, line),
+            Ok(changed) => lines.add(
+                Section::Stale,
+                format!("{line}; changed since: {}", excerpt::line(&changed.join(", "), 200)),
+            ),
+            Err(error) => {
+                lines.add(Section::Stale, format!("{line}; what has changed since is unknown: {error}"))
+            }
         }
-        let changed: Vec<&str> =
-            touched.iter().take(500).map(String::as_str).filter(|file| modified(file) > Some(*at)).collect();
-        let since = if changed.is_empty() {
-            String::new()
-        } else {
-            format!("; changed since: {}", excerpt::line(&changed.join(", "), 200))
-        };
-        lines.add(Section::Verified, format!("{} [{trace}, {}]{since}", body.title, clock::age(*at)));
     }
+}
+
+/// Among the `touched` files, and those that a commit, a pull or a switch of branch has brought.
+fn changed_since(pass: &Record<Trace>, touched: &[String], checkout: &Project) -> Result<Vec<String>> {
+    checkout.status()?;
+    let committed = match pass.body.run.as_ref().and_then(|run| run.commit.clone()) {
+        Some(then) => {
+            checkout.changes(&TreeState::at_commit(Some(then)), &TreeState::at_commit(checkout.commit()))
+        }
+        None if checkout.commit().is_some() => checkout.committed_since(pass.at)?,
+        None => checkout.walk(usize::MAX, 2000).iter().map(|path| path.to_string_lossy().into()).collect(),
+    };
+    let files: BTreeSet<&String> = touched.iter().chain(&committed).collect();
+    Ok(files.into_iter().filter(|file| changed_at(&checkout.root.join(file)) > pass.at).cloned().collect())
 }
 
 /// Every open blocker, however old, and the latest of the rest.

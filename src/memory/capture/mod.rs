@@ -1,0 +1,203 @@
+//! The one way in for traces.
+
+mod spool;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::derive::{self, Sequel};
+use super::model::{EventType, Run, Trace, strings};
+use super::{Memory, Places};
+use crate::caller::Caller;
+use crate::project::Project;
+use crate::store::{Analysis, Body, Db, Id, Place, ProjectId, Record, Speaker};
+use crate::verdict::{Line, Output, Sample};
+use crate::{clock, digest, excerpt};
+
+/// The tags around what termkeep puts into an agent's context.
+pub const DELIVERED: [&str; 2] = ["<termkeep-context>", "</termkeep-context>"];
+/// What a trace keeps of a prompt or a reply, and of each string of a tool's input and output.
+const MESSAGE_BYTES: usize = 64 << 10;
+const TOOL_BYTES: usize = 8 << 10;
+const MAX_ITEMS: usize = 100;
+/// JSON is read to 128 levels, and a spool file or an export adds some of its own.
+const MAX_DEPTH: usize = 32;
+
+/// A trace on its way in.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Capture {
+    /// The id that the agent gives its session.
+    pub session: String,
+    /// A directory in the project.
+    pub cwd: PathBuf,
+    pub at: i64,
+    /// An id or a hash that tells it from the session's other events. Two captures with the same one are one trace.
+    pub identity: String,
+    pub trace: Trace,
+    /// Set by [`Self::prepare`].
+    #[serde(skip)]
+    pub analysis: Option<Analysis>,
+}
+
+pub fn without_delivered(text: &str) -> String {
+    let mut parts = text.split(DELIVERED[0]);
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |kept, part| kept + part.split_once(DELIVERED[1]).map_or("", |(_, after)| after))
+}
+
+/// The global id of a trace, from the two fields of its [`Capture`] that tell it from every other.
+fn global_id(session: &str, identity: &str) -> String {
+    digest::within(&digest::of([session]), [session, identity])
+}
+
+fn stored(db: &Db, project: ProjectId, session: &str, identity: &str) -> Result<Option<Id>> {
+    match db.by_global_id(project, &global_id(session, identity))? {
+        // A data folder may also hold ids that do not start with their session's hash.
+        None => db.by_global_id(project, &digest::of([session, identity])),
+        found => Ok(found),
+    }
+}
+
+/// `depth` is how many more levels of nesting are kept. What lies below them becomes its text.
+fn bound(value: &mut Value, depth: usize) {
+    if depth == 0 && (value.is_array() || value.is_object()) {
+        *value = strings(value).into();
+    }
+    match value {
+        Value::String(text) => *text = excerpt::ends(&without_delivered(text), TOOL_BYTES).into(),
+        Value::Array(items) => {
+            items.truncate(MAX_ITEMS);
+            items.iter_mut().for_each(|item| bound(item, depth - 1));
+        }
+        Value::Object(fields) => fields.values_mut().for_each(|field| bound(field, depth - 1)),
+        _ => {}
+    }
+}
+
+/// Cuts each long text of a command's output so that its cause stays.
+fn keep_cause(value: &mut Value, is_failure: bool) {
+    match value {
+        Value::String(text) if text.len() > TOOL_BYTES => {
+            let all = 1..text.lines().count() as u64 + 1;
+            if let Some(cause) =
+                Output::read(&Sample::of_text(text)).excerpt(all, TOOL_BYTES - 200, is_failure)
+            {
+                *text = cause;
+            }
+        }
+        Value::Object(fields) => fields.values_mut().for_each(|field| keep_cause(field, is_failure)),
+        _ => {}
+    }
+}
+
+/// The repository that a command ran in, if it ran in one here. `usual` is the folder of its session.
+pub fn checkout_of(run: &Run, usual: &Path) -> Option<Project> {
+    let folder =
+        if run.command.contains("cd") { Line::parse(&run.command).folder(&run.cwd) } else { run.cwd.clone() };
+    (run.host.is_none() && folder.is_absolute() && folder != usual)
+        .then(|| Project::of(&folder))
+        .filter(Project::is_git)
+}
+
+impl Capture {
+    /// Does ahead what storing it would do without the database.
+    pub fn prepare(mut self, caller: &Caller) -> Self {
+        self.tidy(caller);
+        self.trace.settle_reading();
+        Self { analysis: Analysis::of(&self.trace), ..self }
+    }
+
+    /// Redacts before it cuts, so that no cut leaves half a secret that no rule knows.
+    pub(super) fn tidy(&mut self, caller: &Caller) {
+        let trace = &mut self.trace;
+        trace.redact(&caller.redactor);
+        if let Some(checkout) = trace.run.as_ref().and_then(|run| checkout_of(run, &self.cwd)) {
+            self.cwd = checkout.root;
+        }
+        // A hook is spared the reading, unless the output will not be there for it later.
+        if trace.run.is_some() && trace.output().len() > TOOL_BYTES {
+            trace.settle_reading();
+            let is_failure = trace.reading().is_some_and(|reading| !reading.gist.is_empty());
+            keep_cause(&mut trace.tool_output, is_failure);
+        }
+        let messages = [&mut trace.user_prompt, &mut trace.final_response].into_iter().flatten();
+        for text in messages.chain(trace.run.as_mut().map(|run| &mut run.command)) {
+            *text = excerpt::ends(&without_delivered(text), MESSAGE_BYTES).into();
+        }
+        bound(&mut trace.tool_input, MAX_DEPTH);
+        bound(&mut trace.tool_output, MAX_DEPTH);
+    }
+}
+
+impl Memory {
+    /// The trace that a capture with this session and identity has become, if it has been stored.
+    pub fn captured(
+        &self,
+        project: ProjectId,
+        session: &str,
+        identity: &str,
+    ) -> Result<Option<Record<Trace>>> {
+        self.store.read(|db| stored(db, project, session, identity)?.map(|id| db.require(id)).transpose())
+    }
+
+    /// Stores a trace unless it is there already. Says which it is, and if it is new, what it has led to.
+    pub fn add_trace(
+        &self,
+        db: &Db,
+        (project, checkout): (ProjectId, &Project),
+        mut capture: Capture,
+    ) -> Result<(Id, Option<Sequel>)> {
+        if let Some(id) = stored(db, project, &capture.session, &capture.identity)? {
+            return Ok((id, None));
+        }
+        if capture.analysis.is_none() {
+            capture.tidy(&self.caller);
+            capture.trace.settle_reading();
+        }
+        let Capture { session, identity, cwd, at, mut trace, analysis } = capture;
+        let global_id = global_id(&session, &identity);
+        for file in trace.files_read.iter_mut().chain(&mut trace.files_modified) {
+            *file = checkout.relative(&cwd, file);
+        }
+        let workspace = checkout.root.to_string_lossy();
+        let ends = trace.event_type == EventType::SessionEnd;
+        let (session, turn) = db.note_trace(
+            project,
+            Speaker { session: &session, agent: &trace.agent, workspace: &workspace },
+            at,
+            ends,
+        )?;
+        let record = db.insert_analysed(
+            global_id,
+            Place { project, session: Some(session), at },
+            Trace { turn, ingested_at: clock::now_ms(), ..trace },
+            analysis,
+        )?;
+        Ok((record.id, Some(derive::follow(db, &record, &workspace)?)))
+    }
+
+    /// Stores traces in one transaction, together with whatever `also` writes. Returns how many were new.
+    pub fn add_traces(
+        &self,
+        places: &mut Places,
+        captures: Vec<Capture>,
+        also: impl FnOnce(&Db) -> Result<()>,
+    ) -> Result<usize> {
+        self.find_places(places, &captures)?;
+        self.store.write(|db| also(db).and_then(|()| self.add_placed(db, places, captures)))
+    }
+
+    pub(super) fn find_places(&self, places: &mut Places, captures: &[Capture]) -> Result<()> {
+        captures.iter().try_for_each(|capture| self.place(places, &capture.cwd).map(drop))
+    }
+
+    pub(super) fn add_placed(&self, db: &Db, places: &Places, captures: Vec<Capture>) -> Result<usize> {
+        captures.into_iter().try_fold(0, |new, capture| {
+            let (project, checkout) = &places.0[&capture.cwd];
+            Ok(new + usize::from(self.add_trace(db, (*project, checkout), capture)?.1.is_some()))
+        })
+    }
+}

@@ -1,0 +1,136 @@
+//! Derives anew what version 1 of the database took from exit codes alone. Every id stays.
+
+use std::collections::HashSet;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::failure::{Failure, signatures};
+use super::{BATCH, checks, fixes};
+use crate::memory::Memory;
+use crate::memory::model::{Finding, Observation, Summary, Trace};
+use crate::store::{Db, Id, Record, Select, SessionKey};
+use crate::verdict::{Line, Verdict};
+
+/// The failures that are still open are found among this many of each project's latest traces.
+const RECENT_TRACES: usize = 2000;
+
+impl Memory {
+    /// A session at a time, the newest first, for as long as there is time.
+    pub(super) fn derive_again(&self, until: Instant) -> Result<()> {
+        while self.store.read(|db| db.next_outdated())?.is_some() {
+            self.store.write_by(until, |db| {
+                if db.take_outdated_failures()? {
+                    find_failures(db)?;
+                }
+                while let Some(session) = db.next_outdated()? {
+                    renew_session(db, session)?;
+                    db.finish_outdated(session)?;
+                    if Instant::now() > until {
+                        break;
+                    }
+                }
+                Ok(())
+            })?;
+            if Instant::now() > until {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn find_failures(db: &Db) -> Result<()> {
+    for project in db.projects()? {
+        let traces: Vec<Record<Trace>> = db.select(Select::All(project.id), RECENT_TRACES)?;
+        let since = Select::Between(
+            project.id,
+            traces.last().map_or(0, |first| first.at.saturating_sub(1)),
+            i64::MAX,
+        );
+        let known: Vec<Record<Observation>> =
+            db.select_where(since, usize::MAX, |seen: &Record<Observation>| seen.body.signature.is_some())?;
+        let mended: HashSet<&[Id]> = known.iter().map(|fix| &fix.body.traces[..]).collect();
+
+        for trace in traces.iter().rev() {
+            let Some(session) = trace.session else { continue };
+            for (fix, failure) in fixes::follow(db, trace, &db.session(session)?.workspace)?.fixes {
+                if mended.contains(&[failure.body.trace, trace.id][..]) {
+                    db.delete(fix)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn renew_session(db: &Db, key: SessionKey) -> Result<()> {
+    let session = db.session(key)?;
+    let mut lists = Summary::default();
+    let mut done = 0;
+    while done < session.derived {
+        let traces: Vec<Record<Trace>> = db.select(Select::SessionAfter(key, done), BATCH)?;
+        done = traces.last().map_or(session.derived, |last| last.id.number);
+        for trace in
+            traces.iter().filter(|trace| trace.id.number <= session.derived && trace.body.run.is_some())
+        {
+            checks::summarize(&mut lists, &trace.body);
+            renew_check(db, trace)?;
+        }
+    }
+    if let Some(mut summary) = db.newest::<Summary>(Select::Session(key))? {
+        (summary.body.passed, summary.body.failed) = (lists.passed, lists.failed);
+        db.update(&mut summary)?;
+    }
+
+    let is_old_fix =
+        |seen: &Record<Observation>| seen.body.signature.is_some() && seen.body.errors.is_empty();
+    for mut fix in db.select_where(Select::Session(key), usize::MAX, is_old_fix)? {
+        renew_fix(db, &mut fix.body, &session.workspace)?;
+        db.update(&mut fix)?;
+    }
+    Ok(())
+}
+
+fn renew_check(db: &Db, trace: &Record<Trace>) -> Result<()> {
+    let global_id = checks::global_id(trace);
+    let stored: Option<Record<Observation>> =
+        db.by_global_id(trace.project, &global_id)?.map(|id| db.require(id)).transpose()?;
+    match (stored, checks::observe(trace)) {
+        (Some(stored), Some(seen)) => db.update(&mut stored.revised(seen, trace.at)),
+        (Some(mut stored), None) => {
+            stored.body.finding = Finding::Unknown;
+            stored.body.title =
+                format!("`{}` ran; no check's verdict is known", stored.body.commands.join("; "));
+            db.update(&mut stored)
+        }
+        (None, Some(seen)) => db.insert(global_id, trace.place(), seen).map(drop),
+        (None, None) => Ok(()),
+    }
+}
+
+fn renew_fix(db: &Db, fix: &mut Observation, workspace: &str) -> Result<()> {
+    let [failed, passed] = fix.traces[..] else { return Ok(()) };
+    let (Some(failed), Some(passed)) = (db.get::<Trace>(failed.number)?, db.get::<Trace>(passed.number)?)
+    else {
+        return Ok(());
+    };
+    let Some(((run, before), (_, after))) = failed.body.local_reading().zip(passed.body.local_reading())
+    else {
+        return Ok(());
+    };
+
+    fix.signature = before.diagnostics.iter().find_map(|error| error.signature());
+    if before.outcome == Verdict::Failed && after.outcome == Verdict::Passed {
+        fix.errors = signatures(&before.diagnostics);
+        fix.commands.retain(|command| Line::parse(command).may_mend());
+        fixes::conclude(fix, &Failure::of(failed.id, run, &before, workspace), false);
+    } else {
+        (fix.finding, fix.signature) = (Finding::Unknown, None);
+        fix.title = format!(
+            "`{}` ran twice; that it failed and then passed is not known",
+            crate::excerpt::line(&run.command, 120)
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! What one command adds to what is derived: an observation if it is a check, and a line of the summary.
+
+use super::keep_latest;
+use crate::memory::model::{Finding, Observation, Summary, Trace};
+use crate::store::Record;
+use crate::verdict::Verdict;
+use crate::{digest, excerpt};
+
+pub fn global_id(trace: &Record<Trace>) -> String {
+    digest::within(&trace.global_id, ["check", &trace.global_id])
+}
+
+/// Of a check whose verdict is known.
+pub fn observe(trace: &Record<Trace>) -> Option<Observation> {
+    let (run, reading) = trace.body.local_reading()?;
+    let command = excerpt::line(&run.command, 120);
+    let (finding, title, description) = match (reading.verdict()?, run.exit) {
+        (Verdict::Unknown, _) => return None,
+        (Verdict::Passed, _) => {
+            let output = trace.body.output();
+            let last = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+            (Finding::Passed, format!("`{command}` passed"), excerpt::line(last, 200))
+        }
+        (Verdict::Failed, Some(0) | None) => {
+            (Finding::Failed, format!("`{command}` failed"), reading.gist.join("\n"))
+        }
+        (Verdict::Failed, Some(exit)) => {
+            (Finding::Failed, format!("`{command}` failed with exit {exit}"), reading.gist.join("\n"))
+        }
+    };
+    Some(Observation {
+        finding,
+        title,
+        description,
+        commands: vec![command],
+        traces: vec![trace.id],
+        ..Observation::default()
+    })
+}
+
+/// Any command can fail, and only a check passes.
+pub fn summarize(summary: &mut Summary, trace: &Trace) {
+    let Some((run, reading)) =
+        trace.local_reading().filter(|(_, reading)| reading.outcome != Verdict::Unknown)
+    else {
+        return;
+    };
+    let command = excerpt::line(&run.command, 120);
+    summary.passed.retain(|old| *old != command);
+    summary.failed.retain(|old| *old != command);
+    if reading.outcome == Verdict::Failed {
+        keep_latest(&mut summary.failed, &command, 8);
+    } else if reading.is_check {
+        keep_latest(&mut summary.passed, &command, 8);
+    }
+}

@@ -1,0 +1,140 @@
+//! A command that has failed, kept until a pass shows that its errors are gone.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::memory::model::{Run, Trace, redact_all};
+use crate::project::TreeState;
+use crate::redact::Redactor;
+use crate::store::{Body, Db, Id, Kind, ProjectId, Record, Select};
+use crate::verdict::{self, CheckKind, Diagnostic, Line, Reading, Subject};
+use crate::{digest, excerpt};
+
+/// How many failures are kept for the runs that may cover each other.
+const PER_FAMILY: usize = 8;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub command: String,
+    pub workspace: String,
+    /// Where it ran, if that is not the top of the workspace.
+    #[serde(default)]
+    pub directory: Option<String>,
+    /// Where its line began, before any `cd` of its own.
+    #[serde(default)]
+    start: PathBuf,
+    /// The shell's, which may be 0.
+    pub exit: Option<i32>,
+    pub error: Vec<String>,
+    /// Those that no narrower pass has cleared.
+    #[serde(default)]
+    pub(super) diagnostics: Vec<Diagnostic>,
+    pub trace: Id,
+    /// A later run has failed in another way, so this is kept only for its fix.
+    #[serde(default)]
+    pub is_overtaken: bool,
+    pub(super) tree: Option<TreeState>,
+}
+
+impl Body for Failure {
+    const KIND: Kind = Kind::Failure;
+
+    fn redact(&mut self, redactor: &Redactor) {
+        let diagnostics = self.diagnostics.iter_mut().flat_map(Diagnostic::texts);
+        redact_all(redactor, self.error.iter_mut().chain([&mut self.command]).chain(diagnostics));
+    }
+
+    fn key(&self) -> Option<String> {
+        self.subjects().first().map(Subject::family)
+    }
+}
+
+impl Failure {
+    pub(super) fn of(trace: Id, run: &Run, reading: &Reading, workspace: &str) -> Self {
+        let start = run.start(Path::new(workspace));
+        let folder = Line::parse(&run.command).folder(&start).to_string_lossy().into_owned();
+        Self {
+            command: run.command.clone(),
+            workspace: workspace.into(),
+            directory: Some(folder).filter(|folder| folder != workspace),
+            start,
+            exit: run.exit,
+            error: reading.gist.clone(),
+            diagnostics: reading.diagnostics.clone(),
+            trace,
+            is_overtaken: false,
+            tree: None,
+        }
+    }
+
+    /// What may have failed: the tests, if it names one, and otherwise all that it tried.
+    pub fn subjects(&self) -> Vec<Subject> {
+        let mut subjects = Line::parse(&self.command).subjects(&self.start);
+        let is_test = |subject: &Subject| subject.kind == Some(CheckKind::Test);
+        if self.diagnostics.iter().any(|found| found.kind == verdict::Kind::Test)
+            && subjects.iter().any(is_test)
+        {
+            subjects.retain(is_test);
+        }
+        subjects
+    }
+
+    /// Whether a pass of `others` would show that this is over.
+    pub fn is_covered_by(&self, others: &[Subject]) -> bool {
+        self.subjects().iter().all(|failed| others.iter().any(|other| other.covers(failed)))
+    }
+
+    /// Takes out the errors that a narrower pass has cleared.
+    pub(super) fn take_cleared(&mut self, passed: &[Subject]) -> Vec<Diagnostic> {
+        let [failed] = &self.subjects()[..] else { return Vec::new() };
+        let is_cleared = |error: &mut Diagnostic| passed.iter().any(|pass| pass.covers_error(failed, error));
+        let cleared: Vec<Diagnostic> = self.diagnostics.extract_if(.., is_cleared).collect();
+        if !cleared.is_empty() {
+            self.error = described(&self.diagnostics);
+        }
+        cleared
+    }
+
+    /// Those that a run of `subjects` may bear on, the latest first.
+    pub fn near(db: &Db, project: ProjectId, subjects: &[Subject]) -> Result<Vec<Record<Self>>> {
+        let mut all: Vec<Record<Self>> = Vec::new();
+        for subject in subjects {
+            all.extend(db.select(Select::Key(project, &subject.family()), 2 * PER_FAMILY)?);
+        }
+        all.sort_by_key(|failure| std::cmp::Reverse((failure.at, failure.id)));
+        all.dedup_by_key(|failure| failure.id);
+        Ok(all)
+    }
+
+    /// Stores it in the place of the earlier ones that it repeats.
+    pub(super) fn store(self, db: &Db, trace: &Record<Trace>) -> Result<Record<Self>> {
+        let (subjects, own) = (self.subjects(), signatures(&self.diagnostics));
+        let earlier = Self::near(db, trace.project, &subjects)?.into_iter().filter(|old| old.at <= trace.at);
+        for (newer, mut old) in earlier.enumerate() {
+            let is_rerun = old.body.is_covered_by(&subjects);
+            let repeats = signatures(&old.body.diagnostics).iter().all(|signature| own.contains(signature));
+            if (is_rerun && repeats) || newer + 1 >= PER_FAMILY {
+                db.delete(old.id)?;
+            } else if is_rerun && !old.body.is_overtaken {
+                old.body.is_overtaken = true;
+                db.update(&mut old)?;
+            }
+        }
+        db.insert(digest::ordered_uuid(), trace.place(), self)
+    }
+}
+
+/// The hashes by which the first of these errors are known another time.
+pub(super) fn signatures(diagnostics: &[Diagnostic]) -> Vec<String> {
+    diagnostics.iter().filter_map(signature).take(20).collect()
+}
+
+pub(super) fn signature(diagnostic: &Diagnostic) -> Option<String> {
+    Some(digest::of([diagnostic.signature()?])[..16].into())
+}
+
+pub(super) fn described(diagnostics: &[Diagnostic]) -> Vec<String> {
+    diagnostics.iter().take(3).map(|diagnostic| excerpt::line(&diagnostic.to_string(), 160)).collect()
+}

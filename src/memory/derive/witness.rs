@@ -1,0 +1,190 @@
+//! Looks at the working tree as a command fails or passes. Only a caller that was there can know it.
+//!
+//! It works on a thread of its own, and a result waits for that only briefly. File times tell what was
+//! changed after the command, so a late look is still true.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::diff;
+use super::failure::Failure;
+use super::fixes::{self, Pass, Sequel};
+use crate::memory::model::{Finding, Observation, Run};
+use crate::memory::{Memory, PATIENCE};
+use crate::project::{Project, TreeState, changed_at};
+use crate::store::{Id, Place, Record};
+use crate::verdict::Line;
+use crate::{clock, files};
+
+/// How long a result waits for the look, in a usual repository and in a large one.
+const WAITS: (Duration, Duration) = (Duration::from_millis(400), Duration::from_millis(20));
+/// Of the uncommitted files, this many of the latest are kept masked until the pass, for its diff.
+const KEPT_FILES: usize = 20;
+const KEPT_BYTES: u64 = 256 << 10;
+const KEPT_MS: i64 = 7 * 86_400_000;
+
+type Texts = BTreeMap<String, String>;
+
+struct Witness {
+    memory: Memory,
+    checkout: Project,
+    /// A file that was changed after this has had no part in the command's outcome.
+    until: i64,
+}
+
+impl Memory {
+    /// Completes the `sequel` of a run that has just ended, or come up.
+    pub fn witness(&self, checkout: &Project, run: &Run, sequel: Sequel) {
+        if sequel.failure.is_none() && sequel.fixes.is_empty() {
+            return;
+        }
+        // What a passing run has written is not its fix, unless its line mends and then checks.
+        let line = Line::parse(&run.command);
+        let counts_own = sequel.failure.is_some() || (line.has_check() && line.may_mend());
+        let until = clock::now_ms().saturating_sub_unsigned(if counts_own { 0 } else { run.duration_ms() });
+
+        let witness =
+            Witness { memory: Self::new(self.caller.clone(), PATIENCE), checkout: checkout.clone(), until };
+        let (done, wait) = mpsc::channel();
+        std::thread::spawn(move || done.send(witness.look(sequel)));
+        let _ = wait.recv_timeout(if checkout.is_large() { WAITS.1 } else { WAITS.0 });
+    }
+
+    /// Ends the failures of a server that is now running, if `is_up` agrees.
+    pub fn note_up(&self, checkout: &Project, run: &Run, is_up: impl FnOnce() -> bool) -> Result<()> {
+        let (project, line) = (self.project_of(checkout)?, Line::parse(&run.command));
+        let subjects = line.subjects(&run.start(&checkout.root));
+        if line.has_check()
+            || self.store.read(|db| Failure::near(db, project, &subjects))?.is_empty()
+            || !is_up()
+        {
+            return Ok(());
+        }
+
+        let place = Place { project, session: None, at: clock::now_ms() };
+        let pass = Pass {
+            run,
+            place,
+            trace: None,
+            began: place.at.saturating_sub_unsigned(run.duration_ms()),
+            came_up: true,
+        };
+        let sequel =
+            self.store.write_if_free(|db| fixes::follow_pass(db, &pass, &checkout.root.to_string_lossy()))?;
+        self.witness(checkout, run, sequel);
+        Ok(())
+    }
+}
+
+impl Witness {
+    fn look(&self, sequel: Sequel) -> Result<()> {
+        let now = self.checkout.tree()?;
+        for (fix, failure) in &sequel.fixes {
+            self.complete_fix(*fix, failure, &now)?;
+        }
+        sequel.failure.map_or(Ok(()), |failure| self.complete_failure(&failure, now))
+    }
+
+    fn time_of(&self, file: &str) -> i64 {
+        changed_at(&self.checkout.root.join(file))
+    }
+
+    fn texts_path(&self, failure: &Record<Failure>) -> PathBuf {
+        self.memory.caller.home.before().join(format!("{}.json", failure.id.number))
+    }
+
+    /// Masked. A file that is gone is empty.
+    fn text_of(&self, file: &str) -> Option<String> {
+        let path = self.checkout.root.join(file);
+        let Ok(meta) = fs::symlink_metadata(&path) else { return Some(String::new()) };
+        let is_fit = meta.is_file() && meta.len() <= KEPT_BYTES && diff::may_show(file);
+        self.masked(is_fit.then(|| fs::read(path).ok())??)
+    }
+
+    fn masked(&self, bytes: Vec<u8>) -> Option<String> {
+        let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))?;
+        Some(self.memory.caller.redactor.text(&text).into())
+    }
+
+    fn complete_failure(&self, failure: &Record<Failure>, mut tree: TreeState) -> Result<()> {
+        let mut files: Vec<(i64, String)> =
+            tree.files().map(|file| (self.time_of(file), file.clone())).collect();
+        files.sort_unstable_by(|a, b| b.cmp(a));
+        let (later, earlier) = files.split_at(files.partition_point(|(at, _)| *at > self.until));
+        later.iter().for_each(|(_, file)| tree.doubt(file));
+
+        let kept =
+            earlier.iter().take(KEPT_FILES).filter_map(|(_, file)| Some((file.clone(), self.text_of(file)?)));
+        let texts: Texts = kept.collect();
+        let dir = self.memory.caller.home.before();
+        if !texts.is_empty() {
+            files::create_private_dir(&dir)?;
+            files::replace(&self.texts_path(failure), files::PRIVATE, &serde_json::to_vec(&texts)?)?;
+        }
+
+        self.memory.store.write(|db| {
+            let is_wanted = |path: &Path| {
+                let number = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
+                let is_open =
+                    number.is_some_and(|number| db.exists(Id { number, ..failure.id }).unwrap_or(true));
+                is_open && self.until - changed_at(path) < KEPT_MS
+            };
+            for path in files::entries(&dir).filter(|path| !files::is_hidden(path) && !is_wanted(path)) {
+                let _ = fs::remove_file(path);
+            }
+            let Some(mut stored) = db.get::<Failure>(failure.id.number)? else { return Ok(()) };
+            stored.body.tree = Some(tree);
+            db.update(&mut stored)
+        })
+    }
+
+    fn complete_fix(&self, fix: Id, failure: &Record<Failure>, now: &TreeState) -> Result<()> {
+        let is_between = |file: &String| (failure.at..=self.until).contains(&self.time_of(file));
+        let then = failure.body.tree.as_ref();
+        let mut changed = match then {
+            Some(then) => self.checkout.changes(then, now),
+            None => now.files().filter(|file| is_between(file)).cloned().collect(),
+        };
+        changed.retain(|file| self.time_of(file) <= self.until || !self.checkout.root.join(file).exists());
+        changed.truncate(50);
+        let diff = then.map(|then| self.diff(failure, then, &changed)).unwrap_or_default();
+        changed.extend(self.checkout.ignored_files().into_iter().filter(is_between).take(10));
+
+        self.memory.store.write(|db| {
+            let mut fix: Record<Observation> = db.require(fix)?;
+            fix.body.is_tree_unchanged =
+                then.is_some() && changed.is_empty() && fix.body.finding != Finding::Fix;
+            if !changed.is_empty() {
+                fix.body.files_modified = changed;
+            }
+            if !diff.is_empty() {
+                fix.body.diff = diff;
+            }
+            let has_vanished_before = fixes::has_vanished_before(db, &fix)?;
+            fixes::conclude(&mut fix.body, &failure.body, has_vanished_before);
+            db.update(&mut fix)
+        })
+    }
+
+    /// The smallest change first, since a large one is seldom the fix.
+    fn diff(&self, failure: &Record<Failure>, then: &TreeState, changed: &[String]) -> Vec<String> {
+        let stored = fs::read(self.texts_path(failure)).unwrap_or_default();
+        let mut texts: Texts = serde_json::from_slice(&stored).unwrap_or_default();
+        let mut lines = |file: &String| {
+            let new = self.text_of(file)?;
+            let old = match then.files().any(|uncommitted| uncommitted == file) {
+                true => texts.remove(file)?,
+                false => self.masked(self.checkout.committed(then.commit.as_deref(), file).ok()?)?,
+            };
+            Some(diff::between(file, &old, &new, true))
+        };
+        let mut changes: Vec<Vec<String>> = changed.iter().take(KEPT_FILES).filter_map(&mut lines).collect();
+        changes.sort_by_key(Vec::len);
+        diff::shortened(changes.into_iter())
+    }
+}

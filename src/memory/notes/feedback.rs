@@ -1,0 +1,79 @@
+//! What readers say of a memory, and what that does to its standing.
+
+use anyhow::{Result, ensure};
+
+use crate::clock;
+use crate::memory::model::{Note, Standing, Status};
+use crate::memory::{Memory, notes};
+use crate::store::{Body, Db, Event, Id, Kind, Place, Record};
+
+impl Standing {
+    /// The steps are Termyte's.
+    fn take(&mut self, event: Event) {
+        let (weight, importance, confidence) = match event {
+            Event::Shown | Event::Used => (0.0, 0.0, 0.0),
+            Event::Helpful => (0.25, 0.06, 0.04),
+            Event::Ignored => (-0.04, -0.02, 0.0),
+            Event::Downranked => (-0.08, -0.05, 0.0),
+            Event::Harmful => (-1.0, -0.25, -0.25),
+            Event::Corrected => (-0.1, 0.0, -0.1),
+        };
+        let stepped = |value: f64, step: f64| ((value + step).clamp(0.0, 1.0) * 1000.0).round() / 1000.0;
+        self.weight += weight;
+        self.importance = stepped(self.importance, importance);
+        self.confidence = stepped(self.confidence, confidence);
+        match event {
+            Event::Used => {
+                self.uses = self.uses.saturating_add(1);
+                self.used_at = Some(clock::now_ms());
+            }
+            Event::Helpful => self.reinforced_at = Some(clock::now_ms()),
+            _ => {}
+        }
+    }
+}
+
+impl Memory {
+    /// Applies an event to the delivery that is named, or else to the last. A correction also returns
+    /// the memory that replaces this one.
+    pub fn feedback(
+        &self,
+        reference: &str,
+        event: Event,
+        correction: Option<&str>,
+        delivery: Option<&str>,
+    ) -> Result<(Record<Note>, Option<Id>)> {
+        let correction = correction
+            .map(notes::checked)
+            .transpose()?
+            .filter(|text| !text.is_empty() && event == Event::Corrected);
+        ensure!(event != Event::Corrected || correction.is_some(), "a correction needs the right text");
+        self.write_record(reference, Kind::Memory, |db, id| {
+            let mut record: Record<Note> = db.require(id)?;
+            let last = db.last_delivery(id, delivery)?;
+            ensure!(delivery.is_none() || last.is_some(), "that context injection did not hold {id}");
+            db.add_feedback(id, event, last.as_deref(), self.caller.agent())?;
+
+            record.body.standing.take(event);
+            if event == Event::Harmful && record.body.status != Status::Superseded {
+                // A merge goes by the time of a change, and must carry this one.
+                notes::save(db, &mut record, Status::Conflicted)?;
+            } else {
+                db.update(&mut record)?;
+            }
+            let Some(text) = correction else { return Ok((record, None)) };
+            let right = self.correct(db, &record, text)?;
+            Ok((db.require(id)?, Some(right)))
+        })
+    }
+
+    fn correct(&self, db: &Db, wrong: &Record<Note>, text: String) -> Result<Id> {
+        let Note { kind, tags, files, .. } = wrong.body.clone();
+        let mut right = Note { text, kind, tags, files, author: self.author(), ..Note::default() };
+        right.pin(&self.caller.checkout());
+        right.redact(&self.caller.redactor);
+        let mut right = notes::store(db, Place { at: right.updated_at, ..wrong.place() }, right)?.record;
+        notes::supersede(db, wrong.id, &mut right)?;
+        Ok(right.id)
+    }
+}

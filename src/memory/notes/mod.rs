@@ -1,0 +1,270 @@
+//! Writing memories, and changing them.
+
+mod explain;
+mod feedback;
+mod transfer;
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+pub use explain::{Effect, Explanation};
+pub use transfer::Portable;
+
+use super::model::{Author, Note, Status};
+use super::{Entry, Memory, Scope, Search};
+use crate::caller::Caller;
+use crate::project::{Project, fingerprint};
+use crate::store::{Body, Db, Id, Kind, Place, Record, Select};
+use crate::{clock, digest, limits};
+
+const MAX_ITEMS: usize = 1000;
+const EVIDENCE_ADVICE: &str = "use the trace= id of a term_run result, or an id from recall";
+
+#[derive(Default)]
+pub struct Draft {
+    pub title: Option<String>,
+    pub text: String,
+    pub kind: Option<String>,
+    pub tags: Vec<String>,
+    pub files: Vec<String>,
+    pub evidence: Vec<String>,
+    pub supersedes: Vec<String>,
+    pub resolves: Vec<String>,
+    pub author: Author,
+}
+
+impl Draft {
+    /// Within the limits, with nothing blank or said twice, and with its files named from the top of the checkout.
+    fn tidied(self, checkout: &Project, cwd: &Path) -> Result<Self> {
+        ensure!(
+            self.tags.len().max(self.files.len()).max(self.evidence.len()) <= MAX_ITEMS,
+            "a memory has at most {MAX_ITEMS} tags, files and pieces of evidence"
+        );
+        let trimmed = |text: &String| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+        let cwd = if cwd.starts_with(&checkout.root) { cwd } else { &checkout.root };
+        let mut tags = Vec::new();
+        add_new(&mut tags, self.tags.iter().filter_map(trimmed));
+        let mut files = Vec::new();
+        add_new(
+            &mut files,
+            self.files.iter().filter(|file| !file.is_empty()).map(|file| checkout.relative(cwd, file)),
+        );
+        Ok(Self {
+            title: self.title.as_deref().map(checked).transpose()?.filter(|title| !title.is_empty()),
+            text: checked(&self.text)?,
+            kind: self.kind.as_ref().and_then(trimmed),
+            tags,
+            files,
+            ..self
+        })
+    }
+}
+
+pub struct Written {
+    pub record: Record<Note>,
+    /// The same sentence was there already.
+    pub duplicate: bool,
+    pub resolved: Vec<Id>,
+}
+
+/// A global id in Rekord's form. `title` must be redacted.
+pub fn global_id(prefix: &str, title: &str) -> String {
+    let lower = title.chars().take(200).collect::<String>().to_lowercase();
+    let slug = lower
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("-");
+    let slug = Some(slug[..slug.len().min(48)].trim_end_matches('-'))
+        .filter(|slug| !slug.is_empty())
+        .unwrap_or(prefix);
+    format!("{prefix}_{}_{slug}_{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), digest::random(6))
+}
+
+pub(super) fn checked(text: &str) -> Result<String> {
+    ensure!(
+        text.len() <= limits::MEMORY_BYTES,
+        "{} bytes is over the limit of 1 MiB for one memory; keep the gist and point to a file",
+        text.len()
+    );
+    Ok(text.trim().into())
+}
+
+fn add_new<T: PartialEq>(list: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
+    for item in more {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
+}
+
+impl Note {
+    /// Ties it to the files as they are now.
+    pub(super) fn pin(&mut self, checkout: &Project) {
+        let head = checkout.head();
+        self.fingerprints =
+            self.files.iter().map(|file| (file.clone(), fingerprint(&checkout.root.join(file)))).collect();
+        self.branch = head.branch;
+        self.commit = head.commit;
+        self.updated_at = clock::now_ms();
+    }
+}
+
+/// The current memory that says the same as `note`.
+pub(super) fn same_as(db: &Db, place: Place, note: &Note) -> Result<Option<Record<Note>>> {
+    let same = db.select::<Note>(Select::Key(place.project, &note.key().unwrap_or_default()), 20)?;
+    Ok(same.into_iter().find(|other| other.body.is_current()))
+}
+
+pub(super) fn save(db: &Db, record: &mut Record<Note>, status: Status) -> Result<()> {
+    record.body.status = status;
+    record.body.updated_at = clock::now_ms().max(record.body.updated_at.saturating_add(1));
+    db.update(record)
+}
+
+/// One that was superseded or called harmful stays so, since search finds a resolved one.
+fn resolve(db: &Db, id: Id) -> Result<Record<Note>> {
+    let mut record: Record<Note> = db.require(id)?;
+    if record.body.is_current() {
+        save(db, &mut record, Status::Resolved)?;
+    }
+    Ok(record)
+}
+
+pub(super) fn supersede(db: &Db, old: Id, new: &mut Record<Note>) -> Result<()> {
+    let mut old: Record<Note> = db.require(old)?;
+    if old.id != new.id {
+        old.body.superseded_by = Some(new.id);
+        add_new(&mut new.body.supersedes, [old.id]);
+        save(db, &mut old, Status::Superseded)?;
+        db.update(new)?;
+    }
+    Ok(())
+}
+
+impl Memory {
+    /// Who is writing, as far as this process can tell.
+    pub fn author(&self) -> Author {
+        let agent = self.caller.agent();
+        let (actor, source) =
+            if Caller::PEOPLE.contains(&agent) { ("user", agent) } else { ("agent", "mcp") };
+        Author { agent: agent.into(), actor: actor.into(), source: source.into(), session: None }
+    }
+
+    pub fn remember(&self, checkout: &Project, draft: Draft) -> Result<Written> {
+        let draft = draft.tidied(checkout, &self.caller.cwd)?;
+        let mut note = Note {
+            title: draft.title,
+            text: draft.text,
+            kind: draft.kind.unwrap_or("note".into()),
+            tags: draft.tags,
+            files: draft.files,
+            author: draft.author,
+            ..Note::default()
+        };
+        ensure!(!note.full_text().is_empty(), "there is nothing to remember: the text is empty");
+        note.pin(checkout);
+        note.redact(&self.caller.redactor);
+        let place = Place { project: self.project_of(checkout)?, session: None, at: note.updated_at };
+        self.store.write(|db| {
+            let ids = |references: &[String], kind| -> Result<Vec<Id>> {
+                references.iter().map(|reference| db.resolve(place.project, reference, kind)).collect()
+            };
+            for id in ids(&draft.evidence, Kind::Trace)? {
+                ensure!(db.exists(id)?, "the evidence {id} does not exist; {EVIDENCE_ADVICE}");
+                add_new(&mut note.evidence, [id]);
+            }
+            let mut written = store(db, place, note)?;
+            for old in ids(&draft.supersedes, Kind::Memory)? {
+                supersede(db, old, &mut written.record)?;
+            }
+            written.resolved = ids(&draft.resolves, Kind::Memory)?;
+            for id in &written.resolved {
+                resolve(db, *id)?;
+            }
+            Ok(written)
+        })
+    }
+
+    /// Open memories that share most of their words with this one, and so may contradict it.
+    pub fn similar(&self, record: &Record<Note>) -> Result<Vec<Entry>> {
+        let query = crate::excerpt::line(&record.body.full_text(), 200);
+        let hits = self.search_among(
+            &Search {
+                query: &query,
+                scope: Scope::Project(record.project),
+                kinds: vec![Kind::Memory],
+                limit: 4,
+                ..Search::default()
+            },
+            8,
+        )?;
+        let close = hits
+            .into_iter()
+            .filter(|hit| hit.entry.id() != record.id && hit.shared_words * 5 >= hit.query_words * 2);
+        Ok(close.take(3).map(|hit| hit.entry).collect())
+    }
+
+    pub fn resolve(&self, reference: &str) -> Result<Record<Note>> {
+        self.write_record(reference, Kind::Memory, resolve)
+    }
+
+    /// Makes a memory current again, whatever has become of it.
+    pub fn reopen(&self, reference: &str) -> Result<Record<Note>> {
+        self.write_record(reference, Kind::Memory, |db, id| {
+            let mut record: Record<Note> = db.require(id)?;
+            if let Some(newer) = record.body.superseded_by.take()
+                && let Some(mut newer) = db.get::<Note>(newer.number)?
+            {
+                newer.body.supersedes.retain(|old| *old != id);
+                db.update(&mut newer)?;
+            }
+            save(db, &mut record, Status::Open)?;
+            Ok(record)
+        })
+    }
+
+    /// Changes what the draft gives, and takes that as the memory's word on the files as they are now.
+    pub fn edit(&self, reference: &str, draft: Draft) -> Result<Record<Note>> {
+        let checkout = self.caller.checkout();
+        let draft = draft.tidied(&checkout, &self.caller.cwd)?;
+        self.write_record(reference, Kind::Memory, |db, id| {
+            let mut record: Record<Note> = db.require(id)?;
+            let note = &mut record.body;
+            if !draft.text.is_empty() {
+                note.title = draft.title;
+                note.text = draft.text;
+            }
+            if let Some(kind) = draft.kind {
+                note.kind = kind;
+            }
+            if !draft.tags.is_empty() {
+                note.tags = draft.tags;
+            }
+            if !draft.files.is_empty() {
+                note.files = draft.files;
+            }
+            note.pin(&checkout);
+            db.update(&mut record)?;
+            Ok(record)
+        })
+    }
+}
+
+/// Saying the same thing again confirms the memory that said it first.
+pub(super) fn store(db: &Db, place: Place, note: Note) -> Result<Written> {
+    let Some(mut record) = same_as(db, place, &note)? else {
+        let record = db.insert(global_id("mem", note.title.as_ref().unwrap_or(&note.text)), place, note)?;
+        return Ok(Written { record, duplicate: false, resolved: Vec::new() });
+    };
+    let old = &mut record.body;
+    add_new(&mut old.tags, note.tags);
+    add_new(&mut old.files, note.files);
+    add_new(&mut old.evidence, note.evidence);
+    old.fingerprints.extend(note.fingerprints);
+    if note.kind != "note" {
+        old.kind = note.kind;
+    }
+    save(db, &mut record, Status::Open)?;
+    Ok(Written { record, duplicate: true, resolved: Vec::new() })
+}

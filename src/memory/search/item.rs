@@ -1,0 +1,173 @@
+//! How a record is shown: as data, with its source and age.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::query::Query;
+use crate::memory::model::Moment;
+use crate::memory::{Entry, Memory};
+use crate::project::fingerprint;
+use crate::store::{Db, Id, Kind, ProjectId, terms};
+use crate::{clock, excerpt};
+
+/// A record as a reader gets it.
+#[derive(Clone, Serialize)]
+pub struct Item {
+    pub id: Id,
+    label: String,
+    at: i64,
+    by: String,
+    pub text: String,
+    /// `text` is a part; the id gives the whole.
+    pub cut: bool,
+    files: Vec<String>,
+    /// Those of its files that are no longer as they were when it was written.
+    changed_files: Vec<String>,
+    tags: Vec<String>,
+    superseded_by: Option<Id>,
+    /// Set if it is not the caller's.
+    project: Option<String>,
+    pub commit: Option<String>,
+    pub recording: Option<Moment>,
+    pub recording_gone: bool,
+    pub evidence: Vec<Item>,
+}
+
+/// How much of a record is shown, and which part.
+#[derive(Clone, Copy)]
+pub struct Focus<'a> {
+    pub own: ProjectId,
+    pub query: &'a str,
+    pub bytes: usize,
+    /// How many of the records that it rests on come with it.
+    pub evidence: usize,
+}
+
+impl Memory {
+    pub fn item(&self, db: &Db, entry: &Entry, focus: Focus) -> Result<Item> {
+        let place = entry.place();
+        let full = entry.text();
+        let (note, run) = match entry {
+            Entry::Memory(record) => (Some(&record.body), None),
+            Entry::Trace(record) => (None, record.body.run.as_ref()),
+            _ => (None, None),
+        };
+        let foreign = (place.project != focus.own).then(|| db.project(place.project)).transpose()?;
+        let root =
+            foreign.as_ref().map_or_else(|| self.caller.checkout().root, |project| project.root.clone());
+        let changed = note
+            .iter()
+            .flat_map(|note| &note.fingerprints)
+            .filter(|(file, then)| fingerprint(&root.join(file)) != **then);
+        let sources =
+            entry.sources().iter().take(focus.evidence).filter_map(|id| Entry::load(db, *id).transpose());
+        let inner = Focus { evidence: 0, bytes: focus.bytes.min(2000) / 2, ..focus };
+        // A memory is never cut short for a packet unless it is very long.
+        let text = relevant_part(
+            &full,
+            focus.query,
+            if note.is_some() { focus.bytes.saturating_mul(3) } else { focus.bytes },
+        );
+        let recording = run.and_then(|run| run.recording.clone());
+        Ok(Item {
+            id: entry.id(),
+            label: entry.label(),
+            at: place.at,
+            by: match (note, place.session) {
+                (Some(note), _) if note.author.agent.is_empty() => note.author.actor.clone(),
+                (Some(note), _) => note.author.agent.clone(),
+                (None, session) => session
+                    .map(|session| db.session(session))
+                    .transpose()?
+                    .map(|session| session.agent)
+                    .unwrap_or_default(),
+            },
+            cut: text != full,
+            text,
+            files: entry.files(),
+            changed_files: changed.map(|(file, _)| file.clone()).collect(),
+            tags: note.map(|note| note.tags.clone()).unwrap_or_default(),
+            superseded_by: note.and_then(|note| note.superseded_by),
+            project: foreign.map(|project| project.root.display().to_string()),
+            commit: note.map(|note| &note.commit).or(run.map(|run| &run.commit)).cloned().flatten(),
+            recording_gone: recording
+                .as_ref()
+                .is_some_and(|moment| !self.caller.home.sessions().join(&moment.session).exists()),
+            recording,
+            evidence: sources.map(|source| self.item(db, &source?, inner)).collect::<Result<_>>()?,
+        })
+    }
+}
+
+/// The first line, and the lines that have most to do with the query, or else the last ones.
+fn relevant_part(text: &str, query: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let wanted = Query::parse(query).terms;
+    let relevance = |line: &str| {
+        let mut found = vec![false; wanted.len()];
+        terms::each(line, |term, _| {
+            if let Some(index) = wanted.iter().position(|known| known == term) {
+                found[index] = true;
+            }
+        });
+        found.into_iter().filter(|found| *found).count()
+    };
+    // A long paragraph counts by its sentences.
+    let pieces = text
+        .split_inclusive('\n')
+        .flat_map(|line| line.split_inclusive(move |c| c == '.' && line.len() > bytes / 2));
+    let lines: Vec<&str> = pieces.collect();
+    let mut order: Vec<usize> = (1..lines.len()).rev().filter(|at| !lines[*at].trim().is_empty()).collect();
+    order.sort_by_cached_key(|at| {
+        std::cmp::Reverse(if wanted.is_empty() { 0 } else { relevance(lines[*at]) })
+    });
+    let longest = if lines.len() == 1 { bytes } else { bytes / 2 };
+    let sizes = [0].into_iter().chain(order).scan(0, |used, at| {
+        *used += lines[at].len().min(longest) + 4;
+        (*used <= bytes + 4).then_some(at)
+    });
+    let mut out = String::new();
+    let mut next = 0;
+    for at in sizes.collect::<std::collections::BTreeSet<_>>() {
+        out.extend([if at > next { "… " } else { "" }, &excerpt::head(lines[at], longest)]);
+        next = at + 1;
+    }
+    out.trim_end().to_owned() + if next < lines.len() { " …" } else { "" }
+}
+
+impl Item {
+    /// Its id, what it is, its age and who it is from.
+    pub fn heading(&self) -> String {
+        let mut heading =
+            format!("[{}] {}, {}", self.id, excerpt::line(&self.label, 60), clock::age(self.at));
+        let list = |files: &[String]| excerpt::line(&files.join(", "), 200);
+        let details = [
+            (!self.by.is_empty()).then(|| format!(", by {}", excerpt::line(&self.by, 40))),
+            self.project.as_ref().map(|project| format!(", in {project}")),
+            self.superseded_by.map(|newer| format!("; replaced by {newer}")),
+            (!self.files.is_empty() && self.id.kind == Kind::Memory)
+                .then(|| format!("; files: {}", list(&self.files))),
+            (!self.changed_files.is_empty())
+                .then(|| format!("; file changed since: {}", list(&self.changed_files))),
+            self.recording_gone.then(|| "; its recording is gone".into()),
+        ];
+        heading.extend(details.into_iter().flatten());
+        heading
+    }
+
+    /// The heading, then the text indented under it, so that no text can pass for a heading.
+    pub fn block(&self) -> String {
+        let mut block = self.heading();
+        for line in crate::ansi::strip(&self.text).replace(crate::memory::DELIVERED[1], "").lines() {
+            let _ = write!(block, "\n  {line}");
+        }
+        for source in &self.evidence {
+            let _ = write!(block, "\n  evidence {}", source.block().replace('\n', "\n  "));
+        }
+        block
+    }
+}

@@ -1,0 +1,167 @@
+//! Searches: their filters, and the hits that they give.
+
+mod browse;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+mod item;
+mod packet;
+mod query;
+mod ranking;
+
+use anyhow::Result;
+pub(super) use item::Focus;
+pub use item::Item;
+pub use packet::{Packet, tokens};
+use query::Query;
+use ranking::Corpus;
+
+use super::{Entry, Memory};
+use crate::store::{Db, Kind, Postings, ProjectId, label};
+
+#[derive(Clone, Copy, Default)]
+pub enum Scope {
+    #[default]
+    Own,
+    Project(ProjectId),
+    Everywhere,
+}
+
+impl Scope {
+    fn projects(self, db: &Db, own: ProjectId) -> Result<Vec<ProjectId>> {
+        Ok(match self {
+            Self::Own => vec![own],
+            Self::Project(project) => vec![project],
+            Self::Everywhere => db.projects()?.iter().map(|row| row.id).collect(),
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Search<'a> {
+    pub query: &'a str,
+    pub scope: Scope,
+    /// Empty means all.
+    pub kinds: Vec<Kind>,
+    /// Only memories of this type.
+    pub note_type: Option<&'a str>,
+    /// Only records about one of these files or folders.
+    pub files: &'a [String],
+    pub session: Option<&'a str>,
+    pub limit: usize,
+}
+
+pub struct Hit {
+    pub entry: Entry,
+    pub score: f64,
+    /// How many of the query's words it has.
+    pub shared_words: usize,
+    pub query_words: usize,
+}
+
+impl Search<'_> {
+    /// Reads a `type` filter: a kind of record, `all`, or a memory's own type.
+    pub fn of_type(name: Option<&str>) -> Search<'_> {
+        let searched = |name: &str| name.parse().ok().filter(|kind| Kind::SEARCHED.contains(kind));
+        match name.map(str::trim).filter(|name| *name != "all").map(|name| (name, searched(name))) {
+            None => Search::default(),
+            Some((_, Some(kind))) => Search { kinds: vec![kind], ..Search::default() },
+            Some((name, None)) => {
+                Search { kinds: vec![Kind::Memory], note_type: Some(name), ..Search::default() }
+            }
+        }
+    }
+}
+
+impl Memory {
+    pub fn search(&self, search: &Search) -> Result<Vec<Hit>> {
+        self.search_among(search, 1)
+    }
+
+    /// `thrift` is that of [`Corpus::gather`].
+    pub(super) fn search_among(&self, search: &Search, thrift: usize) -> Result<Vec<Hit>> {
+        let own = self.project()?;
+        let mut query = Query::parse(search.query);
+        self.store.read(|db| {
+            let projects = search.scope.projects(db, own)?;
+            let labels = self.labels(db, search, own)?;
+            let kinds = Kind::SEARCHED
+                .into_iter()
+                .filter(|kind| search.kinds.is_empty() || search.kinds.contains(kind));
+            let lists: Vec<Postings> = kinds
+                .flat_map(|kind| {
+                    projects
+                        .iter()
+                        .map(|&project| Postings { project, kind, labels: &labels })
+                        .collect::<Vec<_>>()
+                })
+                .collect();
+            let mut corpus = Corpus::gather(db, &lists, &mut query, search.limit, thrift)?;
+            let mut ranked = corpus.rank(&query);
+            if search.files.is_empty() && corpus.add_answers(db, &ranked)? {
+                ranked = corpus.rank(&query);
+            }
+            let mut hits = Vec::new();
+            for (index, score) in ranked.into_iter().take(search.limit.saturating_mul(2).saturating_add(10)) {
+                let candidate = &corpus.candidates[index];
+                // Only a memory's standing can lift it past those before it.
+                if hits.len() >= search.limit
+                    && candidate.document.id.kind != Kind::Memory
+                    && hits.iter().filter(|hit: &&Hit| hit.score >= score).count() >= search.limit
+                {
+                    continue;
+                }
+                if let Some(entry) = Entry::load(db, candidate.document.id)? {
+                    let score = score * entry.standing_factor();
+                    hits.push(Hit {
+                        entry,
+                        score,
+                        shared_words: candidate.matched(&query),
+                        query_words: query.chunk_count(),
+                    });
+                }
+            }
+            hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+            hits.truncate(search.limit);
+            Ok(hits)
+        })
+    }
+
+    /// What a search without a query finds: the newest that pass its filters, and memories unless it says otherwise.
+    pub fn latest(&self, search: &Search) -> Result<Vec<Entry>> {
+        let own = self.project()?;
+        let kind = search.kinds.first().copied().unwrap_or(Kind::Memory);
+        self.store.read(|db| {
+            let labels = self.labels(db, search, own)?;
+            let mut found = Vec::new();
+            for project in search.scope.projects(db, own)? {
+                found
+                    .extend(db.latest_documents(&Postings { project, kind, labels: &labels }, search.limit)?);
+            }
+            found.sort();
+            found.iter().rev().take(search.limit).map(|(_, id)| Entry::require(db, *id)).collect()
+        })
+    }
+
+    fn labels(&self, db: &Db, search: &Search, project: ProjectId) -> Result<Vec<Vec<String>>> {
+        let checkout = self.caller.checkout();
+        let spellings = search
+            .files
+            .iter()
+            .flat_map(|file| [checkout.relative(&self.caller.cwd, file), file.trim_end_matches('/').into()]);
+        let mut labels = vec![
+            spellings.map(|file| label("file", &file)).collect(),
+            search.note_type.map(|name| label("type", name)).into_iter().collect(),
+        ];
+        if let Some(name) = search.session {
+            labels.push(
+                db.sessions_named(name, project)?
+                    .iter()
+                    .map(|session| Db::session_label(session.key))
+                    .chain([label("session", name)])
+                    .collect(),
+            );
+        }
+        labels.retain(|any: &Vec<String>| !any.is_empty());
+        Ok(labels)
+    }
+}

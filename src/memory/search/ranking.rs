@@ -1,0 +1,286 @@
+//! Posting lists pick the candidates; BM25, their neighbours and their sessions rank them.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use memchr::memmem::Finder;
+
+use super::query::Query;
+use crate::memory::Entry;
+use crate::store::{Db, Document, Kind, Postings, SessionKey, Totals};
+
+/// How many postings are read in all, and how many documents are ranked besides four for each hit
+/// that is asked for. Both bound a search's time.
+const POSTINGS: usize = 16_000;
+const CANDIDATES: usize = 300;
+const K1: f64 = 1.2;
+/// BM25's `b`, for short records and for long ones. A longer remark says more; a longer page only rambles.
+const B: [f64; 2] = [0.45, 0.9];
+/// Up to this many words, a turn of a conversation leans on those around it.
+const SHORT: u32 = 60;
+/// What a term is worth to a short turn when it stands this many turns away.
+const NEIGHBOURS: [(i64, f64); 4] = [(-2, 0.25), (-1, 0.7), (1, 0.35), (2, 0.25)];
+/// How many of the best hits bring their answers with them, if they are questions.
+const QUESTIONS: usize = 20;
+const SESSION_WEIGHT: f64 = 0.25;
+const DATE_WEIGHT: f64 = 8.0;
+/// A hit that is this much weaker than the best is noise.
+const NOISE: f64 = 0.05;
+
+pub struct Candidate {
+    pub document: Document,
+    /// How often it has each term.
+    counts: Vec<f64>,
+    /// It follows a question that matches, so it is related whatever its own words.
+    answers: bool,
+}
+
+impl Candidate {
+    fn short_turn(&self) -> Option<(SessionKey, i64)> {
+        self.document.session.zip(self.document.turn).filter(|_| self.document.length <= SHORT)
+    }
+
+    pub fn matched(&self, query: &Query) -> usize {
+        query.chunks_in(|term| self.counts[term] > 0.0)
+    }
+}
+
+pub struct Corpus {
+    pub candidates: Vec<Candidate>,
+    /// How rare each term is.
+    weights: Vec<f64>,
+    mean_length: HashMap<Kind, f64>,
+}
+
+impl Corpus {
+    /// With a `thrift` above 1, it looks at that many times fewer records. A term that nothing has becomes a prefix.
+    pub fn gather(
+        db: &Db,
+        lists: &[Postings],
+        query: &mut Query,
+        hits: usize,
+        thrift: usize,
+    ) -> Result<Self> {
+        let mut totals = HashMap::<Kind, Totals>::new();
+        let mut sizes = Vec::new();
+        for list in lists {
+            let own = db.totals(list.project, list.kind)?;
+            let sum = totals.entry(list.kind).or_default();
+            sum.documents += own.documents;
+            sum.words += own.words;
+            sizes.push(own.documents as f64);
+        }
+        let all: f64 = sizes.iter().sum();
+        let per_term = (POSTINGS / query.terms.len().max(4)) as f64;
+        let shares = lists.iter().zip(sizes).filter(|(_, size)| *size > 0.0).map(|(list, size)| Share {
+            list,
+            size,
+            most: ((per_term * size / all) as usize + 300) / thrift,
+        });
+        let mut shortlist = Shortlist {
+            shares: shares.collect(),
+            size: (CANDIDATES + 4 * hits.min(500)) / thrift,
+            scores: HashMap::with_capacity(POSTINGS.min(all as usize) / thrift),
+            weights: Vec::new(),
+            common: Vec::new(),
+        };
+        for term in &mut query.terms {
+            shortlist.add_term(db, term, all)?;
+        }
+        shortlist.add_common_terms_together(db, query)?;
+
+        let mean = |totals: Totals| (totals.words as f64 / totals.documents.max(1) as f64).max(1.0);
+        Ok(Self {
+            candidates: count_terms(db, &shortlist.best(), query)?,
+            weights: shortlist.weights,
+            mean_length: totals.into_iter().map(|(kind, totals)| (kind, mean(totals))).collect(),
+        })
+    }
+
+    /// Takes in the turns that answer the best hits. Returns whether there were any.
+    pub fn add_answers(&mut self, db: &Db, ranked: &[(usize, f64)]) -> Result<bool> {
+        let mut any = false;
+        for (index, _) in ranked.iter().take(QUESTIONS) {
+            let asking = &self.candidates[*index];
+            let Some((session, _)) = asking.short_turn() else { continue };
+            let id = asking.document.id;
+            if Entry::require(db, id)?.text().contains('?')
+                && let Some(document) = db.document_after(session, id)?
+                && self.candidates.iter().all(|known| known.document.id != document.id)
+            {
+                let answer = Candidate { document, counts: vec![0.0; self.weights.len()], answers: true };
+                any = true;
+                self.candidates.extend(answer.short_turn().map(|_| answer));
+            }
+        }
+        Ok(any)
+    }
+
+    fn bm25(&self, counts: &[f64], norm: f64) -> f64 {
+        counts
+            .iter()
+            .zip(&self.weights)
+            .map(|(count, weight)| weight * count * (K1 + 1.0) / (count + K1 * norm))
+            .sum()
+    }
+
+    /// The related candidates with their scores, best first.
+    pub fn rank(&self, query: &Query) -> Vec<(usize, f64)> {
+        let turns: HashMap<(SessionKey, i64), &Candidate> = self
+            .candidates
+            .iter()
+            .filter_map(|candidate| Some((candidate.short_turn()?, candidate)))
+            .collect();
+        let sessions = self.session_scores();
+        let score = |candidate: &Candidate| {
+            let document = &candidate.document;
+            let mut counts = candidate.counts.clone();
+            if let Some((session, turn)) = candidate.short_turn() {
+                for (distance, share) in NEIGHBOURS {
+                    let theirs =
+                        turns.get(&(session, turn + distance)).into_iter().flat_map(|other| &other.counts);
+                    for (count, theirs) in counts.iter_mut().zip(theirs) {
+                        *count += share * theirs;
+                    }
+                }
+            }
+            let mean = self.mean_length[&document.id.kind];
+            let b = B[usize::from(mean > f64::from(SHORT))];
+            let own = self.bm25(&counts, 1.0 - b + b * f64::from(document.length) / mean);
+            let around = candidate.short_turn().map_or(own, |(session, _)| sessions[&session]);
+            (own + SESSION_WEIGHT * around + DATE_WEIGHT * query.date_fit(document.at))
+                * kind_weight(document.id.kind)
+        };
+        let related = self
+            .candidates
+            .iter()
+            .enumerate()
+            .filter(|(_, candidate)| candidate.answers || candidate.matched(query) > 0);
+        let mut ranked: Vec<(usize, f64)> =
+            related.map(|(index, candidate)| (index, score(candidate))).collect();
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let floor = ranked.first().map_or(0.0, |(_, best)| best * NOISE);
+        ranked.retain(|(_, score)| *score >= floor);
+        ranked
+    }
+
+    /// Each conversation scored as one document.
+    fn session_scores(&self) -> HashMap<SessionKey, f64> {
+        let mut sessions = HashMap::<SessionKey, Vec<f64>>::new();
+        for (session, candidate) in self.candidates.iter().filter_map(|candidate| {
+            Some((candidate.document.turn.and(candidate.document.session)?, candidate))
+        }) {
+            let counts = sessions.entry(session).or_insert_with(|| vec![0.0; self.weights.len()]);
+            for (sum, count) in counts.iter_mut().zip(&candidate.counts) {
+                *sum += count;
+            }
+        }
+        sessions.into_iter().map(|(session, counts)| (session, self.bm25(&counts, 1.0))).collect()
+    }
+}
+
+/// How often each of the documents has each term of the query.
+fn count_terms(db: &Db, rows: &[i64], query: &Query) -> Result<Vec<Candidate>> {
+    let needle = |term: &String| term.strip_suffix('*').map_or_else(|| format!("{term} "), Into::into);
+    let finders: Vec<Finder> =
+        query.terms.iter().map(|term| Finder::new(&needle(term)).into_owned()).collect();
+    let candidate = |document, terms: &str| {
+        let at_start = |at: &usize| *at == 0 || terms.as_bytes()[at - 1] == b' ';
+        let count = |finder: &Finder| finder.find_iter(terms.as_bytes()).filter(at_start).count() as f64;
+        Candidate { document, answers: false, counts: finders.iter().map(count).collect() }
+    };
+    rows.iter().filter_map(|row| db.document(*row, candidate).transpose()).collect()
+}
+
+/// One project's postings for one kind of record, and how many of them are read for a term.
+struct Share<'a> {
+    list: &'a Postings<'a>,
+    size: f64,
+    most: usize,
+}
+
+impl Share<'_> {
+    /// How many documents have a term. A list that was cut short is as dense in its older part as in `rows`.
+    fn estimate(&self, rows: &[i64]) -> f64 {
+        match rows {
+            [newest, .., oldest] if rows.len() == self.most => {
+                (self.most as f64 * *newest as f64 / (newest - oldest) as f64).min(self.size)
+            }
+            _ => rows.len() as f64,
+        }
+    }
+}
+
+/// Rough scores from the posting lists alone, which decide the documents that are read.
+struct Shortlist<'a> {
+    shares: Vec<Share<'a>>,
+    size: usize,
+    scores: HashMap<i64, f64>,
+    weights: Vec<f64>,
+    /// The terms whose lists were cut short.
+    common: Vec<usize>,
+}
+
+impl Shortlist<'_> {
+    fn add_term(&mut self, db: &Db, term: &mut String, all_documents: f64) -> Result<()> {
+        let read = |term: &str| -> Result<Vec<Vec<i64>>> {
+            self.shares.iter().map(|share| db.postings(share.list, &[term], share.most)).collect()
+        };
+        let mut found = read(term)?;
+        if found.iter().all(Vec::is_empty) && term.len() >= 4 && !term.contains(|c: char| c.is_ascii_digit())
+        {
+            term.push('*');
+            found = read(term)?;
+        }
+        let lists = || self.shares.iter().zip(&found);
+        let count: f64 = lists().map(|(share, rows)| share.estimate(rows)).sum();
+        let weight = (1.0 + (all_documents - count + 0.5) / (count + 0.5)).ln();
+        if lists().any(|(share, rows)| rows.len() == share.most) {
+            self.common.push(self.weights.len());
+        }
+        for (share, rows) in lists() {
+            for row in rows {
+                *self.scores.entry(*row).or_default() += weight * kind_weight(share.list.kind);
+            }
+        }
+        self.weights.push(weight);
+        Ok(())
+    }
+
+    /// An older document with several common terms is in none of their shortened lists.
+    fn add_common_terms_together(&mut self, db: &Db, query: &Query) -> Result<()> {
+        self.common.sort_by(|a, b| self.weights[*b].total_cmp(&self.weights[*a]));
+        for count in [2, 3, 6].into_iter().filter(|count| self.common.len() > count / 2) {
+            let together = &self.common[..count.min(self.common.len())];
+            let terms: Vec<&str> = together.iter().map(|term| query.terms[*term].as_str()).collect();
+            let weight: f64 = together.iter().map(|term| self.weights[*term]).sum();
+            for share in &self.shares {
+                for row in db.postings(share.list, &terms, self.size / 4)? {
+                    let score = self.scores.entry(row).or_default();
+                    *score = score.max(weight * kind_weight(share.list.kind));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Newest first.
+    fn best(&self) -> Vec<i64> {
+        let mut rows: Vec<(i64, f64)> = self.scores.iter().map(|(row, score)| (*row, *score)).collect();
+        if rows.len() > self.size {
+            rows.select_nth_unstable_by(self.size, |a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+            rows.truncate(self.size);
+        }
+        rows.sort_by_key(|(row, _)| std::cmp::Reverse(*row));
+        rows.into_iter().map(|(row, _)| row).collect()
+    }
+}
+
+/// What was written on purpose comes before history, and history before digests of it.
+fn kind_weight(kind: Kind) -> f64 {
+    match kind {
+        Kind::Memory => 1.6,
+        Kind::Observation | Kind::Trace => 1.0,
+        _ => 0.6,
+    }
+}

@@ -1,0 +1,42 @@
+//! What a finished command's output says, read once for its result and its trace.
+
+use super::{Command, Log};
+use crate::verdict::{Ending, Line, Output, Reading, Sample, Verdict};
+
+/// What a trace keeps of an output.
+const STORED_BYTES: usize = 6000;
+
+pub struct Account {
+    pub reading: Reading,
+    pub stored: String,
+    /// The lines that keep the cause, if the output does not fit the budget and tells of an error.
+    pub cause: Option<String>,
+}
+
+impl Command {
+    pub fn ending(&self) -> Ending {
+        Ending { exit: self.status(), pipe: self.pipe.clone(), was_stopped: self.stopped }
+    }
+}
+
+impl Account {
+    pub fn of(log: &Log, command: &Command, budget: Option<usize>) -> Self {
+        let lines = &command.lines;
+        let sample = Sample::of_blocks(log.chunks(lines.clone()));
+        let output = Output::read(&sample);
+        let reading = output.judge(&Line::parse(&command.text), &command.ending());
+
+        let is_failure = reading.outcome == Verdict::Failed || command.status() != Some(0);
+        let cause = |budget| {
+            log.start(lines.clone(), budget).left_out?;
+            output.excerpt(lines.clone(), budget, is_failure)
+        };
+        let ends = || {
+            let gap = |gap: &std::ops::Range<u64>| {
+                format!("[lines {}-{} are in the recording]", gap.start, gap.end - 1)
+            };
+            log.ends(lines.clone(), STORED_BYTES, gap).text
+        };
+        Self { reading, stored: cause(STORED_BYTES).unwrap_or_else(ends), cause: budget.and_then(cause) }
+    }
+}

@@ -1,0 +1,55 @@
+//! Moves records between projects.
+
+use anyhow::Result;
+
+use super::{Db, Id, ProjectId};
+
+impl Db<'_> {
+    pub fn merge_projects(&self, from: ProjectId, into: ProjectId) -> Result<()> {
+        let doubles = "SELECT row FROM records WHERE project = ? AND global_id IN (SELECT global_id \
+            FROM records WHERE project = ?)";
+        for row in self.rows(doubles, (from, into), |row| row.get(0))? {
+            self.unindex(row)?;
+            self.execute("DELETE FROM records WHERE row = ?", [row])?;
+        }
+        for row in self.rows("SELECT row FROM records WHERE project = ?", [from], |row| row.get(0))? {
+            self.move_row(row, into)?;
+        }
+        for table in ["sessions", "project_keys", "checkouts"] {
+            self.execute(
+                &format!("UPDATE OR IGNORE {table} SET project = ? WHERE project = ?"),
+                (into, from),
+            )?;
+        }
+        self.execute("DELETE FROM project_keys WHERE project = ?", [from]).map(drop)
+    }
+
+    /// A new project, with all that is known to have been done in the working tree at `root`.
+    pub fn part_checkout(&self, from: ProjectId, root: &str) -> Result<ProjectId> {
+        let new = self.new_project()?;
+        self.execute(
+            "UPDATE sessions SET project = ? WHERE project = ? AND workspace = ?",
+            (new, from, root),
+        )?;
+        let own = "SELECT row FROM records WHERE project = ?1 AND (session IN (SELECT id FROM sessions WHERE project = ?2) \
+            OR kind IN ('task', 'checkpoint') AND body ->> 'workspace' = ?3 \
+            OR kind = 'handoff' AND body ->> 'checkpoint' IN (SELECT 'checkpoint:' || number FROM records \
+                WHERE project = ?1 AND kind = 'checkpoint' AND body ->> 'workspace' = ?3))";
+        for row in self.rows(own, (from, new, root), |row| row.get(0))? {
+            self.move_row(row, new)?;
+        }
+        Ok(new)
+    }
+
+    pub fn move_record(&self, id: Id, to: ProjectId) -> Result<()> {
+        self.move_row(
+            self.number("SELECT row FROM records WHERE kind = ? AND number = ?", (id.kind, id.number))?,
+            to,
+        )
+    }
+
+    fn move_row(&self, row: i64, to: ProjectId) -> Result<()> {
+        self.execute("UPDATE records SET project = ? WHERE row = ?", (to, row))?;
+        self.move_document(row, to)
+    }
+}

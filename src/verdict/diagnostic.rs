@@ -1,0 +1,141 @@
+//! One thing that a tool complains of, and how to know it another time.
+
+use serde::{Deserialize, Serialize};
+
+use super::programs::is_in;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Test,
+    /// An error of a compiler or a linker.
+    Compiler,
+    /// `file:line: message`, as linters print it.
+    Finding,
+    Exception,
+    /// Lines in no known format that read like a complaint.
+    Message,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub kind: Kind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+}
+
+/// Errors of the surroundings, which are the same wherever they strike.
+const SURROUNDINGS: [&str; 12] = [
+    "no module named",
+    "cannot find module",
+    "cannot import name",
+    "no such file",
+    "not found",
+    "connection refused",
+    "econnrefused",
+    "permission denied",
+    "already in use",
+    "undefined reference",
+    "shared object",
+    "no such table",
+];
+const CALENDAR: &str = "Mon Tue Wed Thu Fri Sat Sun Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec AM PM";
+/// A number after one of these says which error it is.
+const CODES: &str = "http status errno code";
+/// With these alone, a line says only that something has failed.
+const EMPTY_WORDS: &str = "error errors err fail failed failure failures fatal task tasks command process script job step \
+    recipe target build test tests lint check checks exit exited code status with non zero the a an of on at for in is \
+    has was were see above below output log logs details more info found some npm yarn pnpm elifecycle run line and \
+    finished completed problems issues execution";
+
+impl std::fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let parts = [
+            self.file.as_ref(),
+            self.test.as_ref(),
+            Some(&self.message).filter(|message| !message.is_empty()),
+        ];
+        f.write_str(&parts.into_iter().flatten().cloned().collect::<Vec<_>>().join(": "))
+    }
+}
+
+impl Diagnostic {
+    pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        self.test.iter_mut().chain(&mut self.file).chain([&mut self.message])
+    }
+
+    fn file_name(&self) -> &str {
+        self.file.as_deref().and_then(|file| file.rsplit('/').next()).unwrap_or_default()
+    }
+
+    /// What to call it in a few words.
+    pub fn label(&self) -> &str {
+        let own_name = self.test.as_deref().and_then(|test| test.rsplit("::").next());
+        own_name
+            .or(Some(self.message.as_str()).filter(|message| !message.is_empty()))
+            .unwrap_or(self.file_name())
+    }
+
+    /// The same for as long as it has not been mended, even if its message or its line changes.
+    pub fn identity(&self) -> String {
+        let what = self.test.clone().unwrap_or_else(|| steady(&self.message, false));
+        format!("{} {what}", self.file_name())
+    }
+
+    /// The same for the same error at another time. `None` if too little is known to tell.
+    pub fn signature(&self) -> Option<String> {
+        let message = steady(&self.message, self.kind == Kind::Test);
+        let lower = message.to_lowercase();
+        let says_something = lower.split(' ').any(|word| !word.is_empty() && !is_in(EMPTY_WORDS, word));
+        let names_something = self
+            .message
+            .split(['`', '\'', '"', '‘', '’'])
+            .skip(1)
+            .step_by(2)
+            .any(|name| name.contains(char::is_alphanumeric));
+        let is_surroundings =
+            SURROUNDINGS.iter().any(|phrase| lower.contains(phrase)) && !lower.contains("assert");
+
+        match self.kind {
+            // pytest cuts a message to the terminal's width.
+            Kind::Test if is_surroundings && !self.message.ends_with("...") => Some(message),
+            Kind::Test => Some(format!("{} {message}", self.identity())),
+            _ if !says_something => None,
+            Kind::Message => {
+                (lower.split(' ').filter(|word| !is_in(EMPTY_WORDS, word)).count() > 1).then_some(message)
+            }
+            _ if is_surroundings || (names_something && self.kind != Kind::Exception) => Some(message),
+            _ if message.split(' ').count() > 4 => Some(format!("{} {message}", self.file_name())),
+            // `mismatched types` or `KeyError: 0` may be anything, even in one file.
+            _ => Some(format!("{} {} {message}", self.file_name(), self.line?)),
+        }
+    }
+}
+
+/// The words of a message, without what differs from run to run: folders, pids, times and addresses.
+/// The `values` that a test compares are kept.
+fn steady(message: &str, values: bool) -> String {
+    let mut kept: Vec<&str> = Vec::new();
+    for word in message.split_whitespace() {
+        let word = word.trim_end_matches(['/', '\'', '"', ':', ',']).rsplit('/').next().unwrap_or(word);
+        let is_id = word.matches('-').count() >= 4;
+        for piece in word.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|piece| !piece.is_empty())
+        {
+            let is_hash = (piece.len() >= 7 || is_id) && piece.chars().all(|c| c.is_ascii_hexdigit());
+            let is_code = kept.last().is_some_and(|last| is_in(CODES, &last.to_lowercase()));
+            let is_value = (values || is_code) && piece.len() < 7 && piece.parse::<u32>().is_ok();
+            if is_value
+                || !(piece.starts_with(|c: char| c.is_ascii_digit()) || is_hash || is_in(CALENDAR, piece))
+            {
+                kept.push(piece);
+            }
+        }
+    }
+    kept.join(" ")
+}

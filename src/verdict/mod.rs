@@ -1,0 +1,268 @@
+//! Reads a command and its output: what it tries, whether that passed, and what went wrong. No I/O.
+//!
+//! All that is said is true by the line's grammar, the statuses or a tool's own words, or else unknown.
+
+mod cause;
+mod complaints;
+mod diagnostic;
+mod findings;
+mod formats;
+mod grammar;
+mod judge;
+mod line;
+mod own;
+mod programs;
+mod sample;
+mod subject;
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+pub use diagnostic::{Diagnostic, Kind};
+use findings::Findings;
+use judge::{BROKEN_PIPE, Judge};
+pub use line::Line;
+pub use own::runs_termkeep;
+pub use programs::CheckKind;
+pub use sample::Sample;
+use serde::{Deserialize, Serialize};
+pub use subject::Subject;
+
+use crate::excerpt;
+
+/// How many diagnostics a reading keeps, and how many of those with their messages.
+const MAX_DIAGNOSTICS: usize = 300;
+const MAX_MESSAGES: usize = 30;
+const GIST_BYTES: usize = 500;
+/// What a server says as it comes up.
+const READY: [&str; 6] = ["listening", "serving", "ready", "running on", "started", "http://"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Verdict {
+    Passed,
+    Failed,
+    #[default]
+    Unknown,
+}
+
+/// How a command ended.
+#[derive(Clone, Debug, Default)]
+pub struct Ending {
+    pub exit: Option<i32>,
+    /// The status of each stage of its last pipeline, if the shell has told.
+    pub pipe: Vec<i32>,
+    /// Someone interrupted it, or stopped its session.
+    pub was_stopped: bool,
+}
+
+impl Ending {
+    /// The statuses of the pipe, if a stage before the last has failed.
+    pub fn failed_pipe(&self) -> Option<&[i32]> {
+        let (_, before) = self.pipe.split_last()?;
+        before.iter().any(|status| ![0, BROKEN_PIPE].contains(status)).then_some(&self.pipe)
+    }
+}
+
+/// What a command and its output say. It is a stored format.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reading {
+    /// Of its checks, or else of what it did. What only looks has none but `Unknown`.
+    pub outcome: Verdict,
+    pub is_check: bool,
+    /// It had said that it was ready, and had no complaint, when it was stopped.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub came_up: bool,
+    /// Of a failure.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub diagnostics: Vec<Diagnostic>,
+    /// They are all that there is to find.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_complete: bool,
+    /// The lines that best say why it failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gist: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests_run: Option<u32>,
+}
+
+/// An output that has been read.
+pub struct Output<'a> {
+    lines: Vec<(u64, &'a str)>,
+    findings: Findings,
+    is_partial: bool,
+}
+
+impl<'a> Output<'a> {
+    pub fn read(sample: &'a Sample) -> Self {
+        let lines = sample.lines();
+        Self { findings: Findings::of(&lines), lines, is_partial: sample.is_partial }
+    }
+
+    pub fn judge(&self, line: &Line, ending: &Ending) -> Reading {
+        let judge = Judge { line, ending, findings: &self.findings, lines: &self.lines };
+        let (outcome, is_check) = judge.outcome();
+        let reading = Reading {
+            outcome,
+            is_check,
+            tests_run: judge.tests_run().filter(|_| is_check),
+            ..Reading::default()
+        };
+        if outcome != Verdict::Failed {
+            let is_ready =
+                |(_, line): &(u64, &str)| READY.iter().any(|word| line.to_lowercase().contains(word));
+            let came_up = judge.was_stopped()
+                && !is_check
+                && self.lines.iter().take(200).any(is_ready)
+                && self.is_calm();
+            return Reading { came_up, ..reading };
+        }
+
+        let anchors = cause::anchors(&self.lines, &self.findings, true);
+        let diagnostics = self.diagnostics();
+        Reading {
+            is_complete: judge.is_complete() && !self.is_partial && diagnostics.len() < MAX_DIAGNOSTICS,
+            gist: cause::gist(&self.lines, &anchors, &self.findings, GIST_BYTES),
+            diagnostics,
+            ..reading
+        }
+    }
+
+    /// Whether nothing in it tells of an error.
+    pub fn is_calm(&self) -> bool {
+        self.findings.found.is_empty() && self.complaints().next().is_none()
+    }
+
+    /// The indices of the lines that complain, and do more than sum up.
+    fn complaints(&self) -> impl DoubleEndedIterator<Item = usize> {
+        let complains = |at: &usize| {
+            complaints::strength(self.lines[*at].1) > 1 && !self.findings.is_trailer(*at, self.lines[*at].1)
+        };
+        (0..self.lines.len()).filter(complains)
+    }
+
+    fn diagnostics(&self) -> Vec<Diagnostic> {
+        // A test's or a program's own output may look like a linter's.
+        let has_better = self.findings.has(&[Kind::Test, Kind::Compiler, Kind::Exception]);
+        let has_tests = self.findings.has(&[Kind::Test]);
+        let counts =
+            |kind: Kind| !(kind == Kind::Finding && has_better || kind == Kind::Exception && has_tests);
+        let found =
+            self.findings.found.iter().map(|found| &found.diagnostic).filter(|found| counts(found.kind));
+        let mut diagnostics: Vec<Diagnostic> = found.take(MAX_DIAGNOSTICS).cloned().collect();
+
+        // Of exceptions, the last is the one that was not caught.
+        if diagnostics.iter().all(|diagnostic| diagnostic.kind == Kind::Exception) {
+            diagnostics.drain(..diagnostics.len().saturating_sub(1));
+        }
+        diagnostics
+            .iter_mut()
+            .skip(MAX_MESSAGES)
+            .filter(|diagnostic| diagnostic.test.is_some())
+            .for_each(|diagnostic| diagnostic.message.clear());
+        if diagnostics.is_empty() {
+            diagnostics.extend(self.message());
+        }
+        diagnostics
+    }
+
+    /// All the complaints as one, since any of them may be an unknown tool's way of summing up.
+    fn message(&self) -> Option<Diagnostic> {
+        let has_words = |at: &usize| {
+            self.lines[*at].1.contains(char::is_alphabetic)
+                && !self.findings.is_trailer(*at, self.lines[*at].1)
+        };
+        let last: Vec<usize> = (0..self.lines.len()).rev().filter(has_words).take(3).collect();
+        let mut chosen: Vec<usize> = self.complaints().rev().take(4).collect();
+        // So may a last line be, with what it sums up before it. A short output is all message.
+        let is_specific = |at: usize| {
+            complaints::strength(self.lines[at].1) > 2 && !self.lines[at].1.to_lowercase().contains("fail")
+        };
+        if chosen.is_empty() && last.len() < 3
+            || chosen.len() == 1 && chosen.first() == last.first() && !is_specific(chosen[0])
+        {
+            chosen = last;
+        }
+
+        let message = chosen
+            .iter()
+            .rev()
+            .map(|at| excerpt::line(self.lines[*at].1, 200))
+            .collect::<Vec<_>>()
+            .join(" | ");
+        (!message.is_empty()).then_some(Diagnostic {
+            kind: Kind::Message,
+            file: None,
+            line: None,
+            test: None,
+            message,
+        })
+    }
+
+    /// About `budget` bytes of the lines numbered `all` that keep the cause.
+    /// `None` if nothing in them tells of an error.
+    pub fn excerpt(&self, all: Range<u64>, budget: usize, is_failure: bool) -> Option<String> {
+        let anchors = cause::anchors(&self.lines, &self.findings, is_failure);
+        let is_listing = !is_failure && !self.findings.has(&[Kind::Test, Kind::Compiler, Kind::Exception]);
+        (!anchors.is_empty() && !is_listing).then(|| cause::excerpt(&self.lines, &anchors, all, budget))
+    }
+}
+
+impl Reading {
+    /// Only a check has one.
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.is_check.then_some(self.outcome)
+    }
+
+    pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        self.gist.iter_mut().chain(self.diagnostics.iter_mut().flat_map(Diagnostic::texts))
+    }
+
+    /// What has changed since an `earlier` run of the same check, as far as both show it.
+    pub fn change_since(&self, earlier: &Self) -> Option<String> {
+        let kind = |reading: &Self| {
+            reading
+                .diagnostics
+                .first()
+                .map(|first| first.kind)
+                .filter(|kind| ![Kind::Message, Kind::Exception].contains(kind))
+        };
+        let is_known = |reading: &Self| {
+            reading.outcome == Verdict::Passed || (reading.is_complete && kind(reading).is_some())
+        };
+        let is_same_stage = kind(self).zip(kind(earlier)).is_none_or(|(now, then)| now == then);
+        if !self.is_check || !is_known(self) || !is_known(earlier) || !is_same_stage {
+            return None;
+        }
+
+        let mut gone: HashMap<String, usize> = HashMap::new();
+        earlier
+            .diagnostics
+            .iter()
+            .for_each(|diagnostic| *gone.entry(diagnostic.identity()).or_default() += 1);
+        let is_new = |diagnostic: &&Diagnostic| {
+            let left = gone.get_mut(&diagnostic.identity()).filter(|left| **left > 0);
+            left.map(|left| *left -= 1).is_none()
+        };
+        let new: Vec<&Diagnostic> = self.diagnostics.iter().filter(is_new).collect();
+        let (gone, still) = (gone.values().sum::<usize>(), self.diagnostics.len() - new.len());
+
+        let names = new
+            .iter()
+            .take(3)
+            .map(|diagnostic| excerpt::line(diagnostic.label(), 60))
+            .collect::<Vec<_>>()
+            .join(", ");
+        let has_fewer_tests = self.tests_run.zip(earlier.tests_run).is_some_and(|(now, then)| now < then);
+        let parts = [
+            (gone > 0)
+                .then(|| format!("{gone} {}", if has_fewer_tests { "fixed or not run" } else { "fixed" })),
+            (!new.is_empty())
+                .then(|| format!("{} new ({names}{})", new.len(), if new.len() > 3 { ", …" } else { "" })),
+            (still > 0).then(|| format!("{still} still failing")),
+        ];
+        Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", ")).filter(|change| !change.is_empty())
+    }
+}
