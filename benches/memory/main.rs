@@ -1,11 +1,12 @@
 //! How well and how fast memory answers, through the real binary.
 //!
-//! `cargo bench --bench memory -- [FOLDER] [speed] [scale]`. A folder holds `NAME.traces.jsonl` and
-//! `NAME.questions.jsonl`. With no section named, `speed` runs.
+//! `cargo bench --bench memory -- [FOLDER] [speed] [scale] [failing]`. A folder holds `NAME.traces.jsonl` and
+//! `NAME.questions.jsonl`, or failing logs and their `labels.jsonl`. With no section named, `speed` runs.
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod causes;
 mod history;
 mod recall;
 mod speed;
@@ -21,6 +22,8 @@ fn main() {
         match section.as_str() {
             "speed" => speed::run(100_000),
             "scale" => speed::run(1_000_000),
+            "failing" => causes::cost_of_failing(),
+            folder if Path::new(folder).join("labels.jsonl").exists() => causes::run(Path::new(folder)),
             folder => recall::run(Path::new(folder)),
         }
     }

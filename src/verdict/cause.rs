@@ -147,7 +147,18 @@ pub fn gist(lines: &[(u64, &str)], anchors: &[Anchor], findings: &Findings, budg
         let goes_on = lines[anchor.at].1.trim_end().ends_with(':') && anchor.at + 1 < lines.len();
         whole.map_or([anchor.at, anchor.at + usize::from(goes_on)], |found| found.lines.into())
     });
-    let mut order: Vec<usize> = told.filter(says_something).collect();
+    // An exception's own line is given its place, which says more than the start of its traceback.
+    let exception = |at: usize| {
+        findings.found.iter().find(|found| found.lines.1 == at && found.diagnostic.kind == Kind::Exception)
+    };
+    let is_frame = |at: &usize| {
+        ["Traceback (most", "File \"", "raise "]
+            .iter()
+            .any(|start| lines[*at].1.trim_start().starts_with(start))
+    };
+    let has_exception = findings.has(&[Kind::Exception]);
+    let mut order: Vec<usize> =
+        told.filter(says_something).filter(|at| !(has_exception && is_frame(at))).collect();
     if order.is_empty() {
         order.extend((0..lines.len()).rev().filter(says_something).take(2));
     }
@@ -158,7 +169,10 @@ pub fn gist(lines: &[(u64, &str)], anchors: &[Anchor], findings: &Findings, budg
     let mut kept = std::collections::BTreeMap::new();
     let mut left = budget;
     for at in order {
-        let line = excerpt::line(lines[at].1.trim_matches(['_', ' ']), 240);
+        let mut line = excerpt::line(lines[at].1.trim_matches(['_', ' ']), 240);
+        line.extend(
+            exception(at).and_then(|found| found.diagnostic.place()).map(|place| format!(" ({place})")),
+        );
         if !kept.contains_key(&at) && line.len() + 3 <= left && kept.len() < 6 {
             left -= line.len() + 3;
             kept.insert(at, line);

@@ -74,6 +74,10 @@ impl Diagnostic {
         self.file.as_deref().and_then(|file| file.rsplit('/').next()).unwrap_or_default()
     }
 
+    pub(super) fn place(&self) -> Option<String> {
+        Some(format!("{}:{}", self.file_name(), self.line?))
+    }
+
     /// What to call it in a few words.
     pub fn label(&self) -> &str {
         let own_name = self.test.as_deref().and_then(|test| test.rsplit("::").next());
@@ -102,6 +106,8 @@ impl Diagnostic {
         let is_surroundings =
             SURROUNDINGS.iter().any(|phrase| lower.contains(phrase)) && !lower.contains("assert");
 
+        let is_syntax = ["SyntaxError", "IndentationError"].iter().any(|name| message.starts_with(name));
+
         match self.kind {
             // pytest cuts a message to the terminal's width.
             Kind::Test if is_surroundings && !self.message.ends_with("...") => Some(message),
@@ -111,7 +117,9 @@ impl Diagnostic {
                 (lower.split(' ').filter(|word| !is_in(EMPTY_WORDS, word)).count() > 1).then_some(message)
             }
             _ if is_surroundings || (names_something && self.kind != Kind::Exception) => Some(message),
-            _ if message.split(' ').count() > 4 => Some(format!("{} {message}", self.file_name())),
+            _ if message.split(' ').count() > 4 && !is_syntax => {
+                Some(format!("{} {message}", self.file_name()))
+            }
             // `mismatched types` or `KeyError: 0` may be anything, even in one file.
             _ => Some(format!("{} {} {message}", self.file_name(), self.line?)),
         }

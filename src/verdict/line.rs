@@ -180,6 +180,13 @@ impl Line {
 
     /// Whether an exit code of 0 may hide a failure of what it does. A search at the end is taken as meant.
     pub fn hides_status(&self) -> bool {
+        // In `a || b` either may do, unless the second only covers up.
+        if let [.., before, _] = &self.steps[..]
+            && before.then == Joiner::Or
+            && !is_in("true : echo printf exit", self.program(self.steps.len() - 1))
+        {
+            return false;
+        }
         let is_searched = |at: usize| self.filters(at).last().is_some_and(|filter| is_in(SEARCHERS, filter));
         self.actions()
             .pop()

@@ -143,7 +143,7 @@ impl<'a> Output<'a> {
         (0..self.lines.len()).filter(complains)
     }
 
-    fn diagnostics(&self) -> Vec<Diagnostic> {
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
         // A test's or a program's own output may look like a linter's.
         let has_better = self.findings.has(&[Kind::Test, Kind::Compiler, Kind::Exception]);
         let has_tests = self.findings.has(&[Kind::Test]);

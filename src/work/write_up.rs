@@ -53,7 +53,12 @@ impl Work<'_> {
                 command.number,
                 fenced("sh", &excerpt::head(&command.text, 2000))
             )?;
-            errors.extend(Account::of(&log, &command, None).reading.gist);
+            let Account { reading, stored, .. } = Account::of(&log, &command, None);
+            let last_word = stored
+                .lines()
+                .next_back()
+                .filter(|_| exit != 0 && !command.stopped && reading.gist.is_empty());
+            errors.extend(last_word.map(|line| excerpt::line(line, 200)).into_iter().chain(reading.gist));
         }
         let possible = crate::session::regex("(?i)error|fail|panic|fatal")?;
         let others = log.grep(log.range(), &possible, 0, 4000).0.text;

@@ -81,13 +81,14 @@ fn a_pass_is_not_overstated_and_a_look_is_no_failure() {
     let claude = Conversation::new(&sandbox, "claude-code", "one");
     claude.bash("make test", 1, "error: one test failed");
     claude.bash("make test", 0, "fine");
-    claude.bash("cargo test 2>&1 | tail -3", 0, "test result: FAILED");
+    claude.bash("cargo test 2>&1 | head -1", 0, "   Compiling app v0.1.0");
     claude.bash("cat missing.txt", 1, "cat: missing.txt: No such file or directory");
     let briefing = sandbox.cli(&["resume"]).ok().has("`make test` passed");
     briefing.lacks("cargo test").lacks("Last failures").lacks("changed since");
     let file = std::fs::File::create(sandbox.project.join("README")).unwrap();
     file.set_modified(SystemTime::now() + Duration::from_secs(1)).unwrap();
-    section(&sandbox.cli(&["resume"]).ok(), "Verified").has("changed since: README");
+    let briefing = sandbox.cli(&["resume"]).ok().lacks("## Verified");
+    section(&briefing, "Passed before later changes").has("changed since: README");
 }
 
 #[test]

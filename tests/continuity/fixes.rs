@@ -1,7 +1,7 @@
 //! An error that was mended once brings its fix with it.
 
 use crate::agent::{Conversation, records, repository};
-use crate::support::{Client, Reply, Sandbox, json};
+use crate::support::{Client, Reply, Sandbox, eventually, json};
 
 const SEEN: &str = "this error was seen before";
 
@@ -45,16 +45,21 @@ fn a_fix_comes_back_for_another_agent_with_other_paths_pids_and_times() {
 }
 
 #[test]
-fn a_pass_with_nothing_between_is_flaky() {
+fn a_command_is_flaky_only_once_it_has_twice_passed_with_nothing_between() {
     let sandbox = repository();
     let client = sandbox.mcp(&[]);
     let command = "test -f ~/up || { echo 'connection refused by the peer'; false; }";
     run(&client, command).is("exit=1");
-    let switch = sandbox.write(sandbox.home.join("up"), "");
-    run(&client, "git status");
-    run(&client, command).is("exit=0");
-    std::fs::remove_file(switch).unwrap();
-    run(&client, command).has("is flaky").lacks("before it passed");
+    for (said, unsaid) in [("what changed is unknown", "flaky"), ("is flaky", "unknown")] {
+        let switch = sandbox.write(sandbox.home.join("up"), "");
+        run(&client, "git status");
+        run(&client, command).is("exit=0");
+        eventually("the tree is compared", || {
+            records(&sandbox, "observation").iter().all(|seen| seen["is_tree_unchanged"] == true)
+        });
+        std::fs::remove_file(switch).unwrap();
+        run(&client, command).has(said).lacks(unsaid).lacks("before it passed");
+    }
 }
 
 #[test]

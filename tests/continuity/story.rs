@@ -38,7 +38,9 @@ fn codex_starts_where_claude_code_was_cut_off() {
         .has("Rate limits: Ten uploads a minute [task:1, version 4")
         .has("Asked and not answered: Add rate limiting to the upload endpoint");
     section(&briefing, "Next step").has("2. [pending] Answer with 429");
-    section(&briefing, "Verified").has("1. [verified] Write the bucket").has("changed since: upload.c");
+    section(&briefing, "Passed before later changes")
+        .has("1. [verified] Write the bucket")
+        .has("changed since: upload.c");
     section(&briefing, "Last failures").has("`make test` exit 2").has("expected 429, got 200");
     section(&briefing, "Files touched").has("upload.c, bucket.c");
     section(&briefing, "Live terminals")

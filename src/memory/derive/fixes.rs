@@ -10,7 +10,7 @@ use super::failure::{Failure, described, signature, signatures};
 use crate::memory::Memory;
 use crate::memory::model::{Finding, Observation, Run, Trace};
 use crate::store::{Db, Id, Place, ProjectId, Record, Select, label};
-use crate::verdict::{Line, Verdict};
+use crate::verdict::{Kind, Line, Output, Sample, Verdict};
 use crate::{digest, excerpt};
 
 /// How many of the traces before a pass are looked at.
@@ -32,7 +32,7 @@ pub(super) struct Pass<'a> {
     pub run: &'a Run,
     pub place: Place,
     /// A server has none yet.
-    pub trace: Option<Id>,
+    pub trace: Option<&'a Record<Trace>>,
     pub began: i64,
     pub came_up: bool,
 }
@@ -83,13 +83,23 @@ pub(in crate::memory) fn follow(db: &Db, trace: &Record<Trace>, workspace: &str)
 
     let began = trace.at.saturating_sub_unsigned(run.duration_ms());
     let place = Place { at: if reading.came_up { began } else { trace.at }, ..trace.place() };
-    follow_pass(db, &Pass { run, place, trace: Some(trace.id), began, came_up: reading.came_up }, workspace)
+    follow_pass(db, &Pass { run, place, trace: Some(trace), began, came_up: reading.came_up }, workspace)
 }
 
 pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Sequel> {
     let subjects = Line::parse(&pass.run.command).subjects(&pass.run.start(Path::new(workspace)));
     let mut sequel = Sequel::default();
     let mut explained = BTreeSet::new();
+    // An error that the pass still prints has not been mended, and was not why it failed.
+    let still_printed = std::cell::LazyCell::new(|| {
+        let sample = Sample::of_text(&pass.trace.map(|trace| trace.body.output()).unwrap_or_default());
+        Output::read(&sample)
+            .diagnostics()
+            .iter()
+            .filter(|error| error.kind != Kind::Message)
+            .filter_map(signature)
+            .collect::<Vec<_>>()
+    });
     for mut failure in Failure::near(db, pass.place.project, &subjects)? {
         if failure.at > pass.place.at {
             continue;
@@ -111,10 +121,10 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Seque
 
         // An error that a later failure still had was not mended before that one.
         let is_latest = sequel.fixes.is_empty();
-        mended
-            .body
-            .diagnostics
-            .retain(|error| signature(error).map_or(is_latest, |known| !explained.contains(&known)));
+        mended.body.diagnostics.retain(|error| {
+            signature(error)
+                .map_or(is_latest, |known| !explained.contains(&known) && !still_printed.contains(&known))
+        });
         explained.extend(signatures(&mended.body.diagnostics));
         if is_latest || !mended.body.diagnostics.is_empty() {
             let has_new_flag = mended.body.subjects().iter().any(|failed| {
@@ -137,7 +147,9 @@ fn what_came_between(
     let window =
         Select::Between(pass.place.project, failure.at - 1, pass.place.at.min(pass.began + CLOCK_SLACK_MS));
     let mut between: Vec<Record<Trace>> = db.select(window, WINDOW)?;
-    between.retain(|other| (other.at, other.id) > (failure.at, *trace) && Some(other.id) != pass.trace);
+    between.retain(|other| {
+        (other.at, other.id) > (failure.at, *trace) && pass.trace.is_none_or(|own| own.id != other.id)
+    });
     // What was done in another worktree has not touched this one.
     between.retain(|other| {
         other.session.is_none_or(|key| db.session(key).is_ok_and(|session| session.workspace == *workspace))
@@ -166,7 +178,7 @@ fn what_came_between(
         commands,
         files_modified: files.into_iter().take(50).cloned().collect(),
         diff: diff::shortened(between.iter().rev().map(|other| diff::of_edit(&other.body))),
-        traces: [*trace].into_iter().chain(pass.trace).collect(),
+        traces: [*trace].into_iter().chain(pass.trace.map(|own| own.id)).collect(),
         signature: failure.body.diagnostics.iter().find_map(|error| error.signature()),
         errors: signatures(&failure.body.diagnostics),
         came_up: pass.came_up,

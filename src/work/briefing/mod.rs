@@ -257,7 +257,8 @@ fn add_drift(lines: &mut Draft, Record { id, at, body, .. }: &Record<Checkpoint>
         Ok(drift) => drift.lines(body),
         Err(error) => vec![format!("Drift is unknown: {error}")],
     };
-    let note = body.note.as_ref().filter(|_| !body.is_handoff()).unwrap_or(&body.title);
+    let note =
+        excerpt::line(body.note.as_ref().unwrap_or(&body.title), if body.is_handoff() { 80 } else { 600 });
     let unchanged = if drift.is_empty() { "; nothing has changed since" } else { "" };
     lines.add(
         Section::Drift,

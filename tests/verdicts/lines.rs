@@ -1,0 +1,90 @@
+//! Whose status a line's exit code is, and what counts as a check.
+
+use crate::support::json;
+use crate::{program, pytest, repository, run, section};
+
+fn a_pipe_tells_each_stage(shell: &str) {
+    let sandbox = repository().with_env("SHELL", shell);
+    sandbox.write(sandbox.home.join(".zshrc"), "");
+    program(&sandbox, "tsc", "exit $1");
+    let client = sandbox.mcp(&[]);
+    run(&client, "tsc 2 | cat | tail -5").is("exit=0 pipe=2,0,0 verdict=failed");
+    run(&client, "echo '|'").is("exit=0").lacks("pipe=");
+    run(&client, "tsc 0 | tail -5").is("exit=0 verdict=passed").lacks("pipe=");
+    run(&client, "yes | head -1").is("exit=0").lacks("pipe=");
+}
+
+#[test]
+fn a_pipe_tells_each_stage_in_bash() {
+    a_pipe_tells_each_stage("bash");
+}
+
+#[test]
+#[ignore = "needs zsh and fish"]
+fn a_pipe_tells_each_stage_in_zsh_and_fish() {
+    a_pipe_tells_each_stage("zsh");
+    a_pipe_tells_each_stage("fish");
+}
+
+#[test]
+fn a_check_is_found_behind_its_wrappers_and_judged_by_what_can_be_known() {
+    let sandbox = repository();
+    pytest(&sandbox);
+    sandbox.write("broken", "test_total");
+    program(&sandbox, "uv", r#"shift; exec "$@""#);
+    program(&sandbox, "npx", r#"exec "$@""#);
+    for name in ["pip", "eslint"] {
+        program(&sandbox, name, "true");
+    }
+    let client = sandbox.mcp(&[]);
+    for (command, verdict) in [
+        ("cd . && env A=1 timeout 50 uv run pytest", Some("failed")),
+        ("pytest\necho finished", Some("failed")),
+        ("pytest || true", Some("failed")),
+        ("pytest >log 2>&1; echo done", Some("unknown")),
+        ("pytest >/dev/null & wait", Some("unknown")),
+        ("npx eslint .", Some("passed")),
+        ("npx eslint .; true", Some("unknown")),
+        ("pip install pytest", None),
+        ("cat log", None),
+        ("git commit --allow-empty -qm 'run pytest; make test'", None),
+        ("cat <<EOF\npytest\nEOF", None),
+    ] {
+        assert_eq!(run(&client, command).status().get("verdict").map(String::as_str), verdict, "{command}");
+    }
+    section(&sandbox, "Last failures").has("test_total").lacks("cat log");
+}
+
+#[test]
+fn what_was_stopped_or_refused_is_no_failure() {
+    let sandbox = repository();
+    program(&sandbox, "jest", "trap 'exit 1' INT HUP; echo watching; read line");
+    let client = sandbox.mcp(&[]);
+    client.call("term_start", json!({"session": "one", "command": "jest", "wait_for": "watching"}));
+    client.call("term_stop", json!({"session": "one"}));
+    client.call("term_start", json!({"session": "two", "command": "jest", "wait_for": "watching"}));
+    client.call("term_send", json!({"session": "two", "keys": ["ctrl-c"]}));
+    client.call("term_wait", json!({"session": "two", "exit": true})).is("exit=1 verdict=unknown");
+
+    let refusal = json!({
+        "hook_event_name": "PostToolUseFailure", "session_id": "s", "cwd": sandbox.project, "tool_name": "Bash",
+        "tool_input": {"command": "make test"}, "error": "Permission to use Bash has been denied.",
+    });
+    sandbox.cli_with_input(&["hook", "claude-code"], refusal.to_string()).ok();
+    assert_eq!(section(&sandbox, "Last failures").text, "");
+}
+
+#[test]
+fn a_result_says_what_has_changed_since_the_same_check_last_ran() {
+    let sandbox = repository();
+    pytest(&sandbox);
+    let client = sandbox.mcp(&[]);
+    sandbox.write("broken", "test_a test_b test_c");
+    run(&client, "pytest").lacks("since the last run");
+    sandbox.write("broken", "test_c test_total");
+    run(&client, "pytest -q 2>&1 | tail -9")
+        .has("[since the last run: 2 fixed, 1 new (test_total), 1 still failing]");
+    run(&client, "pytest -k test_z").lacks("since the last run");
+    sandbox.write("broken", "");
+    run(&client, "pytest -v").has("[since the last run: 2 fixed]");
+}
