@@ -14,6 +14,7 @@ use crate::store::Record;
 use crate::tools::{
     Action, CheckpointArgs, HandoffArgs, RecallArgs, ResumeArgs, TaskArgs, TaskResult, Toolbox,
 };
+use crate::verdict::Verdict;
 use crate::work::{Checkpoint, SessionExtras};
 use crate::{clock, excerpt, files};
 
@@ -131,6 +132,11 @@ fn task(tools: &Toolbox, out: Output, args: TaskArgs, confirm: bool) -> Result<E
     let result = tools.task(args, &Ticket::default())?;
     let shown = out.show(&result)?;
     Ok(match result {
+        TaskResult::Changed { check: Some(report), .. }
+            if report.status == Some(0) && report.verdict != Some(Verdict::Passed) =>
+        {
+            ExitCode::FAILURE
+        }
         TaskResult::Changed { check: Some(report), .. } => {
             output::exit_code(report.status.or(Some(output::STILL_RUNNING.into())))
         }

@@ -35,6 +35,16 @@ pub struct Head {
     pub commit: Option<String>,
 }
 
+impl Head {
+    /// Whether both are known to be on different branches, and at different commits.
+    pub fn is_apart_from(&self, other: &Self) -> bool {
+        self.branch.is_some()
+            && other.branch.is_some()
+            && self.branch != other.branch
+            && self.commit != other.commit
+    }
+}
+
 impl Project {
     pub fn of(dir: &Path) -> Self {
         let dir = fs::canonicalize(dir).or_else(|_| std::path::absolute(dir)).unwrap_or_else(|_| dir.into());

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::findings::Findings;
+use super::programs::is_in;
 use super::{Kind, complaints};
 use crate::excerpt;
 
@@ -152,13 +153,20 @@ pub fn gist(lines: &[(u64, &str)], anchors: &[Anchor], findings: &Findings, budg
         findings.found.iter().find(|found| found.lines.1 == at && found.diagnostic.kind == Kind::Exception)
     };
     let is_frame = |at: &usize| {
-        ["Traceback (most", "File \"", "raise "]
+        ["Traceback (most", "File \"", "raise ", "The above exception", "During handling"]
             .iter()
             .any(|start| lines[*at].1.trim_start().starts_with(start))
     };
     let has_exception = findings.has(&[Kind::Exception]);
+    let bare = |at: usize| lines[at].1.trim_matches(['_', '=', '⎯', ' ']);
+    let is_heading = |at: &usize| is_in("failures errors", &bare(*at).trim_end_matches(':').to_lowercase());
     let mut order: Vec<usize> =
-        told.filter(says_something).filter(|at| !(has_exception && is_frame(at))).collect();
+        told.filter(says_something).filter(|at| !(is_heading(at) || has_exception && is_frame(at))).collect();
+    if order.is_empty() {
+        order.extend(
+            (0..lines.len()).rfind(|at| findings.is_summary(*at) && complaints::strength(lines[*at].1) > 0),
+        );
+    }
     if order.is_empty() {
         order.extend((0..lines.len()).rev().filter(says_something).take(2));
     }
@@ -169,7 +177,7 @@ pub fn gist(lines: &[(u64, &str)], anchors: &[Anchor], findings: &Findings, budg
     let mut kept = std::collections::BTreeMap::new();
     let mut left = budget;
     for at in order {
-        let mut line = excerpt::line(lines[at].1.trim_matches(['_', ' ']), 240);
+        let mut line = excerpt::line(bare(at), 240);
         line.extend(
             exception(at).and_then(|found| found.diagnostic.place()).map(|place| format!(" ({place})")),
         );

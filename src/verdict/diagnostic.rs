@@ -75,7 +75,7 @@ impl Diagnostic {
     }
 
     pub(super) fn place(&self) -> Option<String> {
-        Some(format!("{}:{}", self.file_name(), self.line?))
+        Some(format!("{}:{}", self.file_name(), self.line?)).filter(|place| !place.starts_with('<'))
     }
 
     /// What to call it in a few words.

@@ -112,7 +112,10 @@ impl Judge<'_> {
             && (!has_ok_package || is_unittest_empty);
         let last_is_failure = self.findings.summaries.last().is_some_and(|summary| summary.is_failure);
 
-        match self.by_status(at) {
+        match self
+            .by_status(at)
+            .filter(|failed| *failed || !self.line.has_word("--exit-zero --ignore-errors"))
+        {
             Some(true) => Verdict::Failed,
             // A script may drop the status of what it runs. A runner's own tests print failing summaries.
             Some(false) if check.is_indirect && last_is_failure => {

@@ -85,6 +85,25 @@ impl Line {
             .any(|at| !probes(at) || (self.steps[at].writes_file && self.checks[at].is_none()))
     }
 
+    /// Whether it runs its checks on another state of the working tree than the one that it leaves.
+    pub(super) fn borrows_tree(&self) -> bool {
+        let swaps = |at: usize| {
+            self.program(at) == "git"
+                && self.words(at).get(1).is_some_and(|verb| is_in("stash checkout switch", verb))
+        };
+        self.checks().last().is_some_and(|(last, _)| (last..self.steps.len()).any(swaps))
+    }
+
+    /// `Some(true)` if it leaves the uncommitted work in the stash, and `Some(false)` if it takes that back.
+    pub fn stashes(&self) -> Option<bool> {
+        (0..self.steps.len()).rev().find_map(|at| match self.words(at) {
+            [git, stash, rest @ ..] if git == "git" && stash == "stash" && !self.looks(at) => {
+                Some(!rest.iter().any(|word| is_in("pop apply drop clear", word)))
+            }
+            _ => None,
+        })
+    }
+
     /// What it tries: each check, or else all that it does as one. `cwd` is where it starts.
     pub fn subjects(&self, cwd: &Path) -> Vec<Subject> {
         let checks: Vec<Subject> =

@@ -75,6 +75,9 @@ pub struct Reading {
     /// It had said that it was ready, and had no complaint, when it was stopped.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub came_up: bool,
+    /// Its checks ran on a state of the working tree that its line then put away.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_aside: bool,
     /// Of a failure.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diagnostics: Vec<Diagnostic>,
@@ -107,6 +110,7 @@ impl<'a> Output<'a> {
         let reading = Reading {
             outcome,
             is_check,
+            is_aside: line.borrows_tree(),
             tests_run: judge.tests_run().filter(|_| is_check),
             ..Reading::default()
         };
@@ -121,7 +125,7 @@ impl<'a> Output<'a> {
         }
 
         let anchors = cause::anchors(&self.lines, &self.findings, true);
-        let diagnostics = self.diagnostics();
+        let diagnostics = self.diagnostics(is_check);
         Reading {
             is_complete: judge.is_complete() && !self.is_partial && diagnostics.len() < MAX_DIAGNOSTICS,
             gist: cause::gist(&self.lines, &anchors, &self.findings, GIST_BYTES),
@@ -143,9 +147,12 @@ impl<'a> Output<'a> {
         (0..self.lines.len()).filter(complains)
     }
 
-    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+    /// A linter's findings that any other program prints count only if they are its last word.
+    pub fn diagnostics(&self, is_check: bool) -> Vec<Diagnostic> {
         // A test's or a program's own output may look like a linter's.
-        let has_better = self.findings.has(&[Kind::Test, Kind::Compiler, Kind::Exception]);
+        let goes_on = self.findings.found.last().is_some_and(|last| last.lines.1 + 5 < self.lines.len());
+        let has_better =
+            self.findings.has(&[Kind::Test, Kind::Compiler, Kind::Exception]) || (!is_check && goes_on);
         let has_tests = self.findings.has(&[Kind::Test]);
         let counts =
             |kind: Kind| !(kind == Kind::Finding && has_better || kind == Kind::Exception && has_tests);

@@ -83,8 +83,10 @@ const TASKS: [(CheckKind, &str); 3] = [
 const OTHER_TASKS: &str =
     "watch serve dev fix clean install add remove setup db update deploy gen generate data start";
 /// With one of these, a check does not check.
-const IDLE_FLAGS: &str = "--version -version --help --collect-only --co --list --listTests --dry-run --watch --watchAll \
-    --init --showConfig --print-config --fixtures --markers --exit-zero";
+const IDLE_FLAGS: &str = "--watch --watchAll --init";
+/// With one of these, any program only tells what it would do.
+const LISTING_FLAGS: &str = "--version -version --help --collect-only --co --list -list --listTests --listFilesOnly \
+    --dry-run --just-print --showConfig --print-config --fixtures --markers --setup-plan --show-files --show-settings";
 const INTERPRETERS: &str = "python node bash sh zsh ruby perl php tsx";
 
 /// Programs that change nothing, unless their output is redirected.
@@ -171,8 +173,7 @@ pub struct Check {
 /// The check that unwrapped words run.
 pub fn check(words: &[String]) -> Option<Check> {
     let program = name(words.first()?);
-    let is_idle = |word: &String| is_in(IDLE_FLAGS, word) || (word == "-n" && program == "make");
-    if words.iter().any(is_idle) {
+    if only_lists(words) || words.iter().any(|word| is_in(IDLE_FLAGS, word)) {
         return None;
     }
 
@@ -277,10 +278,13 @@ pub fn only_looks(words: &[String]) -> bool {
         program if is_in(LOG_KEEPERS, program) => {
             has(|word| is_in("logs ps get describe view --log --log-failed", word))
         }
-        program => {
-            is_in(LOOKERS, program) || matches!(&words[1..], [flag] if is_in("--version --help", flag))
-        }
+        program => is_in(LOOKERS, program) || only_lists(words),
     }
+}
+
+fn only_lists(words: &[String]) -> bool {
+    let is_make = words.first().is_some_and(|first| name(first) == "make");
+    words.iter().any(|word| is_in(LISTING_FLAGS, word) || (is_make && word == "-n"))
 }
 
 /// Whether unwrapped words only prepare the shell for what follows.

@@ -29,6 +29,8 @@ pub struct Subject {
     /// Set if it is a check.
     pub kind: Option<CheckKind>,
     tool: String,
+    /// The words that start the tool, such as `uv run pytest`.
+    launch: String,
     pub folder: PathBuf,
     targets: BTreeSet<String>,
     filters: BTreeSet<String>,
@@ -58,6 +60,13 @@ impl Subject {
         let wrapping = &step.words[..step.words.len() - words.len()];
         let variables = wrapping.iter().filter(|word| programs::is_assignment(word) && !is_shown_only(word));
         subject.flags.extend(variables.cloned());
+        let is_plain = |word: &&String| {
+            !programs::is_assignment(word)
+                && word.contains(char::is_alphabetic)
+                && !is_in("timeout time env", word)
+        };
+        subject.launch =
+            wrapping.iter().filter(is_plain).chain(words.first()).cloned().collect::<Vec<_>>().join(" ");
         subject.targets.extend(step.input.clone());
 
         let is_own = |at: &usize| check.map_or(*at == 0, |check| check.own_words.contains(at));
@@ -107,7 +116,11 @@ impl Subject {
     /// The same for all runs that may cover each other.
     pub fn family(&self) -> String {
         let targets = self.targets.iter().filter(|_| self.kind.is_none()).map(String::as_str);
-        digest::of([&*self.folder.to_string_lossy(), &self.tool].into_iter().chain(targets))
+        digest::of(
+            [&*self.folder.to_string_lossy(), &self.tool, if self.kind.is_some() { "check" } else { "" }]
+                .into_iter()
+                .chain(targets),
+        )
     }
 
     /// The same for all runs of the same check.
@@ -116,9 +129,10 @@ impl Subject {
         digest::of([self.family()].iter().chain(arguments))
     }
 
-    /// Whether this has a flag that `failed` lacked, and so may have passed for that reason.
-    pub fn adds_flags_to(&self, failed: &Self) -> bool {
-        !self.flags.is_subset(&failed.flags)
+    /// Whether this is `failed` with a new flag or started another way, and so may have passed for that reason.
+    pub fn is_variant_of(&self, failed: &Self) -> bool {
+        self.family() == failed.family()
+            && (!self.flags.is_subset(&failed.flags) || self.launch != failed.launch)
     }
 
     /// A flag that is dropped may have been the strictness that failed. One may get another value.

@@ -68,7 +68,10 @@ impl Work<'_> {
         self.memory.store.read(|db| {
             let trace: Record<Trace> = db.require(id)?;
             let Some((run, reading)) = trace.body.local_reading() else { return Ok(None) };
-            let is_earlier = |other: &Record<Trace>| (other.at, other.id) < (trace.at, id);
+            let is_earlier = |other: &Record<Trace>| {
+                (other.at, other.id) < (trace.at, id)
+                    && other.body.run.as_ref().is_some_and(|then| !then.head().is_apart_from(&run.head()))
+            };
             let earlier = db.select_where(Select::Key(trace.project, &run.check_key()), 1, is_earlier)?;
             Ok(earlier.first().and_then(|earlier| reading.change_since(&*earlier.body.reading()?)))
         })

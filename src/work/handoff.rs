@@ -39,11 +39,16 @@ impl Handoff {
     pub fn markdown(&self, at: i64) -> String {
         let to = self.to.as_ref().map(|to| format!(" to {}", inline(to))).unwrap_or_default();
         let note = self.note.as_ref().map(|note| format!("{note}\n\n")).unwrap_or_default();
+        // The note stands above it in full.
+        let briefing = self
+            .briefing
+            .strip_prefix("## Handoff note\n")
+            .map_or(&*self.briefing, |rest| rest.split_once('\n').map_or("", |(_, rest)| rest));
         format!(
             "# Handoff from {}{to}\n\n{}\n\n{note}{}\n",
             inline(&self.from),
             clock::iso(at),
-            self.briefing.replace("\n## ", "\n\n## ")
+            briefing.replace("\n## ", "\n\n## ")
         )
     }
 }

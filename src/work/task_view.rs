@@ -62,7 +62,10 @@ fn failure_of(
     let line = Line::parse(check);
     if !line.only_looks() {
         let subjects = line.subjects(&checkout.root);
-        let mut failures = Failure::near(db, task.project, &subjects)?.into_iter();
+        let head = checkout.stored_head();
+        let mut failures = Failure::near(db, task.project, &subjects)?
+            .into_iter()
+            .filter(|failure| !failure.body.head.is_apart_from(&head));
         return Ok(failures
             .find(|failure| failure.at >= at && failure.body.is_covered_by(&subjects))
             .map(|failure| failure.body.trace));
@@ -97,6 +100,10 @@ impl TaskView {
                 step.check.as_ref().map(|check| format!("check `{}`", excerpt::line(check, 160))),
                 step.verification.as_ref().map(|run| match (run.by_person, run.exit) {
                     (true, _) => format!("confirmed by a person {}", clock::age(run.at)),
+                    (_, Some(0)) if failed.is_some() => format!("had passed {}", clock::age(run.at)),
+                    (_, Some(0)) if step.status == StepStatus::Failed => {
+                        format!("last run {}, whose exit code was 0", clock::age(run.at))
+                    }
                     (_, exit) => format!(
                         "exit {} {}",
                         exit.map_or("unknown".into(), |exit| exit.to_string()),

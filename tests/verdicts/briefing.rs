@@ -50,7 +50,7 @@ fn a_step_is_verified_only_by_a_pass_and_is_failing_once_its_check_fails() {
     run(&client, "grep -q app README");
     assert_eq!(section(&sandbox, "Verified").text, "");
     section(&sandbox, "Next step").has("1. [failing since trace:4]").has("2. [failing since trace:5]");
-    verify(1).is("status=failed exit=0 verdict=failed");
+    sandbox.cli(&["task", "verify", "--step", "1"]).exits(1).is("status=failed exit=0 verdict=failed");
 }
 
 #[test]
@@ -96,4 +96,25 @@ fn a_git_that_hangs_costs_neither_a_result_nor_the_briefing() {
     run(&client, "echo 'error: no such luck'; false").is("exit=1 trace=trace:2");
     let briefing = client.call("resume", json!({})).has("Fridays").has("no such luck");
     briefing.has("unknown: git did not answer in time").lacks("## Verified");
+}
+
+#[test]
+fn what_ran_on_another_branch_or_in_another_worktree_says_nothing_of_this_one() {
+    let sandbox = repository();
+    pytest(&sandbox);
+    sandbox.git(&["switch", "-qc", "taxes"]);
+    sandbox.write("broken", "test_tax");
+    sandbox.commit("Add taxes");
+    let client = sandbox.mcp(&[]);
+    run(&client, "pytest").is("verdict=failed");
+    sandbox.git(&["switch", "-q", "-"]);
+    run(&client, "pytest").is("verdict=passed").lacks("fixed");
+    section(&sandbox, "Last failures").has(", on taxes]");
+
+    sandbox.git(&["switch", "-q", "taxes"]);
+    sandbox.git(&["worktree", "add", "-q", "../other", "HEAD~"]);
+    run(&client, "cd ../other");
+    run(&client, "pytest").is("verdict=passed");
+    section(&sandbox, "Last failures").has("test_tax").lacks("on taxes");
+    assert_eq!(section(&sandbox, "Verified").text, "");
 }

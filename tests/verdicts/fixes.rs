@@ -148,3 +148,39 @@ fn a_server_is_mended_as_it_comes_up_and_an_ignored_file_can_be_the_change() {
     run(&client, "rm .env");
     run(&client, "serve").has("failed, then came up").has("changed: .env").lacks("later").lacks("diff");
 }
+
+#[test]
+fn a_listing_a_dry_run_or_a_look_at_the_stashed_tree_ends_no_failure() {
+    let sandbox = repository();
+    program(
+        &sandbox,
+        "make",
+        r#"[ "$1" = -n ] || [ "$1" = --dry-run ] || grep -q app README || { echo 'm.c:1:1: error: unknown type name `money`'; exit 2; }"#,
+    );
+    sandbox.write("README", "broken");
+    let client = sandbox.mcp(&[]);
+    run(&client, "make").is("verdict=failed");
+    for command in ["make -n", "make --dry-run", "git stash -q && make; git stash pop -q"] {
+        run(&client, command).is("exit=0").lacks("fixed");
+        section(&sandbox, "Last failures").has("money");
+    }
+    for command in ["git stash -q", "make", "git stash pop -q"] {
+        run(&client, command).is("exit=0");
+    }
+    run(&client, "make").is("verdict=failed").lacks(SEEN);
+}
+
+#[test]
+fn a_skipped_test_is_no_fix_and_another_way_to_start_the_tests_is_one() {
+    let sandbox = repository();
+    pytest(&sandbox);
+    program(&sandbox, "uv", "echo \"$SUMMARY in 0.1s\"");
+    sandbox.write("broken", "test_total");
+    let client = sandbox.mcp(&[]);
+    for (summary, is_fix) in [("4 passed, 1 skipped", false), ("5 passed", true)] {
+        run(&client, &format!("export SUMMARY='{summary}'"));
+        run(&client, "pytest").is("verdict=failed");
+        run(&client, "uv run pytest").is("verdict=passed");
+        assert_eq!(run(&client, "pytest").text.contains("ran: uv run pytest"), is_fix);
+    }
+}

@@ -45,6 +45,8 @@ fn a_check_is_found_behind_its_wrappers_and_judged_by_what_can_be_known() {
         ("pytest >/dev/null & wait", Some("unknown")),
         ("npx eslint .", Some("passed")),
         ("npx eslint .; true", Some("unknown")),
+        ("pytest --collect-only", None),
+        ("npx eslint --exit-zero .", Some("unknown")),
         ("pip install pytest", None),
         ("cat log", None),
         ("git commit --allow-empty -qm 'run pytest; make test'", None),

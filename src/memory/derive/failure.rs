@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::model::{Run, Trace, redact_all};
-use crate::project::TreeState;
+use crate::project::{Head, TreeState};
 use crate::redact::Redactor;
 use crate::store::{Body, Db, Id, Kind, ProjectId, Record, Select};
 use crate::verdict::{self, CheckKind, Diagnostic, Line, Reading, Subject};
@@ -32,6 +32,10 @@ pub struct Failure {
     #[serde(default)]
     pub(super) diagnostics: Vec<Diagnostic>,
     pub trace: Id,
+    #[serde(default)]
+    pub head: Head,
+    #[serde(default)]
+    pub(super) tests_run: Option<u32>,
     /// A later run has failed in another way, so this is kept only for its fix.
     #[serde(default)]
     pub is_overtaken: bool,
@@ -64,6 +68,8 @@ impl Failure {
             error: reading.gist.clone(),
             diagnostics: reading.diagnostics.clone(),
             trace,
+            head: run.head(),
+            tests_run: reading.tests_run,
             is_overtaken: false,
             tree: None,
         }
@@ -113,7 +119,7 @@ impl Failure {
         let (subjects, own) = (self.subjects(), signatures(&self.diagnostics));
         let earlier = Self::near(db, trace.project, &subjects)?.into_iter().filter(|old| old.at <= trace.at);
         for (newer, mut old) in earlier.enumerate() {
-            let is_rerun = old.body.is_covered_by(&subjects);
+            let is_rerun = old.body.is_covered_by(&subjects) && !old.body.head.is_apart_from(&self.head);
             let repeats = signatures(&old.body.diagnostics).iter().all(|signature| own.contains(signature));
             if (is_rerun && repeats) || newer + 1 >= PER_FAMILY {
                 db.delete(old.id)?;

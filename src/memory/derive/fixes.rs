@@ -94,14 +94,14 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Seque
     let still_printed = std::cell::LazyCell::new(|| {
         let sample = Sample::of_text(&pass.trace.map(|trace| trace.body.output()).unwrap_or_default());
         Output::read(&sample)
-            .diagnostics()
+            .diagnostics(true)
             .iter()
             .filter(|error| error.kind != Kind::Message)
             .filter_map(signature)
             .collect::<Vec<_>>()
     });
     for mut failure in Failure::near(db, pass.place.project, &subjects)? {
-        if failure.at > pass.place.at {
+        if failure.at > pass.place.at || failure.body.head.is_apart_from(&pass.run.head()) {
             continue;
         }
         let mut mended = failure.clone();
@@ -126,24 +126,32 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Seque
                 .map_or(is_latest, |known| !explained.contains(&known) && !still_printed.contains(&known))
         });
         explained.extend(signatures(&mended.body.diagnostics));
-        if is_latest || !mended.body.diagnostics.is_empty() {
-            let has_new_flag = mended.body.subjects().iter().any(|failed| {
-                subjects.iter().any(|own| own.family() == failed.family() && own.adds_flags_to(failed))
-            });
-            let fix = what_came_between(db, &mended, pass, has_new_flag)?;
+        let tests_run = pass.run.reading.as_ref().and_then(|reading| reading.tests_run);
+        let skips_tests =
+            is_over && tests_run.zip(mended.body.tests_run).is_some_and(|(now, then)| now < then);
+        if skips_tests || (!is_latest && mended.body.diagnostics.is_empty()) {
+            continue;
+        }
+
+        let between = traces_between(db, &mended, pass)?;
+        let last_stash =
+            between.iter().rev().find_map(|other| Line::parse(&other.body.local_run()?.command).stashes());
+        if Line::parse(&pass.run.command).stashes().or(last_stash) != Some(true) {
+            let is_variant = mended
+                .body
+                .subjects()
+                .iter()
+                .any(|failed| subjects.iter().any(|own| own.is_variant_of(failed)));
+            let fix = what_came_between(&between, &mended, pass, is_variant);
             sequel.fixes.push((db.insert(digest::ordered_uuid(), pass.place, fix)?.id, mended));
         }
     }
     Ok(sequel)
 }
 
-fn what_came_between(
-    db: &Db,
-    failure: &Record<Failure>,
-    pass: &Pass,
-    has_new_flag: bool,
-) -> Result<Observation> {
-    let Failure { command, trace, workspace, .. } = &failure.body;
+/// Oldest first.
+fn traces_between(db: &Db, failure: &Record<Failure>, pass: &Pass) -> Result<Vec<Record<Trace>>> {
+    let Failure { trace, workspace, .. } = &failure.body;
     let window =
         Select::Between(pass.place.project, failure.at - 1, pass.place.at.min(pass.began + CLOCK_SLACK_MS));
     let mut between: Vec<Record<Trace>> = db.select(window, WINDOW)?;
@@ -156,14 +164,23 @@ fn what_came_between(
             || other.session == pass.place.session
     });
     between.reverse();
+    Ok(between)
+}
 
+fn what_came_between(
+    between: &[Record<Trace>],
+    failure: &Record<Failure>,
+    pass: &Pass,
+    is_variant: bool,
+) -> Observation {
+    let Failure { command, trace, .. } = &failure.body;
     let runs = between.iter().filter_map(|other| other.body.local_reading());
     let acted = runs.filter(|(run, reading)| {
         reading.outcome != Verdict::Failed && run.command != *command && Line::parse(&run.command).may_mend()
     });
     let mut commands: Vec<String> = acted.map(|(run, _)| excerpt::line(&run.command, 160)).collect();
     let line = Line::parse(&pass.run.command);
-    if has_new_flag || (pass.run.command != *command && line.has_check() && line.may_mend()) {
+    if is_variant || (pass.run.command != *command && line.has_check() && line.may_mend()) {
         commands.push(excerpt::line(&pass.run.command, 160));
     }
     commands.dedup();
@@ -185,7 +202,7 @@ fn what_came_between(
         ..Observation::default()
     };
     conclude(&mut fix, &failure.body, false);
-    Ok(fix)
+    fix
 }
 
 /// Whether this error has gone before with the working tree unchanged.

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::{file_labels, lines, redact_all};
 use crate::digest;
+use crate::project::Head;
 use crate::recording::SessionId;
 use crate::redact::Redactor;
 use crate::store::{Body, Kind, Searchable};
@@ -96,6 +97,10 @@ impl Run {
         }
     }
 
+    pub fn head(&self) -> Head {
+        Head { branch: self.branch.clone(), commit: self.commit.clone() }
+    }
+
     /// The same for all runs of the same checks.
     pub fn check_key(&self) -> String {
         digest::of(Line::parse(&self.command).subjects(&self.cwd).iter().map(Subject::key))
@@ -147,8 +152,9 @@ impl Trace {
         Some(run.reading.as_ref().map_or_else(read, Cow::Borrowed))
     }
 
+    /// Unless it says nothing about the project's tree.
     pub fn local_reading(&self) -> Option<(&Run, Cow<'_, Reading>)> {
-        Some((self.local_run()?, self.reading()?))
+        Some((self.local_run()?, self.reading().filter(|reading| !reading.is_aside)?))
     }
 
     /// Keeps the reading, which the output may not give once it is cut.
@@ -206,7 +212,7 @@ impl Body for Trace {
 
     fn key(&self) -> Option<String> {
         self.local_run()
-            .filter(|run| run.reading.as_ref().is_some_and(|reading| reading.is_check))
+            .filter(|run| run.reading.as_ref().is_some_and(|reading| reading.is_check && !reading.is_aside))
             .map(Run::check_key)
     }
 

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::memory::Failure;
 use crate::memory::model::{Finding, Observation, Summary, Trace};
-use crate::project::{Change, Project};
+use crate::memory::{Failure, checkout_of};
+use crate::project::{Change, Head, Project};
 use crate::store::{AgentSession, Db, ProjectId, Record, Select};
 use crate::verdict::Line;
 use crate::work::Checkpoint;
@@ -27,6 +27,7 @@ pub struct History {
     pub handoffs: Vec<Record<Checkpoint>>,
     /// When this piece of work began, at the earliest.
     pub since: i64,
+    pub head: Head,
     here: String,
 }
 
@@ -55,18 +56,22 @@ impl History {
         let since = talked.or(acted).map_or(0, |at| at.saturating_sub(RECENT_MS));
         let recent = || Select::Between(project, since, i64::MAX);
 
+        let head = checkout.stored_head();
         let is_current = |failure: &Record<Failure>| !failure.body.is_overtaken;
         let mut failures = db.select_where(recent(), 40, is_current)?;
         let passes = last_passes(db, recent(), checkout, &failures)?;
         // This working tree's checks first: a command that failed once is seldom run again.
         failures.sort_by_cached_key(|failure| {
-            (failure.body.workspace != here, !Line::parse(&failure.body.command).has_check())
+            (
+                failure.body.workspace != here || failure.body.head.is_apart_from(&head),
+                !Line::parse(&failure.body.command).has_check(),
+            )
         });
         failures.truncate(4);
 
         let mut handoffs: Vec<Record<Checkpoint>> = db.select(recent(), 20)?;
         handoffs.retain(|checkpoint| checkpoint.body.is_handoff());
-        Ok(Self { conversations, failures, passes, handoffs, since, here })
+        Ok(Self { conversations, failures, passes, handoffs, since, head, here })
     }
 
     /// The files that the conversations changed, the latest first, then the other uncommitted ones.
@@ -107,12 +112,14 @@ fn last_passes(
             continue;
         };
         let Some(run) = trace.body.local_run() else { continue };
-        let is_here = trace.session.map(|key| db.session(key)).transpose()?.is_none_or(|session| {
-            checkout.root == std::path::Path::new(&session.workspace) || run.cwd.starts_with(&checkout.root)
-        });
+        let is_here = run.cwd.is_relative()
+            || checkout_of(run, &checkout.root).is_none_or(|own| own.root == checkout.root);
         let subjects = Line::parse(&run.command).subjects(&run.start(&checkout.root));
-        let has_failed =
-            failures.iter().any(|failure| failure.at >= seen.at && failure.body.is_covered_by(&subjects));
+        let has_failed = failures.iter().any(|failure| {
+            failure.at >= seen.at
+                && !failure.body.head.is_apart_from(&run.head())
+                && failure.body.is_covered_by(&subjects)
+        });
 
         if checks.insert(run.check_key()) && is_here && !has_failed && seen.body.finding == Finding::Passed {
             passes.push((seen, trace));

@@ -15,6 +15,7 @@ use crate::memory::model::{Note, Trace};
 use crate::memory::{Entry, Failure, Search};
 use crate::project::{Project, TreeState, changed_at};
 use crate::store::{Db, Id, Kind, ProjectId, Record, Select};
+use crate::verdict::Line;
 use crate::{clock, excerpt};
 
 #[derive(Serialize)]
@@ -238,10 +239,16 @@ fn describe_branch(checkout: &Project, since: i64) -> Option<String> {
 }
 
 fn add_failures(lines: &mut Draft, history: &History) {
-    for Record { at, body: Failure { command, exit, trace, error, workspace, directory, .. }, .. } in
-        &history.failures
+    for Record {
+        at, body: Failure { command, exit, trace, error, workspace, directory, head, .. }, ..
+    } in &history.failures
     {
-        let place = history.elsewhere(directory.as_ref().unwrap_or(workspace));
+        let branch = head
+            .branch
+            .as_ref()
+            .filter(|_| head.is_apart_from(&history.head))
+            .map(|branch| format!(", on {branch}"));
+        let place = history.elsewhere(directory.as_ref().unwrap_or(workspace)) + &branch.unwrap_or_default();
         let error = if error.is_empty() { String::new() } else { format!(": {}", error.join(" | ")) };
         let command = excerpt::line(command, 80);
         let ending = exit.filter(|exit| *exit != 0).map_or("failed".into(), |exit| format!("exit {exit}"));
@@ -290,7 +297,10 @@ fn add_passes(
     let steps = task.iter().flat_map(|view| &view.task.body.steps);
     let shown: Vec<Id> = steps.filter_map(|step| step.verification.as_ref()?.trace).collect();
     for (seen, trace) in history.passes.iter().filter(|(_, trace)| !shown.contains(&trace.id)) {
-        let line = format!("{} [{}, {}]", seen.body.title, trace.id, clock::age(seen.at));
+        let folder =
+            trace.body.run.as_ref().map(|run| Line::parse(&run.command).folder(&run.start(&checkout.root)));
+        let place = folder.map(|folder| history.elsewhere(&folder.to_string_lossy())).unwrap_or_default();
+        let line = format!("{} [{}, {}{place}]", seen.body.title, trace.id, clock::age(seen.at));
         match changed_since(trace, touched, checkout) {
             Ok(changed) if changed.is_empty() => lines.add(Section::Verified, line),
             Ok(changed) => lines.add(
