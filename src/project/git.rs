@@ -14,7 +14,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::Project;
 
 /// How long one call may take, and all those of a hurried project together.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(30);
 const HASTE: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]

@@ -29,7 +29,7 @@ pub struct TreeState {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Rest {
-    /// Of their names and times.
+    /// Of their names and times. Empty if those are not known.
     digest: String,
     latest: i64,
 }
@@ -84,6 +84,12 @@ fn stamp(meta: &fs::Metadata) -> String {
 impl Project {
     pub fn tree(&self) -> Result<TreeState> {
         self.tree_with(&self.status()?)
+    }
+
+    /// If git is slow, later changes are told by file times alone.
+    pub fn tree_in_haste(&self) -> TreeState {
+        let rest = Some(Rest { digest: String::new(), latest: crate::clock::now_ms() });
+        self.hurried().tree().unwrap_or_else(|_| TreeState { rest, ..TreeState::at_commit(self.commit()) })
     }
 
     /// For a caller that has the [`Self::status`] already.
@@ -145,7 +151,8 @@ impl Project {
             then.files.get(path).map_or_else(|| !was_among_rest(path), |old| *old != current(path))
         };
         let mut changed: Vec<String> = paths.into_iter().filter(has_changed).collect();
-        if changed.is_empty() && then.rest != now.rest && then.commit == now.commit {
+        let is_listed = then.rest.as_ref().is_none_or(|rest| !rest.digest.is_empty());
+        if changed.is_empty() && is_listed && then.rest != now.rest && then.commit == now.commit {
             changed.push(format!("(perhaps some of the more than {MAX_FILES} uncommitted files)"));
         }
         changed

@@ -171,7 +171,7 @@ pub fn gist(lines: &[(u64, &str)], anchors: &[Anchor], findings: &Findings, budg
         order.extend((0..lines.len()).rev().filter(says_something).take(2));
     }
     if order.is_empty() {
-        order.extend((0..lines.len()).rfind(|at| !lines[*at].1.trim().is_empty()));
+        order.extend((0..lines.len()).rfind(|at| lines[*at].1.contains(char::is_alphabetic)));
     }
 
     let mut kept = std::collections::BTreeMap::new();

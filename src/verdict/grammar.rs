@@ -9,6 +9,7 @@ use crate::digest;
 /// What is nested deeper, or is longer, counts as one command of which nothing is known.
 const MAX_DEPTH: usize = 200;
 const MAX_BYTES: usize = 128 << 10;
+const MAX_STEPS: usize = 200;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Joiner {
@@ -59,6 +60,10 @@ struct Scope {
 pub fn steps(line: &str) -> Vec<Step> {
     let mut walk = Walk::default();
     walk.script(line, 0);
+    if walk.steps.len() > MAX_STEPS {
+        walk = Walk::default();
+        walk.unknown(line);
+    }
     walk.steps
 }
 

@@ -11,6 +11,7 @@ const KEEPS_END: &str = "tail tee cat";
 /// Filters whose status says whether they found something.
 const SEARCHERS: &str = "grep egrep rg jq diff cmp";
 const FILE_TOOLS: &str = "cat echo printf tee sed mkdir touch rm cp mv chmod ln";
+const MAX_SUBJECTS: usize = 16;
 
 pub struct Line {
     steps: Vec<Step>,
@@ -106,8 +107,11 @@ impl Line {
 
     /// What it tries: each check, or else all that it does as one. `cwd` is where it starts.
     pub fn subjects(&self, cwd: &Path) -> Vec<Subject> {
-        let checks: Vec<Subject> =
-            self.checks().map(|(at, check)| Subject::of(&self.steps[at], Some(check), cwd)).collect();
+        let checks: Vec<Subject> = self
+            .checks()
+            .take(MAX_SUBJECTS)
+            .map(|(at, check)| Subject::of(&self.steps[at], Some(check), cwd))
+            .collect();
         match &self.actions()[..] {
             _ if !checks.is_empty() => checks,
             [only] if self.program(*only) != "false" => vec![Subject::of(&self.steps[*only], None, cwd)],

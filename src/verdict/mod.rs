@@ -170,18 +170,21 @@ impl<'a> Output<'a> {
             .filter(|diagnostic| diagnostic.test.is_some())
             .for_each(|diagnostic| diagnostic.message.clear());
         if diagnostics.is_empty() {
-            diagnostics.extend(self.message());
+            // What a program complained of and then went on from may not be why it failed.
+            let said_since = |at: usize| (at + 1..self.lines.len()).filter(|at| self.has_words(*at)).count();
+            let is_last_word = self.complaints().next_back().is_none_or(|at| said_since(at) < 5);
+            diagnostics.extend(self.message().filter(|_| is_check || is_last_word));
         }
         diagnostics
     }
 
+    fn has_words(&self, at: usize) -> bool {
+        self.lines[at].1.contains(char::is_alphabetic) && !self.findings.is_trailer(at, self.lines[at].1)
+    }
+
     /// All the complaints as one, since any of them may be an unknown tool's way of summing up.
     fn message(&self) -> Option<Diagnostic> {
-        let has_words = |at: &usize| {
-            self.lines[*at].1.contains(char::is_alphabetic)
-                && !self.findings.is_trailer(*at, self.lines[*at].1)
-        };
-        let last: Vec<usize> = (0..self.lines.len()).rev().filter(has_words).take(3).collect();
+        let last: Vec<usize> = (0..self.lines.len()).rev().filter(|at| self.has_words(*at)).take(3).collect();
         let mut chosen: Vec<usize> = self.complaints().rev().take(4).collect();
         // So may a last line be, with what it sums up before it. A short output is all message.
         let is_specific = |at: usize| {

@@ -24,6 +24,9 @@ const FILTER_VALUES: &str = "-k -m -t -run -skip -g -e -p -Dtest --grep --testNa
 const OTHER_VALUES: &str =
     "-o -C -D -W -c -b -f --config --settings --features --target --prefix --manifest-path --rootdir";
 
+const REFUSALS: [&str; 6] =
+    ["unrecognized", "unknown", "invalid", "unexpected", "no such option", "cannot find"];
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Subject {
     /// Set if it is a check.
@@ -129,10 +132,22 @@ impl Subject {
         digest::of([self.family()].iter().chain(arguments))
     }
 
-    /// Whether this is `failed` with a new flag or started another way, and so may have passed for that reason.
+    /// Whether this is `failed` with other flags or started another way, and so may have passed for that reason.
     pub fn is_variant_of(&self, failed: &Self) -> bool {
-        self.family() == failed.family()
-            && (!self.flags.is_subset(&failed.flags) || self.launch != failed.launch)
+        self.family() == failed.family() && (self.flags != failed.flags || self.launch != failed.launch)
+    }
+
+    /// Leaves out the flags that the tool has refused in these lines, since no pass can have them.
+    pub fn drop_refused_flags(&mut self, error: &[String]) {
+        let refusals: Vec<&String> = error
+            .iter()
+            .filter(|line| REFUSALS.iter().any(|word| line.to_lowercase().contains(word)))
+            .collect();
+        let names = |line: &str, flag: &str| {
+            line.split(|c: char| c.is_whitespace() || "'\"`‘’:,=".contains(c))
+                .any(|word| Some(word) == flag.split('=').next())
+        };
+        self.flags.retain(|flag| !refusals.iter().any(|line| names(line, flag)));
     }
 
     /// A flag that is dropped may have been the strictness that failed. One may get another value.

@@ -75,7 +75,7 @@ impl Work<'_> {
                     })
                 };
                 // A check whose program is missing fails as it would in a shell.
-                let before = checkout.tree()?;
+                let before = checkout.tree_in_haste();
                 (
                     start(Program::Line(check.clone()))
                         .or_else(|_| start(Program::Argv(vec!["sh".into(), "-c".into(), check.clone()])))?,
@@ -104,7 +104,7 @@ impl Work<'_> {
             .and_then(|(command, account)| self.record(&session, &log, command, account).ok().flatten());
         let verdict = judged(&check, exit.code(), account.as_ref());
         // What the check itself writes is no change, but between two calls the agent may have edited files.
-        let tree = if attended { checkout.tree()? } else { before };
+        let tree = if attended { checkout.tree_in_haste() } else { before };
         let verification = Verification {
             at: clock::now_ms(),
             exit: exit.status(),
@@ -141,7 +141,7 @@ impl Work<'_> {
             exit: None,
             trace: None,
             by_person: true,
-            tree: self.memory.caller.checkout().tree()?,
+            tree: self.memory.caller.checkout().tree_in_haste(),
         };
         let confirm = |task: &mut Task| {
             task.step(number).map(|step| {

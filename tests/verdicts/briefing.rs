@@ -96,6 +96,13 @@ fn a_git_that_hangs_costs_neither_a_result_nor_the_briefing() {
     run(&client, "echo 'error: no such luck'; false").is("exit=1 trace=trace:2");
     let briefing = client.call("resume", json!({})).has("Fridays").has("no such luck");
     briefing.has("unknown: git did not answer in time").lacks("## Verified");
+
+    client.call("task", json!({"action": "create", "title": "Ship", "steps": ["It works :: pytest"]}));
+    client.call("task", json!({"action": "verify"})).is("status=verified");
+    program(&sandbox, "git", r#"PATH=${PATH#*:} exec git "$@""#);
+    client.call("task", json!({"action": "get"})).lacks("changed since");
+    sandbox.write("README", "edited");
+    client.call("task", json!({"action": "get"})).has("changed since: README");
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn an_agents_own_edit_gives_the_diff_of_a_fix_seen_through_hooks() {
 }
 
 #[test]
-fn a_new_flag_can_be_the_fix_and_a_dropped_one_is_none() {
+fn a_new_flag_can_be_the_fix_and_a_dropped_one_only_if_it_was_refused() {
     let sandbox = repository();
     sandbox.write("m.c", "int main(void) { int unused; return ANSWER; }\n");
     let client = sandbox.mcp(&[]);
@@ -69,6 +69,11 @@ fn a_new_flag_can_be_the_fix_and_a_dropped_one_is_none() {
     run(&client, "cc m.c -DANSWER=0 -Wall -Werror").is("verdict=failed").lacks(SEEN);
     run(&client, "cc m.c -DANSWER=0").is("verdict=passed");
     section(&sandbox, "Last failures").has("-Werror");
+
+    run(&client, "cc m.c -DANSWER=0 -fno-such-thing").is("verdict=failed");
+    run(&client, "cc m.c -DANSWER=0");
+    section(&sandbox, "Last failures").lacks("no-such-thing");
+    run(&client, "cc m.c -DANSWER=0 -fno-such-thing").has("ran: cc m.c -DANSWER=0]");
 }
 
 #[test]

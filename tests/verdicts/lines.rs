@@ -90,3 +90,21 @@ fn a_result_says_what_has_changed_since_the_same_check_last_ran() {
     sandbox.write("broken", "");
     run(&client, "pytest -v").has("[since the last run: 2 fixed]");
 }
+
+#[test]
+fn a_line_too_long_or_deep_to_follow_is_judged_by_its_exit_code() {
+    let sandbox = repository();
+    let lines = [
+        "pytest | ".repeat(7000) + "cat",
+        "pytest;".repeat(9000),
+        "(".repeat(20_000) + "pytest" + &")".repeat(20_000),
+    ];
+    for (id, command) in lines.iter().enumerate() {
+        let event = json!({
+            "hook_event_name": "PostToolUseFailure", "session_id": "s", "cwd": sandbox.project, "tool_name": "Bash",
+            "tool_use_id": id.to_string(), "tool_input": {"command": command}, "error": "error: no such luck",
+        });
+        sandbox.cli_with_input(&["hook", "claude-code"], event.to_string()).ok();
+        sandbox.cli(&["recall", "--id", &format!("trace:{}", id + 1)]).ok().has("exit 1").lacks("verdict");
+    }
+}

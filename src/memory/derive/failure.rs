@@ -75,9 +75,14 @@ impl Failure {
         }
     }
 
+    pub(super) fn tried(&self) -> Vec<Subject> {
+        Line::parse(&self.command).subjects(&self.start)
+    }
+
     /// What may have failed: the tests, if it names one, and otherwise all that it tried.
     pub fn subjects(&self) -> Vec<Subject> {
-        let mut subjects = Line::parse(&self.command).subjects(&self.start);
+        let mut subjects = self.tried();
+        subjects.iter_mut().for_each(|subject| subject.drop_refused_flags(&self.error));
         let is_test = |subject: &Subject| subject.kind == Some(CheckKind::Test);
         if self.diagnostics.iter().any(|found| found.kind == verdict::Kind::Test)
             && subjects.iter().any(is_test)

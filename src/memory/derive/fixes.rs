@@ -137,11 +137,8 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Seque
         let last_stash =
             between.iter().rev().find_map(|other| Line::parse(&other.body.local_run()?.command).stashes());
         if Line::parse(&pass.run.command).stashes().or(last_stash) != Some(true) {
-            let is_variant = mended
-                .body
-                .subjects()
-                .iter()
-                .any(|failed| subjects.iter().any(|own| own.is_variant_of(failed)));
+            let is_variant =
+                mended.body.tried().iter().any(|failed| subjects.iter().any(|own| own.is_variant_of(failed)));
             let fix = what_came_between(&between, &mended, pass, is_variant);
             sequel.fixes.push((db.insert(digest::ordered_uuid(), pass.place, fix)?.id, mended));
         }
