@@ -58,24 +58,6 @@ impl Db<'_> {
         Ok(())
     }
 
-    /// The newest session that a migration has left to be derived from again.
-    pub fn next_outdated(&self) -> Result<Option<SessionKey>> {
-        self.row("SELECT session FROM outdated ORDER BY session DESC LIMIT 1", [], |row| row.get(0))
-    }
-
-    pub fn finish_outdated(&self, session: SessionKey) -> Result<()> {
-        self.execute("DELETE FROM outdated WHERE session = ?", [session]).map(drop)
-    }
-
-    /// Deletes the open failures if a migration has left them to be found again, and says so.
-    pub fn take_outdated_failures(&self) -> Result<bool> {
-        let are_outdated = self.execute("DELETE FROM counters WHERE name = 'outdated failures'", [])? > 0;
-        if are_outdated {
-            self.execute("DELETE FROM records WHERE kind = 'failure'", [])?;
-        }
-        Ok(are_outdated)
-    }
-
     pub fn fail_job(&self, session: SessionKey, error: &str) -> Result<()> {
         self.execute("UPDATE jobs SET attempts = attempts + 1, error = ? WHERE session = ?", (error, session))
             .map(drop)

@@ -60,7 +60,7 @@ fn a_check_is_found_behind_its_wrappers_and_judged_by_what_can_be_known() {
 #[test]
 fn what_was_stopped_or_refused_is_no_failure() {
     let sandbox = repository();
-    program(&sandbox, "jest", "trap 'exit 1' INT HUP; echo watching; read line");
+    program(&sandbox, "jest", "trap 'exit 1' INT HUP TERM; echo watching; read line");
     let client = sandbox.mcp(&[]);
     client.call("term_start", json!({"session": "one", "command": "jest", "wait_for": "watching"}));
     client.call("term_stop", json!({"session": "one"}));

@@ -186,6 +186,10 @@ impl Memory {
         captures: Vec<Capture>,
         also: impl FnOnce(&Db) -> Result<()>,
     ) -> Result<usize> {
+        let prepared = |capture: Capture| {
+            if capture.analysis.is_some() { capture } else { capture.prepare(&self.caller) }
+        };
+        let captures: Vec<Capture> = captures.into_iter().map(prepared).collect();
         self.find_places(places, &captures)?;
         self.store.write(|db| also(db).and_then(|()| self.add_placed(db, places, captures)))
     }

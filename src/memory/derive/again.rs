@@ -6,31 +6,23 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::failure::{Failure, signatures};
-use super::{BATCH, checks, fixes};
+use super::{checks, fixes};
 use crate::memory::Memory;
 use crate::memory::model::{Finding, Observation, Summary, Trace};
-use crate::store::{Db, Id, Record, Select, SessionKey};
+use crate::store::{Db, Id, Outdated, ProjectId, Record, Select, SessionKey};
 use crate::verdict::{Line, Verdict};
 
-/// The failures that are still open are found among this many of each project's latest traces.
-const RECENT_TRACES: usize = 2000;
+/// The traces of one step. The failures that are still open are found among this many of a project's latest.
+const STEP: usize = 500;
 
 impl Memory {
-    /// A session at a time, the newest first, for as long as there is time.
+    /// In small steps, for as long as there is time.
     pub(super) fn derive_again(&self, until: Instant) -> Result<()> {
         while self.store.read(|db| db.next_outdated())?.is_some() {
-            self.store.write_by(until, |db| {
-                if db.take_outdated_failures()? {
-                    find_failures(db)?;
-                }
-                while let Some(session) = db.next_outdated()? {
-                    renew_session(db, session)?;
-                    db.finish_outdated(session)?;
-                    if Instant::now() > until {
-                        break;
-                    }
-                }
-                Ok(())
+            self.store.write_by(until, |db| match db.next_outdated()? {
+                Some(Outdated::Failures(project)) => find_failures(db, project),
+                Some(Outdated::Session(session, done)) => renew_session(db, session, done),
+                None => Ok(()),
             })?;
             if Instant::now() > until {
                 break;
@@ -40,49 +32,42 @@ impl Memory {
     }
 }
 
-fn find_failures(db: &Db) -> Result<()> {
-    for project in db.projects()? {
-        let traces: Vec<Record<Trace>> = db.select(Select::All(project.id), RECENT_TRACES)?;
-        let since = Select::Between(
-            project.id,
-            traces.last().map_or(0, |first| first.at.saturating_sub(1)),
-            i64::MAX,
-        );
-        let known: Vec<Record<Observation>> =
-            db.select_where(since, usize::MAX, |seen: &Record<Observation>| seen.body.signature.is_some())?;
-        let mended: HashSet<&[Id]> = known.iter().map(|fix| &fix.body.traces[..]).collect();
+fn find_failures(db: &Db, project: ProjectId) -> Result<()> {
+    db.clear_outdated_failures(project)?;
+    let traces: Vec<Record<Trace>> = db.select(Select::All(project), STEP)?;
+    let since =
+        Select::Between(project, traces.last().map_or(0, |first| first.at.saturating_sub(1)), i64::MAX);
+    let known: Vec<Record<Observation>> = db.select(since, usize::MAX)?;
+    let mended: HashSet<&[Id]> = known.iter().map(|fix| &fix.body.traces[..]).collect();
 
-        for trace in traces.iter().rev() {
-            let Some(session) = trace.session else { continue };
-            for (fix, failure) in fixes::follow(db, trace, &db.session(session)?.workspace)?.fixes {
-                if mended.contains(&[failure.body.trace, trace.id][..]) {
-                    db.delete(fix)?;
-                }
+    for trace in traces.iter().rev() {
+        let Some(session) = trace.session else { continue };
+        for (fix, failure) in fixes::follow(db, trace, &db.session(session)?.workspace)?.fixes {
+            if mended.contains(&[failure.body.trace, trace.id][..]) {
+                db.delete(fix)?;
             }
         }
     }
     Ok(())
 }
 
-fn renew_session(db: &Db, key: SessionKey) -> Result<()> {
+fn renew_session(db: &Db, key: SessionKey, done: i64) -> Result<()> {
     let session = db.session(key)?;
-    let mut lists = Summary::default();
-    let mut done = 0;
-    while done < session.derived {
-        let traces: Vec<Record<Trace>> = db.select(Select::SessionAfter(key, done), BATCH)?;
-        done = traces.last().map_or(session.derived, |last| last.id.number);
-        for trace in
-            traces.iter().filter(|trace| trace.id.number <= session.derived && trace.body.run.is_some())
-        {
-            checks::summarize(&mut lists, &trace.body);
-            renew_check(db, trace)?;
-        }
-    }
+    let mut traces: Vec<Record<Trace>> = db.select(Select::SessionAfter(key, done), STEP)?;
+    traces.retain(|trace| trace.id.number <= session.derived);
+    traces.iter().try_for_each(|trace| renew_check(db, trace))?;
     if let Some(mut summary) = db.newest::<Summary>(Select::Session(key))? {
-        (summary.body.passed, summary.body.failed) = (lists.passed, lists.failed);
+        if done == 0 {
+            (summary.body.passed, summary.body.failed) = Default::default();
+        }
+        traces.iter().for_each(|trace| checks::summarize(&mut summary.body, &trace.body));
         db.update(&mut summary)?;
     }
+    if traces.len() == STEP {
+        return db.advance_outdated(key, traces.last().map(|last| last.id.number));
+    }
 
+    db.advance_outdated(key, None)?;
     let is_old_fix =
         |seen: &Record<Observation>| seen.body.signature.is_some() && seen.body.errors.is_empty();
     for mut fix in db.select_where(Select::Session(key), usize::MAX, is_old_fix)? {

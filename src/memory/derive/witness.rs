@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::diff;
 use super::failure::Failure;
@@ -21,8 +22,10 @@ use crate::store::{Id, Place, Record};
 use crate::verdict::Line;
 use crate::{clock, files};
 
-/// How long a result waits for the look, in a usual repository and in a large one.
-const WAITS: (Duration, Duration) = (Duration::from_millis(400), Duration::from_millis(20));
+/// How long a result waits for the look.
+const WAIT: Duration = Duration::from_millis(400);
+/// In a large repository the result goes first, and the look starts after this long.
+const HEAD_START: Duration = Duration::from_millis(50);
 /// Of the uncommitted files, this many of the latest are kept masked until the pass, for its diff.
 const KEPT_FILES: usize = 20;
 const KEPT_BYTES: u64 = 256 << 10;
@@ -50,9 +53,14 @@ impl Memory {
 
         let witness =
             Witness { memory: Self::new(self.caller.clone(), PATIENCE), checkout: checkout.clone(), until };
+        let (delay, patience) =
+            if checkout.is_large() { (HEAD_START, Duration::ZERO) } else { (Duration::ZERO, WAIT) };
         let (done, wait) = mpsc::channel();
-        std::thread::spawn(move || done.send(witness.look(sequel)));
-        let _ = wait.recv_timeout(if checkout.is_large() { WAITS.1 } else { WAITS.0 });
+        std::thread::spawn(move || {
+            std::thread::sleep(delay);
+            done.send(witness.look(sequel))
+        });
+        let _ = wait.recv_timeout(patience);
     }
 
     /// Ends the failures of a server that is now running, if `is_up` agrees.
@@ -83,11 +91,33 @@ impl Memory {
 
 impl Witness {
     fn look(&self, sequel: Sequel) -> Result<()> {
-        let now = self.checkout.tree()?;
+        let now = self.tree()?;
         for (fix, failure) in &sequel.fixes {
             self.complete_fix(*fix, failure, &now)?;
         }
-        sequel.failure.map_or(Ok(()), |failure| self.complete_failure(&failure, now))
+        // File times do not tell of a commit that was made since.
+        let is_at_same_commit = |failure: &Record<Failure>| {
+            failure.body.head.commit.is_none() || failure.body.head.commit == now.commit
+        };
+        sequel
+            .failure
+            .filter(is_at_same_commit)
+            .map_or(Ok(()), |failure| self.complete_failure(&failure, now))
+    }
+
+    /// One git runs at a time, and the looks that have waited for it share the next.
+    fn tree(&self) -> Result<TreeState> {
+        static LATEST: Mutex<Option<(PathBuf, Instant, TreeState)>> = Mutex::new(None);
+        let asked = Instant::now();
+        let mut latest = LATEST.lock();
+        if let Some((.., tree)) =
+            latest.as_ref().filter(|(root, began, _)| *root == self.checkout.root && *began >= asked)
+        {
+            return Ok(tree.clone());
+        }
+        let (began, tree) = (Instant::now(), self.checkout.tree()?);
+        *latest = Some((self.checkout.root.clone(), began, tree.clone()));
+        Ok(tree)
     }
 
     fn time_of(&self, file: &str) -> i64 {

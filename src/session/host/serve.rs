@@ -98,7 +98,6 @@ impl Host {
         });
         if let Err(panic) = served {
             self.program.log_fault(&panic);
-            self.program.core.note_stop();
             self.program.tree.hang_up();
         }
     }
@@ -257,6 +256,7 @@ impl Host {
     fn stop(&mut self) {
         if self.stopping_since.is_none() {
             self.stopping_since = Some(self.program.now());
+            self.program.core.note_stop();
             self.look_at = self.look_at.and(self.stopping_since);
             self.program.tree.hang_up();
         }

@@ -6,7 +6,9 @@ CREATE TABLE checkouts (
     project INTEGER NOT NULL
 ) WITHOUT ROWID;
 
--- The sessions whose observations rest on exit codes alone, until they have been derived again.
-CREATE TABLE outdated (session INTEGER PRIMARY KEY);
-INSERT INTO outdated SELECT id FROM sessions;
-INSERT INTO counters SELECT 'outdated failures', 1 FROM sessions LIMIT 1;
+-- What rests on exit codes alone, until it has been derived again: the open failures of a project, and the
+-- observations of a session after its trace number `done`.
+CREATE TABLE outdated_projects (project INTEGER PRIMARY KEY);
+INSERT INTO outdated_projects SELECT DISTINCT project FROM sessions;
+CREATE TABLE outdated_sessions (session INTEGER PRIMARY KEY, done INTEGER NOT NULL);
+INSERT INTO outdated_sessions SELECT id, 0 FROM sessions;
