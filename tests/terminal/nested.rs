@@ -64,7 +64,7 @@ fn inside_su() {
 fn inside_fish() {
     let agent = shell("bash", "");
     agent
-        .run("fish -C 'status job-control none; sleep 999 &; status job-control interactive'")
+        .run("fish -C 'status job-control none; sleep 999 &; disown; status job-control interactive'")
         .is("reason=input");
     agent.expect("set X 'a\tb'\necho $X; sh -c 'exit 4'", "a\tb", 4);
     agent.run("exit 5").is("exit=5");
