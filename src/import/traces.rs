@@ -75,8 +75,9 @@ impl WireTrace {
             .context("it has no event_type")?;
         let at = self.timestamp.as_ref().map(time).transpose()?;
         let exit = self.exit_code.as_ref().map(exit_code).transpose()?;
+        let cwd = self.workspace_root.filter(|root| root.is_dir()).unwrap_or_else(|| cwd.into());
         let mut trace = match self.tool_name {
-            Some(name) => tool_call::trace(&name, self.tool_input, self.tool_output, exit, cwd),
+            Some(name) => tool_call::trace(&name, self.tool_input, self.tool_output, exit, &cwd),
             None => Trace { tool_input: self.tool_input, tool_output: self.tool_output, ..Trace::default() },
         };
         trace.files_read = self.files_read.unwrap_or(trace.files_read);
@@ -97,7 +98,6 @@ impl WireTrace {
             .platform_event_id
             .clone()
             .unwrap_or_else(|| digest::of([format!("{at:?} {event_type:?}"), trace.text()]));
-        let cwd = self.workspace_root.filter(|root| root.is_dir()).unwrap_or_else(|| cwd.into());
         Ok(Capture {
             analysis: None,
             session: id(self.session_id).unwrap_or("imported".into()),

@@ -1,5 +1,7 @@
 //! What a finished command's output says, read once for its result and its trace.
 
+use std::ops::Range;
+
 use super::{Command, Log};
 use crate::verdict::{Ending, Line, Output, Reading, Sample, Verdict};
 
@@ -19,6 +21,14 @@ impl Command {
     }
 }
 
+impl Log {
+    /// The lines that keep the cause, if `lines` do not fit the budget and tell of an error.
+    pub fn cause(&self, lines: Range<u64>, budget: usize, is_failure: bool) -> Option<String> {
+        self.start(lines.clone(), budget).left_out?;
+        Output::read(&Sample::of_blocks(self.chunks(lines.clone()))).excerpt(lines, budget, is_failure)
+    }
+}
+
 impl Account {
     pub fn of(log: &Log, command: &Command, budget: Option<usize>) -> Self {
         let lines = &command.lines;
@@ -32,9 +42,8 @@ impl Account {
             output.excerpt(lines.clone(), budget, is_failure)
         };
         let ends = || {
-            let gap = |gap: &std::ops::Range<u64>| {
-                format!("[lines {}-{} are in the recording]", gap.start, gap.end - 1)
-            };
+            let gap =
+                |gap: &Range<u64>| format!("[lines {}-{} are in the recording]", gap.start, gap.end - 1);
             log.ends(lines.clone(), STORED_BYTES, gap).text
         };
         Self { reading, stored: cause(STORED_BYTES).unwrap_or_else(ends), cause: budget.and_then(cause) }

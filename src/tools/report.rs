@@ -121,14 +121,21 @@ impl Report {
     }
 
     pub fn with_output(self, log: &Log, command: &Command, account: Option<Account>) -> Self {
-        match account.and_then(|account| account.cause) {
-            Some(cause) => Self { output: Some(cause), ..self }
-                .note("term_read view=log, with from and to or with grep, shows the lines left out"),
-            None => self.with_lines(log, command.lines.clone()),
-        }
+        self.with_cause_or_ends(account.and_then(|account| account.cause), log, command.lines.clone())
     }
 
-    pub fn with_lines(mut self, log: &Log, lines: Range<u64>) -> Self {
+    pub fn with_lines(self, log: &Log, lines: Range<u64>) -> Self {
+        let is_failure =
+            self.verdict == Some(Verdict::Failed) || self.status.is_some_and(|status| status != 0);
+        let cause = log.cause(lines.clone(), self.budget, is_failure);
+        self.with_cause_or_ends(cause, log, lines)
+    }
+
+    fn with_cause_or_ends(mut self, cause: Option<String>, log: &Log, lines: Range<u64>) -> Self {
+        if cause.is_some() {
+            return Self { output: cause, ..self }
+                .note("term_read view=log, with from and to or with grep, shows the lines left out");
+        }
         let gap = |lines: &Range<u64>| {
             let (first, last) = (lines.start, lines.end - 1);
             format!(

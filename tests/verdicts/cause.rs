@@ -43,6 +43,14 @@ fn the_numbers_of_what_is_left_out_are_those_of_the_log() {
 }
 
 #[test]
+fn what_a_watcher_has_newly_printed_keeps_its_cause() {
+    let sandbox = repository();
+    sandbox.write("log", build_log(3000));
+    let start = json!({"command": "cat log; cat", "wait_for": "the end", "view": "new"});
+    sandbox.mcp(&[]).call("term_start", start).is("state=running").has(CAUSE).has("the end");
+}
+
+#[test]
 fn an_output_that_fits_is_unchanged() {
     let sandbox = repository();
     let log = format!("{}{CAUSE}\n", "the same line\n".repeat(300));

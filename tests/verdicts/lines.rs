@@ -11,6 +11,7 @@ fn a_pipe_tells_each_stage(shell: &str) {
     run(&client, "tsc 2 | cat | tail -5").is("exit=0 pipe=2,0,0 verdict=failed");
     run(&client, "echo '|'").is("exit=0").lacks("pipe=");
     run(&client, "tsc 0 | tail -5").is("exit=0 verdict=passed").lacks("pipe=");
+    run(&client, "tsc 0 | grep nothing").is("exit=1 verdict=passed");
     run(&client, "yes | head -1").is("exit=0").lacks("pipe=");
 }
 

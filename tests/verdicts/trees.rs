@@ -42,7 +42,13 @@ fn a_command_belongs_to_the_repository_that_it_ran_in() {
     let client = sandbox.mcp(&[]);
     run(&client, "(cd ../web && sh -c 'echo error: no bundler here; false')");
     client.call("term_run", json!({"command": "sh -c 'echo error: no linker here; exit 2'", "cwd": web}));
-    cli_in(&sandbox, &web, &["resume"]).has("no bundler").has("no linker");
+    let line = json!({
+        "tool_name": "Bash", "tool_input": {"command": "./deploy"}, "tool_output": "error: no key here", "exit_code": 1,
+        "workspace_root": web,
+    });
+    let file = sandbox.write(sandbox.home.join("traces.jsonl"), line.to_string());
+    sandbox.cli(&["import", "traces", file.to_str().unwrap()]).ok();
+    cli_in(&sandbox, &web, &["resume"]).has("no bundler").has("no linker").has("no key");
     assert_eq!(section(&sandbox, "Last failures").text, "");
 }
 

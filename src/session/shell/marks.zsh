@@ -23,7 +23,9 @@ __termkeep_report_start() {
 
 # `set -e` would end the shell. This ends the command instead, as Ctrl-C does.
 __termkeep_failed() {
-    local code=$?
+    local code=$? stages="${(j:,:)pipestatus[@]}"
+    # This trap replaces them.
+    typeset -g __termkeep_stages=$stages
     if [[ -o errexit ]] && (( ! ZSH_SUBSHELL )); then
         unsetopt errexit
         typeset -g __termkeep_stopped=$code
@@ -34,6 +36,8 @@ __termkeep_failed() {
 __termkeep_ended() {
     {
         local code=${__termkeep_stopped:-$?} stages="${(j:,:)pipestatus[@]}"
+        if (( code )); then stages=${__termkeep_stages:-$stages}; fi
+        typeset -g __termkeep_stages=
         __termkeep_settle
         __termkeep_report_end $code "$stages"
     } 2>/dev/null
