@@ -43,6 +43,9 @@ pub fn run(action: Option<Action>, tools: &Toolbox, out: Output) -> Result<ExitC
             let dir = tools.caller.path(checkout.unwrap_or(".".into()));
             ensure!(dir.is_dir(), "{} is not a folder", dir.display());
             tools.memory.split_project(&Project::of(&dir), &memory)?;
+            output::remark(
+                "Memories went along only if they were named with --memory, or written at a commit that only this checkout has. `termkeep project merge` undoes a split.",
+            );
         }
     }
     out.print(&tools.memory.overview()?, |projects| table(projects))

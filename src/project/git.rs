@@ -135,6 +135,16 @@ impl Project {
         self.git(["cat-file", "blob", &format!("{base}:{file}")])
     }
 
+    /// Without submodules, and those that a sparse checkout leaves out.
+    pub fn tracked_files(&self) -> Result<Vec<String>> {
+        let names = if self.is_git() { self.git_text(["ls-files", "-z"])? } else { String::new() };
+        Ok(names
+            .split_terminator('\0')
+            .filter(|name| self.root.join(name).is_file())
+            .map(Into::into)
+            .collect())
+    }
+
     /// Those that are not inside an ignored folder.
     pub fn ignored_files(&self) -> Vec<String> {
         let list = || {

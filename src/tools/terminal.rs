@@ -267,8 +267,8 @@ impl Toolbox {
             && outcome.matched.is_some()
             && self.visits.is_first_match(session, outcome)
         {
-            // Its stop will tell the same.
-            let _ = self.work().note_up(session, &log, &outcome.status);
+            // A briefing or its stop will tell the same.
+            let _ = self.work().note_up(session, outcome, true);
         }
 
         let finished = outcome.finished.as_ref().zip(account.as_ref()).filter(|_| self.keeps_evidence);

@@ -115,12 +115,7 @@ impl<'a> Output<'a> {
             ..Reading::default()
         };
         if outcome != Verdict::Failed {
-            let is_ready =
-                |(_, line): &(u64, &str)| READY.iter().any(|word| line.to_lowercase().contains(word));
-            let came_up = judge.was_stopped()
-                && !is_check
-                && self.lines.iter().take(200).any(is_ready)
-                && self.is_calm();
+            let came_up = judge.was_stopped() && !is_check && self.says_ready() && self.is_calm();
             return Reading { came_up, ..reading };
         }
 
@@ -134,9 +129,17 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// Whether nothing in it tells of an error.
+    /// Whether nothing in it tells of an error, apart from its answer to Ctrl-C.
     pub fn is_calm(&self) -> bool {
-        self.findings.found.is_empty() && self.complaints().next().is_none()
+        let end = self.lines.iter().position(|(_, line)| line.contains("^C")).unwrap_or(usize::MAX);
+        self.findings.found.iter().map(|found| found.lines.1).chain(self.complaints()).all(|at| at >= end)
+    }
+
+    pub fn says_ready(&self) -> bool {
+        self.lines
+            .iter()
+            .take(200)
+            .any(|(_, line)| READY.iter().any(|word| line.to_lowercase().contains(word)))
     }
 
     /// The indices of the lines that complain, and do more than sum up.
@@ -266,9 +269,19 @@ impl Reading {
             .collect::<Vec<_>>()
             .join(", ");
         let has_fewer_tests = self.tests_run.zip(earlier.tests_run).is_some_and(|(now, then)| now < then);
+        // A new error may have stopped a compiler or a task before it got to the files of the old ones.
+        let is_passed_over = |old: &Diagnostic| {
+            old.kind != Kind::Test && self.diagnostics.iter().all(|now| now.file != old.file)
+        };
+        let may_have_stopped =
+            still == 0 && !new.is_empty() && earlier.diagnostics.iter().any(is_passed_over);
         let parts = [
-            (gone > 0)
-                .then(|| format!("{gone} {}", if has_fewer_tests { "fixed or not run" } else { "fixed" })),
+            (gone > 0).then(|| {
+                format!(
+                    "{gone} {}",
+                    if has_fewer_tests || may_have_stopped { "fixed or not run" } else { "fixed" }
+                )
+            }),
             (!new.is_empty())
                 .then(|| format!("{} new ({names}{})", new.len(), if new.len() > 3 { ", …" } else { "" })),
             (still > 0).then(|| format!("{still} still failing")),

@@ -10,7 +10,7 @@ use crate::memory::model::{Moment, Run, Trace};
 use crate::memory::{Capture, Hint, Memory, checkout_of};
 use crate::project::Project;
 use crate::recording::{Account, Command, Log, SessionId};
-use crate::session::{Session, Status};
+use crate::session::{Outcome, Session};
 use crate::store::{Id, Record, Select};
 use crate::verdict::{Output, Sample, Verdict, runs_termkeep};
 
@@ -77,8 +77,10 @@ impl Work<'_> {
         })
     }
 
-    /// A program has printed what was waited for. If it has no complaint, it no longer fails to start.
-    pub fn note_up(&self, session: &Session, log: &Log, status: &Status) -> Result<()> {
+    /// A running program with no complaint no longer fails to start, once it has printed what `was_awaited` or
+    /// says that it is ready.
+    pub fn note_up(&self, session: &Session, outcome: &Outcome, was_awaited: bool) -> Result<()> {
+        let (status, log) = (&outcome.status, session.log(outcome));
         let meta = session.meta();
         let Some(text) = session.runs(status).filter(|_| status.host.is_none() && self.memory.exists())
         else {
@@ -93,7 +95,9 @@ impl Work<'_> {
         let recording = Some(Moment { session: meta.id.clone(), start_ms, end_ms, lines: lines.clone() });
         let run = Run { command: text.into(), cwd: cwd.clone(), recording, ..Run::default() };
         self.memory.note_up(&checkout(session, &run), &run, || {
-            Output::read(&Sample::of_blocks(log.chunks(lines))).is_calm()
+            let sample = Sample::of_blocks(log.chunks(lines));
+            let output = Output::read(&sample);
+            output.is_calm() && (was_awaited || output.says_ready())
         })
     }
 

@@ -4,12 +4,13 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::task::Verification;
 use super::{NoteKind, Step, StepStatus, Task, Work};
 use crate::memory::Failure;
 use crate::memory::model::Trace;
 use crate::project::Project;
 use crate::store::{Db, Id, Record, Select};
-use crate::verdict::Line;
+use crate::verdict::{Line, Verdict};
 use crate::{clock, excerpt};
 
 /// How many of the latest traces are searched for a run of a check that is no test, build or lint.
@@ -44,21 +45,27 @@ impl Work<'_> {
                 Err(error) => vec![format!("(unknown: {error})")],
             }));
             failed_since.push(verified.zip(step.check.as_ref()).and_then(|(verified, check)| {
-                self.memory.store.read(|db| failure_of(db, &task, check, verified.at, checkout)).ok()?
+                self.memory.store.read(|db| failure_of(db, &task, check, verified, checkout)).ok()?
             }));
         }
         TaskView { task, changed_since, failed_since }
     }
 }
 
-/// The run since `at` that shows `check` to fail, unless it has passed again.
+/// The run since its verification that shows `check` to fail, unless it has passed again.
 fn failure_of(
     db: &Db,
     task: &Record<Task>,
     check: &str,
-    at: i64,
+    Verification { at, trace, .. }: &Verification,
     checkout: &Project,
 ) -> anyhow::Result<Option<Id>> {
+    // Version 1 of the database has steps that were verified by the exit code of a pipe.
+    let own: Option<Record<Trace>> = trace.map_or(Ok(None), |id| db.get(id.number))?;
+    if own.is_some_and(|own| own.body.reading().is_some_and(|reading| reading.outcome == Verdict::Failed)) {
+        return Ok(*trace);
+    }
+
     let line = Line::parse(check);
     if !line.only_looks() {
         let subjects = line.subjects(&checkout.root);
@@ -67,7 +74,7 @@ fn failure_of(
             .into_iter()
             .filter(|failure| !failure.body.head.is_apart_from(&head));
         return Ok(failures
-            .find(|failure| failure.at >= at && failure.body.is_covered_by(&subjects))
+            .find(|failure| failure.at >= *at && failure.body.is_covered_by(&subjects))
             .map(|failure| failure.body.trace));
     }
 
@@ -100,7 +107,9 @@ impl TaskView {
                 step.check.as_ref().map(|check| format!("check `{}`", excerpt::line(check, 160))),
                 step.verification.as_ref().map(|run| match (run.by_person, run.exit) {
                     (true, _) => format!("confirmed by a person {}", clock::age(run.at)),
-                    (_, Some(0)) if failed.is_some() => format!("had passed {}", clock::age(run.at)),
+                    (_, Some(0)) if failed.is_some() && *failed != run.trace => {
+                        format!("had passed {}", clock::age(run.at))
+                    }
                     (_, Some(0)) if step.status == StepStatus::Failed => {
                         format!("last run {}, whose exit code was 0", clock::age(run.at))
                     }

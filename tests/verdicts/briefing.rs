@@ -125,3 +125,27 @@ fn what_ran_on_another_branch_or_in_another_worktree_says_nothing_of_this_one() 
     section(&sandbox, "Last failures").has("test_tax").lacks("on taxes");
     assert_eq!(section(&sandbox, "Verified").text, "");
 }
+
+#[test]
+fn a_pass_is_stale_once_the_edit_that_it_ran_on_is_undone() {
+    let sandbox = repository();
+    pytest(&sandbox);
+    sandbox.write("README", "mended");
+    run(&sandbox.mcp(&[]), "pytest").is("verdict=passed");
+    section(&sandbox, "Verified").has("`pytest` passed");
+    sandbox.git(&["restore", "README"]);
+    section(&sandbox, "Passed before later changes").has("changed since: README");
+}
+
+#[test]
+fn a_server_that_runs_has_not_failed_unless_that_was_a_second_one() {
+    let sandbox = repository();
+    program(&sandbox, "serve", "rm ok || exit 1; echo listening; cat");
+    let client = sandbox.mcp(&[]);
+    run(&client, "serve").is("exit=1");
+    sandbox.write("ok", "");
+    run(&client, "serve").is("reason=input");
+    assert_eq!(section(&sandbox, "Last failures").text, "");
+    client.call("term_run", json!({"command": "serve", "session": "second"})).is("exit=1");
+    section(&sandbox, "Last failures").has("`serve` exit 1");
+}

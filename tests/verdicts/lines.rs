@@ -109,3 +109,15 @@ fn a_line_too_long_or_deep_to_follow_is_judged_by_its_exit_code() {
         sandbox.cli(&["recall", "--id", &format!("trace:{}", id + 1)]).ok().has("exit 1").lacks("verdict");
     }
 }
+
+#[test]
+fn an_error_that_a_run_may_not_have_reached_is_not_called_fixed() {
+    let sandbox = repository();
+    sandbox.write("a.c", "int a;");
+    sandbox.write("b.c", "money b;");
+    program(&sandbox, "make", "cc -c a.c && cc -c b.c");
+    let client = sandbox.mcp(&[]);
+    run(&client, "make").is("verdict=failed");
+    sandbox.write("a.c", "cents a;");
+    run(&client, "make").has("1 fixed or not run, 1 new");
+}

@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::failure::{Failure, signatures};
-use super::{checks, fixes};
+use super::{between, checks, fixes};
 use crate::memory::Memory;
 use crate::memory::model::{Finding, Observation, Summary, Trace};
 use crate::store::{Db, Id, Outdated, ProjectId, Record, Select, SessionKey};
@@ -109,7 +109,7 @@ fn renew_fix(db: &Db, fix: &mut Observation, workspace: &str) -> Result<()> {
     if before.outcome == Verdict::Failed && after.outcome == Verdict::Passed {
         fix.errors = signatures(&before.diagnostics);
         fix.commands.retain(|command| Line::parse(command).may_mend());
-        fixes::conclude(fix, &Failure::of(failed.id, run, &before, workspace), false);
+        between::conclude(fix, &Failure::of(failed.id, run, &before, workspace), false);
     } else {
         (fix.finding, fix.signature) = (Finding::Unknown, None);
         fix.title = format!(

@@ -5,19 +5,16 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::diff;
+use super::between::{traces_between, what_came_between};
 use super::failure::{Failure, described, signature, signatures};
 use crate::memory::Memory;
 use crate::memory::model::{Finding, Observation, Run, Trace};
-use crate::store::{Db, Id, Place, ProjectId, Record, Select, label};
+use crate::store::{Db, Id, Place, ProjectId, Record, label};
 use crate::verdict::{Kind, Line, Output, Sample, Verdict};
 use crate::{digest, excerpt};
 
-/// How many of the traces before a pass are looked at.
-const WINDOW: usize = 200;
-/// The clocks of two sessions differ by less than this.
-const CLOCK_SLACK_MS: i64 = 250;
-const MAX_COMMANDS: usize = 4;
+/// How runners speak of the tests that they have not run.
+const SKIPS: [&str; 4] = ["skipped", "ignored", "pending", "Skipped"];
 
 /// What a command has led to, for a look at the working tree to complete.
 #[derive(Default)]
@@ -101,7 +98,9 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Seque
             .collect::<Vec<_>>()
     });
     for mut failure in Failure::near(db, pass.place.project, &subjects)? {
-        if failure.at > pass.place.at || failure.body.head.is_apart_from(&pass.run.head()) {
+        // A second server may have failed because this one runs.
+        let until = if pass.came_up { pass.began } else { pass.place.at };
+        if failure.at > until || failure.body.head.is_apart_from(&pass.run.head()) {
             continue;
         }
         let mut mended = failure.clone();
@@ -127,8 +126,9 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Seque
         });
         explained.extend(signatures(&mended.body.diagnostics));
         let tests_run = pass.run.reading.as_ref().and_then(|reading| reading.tests_run);
-        let skips_tests =
-            is_over && tests_run.zip(mended.body.tests_run).is_some_and(|(now, then)| now < then);
+        let has_fewer_tests = tests_run.zip(mended.body.tests_run).is_some_and(|(now, then)| now < then);
+        let tells_of_skips = |own: &Record<Trace>| SKIPS.iter().any(|word| own.body.output().contains(word));
+        let skips_tests = is_over && has_fewer_tests && pass.trace.is_some_and(tells_of_skips);
         if skips_tests || (!is_latest && mended.body.diagnostics.is_empty()) {
             continue;
         }
@@ -146,93 +146,8 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Seque
     Ok(sequel)
 }
 
-/// Oldest first.
-fn traces_between(db: &Db, failure: &Record<Failure>, pass: &Pass) -> Result<Vec<Record<Trace>>> {
-    let Failure { trace, workspace, .. } = &failure.body;
-    let window =
-        Select::Between(pass.place.project, failure.at - 1, pass.place.at.min(pass.began + CLOCK_SLACK_MS));
-    let mut between: Vec<Record<Trace>> = db.select(window, WINDOW)?;
-    between.retain(|other| {
-        (other.at, other.id) > (failure.at, *trace) && pass.trace.is_none_or(|own| own.id != other.id)
-    });
-    // What was done in another worktree has not touched this one.
-    between.retain(|other| {
-        other.session.is_none_or(|key| db.session(key).is_ok_and(|session| session.workspace == *workspace))
-            || other.session == pass.place.session
-    });
-    between.reverse();
-    Ok(between)
-}
-
-fn what_came_between(
-    between: &[Record<Trace>],
-    failure: &Record<Failure>,
-    pass: &Pass,
-    is_variant: bool,
-) -> Observation {
-    let Failure { command, trace, .. } = &failure.body;
-    let runs = between.iter().filter_map(|other| other.body.local_reading());
-    let acted = runs.filter(|(run, reading)| {
-        reading.outcome != Verdict::Failed && run.command != *command && Line::parse(&run.command).may_mend()
-    });
-    let mut commands: Vec<String> = acted.map(|(run, _)| excerpt::line(&run.command, 160)).collect();
-    let line = Line::parse(&pass.run.command);
-    if is_variant || (pass.run.command != *command && line.has_check() && line.may_mend()) {
-        commands.push(excerpt::line(&pass.run.command, 160));
-    }
-    commands.dedup();
-    // The error of a failure that another has overtaken went early.
-    if failure.body.is_overtaken {
-        commands.truncate(MAX_COMMANDS);
-    }
-    commands.drain(..commands.len().saturating_sub(MAX_COMMANDS));
-
-    let files: BTreeSet<&String> = between.iter().flat_map(|other| &other.body.files_modified).collect();
-    let mut fix = Observation {
-        commands,
-        files_modified: files.into_iter().take(50).cloned().collect(),
-        diff: diff::shortened(between.iter().rev().map(|other| diff::of_edit(&other.body))),
-        traces: [*trace].into_iter().chain(pass.trace.map(|own| own.id)).collect(),
-        signature: failure.body.diagnostics.iter().find_map(|error| error.signature()),
-        errors: signatures(&failure.body.diagnostics),
-        came_up: pass.came_up,
-        ..Observation::default()
-    };
-    conclude(&mut fix, &failure.body, false);
-    fix
-}
-
 /// Whether this error has gone before with the working tree unchanged.
 pub(super) fn has_vanished_before(db: &Db, fix: &Record<Observation>) -> Result<bool> {
     let Some(error) = fix.body.errors.first() else { return Ok(false) };
     Ok(known(db, fix.project, error)?.iter().any(|other| other.id != fix.id && other.body.is_tree_unchanged))
-}
-
-/// Words a fix by what is known to have come between.
-pub(super) fn conclude(fix: &mut Observation, failure: &Failure, has_vanished_before: bool) {
-    let command = excerpt::line(&failure.command, 120);
-    let passed = if fix.came_up { "came up" } else { "passed" };
-    (fix.finding, fix.title) = if !fix.commands.is_empty() || !fix.files_modified.is_empty() {
-        (Finding::Fix, format!("`{command}` failed, then {passed}"))
-    } else if fix.is_tree_unchanged && has_vanished_before {
-        (
-            Finding::Flaky,
-            format!(
-                "`{command}` is flaky: more than once it failed, then {passed} with no change seen between"
-            ),
-        )
-    } else {
-        (Finding::Unexplained, format!("`{command}` failed, then {passed}; what changed is unknown"))
-    };
-
-    let part = |name: &str, items: &[String], separator| {
-        (!items.is_empty()).then(|| format!("{name}: {}", items.join(separator)))
-    };
-    let parts = [
-        part("Error", &failure.error, " | "),
-        part("Ran", &fix.commands, "; "),
-        part("Changed", &fix.files_modified, ", "),
-        part("Diff", &fix.diff, "\n"),
-    ];
-    fix.description = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
 }

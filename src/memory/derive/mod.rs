@@ -1,6 +1,7 @@
 //! Episodes, observations and summaries, derived from traces by rule. Nothing here becomes a memory.
 
 mod again;
+mod between;
 mod checks;
 mod diff;
 mod failure;

@@ -12,9 +12,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::diff;
 use super::failure::Failure;
 use super::fixes::{self, Pass, Sequel};
+use super::{between, diff};
 use crate::memory::model::{Finding, Observation, Run};
 use crate::memory::{Memory, PATIENCE};
 use crate::project::{Project, TreeState, changed_at};
@@ -196,7 +196,7 @@ impl Witness {
                 fix.body.diff = diff;
             }
             let has_vanished_before = fixes::has_vanished_before(db, &fix)?;
-            fixes::conclude(&mut fix.body, &failure.body, has_vanished_before);
+            between::conclude(&mut fix.body, &failure.body, has_vanished_before);
             db.update(&mut fix)
         })
     }

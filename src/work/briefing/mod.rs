@@ -1,21 +1,21 @@
 //! What the next agent needs to know, within a budget. It works from traces alone if nobody wrote anything down.
 
+mod checks;
 mod draft;
 mod history;
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
+use checks::{add_failures, add_passes};
 use draft::{Draft, Section};
 use history::History;
 use serde::Serialize;
 
 use super::{Checkpoint, Drift, NoteKind, Standing, StepStatus, Task, TaskStatus, TaskView, Work};
-use crate::memory::model::{Note, Trace};
-use crate::memory::{Entry, Failure, Search};
-use crate::project::{Project, TreeState, changed_at};
+use crate::memory::model::Note;
+use crate::memory::{Entry, Search};
+use crate::project::Project;
+use crate::session::{Session, Status};
 use crate::store::{Db, Id, Kind, ProjectId, Record, Select};
-use crate::verdict::Line;
 use crate::{clock, excerpt};
 
 #[derive(Serialize)]
@@ -34,9 +34,14 @@ impl Work<'_> {
     /// At most `bytes` of text.
     pub fn briefing(&self, task: Option<&str>, query: Option<&str>, bytes: usize) -> Result<Briefing> {
         let project = self.memory.project()?;
-        let checkout = self.memory.caller.checkout().hurried();
         let task = self.find_task(task)?;
         let checkpoint = self.checkpoint_for(task.as_ref())?;
+        let terminals = self.terminals();
+        for (session, _) in terminals.iter().filter(|(session, status)| session.runs(status).is_some()) {
+            let _ = session.view(false).and_then(|outcome| self.note_up(session, &outcome, false));
+        }
+
+        let checkout = self.memory.caller.checkout().hurried();
         let (active, history, notes) = self.memory.store.read(|db| {
             Ok((
                 db.select(Select::Open(project), 100)?,
@@ -59,7 +64,7 @@ impl Work<'_> {
         if let Some(checkpoint) = &checkpoint {
             add_drift(&mut lines, checkpoint, &checkout);
         }
-        self.add_terminals(&mut lines);
+        add_terminals(&mut lines, &terminals);
         self.add_memories(&mut lines, notes, query)?;
         // Uncommitted files alone are no sign of earlier work.
         if !lines.is_empty() || !history.passes.is_empty() {
@@ -105,25 +110,25 @@ impl Work<'_> {
         }
         Ok(())
     }
+}
 
-    fn add_terminals(&self, lines: &mut Draft) {
-        for (session, status) in self.terminals() {
-            let meta = session.meta();
-            let place = status.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
-            let doing = match session.runs(&status) {
-                Some(command) => format!("running `{}`{place}", excerpt::line(command, 120)),
-                None => format!("a shell at its prompt{place}"),
-            };
-            lines.add(
-                Section::Terminals,
-                format!(
-                    "session={}: {doing}, started {} by {}",
-                    meta.name,
-                    clock::age(meta.started_at),
-                    meta.agent
-                ),
-            );
-        }
+fn add_terminals(lines: &mut Draft, terminals: &[(Session, Status)]) {
+    for (session, status) in terminals {
+        let meta = session.meta();
+        let place = status.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
+        let doing = match session.runs(status) {
+            Some(command) => format!("running `{}`{place}", excerpt::line(command, 120)),
+            None => format!("a shell at its prompt{place}"),
+        };
+        lines.add(
+            Section::Terminals,
+            format!(
+                "session={}: {doing}, started {} by {}",
+                meta.name,
+                clock::age(meta.started_at),
+                meta.agent
+            ),
+        );
     }
 }
 
@@ -238,27 +243,6 @@ fn describe_branch(checkout: &Project, since: i64) -> Option<String> {
     })
 }
 
-fn add_failures(lines: &mut Draft, history: &History) {
-    for Record {
-        at, body: Failure { command, exit, trace, error, workspace, directory, head, .. }, ..
-    } in &history.failures
-    {
-        let branch = head
-            .branch
-            .as_ref()
-            .filter(|_| head.is_apart_from(&history.head))
-            .map(|branch| format!(", on {branch}"));
-        let place = history.elsewhere(directory.as_ref().unwrap_or(workspace)) + &branch.unwrap_or_default();
-        let error = if error.is_empty() { String::new() } else { format!(": {}", error.join(" | ")) };
-        let command = excerpt::line(command, 80);
-        let ending = exit.filter(|exit| *exit != 0).map_or("failed".into(), |exit| format!("exit {exit}"));
-        lines.add(
-            Section::Failures,
-            format!("`{command}` {ending} [{trace}, {}{place}]{error}", clock::age(*at)),
-        );
-    }
-}
-
 fn add_drift(lines: &mut Draft, Record { id, at, body, .. }: &Record<Checkpoint>, checkout: &Project) {
     let drift = match Drift::of(body, checkout) {
         Ok(drift) => drift.lines(body),
@@ -284,48 +268,6 @@ fn add_files(lines: &mut Draft, touched: &[String]) {
     if !rest.is_empty() {
         lines.add(Section::Files, format!("and {} more", rest.len()));
     }
-}
-
-/// Checks that passed outside the task's steps. No tree was stored with them, so file times show what changed.
-fn add_passes(
-    lines: &mut Draft,
-    history: &History,
-    task: Option<&TaskView>,
-    touched: &[String],
-    checkout: &Project,
-) {
-    let steps = task.iter().flat_map(|view| &view.task.body.steps);
-    let shown: Vec<Id> = steps.filter_map(|step| step.verification.as_ref()?.trace).collect();
-    for (seen, trace) in history.passes.iter().filter(|(_, trace)| !shown.contains(&trace.id)) {
-        let folder =
-            trace.body.run.as_ref().map(|run| Line::parse(&run.command).folder(&run.start(&checkout.root)));
-        let place = folder.map(|folder| history.elsewhere(&folder.to_string_lossy())).unwrap_or_default();
-        let line = format!("{} [{}, {}{place}]", seen.body.title, trace.id, clock::age(seen.at));
-        match changed_since(trace, touched, checkout) {
-            Ok(changed) if changed.is_empty() => lines.add(Section::Verified, line),
-            Ok(changed) => lines.add(
-                Section::Stale,
-                format!("{line}; changed since: {}", excerpt::line(&changed.join(", "), 200)),
-            ),
-            Err(error) => {
-                lines.add(Section::Stale, format!("{line}; what has changed since is unknown: {error}"))
-            }
-        }
-    }
-}
-
-/// Among the `touched` files, and those that a commit, a pull or a switch of branch has brought.
-fn changed_since(pass: &Record<Trace>, touched: &[String], checkout: &Project) -> Result<Vec<String>> {
-    checkout.status()?;
-    let committed = match pass.body.run.as_ref().and_then(|run| run.commit.clone()) {
-        Some(then) => {
-            checkout.changes(&TreeState::at_commit(Some(then)), &TreeState::at_commit(checkout.commit()))
-        }
-        None if checkout.commit().is_some() => checkout.committed_since(pass.at)?,
-        None => checkout.walk(usize::MAX, 2000).iter().map(|path| path.to_string_lossy().into()).collect(),
-    };
-    let files: BTreeSet<&String> = touched.iter().chain(&committed).collect();
-    Ok(files.into_iter().filter(|file| changed_at(&checkout.root.join(file)) > pass.at).cloned().collect())
 }
 
 /// Every open blocker, however old, and the latest of the rest.

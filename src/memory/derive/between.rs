@@ -1,0 +1,104 @@
+//! What the traces show between a failure and its pass, and how that is worded.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::diff;
+use super::failure::{Failure, signatures};
+use super::fixes::Pass;
+use crate::excerpt;
+use crate::memory::model::{Finding, Observation, Trace};
+use crate::store::{Db, Record, Select};
+use crate::verdict::{Line, Verdict};
+
+/// How many of the traces before a pass are looked at.
+const WINDOW: usize = 200;
+/// The clocks of two sessions differ by less than this.
+const CLOCK_SLACK_MS: i64 = 250;
+const MAX_COMMANDS: usize = 4;
+
+/// Oldest first.
+pub fn traces_between(db: &Db, failure: &Record<Failure>, pass: &Pass) -> Result<Vec<Record<Trace>>> {
+    let Failure { trace, workspace, .. } = &failure.body;
+    let window =
+        Select::Between(pass.place.project, failure.at - 1, pass.place.at.min(pass.began + CLOCK_SLACK_MS));
+    let mut between: Vec<Record<Trace>> = db.select(window, WINDOW)?;
+    between.retain(|other| {
+        (other.at, other.id) > (failure.at, *trace) && pass.trace.is_none_or(|own| own.id != other.id)
+    });
+    // What was done in another worktree has not touched this one.
+    between.retain(|other| {
+        other.session.is_none_or(|key| db.session(key).is_ok_and(|session| session.workspace == *workspace))
+            || other.session == pass.place.session
+    });
+    between.reverse();
+    Ok(between)
+}
+
+pub fn what_came_between(
+    between: &[Record<Trace>],
+    failure: &Record<Failure>,
+    pass: &Pass,
+    is_variant: bool,
+) -> Observation {
+    let Failure { command, trace, .. } = &failure.body;
+    let runs = between.iter().filter_map(|other| other.body.local_reading());
+    let acted = runs.filter(|(run, reading)| {
+        reading.outcome != Verdict::Failed && run.command != *command && Line::parse(&run.command).may_mend()
+    });
+    let mut commands: Vec<String> = acted.map(|(run, _)| excerpt::line(&run.command, 160)).collect();
+    let line = Line::parse(&pass.run.command);
+    if is_variant || (pass.run.command != *command && line.has_check() && line.may_mend()) {
+        commands.push(excerpt::line(&pass.run.command, 160));
+    }
+    commands.dedup();
+    // The error of a failure that another has overtaken went early.
+    if failure.body.is_overtaken {
+        commands.truncate(MAX_COMMANDS);
+    }
+    commands.drain(..commands.len().saturating_sub(MAX_COMMANDS));
+
+    let files: BTreeSet<&String> = between.iter().flat_map(|other| &other.body.files_modified).collect();
+    let mut fix = Observation {
+        commands,
+        files_modified: files.into_iter().take(50).cloned().collect(),
+        diff: diff::shortened(between.iter().rev().map(|other| diff::of_edit(&other.body))),
+        traces: [*trace].into_iter().chain(pass.trace.map(|own| own.id)).collect(),
+        signature: failure.body.diagnostics.iter().find_map(|error| error.signature()),
+        errors: signatures(&failure.body.diagnostics),
+        came_up: pass.came_up,
+        ..Observation::default()
+    };
+    conclude(&mut fix, &failure.body, false);
+    fix
+}
+
+/// Words a fix by what is known to have come between.
+pub fn conclude(fix: &mut Observation, failure: &Failure, has_vanished_before: bool) {
+    let command = excerpt::line(&failure.command, 120);
+    let passed = if fix.came_up { "came up" } else { "passed" };
+    (fix.finding, fix.title) = if !fix.commands.is_empty() || !fix.files_modified.is_empty() {
+        (Finding::Fix, format!("`{command}` failed, then {passed}"))
+    } else if fix.is_tree_unchanged && has_vanished_before {
+        (
+            Finding::Flaky,
+            format!(
+                "`{command}` is flaky: more than once it failed, then {passed} with no change seen between"
+            ),
+        )
+    } else {
+        (Finding::Unexplained, format!("`{command}` failed, then {passed}; what changed is unknown"))
+    };
+
+    let part = |name: &str, items: &[String], separator| {
+        (!items.is_empty()).then(|| format!("{name}: {}", items.join(separator)))
+    };
+    let parts = [
+        part("Error", &failure.error, " | "),
+        part("Ran", &fix.commands, "; "),
+        part("Changed", &fix.files_modified, ", "),
+        part("Diff", &fix.diff, "\n"),
+    ];
+    fix.description = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
+}

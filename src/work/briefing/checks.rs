@@ -1,0 +1,80 @@
+//! What fails, what has passed, and whether that still holds.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::draft::{Draft, Section};
+use super::history::History;
+use crate::memory::Failure;
+use crate::memory::model::Trace;
+use crate::project::{Project, TreeState, changed_at};
+use crate::store::{Id, Record};
+use crate::verdict::Line;
+use crate::work::TaskView;
+use crate::{clock, excerpt};
+
+pub fn add_failures(lines: &mut Draft, history: &History) {
+    for Record {
+        at, body: Failure { command, exit, trace, error, workspace, directory, head, .. }, ..
+    } in &history.failures
+    {
+        let branch = head
+            .branch
+            .as_ref()
+            .filter(|_| head.is_apart_from(&history.head))
+            .map(|branch| format!(", on {branch}"));
+        let place = history.elsewhere(directory.as_ref().unwrap_or(workspace)) + &branch.unwrap_or_default();
+        let error = if error.is_empty() { String::new() } else { format!(": {}", error.join(" | ")) };
+        let command = excerpt::line(command, 80);
+        let ending = exit.filter(|exit| *exit != 0).map_or("failed".into(), |exit| format!("exit {exit}"));
+        lines.add(
+            Section::Failures,
+            format!("`{command}` {ending} [{trace}, {}{place}]{error}", clock::age(*at)),
+        );
+    }
+}
+
+/// Checks that passed outside the task's steps. No tree was stored with them, so file times show what changed.
+pub fn add_passes(
+    lines: &mut Draft,
+    history: &History,
+    task: Option<&TaskView>,
+    touched: &[String],
+    checkout: &Project,
+) {
+    let steps = task.iter().flat_map(|view| &view.task.body.steps);
+    let shown: Vec<Id> = steps.filter_map(|step| step.verification.as_ref()?.trace).collect();
+    for (seen, trace) in history.passes.iter().filter(|(_, trace)| !shown.contains(&trace.id)) {
+        let folder =
+            trace.body.run.as_ref().map(|run| Line::parse(&run.command).folder(&run.start(&checkout.root)));
+        let place = folder.map(|folder| history.elsewhere(&folder.to_string_lossy())).unwrap_or_default();
+        let line = format!("{} [{}, {}{place}]", seen.body.title, trace.id, clock::age(seen.at));
+        match changed_since(trace, touched, checkout) {
+            Ok(changed) if changed.is_empty() => lines.add(Section::Verified, line),
+            Ok(changed) => lines.add(
+                Section::Stale,
+                format!("{line}; changed since: {}", excerpt::line(&changed.join(", "), 200)),
+            ),
+            Err(error) => {
+                lines.add(Section::Stale, format!("{line}; what has changed since is unknown: {error}"))
+            }
+        }
+    }
+}
+
+/// Among the `touched` files, and those that a commit, a pull or a switch of branch has brought.
+fn changed_since(pass: &Record<Trace>, touched: &[String], checkout: &Project) -> Result<Vec<String>> {
+    checkout.status()?;
+    let committed = match pass.body.run.as_ref().and_then(|run| run.commit.clone()) {
+        Some(then) => {
+            checkout.changes(&TreeState::at_commit(Some(then)), &TreeState::at_commit(checkout.commit()))
+        }
+        None if checkout.commit().is_some() => checkout.committed_since(pass.at)?,
+        None => checkout.walk(usize::MAX, 2000).iter().map(|path| path.to_string_lossy().into()).collect(),
+    };
+    // An edit may have been undone, which git does not show.
+    let tracked = if checkout.is_large() { Vec::new() } else { checkout.tracked_files()? };
+    let files: BTreeSet<&String> = touched.iter().chain(&committed).chain(&tracked).collect();
+    Ok(files.into_iter().filter(|file| changed_at(&checkout.root.join(file)) > pass.at).cloned().collect())
+}
