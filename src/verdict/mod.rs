@@ -12,6 +12,8 @@ mod judge;
 mod line;
 mod own;
 mod programs;
+#[cfg(test)]
+mod properties;
 mod sample;
 mod subject;
 

@@ -40,10 +40,7 @@ pub enum Activity {
     /// Waiting for several things, of which the terminal may be one.
     Polling,
     /// Blocked in a read of the terminal.
-    #[cfg_attr(
-        not(target_os = "linux"),
-        allow(dead_code, reason = "only Linux tells what a process waits for")
-    )]
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Reading,
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Working,
