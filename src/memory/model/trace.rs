@@ -159,9 +159,10 @@ impl Trace {
 
     /// Keeps the reading, which the output may not give once it is cut.
     pub fn settle_reading(&mut self) {
-        let reading = self.reading().map(Cow::into_owned);
-        if let Some(run) = &mut self.run {
-            run.reading = reading;
+        if let Some(Cow::Owned(reading)) = self.reading()
+            && let Some(run) = &mut self.run
+        {
+            run.reading = Some(reading);
         }
     }
 

@@ -1,8 +1,9 @@
 //! What fails, what has passed, and whether that still holds.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::draft::{Draft, Section};
 use super::history::History;
@@ -45,12 +46,15 @@ pub fn add_passes(
 ) {
     let steps = task.iter().flat_map(|view| &view.task.body.steps);
     let shown: Vec<Id> = steps.filter_map(|step| step.verification.as_ref()?.trace).collect();
+    // An edit may have been undone, which git does not show.
+    let tracked =
+        LazyCell::new(|| if checkout.is_large() { Ok(Vec::new()) } else { checkout.tracked_files() });
     for (seen, trace) in history.passes.iter().filter(|(_, trace)| !shown.contains(&trace.id)) {
         let folder =
             trace.body.run.as_ref().map(|run| Line::parse(&run.command).folder(&run.start(&checkout.root)));
         let place = folder.map(|folder| history.elsewhere(&folder.to_string_lossy())).unwrap_or_default();
         let line = format!("{} [{}, {}{place}]", seen.body.title, trace.id, clock::age(seen.at));
-        match changed_since(trace, touched, checkout) {
+        match changed_since(trace, touched, &tracked, checkout) {
             Ok(changed) if changed.is_empty() => lines.add(Section::Verified, line),
             Ok(changed) => lines.add(
                 Section::Stale,
@@ -64,7 +68,12 @@ pub fn add_passes(
 }
 
 /// Among the `touched` files, and those that a commit, a pull or a switch of branch has brought.
-fn changed_since(pass: &Record<Trace>, touched: &[String], checkout: &Project) -> Result<Vec<String>> {
+fn changed_since(
+    pass: &Record<Trace>,
+    touched: &[String],
+    tracked: &Result<Vec<String>>,
+    checkout: &Project,
+) -> Result<Vec<String>> {
     checkout.status()?;
     let committed = match pass.body.run.as_ref().and_then(|run| run.commit.clone()) {
         Some(then) => {
@@ -73,8 +82,7 @@ fn changed_since(pass: &Record<Trace>, touched: &[String], checkout: &Project) -
         None if checkout.commit().is_some() => checkout.committed_since(pass.at)?,
         None => checkout.walk(usize::MAX, 2000).iter().map(|path| path.to_string_lossy().into()).collect(),
     };
-    // An edit may have been undone, which git does not show.
-    let tracked = if checkout.is_large() { Vec::new() } else { checkout.tracked_files()? };
-    let files: BTreeSet<&String> = touched.iter().chain(&committed).chain(&tracked).collect();
+    let tracked = tracked.as_ref().map_err(|error| anyhow!("{error}"))?;
+    let files: BTreeSet<&String> = touched.iter().chain(&committed).chain(tracked).collect();
     Ok(files.into_iter().filter(|file| changed_at(&checkout.root.join(file)) > pass.at).cloned().collect())
 }
