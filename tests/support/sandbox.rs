@@ -168,11 +168,7 @@ impl Sandbox {
             spare = self.hosts();
             spare.retain(|pid| !assigned.contains(pid));
             // The process that forks a host looks the same for a moment, but leads no session.
-            let leads = |pid: u32| {
-                let pid = rustix::process::Pid::from_raw(pid.cast_signed());
-                rustix::process::getsid(pid).ok() == pid
-            };
-            spare.len() == 1 && leads(spare[0])
+            spare.len() == 1 && super::process::leads_a_session(spare[0])
         });
         spare[0]
     }
