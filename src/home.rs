@@ -73,6 +73,16 @@ impl Home {
         self.0.join("heard")
     }
 
+    /// What hooks note of the conversations that are going on.
+    pub fn conversations(&self) -> PathBuf {
+        self.0.join("conversations")
+    }
+
+    /// How often agents have been told each kind of thing.
+    pub fn counts(&self) -> PathBuf {
+        self.0.join("counts")
+    }
+
     pub fn backends(&self) -> PathBuf {
         self.0.join("backends")
     }

@@ -30,6 +30,7 @@ pub fn run(traces: usize) {
     println!("{:<34}{:>10}{:>10}", "", "median", "p95");
     calls(&sandbox, &mut history);
     hooks(&sandbox, &mut history);
+    returning_fix(&sandbox, &mut history);
     commands(&sandbox);
 }
 
@@ -66,6 +67,30 @@ fn hooks(sandbox: &Sandbox, history: &mut History) {
             time(|| sandbox.cli_with_input(&["hook", "claude-code"], payload.to_string()).ok())
         });
     }
+}
+
+/// The hook's most work: a pipe hides a failing check, whose error has a fix that this conversation has not been told.
+fn returning_fix(sandbox: &Sandbox, history: &mut History) {
+    let failure = "FAILED tests/test_cart.py::test_total - ModuleNotFoundError: No module named 'yaml'\n1 failed in 0.02s";
+    let mut hook = |session: usize, command: &str, last: &str| {
+        let payload = json!({
+            "hook_event_name": "PostToolUse",
+            "session_id": format!("told-{session}"),
+            "cwd": sandbox.project,
+            "tool_name": "Bash",
+            "tool_use_id": history.words(5),
+            "tool_input": {"command": command},
+            "tool_response": {"stdout": format!("{}\n{last}", history.words(100))},
+        });
+        sandbox.cli_with_input(&["hook", "claude-code"], payload.to_string()).ok()
+    };
+    hook(0, "pytest | tail", failure);
+    hook(0, "pip install pyyaml", "Successfully installed pyyaml");
+    hook(0, "pytest | tail", "1 passed in 0.02s");
+    sandbox.cli(&["resume"]).ok();
+    measure("PostToolUse hook, telling a fix", 100, |round| {
+        time(|| hook(round + 1, "pytest | tail", failure).has("verdict=failed").has("pip install pyyaml"))
+    });
 }
 
 fn commands(sandbox: &Sandbox) {

@@ -3,8 +3,13 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use super::origin::Origin;
-use super::{Agent, Parsed, Transcript, hook, opencode, wire};
+use clap::ValueEnum;
+use serde_json::json;
+
+use super::clients::opencode;
+use super::event::Origin;
+use super::hook::Payload;
+use super::{Agent, Parsed, Transcript, wire};
 use crate::caller::Caller;
 use crate::memory::Capture;
 use crate::memory::model::Trace;
@@ -12,31 +17,32 @@ use crate::memory::model::Trace;
 /// Nothing is stored, so nothing has to be there.
 const NOWHERE: &str = "/nonexistent";
 
-fn origin(agent: Agent) -> Origin {
-    Origin { agent, session: "s".into(), cwd: NOWHERE.into(), at: 0, turn: None }
-}
-
 pub fn hook(data: &[u8]) {
-    for agent in [Agent::ClaudeCode, Agent::Codex] {
-        let Ok(mut event) = hook::read(data) else { return };
+    for agent in Agent::value_variants().iter().copied() {
+        let Ok(mut payload) = Payload::read(data) else { return };
         // It would be opened.
-        event.transcript_path = None;
-        if let Some(capture) = hook::capture(&origin(agent), event) {
-            assert_storable(capture);
-        }
+        payload.transcript_path = None;
+        let mut origin = payload.origin(agent, NOWHERE.into());
+        let event =
+            payload.moment(agent).and_then(|moment| (agent.client().decode)(moment, payload, &mut origin));
+        event.and_then(|event| origin.capture(event)).into_iter().for_each(assert_storable);
     }
 }
 
 pub fn transcript(data: &[u8]) {
     let lines = || data.split(|byte| *byte == b'\n');
     let mut parsed = Vec::new();
-    for agent in [Agent::ClaudeCode, Agent::Codex] {
-        let mut transcript = Transcript::new(agent, Path::new("s.jsonl"), Path::new(NOWHERE));
+    for agent in Agent::value_variants() {
+        let Ok(mut transcript) = Transcript::new(*agent, Path::new("s.jsonl"), Path::new(NOWHERE)) else {
+            continue;
+        };
         parsed.extend(lines().filter_map(|line| transcript.read(line).ok()));
+        parsed.push(transcript.finish().into());
     }
+    let origin = Origin::new(Agent::Opencode, "s".into(), NOWHERE.into());
     for row in lines().filter_map(|line| wire::parse(line).ok()) {
-        for (role, is_part) in [("user", true), ("user", false), ("assistant", false)] {
-            parsed.push(opencode::record(&origin(Agent::Opencode), role, &row, is_part));
+        for (role, is_part) in [("user", true), ("user", false), ("assistant", false), ("synthetic", false)] {
+            parsed.push(opencode::record(&origin, &json!({ "role": role }), &row, is_part));
         }
     }
     for events in parsed {

@@ -1,29 +1,34 @@
 //! The coding agents: their hook payloads, their transcripts and their settings files.
+//!
+//! Each is a [`Client`] in a file of `clients/`, which turns both its hooks and its transcripts into [`event::Event`]s.
 
-mod claude;
-mod codex;
-pub mod context;
+mod clients;
+mod event;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 pub mod hook;
-pub mod opencode;
-mod origin;
 mod own_calls;
-mod settings;
+mod prompt;
 pub mod setup;
 pub mod tool_call;
 mod transcript;
 mod wire;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-use serde::Serialize;
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use event::{Event, Origin};
+use hook::{Moment, Payload};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use setup::{Install, Setting};
+use transcript::Reader;
 pub use transcript::{Parsed, Transcript};
 
-use crate::home;
+use crate::{executable, home};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ValueEnum, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Agent {
@@ -33,37 +38,86 @@ pub enum Agent {
     Opencode,
     Cursor,
     Gemini,
+    Copilot,
+}
+
+/// Reads what has changed in a database after a time, and gives the time of the latest change. Sessions
+/// without a folder get the second path.
+pub type ReadDatabase = fn(&Path, u64, &Path, &mut dyn FnMut(Result<Parsed>) -> Result<()>) -> Result<u64>;
+
+/// All that differs between agents.
+struct Client {
+    /// Its name on the `PATH`.
+    program: &'static str,
+    /// Where it keeps its settings, below the user's home.
+    folder: &'static str,
+    /// The variable that moves that folder, and the way from its value to the folder.
+    moved_by: Option<(&'static str, &'static str)>,
+    settings: fn(&Install) -> Result<Vec<Setting>>,
+    /// What the user must still do after setup.
+    next_step: &'static str,
+    /// Its names for the hooks that termkeep takes.
+    events: &'static [(&'static str, Moment)],
+    decode: fn(Moment, Payload, &mut Origin) -> Option<Event>,
+    /// The answer to a hook of that name that adds this context.
+    answer: fn(&str, &str) -> Value,
+    /// Its conversation moves from folder to folder, and a hook names the one that a command has ended in.
+    roams: bool,
+    /// For the transcript at that path.
+    reader: Option<fn(&Path, &mut Origin) -> Box<dyn Reader>>,
+    /// What its hooks leave out, and is taken from its transcript as a turn ends.
+    left_out: Option<fn(&Event) -> bool>,
+    /// Where its past conversations are, given its folder.
+    history: Option<fn(&Path) -> Result<Vec<PathBuf>>>,
+    /// Set if those are in a database.
+    database: Option<ReadDatabase>,
 }
 
 impl Agent {
-    /// Where it keeps its settings.
-    pub fn folder(self) -> Result<PathBuf> {
-        let (moved, usual) = match self {
-            Self::ClaudeCode => (home::variable("CLAUDE_CONFIG_DIR"), ".claude"),
-            Self::Codex => (home::variable("CODEX_HOME"), ".codex"),
-            Self::Opencode => {
-                (home::variable("XDG_CONFIG_HOME").map(|dir| dir.join("opencode")), ".config/opencode")
-            }
-            Self::Cursor => (None, ".cursor"),
-            Self::Gemini => (None, ".gemini"),
-        };
-        moved.map_or_else(|| Ok(home::user_home()?.join(usual)), Ok)
+    fn client(self) -> &'static Client {
+        match self {
+            Self::ClaudeCode => &clients::claude::CLIENT,
+            Self::Codex => &clients::codex::CLIENT,
+            Self::Opencode => &clients::opencode::CLIENT,
+            Self::Cursor => &clients::cursor::CLIENT,
+            Self::Gemini => &clients::gemini::CLIENT,
+            Self::Copilot => &clients::copilot::CLIENT,
+        }
     }
 
-    pub fn has_hooks(self) -> bool {
-        matches!(self, Self::ClaudeCode | Self::Codex | Self::Opencode)
+    /// All their names, for a message.
+    pub fn names() -> String {
+        Self::value_variants().iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
+    }
+
+    /// By the name that it gives an MCP server, such as `gemini-cli-mcp-client`.
+    pub fn of_client(name: &str) -> Option<Self> {
+        Self::value_variants().iter().copied().find(|agent| name.starts_with(&agent.to_string()))
+    }
+
+    /// Where it keeps its settings.
+    fn folder(self) -> Result<PathBuf> {
+        let Client { folder, moved_by, .. } = self.client();
+        let moved = moved_by.and_then(|(variable, rest)| Some(home::variable(variable)?.join(rest)));
+        moved.map_or_else(|| Ok(home::user_home()?.join(folder)), Ok)
+    }
+
+    /// Whether it seems to be on this machine.
+    pub fn is_present(self) -> bool {
+        executable::is_installed(self.client().program) || self.folder().is_ok_and(|folder| folder.exists())
+    }
+
+    pub fn next_step(self) -> &'static str {
+        self.client().next_step
     }
 
     pub fn transcripts(self) -> Result<Vec<PathBuf>> {
-        Ok(match self {
-            Self::Codex => vec![self.folder()?.join("sessions"), self.folder()?.join("archived_sessions")],
-            Self::Opencode => vec![
-                home::variable("XDG_DATA_HOME")
-                    .unwrap_or(home::user_home()?.join(".local/share"))
-                    .join("opencode/opencode.db"),
-            ],
-            Self::ClaudeCode => vec![self.folder()?.join("projects")],
-            Self::Cursor | Self::Gemini => bail!("the transcripts of {self} cannot be read"),
-        })
+        self.client().history.with_context(|| format!("the transcripts of {self} cannot be read"))?(
+            &self.folder()?,
+        )
+    }
+
+    pub fn database(self) -> Option<ReadDatabase> {
+        self.client().database
     }
 }

@@ -30,7 +30,7 @@ fn listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known == word)
 }
 
-/// Clients write `mcp__SERVER__TOOL` or `SERVER_TOOL`.
+/// Clients write `mcp__SERVER__TOOL`, `SERVER_TOOL`, `SERVER-TOOL` or `MCP:TOOL`.
 fn is_own_tool(name: &str, input: &Value) -> bool {
     let own = |tool: &str| {
         listed(TOOLS, tool)
@@ -40,7 +40,7 @@ fn is_own_tool(name: &str, input: &Value) -> bool {
         || name.starts_with("term_") && own(name)
         || match name.rsplit_once("__") {
             Some((_, tool)) => own(tool),
-            None => name.match_indices(['_', '.']).any(|(at, _)| own(&name[at + 1..])),
+            None => name.match_indices(['_', '.', '-', ':']).any(|(at, _)| own(&name[at + 1..])),
         }
 }
 

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::wire;
 use crate::memory::model::{Run, Trace, strings};
+use crate::memory::without_delivered;
 
 const SHELLS: [&str; 8] = [
     "bash",
@@ -16,63 +18,143 @@ const SHELLS: [&str; 8] = [
     "terminal",
     "exec",
 ];
-const EDITORS: [&str; 7] =
-    ["edit", "write", "multiedit", "notebookedit", "apply_patch", "patch", "str_replace"];
+const EDITORS: [&str; 10] = [
+    "edit",
+    "write",
+    "multiedit",
+    "notebookedit",
+    "apply_patch",
+    "patch",
+    "str_replace",
+    "strreplace",
+    "replace",
+    "write_file",
+];
+const READERS: [&str; 2] = ["read", "read_file"];
 const EXIT_HEADS: [&str; 3] = ["Exit code: ", "Exit code ", "Process exited with code "];
-const OTHER_HEADS: [&str; 4] =
-    ["Chunk ID: ", "Wall time: ", "Original token count: ", "Total output lines: "];
+const RUNNING_HEAD: &str = "Process running with session ID ";
+const OTHER_HEADS: [&str; 5] =
+    ["Chunk ID: ", "Wall time: ", "Original token count: ", "Total output lines: ", RUNNING_HEAD];
 const PATCH_HEADS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
-/// How the result of a call starts that never ran, or that the user cut short.
-const NOT_RUN: [&str; 10] = [
+/// How the result of a call starts that never ran.
+const REFUSALS: [&str; 14] = [
     "The user doesn't want to",
     "The user rejected permission",
     "The user has specified a rule",
+    "This non-interactive run cannot ask",
     "Permission to use",
     "Permission for this",
+    "Claude requested permissions",
     "This command requires approval",
     "PreToolUse:",
     "exec command rejected",
+    "exec_command failed",
+    "patch rejected",
     "<tool_use_error>",
     "[Request interrupted",
 ];
 
-pub fn was_not_run(output: &str) -> bool {
-    NOT_RUN.iter().any(|start| output.trim_start_matches("Error: ").starts_with(start))
+pub struct Call {
+    pub id: Option<String>,
+    pub name: String,
+    pub input: Value,
+    /// Of a command: what it has printed, with no word of its agent's.
+    pub output: Value,
+    pub end: End,
 }
 
-pub fn trace(name: &str, input: Value, output: Value, exit: Option<i32>, cwd: &Path) -> Trace {
-    let kind = name.to_lowercase();
-    let path = ["file_path", "filePath", "notebook_path", "path"]
-        .into_iter()
-        .find_map(|key| input[key].as_str())
-        .map(String::from);
-    let mut trace = Trace { tool_name: Some(name.into()), ..Trace::default() };
-    if let Some(command) = command(&input).filter(|_| SHELLS.contains(&kind.as_str())) {
-        let cwd = input["workdir"].as_str().map_or_else(|| cwd.into(), |dir| cwd.join(dir));
-        let exit = reported_exit(&output).or(exit).filter(|_| !output.as_str().is_some_and(was_not_run));
-        trace.run = Some(Run { command, exit, cwd, ..Run::default() });
-        trace.tool_output = without_heading(output);
-    } else if EDITORS.contains(&kind.as_str()) {
-        let text = strings(&input);
-        let patched = text
-            .lines()
-            .filter_map(|line| PATCH_HEADS.iter().find_map(|head| line.strip_prefix(head)))
-            .map(|file| file.trim().to_owned());
-        // An edit that succeeded answers with the file, which is in the repository anyway.
-        match reported_exit(&output).or(exit).unwrap_or(0) {
-            0 => trace.files_modified = path.into_iter().chain(patched).collect(),
-            _ => trace.tool_output = output,
-        }
-    } else if kind == "read" && exit.unwrap_or(0) == 0 {
-        trace.files_read.extend(path);
-    } else {
-        trace.tool_output = output;
+#[derive(Clone, Debug, PartialEq)]
+pub enum End {
+    /// For another tool than a shell, 0 or not.
+    Exit(i32),
+    /// With no exit code.
+    Failed,
+    /// It was interrupted, or its time was up.
+    Stopped,
+    Unknown,
+    /// It goes on, as the job of this name if it has one.
+    Running(Option<String>),
+    Refused,
+}
+
+impl End {
+    pub fn of(exit: Option<i32>) -> Self {
+        exit.map_or(Self::Unknown, Self::Exit)
     }
-    Trace { tool_input: input, ..trace }
 }
 
-fn command(input: &Value) -> Option<String> {
+pub fn is_shell(name: &str) -> bool {
+    SHELLS.iter().any(|shell| shell.eq_ignore_ascii_case(name))
+}
+
+pub fn is_refusal(output: &str) -> bool {
+    REFUSALS.iter().any(|start| output.trim_start_matches("Error: ").starts_with(start))
+}
+
+impl Call {
+    /// From a result that says how it has ended in its fields, or in lines before the output.
+    pub fn reported(id: Option<String>, name: String, input: Value, result: Value) -> Self {
+        let field = |within: &Value| {
+            ["exit_code", "exitCode", "exit"].into_iter().find_map(|key| wire::exit_code(&within[key]))
+        };
+        let (output, end) = match result.as_str() {
+            Some(text) if is_refusal(text) => (result, End::Refused),
+            Some(text) => {
+                let (output, end) = without_heading(text);
+                (output.into(), end)
+            }
+            None => {
+                let end = End::of(field(&result).or_else(|| field(&result["metadata"])));
+                (result, end)
+            }
+        };
+        Self { id, name, input, output, end }
+    }
+
+    pub fn trace(self, cwd: &Path) -> Trace {
+        let Self { name, input, output, end, .. } = self;
+        let kind = name.to_lowercase();
+        let text = |keys: &[&str]| {
+            keys.iter().find_map(|key| wire::string(&input[key]).filter(|text| !text.is_empty()))
+        };
+        let path = text(&["file_path", "filePath", "notebook_path", "path"]);
+        let has_worked = matches!(end, End::Exit(0) | End::Unknown);
+        let mut trace = Trace { tool_name: Some(name), ..Trace::default() };
+
+        if let Some(command) = command(&input).filter(|_| is_shell(&kind)) {
+            let folder = text(&["workdir", "dir_path", "cwd", "working_directory"]);
+            let mut run = Run {
+                command,
+                cwd: folder.map_or_else(|| cwd.into(), |dir| cwd.join(dir)),
+                ..Run::default()
+            };
+            trace.tool_output = output.as_str().map(without_delivered).map_or(output, Into::into);
+            match end {
+                End::Exit(exit) => run.exit = Some(exit),
+                End::Failed => run.has_failed = true,
+                End::Stopped => run.is_unfinished = true,
+                End::Running(job) => (run.job, run.is_unfinished) = (job, true),
+                End::Unknown | End::Refused => {}
+            }
+            trace.run = Some(run);
+        } else if EDITORS.contains(&kind.as_str()) && has_worked {
+            // An edit answers with the file, which is in the repository anyway.
+            let patch = strings(&input);
+            let patched =
+                patch.lines().filter_map(|line| PATCH_HEADS.iter().find_map(|head| line.strip_prefix(head)));
+            trace.files_modified =
+                path.into_iter().chain(patched.map(|file| file.trim().to_owned())).collect();
+        } else if READERS.contains(&kind.as_str()) && has_worked {
+            trace.files_read.extend(path);
+        } else {
+            trace.tool_output = output;
+        }
+        Trace { tool_input: input, ..trace }
+    }
+}
+
+pub fn command(input: &Value) -> Option<String> {
     match [&input["command"], &input["cmd"], input]
         .into_iter()
         .find(|value| value.is_string() || value.is_array())?
@@ -93,28 +175,18 @@ fn command(input: &Value) -> Option<String> {
     }
 }
 
-/// An exit code in the result's fields, or in the lines that agents put before the output.
-fn reported_exit(output: &Value) -> Option<i32> {
-    let field = |within: &Value| {
-        ["exit_code", "exitCode", "exit"]
-            .into_iter()
-            .find_map(|key| i32::try_from(within[key].as_i64()?).ok())
-    };
-    let heading =
-        |line: &str| EXIT_HEADS.iter().find_map(|head| line.strip_prefix(head)?.trim().parse().ok());
-    field(output)
-        .or_else(|| field(&output["metadata"]))
-        .or_else(|| output.as_str()?.lines().take(4).take_while(|line| *line != "Output:").find_map(heading))
-}
-
-/// The output without the lines that agents put before it, so that an error reads the same from all of them.
-fn without_heading(output: Value) -> Value {
-    let Some(text) = output.as_str() else { return output };
+/// The output without the lines that agents put before it, and what those say of its end.
+pub fn without_heading(text: &str) -> (String, End) {
+    let is_heading = |line: &&str| EXIT_HEADS.iter().chain(&OTHER_HEADS).any(|head| line.starts_with(head));
     let mut lines = text.split_inclusive('\n').peekable();
-    while lines
-        .next_if(|line| EXIT_HEADS.iter().chain(&OTHER_HEADS).any(|head| line.starts_with(head)))
-        .is_some()
-    {}
+    let mut end = End::Unknown;
+    while let Some(line) = lines.next_if(is_heading) {
+        let exit = EXIT_HEADS.iter().find_map(|head| line.strip_prefix(head)?.trim().parse().ok());
+        let job = line.strip_prefix(RUNNING_HEAD).map(|job| End::Running(Some(job.trim().into())));
+        if end == End::Unknown {
+            end = job.unwrap_or(End::of(exit));
+        }
+    }
     lines.next_if(|line| line.trim_end() == "Output:");
-    lines.collect::<String>().into()
+    (lines.collect(), end)
 }

@@ -1,65 +1,103 @@
-//! A transcript's lines, read in order by the module of its agent.
+//! A transcript's lines, read in order by the file of its agent.
 
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Result, bail};
-use serde_json::Value;
+use anyhow::{Context, Result};
 
-use super::origin::{Origin, repeated, turn_of};
-use super::{Agent, claude, codex};
-use crate::clock;
-use crate::memory::Capture;
+use super::event::{Event, Origin};
+use super::{Agent, Client};
+use crate::memory::{Capture, Identity};
 
 /// One record of a transcript.
-pub enum Parsed {
+pub enum Parsed<T = Capture> {
     /// None, if it is of a known type that holds nothing to keep.
-    Events(Vec<Capture>),
+    Events(Vec<T>),
     Unknown(String),
 }
 
-/// Reads the lines of one transcript in order. A tool's call and its result are on different lines.
+impl<T> From<Option<T>> for Parsed<T> {
+    fn from(event: Option<T>) -> Self {
+        Self::Events(event.into_iter().collect())
+    }
+}
+
+pub(super) trait Reader {
+    /// Also moves `origin` to the line's time and place.
+    fn read(&mut self, origin: &mut Origin, line: &[u8]) -> Result<Parsed<Event>>;
+
+    /// Whether the lines so far say that a turn is going on.
+    fn is_in_turn(&self) -> bool {
+        false
+    }
+}
+
 pub struct Transcript {
-    pub(super) origin: Origin,
-    /// The name and input of each call that has no result yet.
-    pub(super) calls: HashMap<String, (String, Value)>,
-    /// For each message, the last turn that held it and how many did before that.
-    said: HashMap<String, (String, usize)>,
+    origin: Origin,
+    reader: Box<dyn Reader>,
+    wanted: fn(&Event) -> bool,
+    /// The reply, if nothing follows it in its turn.
+    said: Option<Capture>,
+    /// For all words, the last turn that held them and how many did before that. Only a whole transcript can tell.
+    repeats: Option<HashMap<String, (String, usize)>>,
 }
 
 impl Transcript {
-    pub fn new(agent: Agent, path: &Path, cwd: &Path) -> Self {
-        let session = path.file_stem().unwrap_or_default().to_string_lossy().into();
-        Self {
-            origin: Origin { agent, session, cwd: cwd.into(), at: clock::now_ms(), turn: None },
-            calls: HashMap::new(),
-            said: HashMap::new(),
-        }
+    /// `cwd` is for a transcript that names no folder.
+    pub fn new(agent: Agent, path: &Path, cwd: &Path) -> Result<Self> {
+        let mut origin =
+            Origin::new(agent, path.file_stem().unwrap_or_default().to_string_lossy().into(), cwd.into());
+        let reader = agent.client().reader.with_context(|| format!("{agent} has no transcript of lines"))?;
+        let reader = reader(path, &mut origin);
+        Ok(Self { origin, reader, wanted: |_| true, said: None, repeats: Some(HashMap::new()) })
+    }
+
+    /// For the lines of one turn. It gives only what the agent's hooks leave out.
+    pub(super) fn of_turn(origin: &Origin, path: &Path) -> Option<Self> {
+        let Client { reader, left_out, .. } = origin.agent.client();
+        let reader = (*reader)?(path, &mut origin.clone());
+        Some(Self { origin: origin.clone(), reader, wanted: (*left_out)?, said: None, repeats: None })
     }
 
     pub fn read(&mut self, line: &[u8]) -> Result<Parsed> {
-        let mut parsed = match self.origin.agent {
-            Agent::ClaudeCode => claude::read(self, line)?,
-            Agent::Codex => codex::read(self, line)?,
-            agent @ (Agent::Opencode | Agent::Cursor | Agent::Gemini) => {
-                bail!("{agent} has no transcript of lines")
+        Ok(match self.reader.read(&mut self.origin, line)? {
+            Parsed::Events(events) => {
+                Parsed::Events(events.into_iter().flat_map(|event| self.take(event)).collect())
             }
-        };
-        if let Parsed::Events(captures) = &mut parsed {
-            for capture in captures {
-                self.count_repeat(capture);
-            }
-        }
-        Ok(parsed)
+            Parsed::Unknown(kind) => Parsed::Unknown(kind),
+        })
     }
 
-    fn count_repeat(&mut self, capture: &mut Capture) {
-        let Some(turn) = turn_of(&capture.trace) else { return };
-        let (last, earlier) = self.said.entry(capture.identity.clone()).or_insert((turn.into(), 0));
-        if last != turn {
-            *last = turn.into();
-            *earlier += 1;
+    /// The reply that the transcript ends with, if it has not been given.
+    pub fn finish(mut self) -> Option<Capture> {
+        let said = self.said.take().filter(|_| !self.reader.is_in_turn());
+        said.map(|said| self.counted(said))
+    }
+
+    fn take(&mut self, event: Event) -> Vec<Capture> {
+        if let Event::Said(text) = event {
+            self.said = self.capture(Event::Reply(text)).or(self.said.take());
+            return Vec::new();
         }
-        capture.identity = repeated(&capture.identity, *earlier);
+        let said = match event {
+            Event::Prompt(_) | Event::Ended => self.said.take(),
+            Event::Unsaid | Event::Reply(_) | Event::CutOff(_) => self.said.take().and(None),
+            _ => None,
+        };
+        [said, self.capture(event)].into_iter().flatten().map(|capture| self.counted(capture)).collect()
+    }
+
+    fn capture(&self, event: Event) -> Option<Capture> {
+        (self.wanted)(&event).then(|| self.origin.capture(event))?
+    }
+
+    fn counted(&mut self, mut capture: Capture) -> Capture {
+        if let Some(repeats) = self.repeats.as_mut().filter(|_| capture.identifies == Identity::Words) {
+            let turn = capture.trace.platform_event_id.clone().unwrap_or_default();
+            let (last, earlier) = repeats.entry(capture.identity.clone()).or_insert((turn.clone(), 0));
+            *earlier += usize::from(std::mem::replace(last, turn.clone()) != turn);
+            capture.count(*earlier);
+        }
+        capture
     }
 }

@@ -34,9 +34,9 @@ pub fn is_meant() -> bool {
 fn respond() -> Result<Option<String>> {
     // Flags that this version does not know may come before the name.
     let mut named = std::env::args_os().filter_map(|word| Agent::from_str(word.to_str()?, true).ok());
-    let agent =
-        named.find(|agent| agent.has_hooks()).context("name the agent: claude-code, codex or opencode")?;
-    let event = within(INPUT_LIMIT, || hook::read(io::stdin())).context("no event came in time")??;
+    let agent = named.next().with_context(|| format!("name the agent: {}", Agent::names()))?;
+    let event =
+        within(INPUT_LIMIT, || hook::Payload::read(io::stdin())).context("no event came in time")??;
     within(WORK_LIMIT, move || hook::handle(agent, event)).context("it did not finish in time")?
 }
 

@@ -10,7 +10,7 @@ use clap::ValueEnum;
 use super::output::{self, Output};
 use crate::agents::Agent;
 use crate::home;
-use crate::import::{self, Tally};
+use crate::import::{self, Progress, Tally};
 use crate::tools::Toolbox;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -18,28 +18,40 @@ pub enum Source {
     ClaudeCode,
     Codex,
     Opencode,
+    Gemini,
     Rekord,
     Traces,
 }
 
 pub fn run(tools: &Toolbox, source: Source, path: Option<PathBuf>) -> Result<Tally> {
-    let bar = output::progress("importing", 1);
-    let memory = &tools.memory;
-    let progress = &|done, total| bar.update(|state| (state.set_len(total), state.set_pos(done)).0);
-    let tally = match source {
-        Source::ClaudeCode => import::transcripts(memory, Agent::ClaudeCode, path, progress)?,
-        Source::Codex => import::transcripts(memory, Agent::Codex, path, progress)?,
-        Source::Opencode => import::transcripts(memory, Agent::Opencode, path, progress)?,
-        Source::Traces => import::traces(memory, &path.unwrap_or_default(), progress)?,
-        Source::Rekord => {
+    match source {
+        Source::ClaudeCode => transcripts(tools, Agent::ClaudeCode, path),
+        Source::Codex => transcripts(tools, Agent::Codex, path),
+        Source::Opencode => transcripts(tools, Agent::Opencode, path),
+        Source::Gemini => transcripts(tools, Agent::Gemini, path),
+        Source::Traces => with_progress(tools, |progress| {
+            import::traces(&tools.memory, &path.unwrap_or_default(), progress)
+        }),
+        Source::Rekord => with_progress(tools, |_| {
             let moved = home::variable("REKORD_MEMORY_ROOT").filter(|_| path.is_none());
             let root = path.map_or_else(|| home::user_home().map(|home| home.join(".rekord")), Ok)?;
-            import::rekord(tools.work(), &moved.unwrap_or(root.join("projects")), &root.join("sessions"))?
-        }
-    };
+            import::rekord(tools.work(), &moved.unwrap_or(root.join("projects")), &root.join("sessions"))
+        }),
+    }
+}
+
+pub fn transcripts(tools: &Toolbox, agent: Agent, path: Option<PathBuf>) -> Result<Tally> {
+    with_progress(tools, |progress| import::transcripts(&tools.memory, agent, path, progress))
+}
+
+fn with_progress(tools: &Toolbox, import: impl FnOnce(Progress) -> Result<Tally>) -> Result<Tally> {
+    let bar = output::progress("importing", 1);
+    let all_day = Instant::now() + Duration::from_secs(86_400);
+    // What hooks have captured comes first, so that the import finds it.
+    tools.memory.drain_spool(all_day)?;
+    let tally = import(&|done, total| bar.update(|state| (state.set_len(total), state.set_pos(done)).0))?;
     bar.set_message("deriving");
-    memory.derive(Instant::now() + Duration::from_secs(86_400))?;
-    Ok(tally)
+    tools.memory.derive(all_day).map(|()| tally)
 }
 
 /// Fails only if nothing at all could be read.

@@ -40,6 +40,10 @@ impl Output {
             if io_kind(&error) == Some(io::ErrorKind::BrokenPipe) {
                 return ExitCode::SUCCESS;
             }
+            let error = match sandbox::advice().filter(|_| io_kind(&error).is_some_and(sandbox::is_refusal)) {
+                Some(advice) => anyhow::anyhow!("{error:#}. {advice}"),
+                None => error,
+            };
             if self.json {
                 let _ = writeln!(io::stdout(), "{}", serde_json::json!({ "error": format!("{error:#}") }));
             }
@@ -59,6 +63,8 @@ fn io_kind(error: &anyhow::Error) -> Option<io::ErrorKind> {
 fn is_colour(sequence: crate::ansi::Sequence) -> bool {
     matches!(sequence, crate::ansi::Sequence::Csi { action: b'm', .. })
 }
+
+use crate::sandbox;
 
 pub const BOLD: &str = "1";
 pub const DIM: &str = "2";

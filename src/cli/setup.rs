@@ -3,13 +3,15 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde_json::json;
 
 use super::output::{self, Output};
-use crate::agents::{Agent, setup};
-use crate::executable;
+use super::{Global, import};
+use crate::agents::Agent;
+use crate::agents::setup::{self, Allow};
+use crate::{excerpt, executable, upkeep};
 
 #[derive(clap::Args)]
 pub struct Setup {
@@ -24,20 +26,27 @@ pub struct Setup {
     /// Take termkeep out of their settings
     #[arg(long)]
     undo: bool,
+    /// Let the agents call these tools without asking, as a headless run needs. Default: change no approval
+    #[arg(long, value_name = "TOOLS", conflicts_with = "undo")]
+    allow: Option<Allow>,
+    /// Also bring in their past conversations, without asking
+    #[arg(long, conflicts_with_all = ["undo", "dry_run"])]
+    import: bool,
 }
 
-pub fn run(Setup { mut agents, yes, dry_run, undo }: Setup, out: Output) -> Result<ExitCode> {
+pub fn run(
+    Setup { mut agents, yes, dry_run, undo, allow, import }: Setup,
+    global: &Global,
+    out: Output,
+) -> Result<ExitCode> {
     if agents.is_empty() {
         agents = Agent::value_variants().iter().copied().filter(|agent| undo || agent.is_present()).collect();
-        ensure!(
-            !agents.is_empty(),
-            "no agent was found; name one: claude-code, codex, opencode, cursor or gemini"
-        );
+        ensure!(!agents.is_empty(), "no agent was found; name one: {}", Agent::names());
     }
     let binary = (!undo).then(executable::own).transpose()?;
     let plans = agents
         .iter()
-        .map(|agent| Ok((*agent, setup::plan(*agent, binary.as_deref())?)))
+        .map(|agent| Ok((*agent, setup::plan(*agent, binary.as_deref(), allow)?)))
         .collect::<Result<Vec<_>>>()?;
     let changes: Vec<&setup::Change> = plans.iter().flat_map(|(_, changes)| changes).collect();
     for change in changes.iter().filter(|_| !out.json) {
@@ -45,6 +54,10 @@ pub fn run(Setup { mut agents, yes, dry_run, undo }: Setup, out: Output) -> Resu
         let path = output::paint(&change.path.display().to_string(), output::BOLD, &io::stdout());
         // A reader that has gone, such as `head`, must not keep the changes from being made.
         let _ = writeln!(io::stdout(), "{path}\n{diff}\n");
+    }
+    let warnings = warnings(&agents, allow);
+    for warning in warnings.iter().filter(|_| !out.json) {
+        let _ = writeln!(io::stdout(), "{warning}\n");
     }
     let apply = !changes.is_empty() && !dry_run && (yes || confirmed()?);
     if apply {
@@ -59,17 +72,55 @@ pub fn run(Setup { mut agents, yes, dry_run, undo }: Setup, out: Output) -> Resu
         (false, true, true) => format!("{agent}: termkeep is removed."),
         (false, true, false) => format!("{agent}: set up. {}", agent.next_step()),
     });
-    let summary: Vec<String> = summary.collect();
-    out.print(&json!({ "changes": changes, "applied": apply, "summary": summary }), |_| summary.join("\n"))
+    let mut summary: Vec<String> = summary.collect();
+    if !undo && !dry_run && (apply || changes.is_empty()) {
+        let consent = |question: &str| {
+            import || (apply && !yes && ask(question).is_ok_and(|answer| answer == Some(true)))
+        };
+        for agent in agents {
+            summary.extend(offer_import(agent, global, consent)?);
+        }
+    }
+    let result = json!({ "changes": changes, "applied": apply, "summary": summary, "warnings": warnings });
+    out.print(&result, |_| summary.join("\n"))
+}
+
+fn warnings(agents: &[Agent], allow: Option<Allow>) -> Vec<String> {
+    let all =
+        "`--allow all` lets the agent run any command through termkeep without asking, outside its sandbox.";
+    let cursor = "Cursor takes the list in permissions.json in place of the MCP allowlist in its settings.";
+    let is_for_cursor = agents.contains(&Agent::Cursor) && allow.is_some_and(|allow| allow != Allow::None);
+    [(allow == Some(Allow::All), all), (is_for_cursor, cursor)]
+        .into_iter()
+        .filter(|(holds, _)| *holds)
+        .map(|(_, text)| text.into())
+        .collect()
+}
+
+/// Says what came of it, if the agent has past conversations.
+fn offer_import(agent: Agent, global: &Global, consent: impl Fn(&str) -> bool) -> Result<Option<String>> {
+    let (files, bytes) = crate::import::history(agent);
+    if files == 0 {
+        return Ok(None);
+    }
+    let found = format!("past conversations ({}, {})", excerpt::count(files, "file"), upkeep::size(bytes));
+    Ok(Some(if consent(&format!("Import {agent}'s {found}?")) {
+        format!("{agent}: {}", import::transcripts(&global.tools()?, agent, None)?)
+    } else {
+        format!("{agent}: has {found}; `termkeep import {agent}` brings in what is new.")
+    }))
 }
 
 fn confirmed() -> Result<bool> {
-    write!(io::stderr(), "Make these changes? [y/N] ")?;
+    ask("Make these changes?")?
+        .context("nobody answered, so nothing was changed; pass --yes to make the changes")
+}
+
+/// `None` if nobody is there.
+fn ask(question: &str) -> Result<Option<bool>> {
+    write!(io::stderr(), "{question} [y/N] ")?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    ensure!(
-        !answer.is_empty() || io::stdin().is_terminal(),
-        "nobody answered, so nothing was changed; pass --yes to make the changes"
-    );
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    let is_yes = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+    Ok((!answer.is_empty() || io::stdin().is_terminal()).then_some(is_yes))
 }

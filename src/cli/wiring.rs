@@ -35,7 +35,7 @@ pub enum Command {
     /// Take one event from an agent's hook on standard input. Always exits with 0
     #[command(after_help = "Example:\n  termkeep hook claude-code < event.json")]
     Hook {
-        /// claude-code, codex or opencode
+        /// claude-code, codex, opencode, cursor, gemini or copilot
         agent: Option<String>,
     },
     /// Bring in agents' transcripts, Rekord's data, or a file of traces
@@ -55,7 +55,7 @@ impl Command {
                 let tools = Toolbox::for_server(global.caller()?, root, edition);
                 mcp::serve(options, tools).map(|()| ExitCode::SUCCESS)
             }
-            Self::Setup(args) => setup::run(args, out),
+            Self::Setup(args) => setup::run(args, global, out),
             Self::Hook { .. } => Ok(hook::run()),
             Self::Import { source, path } => {
                 import::show_tally(out, &import::run(&global.tools()?, source, path)?)

@@ -13,7 +13,7 @@ pub use rekord::rekord;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use traces::traces;
-pub use transcripts::transcripts;
+pub use transcripts::{history, transcripts};
 
 use crate::memory::{Memory, Portable};
 use crate::text_file;

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Progress, Tally};
-use crate::agents::tool_call;
+use crate::agents::tool_call::{Call, End};
 use crate::memory::model::{EventType, Trace};
 use crate::memory::{Capture, Memory, Places};
 use crate::{clock, digest, files};
@@ -77,7 +77,11 @@ impl WireTrace {
         let exit = self.exit_code.as_ref().map(exit_code).transpose()?;
         let cwd = self.workspace_root.filter(|root| root.is_dir()).unwrap_or_else(|| cwd.into());
         let mut trace = match self.tool_name {
-            Some(name) => tool_call::trace(&name, self.tool_input, self.tool_output, exit, &cwd),
+            Some(name) => {
+                let call = Call::reported(None, name, self.tool_input, self.tool_output);
+                Call { end: if call.end == End::Unknown { End::of(exit) } else { call.end }, ..call }
+                    .trace(&cwd)
+            }
             None => Trace { tool_input: self.tool_input, tool_output: self.tool_output, ..Trace::default() },
         };
         trace.files_read = self.files_read.unwrap_or(trace.files_read);
@@ -98,14 +102,8 @@ impl WireTrace {
             .platform_event_id
             .clone()
             .unwrap_or_else(|| digest::of([format!("{at:?} {event_type:?}"), trace.text()]));
-        Ok(Capture {
-            analysis: None,
-            session: id(self.session_id).unwrap_or("imported".into()),
-            cwd,
-            at: at.unwrap_or_else(clock::now_ms),
-            identity,
-            trace,
-        })
+        let session = id(self.session_id).unwrap_or("imported".into());
+        Ok(Capture::new(session, cwd, at.unwrap_or_else(clock::now_ms), identity, trace))
     }
 }
 

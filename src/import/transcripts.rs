@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::{Progress, Tally};
-use crate::agents::{Agent, Parsed, Transcript, opencode};
+use crate::agents::{Agent, Parsed, ReadDatabase, Transcript};
 use crate::memory::{Capture, Memory, Places};
 use crate::text_file::LineEnd;
 use crate::{files, text_file};
@@ -27,23 +27,16 @@ pub fn transcripts(
         "there are no {agent} transcripts at {}; give the path to them",
         roots[0].display()
     );
-    let mut found: Vec<(fs::Metadata, PathBuf)> = roots
-        .iter()
-        .flat_map(|root| if root.is_file() { vec![root.clone()] } else { find(root, 6) })
-        .filter_map(|path| Some((path.metadata().ok()?, path)))
-        .collect();
-    // Oldest first, so that a failure in one session meets its pass in a later one.
-    found.sort_by_key(|(meta, _)| meta.modified().ok());
+    let found = found_in(&roots);
     let mut import = Import { memory, tally: Tally::default(), places: Places::default(), batch: Vec::new() };
     let mut done = 0;
     let total = found.iter().map(|(meta, _)| meta.len()).sum();
     for (meta, path) in &found {
         let source = format!("transcript {}", fs::canonicalize(path)?.display());
         let position = memory.store.read(|db| db.cursor(&source))?;
-        let reached = if agent == Agent::Opencode {
-            import.database(path, position)
-        } else {
-            import.lines(agent, path, position, meta.len())
+        let reached = match agent.database() {
+            Some(read) => import.database(read, path, position),
+            None => import.lines(agent, path, position, meta.len()),
         };
         match reached {
             Ok(reached) if reached == position && import.batch.is_empty() => {}
@@ -55,6 +48,20 @@ pub fn transcripts(
         progress(done, total);
     }
     Ok(import.tally)
+}
+
+/// How many files of conversations an agent has on this machine, and their size.
+pub fn history(agent: Agent) -> (usize, u64) {
+    let found = found_in(&agent.transcripts().unwrap_or_default());
+    (found.len(), found.iter().map(|(meta, _)| meta.len()).sum())
+}
+
+/// Oldest first, which leaves the least to be put in order afterwards.
+fn found_in(roots: &[PathBuf]) -> Vec<(fs::Metadata, PathBuf)> {
+    let paths = roots.iter().flat_map(|root| if root.is_file() { vec![root.clone()] } else { find(root, 6) });
+    let mut found: Vec<_> = paths.filter_map(|path| Some((path.metadata().ok()?, path))).collect();
+    found.sort_by_key(|(meta, _)| meta.modified().ok());
+    found
 }
 
 fn find(dir: &Path, depth: usize) -> Vec<PathBuf> {
@@ -118,7 +125,7 @@ impl Import<'_> {
             )),
             false => Box::new(BufReader::new(file)),
         };
-        let mut transcript = Transcript::new(agent, path, &self.memory.caller.cwd);
+        let mut transcript = Transcript::new(agent, path, &self.memory.caller.cwd)?;
         let mut line = Vec::new();
         let mut offset = 0;
         for number in 1.. {
@@ -139,12 +146,13 @@ impl Import<'_> {
             }
             offset += len as u64;
         }
+        self.batch.extend(transcript.finish());
         Ok(if packed { size } else { offset })
     }
 
     /// Here the position is the time of the latest change that has been read.
-    fn database(&mut self, path: &Path, position: u64) -> Result<u64> {
-        opencode::read_database(path, position, &self.memory.caller.cwd.clone(), |row| match row {
+    fn database(&mut self, read: ReadDatabase, path: &Path, position: u64) -> Result<u64> {
+        read(path, position, &self.memory.caller.cwd.clone(), &mut |row| match row {
             Ok(parsed) => self.take(parsed),
             Err(error) => {
                 self.tally.read += 1;

@@ -3,6 +3,7 @@
 mod native;
 mod rekord;
 mod schema;
+mod seats;
 mod shared_names;
 mod stdio;
 mod termless;
@@ -22,6 +23,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tool::{BadArgument, Cx, Reply, Tool};
 
+use crate::agents::Agent;
 use crate::caller::Caller;
 use crate::excerpt;
 use crate::session::{Queue, Ticket};
@@ -65,7 +67,8 @@ impl Options {
 
 pub struct Server {
     options: Options,
-    tools: Toolbox,
+    tools: Arc<Toolbox>,
+    seats: seats::Seats,
     queue: Queue,
     /// `stop` and `list` are here twice.
     catalog: Vec<(Set, Tool)>,
@@ -106,7 +109,8 @@ impl Server {
         let catalog = catalog.filter(|(_, tool)| !options.disable.contains(&tool.half)).collect();
         Self {
             options,
-            tools,
+            tools: tools.into(),
+            seats: Default::default(),
             queue: Queue::default(),
             catalog,
             rekord: Default::default(),
@@ -132,8 +136,15 @@ impl Server {
     }
 
     /// `None` if there is no such tool.
-    fn call(&self, name: &str, arguments: schema::Object, ticket: &Ticket) -> Option<Reply> {
-        let cx = Cx { server: self, tools: &self.tools, ticket };
+    fn call(
+        &self,
+        name: &str,
+        arguments: schema::Object,
+        meta: &schema::Object,
+        ticket: &Ticket,
+    ) -> Option<Reply> {
+        let tools = &self.seats.tools(&self.tools, meta);
+        let cx = Cx { server: self, tools, ticket };
         let mut candidates: Vec<&(Set, Tool)> =
             self.catalog.iter().filter(|(_, tool)| tool.answers_to(name)).collect();
         if candidates.len() > 1 {
@@ -146,7 +157,7 @@ impl Server {
         }
         let (set, tool) = candidates.first()?;
         match tool.half {
-            Half::Memory => self.tools.catch_up(),
+            Half::Memory => tools.catch_up(),
             Half::Terminal => ticket.await_turn(),
         }
         Some(tool.call(&cx, arguments).unwrap_or_else(|error| self.refusal(*set, tool, &error)))
@@ -211,10 +222,10 @@ impl ServerHandler for Handler {
         let ticket =
             server.queue.ticket(server.catalog.iter().any(|(_, tool)| tool.sends_input_as(&request.name)));
         let mut work = tokio::task::spawn_blocking({
-            let ticket = ticket.clone();
+            let (ticket, meta) = (ticket.clone(), context.meta.clone());
             move || {
                 server
-                    .call(&request.name, request.arguments.unwrap_or_default(), &ticket)
+                    .call(&request.name, request.arguments.unwrap_or_default(), &meta, &ticket)
                     .map_or_else(|| server.unknown(&request.name), Ok)
             }
         });
@@ -249,7 +260,7 @@ fn bug(panic: &tokio::task::JoinError) -> Reply {
 /// A client's name as its hooks and transcripts give it.
 fn agent_name(client: Option<&str>) -> String {
     match client.map(|name| excerpt::line(name, 40)) {
-        Some(name) if name.starts_with("codex") => "codex".into(),
+        Some(name) if let Some(agent) = Agent::of_client(&name) => agent.to_string(),
         Some(name) if !name.is_empty() && !Caller::PEOPLE.contains(&name.as_str()) => name,
         _ => "mcp".into(),
     }

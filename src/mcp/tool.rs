@@ -88,6 +88,7 @@ pub struct Tool {
     pub half: Half,
     description: &'static str,
     effect: Effect,
+    is_main: bool,
     input: LazyLock<Arc<Object>>,
     output: Option<fn() -> Object>,
     function: Box<Function>,
@@ -106,6 +107,7 @@ impl Tool {
             half,
             description,
             effect,
+            is_main: false,
             input: LazyLock::new(|| schema::of::<A>().into()),
             output: None,
             function,
@@ -123,6 +125,11 @@ impl Tool {
             function(cx, arguments).and_then(|(result, text)| Reply::text(text).structured(result))
         };
         Self { output: Some(schema::of::<R>), ..Self::new(name, kind, description, function) }
+    }
+
+    /// Claude Code loads it at once, where the model must search for the others.
+    pub fn main(self) -> Self {
+        Self { is_main: true, ..self }
     }
 
     /// Its own name, or that with an underscore for its dot.
@@ -151,6 +158,8 @@ impl Tool {
         let mut tool =
             model::Tool::new(self.name, self.description, self.input.clone()).with_annotations(hints);
         tool.output_schema = self.output.map(|schema| schema().into());
+        tool.meta =
+            self.is_main.then(|| Object::from_iter([("anthropic/alwaysLoad".into(), true.into())]).into());
         tool
     }
 }

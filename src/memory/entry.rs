@@ -120,8 +120,13 @@ impl Entry {
                     .reading()
                     .and_then(|reading| reading.verdict())
                     .map(|verdict| format!(", verdict {verdict}"));
-                run.exit.map_or("command".into(), |exit| format!("command, exit {exit}"))
-                    + &verdict.unwrap_or_default()
+                let end = match run.exit {
+                    Some(exit) => format!(", exit {exit}"),
+                    None if run.has_failed => ", failed".into(),
+                    None if run.is_unfinished => ", not finished".into(),
+                    None => String::new(),
+                };
+                format!("command{end}{}", verdict.unwrap_or_default())
             }
             Self::Trace(record) => match record.body.event_type {
                 EventType::UserPrompt => "prompt".into(),

@@ -6,6 +6,7 @@ mod entry;
 mod health;
 pub mod model;
 mod notes;
+mod places;
 mod projects;
 mod search;
 
@@ -13,12 +14,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-pub use capture::{Capture, DELIVERED, checkout_of, without_delivered};
+pub use capture::{Capture, DELIVERED, Identity, checkout_of, without_delivered};
 pub use derive::{Failure, Hint};
 pub use entry::Entry;
 pub use health::Health;
 pub use notes::{Draft, Effect, Explanation, Portable, global_id};
-pub use projects::{Overview, Places};
+pub use places::{Leads, Places};
+pub use projects::Overview;
 #[cfg(any(test, fuzzing))]
 pub use search::fuzz;
 pub use search::{Hit, Item, Packet, Scope, Search, tokens};

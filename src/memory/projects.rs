@@ -1,7 +1,7 @@
 //! Which project a checkout belongs to, and joining and parting projects by hand.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -10,10 +10,6 @@ use super::Memory;
 use super::model::Note;
 use crate::project::{self, Project};
 use crate::store::{Identity, Kind, Place, ProjectId, ProjectRow, Record, Select};
-
-/// The projects of directories, remembered for the length of an import.
-#[derive(Default)]
-pub struct Places(pub(super) HashMap<PathBuf, (ProjectId, Project)>);
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -44,6 +40,9 @@ impl Memory {
         if let Some(project) = self.store.read(|db| db.known_project(&identity))? {
             return Ok(project);
         }
+        if self.store.is_read_only() {
+            return self.store.read(|db| db.likely_project(&identity));
+        }
         let first_commit = checkout.hurried().first_commit();
         self.store.write(|db| {
             let (project, parted_from) = db.register_project(&identity, first_commit.as_deref())?;
@@ -55,14 +54,6 @@ impl Memory {
             }
             Ok(project)
         })
-    }
-
-    pub fn place<'a>(&self, places: &'a mut Places, dir: &Path) -> Result<&'a (ProjectId, Project)> {
-        if !places.0.contains_key(dir) {
-            let checkout = Project::of(dir);
-            places.0.insert(dir.into(), (self.project_of(&checkout)?, checkout));
-        }
-        Ok(&places.0[dir])
     }
 
     /// A project by its remote, a path in it, or the name of its folder.

@@ -54,6 +54,20 @@ impl Project {
         found.unwrap_or(Self { root: dir, git: None, haste: None })
     }
 
+    /// The worktree inside this one that `dir` was in before it was removed, as agents keep them in `worktrees/NAME`.
+    pub fn gone_worktree(&self, dir: &Path) -> Option<Self> {
+        let is_root = |root: &&Path| {
+            root.parent()
+                .is_some_and(|parent| parent.ends_with("worktrees") || parent.ends_with(".worktrees"))
+        };
+        let root = dir.ancestors().take_while(|root| !root.exists()).find(is_root)?;
+        Some(Self { root: root.into(), git: None, haste: None })
+    }
+
+    pub fn has_branch(&self, branch: &str) -> bool {
+        self.git.as_ref().is_some_and(|git| git.commit_of(&format!("refs/heads/{branch}")).is_some())
+    }
+
     pub fn is_git(&self) -> bool {
         self.git.is_some()
     }
@@ -116,21 +130,27 @@ impl Project {
     /// For who cannot run git. In a reftable repository it knows nothing.
     pub fn stored_head(&self) -> Head {
         let Some(git) = &self.git else { return Head::default() };
-        let read = |path: PathBuf| fs::read_to_string(path).ok().map(|text| text.trim().to_owned());
-        let head = read(git.own.join("HEAD"));
+        let head = read_trimmed(git.own.join("HEAD"));
         let Some(name) = head.as_deref().and_then(|head| head.strip_prefix("ref: ")) else {
             return Head { branch: None, commit: head };
         };
-        let packed = || {
-            let refs = read(git.common.join("packed-refs"))?;
-            refs.lines().find_map(|line| Some(line.strip_suffix(name)?.strip_suffix(' ')?.to_owned()))
-        };
         let branch = name.strip_prefix("refs/heads/").filter(|branch| *branch != ".invalid");
-        Head { branch: branch.map(Into::into), commit: read(git.common.join(name)).or_else(packed) }
+        Head { branch: branch.map(Into::into), commit: git.commit_of(name) }
     }
 }
 
+fn read_trimmed(path: PathBuf) -> Option<String> {
+    fs::read_to_string(path).ok().map(|text| text.trim().to_owned())
+}
+
 impl GitDirs {
+    fn commit_of(&self, reference: &str) -> Option<String> {
+        read_trimmed(self.common.join(reference)).or_else(|| {
+            let packed = read_trimmed(self.common.join("packed-refs"))?;
+            packed.lines().find_map(|line| Some(line.strip_suffix(reference)?.strip_suffix(' ')?.to_owned()))
+        })
+    }
+
     fn at(root: &Path) -> Option<Self> {
         let mut own = root.join(".git");
         if own.is_file() {

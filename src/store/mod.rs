@@ -25,12 +25,15 @@ pub use jobs::{FinishedJobs, Job};
 pub use outdated::Outdated;
 use parking_lot::Mutex;
 pub use projects::{Identity, ProjectRow};
-pub use records::{Body, Place, Record, Select};
-use rusqlite::{Connection, OptionalExtension, Params, Row};
+pub use records::{Body, Place, Position, Record, Select};
+use rusqlite::{Connection, MAIN_DB, OptionalExtension, Params, Row};
 pub use sessions::{AgentSession, Speaker};
 
 use crate::home::Home;
 use crate::redact::Redactor;
+
+/// The counter that is 1 while deleted text may still be read in the files.
+const SCRUB: &str = "scrub";
 
 /// Opens the database on first use, and again if the file has been replaced.
 pub struct Store {
@@ -55,6 +58,11 @@ impl Store {
 
     pub fn exists(&self) -> bool {
         self.path.exists()
+    }
+
+    /// Whether this process may only read it, as in a sandbox.
+    pub fn is_read_only(&self) -> bool {
+        self.connected(self.patience, |sql| Ok(sql.is_readonly(MAIN_DB)?)).unwrap_or(false)
     }
 
     /// Sees one state of the database, and waits for no writer.
@@ -118,13 +126,22 @@ impl Store {
         })
     }
 
+    /// Does the scrub that a migration has asked for, unless this process must not wait.
+    pub fn scrub_if_wanted(&self) -> Result<()> {
+        if self.patience.is_zero() || self.read(|db| db.counter(SCRUB))? == 0 {
+            return Ok(());
+        }
+        self.scrub().and_then(|()| self.write(|db| db.set_counter(SCRUB, 0)))
+    }
+
     fn connected<T>(&self, patience: Duration, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let inode = fs::metadata(&self.path).map(|meta| meta.ino()).ok();
         let idle = self.idle.lock().pop().filter(|(_, open)| Some(*open) == inode);
         let (sql, inode) =
             idle.map_or_else(|| self.open(patience), Ok).map_err(|error| self.explain(error))?;
         let result = sql.busy_timeout(patience).map_err(Into::into).and_then(|()| work(&sql));
-        if sql.is_autocommit() {
+        // One that only reads may take the file for unchanging, so it is not used again.
+        if sql.is_autocommit() && sql.is_readonly(MAIN_DB).is_ok_and(|only| !only) {
             self.idle.lock().push((sql, inode));
         }
         result.map_err(|error| self.explain(error))
@@ -169,6 +186,10 @@ impl Db<'_> {
     fn count_up(&self, name: &str) -> Result<i64> {
         let next = self.counter(name)? + 1;
         self.set_counter(name, next).map(|()| next)
+    }
+
+    pub fn want_scrub(&self) -> Result<()> {
+        self.set_counter(SCRUB, 1)
     }
 
     /// How far a source of traces has been read.

@@ -6,14 +6,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode};
+use rusqlite::{Connection, ErrorCode, MAIN_DB};
 
 use super::Store;
-use crate::files;
+use crate::{files, sandbox};
 
 /// Added to, and never edited once released.
-const MIGRATIONS: [&str; 2] =
-    [include_str!("migrations/0001_first.sql"), include_str!("migrations/0002_verdicts.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("migrations/0001_first.sql"),
+    include_str!("migrations/0002_verdicts.sql"),
+    include_str!("migrations/0003_clients.sql"),
+];
 /// "tmkp"
 const APPLICATION_ID: i32 = 0x746d_6b70;
 
@@ -28,7 +31,13 @@ impl Store {
                 std::os::unix::fs::OpenOptionsExt::mode(options.write(true).create_new(true), files::PRIVATE)
                     .open(&self.path);
         }
-        let sql = Connection::open(&self.path)?;
+        let mut sql = Connection::open(&self.path)?;
+        // SQLite cannot make the log's files in a read-only folder. Where there is no log, nobody is writing.
+        if sql.is_readonly(MAIN_DB)? && !self.path.with_extension("db-wal").exists() {
+            let path =
+                self.path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+            sql = Connection::open(format!("file:{path}?immutable=1"))?;
+        }
         sql.busy_timeout(patience)?;
         sql.set_prepared_statement_cache_capacity(96);
         // Otherwise SQLite compiles a statement again whenever its LIMIT is bound.
@@ -95,6 +104,9 @@ impl Store {
                     "cannot be written; the disk may be full. Nothing stored before is lost"
                 }
                 Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+                    if let Some(advice) = sandbox::advice() {
+                        return anyhow!("the database {} cannot be written. {advice}", self.path.display());
+                    }
                     "cannot be opened for writing; check its permissions"
                 }
                 _ => return error,

@@ -1,25 +1,58 @@
-//! What a migration has left to be derived again.
+//! What a migration or a late trace has left to be derived again.
 
 use anyhow::Result;
 
-use super::{Db, ProjectId, SessionKey};
+use super::{Db, Position, ProjectId, SessionKey};
 
 #[derive(Clone, Copy)]
 pub enum Outdated {
+    /// It may hold scripts that were taken for commands.
+    Scripted(SessionKey),
     Failures(ProjectId),
+    /// The traces after this have not been held against a failure that was stored late.
+    Late(ProjectId, Position),
     /// With the number of the last trace that is done.
     Session(SessionKey, i64),
 }
 
 impl Db<'_> {
-    /// The failures first, and the newest first of each.
+    /// In the order of the variants, and the newest first of each.
     pub fn next_outdated(&self) -> Result<Option<Outdated>> {
-        let projects = "SELECT project FROM outdated_projects ORDER BY project DESC LIMIT 1";
-        let sessions = "SELECT session, done FROM outdated_sessions ORDER BY session DESC LIMIT 1";
-        match self.row(projects, [], |row| row.get(0))? {
-            Some(project) => Ok(Some(Outdated::Failures(project))),
-            None => self.row(sessions, [], |row| Ok(Outdated::Session(row.get(0)?, row.get(1)?))),
+        type Read = fn(&rusqlite::Row) -> rusqlite::Result<Outdated>;
+        let tables: [(&str, Read); 4] = [
+            ("scripted_sessions", |row| Ok(Outdated::Scripted(row.get(0)?))),
+            ("outdated_projects", |row| Ok(Outdated::Failures(row.get(0)?))),
+            ("late_failures", |row| {
+                Ok(Outdated::Late(row.get(0)?, Position { at: row.get(1)?, row: row.get(2)? }))
+            }),
+            ("outdated_sessions", |row| Ok(Outdated::Session(row.get(0)?, row.get(1)?))),
+        ];
+        let next =
+            |(table, read)| self.row(&format!("SELECT * FROM {table} ORDER BY 1 DESC LIMIT 1"), [], read);
+        tables.into_iter().find_map(|table| next(table).transpose()).transpose()
+    }
+
+    pub fn finish_scripted(&self, session: SessionKey) -> Result<()> {
+        self.execute("DELETE FROM scripted_sessions WHERE session = ?", [session]).map(drop)
+    }
+
+    /// Notes a failure, if its project has newer traces.
+    pub fn note_if_late(&self, project: ProjectId, Position { at, row }: Position) -> Result<()> {
+        let insert = "INSERT INTO late_failures SELECT ?1, ?2, ?3 \
+            WHERE EXISTS (SELECT 1 FROM records WHERE project = ?1 AND kind = 'trace' AND at > ?2) \
+            ON CONFLICT DO UPDATE SET at = ?2, row = ?3 WHERE (?2, ?3) < (at, row)";
+        self.execute(insert, (project, at, row)).map(drop)
+    }
+
+    /// `None` ends the project's turn.
+    pub fn advance_late(&self, project: ProjectId, done: Option<Position>) -> Result<()> {
+        match done {
+            Some(Position { at, row }) => {
+                self.execute("REPLACE INTO late_failures VALUES (?, ?, ?)", (project, at, row))
+            }
+            None => self.execute("DELETE FROM late_failures WHERE project = ?", [project]),
         }
+        .map(drop)
     }
 
     /// Deletes a project's open failures, for the caller to find again.

@@ -22,7 +22,16 @@ pub struct ProjectRow {
     remote: Option<String>,
 }
 
+impl ProjectId {
+    /// Stands for a checkout that is new to a database which cannot be written. It holds nothing.
+    pub const UNREGISTERED: Self = Self(0);
+}
+
 impl ProjectRow {
+    pub fn unregistered(root: PathBuf) -> Self {
+        Self { id: ProjectId::UNREGISTERED, root, remote: None }
+    }
+
     /// The name that is the same in every clone, if there is one.
     pub fn repo_id(&self) -> String {
         self.remote.clone().unwrap_or_else(|| self.root.to_string_lossy().into())
@@ -79,6 +88,13 @@ impl Db<'_> {
             })
         };
         Ok(by(identity.folder.as_ref())?.or(by(Some(&identity.root))?.filter(still_there)).or_else(moved))
+    }
+
+    /// For who cannot write: the project that a new checkout would join, or else one that holds nothing.
+    pub fn likely_project(&self, identity: &Identity) -> Result<ProjectId> {
+        let shared =
+            identity.remote.as_deref().map_or(Ok(Vec::new()), |remote| self.projects_by_key(remote))?.pop();
+        Ok(self.local_project(identity, None)?.or(shared).unwrap_or(ProjectId::UNREGISTERED))
     }
 
     /// Finds or makes the project of a checkout that is new or has changed. Also gives the project that it

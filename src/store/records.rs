@@ -38,6 +38,13 @@ pub struct Place {
     pub at: i64,
 }
 
+/// A record's place in the order of time.
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub(super) at: i64,
+    pub(super) row: i64,
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Record<T> {
     pub id: Id,
@@ -60,6 +67,10 @@ impl<T> Record<T> {
         Self { body, at, ..self }
     }
 
+    pub fn position(&self) -> Position {
+        Position { at: self.at, row: self.row }
+    }
+
     pub fn place(&self) -> Place {
         Place { project: self.project, session: self.session, at: self.at }
     }
@@ -73,6 +84,8 @@ pub enum Select<'a> {
     Key(ProjectId, &'a str),
     /// After the first time, and up to the second.
     Between(ProjectId, i64, i64),
+    /// Oldest first.
+    Since(ProjectId, Position),
     Session(SessionKey),
     /// Oldest first, after this number.
     SessionAfter(SessionKey, i64),
@@ -157,6 +170,20 @@ impl Db<'_> {
         Ok(self.execute("DELETE FROM records WHERE row = ?", [row])? > 0)
     }
 
+    /// Takes the lines that hold one of `mentions` out of the briefings that handoffs have stored.
+    pub fn unquote_in_handoffs(&self, project: ProjectId, mentions: &[String]) -> Result<()> {
+        let query = "SELECT row, body ->> 'briefing' FROM records WHERE project = ? AND kind = 'handoff'";
+        for (row, briefing) in self.rows(query, [project], |row| <(i64, String)>::try_from(row))? {
+            let is_kept = |line: &&str| !mentions.iter().any(|mention| line.contains(mention));
+            let kept: Vec<&str> = briefing.lines().filter(is_kept).collect();
+            if kept.len() < briefing.lines().count() {
+                let update = "UPDATE records SET body = json_set(body, '$.briefing', ?) WHERE row = ?";
+                self.execute(update, (kept.join("\n"), row))?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn get<T: Body>(&self, number: i64) -> Result<Option<Record<T>>> {
         self.row(&format!("{COLUMNS} WHERE kind = ? AND number = ?"), (T::KIND, number), |row| {
             self.decode(row)
@@ -207,6 +234,9 @@ impl Db<'_> {
             Select::Key(project, key) => ("project = ? AND key = ?", NEWEST, vec![project, key]),
             Select::Between(project, from, to) => {
                 ("project = ? AND at > ? AND at <= ?", NEWEST, vec![project, from, to])
+            }
+            Select::Since(project, Position { at, row }) => {
+                ("project = ? AND at >= ? AND (at > ? OR row > ?)", "at, row", vec![project, at, at, row])
             }
             Select::Session(session) => ("session = ?", "number DESC", vec![session]),
             Select::SessionAfter(session, number) => {

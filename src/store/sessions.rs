@@ -74,6 +74,13 @@ impl Db<'_> {
         self.row(&format!("{COLUMNS} WHERE id = ?"), [key], read)?.context("a record's session is missing")
     }
 
+    /// That of the latest session in a working tree.
+    pub fn project_of_workspace(&self, workspace: &str) -> Result<Option<ProjectId>> {
+        self.row("SELECT project FROM sessions WHERE workspace = ? ORDER BY id DESC", [workspace], |row| {
+            row.get(0)
+        })
+    }
+
     /// The sessions of that name, the one in `project` first.
     pub fn sessions_named(&self, name: &str, project: ProjectId) -> Result<Vec<AgentSession>> {
         self.rows(&format!("{COLUMNS} WHERE name = ? ORDER BY project = ? DESC"), (name, project), read)

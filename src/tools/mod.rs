@@ -40,7 +40,9 @@ pub use tracing::Tracing;
 use visits::Visits;
 pub use work::{CheckpointArgs, HandoffArgs, ResumeArgs};
 
+use crate::agents::hook;
 use crate::caller::Caller;
+use crate::counts::Told;
 use crate::memory::Memory;
 use crate::session::Sessions;
 use crate::work::Work;
@@ -98,8 +100,24 @@ impl Toolbox {
         Self::for_person(self.caller.moved_to(cwd))
     }
 
+    /// The same client with shells of its own, which start in `cwd`.
+    pub fn another(&self, cwd: PathBuf) -> Self {
+        let caller = Arc::new(self.caller.moved_to(cwd));
+        let Self { keeps_evidence, runs_programs, defaults, .. } = *self;
+        let fresh = Self::new(self.sessions.moved_to(caller.clone()), caller, self.serves_person);
+        Self { keeps_evidence, runs_programs, defaults, ..fresh }
+    }
+
+    /// Counts what an agent is told.
+    fn note_told(&self, told: Told) {
+        if !self.serves_person {
+            told.note(&self.caller.home);
+        }
+    }
+
     /// Fronts call this before anything that reads memory.
     pub fn catch_up(&self) {
+        hook::read_open_turns(&self.memory);
         self.work().catch_up(CATCH_UP);
     }
 }

@@ -13,16 +13,14 @@ use super::status_line::StatusLine;
 use crate::memory::Hint;
 use crate::recording::{Account, Command, Excerpt, Exit, Log, SessionId};
 use crate::session::{Outcome, Reason, Session, Status};
-use crate::store::{Id, Record};
+use crate::store::Id;
 use crate::terminal::Screen;
 use crate::verdict::Verdict;
 use crate::work::Recorded;
-use crate::{clock, excerpt, limits};
+use crate::{excerpt, limits};
 
 /// What is left of a result for its body, after the status line and the notes.
 pub const BODY_BYTES: usize = limits::RESULT_BYTES - 2000;
-
-const DIFF_BYTES: usize = 750;
 
 /// The same for a `budget` in tokens.
 pub fn body_bytes(budget: Option<usize>) -> Result<usize> {
@@ -168,28 +166,9 @@ impl Report {
         self.trace = Some(trace);
         self.notes.extend(change.map(|change| format!("since the last run: {change}")));
 
-        let Some(Hint { fix: Record { id, at, body: fix, .. }, error }) = hint else { return self };
-        let which = error.map(|error| format!(", for {error}")).unwrap_or_default();
-        self.notes.push(format!(
-            "this error was seen before ({id}, {}{which}): {}",
-            clock::age(at),
-            fix.title
-        ));
-        // A small budget has no room for more.
-        if self.budget < BODY_BYTES / 4 {
-            return self;
-        }
-        for (verb, what) in [("ran", fix.commands.join("; ")), ("changed", fix.files_modified.join(", "))] {
-            if !what.is_empty() {
-                self.notes.push(format!("before it passed, someone {verb}: {}", excerpt::line(&what, 240)));
-            }
-        }
-        let mut room = DIFF_BYTES;
-        let fitting = fix.diff.iter().map_while(|line| {
-            room = room.checked_sub(line.len() + 10)?;
-            Some(format!("diff: {line}"))
-        });
-        self.notes.extend(fitting);
+        // A small budget has no room for more than the first line.
+        let room = if self.budget < BODY_BYTES / 4 { 1 } else { usize::MAX };
+        self.notes.extend(hint.iter().flat_map(Hint::lines).take(room));
         self
     }
 

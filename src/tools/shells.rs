@@ -70,6 +70,13 @@ impl Shells {
     }
 }
 
+fn stop_if_idle(shell: &Session) {
+    let is_idle = shell.status().is_ok_and(|status| status.running.is_none() && !status.attended);
+    if is_idle && shell.environment().is_some_and(|environment| !environment.has_jobs) {
+        let _ = shell.stop();
+    }
+}
+
 impl Toolbox {
     /// The live shell of that name or the client's own, which is started if there is none. A command
     /// waits behind those of other calls, until it `was_refused` there.
@@ -100,6 +107,11 @@ impl Toolbox {
             None if is_queued => Ok(own),
             None => Ok(Choice { note: own.note.or(self.retire_spares(&own.status)), ..own }),
         }
+    }
+
+    /// Stops the client's shell if it runs nothing, for a conversation that is taken to be over.
+    pub fn leave(&self) {
+        self.sessions.lookup(&self.shells.own).iter().for_each(stop_if_idle);
     }
 
     fn spare_shell(&self, own: &Session, command: &str) -> Result<Choice> {
@@ -133,12 +145,7 @@ impl Toolbox {
     /// Stops the spares that run nothing. If there were any, says that what they changed does not carry over.
     fn retire_spares(&self, own: &Status) -> Option<String> {
         let spares = std::mem::take(&mut *self.shells.spares.lock());
-        for spare in &spares {
-            let is_idle = spare.status().is_ok_and(|status| status.running.is_none() && !status.attended);
-            if is_idle && spare.environment().is_some_and(|environment| !environment.has_jobs) {
-                let _ = spare.stop();
-            }
-        }
+        spares.iter().for_each(stop_if_idle);
         let folder = own.cwd.display();
         spares.last().map(|spare| {
             format!("back in your own shell, in {folder}; a cd or export in {} is not here", spare.name())

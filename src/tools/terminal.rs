@@ -7,12 +7,14 @@ use super::{
     Display, Report, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, Toolbox, WaitArgs, frames, given,
     news,
 };
+use crate::counts::Told;
 use crate::limits;
 use crate::recording::Account;
 use crate::session::{
     self, Input, Name, Order, Outcome, Program, Reason, Session, Start, Ticket, Typing, Wait,
 };
 use crate::terminal::Size;
+use crate::verdict::Verdict;
 
 const DEFAULT_WAIT_MS: u64 = limits::NATIVE_WAIT.as_millis() as u64;
 /// A screen that never stops changing is shown after this long.
@@ -274,7 +276,15 @@ impl Toolbox {
         let finished = outcome.finished.as_ref().zip(account.as_ref()).filter(|_| self.keeps_evidence);
         let report =
             match finished.map(|(command, account)| self.work().record(session, &log, command, account)) {
-                Some(Ok(recorded)) => report.with_evidence(recorded),
+                Some(Ok(recorded)) => {
+                    let has_fix = recorded.as_ref().is_some_and(|recorded| recorded.hint.is_some());
+                    let is_hidden = verdict == Some(Verdict::Failed) && report.exit == Some(0);
+                    let told = [(has_fix, Told::Fix), (is_hidden, Told::HiddenFailure)];
+                    told.into_iter()
+                        .filter(|(holds, _)| *holds && !was_told)
+                        .for_each(|(_, told)| self.note_told(told));
+                    report.with_evidence(recorded)
+                }
                 Some(Err(error)) => report.note(format!("not in memory yet: {error:#}")),
                 None => report,
             };

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Toolbox;
 use super::memory::budget_bytes;
 use super::status_line::StatusLine;
+use crate::counts::Told;
 use crate::excerpt;
 use crate::store::{Id, Kind, Record};
 use crate::work::{Briefing, Checkpoint, CheckpointDraft, Handoff};
@@ -72,6 +73,9 @@ impl Toolbox {
             budget_bytes(args.budget)? - 80,
         )?;
         self.memory.deliver(briefing.delivered.iter().copied());
+        if !briefing.text.is_empty() {
+            self.note_told(Told::Briefing);
+        }
         Ok(briefing)
     }
 

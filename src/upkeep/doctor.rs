@@ -5,16 +5,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
-use clap::ValueEnum;
+use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::size;
-use crate::agents::setup::Part;
-use crate::agents::{Agent, hook, setup};
+use super::{agent_checks, size};
 use crate::session::shell;
 use crate::work::Work;
-use crate::{clock, excerpt, executable, files};
+use crate::{clock, excerpt, executable, files, sandbox};
 
 const LOW_DISK: u64 = 50 << 20;
 
@@ -43,11 +40,11 @@ pub struct Diagnosis {
     pub checks: Vec<Check>,
 }
 
-fn fine(name: &str, detail: impl ToString) -> Check {
+pub(super) fn fine(name: &str, detail: impl ToString) -> Check {
     Check { name: name.into(), level: Level::Ok, detail: detail.to_string(), remedy: None }
 }
 
-fn flag(name: &str, level: Level, detail: impl ToString, remedy: impl ToString) -> Check {
+pub(super) fn flag(name: &str, level: Level, detail: impl ToString, remedy: impl ToString) -> Check {
     Check { level, remedy: Some(remedy.to_string()), ..fine(name, detail) }
 }
 
@@ -76,14 +73,24 @@ pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosi
         }
     });
     // Without the user's own patterns, nothing may be stored or indexed.
+    let sandbox = sandbox::advice().filter(|_| try_writing(caller.home.path()).is_err());
     let access = match (&config_error, fix) {
+        _ if sandbox.is_some() => Access::Read,
         (Some(_), _) => Access::Read,
         (None, false) => Access::Store,
         (None, true) => Access::Repair,
     };
-    checks.extend(database(work, access));
-    checks.extend(spool(work));
-    checks.extend([permissions(caller.home.path()), disk(work), hosts(work), shells(work)]);
+    let database = database(work, access);
+    if let Some(advice) = sandbox {
+        let remedy = "to check the rest, run `termkeep doctor` outside the sandbox";
+        checks.push(flag("sandbox", Level::Warning, advice, remedy));
+        // What only a write would mend, such as a migration that is due, is no fault.
+        checks.extend(database.into_iter().filter(|check| check.level == Level::Ok));
+        checks.push(disk(work));
+    } else {
+        checks.extend(database.into_iter().chain(spool(work)));
+        checks.extend([permissions(caller.home.path()), disk(work), hosts(work), shells(work)]);
+    }
     checks.push(match executable::is_installed("git") {
         true => fine("git", "installed"),
         false => flag("git", Level::Absent, "not on PATH", "install git for checkpoints and drift"),
@@ -93,7 +100,7 @@ pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosi
         None => fine(&backend.name.to_string(), backend.engine),
         Some(problem) => flag(&backend.name.to_string(), Level::Absent, "optional backend", problem),
     }));
-    checks.extend(Agent::value_variants().iter().map(|agent| client(work, *agent)));
+    checks.extend(agent_checks::all(&caller.home));
     Diagnosis { ok: checks.iter().all(|check| check.level != Level::Fault), checks }
 }
 
@@ -198,15 +205,18 @@ fn exposed(home: &Path) -> Vec<(PathBuf, u32)> {
     modes.filter(|(mode, _)| mode & 0o077 != 0).map(|(mode, path)| (path, mode)).collect()
 }
 
-fn permissions(home: &Path) -> Check {
+fn try_writing(home: &Path) -> Result<()> {
     let existing = home.ancestors().find(|dir| dir.exists()).unwrap_or(home);
-    match (tempfile::tempfile_in(existing), exposed(home).first()) {
-        (Err(error), _) => flag(
-            "permissions",
-            Level::Fault,
-            format!("cannot write in {}: {error}", existing.display()),
-            "make it writable, or set TERMKEEP_HOME",
-        ),
+    tempfile::tempfile_in(existing)
+        .map(drop)
+        .with_context(|| format!("cannot write in {}", existing.display()))
+}
+
+fn permissions(home: &Path) -> Check {
+    match (try_writing(home), exposed(home).first()) {
+        (Err(error), _) => {
+            flag("permissions", Level::Fault, format!("{error:#}"), "make it writable, or set TERMKEEP_HOME")
+        }
         (_, Some((path, mode))) => {
             let remedy = format!(
                 "run `termkeep doctor --fix`, or chmod go-rwx {}",
@@ -292,45 +302,5 @@ fn shells(work: Work) -> Check {
                 remedy,
             )
         }
-    }
-}
-
-/// The parts that are registered at all, and whether they are as setup would write them.
-fn registration(agent: Agent) -> Result<(Vec<Part>, bool)> {
-    let present: Vec<Part> = setup::plan(agent, None)?.iter().map(|change| change.part).collect();
-    let wanted = setup::plan(agent, Some(&executable::own()?))?;
-    let is_current = wanted.iter().all(|change| !present.contains(&change.part));
-    Ok((present, is_current))
-}
-
-fn client(work: Work, agent: Agent) -> Check {
-    let name = &agent.to_string();
-    let again = format!("run `termkeep setup {agent}`");
-    let heard = hook::last_heard(&work.memory.caller.home, agent)
-        .map(|at| format!("hooks last heard from {}", clock::age(at)));
-    let with_heard = |state: &str| heard.as_ref().map_or(state.into(), |heard| format!("{state}; {heard}"));
-    match registration(agent) {
-        Err(error) => flag(name, Level::Warning, excerpt::line(&format!("{error:#}"), 300), "mend that file"),
-        Ok((parts, _)) if parts.is_empty() && !agent.is_present() => {
-            Check { level: Level::Absent, ..fine(name, with_heard("not installed")) }
-        }
-        Ok((parts, _)) if parts.is_empty() => flag(name, Level::Absent, with_heard("not registered"), again),
-        Ok((_, false)) => flag(
-            name,
-            Level::Warning,
-            with_heard("registered, but not for this binary or this version"),
-            again,
-        ),
-        Ok(_) if !agent.has_hooks() => fine(name, "server registered"),
-        Ok((parts, _)) if parts.len() < 2 => {
-            flag(name, Level::Warning, with_heard(&format!("only the {} registered", parts[0])), again)
-        }
-        Ok(_) if heard.is_none() => flag(
-            name,
-            Level::Warning,
-            "server and hooks registered; hooks never heard from",
-            agent.next_step(),
-        ),
-        Ok(_) => fine(name, with_heard("server and hooks registered")),
     }
 }

@@ -1,5 +1,6 @@
 //! Keeping the data folder in order: `doctor` and `gc`.
 
+mod agent_checks;
 mod doctor;
 mod gc;
 

@@ -129,6 +129,16 @@ impl Line {
         subject::resolved(cwd, step.map_or(Path::new(""), |step| &step.folder))
     }
 
+    /// Where its last step runs.
+    pub fn last_folder(&self, cwd: &Path) -> PathBuf {
+        subject::resolved(cwd, self.steps.last().map_or(Path::new(""), |step| &step.folder))
+    }
+
+    /// Whether it has a check whose status is not its exit code.
+    pub fn hides_check(&self) -> bool {
+        self.checks().any(|(at, _)| !self.decides_exit(at))
+    }
+
     /// The steps of the pipeline that step `at` is in.
     fn pipeline(&self, at: usize) -> std::ops::Range<usize> {
         let is_piped = |step: &&Step| step.then == Joiner::Pipe;

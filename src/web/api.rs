@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::App;
-use crate::agents::context;
+use crate::agents::hook::context;
 use crate::export::{Export, Film, Format};
 use crate::memory::model::{Note, Status};
 use crate::memory::{Draft, Entry, Item, Search};

@@ -135,11 +135,13 @@ impl Work<'_> {
             db.set_cursor(&cursor_name(&meta.id), end)?;
             let add = |(number, project, checkout, run, capture): (u32, _, Project, Run, Capture)| {
                 let is_fresh = number == last && clock::now_ms() - capture.at < FRESH_MS;
-                let (id, sequel) = self.memory.add_trace(db, (project, &checkout), capture)?;
+                let Some((id, sequel)) = self.memory.add_trace(db, (project, &checkout), capture)? else {
+                    return Ok(None);
+                };
                 fresh = sequel.filter(|_| is_fresh).map(|sequel| (checkout, run, sequel));
-                Ok((number, id))
+                Ok(Some((number, id)))
             };
-            captures.into_iter().map(add).collect()
+            captures.into_iter().map(add).filter_map(Result::transpose).collect()
         })?;
         if let Some((checkout, run, sequel)) = fresh {
             self.memory.witness(&checkout, &run, sequel);
@@ -183,7 +185,7 @@ impl Work<'_> {
 fn run(session: &Session, command: &Command) -> Run {
     let Command { text, cwd, lines, start_ms, end_ms, branch, commit, host, .. } = command.clone();
     let recording = Some(Moment { session: session.meta().id.clone(), start_ms, end_ms, lines });
-    Run { command: text, exit: command.status(), cwd, branch, commit, host, recording, reading: None }
+    Run { command: text, exit: command.status(), cwd, branch, commit, host, recording, ..Run::default() }
 }
 
 /// The repository that it ran in, or else its session's.
@@ -202,12 +204,6 @@ fn capture(session: &Session, command: &Command, account: &Account) -> Capture {
         run: Some(Run { reading: Some(account.reading.clone()), ..run(session, command) }),
         ..Trace::default()
     };
-    Capture {
-        analysis: None,
-        session: meta.id.to_string(),
-        cwd: meta.project.clone(),
-        at: meta.started_at.saturating_add_unsigned(command.end_ms),
-        identity: identity(command),
-        trace,
-    }
+    let at = meta.started_at.saturating_add_unsigned(command.end_ms);
+    Capture::new(meta.id.to_string(), meta.project.clone(), at, identity(command), trace)
 }

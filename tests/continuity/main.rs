@@ -9,7 +9,6 @@ mod fixes;
 mod footprint;
 mod fuzz;
 mod hooks;
-mod plugin;
 mod setup;
 mod story;
 mod tasks;

@@ -7,7 +7,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use crate::agent::{Conversation, prompts};
 use crate::support::{BINARY, Client, Run, Sandbox, Value, json};
 
-const AGENTS: [&str; 5] = ["claude-code", "codex", "opencode", "cursor", "gemini"];
+const AGENTS: [&str; 6] = ["claude-code", "codex", "opencode", "cursor", "gemini", "copilot"];
 const SERVERS: &str = "{\n    // mine\n    \"zeta\": 1.50,\n\n    \"mcpServers\": {\n        \"other\": { \"command\": \"x\" } /* too */\n    },\n    \"alpha\": \"é\"\n}\n";
 const HOOKS: &str = "{\n  \"zeta\": 1,\n  \"hooks\": {\n    \"Stop\": [\n      { \"hooks\": [{ \"type\": \"command\", \"command\": \"say done\" }] }\n    ]\n  }\n}\n";
 const FILES: [(&str, &str, &str); 7] = [
@@ -124,7 +124,10 @@ fn setup_shows_the_change_and_asks() {
     }
     assert_eq!(fs::read_dir(&sandbox.home).unwrap().count(), 0);
     sandbox.cli_with_input(&["setup", "cursor"], "y\n").ok().has("cursor: set up");
-    assert_eq!(Vec::from_iter(files(&sandbox).keys()), [".cursor/mcp.json"]);
+    assert_eq!(
+        Vec::from_iter(files(&sandbox).keys()),
+        [".cursor/hooks.json", ".cursor/mcp.json", ".cursor/skills/termkeep/SKILL.md"]
+    );
 }
 
 #[test]

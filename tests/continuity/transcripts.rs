@@ -77,8 +77,12 @@ fn what_nobody_said_or_ran_is_left_out() {
     ));
     lines.push(limit);
     sandbox.write(claude_file(&sandbox), json_lines(&lines));
-    import(&sandbox, "claude-code").is("imported=1");
-    sandbox.cli(&["resume"]).ok().has("Asked and not answered: Tidy up");
+    import(&sandbox, "claude-code").is("imported=2");
+    sandbox
+        .cli(&["resume"])
+        .ok()
+        .has("Asked and not answered: Tidy up")
+        .has("Cut off: You've hit your limit");
     assert!(sandbox.stored_files_with("correct-horse").is_empty());
 }
 

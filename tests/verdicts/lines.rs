@@ -103,7 +103,7 @@ fn a_line_too_long_or_deep_to_follow_is_judged_by_its_exit_code() {
     for (id, command) in lines.iter().enumerate() {
         let event = json!({
             "hook_event_name": "PostToolUseFailure", "session_id": "s", "cwd": sandbox.project, "tool_name": "Bash",
-            "tool_use_id": id.to_string(), "tool_input": {"command": command}, "error": "error: no such luck",
+            "tool_use_id": id.to_string(), "tool_input": {"command": command}, "error": "Exit code 1\nerror: no such luck",
         });
         sandbox.cli_with_input(&["hook", "claude-code"], event.to_string()).ok();
         sandbox.cli(&["recall", "--id", &format!("trace:{}", id + 1)]).ok().has("exit 1").lacks("verdict");

@@ -100,7 +100,7 @@ pub fn rekord(work: Work, projects: &Path, recordings: &Path) -> Result<Tally> {
             tally.json_lines(&path, |tally, number, _, record: WireRecord| {
                 match dir(&record).and_then(|dir| Ok((dir, portable(record)?))) {
                     Ok((dir, line)) => {
-                        let project = work.memory.place(&mut places, &dir)?.0;
+                        let project = work.memory.place(&mut places, &dir, &Default::default())?.0;
                         tally.stored(1, work.memory.merge(project, vec![line])?);
                     }
                     Err(error) => tally.skip(&path, Some(number), error),

@@ -10,10 +10,10 @@ use serde_json::Value;
 
 use super::derive::{self, Sequel};
 use super::model::{EventType, Run, Trace, strings};
-use super::{Memory, Places};
+use super::{Leads, Memory, Places};
 use crate::caller::Caller;
 use crate::project::Project;
-use crate::store::{Analysis, Body, Db, Id, Place, ProjectId, Record, Speaker};
+use crate::store::{Analysis, Body, Db, Id, Place, ProjectId, Record, Select, Speaker};
 use crate::verdict::{Line, Output, Sample};
 use crate::{clock, digest, excerpt};
 
@@ -22,6 +22,7 @@ pub const DELIVERED: [&str; 2] = ["<termkeep-context>", "</termkeep-context>"];
 /// What a trace keeps of a prompt or a reply, and of each string of a tool's input and output.
 const MESSAGE_BYTES: usize = 64 << 10;
 const TOOL_BYTES: usize = 8 << 10;
+const REASON_BYTES: usize = 300;
 const MAX_ITEMS: usize = 100;
 /// JSON is read to 128 levels, and a spool file or an export adds some of its own.
 const MAX_DEPTH: usize = 32;
@@ -36,10 +37,26 @@ pub struct Capture {
     pub at: i64,
     /// An id or a hash that tells it from the session's other events. Two captures with the same one are one trace.
     pub identity: String,
+    #[serde(default)]
+    pub identifies: Identity,
     pub trace: Trace,
+    #[serde(skip)]
+    pub leads: Leads,
     /// Set by [`Self::prepare`].
     #[serde(skip)]
-    pub analysis: Option<Analysis>,
+    analysis: Option<Analysis>,
+}
+
+/// What the identity of a [`Capture`] stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Identity {
+    #[default]
+    Event,
+    /// Words that another turn may hold too. The trace's `platform_event_id` tells which turn it is.
+    Words,
+    /// A command that was left running, and is also known by its `job`. The trace holds only how it has ended.
+    Start,
 }
 
 pub fn without_delivered(text: &str) -> String {
@@ -59,6 +76,11 @@ fn stored(db: &Db, project: ProjectId, session: &str, identity: &str) -> Result<
         None => db.by_global_id(project, &digest::of([session, identity])),
         found => Ok(found),
     }
+}
+
+/// The identity of words that `earlier` other turns of their session hold too.
+fn repeated(identity: &str, earlier: usize) -> String {
+    if earlier == 0 { identity.into() } else { format!("{identity} {earlier}") }
 }
 
 /// `depth` is how many more levels of nesting are kept. What lies below them becomes its text.
@@ -97,12 +119,47 @@ fn keep_cause(value: &mut Value, is_failure: bool) {
 pub fn checkout_of(run: &Run, usual: &Path) -> Option<Project> {
     let folder =
         if run.command.contains("cd") { Line::parse(&run.command).folder(&run.cwd) } else { run.cwd.clone() };
-    (run.host.is_none() && folder.is_absolute() && folder != usual)
+    (run.host.is_none() && folder.is_absolute() && folder != usual && folder.exists())
         .then(|| Project::of(&folder))
         .filter(Project::is_git)
 }
 
 impl Capture {
+    pub fn new(session: String, cwd: PathBuf, at: i64, identity: String, trace: Trace) -> Self {
+        let (identifies, leads) = Default::default();
+        Self { session, cwd, at, identity, identifies, trace, leads, analysis: None }
+    }
+
+    /// Settles which occurrence of its words it is: the one after `earlier` others.
+    pub fn count(&mut self, earlier: usize) {
+        (self.identity, self.identifies) = (repeated(&self.identity, earlier), Identity::Event);
+    }
+
+    /// The trace of the same event, if that is stored.
+    fn find(&mut self, db: &Db, project: ProjectId) -> Result<Option<Id>> {
+        if self.identifies == Identity::Words {
+            let mut earlier = 0;
+            while let Some(id) = stored(db, project, &self.session, &repeated(&self.identity, earlier))?
+                && let Some(turn) = db.require::<Trace>(id)?.body.platform_event_id
+                && self.trace.platform_event_id.as_ref().is_some_and(|own| *own != turn)
+            {
+                earlier += 1;
+            }
+            self.count(earlier);
+        }
+
+        let found = stored(db, project, &self.session, &self.identity)?;
+        let job = self.trace.run.as_ref().and_then(|run| run.job.as_deref());
+        let Some(job) = job.filter(|_| found.is_none() && self.identifies == Identity::Start) else {
+            return Ok(found);
+        };
+        let is_own = |start: &Record<Trace>| {
+            start.at <= self.at
+                && start.session.is_some_and(|key| db.session(key).is_ok_and(|its| its.name == self.session))
+        };
+        Ok(db.select_where(Select::Key(project, &Run::job_key(job)), 1, is_own)?.pop().map(|start| start.id))
+    }
+
     /// Does ahead what storing it would do without the database.
     pub fn prepare(mut self, caller: &Caller) -> Self {
         self.tidy(caller);
@@ -120,13 +177,17 @@ impl Capture {
         // A hook is spared the reading, unless the output will not be there for it later.
         if trace.run.is_some() && trace.output().len() > TOOL_BYTES {
             trace.settle_reading();
-            let is_failure = trace.reading().is_some_and(|reading| !reading.gist.is_empty());
+            let is_failure = match self.identifies {
+                Identity::Start => trace.run.as_ref().is_some_and(|run| run.exit != Some(0)),
+                _ => trace.reading().is_some_and(|reading| !reading.gist.is_empty()),
+            };
             keep_cause(&mut trace.tool_output, is_failure);
         }
         let messages = [&mut trace.user_prompt, &mut trace.final_response].into_iter().flatten();
         for text in messages.chain(trace.run.as_mut().map(|run| &mut run.command)) {
             *text = excerpt::ends(&without_delivered(text), MESSAGE_BYTES).into();
         }
+        trace.cut_off = trace.cut_off.as_ref().map(|reason| excerpt::line(reason, REASON_BYTES));
         bound(&mut trace.tool_input, MAX_DEPTH);
         bound(&mut trace.tool_output, MAX_DEPTH);
     }
@@ -143,26 +204,41 @@ impl Memory {
         self.store.read(|db| stored(db, project, session, identity)?.map(|id| db.require(id)).transpose())
     }
 
-    /// Stores a trace unless it is there already. Says which it is, and if it is new, what it has led to.
+    /// Stores a trace unless it is there already. Says which it is, and if it is news, what it has led to.
+    /// Nothing for the end of a command whose start is not stored.
     pub fn add_trace(
         &self,
         db: &Db,
         (project, checkout): (ProjectId, &Project),
         mut capture: Capture,
-    ) -> Result<(Id, Option<Sequel>)> {
-        if let Some(id) = stored(db, project, &capture.session, &capture.identity)? {
-            return Ok((id, None));
-        }
+    ) -> Result<Option<(Id, Option<Sequel>)>> {
+        let has_exit = |trace: &Trace| trace.run.as_ref().map(|run| run.exit.is_some());
+        let start = match capture.find(db, project)? {
+            None if capture.identifies == Identity::Start => return Ok(None),
+            None => None,
+            Some(id) => {
+                let start =
+                    (has_exit(&capture.trace) == Some(true)).then(|| db.require::<Trace>(id)).transpose()?;
+                let Some(start) = start.filter(|start| has_exit(&start.body) == Some(false)) else {
+                    return Ok(Some((id, None)));
+                };
+                Some(start)
+            }
+        };
         if capture.analysis.is_none() {
             capture.tidy(&self.caller);
             capture.trace.settle_reading();
         }
-        let Capture { session, identity, cwd, at, mut trace, analysis } = capture;
+        let Capture { session, identity, cwd, at, mut trace, analysis, .. } = capture;
+        let workspace = checkout.root.to_string_lossy();
+        if let Some(start) = start {
+            return Ok(Some((start.id, Some(derive::complete(db, start, trace, &workspace)?))));
+        }
+
         let global_id = global_id(&session, &identity);
         for file in trace.files_read.iter_mut().chain(&mut trace.files_modified) {
             *file = checkout.relative(&cwd, file);
         }
-        let workspace = checkout.root.to_string_lossy();
         let ends = trace.event_type == EventType::SessionEnd;
         let (session, turn) = db.note_trace(
             project,
@@ -176,7 +252,7 @@ impl Memory {
             Trace { turn, ingested_at: clock::now_ms(), ..trace },
             analysis,
         )?;
-        Ok((record.id, Some(derive::follow(db, &record, &workspace)?)))
+        Ok(Some((record.id, Some(derive::follow(db, &record, &workspace)?))))
     }
 
     /// Stores traces in one transaction, together with whatever `also` writes. Returns how many were new.
@@ -195,13 +271,14 @@ impl Memory {
     }
 
     pub(super) fn find_places(&self, places: &mut Places, captures: &[Capture]) -> Result<()> {
-        captures.iter().try_for_each(|capture| self.place(places, &capture.cwd).map(drop))
+        captures.iter().try_for_each(|capture| self.place(places, &capture.cwd, &capture.leads).map(drop))
     }
 
     pub(super) fn add_placed(&self, db: &Db, places: &Places, captures: Vec<Capture>) -> Result<usize> {
         captures.into_iter().try_fold(0, |new, capture| {
             let (project, checkout) = &places.0[&capture.cwd];
-            Ok(new + usize::from(self.add_trace(db, (*project, checkout), capture)?.1.is_some()))
+            let added = self.add_trace(db, (*project, checkout), capture)?;
+            Ok(new + usize::from(matches!(added, Some((_, Some(_))))))
         })
     }
 }

@@ -9,16 +9,24 @@ use anyhow::Result;
 use crate::memory::{Capture, Memory, Places};
 use crate::{digest, files};
 
+/// Few enough for a hook to store between two calls of its agent.
+const BATCH: usize = 16;
 const SET_ASIDE: &str = ".unreadable";
 
 impl Memory {
-    /// Keeps a trace in a file of its own, which needs no lock and no database.
-    pub fn spool(&self, mut capture: Capture) -> Result<()> {
+    /// Keeps a trace in a file of its own, which needs no lock and no database. Gives it back masked and cut, even if
+    /// the disk has no room for it.
+    pub fn spool(&self, mut capture: Capture) -> Capture {
         capture.tidy(&self.caller);
+        let _ = self.write_to_spool(&capture);
+        capture
+    }
+
+    fn write_to_spool(&self, capture: &Capture) -> Result<()> {
         let dir = self.caller.home.spool();
         files::create_private_dir(&dir)?;
         let name = format!("{:020}-{}.json", jiff::Timestamp::now().as_nanosecond(), digest::random(6));
-        files::replace(&dir.join(name), files::PRIVATE, &serde_json::to_vec(&capture)?)
+        files::replace(&dir.join(name), files::PRIVATE, &serde_json::to_vec(capture)?)
     }
 
     pub fn spooled(&self) -> Vec<PathBuf> {
@@ -37,7 +45,7 @@ impl Memory {
     /// after its trace is stored, and storing it twice adds nothing.
     pub fn drain_spool(&self, until: Instant) -> Result<()> {
         let mut places = Places::default();
-        for batch in self.spooled().chunks(100) {
+        for batch in self.spooled().chunks(BATCH) {
             let (paths, captures): (Vec<_>, Vec<_>) =
                 batch.iter().filter_map(|path| Some((path, read(path)?))).unzip();
             self.find_places(&mut places, &captures)?;

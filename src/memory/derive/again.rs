@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::failure::{Failure, signatures};
-use super::{between, checks, fixes};
+use super::{between, checks, fixes, late, scripts};
 use crate::memory::Memory;
 use crate::memory::model::{Finding, Observation, Summary, Trace};
 use crate::store::{Db, Id, Outdated, ProjectId, Record, Select, SessionKey};
@@ -20,6 +20,8 @@ impl Memory {
     pub(super) fn derive_again(&self, until: Instant) -> Result<()> {
         while self.store.read(|db| db.next_outdated())?.is_some() {
             self.store.write_by(until, |db| match db.next_outdated()? {
+                Some(Outdated::Scripted(session)) => scripts::delete(db, session),
+                Some(Outdated::Late(project, done)) => late::follow_newer(db, project, done),
                 Some(Outdated::Failures(project)) => find_failures(db, project),
                 Some(Outdated::Session(session, done)) => renew_session(db, session, done),
                 None => Ok(()),
@@ -28,6 +30,8 @@ impl Memory {
                 break;
             }
         }
+        // It is tried again, and must not keep a call from its work.
+        let _ = self.store.scrub_if_wanted();
         Ok(())
     }
 }
@@ -48,7 +52,8 @@ fn find_failures(db: &Db, project: ProjectId) -> Result<()> {
             }
         }
     }
-    Ok(())
+    // They have been followed in the order of time.
+    db.advance_late(project, None)
 }
 
 fn renew_session(db: &Db, key: SessionKey, done: i64) -> Result<()> {
@@ -77,7 +82,7 @@ fn renew_session(db: &Db, key: SessionKey, done: i64) -> Result<()> {
     Ok(())
 }
 
-fn renew_check(db: &Db, trace: &Record<Trace>) -> Result<()> {
+pub(super) fn renew_check(db: &Db, trace: &Record<Trace>) -> Result<()> {
     let global_id = checks::global_id(trace);
     let stored: Option<Record<Observation>> =
         db.by_global_id(trace.project, &global_id)?.map(|id| db.require(id)).transpose()?;

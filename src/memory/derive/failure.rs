@@ -121,8 +121,16 @@ impl Failure {
 
     /// Stores it in the place of the earlier ones that it repeats.
     pub(super) fn store(self, db: &Db, trace: &Record<Trace>) -> Result<Record<Self>> {
+        self.overtake(db, trace)?;
+        db.insert(digest::ordered_uuid(), trace.place(), self)
+    }
+
+    /// Deletes the earlier ones that it repeats, and marks those that it has tried again.
+    pub(super) fn overtake(&self, db: &Db, trace: &Record<Trace>) -> Result<()> {
         let (subjects, own) = (self.subjects(), signatures(&self.diagnostics));
-        let earlier = Self::near(db, trace.project, &subjects)?.into_iter().filter(|old| old.at <= trace.at);
+        let earlier = Self::near(db, trace.project, &subjects)?
+            .into_iter()
+            .filter(|old| (old.at, old.body.trace) < (trace.at, trace.id));
         for (newer, mut old) in earlier.enumerate() {
             let is_rerun = old.body.is_covered_by(&subjects) && !old.body.head.is_apart_from(&self.head);
             let repeats = signatures(&old.body.diagnostics).iter().all(|signature| own.contains(signature));
@@ -133,7 +141,7 @@ impl Failure {
                 db.update(&mut old)?;
             }
         }
-        db.insert(digest::ordered_uuid(), trace.place(), self)
+        Ok(())
     }
 }
 

@@ -7,11 +7,10 @@ use anyhow::Result;
 
 use super::between::{traces_between, what_came_between};
 use super::failure::{Failure, described, signature, signatures};
-use crate::memory::Memory;
-use crate::memory::model::{Finding, Observation, Run, Trace};
+use crate::digest;
+use crate::memory::model::{Observation, Run, Trace};
 use crate::store::{Db, Id, Place, ProjectId, Record, label};
 use crate::verdict::{Kind, Line, Output, Sample, Verdict};
-use crate::{digest, excerpt};
 
 /// How runners speak of the tests that they have not run.
 const SKIPS: [&str; 4] = ["skipped", "ignored", "pending", "Skipped"];
@@ -34,37 +33,8 @@ pub(super) struct Pass<'a> {
     pub came_up: bool,
 }
 
-/// What preceded the pass when an error was last seen.
-pub struct Hint {
-    pub fix: Record<Observation>,
-    /// Which error, if the command has several.
-    pub error: Option<String>,
-}
-
-impl Memory {
-    /// A fix counts for more than a pass that nothing explains.
-    pub fn earlier_fix(&self, id: Id) -> Result<Option<Hint>> {
-        self.store.read(|db| {
-            let trace: Record<Trace> = db.require(id)?;
-            let Some((_, reading)) = trace.body.local_reading() else { return Ok(None) };
-            let mut hints = Vec::new();
-            for error in reading.diagnostics.iter().take(20) {
-                let Some(signature) = signature(error) else { continue };
-                let name = (reading.diagnostics.len() > 1).then(|| excerpt::line(error.label(), 60));
-                hints.extend(
-                    known(db, trace.project, &signature)?
-                        .into_iter()
-                        .map(|fix| Hint { fix, error: name.clone() }),
-                );
-            }
-            hints.retain(|hint| hint.fix.at <= trace.at);
-            Ok(hints.into_iter().min_by_key(|hint| hint.fix.body.finding != Finding::Fix))
-        })
-    }
-}
-
 /// The passes that have followed an error, the latest first.
-fn known(db: &Db, project: ProjectId, signature: &str) -> Result<Vec<Record<Observation>>> {
+pub(super) fn known(db: &Db, project: ProjectId, signature: &str) -> Result<Vec<Record<Observation>>> {
     db.labelled(project, &label("error", signature), 10)
 }
 
@@ -72,6 +42,7 @@ pub(in crate::memory) fn follow(db: &Db, trace: &Record<Trace>, workspace: &str)
     let Some((run, reading)) = trace.body.local_reading() else { return Ok(Sequel::default()) };
     if reading.outcome == Verdict::Failed {
         let failure = Failure::of(trace.id, run, &reading, workspace).store(db, trace)?;
+        db.note_if_late(trace.project, trace.position())?;
         return Ok(Sequel { failure: Some(failure), fixes: Vec::new() });
     }
     if reading.outcome != Verdict::Passed && !reading.came_up {

@@ -6,14 +6,20 @@ mod checks;
 mod diff;
 mod failure;
 mod fixes;
+mod hint;
+mod late;
+mod scripts;
+mod talk;
 mod witness;
 
 use std::time::Instant;
 
 use anyhow::Result;
 pub use failure::Failure;
+pub use fixes::Sequel;
 pub(super) use fixes::follow;
-pub use fixes::{Hint, Sequel};
+pub use hint::Hint;
+pub(super) use late::complete;
 
 use super::Memory;
 use super::model::{Episode, EventType, Finding, Observation, Outcome, Summary, Trace};
@@ -68,13 +74,14 @@ fn derive_session(db: &Db, key: SessionKey) -> Result<usize> {
     let traces: Vec<Record<Trace>> = db.select(Select::SessionAfter(key, session.derived), BATCH)?;
     let stored: Option<Record<Summary>> = db.newest(Select::Session(key))?;
     let mut summary = stored.as_ref().map(|record| record.body.clone()).unwrap_or_default();
+    talk::date(&mut summary, session.started_at, stored.as_ref().map_or(0, |record| record.at));
     let mut open = db.newest(Select::Session(key))?.map(|record: Record<Episode>| OpenEpisode {
         place: record.place(),
         episode: record.body.clone(),
         stored: Some(record),
     });
     for trace in &traces {
-        summarize(&mut summary, &trace.body);
+        summarize(&mut summary, trace);
         if let Some(observation) = checks::observe(trace) {
             db.insert(checks::global_id(trace), trace.place(), observation)?;
         }
@@ -99,7 +106,7 @@ fn derive_session(db: &Db, key: SessionKey) -> Result<usize> {
             open.save(db, session.ended_at)?;
         }
         match stored {
-            Some(record) => db.update(&mut Record::revised(record, summary, last.at))?,
+            Some(record @ Record { at, .. }) => db.update(&mut record.revised(summary, at.max(last.at)))?,
             None if summary.text().is_empty() => {}
             None => drop(db.insert(digest::ordered_uuid(), last.place(), summary)?),
         }
@@ -187,22 +194,10 @@ impl OpenEpisode {
     }
 }
 
-fn summarize(summary: &mut Summary, trace: &Trace) {
-    for file in &trace.files_modified {
+fn summarize(summary: &mut Summary, trace: &Record<Trace>) {
+    for file in &trace.body.files_modified {
         keep_latest(&mut summary.files_modified, file, 40);
     }
-    if let Some(prompt) = &trace.user_prompt {
-        if summary.asked.len() == 5 {
-            summary.asked.remove(1);
-        }
-        summary.asked.push(excerpt::line(prompt, 500));
-        summary.unanswered = true;
-    }
-    if let Some(reply) =
-        trace.final_response.as_ref().filter(|_| trace.event_type == EventType::AssistantMessage)
-    {
-        summary.last_reply = excerpt::line(reply, 400);
-        summary.unanswered = false;
-    }
-    checks::summarize(summary, trace);
+    talk::summarize(summary, trace);
+    checks::summarize(summary, &trace.body);
 }

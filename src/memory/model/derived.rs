@@ -139,6 +139,20 @@ pub struct Summary {
     pub last_reply: String,
     /// The last prompt has no reply.
     pub unanswered: bool,
+    /// Why it has stopped, if that is the last that happened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_off: Option<String>,
+    pub times: Times,
+}
+
+/// When the parts of a [`Summary`] were said.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Times {
+    pub asked: Vec<i64>,
+    pub replied: i64,
+    /// Of any prompt, reply, call or cut.
+    pub latest: i64,
 }
 
 impl Summary {
@@ -158,7 +172,8 @@ impl Summary {
             part("Passed", &self.passed),
             part("Failed", &self.failed),
         ];
-        parts.into_iter().chain([reply, open]).flatten().collect::<Vec<_>>().join("\n")
+        let cut_off = self.cut_off.as_ref().map(|reason| format!("Cut off: {reason}"));
+        parts.into_iter().chain([reply, open, cut_off]).flatten().collect::<Vec<_>>().join("\n")
     }
 }
 
@@ -172,7 +187,8 @@ impl Body for Summary {
                 .iter_mut()
                 .chain(&mut self.passed)
                 .chain(&mut self.failed)
-                .chain([&mut self.last_reply]),
+                .chain([&mut self.last_reply])
+                .chain(&mut self.cut_off),
         );
     }
 

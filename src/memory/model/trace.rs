@@ -34,7 +34,7 @@ impl EventType {
     }
 }
 
-/// One event, never changed. The names of its fields are Termyte's.
+/// One event. It changes only when the end of its command becomes known. The names of its fields are Termyte's.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Trace {
@@ -59,6 +59,9 @@ pub struct Trace {
     /// Set if the tool ran a command.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<Run>,
+    /// Why a turn has ended with no reply, such as a usage limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_off: Option<String>,
     pub ingested_at: i64,
     /// Its place in its session, from 0.
     pub turn: i64,
@@ -70,6 +73,15 @@ pub struct Run {
     pub command: String,
     /// Unknown for the agents that do not report it.
     pub exit: Option<i32>,
+    /// Its agent says that it has failed, and gives no exit code.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_failed: bool,
+    /// It was stopped or left running, so its output is only a part.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_unfinished: bool,
+    /// Its agent's name for it, if it was left running.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
     pub cwd: PathBuf,
     pub branch: Option<String>,
     pub commit: Option<String>,
@@ -99,6 +111,11 @@ impl Run {
 
     pub fn head(&self) -> Head {
         Head { branch: self.branch.clone(), commit: self.commit.clone() }
+    }
+
+    /// What it is found by until it has ended.
+    pub fn job_key(job: &str) -> String {
+        digest::of(["job", job])
     }
 
     /// The same for all runs of the same checks.
@@ -144,7 +161,11 @@ impl Trace {
     pub fn reading(&self) -> Option<Cow<'_, Reading>> {
         let run = self.run.as_ref()?;
         let read = || {
-            let ending = Ending { exit: run.exit, ..Ending::default() };
+            let ending = Ending {
+                exit: run.exit.or(run.has_failed.then_some(1)),
+                was_stopped: run.is_unfinished,
+                ..Ending::default()
+            };
             Cow::Owned(
                 Output::read(&Sample::of_text(&self.output())).judge(&Line::parse(&run.command), &ending),
             )
@@ -178,7 +199,13 @@ impl Trace {
             (None, Some(tool)) => Some(format!("{tool} {}", strings(&self.tool_input))),
             (None, None) => None,
         };
-        let parts = [self.user_prompt.clone(), call, Some(self.output()), self.final_response.clone()];
+        let parts = [
+            self.user_prompt.clone(),
+            call,
+            Some(self.output()),
+            self.final_response.clone(),
+            self.cut_off.clone(),
+        ];
         parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     }
 }
@@ -190,6 +217,7 @@ impl Body for Trace {
         let texts = [
             &mut self.user_prompt,
             &mut self.final_response,
+            &mut self.cut_off,
             &mut self.tool_name,
             &mut self.platform_event_id,
         ]
@@ -212,6 +240,9 @@ impl Body for Trace {
     }
 
     fn key(&self) -> Option<String> {
+        if let Some(Run { job: Some(job), exit: None, .. }) = &self.run {
+            return Some(Run::job_key(job));
+        }
         self.local_run()
             .filter(|run| run.reading.as_ref().is_some_and(|reading| reading.is_check && !reading.is_aside))
             .map(Run::check_key)

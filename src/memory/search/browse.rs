@@ -99,7 +99,10 @@ impl Memory {
     }
 
     pub fn project_row(&self, project: ProjectId) -> Result<ProjectRow> {
-        self.store.read(|db| db.project(project))
+        match project {
+            ProjectId::UNREGISTERED => Ok(ProjectRow::unregistered(self.caller.project.root.clone())),
+            _ => self.store.read(|db| db.project(project)),
+        }
     }
 
     pub fn projects(&self) -> Result<Vec<ProjectRow>> {

@@ -20,7 +20,7 @@ use crate::session::protocol::{
 };
 use crate::session::sys::socket;
 use crate::terminal::Size;
-use crate::{clock, excerpt, limits};
+use crate::{clock, excerpt, limits, sandbox};
 
 /// How much longer than its wait a host may take before it counts as stuck.
 const PATIENCE: Duration = Duration::from_secs(8);
@@ -66,7 +66,35 @@ impl Session {
 
     /// Whether it has a host. Its program may have exited and left others running.
     pub fn is_live(&self) -> bool {
-        self.connect().is_some()
+        self.connect().is_some() || self.is_barred()
+    }
+
+    /// Whether it has a socket that this process may not use, as in a sandbox. Its recording can still be read.
+    pub fn is_barred(&self) -> bool {
+        let path = socket_path(&self.caller, self.meta());
+        let is_refused =
+            || socket::connect(&path).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
+        self.meta().end.is_none() && path.exists() && is_refused()
+    }
+
+    fn check_reach(&self) -> Result<()> {
+        let advice = sandbox::advice().unwrap_or("This process may not connect to its socket");
+        ensure!(
+            !self.is_barred(),
+            "session {:?} is live, but cannot be driven from here. {advice}",
+            self.name()
+        );
+        Ok(())
+    }
+
+    /// For a session whose host has not answered.
+    fn stored_status(&self, recording: &Recording) -> Status {
+        let status = final_status(recording);
+        if !self.is_barred() {
+            return status;
+        }
+        let note = "its host cannot be asked from inside this sandbox, so this is from its recording";
+        Status { exit: None, notes: vec![note.into()], ..status }
     }
 
     /// `None` if the host is gone, or goes before it answers.
@@ -106,7 +134,7 @@ impl Session {
     pub fn status(&self) -> Result<Status> {
         match self.ask(Request::Status, Duration::ZERO, &Ticket::default())? {
             Some(status) => Ok(status),
-            None => Ok(stored_status(&self.stored()?)),
+            None => Ok(self.stored_status(&self.stored()?)),
         }
     }
 
@@ -165,6 +193,9 @@ impl Session {
         if let Some(outcome) = self.ask(Request::Call(call.into()), time, ticket)? {
             return Ok(outcome);
         }
+        if had_input || !wait.is_empty() {
+            self.check_reach()?;
+        }
         let recording = self.stored()?;
         ensure!(!had_input, death(&recording).unwrap_or("session has exited".into()));
         let mut outcome = self.stored_outcome(&recording)?;
@@ -205,7 +236,7 @@ impl Session {
     fn stored_outcome(&self, recording: &Recording) -> Result<Outcome> {
         let (screen, tail) = recording.last_view(&self.caller.redactor)?;
         let finished = recording.meta.shell.is_none().then(|| recording.commands().pop()).flatten();
-        let status = Status { size: screen.size, ..stored_status(recording) };
+        let status = Status { size: screen.size, ..self.stored_status(recording) };
         let top_line = recording.meta.end.as_ref().map_or(tail.first, |end| end.top_line);
         Ok(Outcome {
             status,
@@ -225,8 +256,10 @@ impl Session {
     }
 
     pub fn resize(&self, size: Size) -> Result<Outcome> {
-        self.ask(Request::Resize(size), Duration::ZERO, &Ticket::default())?
-            .ok_or_else(|| anyhow!("session has exited"))
+        match self.ask(Request::Resize(size), Duration::ZERO, &Ticket::default())? {
+            Some(outcome) => Ok(outcome),
+            None => self.check_reach().and(Err(anyhow!("session has exited"))),
+        }
     }
 
     /// The last `bytes` of output with its escapes.
@@ -259,15 +292,16 @@ impl Session {
     pub fn stop(&self) -> Result<Outcome> {
         match self.ask(Request::Stop, Duration::ZERO, &Ticket::default())? {
             Some(outcome) => Ok(outcome),
-            None => self.stored_outcome(&self.stored()?),
+            None => self.check_reach().and_then(|()| self.stored_outcome(&self.stored()?)),
         }
     }
 
     /// Output for a person's own terminal, starting with the screen as it stands.
     pub fn mirror(&self, raw: bool) -> Result<impl Iterator<Item = Mirror> + Send + use<>> {
-        let stream = self.connect().ok_or_else(|| {
-            anyhow!("session {:?} has exited; `termkeep read` and `termkeep replay` show it", self.name())
-        })?;
+        let Some(stream) = self.connect() else {
+            self.check_reach()?;
+            bail!("session {:?} has exited; `termkeep read` and `termkeep replay` show it", self.name());
+        };
         Request::Mirror { raw }.send(&stream)?;
         Ok(BufReader::new(stream).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()))
     }
@@ -294,7 +328,7 @@ fn death(recording: &Recording) -> Option<String> {
     })
 }
 
-fn stored_status(recording: &Recording) -> Status {
+fn final_status(recording: &Recording) -> Status {
     let meta = &recording.meta;
     let end = meta.end.as_ref();
     Status {

@@ -35,7 +35,7 @@ pub struct Sessions {
     /// Where new recordings go, if not in the home.
     root: Option<PathBuf>,
     /// A CLI call has none.
-    server: Option<Server>,
+    server: Option<Arc<Server>>,
 }
 
 /// What a long-lived client holds.
@@ -55,9 +55,14 @@ impl Sessions {
     pub fn for_server(caller: Arc<Caller>, root: Option<PathBuf>) -> Self {
         Self {
             root: root.map(|root| caller.path(root)),
-            server: Some(Server::default()),
+            server: Some(Arc::default()),
             ..Self::for_command(caller)
         }
+    }
+
+    /// The same client in another folder.
+    pub fn moved_to(&self, caller: Arc<Caller>) -> Self {
+        Self { caller, backends: self.backends.clone(), root: self.root.clone(), server: self.server.clone() }
     }
 
     pub fn open(&self, id: &SessionId) -> Result<Session> {

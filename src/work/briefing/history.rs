@@ -113,7 +113,8 @@ fn last_passes(
         };
         let Some(run) = trace.body.local_run() else { continue };
         let is_here = run.cwd.is_relative()
-            || checkout_of(run, &checkout.root).is_none_or(|own| own.root == checkout.root);
+            || (run.cwd.exists()
+                && checkout_of(run, &checkout.root).is_none_or(|own| own.root == checkout.root));
         let subjects = Line::parse(&run.command).subjects(&run.start(&checkout.root));
         let has_failed = failures.iter().any(|failure| {
             failure.at >= seen.at

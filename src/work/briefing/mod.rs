@@ -118,6 +118,7 @@ fn add_terminals(lines: &mut Draft, terminals: &[(Session, Status)]) {
         let place = status.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
         let doing = match session.runs(status) {
             Some(command) => format!("running `{}`{place}", excerpt::line(command, 120)),
+            None if session.is_barred() => "a shell that cannot be asked from here what it runs".into(),
             None => format!("a shell at its prompt{place}"),
         };
         lines.add(
@@ -209,6 +210,9 @@ fn add_conversations(lines: &mut Draft, history: &History) {
                 (_, 0) => lines.add(Section::Goal, format!("Asked before that: {prompt}")),
                 _ => {}
             }
+        }
+        if let Some(reason) = &summary.cut_off {
+            lines.add(Section::Goal, format!("Cut off: {reason} [{id}]"));
         }
         if !said && !summary.last_reply.is_empty() {
             lines.add(Section::Said, format!("{} {source}", summary.last_reply));

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::counts::Told;
 use crate::memory::{DELIVERED, Memory, Search};
 use crate::store::Kind;
 use crate::work::Work;
@@ -18,6 +19,9 @@ const MEMORIES_INTRODUCTION: &str =
 pub fn at_start(work: Work) -> Result<String> {
     let briefing = work.briefing(None, None, BRIEFING_BYTES)?;
     work.memory.deliver(briefing.delivered);
+    if !briefing.text.is_empty() {
+        Told::Briefing.note(&work.memory.caller.home);
+    }
     Ok(tagged(BRIEFING_INTRODUCTION, &briefing.text))
 }
 
@@ -27,8 +31,9 @@ pub fn preview(work: Work) -> Result<String> {
 }
 
 /// The tags keep the text from being captured again.
-fn tagged(introduction: &str, text: &str) -> String {
+pub(super) fn tagged(introduction: &str, text: &str) -> String {
     let [open, close] = DELIVERED;
+    let text = text.replace("termkeep-context>", "termkeep-context]");
     if text.is_empty() { String::new() } else { format!("{open}\n{introduction}\n{text}\n{close}") }
 }
 

@@ -1,0 +1,161 @@
+// Written by `termkeep setup opencode`, and removed by its --undo. It passes OpenCode's events to `termkeep hook`.
+import { execFile } from "node:child_process";
+
+const BINARY = "termkeep";
+
+/**
+ * What is known of a session. A subagent's `root` is the conversation that it works for.
+ * @typedef {{root: string, directory: string, briefing?: Promise<string>, memories?: string, turn?: string,
+ *   message?: string, reply?: string}} Session
+ * @typedef {{parentID?: string, directory?: string, location?: {directory?: string}}} SessionInfo
+ */
+
+/**
+ * @param {string} directory
+ * @param {(id: string) => Promise<SessionInfo | undefined> | undefined} describe
+ */
+function connect(directory, describe) {
+  /** @type {Map<string, Session>} */
+  const sessions = new Map();
+
+  /** @type {(id: string) => Promise<Session>} */
+  async function session(id) {
+    const known = sessions.get(id);
+    if (known) return known;
+    const info = await describe(id)?.catch(() => undefined);
+    const root = info?.parentID ? (await session(info.parentID)).root : id;
+    const found = sessions.get(id) ?? { root, directory: info?.location?.directory ?? info?.directory ?? directory };
+    sessions.set(id, found);
+    return found;
+  }
+
+  /**
+   * Gives the context to add. It never fails: a broken hook must not stop the agent.
+   * @type {(event: string, id: string, fields?: object) => Promise<string>}
+   */
+  async function send(event, id, fields) {
+    const { root, directory: cwd, turn } = sessions.get(id) ?? (await session(id));
+    const payload = { hook_event_name: event, session_id: root, agent_id: root === id ? undefined : id, turn_id: turn, cwd, ...fields };
+    return new Promise((done) => {
+      const child = execFile(BINARY, ["hook", "opencode"], { timeout: 5000 }, (_, answer) => {
+        try {
+          done(JSON.parse(answer).hookSpecificOutput.additionalContext ?? "");
+        } catch {
+          done("");
+        }
+      });
+      child.stdin?.on("error", () => {}).end(JSON.stringify(payload));
+    });
+  }
+
+  /** @type {(id: string) => Promise<string[]>} */
+  async function context(id) {
+    const own = await session(id);
+    own.briefing ??= send("SessionStart", id, { source: "startup" });
+    return [await own.briefing, own.memories].flatMap((text) => (text ? [text] : []));
+  }
+
+  return {
+    sessions,
+    send,
+    context,
+    /** @type {(id: string, turn: string | undefined, prompt: string) => Promise<void>} */
+    async prompt(id, turn, prompt) {
+      const own = Object.assign(await session(id), { turn, reply: undefined });
+      await context(id);
+      own.memories = await send("UserPromptSubmit", id, { prompt });
+    },
+    /** @type {(id: string) => Promise<unknown>} */
+    stop: (id) => send("Stop", id, { last_assistant_message: sessions.get(id)?.reply }),
+  };
+}
+
+/**
+ * OpenCode 1.
+ * @typedef {{type: string, text?: string, synthetic?: boolean, sessionID?: string, messageID?: string, tool?: string,
+ *   callID?: string, state?: {status: string, input?: unknown, error?: unknown}}} Part
+ * @typedef {{id: string, sessionID?: string, role?: string, summary?: unknown, error?: unknown}} Message
+ * @typedef {{sessionID?: string, part?: Part, info?: Message, error?: unknown, status?: {type: string, message?: string}}} Properties
+ * @param {{directory: string, client?: {session: {get(request: object): Promise<{data?: SessionInfo}>}}}} project
+ */
+async function server({ directory, client }) {
+  const termkeep = connect(directory, (id) => client?.session.get({ path: { id } }).then(({ data }) => data));
+  return {
+    /** @type {(input: {sessionID: string}, output: {message?: Message, parts: Part[]}) => Promise<void>} */
+    "chat.message": ({ sessionID }, { message, parts }) =>
+      termkeep.prompt(sessionID, message?.id, parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part.text] : [])).join("\n")),
+    /** @type {(call: {sessionID: string, tool: string, callID?: string, args?: unknown}, result?: {output?: string, metadata?: {exit?: number}}) => Promise<void>} */
+    async "tool.execute.after"({ sessionID, tool, callID, args }, result) {
+      const tool_response = { output: result?.output, exit: result?.metadata?.exit };
+      const remark = await termkeep.send("PostToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_input: args, tool_response });
+      if (remark && result) result.output += `\n\n${remark}`;
+    },
+    /** @type {(input: {sessionID?: string}, output: {system: string[]}) => Promise<void>} */
+    "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
+      if (sessionID) system.push(...(await termkeep.context(sessionID)));
+    },
+    /** @type {(input: {event: {type: string, properties?: Properties}}) => Promise<void>} */
+    async event({ event: { type, properties = {} } }) {
+      const { info, part, error, status, sessionID: id = part?.sessionID ?? info?.sessionID ?? "" } = properties;
+      const own = termkeep.sessions.get(id);
+      if (!own) return;
+      if (type === "message.updated" && info?.role === "assistant") {
+        // A compaction's summary is no reply, and nor is what was said before an error or an interruption.
+        own.message = info.summary || info.error ? undefined : info.id;
+        if (info.error) own.reply = undefined;
+      } else if (type === "message.part.updated" && part?.type === "text" && part.messageID === own.message) {
+        own.reply = part.text;
+      } else if (type === "message.part.updated" && part?.type === "tool") {
+        own.reply = own.message = undefined;
+        // A tool that throws fires no tool.execute.after.
+        const call = { tool_name: part.tool, tool_use_id: part.callID, tool_input: part.state?.input, error: part.state?.error };
+        if (part.state?.status === "error") await termkeep.send("PostToolUseFailure", id, call);
+      } else if (type === "session.error" || (type === "session.status" && status?.type === "retry")) {
+        own.reply = undefined;
+        await termkeep.send("StopFailure", id, { error: error ?? status?.message });
+      } else if (type === "session.idle") {
+        await termkeep.stop(id);
+      } else if (type === "session.compacted") {
+        await termkeep.send("PreCompact", id);
+      }
+    },
+  };
+}
+
+/**
+ * OpenCode 2, whose payloads are not documented; a field that is missing captures nothing.
+ * @typedef {{type: string, text: string}} Text
+ * @typedef {{sessionID: string, messageID?: string, prompt?: {text?: string}, system?: Text[], tool?: string, id?: string,
+ *   input?: unknown, result?: {content?: Text[]}, error?: unknown, text?: string, item?: {type: string, payload?: unknown}}} Payload
+ * @typedef {{hook(name: string, handler: (payload: Payload) => Promise<unknown>): unknown}} Hooks
+ * @param {{location?: {directory?: string}, session?: Hooks & {get?(request: object): Promise<SessionInfo>}, tool?: Hooks,
+ *   event?: {subscribe(): AsyncIterable<{type: string, data?: Payload}>}}} context
+ */
+async function setup({ location, session, tool, event }) {
+  const termkeep = connect(location?.directory ?? process.cwd(), (sessionID) => session?.get?.({ sessionID }));
+  await session?.hook("prompt", ({ sessionID, messageID, prompt }) => termkeep.prompt(sessionID, messageID, prompt?.text ?? ""));
+  await session?.hook("context", async ({ sessionID, system }) => system?.push(...(await termkeep.context(sessionID)).map((text) => ({ type: "text", text }))));
+  await tool?.hook("execute.after", async ({ sessionID, tool, id, input, result, error }) => {
+    const own = termkeep.sessions.get(sessionID);
+    if (own) own.reply = undefined;
+    const call = { tool_name: tool, tool_use_id: id, tool_input: input, tool_response: result, error };
+    const text = await termkeep.send(error ? "PostToolUseFailure" : "PostToolUse", sessionID, call);
+    if (text) result?.content?.push({ type: "text", text });
+  });
+
+  // The events of every folder come here, so only the sessions that have had a prompt here count.
+  async function follow() {
+    for await (const { type, data } of event?.subscribe() ?? []) {
+      const own = data && termkeep.sessions.get(data.sessionID);
+      if (!own) continue;
+      if (type === "session.text.ended") own.reply = data.text;
+      else if (type === "session.execution.succeeded") void termkeep.stop(data.sessionID);
+      else if (type === "session.execution.failed") void termkeep.send("StopFailure", data.sessionID, { error: data.error });
+      else if (type === "session.compaction.ended") void termkeep.send("PreCompact", data.sessionID);
+      else if (type === "session.inbox.enqueued" && data.item?.type === "synthetic") void termkeep.send("Notification", data.sessionID, { notice: data.item.payload });
+    }
+  }
+  follow().catch(() => {});
+}
+
+export default { id: "termkeep", server, setup };

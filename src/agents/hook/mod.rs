@@ -1,0 +1,145 @@
+//! One event from an agent's hook. It is spooled first, so it never waits for the database.
+
+pub mod context;
+mod notes;
+mod payload;
+mod remark;
+mod turn;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use notes::Notes;
+pub use notes::folder_of_call;
+pub use payload::Payload;
+pub(super) use payload::{Moment, usual_answer};
+use serde_json::json;
+pub use turn::read_open_turns;
+
+use super::clients::cursor;
+use super::event::Event;
+use super::{Agent, setup};
+use crate::caller::Caller;
+use crate::home::Home;
+use crate::memory::model::EventType;
+use crate::memory::{Capture, Memory};
+use crate::session::Sessions;
+use crate::verdict::Line;
+use crate::work::Work;
+use crate::{clock, excerpt, files};
+
+const CATCH_UP: Duration = Duration::from_millis(150);
+/// An agent that was cut off may leave much in the spool, and the briefing needs the end of it.
+const CATCH_UP_AT_START: Duration = Duration::from_millis(1200);
+/// A hook after a call stores the spool once it holds this many events, so that none has much to store.
+const SPOOL_LENGTH: usize = 8;
+
+/// When an agent's hook last ran.
+pub fn last_heard(home: &Home, agent: Agent) -> Option<i64> {
+    std::fs::read_to_string(home.heard().join(agent.to_string())).ok()?.parse().ok()
+}
+
+fn note_heard(home: &Home, agent: Agent) -> Result<()> {
+    files::create_private_dir(&home.heard())?;
+    files::replace(
+        &home.heard().join(agent.to_string()),
+        files::PRIVATE,
+        clock::now_ms().to_string().as_bytes(),
+    )
+}
+
+/// Returns what to print for the agent. Trouble is shown to the user once, as a session starts.
+pub fn handle(registered_for: Agent, payload: Payload) -> Result<Option<String>> {
+    // Cursor also runs the hooks of Claude Code. With its own in place, each event would count twice.
+    let agent = if cursor::has_sent(&payload) { Agent::Cursor } else { registered_for };
+    if agent != registered_for && setup::has_hooks(agent) {
+        return Ok(None);
+    }
+    let Some(moment) = payload.moment(agent) else { return Ok(None) };
+    let name = payload.hook_event_name.clone();
+
+    match respond(agent, moment, payload) {
+        Ok(context) => {
+            Ok((!context.is_empty()).then(|| (agent.client().answer)(&name, &context).to_string()))
+        }
+        Err(error) => {
+            ensure!(moment == Moment::Start, error);
+            // Only the outermost message: the cause of a broken config quotes the file.
+            let trouble = excerpt::line(&error.to_string(), 300);
+            let message = format!("termkeep is not working: {trouble}. `termkeep doctor` says more.");
+            Ok(Some(json!({ "systemMessage": message }).to_string()))
+        }
+    }
+}
+
+/// Gives the context to add. With a broken config nothing is captured, since the user's patterns are then unknown.
+fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
+    let mut origin = payload.origin(agent, std::env::current_dir().unwrap_or_default());
+    if moment == Moment::BeforeTool {
+        return notes::note_call(&Home::locate()?, &payload.tool_use_id.unwrap_or_default(), &origin.cwd)
+            .map(|()| String::new());
+    }
+    let transcript = payload.transcript_path.clone();
+    let event = (agent.client().decode)(moment, payload, &mut origin);
+    let caller = Arc::new(Caller::at(origin.cwd.clone(), None, false)?);
+    caller.identify(|| agent.to_string());
+    let memory = Memory::new(caller.clone(), Duration::ZERO);
+    let notes = Notes::of(&caller.home, &origin);
+
+    let ends_turn = matches!(moment, Moment::Prompt | Moment::Stop | Moment::End);
+    let has_read_reply = ends_turn && turn::close(&memory, &notes);
+    let event = event.filter(|event| !(has_read_reply && matches!(event, Event::Said(_))));
+    let mut capture = event.and_then(|event| match event {
+        Event::Said(text) => origin.capture(Event::Reply(text)),
+        event => origin.capture(event),
+    });
+    if agent.client().roams {
+        let before = notes.move_to(&origin.cwd);
+        capture
+            .iter_mut()
+            .filter(|_| moment == Moment::AfterTool)
+            .for_each(|capture| rewind(capture, before.clone()));
+    }
+    // Even if the event is lost to a full disk, the agent can still be told what is known.
+    let capture = capture.map(|capture| memory.spool(capture));
+    let _ = note_heard(&caller.home, agent);
+
+    let sessions = Sessions::for_command(caller.clone());
+    let work = Work { memory: &memory, sessions: &sessions };
+    match moment {
+        Moment::Start if origin.subagent.is_none() => {
+            notes::clear_old(&caller.home);
+            read_open_turns(&memory);
+            work.catch_up(CATCH_UP_AT_START);
+            context::at_start(work)
+        }
+        Moment::Prompt => {
+            let _ = transcript.map(|path| turn::open(&notes, &origin, path));
+            let prompt = capture.and_then(|capture| capture.trace.user_prompt);
+            prompt.map_or(Ok(String::new()), |prompt| context::for_prompt(&memory, &prompt))
+        }
+        Moment::Stop | Moment::StopFailed | Moment::End => {
+            work.catch_up(CATCH_UP);
+            Ok(String::new())
+        }
+        _ => {
+            if memory.spooled().len() >= SPOOL_LENGTH {
+                let _ = memory.drain_spool(Instant::now());
+            }
+            let call = capture.filter(|capture| capture.trace.event_type == EventType::ToolUse);
+            Ok(call.map(|call| remark::on(&memory, &notes, &call)).unwrap_or_default())
+        }
+    }
+}
+
+/// Goes back from the folder that a command has ended in to one from which its line gets there.
+fn rewind(capture: &mut Capture, before: Option<PathBuf>) {
+    let Some(run) = capture.trace.run.as_mut().filter(|run| run.command.contains("cd")) else { return };
+    let line = Line::parse(&run.command);
+    let mut starts = before.into_iter().chain(run.cwd.ancestors().map(PathBuf::from));
+    if let Some(start) = starts.find(|start| line.last_folder(start) == run.cwd) {
+        run.cwd = start;
+    }
+}

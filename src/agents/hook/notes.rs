@@ -1,0 +1,86 @@
+//! What the hooks of a conversation leave for each other and for its server: small files, which need no lock.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::agents::event::Origin;
+use crate::home::Home;
+use crate::project::changed_at;
+use crate::{clock, digest, files};
+
+const KEPT_MS: i64 = 30 * 86_400_000;
+
+/// Those of one conversation, or of one subagent.
+pub struct Notes<'a> {
+    home: &'a Home,
+    name: String,
+}
+
+fn path(home: &Home, kind: &str, name: &str) -> PathBuf {
+    home.conversations().join(kind).join(&digest::of([name])[..24])
+}
+
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    path.parent().map_or(Ok(()), files::create_private_dir)?;
+    files::replace(path, files::PRIVATE, bytes)
+}
+
+fn read_folder(path: &Path) -> Option<PathBuf> {
+    fs::read(path).ok().map(|bytes| OsString::from_vec(bytes).into())
+}
+
+impl<'a> Notes<'a> {
+    pub(super) fn of(home: &'a Home, origin: &Origin) -> Self {
+        Self { home, name: origin.session.clone() + origin.subagent.as_deref().unwrap_or_default() }
+    }
+
+    pub fn turn(&self) -> PathBuf {
+        path(self.home, "turns", &self.name)
+    }
+
+    /// Notes the conversation's folder, and gives the one before.
+    pub fn move_to(&self, folder: &Path) -> Option<PathBuf> {
+        let note = path(self.home, "folders", &self.name);
+        let before = read_folder(&note);
+        if before.as_deref() != Some(folder) {
+            let _ = write(&note, folder.as_os_str().as_bytes());
+        }
+        before
+    }
+
+    /// Takes `what` as told, and says whether it had not been. Of two hooks at once, one is first.
+    pub fn is_first_to_tell(&self, what: &str) -> bool {
+        let note = path(self.home, "told", &format!("{} {what}", self.name));
+        note.parent().is_some_and(|dir| files::create_private_dir(dir).is_ok())
+            && File::create_new(note).is_ok()
+    }
+}
+
+pub fn open_turns(home: &Home) -> impl Iterator<Item = PathBuf> {
+    files::entries(home.conversations().join("turns")).filter(|note| !files::is_hidden(note))
+}
+
+/// Notes the folder that a call to one of termkeep's tools is about to come from.
+pub fn note_call(home: &Home, call: &str, folder: &Path) -> Result<()> {
+    write(&path(home, "calls", call), folder.as_os_str().as_bytes())
+}
+
+/// The folder that a call comes from, or else the last one that its conversation is known to have been in.
+pub fn folder_of_call(home: &Home, call: &str, session: Option<&str>) -> Option<PathBuf> {
+    let note = path(home, "calls", call);
+    let exact = read_folder(&note).inspect(|_| drop(fs::remove_file(note)));
+    exact.or_else(|| read_folder(&path(home, "folders", session?)))
+}
+
+pub fn clear_old(home: &Home) {
+    let since = clock::now_ms() - KEPT_MS;
+    for note in
+        files::entries(home.conversations()).flat_map(files::entries).filter(|note| changed_at(note) < since)
+    {
+        let _ = fs::remove_file(note);
+    }
+}

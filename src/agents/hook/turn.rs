@@ -1,0 +1,103 @@
+//! What an agent's hooks leave out of a turn is taken from its transcript: as the turn ends, or if no hook tells of
+//! that, as when a usage limit has cut it off, before the next briefing.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::notes::{self, Notes};
+use crate::agents::event::Origin;
+use crate::agents::{Parsed, Transcript, wire};
+use crate::memory::model::EventType;
+use crate::memory::{Capture, Identity, Memory};
+use crate::project::Project;
+
+/// Of a longer turn, only the end is read.
+const TURN_BYTES: u64 = 8 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Turn {
+    origin: Origin,
+    transcript: PathBuf,
+    /// Where the lines start that have not been read.
+    offset: u64,
+}
+
+/// A prompt in the middle of a turn opens a new one.
+pub fn open(notes: &Notes, origin: &Origin, transcript: PathBuf) -> Result<()> {
+    if origin.agent.client().left_out.is_none() || origin.subagent.is_some() {
+        return Ok(());
+    }
+    let offset = transcript.metadata().map_or(0, |meta| meta.len());
+    notes::write(&notes.turn(), &serde_json::to_vec(&Turn { origin: origin.clone(), transcript, offset })?)
+}
+
+/// Says whether the transcript has given the turn's reply.
+pub fn close(memory: &Memory, notes: &Notes) -> bool {
+    let Some(turn) = Turn::load(&notes.turn()) else { return false };
+    let (mut captures, transcript, _) = turn.read();
+    captures.extend(transcript.and_then(Transcript::finish));
+    let has_reply = captures.iter().any(|capture| capture.trace.event_type == EventType::AssistantMessage);
+    turn.spool(memory, captures);
+    let _ = fs::remove_file(notes.turn());
+    has_reply
+}
+
+/// Spools what the turns that no hook has closed have come to.
+pub fn read_open_turns(memory: &Memory) {
+    for note in notes::open_turns(&memory.caller.home) {
+        let Some(turn) = Turn::load(&note) else { continue };
+        let (captures, _, offset) = turn.read();
+        // What was said last stays to be read, since it may turn out to be the reply.
+        if !captures.is_empty() {
+            turn.spool(memory, captures);
+            let _ = serde_json::to_vec(&Turn { offset, ..turn }).map(|turn| notes::write(&note, &turn));
+        }
+    }
+}
+
+impl Turn {
+    fn load(note: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(note).ok()?).ok()
+    }
+
+    /// Also gives the offset after the last line that has held something.
+    fn read(&self) -> (Vec<Capture>, Option<Transcript>, u64) {
+        let size = self.transcript.metadata().map_or(0, |meta| meta.len());
+        let start = self.offset.max(size.saturating_sub(TURN_BYTES));
+        let lines = wire::end_of(&self.transcript, start, TURN_BYTES).unwrap_or_default();
+        let Some(mut transcript) = Transcript::of_turn(&self.origin, &self.transcript) else {
+            return (Vec::new(), None, start);
+        };
+
+        let (mut captures, mut position, mut done) = (Vec::new(), start, start);
+        for line in lines.split_inclusive(|byte| *byte == b'\n') {
+            position += line.len() as u64;
+            if let Ok(Parsed::Events(found)) = transcript.read(line)
+                && !found.is_empty()
+            {
+                captures.extend(found);
+                done = position;
+            }
+        }
+        (captures, Some(transcript), done)
+    }
+
+    /// Most of a turn's commands have had their hooks, and are not spooled again.
+    fn spool(&self, memory: &Memory, captures: Vec<Capture>) {
+        let project =
+            memory.exists().then(|| memory.project_of(&Project::of(&self.origin.cwd)).ok()).flatten();
+        for mut capture in captures {
+            let stored = project
+                .and_then(|project| memory.captured(project, &capture.session, &capture.identity).ok()?);
+            if capture.identifies == Identity::Words {
+                capture.trace.platform_event_id.clone_from(&self.origin.turn);
+            } else if stored.and_then(|stored| stored.body.run).is_some_and(|run| run.exit.is_some()) {
+                continue;
+            }
+            memory.spool(capture);
+        }
+    }
+}

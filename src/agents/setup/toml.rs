@@ -1,0 +1,91 @@
+//! Edits to Codex's config that keep every other entry, comment and blank line.
+
+use anyhow::{Context, Result};
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
+
+use super::{Allow, MEMORY_TOOLS, NAME, SERVER_ARGS};
+
+const APPROVE: &str = "approve";
+
+/// The text stays as it is, unless `change` has changed something.
+fn edit(text: &str, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<String> {
+    let mut document: DocumentMut = text.parse()?;
+    let before = document.to_string();
+    change(&mut document)?;
+    Ok(match document.to_string() {
+        after if after == before => text.into(),
+        after if text.contains("\r\n") => after.replace("\r\n", "\n").replace('\n', "\r\n"),
+        after => after,
+    })
+}
+
+/// A new one has no heading until it holds a value.
+fn child<'a>(parent: &'a mut dyn TableLike, name: &str) -> Result<&'a mut dyn TableLike> {
+    let mut table = Table::new();
+    table.set_implicit(true);
+    parent
+        .entry(name)
+        .or_insert(Item::Table(table))
+        .as_table_like_mut()
+        .with_context(|| format!("its `{name}` is not a table"))
+}
+
+/// Sets or removes `[mcp_servers.termkeep]`. The flags and the variables that a user has given it are kept.
+pub fn server(text: &str, program: Option<&str>, variables: &[&str]) -> Result<String> {
+    edit(text, |document| {
+        let servers = child(document.as_table_mut(), "mcp_servers")?;
+        let Some(program) = program else {
+            servers.remove(NAME);
+            return Ok(());
+        };
+        let entry = child(servers, NAME)?;
+        if entry.get("command").and_then(Item::as_str) != Some(program) {
+            entry.insert("command", value(program));
+        }
+        let args = entry.get("args").and_then(Item::as_array);
+        if args.is_none_or(|args| args.iter().map(|arg| arg.as_str()).eq([Some(SERVER_ARGS[0])])) {
+            entry.insert("args", value(Array::from_iter(SERVER_ARGS)));
+        }
+
+        let named = entry.entry("env_vars").or_insert(value(Array::new())).as_array_mut();
+        let named = named.context("its `mcp_servers.termkeep.env_vars` is not a list")?;
+        for variable in variables {
+            if named.iter().all(|old| old.as_str() != Some(variable)) {
+                named.push(*variable);
+            }
+        }
+        Ok(())
+    })
+}
+
+pub fn approval(text: &str, allow: Allow) -> Result<String> {
+    edit(text, |document| {
+        let servers = document.get_mut("mcp_servers").and_then(Item::as_table_like_mut);
+        let Some(entry) = servers.and_then(|servers| servers.get_mut(NAME)?.as_table_like_mut()) else {
+            return Ok(());
+        };
+        set_approval(entry, "default_tools_approval_mode", allow == Allow::All);
+
+        let tools = child(entry, "tools")?;
+        for tool in MEMORY_TOOLS {
+            let settings = child(tools, tool)?;
+            set_approval(settings, "approval_mode", allow == Allow::Memory);
+            if settings.is_empty() {
+                tools.remove(tool);
+            }
+        }
+        if tools.is_empty() {
+            entry.remove("tools");
+        }
+        Ok(())
+    })
+}
+
+/// Another mode than approval is the user's, and is replaced only by an approval.
+fn set_approval(table: &mut dyn TableLike, key: &str, is_wanted: bool) {
+    match (table.get(key).and_then(Item::as_str) == Some(APPROVE), is_wanted) {
+        (false, true) => table.insert(key, value(APPROVE)),
+        (true, false) => table.remove(key),
+        _ => None,
+    };
+}

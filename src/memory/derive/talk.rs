@@ -1,0 +1,45 @@
+//! What a session's summary says of its conversation. Traces count by their times, since an import may add old ones.
+
+use crate::excerpt;
+use crate::memory::model::{EventType, Summary, Trace};
+use crate::store::Record;
+
+/// The first prompt and the latest ones.
+const PROMPTS: usize = 5;
+
+/// Gives a summary without times those of its session's start and of its last trace.
+pub fn date(summary: &mut Summary, started_at: i64, last_at: i64) {
+    let times = &mut summary.times;
+    if times.asked.len() != summary.asked.len() {
+        times.asked =
+            [started_at].into_iter().chain(std::iter::repeat(last_at)).take(summary.asked.len()).collect();
+        times.replied = if summary.unanswered { started_at } else { last_at };
+    }
+}
+
+pub fn summarize(summary: &mut Summary, Record { at, body: trace, .. }: &Record<Trace>) {
+    let (at, times) = (*at, &mut summary.times);
+    if let Some(prompt) = &trace.user_prompt {
+        let place = times.asked.partition_point(|other| *other <= at);
+        times.asked.insert(place, at);
+        summary.asked.insert(place, excerpt::line(prompt, 500));
+        if summary.asked.len() > PROMPTS {
+            times.asked.remove(1);
+            summary.asked.remove(1);
+        }
+        summary.unanswered |= at >= times.replied;
+    }
+
+    let reply = trace.final_response.as_ref().filter(|_| trace.event_type == EventType::AssistantMessage);
+    if let Some(reply) = reply.filter(|_| at >= times.replied) {
+        times.replied = at;
+        summary.last_reply = excerpt::line(reply, 400);
+        summary.unanswered &= times.asked.last().is_some_and(|asked| at < *asked);
+    }
+
+    let goes_on = trace.event_type.is_spoken() || trace.event_type == EventType::ToolUse;
+    if at >= times.latest && (goes_on || trace.cut_off.is_some()) {
+        times.latest = at;
+        summary.cut_off = trace.cut_off.clone();
+    }
+}
