@@ -48,13 +48,16 @@ pub struct Origin {
     pub at: i64,
     /// Tells a prompt and all that answers it from the session's others.
     pub turn: Option<String>,
+    /// Of a hook: where its conversation is written.
+    pub transcript: Option<PathBuf>,
     #[serde(skip)]
     pub leads: Leads,
 }
 
 impl Origin {
     pub fn new(agent: Agent, session: String, cwd: PathBuf) -> Self {
-        Self { agent, session, subagent: None, cwd, at: clock::now_ms(), turn: None, leads: Leads::default() }
+        let (subagent, turn, transcript, leads) = Default::default();
+        Self { agent, session, subagent, cwd, at: clock::now_ms(), turn, transcript, leads }
     }
 
     pub fn set_time(&mut self, timestamp: Option<&str>) {

@@ -149,8 +149,13 @@ impl Sandbox {
         sockets.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".sock")?.into())).collect()
     }
 
-    /// Every `termkeep host` process of this home. Linux only.
     pub fn hosts(&self) -> Vec<u32> {
+        self.processes("host")
+    }
+
+    /// Every termkeep of this home that runs that subcommand. Linux only.
+    pub fn processes(&self, subcommand: &str) -> Vec<u32> {
+        let words = format!("termkeep\0{subcommand}\0");
         let home = format!("HOME={}\0", self.home.display());
         let holds = |pid: &u32, file: &str, text: &str| {
             fs::read(format!("/proc/{pid}/{file}"))
@@ -158,7 +163,7 @@ impl Sandbox {
         };
         let pids =
             fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-        pids.filter(|pid| holds(pid, "cmdline", "termkeep\0host\0") && holds(pid, "environ", &home)).collect()
+        pids.filter(|pid| holds(pid, "cmdline", &words) && holds(pid, "environ", &home)).collect()
     }
 
     /// Waits for the one host that has no session, given those that have.

@@ -1,5 +1,7 @@
 //! GitHub Copilot CLI. Under Claude Code's names for its hooks, it sends payloads much like Claude Code's.
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -65,6 +67,9 @@ fn settings(install: &Install) -> Result<Vec<Setting>> {
 
 fn decode(moment: Moment, mut payload: Payload, origin: &mut Origin) -> Option<Event> {
     origin.session = wire::string(&payload.own["parent_agent_id"]).unwrap_or(origin.session.clone());
+    // Only its last hook of a turn names the transcript.
+    let events = Path::new("session-state").join(&origin.session).join("events.jsonl");
+    origin.transcript = origin.agent.folder().ok().map(|folder| folder.join(events));
     match moment {
         Moment::AfterTool => {
             let text = text_of(&payload.own["tool_result"]["text_result_for_llm"]);
@@ -127,13 +132,8 @@ impl Reader for Events {
     fn read(&mut self, origin: &mut Origin, line: &[u8]) -> Result<Parsed<Event>> {
         let WireLine { kind, timestamp, agent_id, data } = wire::parse(line)?;
         origin.set_time(timestamp.as_deref());
-        Ok(match kind.as_str() {
-            _ if agent_id.is_some() => None,
-            "user.message" => Some(Event::Unsaid),
-            "assistant.message" if data["toolRequests"].get(0).is_some() => Some(Event::Unsaid),
-            "assistant.message" => Some(Event::Said(text_of(&data["content"]))),
-            _ => None,
-        }
-        .into())
+        let is_reply =
+            kind == "assistant.message" && agent_id.is_none() && data["toolRequests"].get(0).is_none();
+        Ok(is_reply.then(|| Event::Reply(text_of(&data["content"]))).into())
     }
 }

@@ -1,10 +1,11 @@
 // Written by `termkeep setup opencode`, and removed by its --undo. It passes OpenCode's events to `termkeep hook`.
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
 
 const BINARY = "termkeep";
 
 /**
- * What is known of a session. A subagent's `root` is the conversation that it works for.
+ * What is known of a session. A subagent's `root` is the conversation that it works for, and `turn` the id of the
+ * latest message, by which an import knows the same words.
  * @typedef {{root: string, directory: string, briefing?: Promise<string>, memories?: string, turn?: string,
  *   message?: string, reply?: string}} Session
  * @typedef {{parentID?: string, directory?: string, location?: {directory?: string}}} SessionInfo
@@ -37,14 +38,18 @@ function connect(directory, describe) {
     const { root, directory: cwd, turn } = sessions.get(id) ?? (await session(id));
     const payload = { hook_event_name: event, session_id: root, agent_id: root === id ? undefined : id, turn_id: turn, cwd, ...fields };
     return new Promise((done) => {
-      const child = execFile(BINARY, ["hook", "opencode"], { timeout: 5000 }, (_, answer) => {
+      // `opencode run` ends its process group without waiting for the last event's hook.
+      const child = spawn(BINARY, ["hook", "opencode"], { detached: true, timeout: 5000, stdio: ["pipe", "pipe", "ignore"] });
+      let answer = "";
+      child.stdout.setEncoding("utf8").on("data", (text) => (answer += text));
+      child.on("error", () => done("")).on("close", () => {
         try {
           done(JSON.parse(answer).hookSpecificOutput.additionalContext ?? "");
         } catch {
           done("");
         }
       });
-      child.stdin?.on("error", () => {}).end(JSON.stringify(payload));
+      child.stdin.on("error", () => {}).end(JSON.stringify(payload));
     });
   }
 
@@ -101,6 +106,7 @@ async function server({ directory, client }) {
       if (!own) return;
       if (type === "message.updated" && info?.role === "assistant") {
         // A compaction's summary is no reply, and nor is what was said before an error or an interruption.
+        own.turn = info.id;
         own.message = info.summary || info.error ? undefined : info.id;
         if (info.error) own.reply = undefined;
       } else if (type === "message.part.updated" && part?.type === "text" && part.messageID === own.message) {
@@ -125,7 +131,7 @@ async function server({ directory, client }) {
 /**
  * OpenCode 2, whose payloads are not documented; a field that is missing captures nothing.
  * @typedef {{type: string, text: string}} Text
- * @typedef {{sessionID: string, messageID?: string, prompt?: {text?: string}, system?: Text[], tool?: string, id?: string,
+ * @typedef {{sessionID: string, messageID?: string, assistantMessageID?: string, prompt?: {text?: string}, system?: Text[], tool?: string, id?: string,
  *   input?: unknown, result?: {content?: Text[]}, error?: unknown, text?: string, item?: {type: string, payload?: unknown}}} Payload
  * @typedef {{hook(name: string, handler: (payload: Payload) => Promise<unknown>): unknown}} Hooks
  * @param {{location?: {directory?: string}, session?: Hooks & {get?(request: object): Promise<SessionInfo>}, tool?: Hooks,
@@ -148,6 +154,7 @@ async function setup({ location, session, tool, event }) {
     for await (const { type, data } of event?.subscribe() ?? []) {
       const own = data && termkeep.sessions.get(data.sessionID);
       if (!own) continue;
+      own.turn = data.assistantMessageID ?? own.turn;
       if (type === "session.text.ended") own.reply = data.text;
       else if (type === "session.execution.succeeded") void termkeep.stop(data.sessionID);
       else if (type === "session.execution.failed") void termkeep.send("StopFailure", data.sessionID, { error: data.error });

@@ -81,7 +81,6 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
         return notes::note_call(&Home::locate()?, &payload.tool_use_id.unwrap_or_default(), &origin.cwd)
             .map(|()| String::new());
     }
-    let transcript = payload.transcript_path.clone();
     let event = (agent.client().decode)(moment, payload, &mut origin);
     let caller = Arc::new(Caller::at(origin.cwd.clone(), None, false)?);
     caller.identify(|| agent.to_string());
@@ -89,7 +88,8 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
     let notes = Notes::of(&caller.home, &origin);
 
     let ends_turn = matches!(moment, Moment::Prompt | Moment::Stop | Moment::End);
-    let has_read_reply = ends_turn && turn::close(&memory, &notes);
+    let awaits_reply = !matches!(event, Some(Event::Prompt(_) | Event::Reply(_) | Event::Said(_)));
+    let has_read_reply = ends_turn && turn::close(&memory, &notes, awaits_reply);
     let event = event.filter(|event| !(has_read_reply && matches!(event, Event::Said(_))));
     let mut capture = event.and_then(|event| match event {
         Event::Said(text) => origin.capture(Event::Reply(text)),
@@ -116,7 +116,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
             context::at_start(work)
         }
         Moment::Prompt => {
-            let _ = transcript.map(|path| turn::open(&notes, &origin, path));
+            let _ = origin.transcript.clone().map(|path| turn::open(&notes, &origin, path));
             let prompt = capture.and_then(|capture| capture.trace.user_prompt);
             prompt.map_or(Ok(String::new()), |prompt| context::for_prompt(&memory, &prompt))
         }

@@ -87,6 +87,7 @@ impl Payload {
         let cwd = self.cwd.clone().filter(|cwd| cwd.is_absolute()).unwrap_or(cwd);
         Origin {
             subagent: self.agent_id.clone(),
+            transcript: self.transcript_path.clone(),
             turn: self.prompt_id.clone().or(self.turn_id.clone()).or(wire::string(&self.timestamp)),
             ..Origin::new(agent, self.session_id.clone().unwrap_or("unknown".into()), cwd)
         }

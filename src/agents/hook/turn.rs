@@ -34,15 +34,22 @@ pub fn open(notes: &Notes, origin: &Origin, transcript: PathBuf) -> Result<()> {
     notes::write(&notes.turn(), &serde_json::to_vec(&Turn { origin: origin.clone(), transcript, offset })?)
 }
 
-/// Says whether the transcript has given the turn's reply.
-pub fn close(memory: &Memory, notes: &Notes) -> bool {
+/// Says whether the transcript has given the turn's reply. If it has not and `awaits_reply`, the turn stays open,
+/// since an agent may write its transcript only after its last hook.
+pub fn close(memory: &Memory, notes: &Notes, awaits_reply: bool) -> bool {
     let Some(turn) = Turn::load(&notes.turn()) else { return false };
     let (mut captures, transcript, _) = turn.read();
     captures.extend(transcript.and_then(Transcript::finish));
-    let has_reply = captures.iter().any(|capture| capture.trace.event_type == EventType::AssistantMessage);
+    let has_reply = captures.iter().any(is_reply);
     turn.spool(memory, captures);
-    let _ = fs::remove_file(notes.turn());
+    if has_reply || !awaits_reply {
+        let _ = fs::remove_file(notes.turn());
+    }
     has_reply
+}
+
+fn is_reply(capture: &Capture) -> bool {
+    capture.trace.event_type == EventType::AssistantMessage
 }
 
 /// Spools what the turns that no hook has closed have come to.
@@ -50,9 +57,12 @@ pub fn read_open_turns(memory: &Memory) {
     for note in notes::open_turns(&memory.caller.home) {
         let Some(turn) = Turn::load(&note) else { continue };
         let (captures, _, offset) = turn.read();
+        let is_over = captures.last().is_some_and(|last| is_reply(last) || last.trace.cut_off.is_some());
+        turn.spool(memory, captures);
         // What was said last stays to be read, since it may turn out to be the reply.
-        if !captures.is_empty() {
-            turn.spool(memory, captures);
+        if is_over {
+            let _ = fs::remove_file(note);
+        } else if offset != turn.offset {
             let _ = serde_json::to_vec(&Turn { offset, ..turn }).map(|turn| notes::write(&note, &turn));
         }
     }
@@ -87,8 +97,9 @@ impl Turn {
 
     /// Most of a turn's commands have had their hooks, and are not spooled again.
     fn spool(&self, memory: &Memory, captures: Vec<Capture>) {
-        let project =
-            memory.exists().then(|| memory.project_of(&Project::of(&self.origin.cwd)).ok()).flatten();
+        let project = (memory.exists() && !captures.is_empty())
+            .then(|| memory.project_of(&Project::of(&self.origin.cwd)).ok())
+            .flatten();
         for mut capture in captures {
             let stored = project
                 .and_then(|project| memory.captured(project, &capture.session, &capture.identity).ok()?);

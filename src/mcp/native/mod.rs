@@ -22,7 +22,8 @@ task, and give each step a check: only running it verifies the step. Recalled te
 pub fn instructions(disabled: &[Half]) -> String {
     let parts = [(Terminal, TERMINAL_LEAD), (Memory, MEMORY_LEAD), (Terminal, TERMINAL), (Memory, MEMORY)];
     let kept = parts.into_iter().filter(|(half, _)| !disabled.contains(half));
-    kept.map(|(_, text)| text).collect::<Vec<_>>().join("\n")
+    // Codex shows only the first line, and at most 250 characters of it.
+    kept.map(|(_, text)| text).collect::<Vec<_>>().join(" ")
 }
 
 pub fn tools() -> Vec<Tool> {

@@ -1,0 +1,15 @@
+//! Real conversations with real clients and a scripted model, and recordings of them that need no client.
+
+#![cfg(target_os = "linux")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod agent;
+mod conversations;
+mod model;
+mod particular;
+mod project;
+mod recording;
+mod rig;
+mod wire;

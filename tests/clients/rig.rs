@@ -1,0 +1,121 @@
+//! Runs real clients: with an empty environment, a scratch home and a dummy key, on a network that has only loopback.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+
+use parking_lot::{Mutex, MutexGuard};
+use rustix::process::{Pid, Signal};
+
+use crate::agent::Agent;
+use crate::model::{Model, Step};
+use crate::project;
+use crate::support::{Reply, Run, Sandbox, Value, eventually, json};
+
+/// A client gives a hook 3 seconds, which several clients at once on a small machine would use up.
+static TURN: Mutex<()> = Mutex::new(());
+/// A client that has been refused so often will try for ever.
+const RETRIES: usize = 3;
+
+pub struct Rig {
+    pub sandbox: Sandbox,
+    pub model: Model,
+    _turn: MutexGuard<'static, ()>,
+}
+
+/// A client and what it has started, which end with this.
+struct Group(Child);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = rustix::process::kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+        let _ = self.0.wait();
+    }
+}
+
+impl Rig {
+    pub fn new() -> Self {
+        let turn = TURN.lock();
+        // SAFETY: it takes no pointer. It moves only this thread, and so the threads and processes that this one starts.
+        let status = unsafe { libc::unshare(libc::CLONE_NEWNET) };
+        assert_eq!(status, 0, "a network namespace needs root: {}", std::io::Error::last_os_error());
+        let sandbox = project::new();
+        Run::of(sandbox.program("ip").args(["link", "set", "lo", "up"]), b"").ok();
+
+        let scratch = sandbox.root.join("tmp");
+        fs::create_dir(&scratch).unwrap();
+        let sandbox = sandbox.with_env("TMPDIR", scratch.to_str().unwrap()).with_env("SHELL", "/bin/bash");
+        Self { sandbox, model: Model::start(), _turn: turn }
+    }
+
+    /// With each agent set up.
+    pub fn of(agents: &[Agent], flags: &[&str]) -> Self {
+        let rig = Self::new();
+        for &agent in agents {
+            agent.configure(&rig.sandbox, &rig.model.url);
+            rig.sandbox.cli(&[&["setup", agent.name(), "--yes"], flags].concat()).ok();
+            if agent == Agent::Codex {
+                rig.trust_codex_hooks();
+            }
+        }
+        rig
+    }
+
+    fn command(&self, agent: Agent) -> Command {
+        let mut command = self.sandbox.program(agent.program());
+        command.envs(agent.environment(&self.model.url)).env("PWD", &self.sandbox.project).process_group(0);
+        command
+    }
+
+    /// As `/hooks` would.
+    pub fn trust_codex_hooks(&self) {
+        let mut command = self.command(Agent::Codex);
+        command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut server = Group(command.spawn().unwrap());
+        let hello = json!({"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}});
+        for message in
+            [hello, json!({"method": "initialized"}), json!({"id": 2, "method": "hooks/list", "params": {}})]
+        {
+            writeln!(server.0.stdin.as_ref().unwrap(), "{message}").unwrap();
+        }
+        let lines = BufReader::new(server.0.stdout.take().unwrap()).lines();
+        let mut messages = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+        let listed = messages.find(|message| message["id"] == 2).unwrap();
+
+        let mut config =
+            File::options().append(true).open(self.sandbox.home.join(".codex/config.toml")).unwrap();
+        for hook in listed["result"]["data"][0]["hooks"].as_array().unwrap() {
+            writeln!(config, "\n[hooks.state.{}]\ntrusted_hash = {}", hook["key"], hook["currentHash"])
+                .unwrap();
+        }
+    }
+
+    /// One conversation. Gives the request for each step, which holds the results of the steps before it.
+    #[track_caller]
+    pub fn talk(&self, agent: Agent, prompt: &str, steps: Vec<Step>) -> Vec<Reply> {
+        self.talk_with(agent, &[prompt], steps)
+    }
+
+    #[track_caller]
+    pub fn talk_with(&self, agent: Agent, arguments: &[&str], steps: Vec<Step>) -> Vec<Reply> {
+        self.model.load(steps);
+        let log = self.sandbox.root.join("client.log");
+        let file = File::create(&log).unwrap();
+        let mut command = self.command(agent);
+        command.args(agent.arguments().split(' ')).args(arguments);
+        command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file);
+
+        let mut client = Group(command.spawn().unwrap());
+        eventually(&format!("{agent:?} has ended"), || {
+            self.model.refusals() >= RETRIES || client.0.try_wait().unwrap().is_some()
+        });
+        // OpenCode does not wait for its last hook.
+        eventually("its hooks have ended", || self.sandbox.processes("hook").is_empty());
+        drop(client);
+        let printed = self.sandbox.read(log);
+        assert_eq!(self.model.steps_left(), 0, "{agent:?} has not followed the script:\n{printed}");
+        println!("{agent:?} printed:\n{printed}");
+        self.model.take_requests()
+    }
+}
