@@ -120,7 +120,8 @@ impl Recorder {
 fn shortened(value: Value) -> Value {
     match value {
         Value::String(text) if text.len() > TEXT_BYTES && !text.contains("Traceback") => {
-            text.chars().take(20).chain(['…']).collect::<String>().into()
+            let [head, tail] = [30, text.len() - 30].map(|at| text.floor_char_boundary(at));
+            format!("{}…{}", &text[..head], &text[tail..]).into()
         }
         Value::Array(items) => items.into_iter().map(shortened).collect(),
         Value::Object(fields) => fields.into_iter().map(|(key, field)| (key, shortened(field))).collect(),

@@ -61,17 +61,17 @@ impl<'a> Conversation<'a> {
     }
 
     #[track_caller]
-    pub fn tool(&self, name: &str, input: Value, response: Value) {
+    pub fn tool(&self, name: &str, input: Value, response: Value) -> Reply {
         let id = self.next_call();
         self.send(
             "PostToolUse",
             json!({"tool_name": name, "tool_use_id": id, "tool_input": input, "tool_response": response}),
-        );
+        )
     }
 
-    /// A shell command, as Claude Code reports it.
+    /// A shell command, as Claude Code reports it. Gives the hook's remark.
     #[track_caller]
-    pub fn bash(&self, command: &str, exit: i32, output: &str) {
+    pub fn bash(&self, command: &str, exit: i32, output: &str) -> Reply {
         let input = json!({"command": command});
         if exit == 0 {
             return self.tool("Bash", input, json!({"stdout": output, "stderr": "", "interrupted": false}));
@@ -81,7 +81,7 @@ impl<'a> Conversation<'a> {
         self.send(
             "PostToolUseFailure",
             json!({"tool_name": "Bash", "tool_use_id": id, "tool_input": input, "error": error}),
-        );
+        )
     }
 
     #[track_caller]

@@ -9,6 +9,8 @@ mod fixes;
 mod footprint;
 mod fuzz;
 mod hooks;
+mod remarks;
+mod reported;
 mod setup;
 mod story;
 mod tasks;

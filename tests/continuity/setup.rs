@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use crate::agent::{Conversation, prompts};
+use crate::agent::{Conversation, claude_file, claude_session, json_lines, prompts, repository};
 use crate::support::{BINARY, Client, Run, Sandbox, Value, json};
 
 const AGENTS: [&str; 6] = ["claude-code", "codex", "opencode", "cursor", "gemini", "copilot"];
@@ -210,4 +210,59 @@ fn the_changes_are_made_even_if_nobody_reads_about_them() {
         parsed(&sandbox, ".cursor/mcp.json")["mcpServers"]["termkeep"]["args"],
         json!(["mcp", "--edition", "2"])
     );
+}
+
+#[test]
+fn approvals_are_written_only_when_asked_for_and_go_with_undo() {
+    let sandbox = Sandbox::new();
+    let approved =
+        |what: &str| sandbox.cli(&["doctor"]).ok().text.matches(&format!("approved: {what}")).count();
+    setup(&sandbox, &["--yes"]).ok().lacks("sandbox");
+    let plain = files(&sandbox);
+    assert_eq!(approved("no tools"), AGENTS.len());
+
+    setup(&sandbox, &["--yes", "--allow", "all"]).ok().has("outside its sandbox");
+    assert_eq!(approved("all tools"), AGENTS.len());
+    setup(&sandbox, &["--yes", "--allow", "memory"]).ok().lacks("outside its sandbox");
+    setup(&sandbox, &["--yes"]).ok();
+    assert_eq!(approved("the memory tools"), AGENTS.len());
+
+    setup(&sandbox, &["--yes", "--allow", "none"]).ok();
+    let mut taken_back = files(&sandbox);
+    taken_back.retain(|file, _| plain.contains_key(file));
+    assert_eq!(taken_back, plain);
+    setup(&sandbox, &["--yes", "--allow", "all"]).ok();
+    setup(&sandbox, &["--yes", "--undo"]).ok();
+    assert!(
+        files(&sandbox).iter().all(|(file, text)| file.ends_with("-backup") || !text.contains("termkeep"))
+    );
+}
+
+#[test]
+fn history_is_imported_only_with_consent() {
+    for (flags, answers, is_imported) in
+        [("--yes", "y\n", false), ("--yes --import", "", true), ("", "y\nn\n", false), ("", "y\ny\n", true)]
+    {
+        let sandbox = repository();
+        sandbox.write(claude_file(&sandbox), json_lines(&claude_session(&sandbox)));
+        let arguments = Vec::from_iter(["setup", "claude-code"].into_iter().chain(flags.split_whitespace()));
+        let said = sandbox.cli_with_input(&arguments, answers).ok();
+        said.has(if is_imported { "imported=4" } else { "`termkeep import claude-code`" });
+        assert_eq!(sandbox.cli(&["resume"]).ok().text.contains("Mend the parser"), is_imported);
+    }
+}
+
+#[test]
+fn every_command_of_the_skill_works() {
+    let sandbox = repository();
+    sandbox.cli(&["run", "true"]).ok();
+    let skill = include_str!("../../skills/termkeep/SKILL.md");
+    let lines: Vec<&str> = skill.lines().filter(|line| line.starts_with("termkeep ")).collect();
+    let stand_in = sandbox.write(sandbox.root.join("repl"), "printf '>>> '; read -r sum; echo $((sum)); cat");
+    let script = lines
+        .join("\n")
+        .replace("trace:12", "trace:1")
+        .replace("python3 -q", &format!("bash {}", stand_in.display()));
+    let script = format!("termkeep() {{ {BINARY} \"$@\"; }}\n{script}");
+    Run::of(sandbox.program("bash").args(["-ec", &script]), b"").ok().has("id=memory:1").has("\n42\n");
 }
