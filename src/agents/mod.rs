@@ -45,6 +45,9 @@ pub enum Agent {
 /// without a folder get the second path.
 pub type ReadDatabase = fn(&Path, u64, &Path, &mut dyn FnMut(Result<Parsed>) -> Result<()>) -> Result<u64>;
 
+type OpenTranscript = fn(&Path, &mut Origin) -> Box<dyn Reader>;
+type FindHistory = fn(&Path) -> Result<Vec<PathBuf>>;
+
 /// All that differs between agents.
 struct Client {
     /// Its name on the `PATH`.
@@ -56,6 +59,8 @@ struct Client {
     settings: fn(&Install) -> Result<Vec<Setting>>,
     /// What the user must still do after setup.
     next_step: &'static str,
+    /// It calls a server's tools only once its user has approved them.
+    asks_first: bool,
     /// Its names for the hooks that termkeep takes.
     events: &'static [(&'static str, Moment)],
     decode: fn(Moment, Payload, &mut Origin) -> Option<Event>,
@@ -64,11 +69,11 @@ struct Client {
     /// Its conversation moves from folder to folder, and a hook names the one that a command has ended in.
     roams: bool,
     /// For the transcript at that path.
-    reader: Option<fn(&Path, &mut Origin) -> Box<dyn Reader>>,
+    reader: Option<OpenTranscript>,
     /// What its hooks leave out, and is taken from its transcript as a turn ends.
     left_out: Option<fn(&Event) -> bool>,
     /// Where its past conversations are, given its folder.
-    history: Option<fn(&Path) -> Result<Vec<PathBuf>>>,
+    history: Option<FindHistory>,
     /// Set if those are in a database.
     database: Option<ReadDatabase>,
 }
@@ -105,6 +110,10 @@ impl Agent {
     /// Whether it seems to be on this machine.
     pub fn is_present(self) -> bool {
         executable::is_installed(self.client().program) || self.folder().is_ok_and(|folder| folder.exists())
+    }
+
+    pub fn asks_first(self) -> bool {
+        self.client().asks_first
     }
 
     pub fn next_step(self) -> &'static str {

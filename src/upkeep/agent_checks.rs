@@ -30,6 +30,9 @@ fn client(home: &Home, agent: Agent) -> Check {
     parts.retain(|part| [Part::Server, Part::Hooks].contains(part));
     let heard = hook::last_heard(home, agent).map(|at| format!("hooks last heard from {}", clock::age(at)));
     let approved = parts.contains(&Part::Server).then_some(match allow {
+        _ if !agent.asks_first() => {
+            "approved: every tool that its own `permission` setting does not restrict"
+        }
         Some(Allow::None) => "approved: no tools (see `setup --allow`)",
         Some(Allow::Memory) => "approved: the memory tools",
         Some(Allow::All) => "approved: all tools, which run commands outside its sandbox",

@@ -127,13 +127,28 @@ impl Judge<'_> {
             }
             Some(false) if ran_nothing => Verdict::Unknown,
             Some(false) => Verdict::Passed,
-            None if self.shows_failure(check) => Verdict::Failed,
+            None if self.line.shows_other_log(at) => Verdict::Unknown,
+            None if self.runner_gave_up(at) || self.shows_failure(at, check) => Verdict::Failed,
             None if checks == 1 && !ran_nothing && self.shows_pass(at, check) => Verdict::Passed,
             None => Verdict::Unknown,
         }
     }
 
-    fn shows_failure(&self, check: &Check) -> bool {
+    /// Whether a task runner says that it has failed.
+    fn runner_gave_up(&self, at: usize) -> bool {
+        let starts: &[&str] = match self.line.program(at) {
+            "make" | "gmake" => &["make: *** ", "gmake: *** "],
+            "npm" => &["npm error Lifecycle script", "npm ERR! Lifecycle script"],
+            "yarn" => &["error Command failed with exit code"],
+            "just" => &["error: Recipe "],
+            _ => &[],
+        };
+        let gives_up =
+            |line: &str| starts.iter().any(|start| line.starts_with(start)) && !line.ends_with("Broken pipe");
+        !self.line.is_cut_short(at) && self.lines.iter().any(|(_, line)| gives_up(line))
+    }
+
+    fn shows_failure(&self, at: usize, check: &Check) -> bool {
         let all = &self.findings.summaries;
         // A runner's last word stands over those of the runs that it has printed on the way.
         match all.last().filter(|last| last.is_whole && last.kind == CheckKind::Test && !check.is_indirect) {
@@ -146,10 +161,14 @@ impl Judge<'_> {
                     && self.findings.found.last().is_some_and(|found| {
                         found.diagnostic.kind == Kind::Exception && found.lines.1 + 3 >= self.lines.len()
                     });
+                // make would have had the last word, unless its tests expect these errors.
+                let went_on = check.kind == CheckKind::Test
+                    && self.line.program(at).ends_with("make")
+                    && self.line.keeps_end(at)
+                    && !self.line.has_word("-i --ignore-errors");
                 all.iter().any(|summary| summary.is_failure)
-                    || lints
-                    || crashed
-                    || self.findings.has(&[Kind::Test, Kind::Compiler])
+                    || self.findings.has(&[Kind::Test])
+                    || (!went_on && (lints || crashed || self.findings.has(&[Kind::Compiler])))
             }
         }
     }

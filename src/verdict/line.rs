@@ -88,9 +88,12 @@ impl Line {
 
     /// Whether it runs its checks on another state of the working tree than the one that it leaves.
     pub(super) fn borrows_tree(&self) -> bool {
-        let swaps = |at: usize| {
-            self.program(at) == "git"
-                && self.words(at).get(1).is_some_and(|verb| is_in("stash checkout switch", verb))
+        let swaps = |at: usize| match (self.program(at), self.words(at).get(1)) {
+            ("git", Some(verb)) => {
+                is_in("stash checkout switch apply restore revert reset pull merge rebase", verb)
+            }
+            ("sed" | "perl", _) => self.words(at).iter().any(|word| word.starts_with("-i") || word == "-pi"),
+            (program, _) => program == "patch",
         };
         self.checks().last().is_some_and(|(last, _)| (last..self.steps.len()).any(swaps))
     }
@@ -122,11 +125,18 @@ impl Line {
         }
     }
 
-    /// Where its main step runs, which its own `cd` may have changed.
+    /// Where its main step runs, which its own `cd` may have changed. For several checks, the folder that holds them all.
     pub fn folder(&self, cwd: &Path) -> PathBuf {
-        let main = self.checks().map(|(at, _)| at).next().or(self.actions().pop());
-        let step = main.map(|at| &self.steps[at]).or(self.steps.last());
-        subject::resolved(cwd, step.map_or(Path::new(""), |step| &step.folder))
+        let folders = self
+            .checks()
+            .map(|(at, check)| subject::resolved(cwd, &self.steps[at].folder.join(&check.folder)));
+        let shared = |one: PathBuf, other: PathBuf| {
+            one.iter().zip(&other).take_while(|(a, b)| a == b).map(|(part, _)| part).collect()
+        };
+        folders.reduce(shared).unwrap_or_else(|| {
+            let step = self.actions().pop().map(|at| &self.steps[at]).or(self.steps.last());
+            subject::resolved(cwd, step.map_or(Path::new(""), |step| &step.folder))
+        })
     }
 
     /// Where its last step runs.
@@ -205,6 +215,17 @@ impl Line {
 
     pub(super) fn shows_all(&self, at: usize) -> bool {
         !self.steps[at].writes_file && self.filters(at).all(|filter| is_in("tee cat", filter))
+    }
+
+    /// Whether it prints a log that step `at` has not written, so that its output may tell of another run.
+    pub(super) fn shows_other_log(&self, at: usize) -> bool {
+        let is_log = |word: &String| [".log", ".out"].iter().any(|end| word.ends_with(end));
+        let shows_log = |other: usize| {
+            is_in("cat head tail grep", self.program(other)) && self.words(other).iter().any(is_log)
+        };
+        let is_kept =
+            self.pipeline(at).any(|stage| self.steps[stage].writes_file || self.program(stage) == "tee");
+        !is_kept && (0..self.steps.len()).any(shows_log)
     }
 
     pub(super) fn is_cut_short(&self, at: usize) -> bool {

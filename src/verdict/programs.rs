@@ -1,5 +1,7 @@
 //! What programs are for. Each table's entries are words with a space between them.
 
+use std::path::{Path, PathBuf};
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -168,10 +170,34 @@ pub struct Check {
     pub is_indirect: bool,
     /// Only a runner's summary would show that it tests anything.
     pub is_doubtful: bool,
+    /// Where a flag sends it, from the folder of its step.
+    pub folder: PathBuf,
 }
 
 /// The check that unwrapped words run.
 pub fn check(words: &[String]) -> Option<Check> {
+    let mut check = check_in_place(words)?;
+    let program = name(&words[0]);
+    for (at, word) in words.iter().enumerate().take_while(|(_, word)| *word != "--") {
+        let (flag, given) =
+            word.split_once('=').map_or((word.as_str(), None), |(flag, value)| (flag, Some(value)));
+        let Some(value) = given.or(words.get(at + 1).map(String::as_str)) else { continue };
+        match flag {
+            "-C" if is_in("make gmake ninja go pnpm", program) => check.folder.push(value),
+            "--directory" | "--prefix" | "--cwd" | "--dir" if check.is_indirect => check.folder.push(value),
+            "--manifest-path" => check.folder.extend(Path::new(value).parent()),
+            // Another file or package has other tasks of the same name.
+            "-f" | "--file" | "-w" | "--workspace" | "-pl" if is_in("make gmake mvn mvnw npm", program) => {
+                check.tool += &format!(" {flag} {value}");
+            }
+            _ => continue,
+        }
+        check.own_words.extend(at..=at + usize::from(given.is_none()));
+    }
+    Some(check)
+}
+
+fn check_in_place(words: &[String]) -> Option<Check> {
     let program = name(words.first()?);
     if only_lists(words) || words.iter().any(|word| is_in(IDLE_FLAGS, word)) {
         return None;
@@ -195,6 +221,7 @@ pub fn check(words: &[String]) -> Option<Check> {
                 own_words,
                 is_indirect: false,
                 is_doubtful: false,
+                folder: PathBuf::new(),
             })
         },
     );
@@ -210,7 +237,8 @@ fn kind_by_name(name: &str) -> Option<CheckKind> {
 }
 
 fn task(runner: &str, words: &[String]) -> Option<Check> {
-    const VALUED: &str = "-C -f -j -w -x -pl --prefix --filter --workspace --dir --cwd --tests";
+    const VALUED: &str =
+        "-C -f -j -w -x -pl --prefix --filter --workspace --dir --directory --file --cwd --tests";
     let given = words.iter().enumerate().skip(1).take_while(|(_, word)| *word != "--");
     let is_name = |(at, word): &(usize, &String)| {
         !word.starts_with('-') && !is_assignment(word) && !is_in(VALUED, &words[at - 1])
@@ -233,7 +261,7 @@ fn task(runner: &str, words: &[String]) -> Option<Check> {
     let tasks = names.iter().filter(|(_, name)| kind_of(name).is_some()).map(|(_, name)| name.as_str());
     let tool = [runner.trim_end_matches('w')].into_iter().chain(tasks).collect::<Vec<_>>().join(" ");
     let own_words = [0].into_iter().chain(verb).chain(names.iter().map(|(at, _)| *at)).collect();
-    Some(Check { kind, tool, own_words, is_indirect: true, is_doubtful: false })
+    Some(Check { kind, tool, own_words, is_indirect: true, is_doubtful: false, folder: PathBuf::new() })
 }
 
 fn script(program: &str, words: &[String]) -> Option<Check> {
@@ -254,6 +282,7 @@ fn script(program: &str, words: &[String]) -> Option<Check> {
     let plain = stem.trim_start_matches("run").trim_start_matches(['_', '-']);
     let is_runner = TASKS.iter().any(|(_, names)| is_in(names, plain)) && (ending != "py" || plain != stem);
     Some(Check {
+        folder: PathBuf::new(),
         kind,
         tool: path.trim_start_matches("./").into(),
         own_words: (0..=at + usize::from(subcommand.is_some())).collect(),

@@ -56,7 +56,8 @@ impl Subject {
         let words = programs::unwrapped(&step.words);
         let tool = check
             .map_or_else(|| words.first().map_or("", |first| programs::name(first)), |check| &check.tool);
-        let (kind, folder) = (check.map(|check| check.kind), resolved(cwd, &step.folder));
+        let folder = check.map_or(step.folder.clone(), |check| step.folder.join(&check.folder));
+        let (kind, folder) = (check.map(|check| check.kind), resolved(cwd, &folder));
         let mut subject = Self { kind, tool: tool.into(), folder, ..Self::default() };
 
         let is_shown_only = |word: &str| is_in(DISPLAY_VARIABLES, word.split('=').next().unwrap_or(word));

@@ -94,11 +94,14 @@ fn approve_memory(agent: Agent) {
     let rig = Rig::of(&[agent], &["--allow", "memory"]);
     let mut steps = vec![agent.termkeep("remember", json!({"text": "Tax is added after shipping"}))];
     // OpenCode asks nothing unless its user has told it to.
-    if !matches!(agent, OpenCode1 | OpenCode2) {
-        steps.push(agent.termkeep("term_run", json!({"command": "touch ran"})));
-    }
+    let asks = !matches!(agent, OpenCode1 | OpenCode2);
+    steps.push(agent.termkeep("term_run", json!({"command": "touch ran"})));
     steps.push(Step::Say("Noted."));
     rig.talk(agent, "Note the rule", steps)[1].clone().has("id=memory:1");
-    assert!(!rig.sandbox.project.join("ran").exists());
-    rig.sandbox.cli(&["doctor"]).ok().has("approved: the memory tools");
+    assert_eq!(rig.sandbox.project.join("ran").exists(), !asks);
+    rig.sandbox.cli(&["doctor"]).ok().has(if asks {
+        "approved: the memory tools"
+    } else {
+        "approved: every tool"
+    });
 }

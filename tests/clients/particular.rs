@@ -205,3 +205,14 @@ fn opencode_goes_on_when_the_binary_is_gone() {
         rig.talk(agent, GOAL, vec![agent.shell(CHECK), Step::Say(REPLY)])[1].clone().has("AssertionError");
     }
 }
+
+#[test]
+#[ignore = "needs the real clients"]
+fn a_failure_at_the_end_of_a_long_output_is_told() {
+    for agent in [ClaudeCode, Gemini] {
+        let rig = Rig::of(&[agent], &[]);
+        let steps = vec![agent.shell(&format!("seq 40000; {CHECK} 2>&1 | cat")), Step::Say(REPLY)];
+        rig.talk(agent, GOAL, steps)[1].clone().has("exit code hides that");
+        project::assert_import_agrees(agent, &rig.sandbox).has("test_total");
+    }
+}

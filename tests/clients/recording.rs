@@ -145,7 +145,7 @@ fn rows(database: &Path) -> Vec<Entry> {
     let mut entries = Vec::new();
     for table in TABLES {
         let Ok(mut query) = database.prepare(&format!("SELECT * FROM {table}")) else { continue };
-        let names: Vec<String> = query.column_names().into_iter().map(Into::into).collect();
+        let names: Vec<String> = query.column_names().map(Into::into).collect();
         let row = |row: &rusqlite::Row| {
             let field = |name: &String| match row.get_unwrap(name.as_str()) {
                 Sql::Integer(number) => (name.clone(), number.into()),

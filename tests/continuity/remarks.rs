@@ -78,3 +78,54 @@ fn cursor_is_answered_in_its_own_form_also_through_claude_codes_hooks() {
     assert_eq!(send("claude-code", "two").text, "");
     send("cursor", "two").has(SEEN);
 }
+
+#[test]
+fn make_is_taken_at_its_word() {
+    let sandbox = repository();
+    let claude = Conversation::new(&sandbox, "claude-code", "one");
+    let aborted = "m: m.c:2: main: Assertion `1==2' failed.\nmake: *** [Makefile:3: test] Aborted";
+    claude.bash("make test 2>&1 | tail", 0, aborted).has("verdict=failed").has("Assertion");
+    let expected = "! gcc -c bad.c\nbad.c:1:9: error: 'y' undeclared\nrejected as expected";
+    claude.bash("make test 2>&1 | tail", 0, expected).lacks("verdict");
+    claude.bash("make test; cat old.log", 0, aborted).lacks("verdict");
+    claude.bash("make test >new.log 2>&1; cat new.log", 0, aborted).has("verdict=failed");
+}
+
+#[test]
+fn a_check_that_a_flag_sends_elsewhere_is_another_check() {
+    for other in ["make -C ok test", "make --directory=ok test", "make -f other.mk test"] {
+        let sandbox = repository();
+        let claude = Conversation::new(&sandbox, "claude-code", "one");
+        claude.bash("make test", 2, FAILING);
+        claude.bash(other, 0, "4 passed in 0.02s");
+        sandbox.cli(&["resume"]).ok().has("`make test` exit 2");
+        claude.bash("make test", 2, FAILING).lacks(SEEN);
+    }
+
+    let sandbox = repository();
+    let claude = Conversation::new(&sandbox, "claude-code", "one");
+    claude.bash("make -C c test", 2, FAILING);
+    claude.bash("(cd ok && make lint) && (cd c && make lint)", 2, "m.c:1:1: error: no");
+    sandbox.cli(&["resume"]).ok().has(", in c]").lacks(", in ok]");
+    claude.bash("cd c && make test", 0, "4 passed in 0.02s");
+    sandbox.cli(&["resume"]).ok().lacks("test_total");
+}
+
+#[test]
+fn a_pass_says_what_its_line_did_afterwards() {
+    let sandbox = repository();
+    let claude = Conversation::new(&sandbox, "claude-code", "one");
+    claude.bash("pytest && sed -i s/a/b/ README", 0, "4 passed in 0.02s");
+    sandbox.cli(&["resume"]).ok().lacks("## Verified");
+    claude.bash("pytest && git commit -m x", 1, "4 passed in 0.02s\nnothing to commit");
+    sandbox.cli(&["resume"]).ok().has("passed its check, and then had exit 1");
+}
+
+#[test]
+fn the_end_of_a_long_output_is_read_from_where_claude_code_keeps_it() {
+    let sandbox = repository();
+    let whole = sandbox.write(sandbox.home.join("tool-results/a.txt"), "noise\n".repeat(9000) + FAILING);
+    let result = json!({"stdout": "noise\nnoi", "persistedOutputPath": whole});
+    let claude = Conversation::new(&sandbox, "claude-code", "one");
+    claude.tool("Bash", json!({"command": "pytest | cat"}), result).has("verdict=failed").has("test_total");
+}

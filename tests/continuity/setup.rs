@@ -219,13 +219,15 @@ fn approvals_are_written_only_when_asked_for_and_go_with_undo() {
         |what: &str| sandbox.cli(&["doctor"]).ok().text.matches(&format!("approved: {what}")).count();
     setup(&sandbox, &["--yes"]).ok().lacks("sandbox");
     let plain = files(&sandbox);
-    assert_eq!(approved("no tools"), AGENTS.len());
+    // OpenCode asks nothing by default.
+    let asking = AGENTS.len() - 1;
+    assert_eq!((approved("no tools"), approved("every tool")), (asking, 1));
 
     setup(&sandbox, &["--yes", "--allow", "all"]).ok().has("outside its sandbox");
-    assert_eq!(approved("all tools"), AGENTS.len());
+    assert_eq!(approved("all tools"), asking);
     setup(&sandbox, &["--yes", "--allow", "memory"]).ok().lacks("outside its sandbox");
     setup(&sandbox, &["--yes"]).ok();
-    assert_eq!(approved("the memory tools"), AGENTS.len());
+    assert_eq!(approved("the memory tools"), asking);
 
     setup(&sandbox, &["--yes", "--allow", "none"]).ok();
     let mut taken_back = files(&sandbox);

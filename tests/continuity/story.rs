@@ -76,7 +76,7 @@ fn traces_alone_are_enough_to_go_on() {
     for briefing in [at_start, sandbox.mcp(&[]).call("resume", json!({})).is("task=none")] {
         section(&briefing, "Goal")
             .has("Port the parser")
-            .has("Asked last and not answered: Now the error messages");
+            .has("Asked after that and not answered: Now the error messages");
         section(&briefing, "Verified").has("`make lint` passed");
         section(&briefing, "Last failures").has("message 7 is missing");
         section(&briefing, "Files touched").has("errors.c");

@@ -21,6 +21,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     folder: ".claude",
     moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
     settings,
+    asks_first: true,
     next_step: "Restart it to load the server and the hooks.",
     events: &[
         ("SessionStart", Moment::Start),
@@ -95,9 +96,7 @@ fn sent(text: String) -> Event {
         let exit = code.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
         let job = field("task-id").filter(|_| !KILLED.contains(&exit))?;
         let file = field("output-file").map(Path::new).filter(|file| file.ends_with(format!("{job}.output")));
-        let output =
-            file.and_then(|file| wire::end_of(file, 0, limits::MESSAGE_BYTES as u64 / 4)).unwrap_or_default();
-        let output = String::from_utf8_lossy(&output);
+        let output = file.and_then(end_of_output).unwrap_or_default();
         let output =
             output.trim_end().trim_end_matches(&format!("[exited with code {exit}]")).trim_end().into();
         Some(Event::Finished {
@@ -108,6 +107,11 @@ fn sent(text: String) -> Event {
         })
     };
     text.trim_start().starts_with("<task-notification>").then(notice).flatten().unwrap_or(Event::Prompt(text))
+}
+
+fn end_of_output(file: &Path) -> Option<String> {
+    wire::end_of(file, 0, limits::MESSAGE_BYTES as u64 / 4)
+        .map(|bytes| String::from_utf8_lossy(&bytes).into())
 }
 
 /// A background command whose end the agent has fetched gets no notice.
@@ -122,7 +126,13 @@ fn polled(name: &str, result: &Value) -> Option<Event> {
     Some(Event::Finished { call: None, job: wire::string(&task[id]), exit, output })
 }
 
+/// Of a long output it gives only the start, and keeps the whole in a file.
 fn printed(result: &Value) -> String {
+    let file = result["persistedOutputPath"].as_str().map(Path::new);
+    let file = file.filter(|file| file.parent().is_some_and(|folder| folder.ends_with("tool-results")));
+    if let Some(whole) = file.and_then(end_of_output) {
+        return whole;
+    }
     let both = [&result["stdout"], &result["stderr"]].map(text_of).join("\n");
     both.lines().filter(|line| !line.starts_with("Shell cwd was reset to ")).collect::<Vec<_>>().join("\n")
 }

@@ -22,6 +22,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     folder: ".codex",
     moved_by: Some(("CODEX_HOME", "")),
     settings,
+    asks_first: true,
     next_step: "Start Codex, open /hooks and trust termkeep's hooks: until then Codex skips them silently. \
         An older Codex also needs `codex_hooks = true` under [features].",
     events: &[
@@ -346,7 +347,7 @@ fn command(id: Option<String>, item: &Value) -> Call {
         Some(path) => percent_decode_str(path).decode_utf8_lossy(),
         None => text.into(),
     });
-    let input = json!({ "command": tool_call::command(&item), "workdir": folder });
+    let input = json!({ "command": tool_call::command(item), "workdir": folder });
     let output =
         ["aggregated_output", "output", "stdout"].into_iter().find_map(|key| wire::string(&item[key]));
     let end = match wire::exit_code(&item["exit_code"]) {

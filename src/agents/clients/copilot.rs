@@ -19,6 +19,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     folder: ".copilot",
     moved_by: Some(("COPILOT_HOME", "")),
     settings,
+    asks_first: true,
     next_step: "Restart it to load the server and the hooks.",
     events: &[
         ("SessionStart", Moment::Start),

@@ -18,6 +18,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     folder: ".cursor",
     moved_by: None,
     settings,
+    asks_first: true,
     next_step: "Restart it to load the server and the hooks. termkeep has not been run with Cursor; \
         `termkeep doctor` shows whether its hooks are heard from.",
     // afterShellExecution would give each command a second time.

@@ -21,6 +21,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     folder: ".gemini",
     moved_by: Some(("GEMINI_CLI_HOME", ".gemini")),
     settings,
+    asks_first: true,
     next_step: "Restart it to load the server and the hooks.",
     // PreCompress fires before every request, so it tells nothing.
     events: &[
@@ -85,7 +86,9 @@ fn decode(moment: Moment, payload: Payload, _: &mut Origin) -> Option<Event> {
 /// Its hooks have no id for a call. A command's process group tells it from the session's others.
 fn called(name: String, input: Value, output: &str, error: Option<String>) -> Event {
     let output = wire::without_tag(output, "hook_context");
-    let mut output = output
+    let notice = output.split_once('\n').filter(|_| output.starts_with("Output too large."));
+    let mut output = notice
+        .map_or(output.as_str(), |(_, rest)| rest)
         .trim()
         .trim_start_matches("<untrusted_context>")
         .trim_end_matches("</untrusted_context>")

@@ -20,6 +20,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     folder: ".config/opencode",
     moved_by: Some(("XDG_CONFIG_HOME", "opencode")),
     settings,
+    asks_first: false,
     next_step: "Restart it to load the server and the hooks.",
     // The plugin's names.
     events: &[

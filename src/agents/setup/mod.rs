@@ -146,10 +146,18 @@ impl Install {
 
     /// A skill of that name without the last line of termkeep's is the user's own.
     pub fn skill(&self) -> Setting {
-        let wanted = if self.program.is_some() { SKILL } else { "" };
+        // An agent's shell may have another PATH.
+        let located = |program: &String| {
+            SKILL.replacen(
+                "\n\n## ",
+                &format!("\n\nIf the shell does not find it, it is `{}`.\n\n## ", shell::quote(program)),
+                1,
+            )
+        };
+        let wanted = self.program.as_ref().map(located).unwrap_or_default();
         let is_ours =
             |text: &str| text.is_empty() || text.lines().any(|line| Some(line) == SKILL.lines().last());
-        let edit = move |text: &str| Ok(if is_ours(text) { wanted } else { text }.into());
+        let edit = move |text: &str| Ok(if is_ours(text) { &wanted } else { text }.into());
         Setting {
             is_own: true,
             ..Setting::shared(self.folder.join("skills/termkeep/SKILL.md"), Part::Skill, edit)

@@ -16,10 +16,16 @@ pub fn observe(trace: &Record<Trace>) -> Option<Observation> {
     let command = excerpt::line(&run.command, 120);
     let (finding, title, description) = match (reading.verdict()?, run.exit) {
         (Verdict::Unknown, _) => return None,
-        (Verdict::Passed, _) => {
+        (Verdict::Passed, exit) => {
+            let rest =
+                exit.filter(|exit| *exit != 0).map(|exit| format!(" its check, and then had exit {exit}"));
             let output = trace.body.output();
             let last = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
-            (Finding::Passed, format!("`{command}` passed"), excerpt::line(last, 200))
+            (
+                Finding::Passed,
+                format!("`{command}` passed{}", rest.unwrap_or_default()),
+                excerpt::line(last, 200),
+            )
         }
         (Verdict::Failed, Some(0) | None) => {
             (Finding::Failed, format!("`{command}` failed"), reading.gist.join("\n"))

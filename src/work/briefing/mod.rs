@@ -206,7 +206,12 @@ fn add_conversations(lines: &mut Draft, history: &History) {
             match (index, age) {
                 (0, 0) => lines.add(Section::Goal, format!("Asked{open}: {prompt} {source}")),
                 (0, _) => lines.add(Section::Goal, format!("Asked earlier{open}: {prompt} {source}")),
-                _ if index == last => lines.add(Section::Goal, format!("Asked last{open}: {prompt} [{id}]")),
+                (_, 0) if index == last => {
+                    lines.add(Section::Goal, format!("Asked last{open}: {prompt} [{id}]"))
+                }
+                _ if index == last => {
+                    lines.add(Section::Goal, format!("Asked after that{open}: {prompt} [{id}]"))
+                }
                 (_, 0) => lines.add(Section::Goal, format!("Asked before that: {prompt}")),
                 _ => {}
             }
