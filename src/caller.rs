@@ -55,8 +55,9 @@ impl Caller {
     }
 
     fn with(home: Home, config: Config, cwd: PathBuf) -> Self {
-        let patterns = config.redact.patterns.iter().map(|pattern| pattern.0.clone()).collect();
-        let redactor = Redactor::new(config.redact.enabled, patterns);
+        let [patterns, allowed] = [&config.redact.patterns, &config.redact.allow]
+            .map(|list| list.iter().map(|pattern| pattern.0.clone()).collect());
+        let redactor = if config.redact.enabled { Redactor::new(patterns, allowed) } else { Redactor::off() };
         Self { home, config, redactor, project: Project::of(&cwd), cwd, agent: OnceLock::new() }
     }
 

@@ -37,3 +37,8 @@ pub fn duration(ms: u64) -> String {
         _ => format!("{}h{:02}m", ms / 3_600_000, ms / 60_000 % 60),
     }
 }
+
+/// A time that another program may have written in seconds. As milliseconds, those would be before March 1973.
+pub fn epoch_ms(time: i64) -> i64 {
+    if (100_000_000..100_000_000_000).contains(&time) { time * 1000 } else { time }
+}

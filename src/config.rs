@@ -32,11 +32,13 @@ pub struct Redact {
     pub enabled: bool,
     pub allow_raw: bool,
     pub patterns: Vec<Pattern>,
+    /// Exceptions to the built-in rules.
+    pub allow: Vec<Pattern>,
 }
 
 impl Default for Redact {
     fn default() -> Self {
-        Self { enabled: true, allow_raw: true, patterns: Vec::new() }
+        Self { enabled: true, allow_raw: true, patterns: Vec::new(), allow: Vec::new() }
     }
 }
 
@@ -73,12 +75,21 @@ pub struct Storage {
     session_mb: u64,
     pub total_mb: u64,
     pub max_age_days: u64,
+    database_mb: u64,
+    checkpoints_mb: u64,
     untracked_file_mb: u64,
 }
 
 impl Default for Storage {
     fn default() -> Self {
-        Self { session_mb: 256, total_mb: 4096, max_age_days: 90, untracked_file_mb: 1 }
+        Self {
+            session_mb: 256,
+            total_mb: 4096,
+            max_age_days: 90,
+            database_mb: 1024,
+            checkpoints_mb: 1024,
+            untracked_file_mb: 1,
+        }
     }
 }
 
@@ -89,6 +100,14 @@ impl Storage {
 
     pub fn total_bytes(&self) -> u64 {
         self.total_mb.saturating_mul(MEBIBYTE)
+    }
+
+    pub fn database_bytes(&self) -> u64 {
+        self.database_mb.saturating_mul(MEBIBYTE)
+    }
+
+    pub fn checkpoints_bytes(&self) -> u64 {
+        self.checkpoints_mb.saturating_mul(MEBIBYTE)
     }
 
     pub fn untracked_file_bytes(&self) -> u64 {
@@ -129,7 +148,7 @@ impl Config {
         let patterns = own.redact.patterns.clone();
         let allow_raw = own.redact.allow_raw;
         if is_yaml(file) {
-            config = Self { redact: config.redact, ..own };
+            config = Self { redact: Redact { allow: own.redact.allow, ..config.redact }, ..own };
         }
         config.redact.patterns.extend(patterns);
         config.redact.allow_raw &= allow_raw;

@@ -27,6 +27,12 @@ pub fn entries<P: AsRef<Path>>(dir: P) -> impl Iterator<Item = PathBuf> + use<P>
     fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
+/// Every file and link in and below a folder. Links are not followed.
+pub fn all_under(dir: &Path) -> Vec<PathBuf> {
+    let is_folder = |path: &Path| path.symlink_metadata().is_ok_and(|meta| meta.is_dir());
+    entries(dir).flat_map(|path| if is_folder(&path) { all_under(&path) } else { vec![path] }).collect()
+}
+
 /// Whether the last part of a path starts with a dot, as the drafts of [`replace`] do.
 pub fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))

@@ -13,6 +13,7 @@ use crate::memory::Draft;
 use crate::memory::model::{Note, Status};
 use crate::store::Record;
 use crate::tools::{FeedbackArgs, RecallArgs, RememberArgs, Toolbox};
+use crate::work::Forgotten;
 use crate::{clock, excerpt, files, import};
 
 #[derive(Subcommand)]
@@ -87,7 +88,7 @@ pub enum Manage {
         #[arg(long = "file")]
         files: Vec<String>,
     },
-    /// Delete a memory from the index and from the database file
+    /// Delete a memory with its earlier versions, or a trace, from the index and from the database file
     #[command(after_help = "Example:\n  termkeep memory forget memory:7")]
     Forget { id: String },
     /// Write this project's memories and their evidence as JSON lines
@@ -150,10 +151,7 @@ impl Manage {
                 &id,
                 Draft { text: new_text.or(text).unwrap_or_default(), kind, tags, files, ..Draft::default() },
             )?),
-            Self::Forget { id } => {
-                let id = tools.work().forget(&id)?;
-                out.print(&json!({ "id": id, "forgotten": true }), |_| format!("id={id} forgotten=true"))
-            }
+            Self::Forget { id } => out.print(&tools.work().forget(&id)?, forgotten),
             Self::Export { file, output } => {
                 let Some(path) = file.or(output) else {
                     return memory.export(&mut io::stdout().lock()).map(|_| ExitCode::SUCCESS);
@@ -169,6 +167,23 @@ impl Manage {
             Self::Import { file } => super::import::show_tally(out, &import::memories(memory, &file)?),
         }
     }
+}
+
+fn forgotten(Forgotten { id, earlier, remaining, recording, .. }: &Forgotten) -> String {
+    let earlier: Vec<String> = earlier.iter().map(ToString::to_string).collect();
+    let mut places: Vec<String> = remaining.iter().map(ToString::to_string).collect();
+    places.extend(recording.as_ref().map(|id| format!("the recording {id}")));
+    let mut text = format!("id={id} forgotten=true");
+    if !earlier.is_empty() {
+        text += &format!(" earlier={}", earlier.join(","));
+    }
+    if !places.is_empty() {
+        text += &format!(
+            "\nSome of its words remain in {}. `termkeep purge` finds a text everywhere, and masks it.",
+            places.join(", ")
+        );
+    }
+    text
 }
 
 fn listing(notes: &[Record<Note>]) -> String {

@@ -6,6 +6,7 @@ mod import;
 mod memory;
 mod output;
 mod project;
+mod purge;
 mod raw_mode;
 mod recordings;
 mod replay;

@@ -110,3 +110,12 @@ pub fn progress(what: &'static str, total: u64) -> indicatif::ProgressBar {
 pub fn exit_code(status: Option<i32>) -> ExitCode {
     status.map_or(ExitCode::FAILURE, |status| ExitCode::from(status as u8))
 }
+
+/// `None` if nobody is there.
+pub fn ask(question: &str) -> Result<Option<bool>> {
+    write!(io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    let is_yes = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+    Ok((!answer.is_empty() || io::stdin().is_terminal()).then_some(is_yes))
+}

@@ -1,16 +1,18 @@
 //! Shows the changes to agents' settings, asks, and makes them.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde_json::json;
 
-use super::output::{self, Output};
+use super::output::{self, Output, ask};
 use super::{Global, import};
 use crate::agents::Agent;
 use crate::agents::setup::{self, Allow};
+use crate::caller::Caller;
+use crate::tools::Toolbox;
 use crate::{excerpt, executable, upkeep};
 
 #[derive(clap::Args)]
@@ -81,6 +83,14 @@ pub fn run(
             summary.extend(offer_import(agent, global, consent)?);
         }
     }
+    if !undo
+        && let Ok(tools) = Caller::new(global.config.as_deref(), global.no_redact).map(Toolbox::for_person)
+    {
+        let caps = upkeep::passed_caps(tools.work()).into_iter();
+        summary.extend(
+            caps.map(|(passed, remedy)| format!("termkeep holds {passed}; see `{remedy} --dry-run`.")),
+        );
+    }
     let result = json!({ "changes": changes, "applied": apply, "summary": summary, "warnings": warnings });
     out.print(&result, |_| summary.join("\n"))
 }
@@ -114,13 +124,4 @@ fn offer_import(agent: Agent, global: &Global, consent: impl Fn(&str) -> bool) -
 fn confirmed() -> Result<bool> {
     ask("Make these changes?")?
         .context("nobody answered, so nothing was changed; pass --yes to make the changes")
-}
-
-/// `None` if nobody is there.
-fn ask(question: &str) -> Result<Option<bool>> {
-    write!(io::stderr(), "{question} [y/N] ")?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    let is_yes = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
-    Ok((!answer.is_empty() || io::stdin().is_terminal()).then_some(is_yes))
 }

@@ -1,17 +1,20 @@
 //! Commands for the person who looks after termkeep.
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Subcommand};
+use serde_json::json;
 
 use super::output::{self, Output};
-use super::{Cli, Global, project};
+use super::{Cli, Global, project, purge};
 use crate::caller::Caller;
+use crate::redact::Redactor;
 use crate::tools::Toolbox;
-use crate::upkeep::{self, Diagnosis, Level, Sweep};
-use crate::{clock, excerpt, web};
+use crate::upkeep::{self, Diagnosis, Extent, Level, Sweep};
+use crate::{clock, excerpt, files, text_file, web};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -35,15 +38,28 @@ pub enum Command {
     /// Remove the finished recordings that are over the age or size cap
     #[command(after_help = "Example:\n  termkeep gc --dry-run --max-age-days 30")]
     Gc {
-        /// Only show what would go
-        #[arg(long)]
-        dry_run: bool,
+        #[command(flatten)]
+        extent: Extent,
         /// In place of storage.max_age_days in the config
         #[arg(long, value_name = "DAYS")]
         max_age_days: Option<u64>,
         /// In place of storage.total_mb in the config
         #[arg(long, value_name = "MB")]
         total_mb: Option<u64>,
+    },
+    /// Mask a text, read from standard input, in all that termkeep holds
+    #[command(after_help = "Example:\n  termkeep purge --rules --dry-run")]
+    Purge(purge::Purge),
+    /// Print standard input with its secrets masked, as a result would show it
+    #[command(after_help = "Example:\n  termkeep mask < .env")]
+    Mask,
+    /// Copy the database, with memories, traces and tasks, to one file, or put such a copy back
+    #[command(after_help = "Example:\n  termkeep backup termkeep-backup.db")]
+    Backup {
+        file: PathBuf,
+        /// Replace the database with that file. What it held is kept beside it
+        #[arg(long)]
+        restore: bool,
     },
     /// List projects, or merge or split them where the wrong checkouts share a memory
     #[command(after_help = "Example:\n  termkeep project list")]
@@ -76,13 +92,16 @@ impl Command {
                     .print(&diagnosis, checks)
                     .map(|passed| if diagnosis.ok { passed } else { ExitCode::FAILURE });
             }
-            Self::Gc { dry_run, max_age_days, total_mb } => {
+            Self::Gc { extent, max_age_days, total_mb } => {
                 let tools = global.tools()?;
                 let mut caps = tools.caller.config.storage.clone();
                 caps.max_age_days = max_age_days.unwrap_or(caps.max_age_days);
                 caps.total_mb = total_mb.unwrap_or(caps.total_mb);
-                return out.print(&upkeep::sweep(tools.work(), &caps, dry_run)?, swept);
+                return out.print(&upkeep::sweep(tools.work(), &caps, extent)?, swept);
             }
+            Self::Purge(args) => return purge::run(args, &global.tools()?, out),
+            Self::Mask => mask(&global.caller()?.redactor)?,
+            Self::Backup { file, restore } => return backup(&global.tools()?, &file, restore, out),
             Self::Project { action } => {
                 return project::run(action, &global.tools().inspect(Toolbox::catch_up)?, out);
             }
@@ -95,6 +114,34 @@ impl Command {
         io::stdout().write_all(&text)?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn mask(redactor: &Redactor) -> Result<()> {
+    let (mut input, mut output) = (io::stdin().lock(), io::BufWriter::new(io::stdout().lock()));
+    let (mut line, mut context) = (Vec::new(), Default::default());
+    while text_file::read_line(&mut input, &mut line)?.is_some() {
+        output.write_all(redactor.lines(&String::from_utf8_lossy(&line), &mut context).as_bytes())?;
+    }
+    Ok(output.flush()?)
+}
+
+fn backup(tools: &Toolbox, file: &Path, restore: bool, out: Output) -> Result<ExitCode> {
+    if restore {
+        let kept = upkeep::restore(tools.work(), file)?;
+        let before = kept.as_ref().map(|kept| format!(" What it held before is in {}.", kept.display()));
+        return out.print(&json!({ "restored": file, "previous": kept }), |_| {
+            format!("The database is restored from {}.{}", file.display(), before.unwrap_or_default())
+        });
+    }
+    upkeep::back_up(tools.work(), file)?;
+    let bytes = files::size_of(file);
+    out.print(&json!({ "path": file, "bytes": bytes }), |_| {
+        format!(
+            "{} holds the database ({}). Recordings and the files of checkpoints are not in it.",
+            file.display(),
+            upkeep::size(bytes)
+        )
+    })
 }
 
 /// One page, with a section for each command.
@@ -163,10 +210,15 @@ fn swept(sweep: &Sweep) -> String {
     let held = (sweep.held_back > 0).then(|| {
         format!(" {} more stay until their commands are in memory; see `termkeep doctor`.", sweep.held_back)
     });
+    let traces = sweep.traces.map(|count| format!("\n{verb} {}.", excerpt::count(count, "trace")));
+    let checkpoints = sweep.checkpoints.as_ref().map(|ids| {
+        let named: String = ids.iter().map(|id| format!(" {id}")).collect();
+        format!("\n{verb} {}.{named}", excerpt::count(ids.len(), "checkpoint"))
+    });
     format!(
         "{table}{verb} {count} ({}), leaving {}.{}",
         upkeep::size(sweep.freed_bytes),
         upkeep::size(sweep.kept_bytes),
-        held.unwrap_or_default()
+        [held, traces, checkpoints].into_iter().flatten().collect::<String>()
     )
 }

@@ -16,7 +16,7 @@ use crate::tools::{
 };
 use crate::verdict::Verdict;
 use crate::work::{Checkpoint, SessionExtras};
-use crate::{clock, excerpt, files};
+use crate::{clock, excerpt, files, upkeep};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -80,6 +80,9 @@ pub enum Saved {
     /// Put one into the working tree, unless that would overwrite work. Default: the latest
     #[command(after_help = "Example:\n  termkeep checkpoint restore checkpoint:3")]
     Restore { id: Option<String> },
+    /// Delete one, with the saved files that no other holds
+    #[command(after_help = "Example:\n  termkeep checkpoint delete checkpoint:3")]
+    Delete { id: String },
 }
 
 impl Command {
@@ -173,6 +176,13 @@ impl Saved {
                 budget: Some(200_000),
                 ..RecallArgs::default()
             })?),
+            Self::Delete { id } => {
+                let id = find(Some(id))?.id;
+                let freed = tools.work().delete_checkpoints(&[id])?;
+                out.print(&json!({ "id": id, "freed_bytes": freed }), |_| {
+                    format!("deleted {id}, which frees {}", upkeep::size(freed))
+                })
+            }
             Self::Restore { id } => {
                 let record = find(id)?;
                 tools.work().restore(&record.body)?;

@@ -22,6 +22,7 @@ struct WireTrace {
     session_id: Option<Value>,
     platform_event_id: Option<Value>,
     timestamp: Option<Value>,
+    created_at: Option<Value>,
     workspace_root: Option<PathBuf>,
     #[serde(alias = "platform")]
     agent: Option<String>,
@@ -73,7 +74,7 @@ impl WireTrace {
             .event_type
             .or(guessed.into_iter().find(|(has, _)| *has).map(|(_, kind)| kind))
             .context("it has no event_type")?;
-        let at = self.timestamp.as_ref().map(time).transpose()?;
+        let at = self.timestamp.as_ref().or(self.created_at.as_ref()).map(time).transpose()?;
         let exit = self.exit_code.as_ref().map(exit_code).transpose()?;
         let cwd = self.workspace_root.filter(|root| root.is_dir()).unwrap_or_else(|| cwd.into());
         let mut trace = match self.tool_name {

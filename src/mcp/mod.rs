@@ -97,6 +97,7 @@ pub fn serve(options: Options, tools: Toolbox) -> Result<()> {
 impl Server {
     fn new(options: Options, mut tools: Toolbox) -> Self {
         tools.keeps_evidence = !options.disable.contains(&Half::Memory);
+        tools.sessions.is_unremembered = !tools.keeps_evidence;
         tools.runs_programs = !options.disable.contains(&Half::Terminal);
         let sets = [
             (Set::Native, native::tools()),
@@ -121,6 +122,8 @@ impl Server {
     fn shut_down(&self) {
         self.tools.sessions.release();
         self.termless.finish_traces();
+        self.seats.close();
+        self.tools.close();
         std::process::exit(0)
     }
 

@@ -29,6 +29,10 @@ struct Seat {
 pub struct Seats(Mutex<Vec<(Seat, Arc<Toolbox>)>>);
 
 impl Seats {
+    pub fn close(&self) {
+        self.0.lock().iter().for_each(|(_, tools)| tools.close());
+    }
+
     /// The tools for a call with that `_meta`.
     pub fn tools(&self, usual: &Arc<Toolbox>, meta: &Map<String, Value>) -> Arc<Toolbox> {
         let seat = Seat::of(usual, meta);

@@ -1,15 +1,18 @@
-//! JSON-RPC lines on standard input and output, with the guards that `rmcp`'s own transport lacks:
-//! a limit on a message, an answer to a malformed one, batches, and prompt notice of the end.
+//! JSON-RPC lines on standard input and output.
+//!
+//! `rmcp`'s own transport takes no batch and answers no malformed line. It refuses a long message without naming the
+//! limit, and only if the id stands early, while the TypeScript SDK writes it last.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use rmcp::RoleServer;
-use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
@@ -20,6 +23,8 @@ use crate::text_file::LineEnd;
 const LAST_ANSWERS: Duration = Duration::from_millis(700);
 /// A parsed value takes dozens of times the two bytes that can write it.
 const MAX_VALUES: usize = 100_000;
+/// How far into a message that is too long its id is looked for.
+const ID_SEARCH_BYTES: u64 = 64 << 20;
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 
@@ -89,21 +94,18 @@ impl Reader {
         let mut input = io::stdin().lock();
         let mut line = Vec::new();
         while let Some(end) = text_file::read_line(&mut input, &mut line)? {
+            let line = std::mem::take(&mut line);
+            let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
             if end == LineEnd::TooLong {
-                write_line(&failure(
-                    Value::Null,
-                    INVALID_REQUEST,
-                    "the message is over the limit of 16 MiB",
-                ))?;
-                line = Vec::new();
+                let id = id_of(text.chain(RestOfLine(&mut input)));
+                write_line(&failure(id, INVALID_REQUEST, "the message is over the limit of 16 MiB"))?;
                 input.skip_until(b'\n')?;
                 continue;
             }
-            let line = std::mem::take(&mut line);
-            let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+            let text = text.trim_ascii();
             if has_too_many_values(text) {
                 write_line(&failure(
-                    Value::Null,
+                    id_of(text),
                     INVALID_REQUEST,
                     "the message is over the limit of 100000 values",
                 ))?;
@@ -149,6 +151,46 @@ impl Reader {
             }
         }
     }
+}
+
+/// Reads up to the end of a line, and leaves that.
+struct RestOfLine<R>(R);
+
+impl<R: BufRead> Read for RestOfLine<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let ready = self.0.fill_buf()?;
+        let ready = &ready[..ready.len().min(buffer.len())];
+        let read = (&ready[..memchr::memchr(b'\n', ready).unwrap_or(ready.len())]).read(buffer)?;
+        self.0.consume(read);
+        Ok(read)
+    }
+}
+
+/// That of a message which is too large to parse. It reads no further than the id, and keeps nothing else.
+fn id_of(message: impl Read) -> Value {
+    struct Finder<'a>(&'a mut Value);
+    impl<'de> Visitor<'de> for Finder<'_> {
+        type Value = ();
+
+        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("a request")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+            while let Some(key) = fields.next_key::<String>()? {
+                if key == "id" {
+                    return fields.next_value::<RequestId>().map(|id| *self.0 = json!(id));
+                }
+                fields.next_value::<IgnoredAny>()?;
+            }
+            Ok(())
+        }
+    }
+
+    let mut id = Value::Null;
+    let message = io::BufReader::new(message.take(ID_SEARCH_BYTES));
+    let _ = serde_json::Deserializer::from_reader(message).deserialize_map(Finder(&mut id));
+    id
 }
 
 fn has_too_many_values(json: &[u8]) -> bool {

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 pub use capture::{Capture, DELIVERED, Identity, checkout_of, without_delivered};
-pub use derive::{Failure, Hint};
+pub use derive::{Failure, Hint, delete_traces};
 pub use entry::Entry;
 pub use health::Health;
 pub use notes::{Draft, Effect, Explanation, Portable, global_id};
@@ -39,6 +39,11 @@ pub struct Memory {
 impl Memory {
     pub fn new(caller: Arc<Caller>, patience: Duration) -> Self {
         Self { store: Store::new(&caller.home, caller.redactor.clone(), patience), caller }
+    }
+
+    /// Until its next use.
+    pub fn close(&self) {
+        self.store.close();
     }
 
     /// Runs `work` on the record that `reference` names, in one write.

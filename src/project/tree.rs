@@ -14,6 +14,8 @@ use crate::digest;
 /// A larger file is known by its size and time.
 const HASHED_BYTES: u64 = 4 << 20;
 const MAX_FILES: usize = 5000;
+/// The same for a state that is stored with every failure.
+const FEW_FILES: usize = 100;
 /// Folders that a walk outside git leaves out.
 const GENERATED: [&str; 7] = ["node_modules", "target", "vendor", "dist", "build", "__pycache__", "venv"];
 
@@ -22,7 +24,7 @@ pub struct TreeState {
     pub commit: Option<String>,
     /// The fingerprints of the files that differ from the commit. Outside git, of all files.
     files: BTreeMap<String, String>,
-    /// If there are too many, the ones that were changed longest ago.
+    /// If there are too many, the untracked ones that were changed longest ago.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rest: Option<Rest>,
 }
@@ -42,6 +44,11 @@ impl TreeState {
     /// Those that differ from the commit.
     pub fn files(&self) -> impl Iterator<Item = &String> {
         self.files.keys()
+    }
+
+    /// Whether it names every file that differs from the commit.
+    pub fn is_whole(&self) -> bool {
+        self.rest.is_none()
     }
 
     /// Makes a file count as changed from now on.
@@ -92,30 +99,38 @@ impl Project {
         self.hurried().tree().unwrap_or_else(|_| TreeState { rest, ..TreeState::at_commit(self.commit()) })
     }
 
+    /// It names only the files that were changed last.
+    pub fn brief_tree(&self) -> Result<TreeState> {
+        self.tree_of(&self.status()?, FEW_FILES)
+    }
+
     /// For a caller that has the [`Self::status`] already.
     pub fn tree_with(&self, status: &[Change]) -> Result<TreeState> {
-        if !self.is_git() {
-            let stamped = |path: PathBuf| {
-                Some((
-                    path.to_string_lossy().into(),
-                    stamp(&fs::symlink_metadata(self.root.join(&path)).ok()?),
-                ))
-            };
-            let files = self.walk(usize::MAX, MAX_FILES).into_iter().filter_map(stamped).collect();
-            return Ok(TreeState { files, ..TreeState::default() });
-        }
+        self.tree_of(status, MAX_FILES)
+    }
 
-        let mut paths: Vec<(i64, &Path)> =
-            status.iter().map(|change| (changed_at(&self.root.join(&change.path)), &*change.path)).collect();
+    fn tree_of(&self, status: &[Change], most: usize) -> Result<TreeState> {
+        let walked = if self.is_git() { Vec::new() } else { self.walk(usize::MAX, MAX_FILES) };
+        let paths = status
+            .iter()
+            .map(|change| (!change.is_untracked(), &*change.path))
+            .chain(walked.iter().map(|path| (false, &**path)));
+        let mut paths: Vec<(bool, i64, &Path)> =
+            paths.map(|(is_tracked, path)| (is_tracked, changed_at(&self.root.join(path)), path)).collect();
         paths.sort_unstable_by(|a, b| b.cmp(a));
-        let (latest, rest) = paths.split_at(paths.len().min(MAX_FILES));
+        let (latest, rest) = paths.split_at(paths.len().min(most));
         let mut files = BTreeMap::new();
-        for (_, path) in latest {
+        for (.., path) in latest {
             let full = self.root.join(path);
-            files.insert(path.to_string_lossy().into(), fingerprint(&full));
+            let print = if self.is_git() {
+                fingerprint(&full)
+            } else {
+                full.symlink_metadata().map(|meta| stamp(&meta)).unwrap_or_default()
+            };
+            files.insert(path.to_string_lossy().into(), print);
             if let Some(inner) = inner_repository(&full) {
-                let inner =
-                    Self { haste: self.haste.as_ref().map(|haste| haste.for_another()), ..inner }.tree()?;
+                let inner = Self { haste: self.haste.as_ref().map(|haste| haste.for_another()), ..inner };
+                let inner = inner.tree_of(&inner.status()?, most)?;
                 files.extend(
                     inner
                         .files
@@ -124,8 +139,9 @@ impl Project {
                 );
             }
         }
-        let stamps = rest.iter().map(|(at, path)| format!("{at} {}", path.display()));
-        let rest = rest.first().map(|(latest, _)| Rest { digest: digest::of(stamps), latest: *latest });
+        let stamps = rest.iter().map(|(_, at, path)| format!("{at} {}", path.display()));
+        let rest =
+            rest.iter().map(|(_, at, _)| *at).max().map(|latest| Rest { digest: digest::of(stamps), latest });
         Ok(TreeState { commit: self.commit(), files, rest })
     }
 
@@ -153,7 +169,7 @@ impl Project {
         let mut changed: Vec<String> = paths.into_iter().filter(has_changed).collect();
         let is_listed = then.rest.as_ref().is_none_or(|rest| !rest.digest.is_empty());
         if changed.is_empty() && is_listed && then.rest != now.rest && then.commit == now.commit {
-            changed.push(format!("(perhaps some of the more than {MAX_FILES} uncommitted files)"));
+            changed.push("(perhaps some of the many uncommitted files)".into());
         }
         changed
     }

@@ -152,6 +152,9 @@ pub struct Meta {
     pub shell: Option<ShellKind>,
     #[serde(default)]
     pub backend: Backend,
+    /// Its commands never become traces.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unremembered: bool,
     /// The process id of its host.
     #[serde(default)]
     pub host: Option<u32>,

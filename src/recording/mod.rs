@@ -5,6 +5,7 @@ pub mod cast;
 mod frames;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod in_place;
 mod invisible;
 mod log;
 mod meta;
@@ -21,6 +22,7 @@ use std::path::{Path, PathBuf};
 pub use account::Account;
 use anyhow::{Context, Result};
 pub use frames::{Cutter, Frame, Pace};
+pub use in_place::Eraser;
 pub use log::{Excerpt, Log};
 pub use meta::{Backend, Command, End, Exit, Fresh, Meta, SessionId, ShellKind};
 pub use recorder::Recorder;

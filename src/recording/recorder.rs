@@ -10,7 +10,7 @@ use super::cast::{Data, Encoder, Header, Resume, Version};
 use super::segments::{CAST, LOG, Segments};
 use super::{Command, End, Exit, Fresh, Meta, Recording, view};
 use crate::files;
-use crate::redact::{Context, Masker, Redactor};
+use crate::redact::{Context, Masker, PLACEHOLDER, Phrase, Redactor};
 use crate::terminal::{Size, Terminal};
 
 const GAP: &str = "[0.000, \"m\", \"[output left out: the recording reached its size cap]\"]\n";
@@ -24,6 +24,8 @@ pub struct Recorder {
     masker: Masker,
     masked: String,
     kinds: BTreeSet<&'static str>,
+    /// A program has printed a mask of its own.
+    has_quoted_mask: bool,
     encoder: Encoder,
     cast: Segments,
     log: Segments,
@@ -54,6 +56,7 @@ impl Recorder {
             masker,
             masked,
             kinds,
+            has_quoted_mask: false,
             encoder,
             cast,
             log,
@@ -74,6 +77,24 @@ impl Recorder {
         self.failure.as_deref()
     }
 
+    /// Whether the masks in what it shows are its own, as far as it knows.
+    pub fn has_masked(&self) -> Option<bool> {
+        (!self.kinds.is_empty() || self.has_quoted_mask).then_some(!self.kinds.is_empty())
+    }
+
+    /// Masks `phrase` in all that it writes from now on, and writes out what it holds.
+    pub fn purge(&mut self, phrase: Phrase, at_ms: u64) {
+        self.echo.iter_mut().for_each(|echo| echo.purge(phrase.clone()));
+        self.redactor.purge(phrase);
+        let Meta { name, command, argv, cwd, .. } = &mut self.recording.meta;
+        *cwd = self.redactor.text(&cwd.to_string_lossy()).into_owned().into();
+        for text in [name, command].into_iter().chain(argv) {
+            *text = self.redactor.text(text).into();
+        }
+        self.pause(at_ms);
+        self.flush();
+    }
+
     /// Adds to the text whose echo is coming, or with `None` says that the echo is over.
     pub fn expect_echo(&mut self, typed: Option<&str>) {
         self.echo = typed.and_then(|typed| {
@@ -83,12 +104,16 @@ impl Recorder {
 
     /// Records framed `text`.
     pub fn output(&mut self, at_ms: u64, text: &str) {
+        self.has_quoted_mask |= text.contains(PLACEHOLDER);
         self.mask(at_ms, |masker, redactor, out| masker.feed(redactor, text, out));
     }
 
     /// Writes out what has piled up, or goes on in a new file. `terminal` has taken just what is recorded.
     pub fn keep_pace(&mut self, at_ms: u64, terminal: &Terminal) {
         // A keyframe shows all output so far, so none may still be held back.
+        if self.cast.is_overfull() {
+            self.pause(at_ms);
+        }
         if self.cast.is_full() && !self.masker.is_holding() && self.failure.is_none() {
             let keyframe =
                 terminal.keyframe(|screen| view::masked(screen, terminal, &self.redactor, self.context));

@@ -91,6 +91,10 @@ impl Segments {
         self.len + self.buffer.len() as u64 >= self.segment_bytes()
     }
 
+    pub fn is_overfull(&self) -> bool {
+        self.len + self.buffer.len() as u64 >= self.segment_bytes() / 8 * 9
+    }
+
     pub fn flush(&mut self) -> io::Result<()> {
         let written = self.file.write_all(&self.buffer);
         self.len += self.buffer.len() as u64;

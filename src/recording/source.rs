@@ -83,7 +83,7 @@ impl Source {
     /// scroll off, and screens for what never does.
     pub fn each_stored_text(&self, mut look: impl FnMut(&str, &mut Context)) -> Result<()> {
         let events = self.stored_events(0)?;
-        let mut replay = Replay::new(events.header().size, Redactor::new(false, Vec::new()));
+        let mut replay = Replay::new(events.header().size, Redactor::off());
         let mut events = events.peekable();
         let mut context = Context::default();
         let mut looked_ms = 0;

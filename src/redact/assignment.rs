@@ -1,198 +1,287 @@
-//! `NAME=value`, `name: value`, `"name": "value"` and `--name value`, told apart from code.
+//! A telling name and the value that it is given, in the forms of shells, languages and config files.
 
 use std::ops::Range;
 
-use super::rules::run_end;
+use super::block::Awaited;
+use super::header;
+use super::line::Line;
+use super::name::{self, Class, Role};
+use super::value::{self, Setting};
+use super::words::{is_generated, is_in, run_end, run_start};
 
-/// Names that announce a secret, by their end, in lower case and without separators.
-const SECRET_NAMES: &[&str] = &[
-    "password",
-    "passwd",
-    "passphrase",
-    "secret",
-    "token",
-    "apikey",
-    "accesskey",
-    "accesskeyid",
-    "secretkey",
-    "secretkeybase",
-    "privatekey",
-    "encryptionkey",
-    "signingkey",
-    "masterkey",
-    "authkey",
-    "databaseurl",
-];
-/// Words that follow such a name in code and in messages.
-const HARMLESS: &[&str] = &[
-    "none",
-    "null",
-    "nil",
-    "true",
-    "false",
-    "undefined",
-    "string",
-    "str",
-    "bytes",
-    "int",
-    "bool",
-    "any",
-    "text",
-    "required",
-    "await",
-    "new",
-];
-/// How far a closing quote may be.
-const MAX_QUOTED: usize = 256;
+const NAME_BYTES: usize = 96;
+const SPACE: &[u8] = b" \t";
+/// Words before a name and its value in commands and config files that have no sign between them.
+const SETTERS: &str = "env setenv set -x -gx -ux setx config";
 
-pub struct Value {
-    pub range: Option<Range<usize>>,
-    /// Where a quoted value starts whose closing quote may yet come.
-    pub open: Option<usize>,
-}
-
+/// What stands between a name and its value.
 #[derive(Clone, Copy, PartialEq)]
 enum Joint {
-    /// `name=value`, as in a shell or a URL.
+    /// `name=value`
     Tight,
-    /// `name = value`, as in code or an INI file.
+    /// `name = value`, `name := value`, `name => value`, `name: type = value`
     Spaced,
     Colon,
+    /// `--name value`
     Flag,
+    /// `name value`, `"name", "value"`, `name("value")`
+    Loose,
+    /// `<name>value</name>`
+    Tag,
 }
 
-pub fn value(text: &[u8], trigger: Range<usize>) -> Option<Value> {
-    let end = run_end(text, trigger.end, "_-");
-    // Most hits are prose, and end here.
-    let (joint, start) = joint(text, end, || name_start(text, trigger.start))?;
-    let name_start = name_start(text, trigger.start);
-    let name = &text[name_start..end];
-    let strong = is_secret_name(name);
-    if (!strong && !name.ends_with(b"_KEY")) || (joint == Joint::Colon && text[..name_start].ends_with(b"/"))
-    {
-        return None;
+struct Name<'a> {
+    text: &'a [u8],
+    start: usize,
+    is_quoted: bool,
+}
+
+pub fn find(line: &mut Line, trigger: Range<usize>) -> usize {
+    let text = line.text;
+    let end = run_end(text, trigger.start, "_-");
+    let after = line.skip(end, b"\\\"'`");
+    // Most hits are prose or code, and end here.
+    let is_joined = text.get(after).is_none_or(|next| b" \t=:,]>([<?".contains(next));
+    if !is_joined || end - trigger.start > NAME_BYTES {
+        return end;
     }
-    let (range, quoted, open) = extent(text, start, joint)?;
-    let value = &text[range.clone()];
-    let secret = match value {
-        [] | [b'$', b'{' | b'(' | b'_' | b'A'..=b'Z' | b'a'..=b'z', ..] | [b'{', b'{', ..] => false,
-        _ if !strong => {
-            value.len() >= 20
-                && value.iter().any(u8::is_ascii_digit)
-                && value.iter().any(u8::is_ascii_uppercase)
-        }
-        _ if quoted => {
-            value.iter().any(|byte| byte.is_ascii_alphanumeric() || *byte == b'*' || !byte.is_ascii())
-        }
-        _ => !is_code(name, value, joint),
+    let start = run_start(text, trigger.start, "_-.", NAME_BYTES);
+    let start = start
+        + usize::from(matches!(text[..=start], [.., b'\\', b'n' | b'r' | b't']) && start < trigger.start);
+    let owner =
+        start.checked_sub(1).filter(|gap| text[*gap] == b' ').map(|gap| run_start(text, gap, "", 12)..gap);
+    let start = owner
+        .filter(|owner| is_in("key", &text[start..end]) && name::owns_key(&text[owner.clone()]))
+        .map_or(start, |owner| owner.start);
+    let name = Name { text: &text[start..end], start, is_quoted: after > end };
+
+    let in_url = matches!(text[..start], [.., b'?' | b'&'] | [.., b'&', b'a', b'm', b'p', b';'])
+        || text[start..].starts_with(b"u0026");
+    let is_signature = in_url && name::is_signature(name.text.strip_prefix(b"u0026").unwrap_or(name.text));
+    let Some(role) = name::role(name.text).or(is_signature.then_some(Role::Value(Class::Hint))) else {
+        return end;
     };
-    Some(Value { range: secret.then_some(range), open })
-}
-
-/// Where a value would start after the name that holds `trigger`.
-pub fn value_start(text: &[u8], trigger: Range<usize>) -> Option<usize> {
-    joint(text, run_end(text, trigger.end, "_-"), || name_start(text, trigger.start)).map(|(_, start)| start)
-}
-
-fn name_start(text: &[u8], from: usize) -> usize {
-    from - text[..from]
-        .iter()
-        .rev()
-        .take(128)
-        .take_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte))
-        .count()
-}
-
-fn is_secret_name(name: &[u8]) -> bool {
-    let folded: Vec<u8> =
-        name.iter().filter(|byte| byte.is_ascii_alphabetic()).map(u8::to_ascii_lowercase).collect();
-    SECRET_NAMES.iter().any(|known| folded.ends_with(known.as_bytes()))
-        || [&b"_PASS"[..], b"_PWD", b"db_pass"].iter().any(|known| name.ends_with(known))
-}
-
-/// How the name that ends at `end` is joined to a value, and where that starts.
-fn joint(text: &[u8], end: usize, name_start: impl Fn() -> usize) -> Option<(Joint, usize)> {
-    let skip = |from: usize, set: &[u8]| {
-        from + text[from..].iter().take(40).take_while(|byte| set.contains(byte)).count()
+    let Some((joint, value)) = joint(line, &name, after) else {
+        return if let Role::Value(class) = role { pair(line, &name, after, class) } else { end };
     };
-    let sign = skip(skip(end, b"\\\"'"), b" \t");
-    match text[sign..] {
-        [b'=', b'=' | b'>' | b'~', ..] | [b':', b':' | b'=', ..] => None,
-        [b'=', ..] if sign == end => Some((Joint::Tight, sign + 1)),
-        [b'=', ..] => Some((Joint::Spaced, skip(sign + 1, b" \t"))),
-        [b':', ..] => Some((Joint::Colon, skip(sign + 1, b" \t"))),
-        [first, ..]
-            if first != b'-'
-                && sign == end + 1
-                && text[end] == b' '
-                && text[name_start()..].starts_with(b"--") =>
+    end.max(match role {
+        Role::Value(class)
+            if in_url
+                && joint == Joint::Tight
+                && !text[..start].ends_with(b"&&")
+                && !name.text.contains(&b'.') =>
         {
-            Some((Joint::Flag, sign))
+            // That of a badge is meant to be published.
+            if text[..start].ends_with(b".svg?") {
+                return end;
+            }
+            line.judge_bare(value, b"&#\"'<>", class, Setting::Data)
         }
-        _ => None,
-    }
-}
-
-/// The value that starts at `start`: its bytes, whether it is quoted, and whether it is still open.
-fn extent(text: &[u8], start: usize, joint: Joint) -> Option<(Range<usize>, bool, Option<usize>)> {
-    let word_end = |from: usize| from + text[from..].iter().take_while(|&&byte| byte > b' ').count();
-    let quote = match text[start..] {
-        [b'\\', b'"', ..] => &text[start..start + 2],
-        [b'"' | b'\'', ..] => &text[start..=start],
-        _ => {
-            let word = &text[start..word_end(start)];
-            let len = word.iter().rposition(|byte| !b"\"'`;,".contains(byte))? + 1;
-            // A list or a statement goes on after the value, which only code does.
-            let listed =
-                joint != Joint::Tight && len < word.len() && word[..len].iter().all(u8::is_ascii_alphabetic);
-            return (!listed).then_some((start..start + len, false, None));
-        }
-    };
-    let inner = start + quote.len();
-    // The quote closes a prompt's text, as in `read -p 'Password: ' name`.
-    if b" ),;\r\n".contains(text.get(inner)?) {
-        return None;
-    }
-    let limit = word_end(inner).max(text.len().min(inner + MAX_QUOTED));
-    let stop = (inner..limit)
-        .find(|&at| text[at] == b'\n' || (text[at..].starts_with(quote) && text[at - 1] != b'\\'));
-    Some(match stop {
-        Some(close) if text[close] != b'\n' => (inner..close, true, None),
-        _ => (
-            inner..word_end(inner),
-            true,
-            (stop.is_none() && text.len() < inner + MAX_QUOTED).then_some(inner),
-        ),
+        Role::Value(class) => given(line, &name, joint, value, class).max(pair(line, &name, after, class)),
+        Role::Authorization => header::authorization(line, value),
+        Role::Cookies if joint != Joint::Loose || name.is_quoted => header::cookies(line, value),
+        Role::Cookies => end,
     })
 }
 
-fn is_code(name: &[u8], value: &[u8], joint: Joint) -> bool {
-    let shouting = !name.iter().any(u8::is_ascii_lowercase);
-    let (word, rest) = value.split_at(run_end(value, 0, "_"));
-    let plain = !word.iter().any(u8::is_ascii_digit);
-    let alone = rest.iter().all(|byte| b"):,".contains(byte));
-    if alone
-        && (HARMLESS.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
-            || word.eq_ignore_ascii_case(name))
-    {
-        return true;
-    }
-    if joint == Joint::Tight && shouting {
-        return false;
-    }
-    let member = rest.starts_with(b".") && run_end(rest, 0, "_.") > 1 && !rest.iter().any(u8::is_ascii_digit);
-    let call = !word.is_empty() && matches!(rest, [b'(' | b'[' | b'<', ..] | [b':', b':', ..]);
-    let variable = alone && plain && word.len() < 16 && !shouting;
-    match joint {
-        Joint::Tight => {
-            plain && (call || (member && [&b"self"[..], b"this", b"args", b"os", b"config"].contains(&word)))
+/// How the name, whose closing quote ends at `at`, is joined to a value, and where that starts.
+fn joint(line: &Line, name: &Name, at: usize) -> Option<(Joint, usize)> {
+    let text = line.text;
+    let at = line.skip(at, b"[]");
+    let sign = line.skip(at, SPACE);
+    let from = |len: usize| line.skip(sign + len, SPACE);
+    let is_tag = line
+        .before(name.start)
+        .rsplit(|byte| b" >".contains(byte))
+        .next()
+        .is_some_and(|open| open.starts_with(b"<") && !open.starts_with(b"</"));
+    Some(match text[sign..] {
+        [b'=', b'=' | b'~', ..] | [b':', b':', ..] => return None,
+        [b'=', b'>', ..] if !name.is_quoted && !text[..name.start].ends_with(b":") => return None,
+        [b'=', b'>', ..] | [b':' | b'?', b'=', ..] | [b'<', b'-', b' ', ..] => (Joint::Spaced, from(2)),
+        [b'=', ..] if sign == at && !name.is_quoted && text.get(sign + 1) != Some(&b' ') => {
+            (Joint::Tight, sign + 1)
         }
-        _ if word.is_empty() && b"&<([{|=".contains(&value[0]) => !value.starts_with(b"[REDACTED]"),
-        _ if plain && (call || member) => true,
-        Joint::Spaced => variable && !word.is_empty(),
-        // Parsers and their errors speak of tokens all the time.
-        Joint::Colon => variable && name.eq_ignore_ascii_case(b"token"),
-        // A usage line: `--token TOKEN`.
-        Joint::Flag => alone && plain && !word.iter().any(u8::is_ascii_lowercase),
+        // `NAME= command` gives it nothing.
+        [b'=', ..] if sign == at && !name.is_quoted && value::quoted(text, from(1)).is_none() => return None,
+        [b'=', ..] => (Joint::Spaced, from(1)),
+        // A default, as in `${NAME:-value}`.
+        [b':', b'-', ..] if text[..name.start].ends_with(b"${") => (Joint::Tight, sign + 2),
+        [b':', ..] => {
+            after_type(line, sign + 1).map_or((Joint::Colon, from(1)), |value| (Joint::Spaced, value))
+        }
+        [b'>', ..] if is_tag && sign == at => {
+            (Joint::Tag, sign + 1 + if text[sign + 1..].starts_with(b"<![CDATA[") { 9 } else { 0 })
+        }
+        [b',', ..] if name.is_quoted => (Joint::Loose, from(1)),
+        [b'(', ..] if sign == at => (Joint::Loose, sign + 1),
+        [b'|', b' ', ..] if sign > at => (Joint::Loose, from(1)),
+        [b'|', b'|', ..] | [b'?', b'?', ..] | [b'i', b's', b' ', ..] if sign > at => (Joint::Loose, from(2)),
+        // A frame's `│`, and words or a number before a colon.
+        [0xe2, 0x94, 0x82, ..] | [b'i', b's', b':', ..] if sign > at => (Joint::Loose, from(3)),
+        [b'0'..=b'9', b':', b' ', ..] if sign > at => (Joint::Loose, from(2)),
+        [] => return None,
+        _ if sign == at => return None,
+        [first, ..] if name.text[0] == b'-' && !name.is_quoted => {
+            return (first != b'-' && sign == at + 1).then_some((Joint::Flag, sign));
+        }
+        _ => after_type(line, sign).map_or((Joint::Loose, sign), |value| (Joint::Spaced, value)),
+    })
+}
+
+/// Where the value starts, if a type and `=` stand at `at` and a string follows.
+fn after_type(line: &Line, at: usize) -> Option<usize> {
+    let near = &line.text[..line.text.len().min(at + 40)];
+    let sign = run_end(near, at, " &'[]<>|?_*");
+    let value = near.get(sign).filter(|sign| **sign == b'=').map(|_| line.skip(sign + 1, SPACE))?;
+    (near[sign - 1] == b' ' && near[at..sign].trim_ascii().split(|byte| *byte == b' ').count() <= 3)
+        .then(|| value::quoted(line.text, value).map(|_| value))?
+}
+
+fn given(line: &mut Line, name: &Name, joint: Joint, start: usize, class: Class) -> usize {
+    let text = line.text;
+    let is_variable = joint == Joint::Tight && name::is_shouting(name.text);
+    if matches!(
+        text[start..].trim_ascii_end(),
+        [] | [b'|' | b'>' | b'(' | b'\\'] | [b'|' | b'>', b'-' | b'+']
+    ) {
+        line.context.awaited = (joint != Joint::Loose && (joint != Joint::Tight || start < text.len()))
+            .then_some(Awaited::Alone(class));
+        return line.mark(text.len()..text.len(), false);
     }
+    let word_before = line
+        .before(name.start)
+        .trim_ascii_end()
+        .rsplit(|byte| b" #".contains(byte))
+        .next()
+        .unwrap_or_default();
+    // SQL and the options of servers, but not a call or a list.
+    let is_spaced = joint == Joint::Loose && !name.is_quoted && text[start - 1] == b' ';
+    let is_set = is_spaced && is_in(SETTERS, word_before) && name::is_shouting(name.text);
+    // A name in a list or a call says less than one that is given a value.
+    if joint == Joint::Loose
+        && class < Class::Credential
+        && (text[start - 1] == b'(' || is_in("pass", name.text))
+    {
+        return start;
+    }
+
+    if let Some(quoted) = value::quoted(text, start) {
+        let inner = &text[quoted.inner.clone()];
+        // The quote may close a string that the name is in, as in `read -p 'Password: ' name`.
+        let is_joined = matches!(
+            inner,
+            [b' ' | b',' | b')' | b';' | b':' | b']' | b'}' | b'"' | b'\'', ..]
+                | [b'+' | b'.', .., b'+' | b'.']
+        );
+        let setting = match joint {
+            _ if is_variable => Setting::Variable,
+            Joint::Flag | Joint::Tag => Setting::Data,
+            Joint::Loose
+                if !(is_set
+                    || (is_spaced && is_in("requirepass", name.text))
+                    || (is_spaced && name.text == b"PASSWORD")) =>
+            {
+                Setting::Doubtful
+            }
+            _ => Setting::Quoted,
+        };
+        return match quoted.end {
+            _ if is_joined && !name.is_quoted => start,
+            Some(_) => line.judge(quoted.inner, class, setting),
+            None => {
+                line.mark(quoted.inner.clone(), false);
+                line.judge_bare(
+                    quoted.inner.start,
+                    b"",
+                    class,
+                    if is_variable { setting } else { Setting::Open },
+                )
+            }
+        };
+    }
+
+    let bare = value::bare(text, start, b"");
+    let rest = &text[bare.end..text.len().min(bare.end + 40)];
+    let before = line.before(name.start);
+    let is_in_call = matches!(before.trim_ascii_end(), [.., b'(' | b','])
+        || (matches!(rest, [b',' | b')', ..]) && before.trim_ascii().is_empty());
+    let is_member = name.text.starts_with(b"self.")
+        || name.text.starts_with(b"this.")
+        || name.text.starts_with(b".")
+        || before.ends_with(b"->");
+    let ends_line = matches!(rest.trim_ascii_start(), [] | [b'#' | b'"' | b'\'' | b'\\' | 0xe2, ..]);
+    let starts_line =
+        before.is_empty() || (before.len() == 1 && b"+-".contains(&before[0])) || before.ends_with(b":");
+    let is_login = memchr::memmem::find(before, b"login ").is_some()
+        && (before.starts_with(b"machine ") || before.starts_with(b"default "));
+    let is_netrc = name.text == b"password" && (is_login || before.trim_ascii().is_empty());
+    let has_marks = !text[bare.clone()].iter().all(u8::is_ascii_alphabetic);
+
+    let setting = match joint {
+        Joint::Tag => return line.judge_bare(start, b"<]", class, Setting::Quoted),
+        Joint::Flag => Setting::Data,
+        Joint::Tight if is_variable && starts_line && !is_in_call && !text[bare.clone()].ends_with(b")") => {
+            Setting::Variable
+        }
+        _ if value::is_expression(&text[start..]) => {
+            // A string in a wrapper, such as `String::from("…")`.
+            let open = run_end(&text[..text.len().min(start + 32)], start, ":._[]");
+            let wrapped =
+                text.get(open).filter(|next| **next == b'(').and_then(|_| value::quoted(text, open + 1));
+            line.mark(bare, false);
+            return wrapped.map_or(start, |quoted| line.judge(quoted.inner, class, Setting::Doubtful));
+        }
+        Joint::Tight if is_in_call || is_member => Setting::Doubtful,
+        Joint::Tight if is_variable => Setting::Variable,
+        Joint::Tight => Setting::Data,
+        // A path, an ARN, or a line that grep has found in a file of that name.
+        Joint::Colon if before.ends_with(b"/") || (text[start - 1] == b':' && before.ends_with(b":")) => {
+            return start;
+        }
+        Joint::Colon if ends_line && text[start - 1] != b':' => Setting::Open,
+        Joint::Spaced if ends_line && !is_member && (starts_line || has_marks) => Setting::Open,
+        Joint::Loose if is_set => Setting::Variable,
+        Joint::Loose
+            if ends_line
+                && (has_marks || is_login || is_generated(&text[bare.clone()]))
+                && (is_netrc || is_in("requirepass masterauth", name.text)) =>
+        {
+            Setting::Open
+        }
+        // Prose has a hash after `key` or `secret` often enough, and a table has more than one space.
+        Joint::Loose
+            if !is_spaced
+                || (class == Class::Hint && !(ends_line && text[..start].ends_with(b"  ")))
+                || rest.starts_with(b";") =>
+        {
+            return start;
+        }
+        _ => Setting::Doubtful,
+    };
+    // A test runner's word for a success.
+    if name.text == b"PASS" && joint != Joint::Tight {
+        return start;
+    }
+    line.judge_bare(start, b"", class, setting)
+}
+
+/// The name is itself a value, as in `{"name": "DB_PASSWORD", "value": "…"}`, and ends at `at`.
+fn pair(line: &mut Line, name: &Name, at: usize, class: Class) -> usize {
+    let before = line.before(name.start);
+    // It may be the last part of a path, as in a store of parameters.
+    let label = &before[..run_start(before, before.len(), "_-./", NAME_BYTES)];
+    let signs = label.iter().rev().take_while(|byte| b" \\\"':=>".contains(byte)).count();
+    let (label, signs) = label.split_at(label.len() - signs);
+    let field = &label[run_start(label, label.len(), "", 16)..];
+    let is_label =
+        is_in("name key parameterkey optionname", field) && signs.iter().any(|sign| b":=>".contains(sign));
+    if !is_label && (field != b"variable" || !name.is_quoted) {
+        return at;
+    }
+    if name.is_quoted && line.text.get(at) == Some(&b'>') {
+        return line.judge_bare(at + 1, b"<", class, Setting::Doubtful);
+    }
+    line.context.awaited = Some(Awaited::Field(class, 3));
+    super::block::field(line, at, class)
 }

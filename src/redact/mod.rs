@@ -1,8 +1,18 @@
 //! Finds secrets in text and covers them. No I/O.
+//!
+//! Each rule looks a bounded way around its trigger, or moves past all that it has read, so a scan takes linear time.
 
+mod address;
 mod assignment;
+mod block;
+mod command;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod header;
+mod known;
+mod line;
+mod name;
+mod phrase;
 mod private_key;
 #[cfg(test)]
 mod properties;
@@ -10,37 +20,32 @@ mod rules;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod token;
 mod triggers;
+mod value;
+mod vendors;
+mod words;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use known::Known;
+use line::Found;
+pub use phrase::Phrase;
 use regex::Regex;
-use rules::Shape;
+use serde_json::Value;
 pub use stream::Masker;
-use triggers::TRIGGERS;
+pub use triggers::prepare;
 
 pub const PLACEHOLDER: &str = "[REDACTED]";
-/// How much of a typed secret is enough to recognise it.
-const FRAGMENT: usize = 8;
-/// The same for one that reads like words.
-const WORDY_FRAGMENT: usize = 12;
-/// The same within its echo, where masking too much costs little.
-const ECHO_FRAGMENT: usize = 4;
-const MAX_FRAGMENTS: usize = 2048;
+/// How much of its line a stream keeps for the rules to look back on.
+const LOOKBACK: usize = 512;
 
 /// What stands in for a secret `width` columns wide, where the layout must hold.
 pub fn cover(width: usize) -> String {
     let label = if width >= PLACEHOLDER.len() { PLACEHOLDER } else { "" };
     format!("{label:*<width$}")
-}
-
-/// Builds the search for secrets now, and not at its first use.
-pub fn prepare() {
-    LazyLock::force(&TRIGGERS);
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,127 +54,90 @@ pub struct Secret {
     pub kind: &'static str,
 }
 
-/// What a scan knows of the text before it.
+/// What a scan knows of the lines before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Context {
-    in_private_key: bool,
+    key: Option<private_key::Key>,
+    awaited: Option<block::Awaited>,
+    manifest: Option<block::Manifest>,
 }
 
 #[derive(Clone, Default)]
 pub struct Redactor {
+    /// The built-in rules and the patterns are off. What was purged stays masked.
     disabled: bool,
     patterns: Vec<Regex>,
-    fragments: Vec<String>,
-    typed: Option<AhoCorasick>,
+    /// What the built-in rules find inside a match of these is left as it is.
+    allowed: Vec<Regex>,
+    known: Known,
+    purged: Vec<Phrase>,
 }
 
 impl Redactor {
-    /// The built-in rules and the user's own `patterns`.
-    pub fn new(enabled: bool, patterns: Vec<Regex>) -> Self {
-        Self { disabled: !enabled, patterns, ..Self::default() }
+    /// The built-in rules, with the user's own `patterns` and exceptions.
+    pub fn new(patterns: Vec<Regex>, allowed: Vec<Regex>) -> Self {
+        Self { patterns, allowed, ..Self::default() }
     }
 
-    /// Notes the secrets in typed text. A line editor echoes them in pieces that no rule would
-    /// know, and a program may print one later without the name that gave it away.
+    pub fn off() -> Self {
+        Self { disabled: true, ..Self::default() }
+    }
+
+    pub fn purge(&mut self, phrase: Phrase) {
+        self.purged.push(phrase);
+    }
+
+    fn is_idle(&self) -> bool {
+        self.disabled && self.purged.is_empty()
+    }
+
+    fn secrets_of<'a>(&self, text: &'a str) -> Vec<&'a str> {
+        let secrets = self.find(text, &mut Context::default()).into_iter();
+        secrets.map(|secret| &text[secret.range]).collect()
+    }
+
+    /// Notes the secrets in typed text, since a program may print one later without the name that gave it away.
     pub fn learn(&mut self, typed: &str) {
-        let secrets = self.find(typed, &mut Context::default());
-        let values = || secrets.iter().map(|secret| &typed[secret.range.clone()]);
-        let words =
-            values().flat_map(|value| value.split(|c: char| !c.is_ascii_graphic() || ":/@".contains(c)));
-        let random = |piece: &&str| rules::looks_random(piece.as_bytes());
-        // A short run of small letters may be an ordinary word, as in `password1234`.
-        let short =
-            words.filter(|word| word.len() >= 12).flat_map(|word| pieces(word, FRAGMENT)).filter(random);
-        let wordy = values().filter(|value| value.bytes().all(|byte| byte.is_ascii_alphanumeric()));
-        let long = wordy.flat_map(|value| pieces(value, WORDY_FRAGMENT)).filter(|piece| !random(piece));
-        self.add_fragments(short.chain(long));
+        self.known.learn(&self.secrets_of(typed));
     }
 
-    /// A redactor that also knows the secrets in `typed` that read like ordinary words, if it has any.
-    /// It would mask those words everywhere, so it is for the echo alone.
+    /// A redactor that also knows small pieces of the secrets in `typed`, if it has any. It would mask ordinary words
+    /// too, so it is for the echo alone.
     pub fn for_echo(&self, typed: &str) -> Option<Self> {
-        let secrets = self.find(typed, &mut Context::default());
+        let secrets = self.secrets_of(typed);
         let mut echo = (!secrets.is_empty()).then(|| self.clone())?;
-        let words = secrets.into_iter().flat_map(|secret| typed[secret.range].split_whitespace());
-        echo.add_fragments(words.flat_map(|word| pieces(word, ECHO_FRAGMENT)));
+        echo.known.learn_for_echo(&secrets);
         Some(echo)
-    }
-
-    /// Keeps the newest.
-    fn add_fragments<'a>(&mut self, pieces: impl Iterator<Item = &'a str>) {
-        let mut seen: HashSet<&str> = self.fragments.iter().map(String::as_str).collect();
-        let new: Vec<String> =
-            pieces.filter(|piece| seen.insert(piece)).take(MAX_FRAGMENTS).map(Into::into).collect();
-        if !new.is_empty() {
-            self.fragments.extend(new);
-            self.fragments.drain(..self.fragments.len().saturating_sub(MAX_FRAGMENTS));
-            self.typed = AhoCorasick::new(&self.fragments).ok();
-        }
-    }
-
-    /// Whether `word` may be stopping in the middle of a secret that has been learnt.
-    fn ends_in_fragment(&self, word: &[u8]) -> bool {
-        let begun = |fragment: &[u8]| (2..=fragment.len()).any(|len| word.ends_with(&fragment[..len]));
-        self.fragments.iter().any(|fragment| begun(fragment.as_bytes()))
     }
 
     /// The secrets in `text`, in order and without overlaps.
     pub fn find(&self, text: &str, context: &mut Context) -> Vec<Secret> {
-        self.scan(text, context).0
+        self.scan(text, context).secrets
     }
 
-    /// Also gives the start of a quoted value that the text ends in.
-    fn scan(&self, text: &str, context: &mut Context) -> (Vec<Secret>, Option<usize>) {
-        let bytes = text.as_bytes();
-        let mut secrets = Vec::new();
-        let mut open = None;
-        if self.disabled {
-            return (secrets, open);
-        }
-        // The lines of a key are searched too: only its body is covered, and a header may hold anything.
-        let mut key_end =
-            if context.in_private_key { private_key::lines(bytes, 0, context, &mut secrets) } else { 0 };
-        let mut at = 0;
-        while let Some((rule, trigger)) = TRIGGERS.next(bytes, at) {
-            at = trigger.start + 1;
-            let found = match rule.shape {
-                Shape::Token { min, also } => rules::prefixed(bytes, trigger, min, also),
-                Shape::Checked(check) | Shape::Announced(check) => check(bytes, trigger),
-                Shape::Assignment => assignment::value(bytes, trigger).and_then(|value| {
-                    open = open.or(value.open);
-                    value.range
-                }),
-                Shape::PrivateKey => {
-                    if trigger.start >= key_end
-                        && let Some(body) = private_key::start(bytes, trigger)
-                    {
-                        key_end = private_key::lines(bytes, body, context, &mut secrets);
-                    }
-                    None
-                }
-            };
-            if let Some(range) = found {
-                // A value is searched too, so that a token in it is reported under its own kind.
-                at = if range.start < at { range.end } else { at };
-                secrets.push(Secret { range, kind: rule.kind });
+    fn scan(&self, text: &str, context: &mut Context) -> Found {
+        let mut found = Found::default();
+        if !self.disabled {
+            token::find(text.as_bytes(), &mut found.secrets);
+            triggers::scan(text.as_bytes(), context, &mut found);
+            let known = self.known.find(text.as_bytes()).map(|range| Secret { range, kind: "typed-secret" });
+            found.secrets.extend(known);
+            if !found.secrets.is_empty() && !self.allowed.is_empty() {
+                let allowed = merge(matches(&self.allowed, text).collect());
+                found.secrets.retain(|Secret { range, .. }| {
+                    let around = allowed.get(allowed.partition_point(|other| other.range.end < range.end));
+                    around.is_none_or(|other| other.range.start > range.start)
+                });
             }
+            found.secrets.extend(matches(&self.patterns, text));
         }
-        for pattern in &self.patterns {
-            let lines = text
-                .split_inclusive('\n')
-                .scan(0, |next, line| Some((std::mem::replace(next, *next + line.len()), line)));
-            for (start, line) in lines {
-                let matches =
-                    pattern.find_iter(line.trim_end_matches(['\r', '\n'])).filter(|found| !found.is_empty());
-                secrets.extend(matches.map(|found| Secret {
-                    range: start + found.start()..start + found.end(),
-                    kind: "custom",
-                }));
-            }
+
+        let purged = self.purged.iter().flat_map(|phrase| phrase.find(text));
+        found.secrets.extend(purged.map(|range| Secret { range, kind: "purged" }));
+        for Secret { range, .. } in &mut found.secrets {
+            *range = text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end);
         }
-        let fragments = self.typed.iter().flat_map(|typed| typed.find_overlapping_iter(text));
-        secrets.extend(fragments.map(|found| Secret { range: found.range(), kind: "typed-secret" }));
-        (merge(secrets), open)
+        Found { secrets: merge(found.secrets), ..found }
     }
 
     /// The text with each secret replaced by [`PLACEHOLDER`].
@@ -179,53 +147,57 @@ impl Redactor {
 
     /// As [`Self::text`], for lines that follow others.
     pub fn lines<'a>(&self, text: &'a str, context: &mut Context) -> Cow<'a, str> {
-        let secrets = self.find(text, context);
-        if secrets.is_empty() {
-            return text.into();
-        }
-        let mut out = String::with_capacity(text.len());
-        let mut at = 0;
-        for secret in secrets {
-            out.extend([&text[at..secret.range.start], PLACEHOLDER]);
-            at = secret.range.end;
-        }
-        (out + &text[at..]).into()
+        replaced(text, self.find(text, context))
     }
 
-    /// A program's arguments. Each is read after the one before, which may be `--password`.
+    /// As [`Self::text`] for a text that was masked to its width, whose covers become [`PLACEHOLDER`] too.
+    pub fn shorten_covers(&self, text: &str) -> String {
+        let Found { mut secrets, covers, .. } = self.scan(text, &mut Context::default());
+        secrets.extend(covers.into_iter().map(|range| Secret { range, kind: "" }));
+        let text = replaced(text, merge(secrets));
+        let mut parts = text.split(PLACEHOLDER);
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.fold(first, |out, part| out + PLACEHOLDER + part.trim_start_matches('*'))
+    }
+
+    /// A program's arguments, read together as their command line.
     pub fn words(&self, words: &[String]) -> Vec<String> {
-        let announces = |flag: &str| {
-            flag.starts_with("--")
-                && !flag.contains('=')
-                && self.text(&format!("{flag} x1")).ends_with(PLACEHOLDER)
+        let (mut line, mut starts) = (String::new(), Vec::new());
+        for word in words {
+            let quote = if word.contains(' ') && !word.contains('\'') { "'" } else { "" };
+            starts.push(line.len() + quote.len());
+            line.extend([quote, word, quote, " "]);
+        }
+        let secrets = self.find(&line, &mut Context::default());
+        let masked = |(word, start): (&String, usize)| {
+            self.text(&replaced(word, within(&secrets, start..start + word.len()))).into()
         };
-        let before = std::iter::once("").chain(words.iter().map(String::as_str));
-        before
-            .zip(words)
-            .map(|(before, word)| {
-                if announces(before) && !word.starts_with('-') {
-                    PLACEHOLDER.into()
-                } else {
-                    self.text(word).into()
-                }
-            })
-            .collect()
+        words.iter().zip(starts).map(masked).collect()
     }
 
-    /// Redacts every string in a JSON value, and every value whose key announces a secret.
-    pub fn json(&self, value: &mut serde_json::Value) {
-        use serde_json::Value;
+    /// Redacts every string in a JSON value, each as the value of its key.
+    pub fn json(&self, value: &mut Value) {
         match value {
-            Value::String(text) => *text = self.text(text).into_owned(),
+            Value::String(text) => {
+                if let Cow::Owned(redacted) = self.text(text) {
+                    *text = redacted;
+                }
+            }
             Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
             Value::Object(fields) => {
+                let label =
+                    ["name", "key"].iter().find_map(|key| fields.get(*key)?.as_str()).map(str::to_owned);
                 for (key, field) in fields {
-                    match field {
-                        Value::String(text) if self.text(&format!("{key}=\"x\"")).contains(PLACEHOLDER) => {
-                            *text = PLACEHOLDER.into()
-                        }
-                        _ => self.json(field),
+                    let key = label.as_ref().filter(|_| key == "value").unwrap_or(key);
+                    if let Value::String(text) = field
+                        && name::role(key.as_bytes()).is_some()
+                    {
+                        let (pair, start) = (format!("\"{key}\":\"{text}\""), key.len() + 4);
+                        let secrets =
+                            within(&self.find(&pair, &mut Context::default()), start..start + text.len());
+                        *text = replaced(text, secrets).into();
                     }
+                    self.json(field);
                 }
             }
             _ => {}
@@ -233,11 +205,19 @@ impl Redactor {
     }
 }
 
-/// Text that was masked to its width, with each cover shortened to [`PLACEHOLDER`].
-pub fn shorten_covers(text: &str) -> String {
-    let mut parts = text.split(PLACEHOLDER);
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |out, part| out + PLACEHOLDER + part.trim_start_matches('*'))
+/// What a result that holds masks says of them. On a screen, a short one is `only_stars`.
+pub fn remark_on(text: &str, only_stars: bool) -> Option<(usize, String)> {
+    let stars =
+        if only_stars { Redactor::default().scan(text, &mut Context::default()).covers } else { Vec::new() };
+    let count = text.matches(PLACEHOLDER).count()
+        + stars.iter().map(|cover| cover.start).collect::<HashSet<_>>().len();
+    let values = if count == 1 { "1 value is".into() } else { format!("{count} values are") };
+    (count > 0).then(|| {
+        (
+            count,
+            format!("{values} masked here; the real text differs, so never write a mask back into a file"),
+        )
+    })
 }
 
 /// Whether a secret's text is only the cover of an earlier masking.
@@ -245,12 +225,47 @@ pub fn is_cover(text: &str) -> bool {
     text.replace(PLACEHOLDER, "").chars().all(|c| c == '*' || !c.is_alphanumeric())
 }
 
-fn pieces(word: &str, len: usize) -> impl Iterator<Item = &str> {
-    (len..=word.len()).filter_map(move |end| word.get(end - len..end))
+fn replaced(text: &str, secrets: Vec<Secret>) -> Cow<'_, str> {
+    if secrets.is_empty() {
+        return text.into();
+    }
+    let mut out = String::with_capacity(text.len());
+    let mut at = 0;
+    for secret in secrets {
+        out.extend([&text[at..secret.range.start], PLACEHOLDER]);
+        at = secret.range.end;
+    }
+    (out + &text[at..]).into()
 }
 
+/// The shares of `secrets` in `part`, counted from its start.
+fn within(secrets: &[Secret], part: Range<usize>) -> Vec<Secret> {
+    let from = secrets.partition_point(|secret| secret.range.end <= part.start);
+    let inside = secrets[from..].iter().take_while(|secret| secret.range.start < part.end);
+    let moved = |at: usize| at.clamp(part.start, part.end) - part.start;
+    inside
+        .map(|secret| Secret { range: moved(secret.range.start)..moved(secret.range.end), ..*secret })
+        .collect()
+}
+
+/// Each line without its end, and where it starts if the text starts at `offset`.
+fn lines_of(text: &str, offset: usize) -> impl Iterator<Item = (usize, &str)> {
+    text.split_inclusive('\n').scan(offset, |next, line| {
+        Some((std::mem::replace(next, *next + line.len()), line.trim_end_matches(['\r', '\n'])))
+    })
+}
+
+/// A user's patterns match within lines.
+fn matches<'a>(patterns: &'a [Regex], text: &'a str) -> impl Iterator<Item = Secret> {
+    let in_line = |pattern: &'a Regex, (start, line): (usize, &'a str)| {
+        let found = pattern.find_iter(line).filter(|found| !found.is_empty());
+        found.map(move |found| Secret { range: start + found.start()..start + found.end(), kind: "custom" })
+    };
+    patterns.iter().flat_map(move |pattern| lines_of(text, 0).flat_map(move |line| in_line(pattern, line)))
+}
+
+/// Of those that start together, the one that was found first gives its kind.
 fn merge(mut secrets: Vec<Secret>) -> Vec<Secret> {
-    secrets.reverse();
     secrets.sort_by_key(|secret| secret.range.start);
     secrets.dedup_by(|next, kept| {
         let overlaps = next.range.start <= kept.range.end;

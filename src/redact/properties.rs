@@ -3,8 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::rules::RULES;
-use super::tests::expand;
+use super::tests::examples;
 use super::*;
 use crate::ansi::{self, Framer, samples};
 
@@ -21,10 +20,9 @@ fn masked(reads: &[&[u8]]) -> String {
 }
 
 fn example() -> impl Strategy<Value = String> {
-    let examples = RULES.iter().flat_map(|rule| rule.catches.iter().chain(rule.leaves));
     select(
-        examples
-            .map(|example| expand(example).replace(['«', '»'], "").replace('\n', "\r\n"))
+        examples()
+            .map(|(_, example)| example.replace(['«', '»'], "").replace('\n', "\r\n"))
             .collect::<Vec<_>>(),
     )
 }
@@ -64,7 +62,7 @@ proptest! {
         parts in prop::collection::vec((example(), any::<prop::sample::Index>(), "[\"'\\\\=: é漢\n-]{0,3}"), 1..6),
         cuts in samples::cuts(),
     ) {
-        let text: String = parts.iter().flat_map(|(text, end, glue)| [&text[..=end.index(text.len())], glue]).collect();
+        let text: String = parts.iter().flat_map(|(text, end, glue)| [&text[..text.ceil_char_boundary(end.index(text.len()) + 1)], glue]).collect();
         let mut redactor = Redactor::default();
         let mut at = 0;
         redactor.learn(&text);

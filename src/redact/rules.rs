@@ -1,12 +1,17 @@
-//! The built-in rules. Each stands beside text that it must catch and text that it must leave.
+//! The rules for secrets that the text around them announces. Each stands beside text that it must catch and text that
+//! it must leave.
 
 use std::ops::Range;
 
+use super::line::Line;
+use super::{address, assignment, block, command, header, private_key};
+
 pub struct Rule {
     pub kind: &'static str,
-    /// One of these occurs in every match; the rule is tried only where one does.
+    /// The rule is tried only where one of these occurs.
     pub triggers: &'static [&'static str],
-    pub shape: Shape,
+    /// Marks what it finds around a trigger, and gives the position before which it need not be tried again.
+    pub find: fn(&mut Line, Range<usize>) -> usize,
     /// The secret is between `«` and `»`.
     #[cfg(test)]
     pub catches: &'static [&'static str],
@@ -14,207 +19,101 @@ pub struct Rule {
     pub leaves: &'static [&'static str],
 }
 
-#[derive(Clone, Copy)]
-pub enum Shape {
-    /// The trigger and at least `min` characters: letters, digits and those of `also`.
-    Token { min: usize, also: &'static str },
-    /// A token whose trigger and following word pass a test of their own.
-    Checked(fn(&[u8], Range<usize>) -> Option<Range<usize>>),
-    /// A value that some text around the trigger announces.
-    Announced(fn(&[u8], Range<usize>) -> Option<Range<usize>>),
-    /// The value given to a name that contains the trigger.
-    Assignment,
-    /// The lines of a PEM block.
-    PrivateKey,
-}
-
-macro_rules! rule {
-    ($kind:literal, $triggers:expr, $shape:expr, catches $catches:expr, leaves $leaves:expr) => {
-        Rule {
+macro_rules! rules {
+    ($($kind:literal $triggers:tt $find:path, catches $catches:tt leaves $leaves:tt)*) => {
+        pub const RULES: &[Rule] = &[$(Rule {
             kind: $kind,
             triggers: &$triggers,
-            shape: $shape,
+            find: $find,
             #[cfg(test)]
             catches: &$catches,
             #[cfg(test)]
             leaves: &$leaves,
-        }
+        }),*];
     };
 }
 
-const fn token(min: usize, also: &'static str) -> Shape {
-    Shape::Token { min, also }
-}
-
-// In an example, `#20` stands for 20 mixed letters and digits and `^16` for 16 capitals and digits,
-// so that this file holds nothing that a secret scanner would flag.
-pub const RULES: &[Rule] = &[
-    rule!(
-        "anthropic-key",
-        ["sk-ant-"],
-        token(16, "_-"),
-        catches["«sk-ant-api03-#40»"],
-        leaves["sk-ant-short"]
-    ),
-    rule!("openai-key", ["sk-"], Shape::Checked(openai_key),
-        catches ["«sk-#16»", "key «sk-proj-#20_#20» end", "\\n«sk-#20»"],
-        leaves ["task-0123456789abcdef0123", "disk-usage-report-for-the-year", "sk-learn-model-selection"]),
-    rule!("github-token", ["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"], token(20, "_"),
-        catches ["«ghp_#36»", "«github_pat_#22_#59»"], leaves ["ghp_example", "highs_and_lows_of_the_whole_year"]),
-    rule!("gitlab-token", ["glpat-"], token(20, "_-."), catches["«glpat-#20»"], leaves["glpat-xxx"]),
-    rule!("aws-access-key", ["AKIA", "ASIA"], Shape::Checked(aws_key), catches ["«AKIA^16»"], leaves ["ASIA-PACIFIC", "AKIA1234"]),
-    rule!("google-key", ["AIza", "ya29.", "GOCSPX-"], token(24, "_-"), catches ["«AIza#35»", "«ya29.#60»"], leaves ["AIzawa"]),
-    rule!("digitalocean-token", ["dop_v1_"], token(32, ""), catches["«dop_v1_#64»"], leaves["dop_v1_client"]),
-    rule!("vault-token", ["hvs."], token(24, "_-"), catches["«hvs.#24»"], leaves["hvs.read()"]),
-    rule!(
-        "stripe-key",
-        ["sk_live_", "sk_test_", "rk_live_", "whsec_"],
-        token(16, ""),
-        catches["«sk_live_#24»"],
-        leaves["task_test_runs_to_the_very_end"]
-    ),
-    rule!(
-        "npm-token",
-        ["npm_"],
-        token(30, ""),
-        catches["«npm_#36»"],
-        leaves["npm_config_user_agent_string_value_x"]
-    ),
-    rule!(
-        "pypi-token",
-        ["pypi-"],
-        token(40, "_-"),
-        catches["«pypi-AgEI#60»"],
-        leaves["pypi-publish@release/v1"]
-    ),
-    rule!("docker-token", ["dckr_pat_"], token(20, "_-"), catches["«dckr_pat_#27»"], leaves["dckr_pat_"]),
-    rule!("huggingface-token", ["hf_"], token(30, ""), catches["«hf_#34»"], leaves["hf_hub_download"]),
-    rule!(
-        "slack-token",
-        ["xoxb-", "xoxp-", "xoxa-", "xoxs-", "xapp-"],
-        token(16, "-"),
-        catches["«xoxb-1234567890-#24»"],
-        leaves["xoxb-token"]
-    ),
-    rule!(
-        "chat-webhook",
-        ["hooks.slack.com/services/", "discord.com/api/webhooks/"],
-        token(20, "/_-"),
-        catches["https://«hooks.slack.com/services/T^8/B^8/#24»"],
-        leaves["hooks.slack.com/services/"]
-    ),
-    rule!("sendgrid-key", ["SG."], token(60, "_-."), catches["«SG.#22.#43»"], leaves["MSG.length"]),
-    rule!("jwt", ["eyJ"], Shape::Checked(jwt), catches ["«eyJ#20.eyJ#30.#43»"], leaves ["eyJ#40", "keyJar.get.name"]),
-    rule!("database-url", ["postgres://", "postgresql://", "mysql://"], Shape::Checked(rest_of_word),
-        catches ["'«postgresql://app:pw@db/app»'"], leaves ["postgres is up", "use postgres:// URLs"]),
-    rule!("url-password", ["://"], Shape::Announced(url_password),
-        catches ["https://ada:«p@ss»@example.com/a@b", "redis://:«pw»@cache"],
-        leaves ["http://localhost:3000/@vite", "ssh://git@example.com:22/a", "https://u:${PASS}@example.com"]),
-    rule!("authorization", ["earer ", "EARER ", "Basic "], Shape::Announced(credential),
-        catches ["Authorization: Bearer «#24»", "authorization: Basic «dXNlcjpwYXNz»"],
-        leaves ["a bearer token", "Bearer authentication", "Bearer $TOKEN", "Basic configuration"]),
-    rule!("private-key", ["PRIVATE KEY"], Shape::PrivateKey,
-        catches ["-----BEGIN RSA PRIVATE KEY-----\n«#64»\n«Zg==»\n-----END RSA PRIVATE KEY-----\nnext",
-            "\"-----BEGIN PRIVATE KEY-----«\\n#64\\n»-----END PRIVATE KEY-----\\n\""],
-        leaves ["-----BEGIN PUBLIC KEY-----\n#64\n", "no PRIVATE KEY found\n#64"]),
-    rule!("password", ["assw", "ASSW", "assW", "assph", "ASSPH", "_PASS", "_pass", "_PWD"], Shape::Assignment,
-        catches ["DB_PASSWORD=«hunter2» make", "password: «x»", "{\"password\": \"«two words»\"}", "--password «s3cret»",
-            "password = '«it»'", "PGPASSWORD=«p(a)ss»", "?password=«abc»", "SMTP_PASS=«abc»"],
+// The examples are written as in `vendors.rs`. No trigger may be the start of another.
+rules! {
+    "password" ["pass", "Pass", "PASS", "pwd", "Pwd", "PWD", "_PW", "_pw"] assignment::find,
+        catches ["DB_PASSWORD=«hunter2» make", "password: «swordfish»", "{\"password\": \"«two words»\",\"id\":1}", "--password «s3cret» x",
+            "password = '«letmein»'", "PGPASSWORD=«p(a)s,s&1»", "?password=«abc»&user=ada", "SMTP_PASS=«abc»", "DBPASS=«#14»",
+            "MYSQL_PWD=«$#14»", "POSTGRES_PASSWORD=«postgres»", "\"DB_PASSWORD=«#14»\",", "user=sa;Password=«#14»;Encrypt=true",
+            "define('DB_PASSWORD', '«#14»');", "<password>«hunter2»</password>", "machine a.test login ada password «hunter2»",
+            "<add key=\"ClearTextPassword\" value=\"«#14»\" />", "{\"name\": \"DB_PASSWORD\", \"value\": \"«#14»\"}",
+            "- name: DB_PASSWORD\n  value: «hunter2»", "\"Name\": \"/app/password\",\n\"Type\": \"SecureString\",\n\"Value\": \"«#14»\",",
+            "ALTER ROLE app WITH PASSWORD '«letmein»';", "keytool -storepass «changeit» -list", "char password[] = \"«hunter2»\";",
+            "{\\\"password\\\":\\\"«#14»\\\",\\\"id\\\":1}", "User(name=ada, password=«#14», age=3)", "requirepass «hunter2»",
+            "password: |\n  «#20»\nnext: 1", "DB_PASSWORD_PROD=«hunter2»", "${DB_PASSWORD:-«hunter2»}"]
         leaves ["password: String,", "Password: ", "read -p 'Password: ' pw", "if password == other:", "password=$PASS",
             "password = input()", "def f(password=None):", "--password-stdin x", "tests_passed=12", "/etc/passwd: ASCII text",
-            "password: str", "getpass(\"Password:\")", "self.password = password"]),
-    rule!("token", ["oken", "OKEN"], Shape::Assignment,
-        catches ["token=«abc»", "export GITHUB_TOKEN=\"«abc»\"", "\"access_token\":\"«abc»\"", "_authToken=«#20»", "token: «#20»"],
+            "password: str", "getpass(\"Password:\")", "self.password = password", "connect(host, password=db_pw)",
+            "\"has_password\":true,", "password: z.string().min(8),", "_(\"Change password: %s\") % name", "Password: timed out",
+            "PWD=/home/ada", "--- PASS: TestX509v3Ext2b (0.00s)", "\"password\": \"Enter your password\"", "--password PASSWORD",
+            "DB_PASSWORD=<your password>", "PASSWORD_FILE=/run/secrets/db", "\"password=\"+pw+\"&x\"", "password=********",
+            "- name: DB_PASSWORD\n  valueFrom:\n- name: MODE\n  value: fast1", "[\"password\", \"email\"]", "e.password=t,e.x=1"]
+    "token" ["oken", "OKEN"] assignment::find,
+        catches ["token=«abc123»", "export GITHUB_TOKEN=\"«abc»\"", "\"access_token\":\"«#20»\",", ":_authToken=«#20»", "token: «#20»",
+            "ENV API_TOKEN «#32»", "API_TOKEN ?= «#32»", "> PRIVATE-TOKEN: «#20»", "token        «#28»", "/list?token=«#20»&limit=50",
+            "var apiToken string = \"«#20»\"", "'token' => '«#20»',", "| token | «#20» |"]
         leaves ["let token = lexer.next();", "max_tokens=100", "token: Token", "unexpected token: end", "Token::Ident",
-            "f(token=token)", "token => token.id", "token: ${{ secrets.X }}", "Unexpected token: ';'"]),
-    rule!("secret", ["ecret", "ECRET"], Shape::Assignment,
-        catches ["secret=«abc»", "client_secret: «abc»"],
-        leaves ["secret_count=3", "secretary: Ada", "secret: Option<String>"]),
-    rule!("env-secret", ["_KEY", "_key", "-key", "-Key", "piKey", "pikey", "PIKEY", "DATABASE_URL"], Shape::Assignment,
-        catches ["OPENAI_API_KEY=«abc»", "AWS_ACCESS_KEY_ID=«abc»", "DATABASE_URL=«sqlite:db»", "X-Api-Key: «#20»",
-            "\"apiKey\": \"«abc»\"", "STRIPE_KEY=«#24»", "aws_secret_access_key = «#20/#19»"],
-        leaves ["primary_key=True", "sort_key: name", "CACHE_KEY=linux-x64", "api_key = os.environ[\"K\"]"]),
-];
-
-/// The end of the run of letters, digits and `also` that starts at `from`.
-pub fn run_end(text: &[u8], from: usize, also: &str) -> usize {
-    from + text[from..]
-        .iter()
-        .take_while(|byte| byte.is_ascii_alphanumeric() || also.as_bytes().contains(byte))
-        .count()
-}
-
-pub fn prefixed(text: &[u8], trigger: Range<usize>, min: usize, also: &str) -> Option<Range<usize>> {
-    let end = run_end(text, trigger.end, also);
-    let body = &text[trigger.end..end];
-    // The tail of a snake_case or kebab-case name is not a token.
-    let name = inside_word(text, trigger.start) && !looks_random(body);
-    (body.len() >= min && !name).then_some(trigger.start..end)
-}
-
-pub fn inside_word(text: &[u8], at: usize) -> bool {
-    match text[..at] {
-        // `\n` and `\033[31m` as they are typed in a command.
-        [.., b'\\', _] | [.., b'0'..=b'9', b'm'] => false,
-        [.., last] => last.is_ascii_alphabetic(),
-        [] => false,
-    }
-}
-
-pub fn looks_random(word: &[u8]) -> bool {
-    word.iter().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
-}
-
-fn openai_key(text: &[u8], trigger: Range<usize>) -> Option<Range<usize>> {
-    let key = prefixed(text, trigger.clone(), 16, "_-")?;
-    let body = &text[trigger.end..key.end];
-    let plausible = if inside_word(text, key.start) {
-        body.len() >= 20 && body.iter().any(u8::is_ascii_uppercase) && body.iter().any(u8::is_ascii_digit)
-    } else {
-        looks_random(body) || body.split(|byte| b"_-".contains(byte)).any(|part| part.len() >= 16)
-    };
-    plausible.then_some(key)
-}
-
-fn aws_key(text: &[u8], trigger: Range<usize>) -> Option<Range<usize>> {
-    let body = text[trigger.end..]
-        .iter()
-        .take_while(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
-        .count();
-    (body >= 16).then_some(trigger.start..trigger.end + body)
-}
-
-fn jwt(text: &[u8], trigger: Range<usize>) -> Option<Range<usize>> {
-    let token = prefixed(text, trigger, 24, "_-.")?;
-    let mut parts = text[token.clone()].split(|&byte| byte == b'.');
-    (parts.next()?.len() >= 10 && parts.next()?.len() >= 3 && parts.next().is_some()).then_some(token)
-}
-
-fn word_end(text: &[u8], from: usize, stops: &[u8]) -> usize {
-    from + text[from..]
-        .iter()
-        .take_while(|&&byte| byte > b' ' && !b"\"'`".contains(&byte) && !stops.contains(&byte))
-        .count()
-}
-
-fn rest_of_word(text: &[u8], trigger: Range<usize>) -> Option<Range<usize>> {
-    let end = word_end(text, trigger.end, b"");
-    (end > trigger.end).then_some(trigger.start..end)
-}
-
-fn url_password(text: &[u8], trigger: Range<usize>) -> Option<Range<usize>> {
-    let authority = &text[trigger.end..word_end(text, trigger.end, b"/")];
-    let user = &authority[..memchr::memrchr(b'@', authority)?];
-    let start = memchr::memchr(b':', user)? + 1;
-    (!matches!(user.get(start)?, b'$' | b'{')).then_some(trigger.end + start..trigger.end + user.len())
-}
-
-fn credential(text: &[u8], trigger: Range<usize>) -> Option<Range<usize>> {
-    let value = trigger.end..run_end(text, trigger.end, "._~+/=-");
-    let word = &text[value.clone()];
-    let before = text[trigger.start.saturating_sub(24)..trigger.start].to_ascii_lowercase();
-    let in_header = memchr::memmem::find(&before, b"authorization").is_some();
-    let bearer = text[trigger.start] != b'B';
-    let secret = in_header || (bearer && word.len() >= 8 && (looks_random(&word[1..]) || word.len() >= 20));
-    (secret && !word.is_empty()).then_some(value)
+            "f(token=token)", "token => token.id", "token: ${{ secrets.X }}", "Unexpected token: ';'", "{\"next_token\":null,\"id\":1}",
+            "token = base64.b64encode(raw)", "id-token: write", "ERRORTOKEN = 60", "let token = refreshAccessToken", "Stream<Token = u8>;",
+            "\"nextPageToken\": \"#32\"", "token: \"comment.line\"", "PublicKeyToken=¤16", "TOKEN_URL=https://a.test/#20"]
+    "secret" ["ecret", "ECRET"] assignment::find,
+        catches ["secret=«abc»", "client_secret: «#20»", "VAULT_SECRET_ID=«¤32»", "\"SecretString\": \"«#14»\","]
+        leaves ["secret_count=3", "secretary: Ada", "secret: Option<String>", "secret: SecretStr", "secretName: tls-¤16",
+            "arn:aws:secretsmanager:eu:1:secret:db-#12"]
+    "env-secret" ["key", "Key", "KEY", "_PAT", "_SALT", "psk", "PSK", "redential", "REDENTIAL", "dockerc", "ignature=", "sig=", "code="] assignment::find,
+        catches ["OPENAI_API_KEY=«abc»", "X-Api-Key: «#20»", "\"apiKey\": \"«#20»\"", "STRIPE_KEY=«#24»", "aws_secret_access_key = «#20/#19»",
+            "API_KEY_PROD=«#32»", "AZURE_DEVOPS_EXT_PAT=«#52»", "  client-key-data: «#120»", "  .dockerconfigjson: «#120»",
+            "const API_KEY: &str = \"«#32»\";", "os.environ[\"API_KEY\"] = \"«#32»\"", "AccountKey=«#86==»;EndpointSuffix=x",
+            "/k?X-Amz-Signature=«¤64»&x=1", "/maps?key=«#32»", "Your API key is: «#32»", "api_key = String::from(\"«#32»\");", "env.API_KEY || \"«#32»\"", "API_KEY =\n  \"«#32»\";"]
+        leaves ["primary_key=True", "sort_key: name", "CACHE_KEY=linux-¤32", "api_key = os.environ[\"K\"]", "PublicKey = #43=",
+            "\"key\": \"#32\"", "GPG_KEY=¤40", "apiKey: \"YOUR_API_KEY\"", "Idempotency-Key: ¤32", "\"s3_key\": \"up/¤32.jpg\""]
+    "authorization" ["auth", "Auth", "AUTH", "ookie", "OOKIE"] assignment::find,
+        catches ["> Authorization: Bearer «lm-4471ab:#20»", "authorization: Basic «dXNlcjpwYXNz»", "Authorization: «#40»",
+            "-H 'Authorization: SSWS «#40»' url", "\"Authorization\":[\"token «¤40»\"],", "\"auth\": \"«#28»\"",
+            "Authorization: Digest username=\"ada\", response=\"«¤32»\"", "< set-cookie: session=«#32»; Path=/; HttpOnly",
+            "Cookie: theme=dark; sid=«abc123»; _x=«#20»"]
+        leaves ["Authorization: Bearer $TOKEN", "Authorization: `Bearer ${token}`,", "authorization: failed for this user",
+            "author: ¤40", "cookie = jar.get(name)", "Cookie: theme=dark", "Authorization: Bearer <token>"]
+    "authorization" ["earer "] header::bearer,
+        catches ["sent Bearer «#24»."] leaves ["a bearer token", "Bearer authentication"]
+    "authorization" ["TRUE", "FALSE"] header::jar,
+        catches ["a.test\tFALSE\t/\tTRUE\t0\tsid\t«#20»"] leaves ["a.test\tFALSE\t/\tTRUE\t0\ttheme\tdark"]
+    "url-password" ["://"] address::url,
+        catches ["https://ada:«p@ss»@example.com/a@b", "redis://:«pw»@cache", "'postgresql://app:«pw»@db/app'", "https://«¤32»@o1.example.io/42",
+            "amqp://ada:«#10/#10»@mq"]
+        leaves ["http://localhost:3000/@vite", "ssh://git@example.com:22/a", "https://u:${PASS}@example.com", "postgres://localhost:5432/app",
+            "scheme://user:password@host"]
+    "url-password" ["@tcp(", "@unix("] address::go_address,
+        catches ["ada:«#14»@tcp(db:3306)/app"] leaves ["%s:%s@tcp(%s)/app"]
+    "password" [":5432:", ":*:"] address::pgpass,
+        catches ["db.test:5432:app:ada:«hunter2»"] leaves ["127.0.0.1:5432:5432", "a.c:5432:9: error: no"]
+    "password-hash" [":$2", ":$6$", ":$5$", ":$y$", ":$apr1$"] address::password_hash,
+        catches ["ada:$6$«#16$#86»:19000:0:"] leaves ["echo $1:$2"]
+    "password" [" -p", " -P", " -a", " -u", " -U", " -w", " -N", " -k", " -b", " -su", " --user", " --body", " --proxy-u"] command::flag,
+        catches ["mysql -uroot -p«#14» app", "docker login -u ada -p «hunter2» r.test", "redis-cli -a '«#14»' ping", "curl -s -u ada:«hunter2» url",
+            "curl --user \"ada:«two words»\" url", "sshpass -p «letmein» ssh -p 2222 host", "  -u ada:«#14» \\", "curl -b 'sid=«#20»' url"]
+        leaves ["mysql -uroot -p app", "mkdir -p login", "docker run -u 1000:1000 -p 80:80 app", "find / -name mysql -print", "curl -u \"$USER:$PASS\" url"]
+    "password" ["echo "] command::piped,
+        catches ["echo '«hunter2»' | sudo -S ls"] leaves ["echo $TOKEN | docker login --password-stdin", "echo hunter2 | wc"]
+    "password" [" pass:"] command::openssl,
+        catches ["openssl pkcs12 -passin pass:«hunter2»"] leaves ["the second pass:inline"]
+    "password" ["IDENTIFIED ", "identified "] command::identified,
+        catches ["CREATE USER ada IDENTIFIED BY '«letmein»';"] leaves ["a row is identified by 'rowid'"]
+    "env-secret" ["apiVersion"] block::begin_manifest,
+        catches ["apiVersion: v1\ndata:\n  db-url: «cG9zdGdyZXM6Ly9kYg==»\n  pin: «MTIzNA==»\nkind: Secret\nmetadata:\n  uid: ¤32",
+            "{\"apiVersion\":\"v1\",\"data\":{\"a\":\"«YWRtaW4=»\"},\"kind\":\"Secret\",\"stringData\":{\"b\":\"«letmein»\"}}",
+            "apiVersion: v1\nkind: Secret\nstringData:\n  url: «letmein»\ntype: Opaque"]
+        leaves ["apiVersion: v1\ndata:\n  mode: fast\n  commit: ¤40\nkind: ConfigMap", "{\"data\": {\n  \"id\": \"VXNlcjox\"\n}}"]
+    "private-key" ["PRIVATE KEY", "Private-Lines:"] private_key::begin,
+        catches ["-----BEGIN RSA PRIVATE KEY-----\n«#64»\n«Zg==»\n-----END RSA PRIVATE KEY-----\nnext",
+            "\"-----BEGIN PRIVATE KEY-----\\n«#64\\n#20»\\n-----END PRIVATE KEY-----\\n\"",
+            "k.pem:8:-----BEGIN PRIVATE KEY-----\nk.pem:9:«#64»\nk.pem:10:«#12»\nk.pem:11:-----END PRIVATE KEY-----",
+            "+-----BEGIN PRIVATE KEY-----\n+«#64»\n+«#20»\n+-----END PRIVATE KEY-----",
+            "\"-----BEGIN PRIVATE KEY-----\\n\" +\n\"«#64»\\n\" +\n\"«#8»\\n\" +\n\"-----END PRIVATE KEY-----\"",
+            "-----BEGIN PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES\n\n«#64»\ndone", "Private-Lines: 1\n«#64»\nend"]
+        leaves ["-----BEGIN PUBLIC KEY-----\n#64\n", "no PRIVATE KEY found\n#64", "if line == \"-----BEGIN PRIVATE KEY-----\":\n    parse(line)"]
 }

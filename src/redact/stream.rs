@@ -4,17 +4,15 @@ use std::ops::Range;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::rules::{RULES, Shape, inside_word};
-use super::{Context, Redactor, Secret, TRIGGERS, assignment, cover};
+use super::line::Found;
+use super::{Context, LOOKBACK, Redactor, Secret, cover, token};
 use crate::ansi::{self, ESC, Sequence};
 
-/// How much of the current line the rules can look back on.
-const LOOKBACK: usize = 512;
-/// A longer word is passed on unfinished.
+/// Of a longer line, only the end is held.
 const MAX_HELD: usize = 16 << 10;
 
 /// Sees through chunk boundaries, colours and wraps, and keeps every width. It holds output back
-/// only while its last word could still turn into a secret.
+/// only while the end of its line could still turn into a secret.
 #[derive(Default)]
 pub struct Masker {
     held: String,
@@ -61,7 +59,7 @@ impl Masker {
     }
 
     fn pass(&mut self, redactor: &Redactor, text: &str, next: Next, out: &mut String) -> Vec<&'static str> {
-        if redactor.disabled {
+        if redactor.is_idle() {
             out.push_str(text);
             return Vec::new();
         }
@@ -83,23 +81,16 @@ impl Masker {
             Part::Title(_) => titled = true,
         });
         let visible = self.visible.as_str();
-        let mut context = self.context;
-        let (mut secrets, open) = redactor.scan(visible, &mut context);
-        let mut settled = visible.len();
-        if next != Next::Never {
-            let word = unfinished_word(
-                redactor,
-                visible,
-                context.in_private_key || self.context.in_private_key,
-                next,
-            );
-            let start = word.into_iter().chain(open).min().unwrap_or(settled);
-            let start = secrets
-                .iter()
-                .find(|secret| secret.range.contains(&start))
-                .map_or(start, |secret| secret.range.start);
-            settled = if settled - start > MAX_HELD { settled } else { start.max(passed) };
+        let found = redactor.scan(visible, &mut self.context);
+        let mut settled = unsettled(redactor, visible, &found, next).unwrap_or(visible.len());
+        let Found { mut secrets, context, .. } = found;
+        let is_long = |start: usize| visible.len() - start > MAX_HELD;
+        if is_long(settled) {
+            settled = visible.floor_char_boundary(visible.len() - 2 * LOOKBACK);
         }
+        let cut =
+            secrets.iter().find(|secret| secret.range.contains(&settled)).map(|secret| secret.range.start);
+        let settled = cut.filter(|start| !is_long(*start)).unwrap_or(settled).max(passed);
         secrets.retain(|secret| secret.range.end > passed && secret.range.start < settled);
         if secrets.is_empty() && !titled && settled == visible.len() {
             out.push_str(raw);
@@ -107,15 +98,49 @@ impl Masker {
             let used = rewrite(redactor, raw, visible, passed..settled, &secrets, out);
             self.held.push_str(&raw[used..]);
         }
-        // The next scan starts in this line again, so it needs the context of the line's start.
+        // The next scan starts in this line again. Of a long secret that goes on, it needs the start.
+        self.context = context;
         let line = visible[..settled].rfind('\n').map_or(0, |newline| newline + 1);
-        if context != Context::default() || self.context != Context::default() || !secrets.is_empty() {
-            redactor.scan(&visible[..line], &mut self.context);
-        }
-        let keep = visible.ceil_char_boundary(line.max(settled.saturating_sub(LOOKBACK)));
-        self.visible.truncate(settled);
+        let going_on = secrets
+            .last()
+            .map(|secret| &secret.range)
+            .filter(|range| range.end == visible.len() && range.len() > LOOKBACK);
+        let end = going_on
+            .map_or(settled, |range| visible.floor_char_boundary(range.start + LOOKBACK / 2).min(settled));
+        let keep = visible.ceil_char_boundary(line.max(end.saturating_sub(LOOKBACK))).min(end);
+        self.visible.truncate(end);
         self.visible.drain(..keep);
         secrets.iter().map(|secret| secret.kind).collect()
+    }
+}
+
+impl Redactor {
+    /// Where the secrets are in framed output, each in as many pieces as colours and wraps have made of it.
+    pub fn find_in_output(&self, raw: &str) -> Vec<Vec<Range<usize>>> {
+        let (mut visible, mut texts, mut secrets) = (String::new(), Vec::new(), Vec::new());
+        walk(raw, |part| match part {
+            Part::Text(range) => {
+                texts.push((visible.len(), range.clone()));
+                visible.push_str(&raw[range]);
+            }
+            Part::Gap(gap) => visible.push(gap),
+            Part::Title(payload) => {
+                let found = self.find(&raw[payload.clone()], &mut Context::default()).into_iter();
+                secrets.extend(found.map(|Secret { range, .. }| {
+                    std::iter::once(payload.start + range.start..payload.start + range.end).collect()
+                }));
+            }
+        });
+        for Secret { range, .. } in self.find(&visible, &mut Context::default()) {
+            let first = texts.partition_point(|(start, text)| start + text.len() <= range.start);
+            let piece = |(start, text): &(usize, Range<usize>)| {
+                let in_raw = |at: usize| (text.start + at.saturating_sub(*start)).min(text.end);
+                in_raw(range.start)..in_raw(range.end)
+            };
+            secrets
+                .push(texts[first..].iter().take_while(|(start, _)| *start < range.end).map(piece).collect());
+        }
+        secrets
     }
 }
 
@@ -211,46 +236,36 @@ fn rewrite(
     end
 }
 
-/// Where the last word starts, if more output could make it a secret or a longer one.
-fn unfinished_word(redactor: &Redactor, visible: &str, in_key: bool, next: Next) -> Option<usize> {
-    let bytes = visible.as_bytes();
+/// From where more output could change what is a secret. That is never before the last line.
+fn unsettled(redactor: &Redactor, visible: &str, found: &Found, next: Next) -> Option<usize> {
+    let line = visible.rfind('\n').map_or(0, |newline| newline + 1);
     // After a space, only a line editor's forced wrap could continue the word.
-    let end = bytes.len() - usize::from(bytes.ends_with(b" "));
-    let floor = end.saturating_sub(MAX_HELD + 1);
-    let start = bytes[floor..end]
-        .iter()
-        .rposition(|byte| matches!(byte, b' ' | b'\n' | b'\t'))
-        .map_or(floor, |gap| floor + gap + 1);
-    let word = &bytes[start..end];
-    let ended = end < bytes.len();
-    if word.is_empty() || word.len() > MAX_HELD {
-        return None;
-    }
-    let line = bytes[..start].iter().rev().take(LOOKBACK).take_while(|&&byte| byte != b'\n').count();
-    let mut from = if ended { start } else { start - line };
-    if !ended && (in_key || !redactor.patterns.is_empty() || redactor.ends_in_fragment(word)) {
-        return Some(start);
-    }
-    while let Some((rule, trigger)) = TRIGGERS.next(&bytes[..end], from) {
-        from = trigger.start + 1;
-        let body = match rule.shape {
-            Shape::Announced(_) | Shape::Assignment | Shape::PrivateKey if ended => None,
-            _ if next == Next::Soon => Some(start),
-            Shape::Assignment => assignment::value_start(bytes, trigger),
-            _ => Some(trigger.end),
-        };
-        if let Some(body) = body.filter(|body| *body >= start) {
-            return Some(body);
+    let text = &visible.as_bytes()[..visible.len() - usize::from(visible.ends_with(' '))];
+    let word = text[line..].iter().rposition(u8::is_ascii_whitespace).map_or(line, |gap| line + gap + 1);
+    let has_own = !redactor.patterns.is_empty() || !redactor.purged.is_empty();
+    let is_in_word = text.len() == visible.len();
+    let known = redactor.known.begun(&text[line..]).map(|start| line + start).filter(|_| is_in_word);
+
+    let starts = match next {
+        Next::Never => return None,
+        Next::Soon if has_own || !redactor.allowed.is_empty() => [Some(line), None, None, None],
+        // The address of a Go driver has its password before its trigger.
+        Next::Soon => {
+            let colon = text[word..].iter().position(|byte| *byte == b':').map(|at| word + at);
+            let before = found.busy.map(|busy| {
+                text[line..busy.min(text.len())]
+                    .iter()
+                    .rposition(u8::is_ascii_whitespace)
+                    .map_or(line, |gap| line + gap + 1)
+            });
+            [before, token::begun(text).map(|begun| begun.start), known, colon.filter(|_| is_in_word)]
         }
-    }
-    if next == Next::Later {
-        return None;
-    }
-    let tokens = RULES.iter().filter(|rule| matches!(rule.shape, Shape::Token { .. } | Shape::Checked(_)));
-    let triggers = tokens.flat_map(|rule| rule.triggers).map(|trigger| trigger.as_bytes());
-    let begun = |trigger: &[u8]| {
-        let fits = |len: &usize| word.ends_with(&trigger[..*len]) && !inside_word(word, word.len() - len);
-        (1..trigger.len()).rev().find(fits)
+        Next::Later => [
+            found.open,
+            token::begun(text).and_then(|begun| begun.body),
+            known,
+            (has_own && is_in_word).then_some(word),
+        ],
     };
-    triggers.filter_map(begun).max().map(|len| end - len)
+    starts.into_iter().flatten().min().map(|start| visible.floor_char_boundary(start))
 }

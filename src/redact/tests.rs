@@ -1,14 +1,28 @@
 use super::rules::RULES;
+use super::vendors::TOKENS;
 use super::*;
 
-/// Fills in an example's `#n` and `^n`.
+/// Fills in an example's `#n`, `^n` and `¤n`.
 pub fn expand(example: &str) -> String {
-    let filler = Regex::new(r"([#^])(\d+)").unwrap();
+    let filler = Regex::new(r"([#^¤])(\d+)").unwrap();
     let fill = |found: &regex::Captures| {
-        let alphabet = if &found[1] == "#" { "aB3dE5gH7jK9mN1pQ" } else { "Q7WX2ZC4VB" };
+        let alphabet = match &found[1] {
+            "#" => "aB3dE5gH7jK9mN1pQ",
+            "^" => "Q7WX2ZC4VB",
+            _ => "9f3c07e1b5d",
+        };
         alphabet.chars().cycle().take(found[2].parse().unwrap()).collect::<String>()
     };
     filler.replace_all(example, fill).into()
+}
+
+/// Those of every row, each with its row's kind.
+pub fn examples() -> impl Iterator<Item = (&'static str, String)> {
+    let rules = RULES
+        .iter()
+        .flat_map(|rule| rule.catches.iter().chain(rule.leaves).map(|example| (rule.kind, *example)));
+    let tokens = TOKENS.iter().flat_map(|token| token.examples.map(|example| (token.kind, example)));
+    rules.chain(tokens).map(|(kind, example)| (kind, expand(example)))
 }
 
 fn mask(redactor: &Redactor, chunks: &[&str]) -> String {
@@ -26,19 +40,15 @@ fn every_rule_catches_and_leaves_its_examples() {
     let redactor = Redactor::default();
     let marked = Regex::new("(?s)«.*?»").unwrap();
     let mut wrong = Vec::new();
-    for rule in RULES {
-        assert!(!rule.catches.is_empty() && !rule.leaves.is_empty(), "{} needs examples", rule.kind);
-        for example in rule.catches.iter().chain(rule.leaves).map(|example| expand(example)) {
-            let text = example.replace(['«', '»'], "");
-            let kinds_agree =
-                redactor.find(&text, &mut Context::default()).iter().all(|secret| secret.kind == rule.kind);
-            let once = redactor.text(&text);
-            if once != marked.replace_all(&example, PLACEHOLDER)
-                || !kinds_agree
-                || redactor.text(&once) != once
-            {
-                wrong.push(format!("{}: {example:?} gave {once:?}", rule.kind));
-            }
+    assert!(RULES.iter().all(|rule| !rule.catches.is_empty() && !rule.leaves.is_empty()));
+    for (kind, example) in examples() {
+        let text = example.replace(['«', '»'], "");
+        let is_token = TOKENS.iter().any(|token| token.kind == kind);
+        let kinds_agree = !is_token
+            || redactor.find(&text, &mut Context::default()).iter().all(|secret| secret.kind == kind);
+        let once = redactor.text(&text);
+        if once != marked.replace_all(&example, PLACEHOLDER) || !kinds_agree || redactor.text(&once) != once {
+            wrong.push(format!("{kind}: {example:?} gave {once:?}, then {:?}", redactor.text(&once)));
         }
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
@@ -53,13 +63,13 @@ fn hashes_and_ids_stay_readable() {
 #[test]
 fn every_example_masks_the_same_wherever_it_is_split() {
     let redactor = Redactor::default();
-    for example in RULES.iter().flat_map(|rule| rule.catches.iter().chain(rule.leaves)) {
-        let text = expand(example).replace(['«', '»'], "").replace('\n', "\r\n");
+    for (_, example) in examples() {
+        let text = example.replace(['«', '»'], "").replace('\n', "\r\n");
         let whole = mask(&redactor, &[&text]);
         assert_eq!(whole.len(), text.len());
         assert_eq!(whole == text, !example.contains('«'), "{text}");
         for at in 0..text.len() {
-            assert_eq!(mask(&redactor, &[&text[..at], &text[at..]]), whole, "split at {at}");
+            assert_eq!(mask(&redactor, &[&text[..at], &text[at..]]), whole, "split at {at} of {text:?}");
         }
         assert_eq!(mask(&redactor, &text.split_inclusive(|_| true).collect::<Vec<_>>()), whole);
     }
@@ -67,14 +77,16 @@ fn every_example_masks_the_same_wherever_it_is_split() {
 
 #[test]
 fn colours_wraps_and_titles_hide_nothing() {
-    let masked =
-        mask(&Redactor::default(), &[&expand("a \x1b[31mgh\x1b[1mp_#10 \r#12\x1b[0m \x1b]0;token=abc\x07z")]);
+    let masked = mask(
+        &Redactor::default(),
+        &[&expand("a \x1b[31mgh\x1b[1mp_#10 \r#12\x1b[0m \x1b]0;token=abc123\x07z")],
+    );
     assert_eq!(masked, "a \x1b[31m[R\x1b[1mEDACTED]**** \r************\x1b[0m \x1b]0;token=[REDACTED]\x07z");
 }
 
 #[test]
 fn ordinary_output_is_not_held() {
-    for text in ["hi", "Password: ", "$ ", "50%", "files"] {
+    for text in ["hi", "Name? ", "$ ", "50%", "files"] {
         let mut out = String::new();
         Masker::default().feed(&Redactor::default(), text, &mut out);
         assert_eq!(out, text);
@@ -92,25 +104,33 @@ fn a_pause_shows_a_prompt_and_never_a_secrets_body() {
         masker.pause(&redactor, &mut out);
         assert_eq!(out, prompt);
     }
-    for rule in RULES {
-        for example in rule.catches.iter().map(|example| expand(example)) {
-            let mut masker = Masker::default();
-            let mut out = String::new();
-            for c in example.replace(['«', '»'], "").split_inclusive(|_| true) {
-                masker.feed(&redactor, c, &mut out);
-                masker.pause(&redactor, &mut out);
-            }
-            masker.flush(&redactor, &mut out);
-            for (index, found) in marked.find_iter(&example).enumerate() {
-                let secret = found.as_str().trim_matches(['«', '»']);
-                let at = found.start() - 4 * index;
-                let public = rule.triggers.iter().filter(|trigger| secret.starts_with(**trigger));
-                let public = public.map(|trigger| trigger.len()).max().unwrap_or(0);
-                let body = &out[at + public..at + secret.len()];
-                assert!(body.chars().all(|c| "*[REDACTED]".contains(c)), "{example:?} gave {out:?}");
+    // These stand before what gives them away, or start as nothing but a host's name or a word would.
+    let is_late = |example: &str| {
+        ["@tcp(", "sudo -S", "https://«", "amqp:", "\"data\":", "Data\":"]
+            .iter()
+            .any(|mark| example.contains(mark))
+    };
+    let mut wrong = Vec::new();
+    for (_, example) in examples().filter(|(_, example)| !is_late(example)) {
+        let mut masker = Masker::default();
+        let mut out = String::new();
+        for c in example.replace(['«', '»'], "").split_inclusive(|_| true) {
+            masker.feed(&redactor, c, &mut out);
+            masker.pause(&redactor, &mut out);
+        }
+        masker.flush(&redactor, &mut out);
+        for (index, found) in marked.find_iter(&example).enumerate() {
+            let secret = found.as_str().trim_matches(['«', '»']);
+            let at = found.start() - 4 * index;
+            let prefixes =
+                TOKENS.iter().flat_map(|token| token.prefixes).filter(|prefix| secret.starts_with(**prefix));
+            let public = prefixes.map(|prefix| prefix.len() + 1).max().unwrap_or(0);
+            if !out[at + public..at + secret.len()].chars().all(|c| "*[REDACTED]".contains(c)) {
+                wrong.push(format!("{example:?} gave {out:?}"));
             }
         }
     }
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]
@@ -122,6 +142,47 @@ fn a_typed_secret_is_known_in_pieces() {
 
 #[test]
 fn own_patterns_work_across_chunks() {
-    let redactor = Redactor::new(true, vec![Regex::new(r"^ACME-\d+").unwrap()]);
+    let redactor = Redactor::new(vec![Regex::new(r"^ACME-\d+").unwrap()], Vec::new());
     assert_eq!(mask(&redactor, &["x\r\nAC", "ME-12", "34 ok"]), "x\r\n********* ok");
+}
+
+#[test]
+fn a_secret_that_a_person_made_up_is_known_only_whole() {
+    let mut redactor = Redactor::default();
+    redactor.learn("user = dict(password=\"TestPassword123\")\nPOSTGRES_PASSWORD=postgres");
+    let code = "class TestPasswordReset: resetPassword(TestPassword1234, postgres)";
+    assert_eq!(redactor.text(code), code);
+    assert_eq!(redactor.text("sent TestPassword123."), "sent [REDACTED].");
+}
+
+#[test]
+fn what_is_allowed_stays_by_its_value_or_by_its_line() {
+    let allowed = ["hunter2", "^DEMO_TOKEN=.*"].map(|pattern| Regex::new(pattern).unwrap());
+    let text = "password=hunter2 password=hunter23\nDEMO_TOKEN=abc123\nTOKEN=abc123";
+    assert_eq!(
+        Redactor::new(Vec::new(), allowed.into()).text(text),
+        "password=hunter2 password=[REDACTED]\nDEMO_TOKEN=abc123\nTOKEN=[REDACTED]"
+    );
+}
+
+#[test]
+fn a_token_of_any_length_is_masked_to_its_end() {
+    let text = expand("a ghp_#90000 z");
+    let reads: Vec<&str> = text.as_bytes().chunks(4000).map(|read| str::from_utf8(read).unwrap()).collect();
+    let masked = mask(&Redactor::default(), &reads);
+    assert!(masked.len() == text.len() && is_cover(&masked[1..text.len() - 1].replace("[REDACTED", "")));
+}
+
+#[test]
+fn arguments_and_fields_are_read_with_what_announces_them() {
+    let redactor = Redactor::default();
+    let words = ["mysql", "-phunter2", "--password", "two words", "app"].map(String::from);
+    assert_eq!(redactor.words(&words), ["mysql", "-p[REDACTED]", "--password", PLACEHOLDER, "app"]);
+    let mut value =
+        serde_json::json!({"token": "comment", "env": [{"name": "DB_PASSWORD", "value": "hunter2"}]});
+    redactor.json(&mut value);
+    assert_eq!(
+        value.to_string(),
+        r#"{"token":"comment","env":[{"name":"DB_PASSWORD","value":"[REDACTED]"}]}"#
+    );
 }

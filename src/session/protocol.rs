@@ -15,7 +15,7 @@ use crate::terminal::{Mouse, Screen, Size};
 /// Raised only by a change that an older host would misread.
 pub const VERSION: u32 = 1;
 /// Raised by each addition that a client must do without on an older host. Those that do not tell theirs have 0.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 /// How the refusal of a command starts when another one is running.
 pub const BUSY: &str = "the shell is still running";
 pub const RAW_FORBIDDEN: &str = "raw output is turned off by `allow_raw = false` in the config";
@@ -36,6 +36,8 @@ pub struct Launch {
     pub nonce: String,
     pub redact: bool,
     pub patterns: Vec<String>,
+    #[serde(default)]
+    pub allowed: Vec<String>,
     pub allow_raw: bool,
     pub cap_bytes: u64,
     /// How long it may go unclaimed; `None` keeps it until it is stopped.
@@ -71,6 +73,8 @@ pub enum Request {
     Environment,
     /// Lets the session outlive its clients. Since revision 1.
     Keep,
+    /// Masks this text from now on, on the screen too. Since revision 2.
+    Purge(String),
 }
 
 pub type Variables = BTreeMap<String, String>;
@@ -220,6 +224,9 @@ pub struct Status {
     /// The machine of that shell, if it is another.
     #[serde(default)]
     pub host: Option<String>,
+    /// True once it has masked something, and false if it has not and a program has printed a mask of its own.
+    #[serde(default)]
+    pub has_masked: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,6 +1,8 @@
 //! The SQLite database: typed records, their search index, and the bookkeeping around them.
 
+mod backup;
 mod feedback;
+mod global_ids;
 mod ids;
 mod index;
 mod jobs;
@@ -19,6 +21,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 pub use feedback::{Event, FeedbackRow};
+pub use global_ids::is_without_words;
 pub use ids::{Id, Kind, ProjectId, SessionKey};
 pub use index::{Analysis, Document, Postings, Searchable, Totals, label};
 pub use jobs::{FinishedJobs, Job};
@@ -32,7 +35,7 @@ pub use sessions::{AgentSession, Speaker};
 use crate::home::Home;
 use crate::redact::Redactor;
 
-/// The counter that is 1 while deleted text may still be read in the files.
+/// The counter that is not 0 while deleted text may still be read in the files.
 const SCRUB: &str = "scrub";
 
 /// Opens the database on first use, and again if the file has been replaced.
@@ -112,26 +115,41 @@ impl Store {
 
     /// Rewrites the files so that nothing deleted can be read in them.
     pub fn scrub(&self) -> Result<()> {
-        self.write(|db| db.execute("INSERT INTO postings (postings) VALUES ('optimize')", []))?;
+        let wanted = self.write(|db| {
+            db.execute("INSERT INTO postings (postings) VALUES ('optimize')", [])?;
+            db.count_up(SCRUB)
+        })?;
         self.connected(self.patience, |sql| {
             // The copy that VACUUM makes is as large as the database, so it goes to a file.
             sql.execute_batch("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY")?;
-            let busy: bool = sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
-            ensure!(
-                !busy,
-                "it is deleted, but another process is reading, \
-                 so old copies stay in the write-ahead log for now"
-            );
+            // SQLite waits for readers and writers, but not for another's checkpoint, which the long log brings on.
+            let until = Instant::now() + self.patience;
+            while sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+                ensure!(
+                    Instant::now() < until,
+                    "it is gone, but another program is reading the database, so old copies stay in the write-ahead log \
+                     until a later call can clear them"
+                );
+                std::thread::sleep(Duration::from_millis(5));
+            }
             Ok(())
+        })?;
+        self.write(|db| {
+            db.execute("DELETE FROM counters WHERE name = ? AND value = ?", (SCRUB, wanted)).map(drop)
         })
     }
 
-    /// Does the scrub that a migration has asked for, unless this process must not wait.
+    /// Does the scrub that a migration or an interrupted call has left, unless this process must not wait.
     pub fn scrub_if_wanted(&self) -> Result<()> {
         if self.patience.is_zero() || self.read(|db| db.counter(SCRUB))? == 0 {
             return Ok(());
         }
-        self.scrub().and_then(|()| self.write(|db| db.set_counter(SCRUB, 0)))
+        self.scrub()
+    }
+
+    /// The last connection that closes takes the write-ahead log with it.
+    pub fn close(&self) {
+        self.idle.lock().clear();
     }
 
     fn connected<T>(&self, patience: Duration, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
@@ -189,7 +207,7 @@ impl Db<'_> {
     }
 
     pub fn want_scrub(&self) -> Result<()> {
-        self.set_counter(SCRUB, 1)
+        self.count_up(SCRUB).map(drop)
     }
 
     /// How far a source of traces has been read.

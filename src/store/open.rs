@@ -18,7 +18,7 @@ const MIGRATIONS: [&str; 3] = [
     include_str!("migrations/0003_clients.sql"),
 ];
 /// "tmkp"
-const APPLICATION_ID: i32 = 0x746d_6b70;
+pub(super) const APPLICATION_ID: i32 = 0x746d_6b70;
 
 impl Store {
     pub(super) fn open(&self, patience: Duration) -> Result<(Connection, u64)> {
@@ -92,25 +92,27 @@ impl Store {
 
     /// Words SQLite's errors for the user.
     pub(super) fn explain(&self, error: anyhow::Error) -> anyhow::Error {
-        let advice =
-            match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
-                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
-                    "is corrupt. It was left as it is; restore a backup, or move it away to start anew"
+        let advice = match error
+            .downcast_ref::<rusqlite::Error>()
+            .and_then(rusqlite::Error::sqlite_error_code)
+        {
+            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+                "is corrupt. It was left as it is; `termkeep backup --restore FILE` puts a backup in its place, or move it away to start anew"
+            }
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+                "is locked by another program; try again"
+            }
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
+                "cannot be written; the disk may be full. Nothing stored before is lost"
+            }
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+                if let Some(advice) = sandbox::advice() {
+                    return anyhow!("the database {} cannot be written. {advice}", self.path.display());
                 }
-                Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-                    "is locked by another program; try again"
-                }
-                Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
-                    "cannot be written; the disk may be full. Nothing stored before is lost"
-                }
-                Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-                    if let Some(advice) = sandbox::advice() {
-                        return anyhow!("the database {} cannot be written. {advice}", self.path.display());
-                    }
-                    "cannot be opened for writing; check its permissions"
-                }
-                _ => return error,
-            };
+                "cannot be opened for writing; check its permissions"
+            }
+            _ => return error,
+        };
         anyhow!("the database {} {advice} ({error})", self.path.display())
     }
 }

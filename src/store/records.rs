@@ -170,8 +170,10 @@ impl Db<'_> {
         Ok(self.execute("DELETE FROM records WHERE row = ?", [row])? > 0)
     }
 
-    /// Takes the lines that hold one of `mentions` out of the briefings that handoffs have stored.
-    pub fn unquote_in_handoffs(&self, project: ProjectId, mentions: &[String]) -> Result<()> {
+    /// Takes the lines that quote these records out of the briefings that handoffs have stored.
+    pub fn unquote_in_handoffs(&self, project: ProjectId, ids: &[Id]) -> Result<()> {
+        let mentions: Vec<String> =
+            ids.iter().flat_map(|id| [format!("[{id},"), format!("[{id}]")]).collect();
         let query = "SELECT row, body ->> 'briefing' FROM records WHERE project = ? AND kind = 'handoff'";
         for (row, briefing) in self.rows(query, [project], |row| <(i64, String)>::try_from(row))? {
             let is_kept = |line: &&str| !mentions.iter().any(|mention| line.contains(mention));
@@ -199,20 +201,14 @@ impl Db<'_> {
         Ok(self.number("SELECT 1 FROM records WHERE kind = ? AND number = ?", (id.kind, id.number))? == 1)
     }
 
-    pub fn by_global_id(&self, project: ProjectId, global_id: &str) -> Result<Option<Id>> {
-        let query = "SELECT kind, number FROM records WHERE global_id = ? AND project = ?";
-        self.row(query, (global_id, project), |row| Ok(Id { kind: row.get(0)?, number: row.get(1)? }))
-    }
-
     /// Reads `memory:7`, a bare number of the kind that is `expected`, or a global id.
     pub fn resolve(&self, project: ProjectId, reference: &str, expected: Kind) -> Result<Id> {
         let reference = reference.trim();
-        let query = "SELECT kind, number FROM records WHERE global_id = ? ORDER BY project = ? DESC";
         match reference.trim_start_matches('#').parse() {
             Ok(number) => Ok(Id { kind: expected, number }),
-            Err(_) => self
-                .row(query, (reference, project), |row| Ok(Id { kind: row.get(0)?, number: row.get(1)? }))?
-                .map_or_else(|| reference.parse(), Ok),
+            Err(_) => {
+                self.holders(reference, project)?.first().map_or_else(|| reference.parse(), |(id, _)| Ok(*id))
+            }
         }
     }
 

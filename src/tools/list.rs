@@ -70,7 +70,7 @@ impl Toolbox {
 impl Listed {
     pub fn of(session: &Session) -> Option<Self> {
         let meta = session.meta();
-        let status = session.status().ok()?;
+        let status = session.glance().ok()?;
         Some(Self {
             session: meta.name.clone(),
             id: meta.id.clone(),

@@ -108,6 +108,11 @@ impl Toolbox {
         Self { keeps_evidence, runs_programs, defaults, ..fresh }
     }
 
+    /// For a process that exits without dropping it, and would leave the write-ahead log behind.
+    pub fn close(&self) {
+        self.memory.close();
+    }
+
     /// Counts what an agent is told.
     fn note_told(&self, told: Told) {
         if !self.serves_person {

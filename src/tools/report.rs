@@ -17,7 +17,7 @@ use crate::store::Id;
 use crate::terminal::Screen;
 use crate::verdict::Verdict;
 use crate::work::Recorded;
-use crate::{excerpt, limits};
+use crate::{excerpt, limits, redact};
 
 /// What is left of a result for its body, after the status line and the notes.
 pub const BODY_BYTES: usize = limits::RESULT_BYTES - 2000;
@@ -65,6 +65,9 @@ pub struct Report {
     /// It leaves out the remarks that only repeat the status line or the body.
     #[serde(skip)]
     pub is_terse: bool,
+    /// As in its session's status.
+    #[serde(skip)]
+    pub has_masked: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
@@ -111,6 +114,7 @@ impl Report {
             budget: BODY_BYTES,
             gap: None,
             is_terse: false,
+            has_masked: status.has_masked,
         }
     }
 
@@ -192,6 +196,13 @@ impl Report {
             .maybe("input", self.input_hidden.then_some("hidden"))
             .maybe("host", self.host.as_ref())
             .maybe("trace", self.trace.as_ref())
+            .maybe("masked", self.masks().map(|(count, _)| count))
+    }
+
+    /// How many masks the body has, and the remark on them.
+    fn masks(&self) -> Option<(usize, String)> {
+        let body = self.body().filter(|_| self.has_masked != Some(false))?;
+        redact::remark_on(&body, self.screen.is_some() && self.has_masked == Some(true))
     }
 
     /// What follows the body, each line in brackets.
@@ -215,6 +226,7 @@ impl Report {
         {
             remarks.push(format!("still running: {command}; term_wait goes on waiting"));
         }
+        remarks.extend(self.masks().map(|(_, remark)| remark));
         remarks.iter().chain(&self.notes).map(|remark| format!("[{remark}]")).collect()
     }
 

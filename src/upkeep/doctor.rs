@@ -249,12 +249,14 @@ fn disk(work: Work) -> Check {
         size(files::size_of(&home.snapshots())),
         size(free)
     );
-    match (free < LOW_DISK, used > cap) {
-        (true, _) => {
-            flag("disk", Level::Fault, detail, "free some space; `termkeep gc` removes old recordings")
-        }
-        (_, true) => flag("disk", Level::Warning, detail, "run `termkeep gc`"),
-        _ => fine("disk", detail),
+    let (passed, remedies): (Vec<String>, Vec<&str>) = super::passed_caps(work).into_iter().unzip();
+    if free < LOW_DISK {
+        flag("disk", Level::Fault, detail, "free some space; `termkeep gc` removes old recordings")
+    } else if !passed.is_empty() || used > cap {
+        let remedy = if remedies.is_empty() { "termkeep gc".into() } else { remedies.join("`, `") };
+        flag("disk", Level::Warning, [vec![detail], passed].concat().join("; "), format!("run `{remedy}`"))
+    } else {
+        fine("disk", detail)
     }
 }
 

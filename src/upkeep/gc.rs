@@ -1,4 +1,4 @@
-//! Removes the oldest finished recordings. Memories, traces, tasks, checkpoints and live sessions stay.
+//! Removes the oldest finished recordings, and on request old traces and checkpoints. It never runs by itself.
 
 use std::fs;
 use std::path::Path;
@@ -7,13 +7,17 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::{aging, size};
 use crate::config::Storage;
 use crate::recording::SessionId;
+use crate::store::{Id, Kind};
 use crate::work::Work;
-use crate::{clock, files};
+use crate::{clock, excerpt, files};
 
 /// A folder with no session in it yet may be one that is starting.
 const STARTING_MS: i64 = 60_000;
+/// How many records are deleted while other writers wait.
+const BATCH: usize = 1000;
 
 #[derive(Default, Serialize)]
 pub struct Sweep {
@@ -24,6 +28,22 @@ pub struct Sweep {
     pub kept_bytes: u64,
     /// Due for removal, but their commands could not be stored in memory first.
     pub held_back: usize,
+    /// How many old traces go, and which old checkpoints, if that was asked for.
+    pub traces: Option<usize>,
+    pub checkpoints: Option<Vec<Id>>,
+}
+
+#[derive(Clone, Copy, Default, clap::Args)]
+pub struct Extent {
+    /// Only show what would go
+    #[arg(long)]
+    dry_run: bool,
+    /// Also the traces over the age cap that no memory, task, handoff, fix or open failure cites
+    #[arg(long)]
+    traces: bool,
+    /// Also the checkpoints over the age cap, but for each working tree's latest and those of open tasks
+    #[arg(long)]
+    checkpoints: bool,
 }
 
 #[derive(Serialize)]
@@ -48,7 +68,51 @@ fn modified_ms(path: &Path) -> i64 {
     modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map_or(0, |since| since.as_millis() as i64)
 }
 
-pub fn sweep(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> {
+fn oldest_kept(caps: &Storage) -> i64 {
+    clock::now_ms().saturating_sub_unsigned(caps.max_age_days.saturating_mul(86_400_000))
+}
+
+pub fn sweep(work: Work, caps: &Storage, Extent { dry_run, traces, checkpoints }: Extent) -> Result<Sweep> {
+    let mut sweep = sweep_recordings(work, caps, dry_run)?;
+    let store = &work.memory.store;
+    if checkpoints && store.exists() {
+        sweep.checkpoints = Some(aging::checkpoints(store, oldest_kept(caps))?);
+    }
+    if !dry_run {
+        work.delete_checkpoints(sweep.checkpoints.as_deref().unwrap_or_default())?;
+    }
+    if traces && store.exists() {
+        let old = aging::traces(store, oldest_kept(caps))?;
+        sweep.traces = Some(old.iter().filter(|id| id.kind == Kind::Trace).count());
+        if !dry_run && !old.is_empty() {
+            for batch in old.chunks(BATCH) {
+                store.write(|db| batch.iter().try_for_each(|id| db.delete(*id).map(drop)))?;
+            }
+            store.scrub()?;
+        }
+    }
+    Ok(sweep)
+}
+
+/// Each cap that is passed, with the command that removes what is over it.
+pub fn passed_caps(work: Work) -> Vec<(String, &'static str)> {
+    let (home, caps) = (&work.memory.caller.home, &work.memory.caller.config.storage);
+    let due = sweep_recordings(work, caps, true).unwrap_or_default();
+    let recordings = (!due.removed.is_empty()).then(|| {
+        let count = excerpt::count(due.removed.len(), "recording");
+        (format!("{count} over the age or size cap ({})", size(due.freed_bytes)), "termkeep gc")
+    });
+    let over = |what: &str, path: &Path, cap: u64, remedy| {
+        let used = files::size_of(path);
+        (used > cap).then(|| (format!("{what} over the cap of {} ({})", size(cap), size(used)), remedy))
+    };
+    let database = over("a database", &home.database(), caps.database_bytes(), "termkeep gc --traces");
+    let checkpoints =
+        over("checkpoints", &home.snapshots(), caps.checkpoints_bytes(), "termkeep gc --checkpoints");
+    [recordings, database, checkpoints].into_iter().flatten().collect()
+}
+
+fn sweep_recordings(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> {
     let home = &work.memory.caller.home;
     let now = clock::now_ms();
     let mut sweep = Sweep { dry_run, ..Sweep::default() };
@@ -70,7 +134,7 @@ pub fn sweep(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> {
         }
     }
     finished.sort_by_key(|old| old.ended_at);
-    let oldest = now.saturating_sub_unsigned(caps.max_age_days.saturating_mul(86_400_000));
+    let oldest = oldest_kept(caps);
     for mut old in finished {
         if old.ended_at > oldest {
             if sweep.kept_bytes <= caps.total_bytes() {

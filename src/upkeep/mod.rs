@@ -1,11 +1,16 @@
-//! Keeping the data folder in order: `doctor` and `gc`.
+//! Keeping the data folder in order: `doctor`, `gc`, `purge` and `backup`.
 
 mod agent_checks;
+mod aging;
+mod backup;
 mod doctor;
 mod gc;
+mod purge;
 
+pub use backup::{back_up, restore};
 pub use doctor::{Diagnosis, Level, diagnose};
-pub use gc::{Sweep, sweep};
+pub use gc::{Extent, Sweep, passed_caps, sweep};
+pub use purge::{Places, Target, purge};
 
 /// A number of bytes for a person.
 pub fn size(bytes: u64) -> String {

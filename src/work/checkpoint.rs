@@ -1,11 +1,12 @@
 //! Work in progress, saved outside the repository.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::saved_files::{self, Saver};
 use super::{Task, Work};
 use crate::memory::global_id;
 use crate::memory::model::{Author, redact_all};
@@ -14,7 +15,6 @@ use crate::redact::Redactor;
 use crate::store::{Body, Id, Kind, Place, Record, Select};
 use crate::{clock, digest, excerpt, files};
 
-pub(super) const UNTRACKED: &str = "untracked";
 /// All untracked files together may take this many times the limit for one.
 const UNTRACKED_TOTAL: u64 = 64;
 
@@ -134,7 +134,7 @@ impl Work<'_> {
 
     fn save_files(&self, checkout: &Project, changes: &[Change], checkpoint: &mut Checkpoint) -> Result<()> {
         let base = checkout.base(checkpoint.commit.as_deref())?;
-        let dir = self.checkpoint_dir(checkpoint);
+        let mut saver = Saver::new(&self.memory.caller.home, self.checkpoint_dir(checkpoint))?;
         checkpoint.changed_files = changes.iter().take(5000).map(Change::name).collect();
         checkpoint.changed_files.dedup();
         checkpoint.conflicts =
@@ -156,11 +156,17 @@ impl Work<'_> {
                 "--",
             ]))?;
             if !patch.is_empty() {
-                files::create_private_dir(&dir)?;
-                files::replace(&self.patch_path(checkpoint, kind), files::PRIVATE, &patch)?;
+                saver.write(&self.patch_path(checkpoint, kind), &patch)?;
                 checkpoint.patches.push(Patch { kind, bytes: patch.len() as u64 });
             }
         }
+        for change in changes
+            .iter()
+            .filter(|change| !change.is_untracked() && checkout.root.join(&change.path).is_file())
+        {
+            saver.add(&checkout.root, &change.path, false)?;
+        }
+
         let limit = self.memory.caller.config.storage.untracked_file_bytes();
         let mut room = limit.saturating_mul(UNTRACKED_TOTAL);
         for change in changes.iter().filter(|change| change.is_untracked()) {
@@ -173,14 +179,37 @@ impl Work<'_> {
                 checkpoint.skipped.push(change.name());
                 continue;
             };
-            let target = dir.join(UNTRACKED).join(&change.path);
-            files::create_private_dir(target.parent().unwrap_or(&dir))?;
-            copy(&source, &target, 0o700)
+            saver
+                .add(&checkout.root, &change.path, true)
                 .with_context(|| format!("cannot save {}", change.path.display()))?;
             room -= meta.len();
             checkpoint.untracked += 1;
         }
-        Ok(())
+        saver.finish()
+    }
+
+    /// Every file that holds a part of it.
+    pub fn stored_files(&self, checkpoint: &Checkpoint) -> Vec<PathBuf> {
+        let dir = self.checkpoint_dir(checkpoint);
+        files::entries(&dir)
+            .chain(saved_files::read(&dir).into_iter().filter_map(|file| file.content))
+            .collect()
+    }
+
+    /// Deletes these and the contents that no other holds. Says how many bytes that has freed.
+    pub fn delete_checkpoints(&self, ids: &[Id]) -> Result<u64> {
+        let mut freed = 0;
+        for id in ids {
+            let record: Record<Checkpoint> = self.memory.store.read(|db| db.require(*id))?;
+            // The files go first, so that none is left that no record leads to.
+            let dir = self.checkpoint_dir(&record.body);
+            if !record.body.folder.is_empty() && dir.exists() {
+                freed += saved_files::own_bytes(&dir);
+                fs::remove_dir_all(&dir).with_context(|| format!("cannot remove {}", dir.display()))?;
+            }
+            self.memory.store.write(|db| db.delete(*id))?;
+        }
+        Ok(freed + saved_files::collect(&self.memory.caller.home)?)
     }
 
     /// The one that is named, or else the latest of this working tree, or else of the project.
@@ -210,16 +239,4 @@ impl Work<'_> {
         let unassigned = latest.filter(|latest| latest.body.task.is_none() && latest.project == task.project);
         Ok(own.into_iter().chain(unassigned).max_by_key(|checkpoint| checkpoint.id))
     }
-}
-
-/// Copies a file or a link. `mode` is what it gets if it is executable, and less the execute bits otherwise.
-pub(super) fn copy(source: &Path, target: &Path, mode: u32) -> std::io::Result<()> {
-    use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-    if let Ok(link) = fs::read_link(source) {
-        return std::os::unix::fs::symlink(link, target);
-    }
-    let mut input = fs::File::open(source)?;
-    let mode = if input.metadata()?.permissions().mode() & 0o100 == 0 { mode & 0o666 } else { mode };
-    std::io::copy(&mut input, &mut fs::File::options().write(true).create_new(true).mode(mode).open(target)?)
-        .map(drop)
 }

@@ -105,6 +105,9 @@ impl Work<'_> {
     /// may have `read` one of them already.
     fn collect(&self, session: &Session, read: Option<(&Log, u32, &Account)>) -> Result<Vec<(u32, Id)>> {
         let meta = session.meta();
+        if meta.is_unremembered {
+            return Ok(Vec::new());
+        }
         let store = &self.memory.store;
         let (commands, end) =
             session.recording.commands_after(store.read(|db| db.cursor(&cursor_name(&meta.id)))?);
@@ -112,7 +115,8 @@ impl Work<'_> {
         let mut opened = None;
         let log = match read {
             Some((log, ..)) => log,
-            None => opened.insert(session.source()?.log()?),
+            // A stuck host must not hold up every call.
+            None => opened.insert(session.quick_status().and_then(|_| session.source())?.log()?),
         };
         if !self.memory.spooled().is_empty() {
             let _ = Memory::new(self.memory.caller.clone(), Duration::ZERO)

@@ -7,6 +7,7 @@ mod evidence;
 mod forget;
 mod handoff;
 mod restore;
+mod saved_files;
 mod task_edit;
 mod task_view;
 mod write_up;
@@ -18,6 +19,7 @@ pub use briefing::Briefing;
 pub use checkpoint::{Checkpoint, CheckpointDraft, Patch, PatchKind};
 pub use drift::Drift;
 pub use evidence::Recorded;
+pub use forget::Forgotten;
 pub use handoff::Handoff;
 pub use task::{NoteKind, Step, StepStatus, Task, TaskNote, TaskStatus};
 pub use task_edit::{Edit, Stale};
@@ -38,7 +40,7 @@ impl Work<'_> {
     /// The project's sessions whose programs have not ended.
     fn terminals(&self) -> Vec<(Session, Status)> {
         let ours = self.sessions.live().into_iter().filter(|session| self.sessions.is_ours(session));
-        let with_status = ours.filter_map(|session| session.status().ok().map(|status| (session, status)));
+        let with_status = ours.filter_map(|session| session.glance().ok().map(|status| (session, status)));
         with_status.filter(|(_, status)| status.exit.is_none()).collect()
     }
 }

@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::checkpoint::{PatchKind, UNTRACKED, copy};
+use super::checkpoint::PatchKind;
+use super::saved_files::{self, SavedFile};
 use super::{Checkpoint, Work};
-use crate::project::{Change, Project, fingerprint};
+use crate::project::{Change, Project};
 use crate::{excerpt, files};
 
 impl Work<'_> {
@@ -45,11 +46,9 @@ impl Work<'_> {
         for (kind, path) in &patches {
             apply(&checkout, if *kind == PatchKind::Staged { &["--index"] } else { &[] }, path)?;
         }
-        for (source, target) in &missing {
-            let folder = target.parent().unwrap_or(&checkout.root);
-            fs::create_dir_all(folder)
-                .and_then(|()| copy(source, target, 0o755))
-                .with_context(|| format!("cannot write {}", target.display()))?;
+        for file in &missing {
+            let target = checkout.root.join(&file.path);
+            file.put(&target).with_context(|| format!("cannot write {}", target.display()))?;
         }
         Ok(())
     }
@@ -80,28 +79,29 @@ impl Work<'_> {
         Ok(names.map(|name| checkout.root.join(OsStr::from_bytes(name))).collect())
     }
 
-    /// The saved untracked files that have to be copied, and where to. Nothing may be in their way
+    /// The saved files that have to be made, or given their mode. Nothing may be in their way
     /// but what the patches delete.
     fn missing_files(
         &self,
         checkout: &Project,
         checkpoint: &Checkpoint,
         patched: &HashSet<PathBuf>,
-    ) -> Result<Vec<(PathBuf, PathBuf)>> {
-        let saved = self.checkpoint_dir(checkpoint).join(UNTRACKED);
-        let mut missing = Vec::new();
-        let kept = files_under(&saved);
+    ) -> Result<Vec<SavedFile>> {
+        let saved = self.checkpoint_dir(checkpoint);
+        let (kept, mut missing): (Vec<_>, Vec<_>) =
+            saved_files::read(&saved).into_iter().partition(|file| file.content.is_some());
+        let contents = kept.iter().filter_map(|file| file.content.as_ref()?.symlink_metadata().ok());
         ensure!(
-            kept.len() == checkpoint.untracked,
+            contents.count() == checkpoint.untracked,
             "this checkpoint's files are gone from {}",
             saved.display()
         );
         let is_emptied = |dir: &Path| {
-            let files = files_under(dir);
+            let files = files::all_under(dir);
             !files.is_empty() && files.iter().all(|file| patched.contains(file))
         };
-        for source in kept {
-            let target = checkout.root.join(source.strip_prefix(&saved)?);
+        for file in kept {
+            let target = checkout.root.join(&file.path);
             let mut folders = target.ancestors().skip(1).take_while(|dir| *dir != checkout.root);
             let obstacle = folders.find(|dir| dir.symlink_metadata().is_ok_and(|meta| !meta.is_dir()));
             let free = match (obstacle, fs::symlink_metadata(&target)) {
@@ -109,7 +109,7 @@ impl Work<'_> {
                 (None, Err(_)) => true,
                 (None, Ok(meta)) if meta.is_dir() => is_emptied(&target),
                 (None, Ok(_)) if patched.contains(&target) => true,
-                (None, Ok(_)) if fingerprint(&source) == fingerprint(&target) => continue,
+                (None, Ok(_)) if file.is_same_as(&target) => continue,
                 (None, Ok(_)) => false,
             };
             ensure!(
@@ -117,7 +117,7 @@ impl Work<'_> {
                 "restoring would overwrite {}; move it away first",
                 obstacle.unwrap_or(&target).display()
             );
-            missing.push((source, target));
+            missing.push(file);
         }
         Ok(missing)
     }
@@ -127,11 +127,4 @@ fn apply(checkout: &Project, options: &[&str], patch: &Path) -> Result<Vec<u8>> 
     checkout.git(
         ["apply", "--whitespace=nowarn"].iter().chain(options).map(OsStr::new).chain([patch.as_os_str()]),
     )
-}
-
-fn files_under(dir: &Path) -> Vec<PathBuf> {
-    let is_folder = |path: &Path| path.symlink_metadata().is_ok_and(|meta| meta.is_dir());
-    files::entries(dir)
-        .flat_map(|path| if is_folder(&path) { files_under(&path) } else { vec![path] })
-        .collect()
 }

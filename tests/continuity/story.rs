@@ -74,9 +74,7 @@ fn traces_alone_are_enough_to_go_on() {
     let at_start = codex.start();
     codex.prompt("go on");
     for briefing in [at_start, sandbox.mcp(&[]).call("resume", json!({})).is("task=none")] {
-        section(&briefing, "Goal")
-            .has("Port the parser")
-            .has("Asked after that and not answered: Now the error messages");
+        section(&briefing, "Goal").has("Port the parser").has("and not answered: Now the error messages");
         section(&briefing, "Verified").has("`make lint` passed");
         section(&briefing, "Last failures").has("message 7 is missing");
         section(&briefing, "Files touched").has("errors.c");

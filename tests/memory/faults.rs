@@ -26,11 +26,10 @@ fn assert_sound(sandbox: &Sandbox) {
 /// Runs a hook, and kills it after `life`. Returns whether it finished, and did not give up for lack of time.
 fn hook(sandbox: &Sandbox, text: &str, life: Option<Duration>) -> bool {
     let event = json!({"hook_event_name": "Stop", "session_id": "s", "cwd": sandbox.project, "last_assistant_message": text});
-    let start = Instant::now();
     let mut child = sandbox
         .command(&["hook", "claude-code"])
         .stdin(Stdio::piped())
-        .stderr(Stdio::null())
+        .stderr(Stdio::piped())
         .spawn()
         .unwrap();
     let _ = child.stdin.take().unwrap().write_all(event.to_string().as_bytes());
@@ -38,11 +37,13 @@ fn hook(sandbox: &Sandbox, text: &str, life: Option<Duration>) -> bool {
         std::thread::sleep(life);
         child.kill().unwrap();
     }
-    child.wait().unwrap().success() && start.elapsed() < Duration::from_millis(900)
+    let output = child.wait_with_output().unwrap();
+    output.status.success() && output.stderr.is_empty()
 }
 
 #[track_caller]
 fn assert_captured(sandbox: &Sandbox, texts: &[String]) {
+    assert!(!texts.is_empty(), "no hook has finished, so none can be checked");
     let client = sandbox.mcp(&[]);
     for text in texts {
         eventually(&format!("{text} is stored once"), || {

@@ -88,6 +88,7 @@ fn a_closed_pipe_is_no_panic() {
 fn colour_is_for_terminals_and_no_color_turns_it_off() {
     let sandbox = Sandbox::new();
     let binary = env!("CARGO_BIN_EXE_termkeep");
+    sandbox.cli(&["run", "true"]).ok();
     for (name, setting, coloured) in [("plain", "NO_COLOR=1", false), ("colour", "NO_COLOR=", true)] {
         sandbox.cli(&["start", "--session", name, "--env", setting, "--", binary, "list"]).ok();
         sandbox.cli(&["wait", name, "--exit"]).ok().has("SESSION");

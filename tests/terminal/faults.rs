@@ -270,3 +270,17 @@ fn the_session_limit_is_refused_by_name() {
     agent.call("term_stop", json!({"session": "s0"}));
     agent.expect("echo room", "room", 0);
 }
+
+#[test]
+fn a_stuck_host_is_listed_with_a_note() {
+    let agent = Agent::new();
+    agent.start("stuck", "echo ready; cat", "ready");
+    let meta: crate::support::Value =
+        serde_json::from_str(&agent.sandbox.read(folder(&agent.sandbox, "stuck").join("meta.json"))).unwrap();
+    let host = meta["host"].as_u64().unwrap() as u32;
+    signal(host, Signal::STOP);
+    let [listed, briefing] = ["term_list", "resume"].map(|tool| agent.call(tool, json!({})));
+    signal(host, Signal::CONT);
+    listed.is("running=1").has("does not answer");
+    briefing.has("session=stuck");
+}

@@ -190,3 +190,20 @@ fn unlisted_tools_can_be_called_and_disabled_ones_cannot() {
         disabled.refused(tool, json!({"command": "true"})).has("unknown tool");
     }
 }
+
+#[test]
+fn a_message_over_the_limit_is_refused_with_its_id_wherever_that_stands() {
+    let agent = Agent::new();
+    let long = json!({"name": "remember", "arguments": {"id": "inner", "text": "x".repeat(17 << 20)}});
+    let wide = json!({"name": "remember", "arguments": {"tags": vec![0; 200_000]}});
+    for message in [
+        json!({"jsonrpc": "2.0", "id": "early", "method": "tools/call", "params": long}),
+        json!({"method": "tools/call", "params": long, "jsonrpc": "2.0", "id": "late"}),
+        json!({"method": "tools/call", "params": wide, "jsonrpc": "2.0", "id": "wide"}),
+    ] {
+        agent.write(format!("{message}\n").as_bytes());
+        let answer = agent.receive(|answer| answer["error"].is_object()).unwrap();
+        assert!(answer["id"] == message["id"] && answer.to_string().contains("limit"), "{answer}");
+    }
+    agent.call("term_list", json!({}));
+}

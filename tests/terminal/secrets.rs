@@ -137,3 +137,51 @@ fn no_redact_turns_both_layers_off() {
     agent.expect(&format!("echo {token}"), &token, 0);
     assert!(agent.sandbox.stored_files_with(&token).iter().any(|path| path.ends_with("session.cast")));
 }
+
+#[test]
+fn a_result_says_how_many_values_it_masks_and_keeps_the_rest() {
+    let agent = Agent::new();
+    agent.sandbox.write("quoted", "an old [REDACTED] of its own");
+    agent.run("cat quoted").lacks("masked");
+    let token = fake_token(7);
+    agent.sandbox.write(
+        "reply",
+        format!(r#"{{"next_token":null,"token":"{}","url":"/a?password=hunter2&n=1"}}"#, &token[4..]),
+    );
+    let reply = agent.run("cat reply").is("masked=2").has("[2 values are masked here");
+    assert_eq!(
+        reply.body(),
+        r#"{"next_token":null,"token":"[REDACTED]","url":"/a?password=[REDACTED]&n=1"}"#
+    );
+    agent.call("recall", json!({"query": "reply", "type": "trace"})).has("2 values are masked");
+    agent
+        .start("screen", "cat reply; echo; echo ready; cat", "ready")
+        .is("masked=2")
+        .has("password=*******&");
+}
+
+#[test]
+fn the_allow_list_holds_in_results_and_on_disk() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("redact.allow = ['fixture-[0-9]+']");
+    let text = "password=fixture-123\npassword=hunter2";
+    sandbox.write("data", text);
+    let kept = "password=fixture-123\npassword=[REDACTED]";
+    assert_eq!(sandbox.cli_with_input(&["mask"], text).ok().text, kept);
+    let agent = Agent::within(sandbox, &[]);
+    assert_eq!(agent.run("cat data").body(), kept);
+    assert!(agent.sandbox.stored_files_with("fixture-123").iter().any(|path| path.ends_with("session.cast")));
+}
+
+#[test]
+fn a_typed_fixture_leaves_the_words_in_it_alone() {
+    let agent = Agent::new();
+    agent.sandbox.write("code", "class TestPasswordReset: resetPassword()");
+    agent.run("cat >fixture <<'EOF'\nuser = dict(password=\"TestPassword123\")\nEOF");
+    agent.expect("cat code", "class TestPasswordReset: resetPassword()", 0);
+}
+
+#[test]
+fn a_long_line_of_names_is_passed_through() {
+    Agent::new().run("yes a_key | head -c 2000000 | tr -d '\\n'").is("reason=done exit=0");
+}

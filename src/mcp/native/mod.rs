@@ -26,6 +26,12 @@ pub fn instructions(disabled: &[Half]) -> String {
     kept.map(|(_, text)| text).collect::<Vec<_>>().join(" ")
 }
 
+fn with_masks_counted(result: impl ToString) -> Reply {
+    let text = result.to_string();
+    let remark = crate::redact::remark_on(&text, false).map(|(_, remark)| format!("\n[{remark}]"));
+    Reply::text(text + &remark.unwrap_or_default())
+}
+
 pub fn tools() -> Vec<Tool> {
     vec![
         Tool::new(
@@ -93,7 +99,7 @@ pub fn tools() -> Vec<Tool> {
             "recall",
             (Memory, Reads),
             "Search this project's memories, past commands and conversations.",
-            |cx, args| cx.tools.recall(args).map(Reply::text),
+            |cx, args| cx.tools.recall(args).map(with_masks_counted),
         ).main(),
         Tool::new("feedback", (Memory, Adds), "Say what a memory was worth, or correct it.", |cx, args| {
             cx.tools.feedback(args).map(Reply::text)
@@ -114,7 +120,7 @@ pub fn tools() -> Vec<Tool> {
             "resume",
             (Memory, Reads),
             "Pick work up: goal, next step, blockers, failures, files, live terminals.",
-            |cx, args| cx.tools.resume(args).map(Reply::text),
+            |cx, args| cx.tools.resume(args).map(with_masks_counted),
         ).main(),
         Tool::new(
             "handoff",

@@ -13,7 +13,6 @@ use crate::mcp::Half::Terminal;
 use crate::mcp::tool::Effect::{Adds, Destroys, Reads, Runs};
 use crate::mcp::tool::{Cx, Tool};
 use crate::recording::Exit;
-use crate::redact;
 use crate::session::{Call, Input, Name, Outcome, Program, Session, Start, Typing, Wait};
 use crate::terminal::Size;
 
@@ -362,7 +361,7 @@ fn exit_code(exit: &Exit) -> i32 {
 
 fn status(session: &Session) -> Result<Status> {
     let meta = session.meta();
-    let status = session.status()?;
+    let status = session.glance()?;
     Ok(Status {
         name: meta.name.clone(),
         id: meta.id.to_string(),
@@ -376,7 +375,7 @@ fn status(session: &Session) -> Result<Status> {
 
 /// Rekord's placeholder has one length, whatever it replaces.
 fn placeholders(cx: &Cx, masked: String, raw: bool) -> String {
-    if raw { masked } else { redact::shorten_covers(&cx.tools.caller.redactor.text(&masked)) }
+    if raw { masked } else { cx.tools.caller.redactor.shorten_covers(&masked) }
 }
 
 fn frame(cx: &Cx, outcome: &Outcome, raw: bool) -> Frame {

@@ -362,7 +362,7 @@ fn list(cx: &Cx, _: NoArgs) -> Result<Reply> {
 pub fn sessions(cx: &Cx) -> Vec<Listed> {
     let entries = table(cx).entries.clone();
     let describe = |(number, Entry { session, command, .. }): (u64, Entry)| {
-        let status = session.status().ok()?;
+        let status = session.glance().ok()?;
         Some(Listed {
             id: format!("session-{number}"),
             command,

@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::failure::{Failure, signatures};
-use super::{between, checks, fixes, late, scripts};
+use super::{between, checks, delete, fixes, late};
 use crate::memory::Memory;
 use crate::memory::model::{Finding, Observation, Summary, Trace};
 use crate::store::{Db, Id, Outdated, ProjectId, Record, Select, SessionKey};
@@ -20,7 +20,7 @@ impl Memory {
     pub(super) fn derive_again(&self, until: Instant) -> Result<()> {
         while self.store.read(|db| db.next_outdated())?.is_some() {
             self.store.write_by(until, |db| match db.next_outdated()? {
-                Some(Outdated::Scripted(session)) => scripts::delete(db, session),
+                Some(Outdated::Scripted(session)) => delete::scripts(db, session),
                 Some(Outdated::Late(project, done)) => late::follow_newer(db, project, done),
                 Some(Outdated::Failures(project)) => find_failures(db, project),
                 Some(Outdated::Session(session, done)) => renew_session(db, session, done),

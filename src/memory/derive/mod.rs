@@ -3,18 +3,19 @@
 mod again;
 mod between;
 mod checks;
+mod delete;
 mod diff;
 mod failure;
 mod fixes;
 mod hint;
 mod late;
-mod scripts;
 mod talk;
 mod witness;
 
 use std::time::Instant;
 
 use anyhow::Result;
+pub use delete::delete_traces;
 pub use failure::Failure;
 pub use fixes::Sequel;
 pub(super) use fixes::follow;

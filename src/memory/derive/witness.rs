@@ -115,7 +115,7 @@ impl Witness {
         {
             return Ok(tree.clone());
         }
-        let (began, tree) = (Instant::now(), self.checkout.tree()?);
+        let (began, tree) = (Instant::now(), self.checkout.brief_tree()?);
         *latest = Some((self.checkout.root.clone(), began, tree.clone()));
         Ok(tree)
     }
@@ -211,7 +211,8 @@ impl Witness {
                 true => texts.remove(file)?,
                 false => self.masked(self.checkout.committed(then.commit.as_deref(), file).ok()?)?,
             };
-            Some(diff::between(file, &old, &new, true))
+            // It may be an untracked file that the failure did not name.
+            (then.is_whole() || !old.is_empty()).then(|| diff::between(file, &old, &new, true))
         };
         let mut changes: Vec<Vec<String>> = changed.iter().take(KEPT_FILES).filter_map(&mut lines).collect();
         changes.sort_by_key(Vec::len);

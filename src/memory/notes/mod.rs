@@ -230,6 +230,9 @@ impl Memory {
         let draft = draft.tidied(&checkout, &self.caller.cwd)?;
         self.write_record(reference, Kind::Memory, |db, id| {
             let mut record: Record<Note> = db.require(id)?;
+            if !draft.text.is_empty() {
+                db.take_words_from_id(&mut record)?;
+            }
             let note = &mut record.body;
             if !draft.text.is_empty() {
                 note.title = draft.title;

@@ -9,9 +9,10 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::same_as;
+use crate::clock;
 use crate::memory::model::{Note, Status, Trace};
 use crate::memory::{Entry, Memory};
-use crate::store::{Body, Db, Id, Kind, Place, ProjectId, Record, Select, Speaker};
+use crate::store::{Body, Db, Id, Kind, Place, ProjectId, Record, Select, Speaker, is_without_words};
 
 const FORMAT: u32 = 1;
 
@@ -112,13 +113,15 @@ impl Memory {
         project: ProjectId,
         Portable { global_id, created_at, mut note, traces, .. }: Portable,
     ) -> Result<(Id, bool)> {
-        let place = Place { project, session: None, at: created_at };
+        note.updated_at = clock::epoch_ms(note.updated_at);
+        let place = Place { project, session: None, at: clock::epoch_ms(created_at) };
         note.redact(&self.caller.redactor);
         let known = db.by_global_id(project, &global_id)?.map(|id| db.require::<Note>(id)).transpose()?;
         note.evidence = Vec::new();
         note.supersedes = Vec::new();
         note.superseded_by = None;
         for PortableTrace { global_id, session, at, trace } in traces {
+            let at = clock::epoch_ms(at);
             let insert = || {
                 let (session, turn) = db.note_trace(
                     project,
@@ -147,6 +150,9 @@ impl Memory {
                     superseded_by,
                     ..note
                 };
+                if is_without_words(&global_id) {
+                    db.take_words_from_id(&mut record)?;
+                }
                 db.update(&mut record).map(|()| (record, false))?
             }
             Some(record) => (record, false),

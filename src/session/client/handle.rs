@@ -14,6 +14,7 @@ use crate::backend::Backends;
 use crate::caller::Caller;
 use crate::recording::cast::Data;
 use crate::recording::{Exit, Log, Meta, Recording, Source, view};
+use crate::redact::Phrase;
 use crate::session::pattern::Pattern;
 use crate::session::protocol::{
     Call, Environment, Input, Mirror, Outcome, RAW_FORBIDDEN, Reason, Reply, Request, Status, Wait,
@@ -24,6 +25,8 @@ use crate::{clock, excerpt, limits, sandbox};
 
 /// How much longer than its wait a host may take before it counts as stuck.
 const PATIENCE: Duration = Duration::from_secs(8);
+/// The same in a listing, which must not wait long for one of many.
+const GLANCE: Duration = Duration::from_millis(700);
 
 #[derive(Clone)]
 pub struct Session {
@@ -104,10 +107,19 @@ impl Session {
         wait: Duration,
         ticket: &Ticket,
     ) -> Result<Option<T>> {
+        self.ask_within(request, wait + PATIENCE, ticket)
+    }
+
+    fn ask_within<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        time: Duration,
+        ticket: &Ticket,
+    ) -> Result<Option<T>> {
         ticket.aim(&self.meta().id);
         let Some(stream) = self.connect().map(Arc::new) else { return Ok(None) };
         ticket.guard(Some(stream.clone()))?;
-        stream.set_read_timeout(Some(wait + PATIENCE))?;
+        stream.set_read_timeout(Some(time))?;
         stream.set_write_timeout(Some(PATIENCE))?;
         let mut line = Vec::new();
         let exchange = request
@@ -135,6 +147,33 @@ impl Session {
         match self.ask(Request::Status, Duration::ZERO, &Ticket::default())? {
             Some(status) => Ok(status),
             None => Ok(self.stored_status(&self.stored()?)),
+        }
+    }
+
+    /// `None` if its host is gone, and an error if that does not answer at once.
+    pub fn quick_status(&self) -> Result<Option<Status>> {
+        self.ask_within(Request::Status, GLANCE, &Ticket::default())
+    }
+
+    /// For a listing. A host that does not answer at once counts as running, with a note.
+    pub fn glance(&self) -> Result<Status> {
+        match self.quick_status() {
+            Ok(Some(status)) => Ok(status),
+            Ok(None) => Ok(self.stored_status(&self.stored()?)),
+            Err(error) => {
+                Ok(Status { exit: None, notes: vec![error.to_string()], ..final_status(&self.recording) })
+            }
+        }
+    }
+
+    /// Has its host mask a text from now on. Says whether it could, or has gone.
+    pub fn purge(&self, phrase: &Phrase) -> bool {
+        match self.status().map(|status| (status.revision >= 2, status.exit.is_some())) {
+            Ok((true, _)) => self
+                .ask::<()>(Request::Purge(phrase.as_str().into()), Duration::ZERO, &Ticket::default())
+                .is_ok(),
+            Ok((false, has_ended)) => has_ended && !self.is_live(),
+            Err(_) => false,
         }
     }
 
@@ -345,5 +384,6 @@ fn final_status(recording: &Recording) -> Status {
         attended: false,
         nested: false,
         host: None,
+        has_masked: end.filter(|end| !end.masked.is_empty()).map(|_| true),
     }
 }

@@ -146,6 +146,7 @@ impl Sessions {
             agent: caller.agent().into(),
             shell: shell::interactive(&argv),
             backend: start.backend,
+            is_unremembered: self.is_unremembered,
             host: None,
             end: None,
         };
@@ -164,6 +165,7 @@ impl Sessions {
             nonce: digest::random(12),
             redact: config.redact.enabled,
             patterns: config.redact.patterns.iter().map(|pattern| pattern.0.to_string()).collect(),
+            allowed: config.redact.allow.iter().map(|pattern| pattern.0.to_string()).collect(),
             allow_raw: config.redact.allow_raw,
             cap_bytes: config.storage.session_bytes(),
             orphan_ms: (self.server.is_some() && !start.keep)

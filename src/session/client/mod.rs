@@ -36,6 +36,8 @@ pub struct Sessions {
     root: Option<PathBuf>,
     /// A CLI call has none.
     server: Option<Arc<Server>>,
+    /// The commands of the sessions that it starts never become traces.
+    pub is_unremembered: bool,
 }
 
 /// What a long-lived client holds.
@@ -48,7 +50,13 @@ struct Server {
 impl Sessions {
     /// For a short-lived client. What it starts lives until it is stopped.
     pub fn for_command(caller: Arc<Caller>) -> Self {
-        Self { backends: Backends::new(&caller.home).into(), caller, root: None, server: None }
+        Self {
+            backends: Backends::new(&caller.home).into(),
+            caller,
+            root: None,
+            server: None,
+            is_unremembered: false,
+        }
     }
 
     /// For a server. What it starts ends with it, unless kept or taken over.
@@ -62,7 +70,13 @@ impl Sessions {
 
     /// The same client in another folder.
     pub fn moved_to(&self, caller: Arc<Caller>) -> Self {
-        Self { caller, backends: self.backends.clone(), root: self.root.clone(), server: self.server.clone() }
+        Self {
+            caller,
+            backends: self.backends.clone(),
+            root: self.root.clone(),
+            server: self.server.clone(),
+            ..*self
+        }
     }
 
     pub fn open(&self, id: &SessionId) -> Result<Session> {

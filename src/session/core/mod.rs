@@ -220,6 +220,7 @@ impl Core {
         let hides_input =
             discipline.hides_input() || (is_relayed && line_text::asks_secret(&self.output.line()));
         Status {
+            has_masked: None,
             size: self.terminal().size(),
             exit: self.exit().cloned(),
             pid: is_alive.then_some(self.pid),

@@ -5,9 +5,9 @@ use anyhow::Result;
 use crate::project::{Head, Project};
 use crate::recording::cast::Data;
 use crate::recording::{Command, Exit, Log, Meta, Recorder, Tail, view};
-use crate::redact::Redactor;
+use crate::redact::{Phrase, Redactor};
 use crate::session::core::{Answer, Core, Record, Refusal, Time};
-use crate::session::protocol::{BUSY, Launch, Outcome, Status};
+use crate::session::protocol::{BUSY, Launch, Outcome, Reply, Status};
 use crate::session::shell;
 use crate::terminal::Screen;
 use crate::{ansi, excerpt};
@@ -27,9 +27,12 @@ fn millis(time: Time) -> u64 {
 impl Scribe {
     /// `known` is the program's environment and arguments, whose secrets are recognised from then on.
     pub fn new(launch: &Launch, known: &str) -> Result<Self> {
-        let patterns =
-            launch.patterns.iter().map(|pattern| regex::Regex::new(pattern)).collect::<Result<_, _>>()?;
-        let mut redactor = Redactor::new(launch.redact, patterns);
+        let compiled =
+            |list: &[String]| list.iter().map(|pattern| regex::Regex::new(pattern)).collect::<Result<_, _>>();
+        let mut redactor = match launch.redact {
+            true => Redactor::new(compiled(&launch.patterns)?, compiled(&launch.allowed)?),
+            false => Redactor::off(),
+        };
         redactor.learn(known);
 
         let meta = Meta { host: Some(std::process::id()), ..launch.meta.clone() };
@@ -39,6 +42,12 @@ impl Scribe {
 
     pub fn note(&mut self, note: String) {
         self.notes.push(note);
+    }
+
+    /// What is stored already, the caller masks in the files.
+    pub fn purge(&mut self, text: &str, now: Time) -> Reply<()> {
+        self.recorder.purge(Phrase::new(text).map_err(|error| error.to_string())?, millis(now));
+        Ok(())
     }
 
     pub fn mask(&self, text: &str) -> String {
@@ -155,6 +164,7 @@ impl Scribe {
     pub fn status(&self, status: Status) -> Status {
         Status {
             running: status.running.map(|command| self.masked_command(command)),
+            has_masked: self.recorder.has_masked(),
             notes: self.notes.iter().cloned().chain(self.failure().map(Into::into)).collect(),
             ..status
         }

@@ -231,6 +231,10 @@ impl Host {
                 self.orphan_limit = None;
                 peer.answer(Ok(()));
             }
+            Request::Purge(text) => {
+                let now = self.program.now();
+                peer.answer(self.program.scribe.purge(&text, now));
+            }
             Request::Release => {
                 peer.role = Role::Answered;
                 let is_claimed = self.peers.iter().any(|peer| matches!(peer.role, Role::Claim));

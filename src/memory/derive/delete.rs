@@ -1,0 +1,119 @@
+//! Deletes traces with every quotation of them in what was derived.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::Result;
+
+use super::Failure;
+use crate::excerpt;
+use crate::memory::model::{Episode, Finding, Observation, Summary, Trace};
+use crate::store::{Db, Id, Record, Select, SessionKey};
+
+struct Gone<'a> {
+    ids: HashSet<Id>,
+    /// The start of each one's command, prompt or reply, on one line.
+    texts: BTreeSet<String>,
+    stand_in: &'a str,
+}
+
+impl Gone<'_> {
+    /// Whether `text` is one of theirs, which may have been cut short.
+    fn have(&self, text: &str) -> bool {
+        let start = text.trim_end_matches('…');
+        self.texts.range(start.to_owned()..).next().is_some_and(|own| match start == text {
+            true => own == text,
+            false => own.starts_with(start),
+        })
+    }
+
+    fn replace(&self, text: &mut String) {
+        if self.have(text) {
+            *text = self.stand_in.into();
+        }
+    }
+}
+
+/// Version 1 of the database took the scripts of Codex's code mode for commands. They may hold a password that was
+/// typed through termkeep.
+pub fn scripts(db: &Db, key: SessionKey) -> Result<()> {
+    let is_script = |trace: &Record<Trace>| {
+        trace.body.tool_name.as_deref() == Some("exec") && trace.body.tool_input.is_string()
+    };
+    delete_traces(db, db.select_where(Select::Session(key), usize::MAX, is_script)?, "a script")?;
+    db.finish_scripted(key)
+}
+
+/// They are of one session. `stand_in` takes their place where something must be said.
+pub fn delete_traces(db: &Db, traces: Vec<Record<Trace>>, stand_in: &str) -> Result<()> {
+    let Some(key) = traces.first().and_then(|trace| trace.session) else { return Ok(()) };
+    let mut gone = Gone { ids: HashSet::new(), texts: BTreeSet::new(), stand_in };
+    for Record { id, body, .. } in traces {
+        let texts = [body.run.map(|run| run.command), body.user_prompt, body.final_response, body.cut_off];
+        gone.texts.extend(texts.into_iter().flatten().map(|text| excerpt::line(&text, 4000)));
+        gone.ids.insert(id);
+        db.delete(id)?;
+    }
+    db.want_scrub()?;
+    delete_quotations(db, key, &gone)
+}
+
+fn delete_quotations(db: &Db, key: SessionKey, gone: &Gone) -> Result<()> {
+    let session = db.session(key)?;
+    let since = Select::Between(session.project, session.started_at.saturating_sub(1), i64::MAX);
+    let mut quoted: Vec<Id> = gone.ids.iter().copied().collect();
+    for failure in db.select::<Failure>(since, usize::MAX)? {
+        if gone.ids.contains(&failure.body.trace) {
+            db.delete(failure.id)?;
+        }
+    }
+
+    let cites = |traces: &[Id]| traces.iter().any(|id| gone.ids.contains(id));
+    let quotes = |seen: &Record<Observation>| {
+        cites(&seen.body.traces)
+            || (seen.body.finding == Finding::Fix
+                && seen.body.commands.iter().any(|command| gone.have(command)))
+    };
+    for mut seen in db.select_where(since, usize::MAX, quotes)? {
+        let Observation { finding, title, description, commands, traces, diff, .. } = &mut seen.body;
+        if *finding == Finding::FilesChanged {
+            *title = format!("Changed files for: {}", gone.stand_in);
+        } else if cites(&traces[..traces.len().min(1)]) {
+            db.delete(seen.id)?;
+            quoted.push(seen.id);
+            continue;
+        }
+        for command in commands.iter_mut().filter(|command| gone.have(command)) {
+            *description = description.replace(command.as_str(), gone.stand_in);
+            *command = gone.stand_in.into();
+        }
+        if cites(traces) {
+            diff.clear();
+        }
+        traces.retain(|id| !gone.ids.contains(id));
+        db.update(&mut seen)?;
+    }
+
+    for mut episode in db.select::<Episode>(Select::Session(key), usize::MAX)? {
+        let Episode { task, answer, commands, traces, .. } = &mut episode.body;
+        if cites(&traces[..traces.len().min(1)]) {
+            *task = gone.stand_in.into();
+        }
+        gone.replace(answer);
+        commands.retain(|command| !gone.have(command));
+        traces.retain(|id| !gone.ids.contains(id));
+        db.update(&mut episode)?;
+    }
+    for mut summary in db.select::<Summary>(Select::Session(key), usize::MAX)? {
+        let before = summary.body.text();
+        let Summary { asked, passed, failed, last_reply, cut_off, .. } = &mut summary.body;
+        asked.iter_mut().chain([last_reply]).chain(cut_off).for_each(|text| gone.replace(text));
+        passed.retain(|command| !gone.have(command));
+        failed.retain(|command| !gone.have(command));
+        quoted.extend(
+            (summary.body.text().contains(gone.stand_in) && summary.body.text() != before)
+                .then_some(summary.id),
+        );
+        db.update(&mut summary)?;
+    }
+    db.unquote_in_handoffs(session.project, &quoted)
+}

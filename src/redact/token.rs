@@ -1,0 +1,184 @@
+//! Finds the vendors' tokens. Each is a long word, so most text is passed over in long steps.
+
+use std::ops::Range;
+
+use super::Secret;
+use super::vendors::{Letters, Shape, TOKENS, Token};
+use super::words::{self, inside_word, run_end};
+
+/// No token is shorter, with its prefix.
+const SHORTEST: usize = 19;
+const STRIDE: usize = SHORTEST - 11;
+/// A body is judged by this much of it.
+const JUDGED: usize = 320;
+const SYMBOLS: &str = "_-.+/=~:";
+
+const IS_PART: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        table[byte] = (byte as u8).is_ascii_alphanumeric();
+        byte += 1;
+    }
+    let mut at = 0;
+    while at < SYMBOLS.len() {
+        table[SYMBOLS.as_bytes()[at] as usize] = true;
+        at += 1;
+    }
+    table
+};
+
+const fn slot([first, second, third]: [u8; 3]) -> usize {
+    (u32::from_le_bytes([first, second, third, 0]).wrapping_mul(0x9e37_79b1) >> 17) as usize
+}
+
+/// By the [`slot`] of three bytes, the first row of [`TOKENS`] with a prefix that may start so. It is built at compile
+/// time, since every host and every hook would pay for an automaton.
+static FIRST_ROW: [u8; 1 << 15] = {
+    let (mut table, mut row) = ([u8::MAX; _], TOKENS.len());
+    assert!(row < u8::MAX as usize);
+    while row > 0 {
+        row -= 1;
+        let mut prefixes = TOKENS[row].prefixes;
+        while let [prefix, rest @ ..] = prefixes {
+            let prefix = prefix.as_bytes();
+            let (mut third, last) = if prefix.len() > 2 { (prefix[2], prefix[2]) } else { (b'+', b'~') };
+            while third <= last {
+                table[slot([prefix[0], prefix[1], third])] = row as u8;
+                third += 1;
+            }
+            prefixes = rest;
+        }
+    }
+    table
+};
+
+fn is_part(byte: &u8) -> bool {
+    IS_PART[usize::from(*byte)]
+}
+
+/// The next run of at least [`SHORTEST`] characters that a token may have.
+fn long_run(text: &[u8], mut start: usize) -> Option<Range<usize>> {
+    // Such a run fills one of these windows with bytes from `+` up, whose top bits this sum sets all at once.
+    let tops = |bytes: &[u8]| {
+        const ONES: u64 = u64::MAX / 0xff;
+        let word = bytes.first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
+        ((word & (ONES * 0x7f)) + ONES * u64::from(0x80 - b'+')) | (ONES * 0x7f)
+    };
+    loop {
+        let mut windows = text.get(start..)?.array_windows::<12>().step_by(STRIDE);
+        let full = windows.position(|window| tops(window) & tops(&window[4..]) == u64::MAX)?;
+        start += (full * STRIDE).saturating_sub(STRIDE - 1);
+        match text.get(start..start + SHORTEST)?.iter().rposition(|byte| !is_part(byte)) {
+            Some(gap) => start += gap + 1,
+            None => {
+                return Some(start..start + text[start..].iter().take_while(|byte| is_part(byte)).count());
+            }
+        }
+    }
+}
+
+/// Each prefix that stands in `text` from `from` on: its row, its start and its end.
+fn prefixes(text: &[u8], from: usize) -> impl Iterator<Item = (&'static Token, usize, usize)> {
+    let rows = text[from..].array_windows().map(|start| usize::from(FIRST_ROW[slot(*start)]));
+    (from..).zip(rows).filter(|(_, first)| *first < TOKENS.len()).flat_map(move |(at, first)| {
+        let fits = move |prefix: &&&str| {
+            prefix.as_bytes()[0] == text[at] && text[at..].starts_with(prefix.as_bytes())
+        };
+        TOKENS[first..]
+            .iter()
+            .filter_map(move |row| Some((row, at, at + row.prefixes.iter().find(fits)?.len())))
+    })
+}
+
+pub fn find(text: &[u8], secrets: &mut Vec<Secret>) {
+    let mut done = 0;
+    while let Some(run) = long_run(text, done) {
+        let last_start = run.end - SHORTEST;
+        for (row, start, body) in
+            prefixes(&text[..run.end], run.start).take_while(|(_, start, _)| *start <= last_start)
+        {
+            if let Some(end) = (start >= done).then(|| row.end(text, start, body)).flatten() {
+                secrets.push(Secret { range: start..end, kind: row.kind });
+                done = end;
+            }
+        }
+        done = done.max(run.end);
+    }
+}
+
+impl Token {
+    /// Where it ends, if the text from `start`, whose prefix ends at `body`, is one.
+    fn end(&self, text: &[u8], start: usize, body: usize) -> Option<usize> {
+        let end_within = |text: &[u8]| {
+            let end = run_end(text, body, self.also);
+            end - text[body..end].iter().rev().take_while(|byte| **byte == b'.').count()
+        };
+        let is_glued = text[start].is_ascii_alphanumeric() && inside_word(text, start);
+        let follows = |symbols: &[u8]| text[..start].last().is_some_and(|byte| symbols.contains(byte));
+        if !matches!(self.shape, Shape::From(_)) && is_glued {
+            return None;
+        }
+
+        let end = end_within(&text[..text.len().min(body + JUDGED)]);
+        let word = &text[body..end];
+        let is_random = || words::is_generated(word) || word.iter().all(|byte| *byte == word[0]);
+        let is_token = match &self.shape {
+            Shape::From(least) if is_glued => {
+                word.len() >= 20.max(*least)
+                    && is_random()
+                    && (body - start > 3 || word.iter().any(u8::is_ascii_uppercase))
+            }
+            Shape::From(least) => word.len() >= *least && !words::is_wordy(word),
+            Shape::Sized(lengths, letters) => {
+                let has =
+                    |is: fn(&u8) -> bool| word.iter().filter(|byte| byte.is_ascii_alphanumeric()).all(is);
+                let is_in_base64 = text.get(end).is_some_and(|next| b"+".contains(next))
+                    || memchr::memmem::find(word, b"AAAA").is_some();
+                lengths.contains(&word.len())
+                    && !follows(b"+-")
+                    && match letters {
+                        Letters::Any => !is_in_base64 && words::is_generated(word) && !words::is_wordy(word),
+                        Letters::Capitals => has(|byte| !byte.is_ascii_lowercase()),
+                        Letters::Hex => has(u8::is_ascii_hexdigit),
+                    }
+            }
+            Shape::Dotted(pieces) => {
+                // The first piece of a JWT may hold a chain of certificates.
+                let count = word.split(|byte| *byte == b'.').count();
+                let has_all = count >= *pieces || (word.len() == JUDGED && count > 1);
+                word.len() >= 24 && has_all && word.split(|byte| *byte == b'.').any(words::is_generated)
+            }
+        };
+        is_token.then(|| end_within(text))
+    }
+}
+
+/// A token that `text` may end in.
+pub struct Begun {
+    pub start: usize,
+    /// Where its body starts, if that is enough to be worth hiding.
+    pub body: Option<usize>,
+}
+
+pub fn begun(text: &[u8]) -> Option<Begun> {
+    let run = text.len() - text.iter().rev().take(2 * JUDGED).take_while(|byte| is_part(byte)).count();
+    let with_body = |(row, at, body): (&Token, usize, usize)| {
+        (run_end(text, body, row.also) == text.len()).then_some(())?;
+        let is_likely = !inside_word(text, at) && matches!(row.shape, Shape::From(_));
+        let has_marks = text[body..].iter().any(|byte| !byte.is_ascii_lowercase());
+        Some(Begun { start: at, body: (is_likely || has_marks).then_some(body) })
+    };
+    let in_prefix = |at: usize| {
+        let mut prefixes = TOKENS.iter().flat_map(|row| row.prefixes);
+        let may_start = !inside_word(text, at) || !text[at].is_ascii_alphanumeric() || text[at] == b'Q';
+        (may_start && prefixes.any(|prefix| prefix.as_bytes().starts_with(&text[at..])))
+            .then_some(Begun { start: at, body: None })
+    };
+    let near_end = run.max(text.len().saturating_sub(32));
+    let whole: Vec<Begun> = prefixes(text, run).filter_map(with_body).collect();
+    let body = whole.iter().find_map(|begun| begun.body);
+    let start =
+        whole.into_iter().chain((near_end..text.len()).find_map(in_prefix)).map(|begun| begun.start).min()?;
+    Some(Begun { start, body })
+}

@@ -1,0 +1,157 @@
+//! The files of checkpoints. Each content is stored once, under its hash, and a checkpoint has a list of those that it holds.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::home::Home;
+use crate::{digest, files};
+
+const OBJECTS: &str = "objects";
+const LIST: &str = "files";
+/// Where version 1 of a checkpoint has copies of its untracked files.
+const COPIES: &str = "untracked";
+/// Stands in a list for the mode of a link, whose content is its target.
+const LINK: u32 = 0o120_000;
+
+pub struct SavedFile {
+    /// From the top of the working tree.
+    pub path: PathBuf,
+    mode: u32,
+    /// None for a tracked file, of which the patches hold all but the mode.
+    pub content: Option<PathBuf>,
+}
+
+impl SavedFile {
+    fn bytes(&self) -> io::Result<Vec<u8>> {
+        self.content.as_deref().map_or(Ok(Vec::new()), content_of)
+    }
+
+    pub fn is_same_as(&self, file: &Path) -> bool {
+        file.is_symlink() == (self.mode == LINK)
+            && self.bytes().is_ok_and(|own| content_of(file).is_ok_and(|its| its == own))
+    }
+
+    /// Makes the file, or gives a tracked one its mode.
+    pub fn put(&self, target: &Path) -> io::Result<()> {
+        if self.content.is_none() {
+            let is_file = target.symlink_metadata().is_ok_and(|meta| meta.is_file());
+            return if is_file {
+                fs::set_permissions(target, Permissions::from_mode(self.mode))
+            } else {
+                Ok(())
+            };
+        }
+        target.parent().map_or(Ok(()), fs::create_dir_all)?;
+        if self.mode == LINK {
+            return std::os::unix::fs::symlink(OsStr::from_bytes(&self.bytes()?), target);
+        }
+        let mut file = File::options().write(true).create_new(true).mode(files::PRIVATE).open(target)?;
+        file.write_all(&self.bytes()?).and_then(|()| file.set_permissions(Permissions::from_mode(self.mode)))
+    }
+}
+
+/// That of a link is its target.
+fn content_of(path: &Path) -> io::Result<Vec<u8>> {
+    fs::read_link(path).map(|target| target.into_os_string().into_encoded_bytes()).or_else(|_| fs::read(path))
+}
+
+/// Fills the folder of one checkpoint. While it lives, nothing is collected.
+pub struct Saver {
+    objects: PathBuf,
+    dir: PathBuf,
+    /// For each file its mode, its hash or `-`, and its path, which ends with a zero.
+    list: Vec<u8>,
+    _lock: File,
+}
+
+impl Saver {
+    pub fn new(home: &Home, dir: PathBuf) -> Result<Self> {
+        let objects = home.snapshots().join(OBJECTS);
+        files::create_private_dir(&objects)?;
+        let lock = File::open(&objects)?;
+        lock.lock_shared()?;
+        Ok(Self { objects, dir, list: Vec::new(), _lock: lock })
+    }
+
+    fn keep(&self, bytes: &[u8]) -> Result<String> {
+        let hash = digest::of([bytes]);
+        if fs::metadata(self.objects.join(&hash)).is_ok_and(|meta| meta.len() == bytes.len() as u64) {
+            return Ok(hash);
+        }
+        files::replace(&self.objects.join(&hash), files::PRIVATE, bytes).map(|()| hash)
+    }
+
+    /// A file in its folder, which is another name of the shared content where the disk allows that.
+    pub fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        files::create_private_dir(&self.dir)?;
+        fs::hard_link(self.objects.join(self.keep(bytes)?), path)
+            .or_else(|_| files::replace(path, files::PRIVATE, bytes))
+    }
+
+    pub fn add(&mut self, root: &Path, path: &Path, with_content: bool) -> Result<()> {
+        let source = root.join(path);
+        let meta = source.symlink_metadata()?;
+        let hash = if with_content { self.keep(&content_of(&source)?)? } else { "-".into() };
+        write!(self.list, "{:o} {hash} ", if meta.is_symlink() { LINK } else { meta.mode() & 0o777 })?;
+        self.list.extend(path.as_os_str().as_bytes().iter().chain(&[0]));
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        if self.list.is_empty() { Ok(()) } else { self.write(&self.dir.join(LIST), &self.list) }
+    }
+}
+
+/// Those of the checkpoint in `dir`.
+pub fn read(dir: &Path) -> Vec<SavedFile> {
+    let (objects, copies) = (dir.with_file_name(OBJECTS), dir.join(COPIES));
+    let listed = |entry: &[u8]| {
+        let mut fields = entry.splitn(3, |byte| *byte == b' ');
+        let mode = u32::from_str_radix(str::from_utf8(fields.next()?).ok()?, 8).ok()?;
+        let content = Some(fields.next()?)
+            .filter(|hash| *hash != b"-")
+            .map(|hash| objects.join(OsStr::from_bytes(hash)));
+        Some(SavedFile { path: OsStr::from_bytes(fields.next()?).into(), mode, content })
+    };
+    let copied = |copy: PathBuf| {
+        let meta = copy.symlink_metadata().ok()?;
+        let mode = if meta.mode() & 0o100 == 0 { 0o644 } else { 0o755 };
+        let path = copy.strip_prefix(&copies).ok()?.into();
+        Some(SavedFile { path, mode: if meta.is_symlink() { LINK } else { mode }, content: Some(copy) })
+    };
+    let list = fs::read(dir.join(LIST)).unwrap_or_default();
+    list.split(|byte| *byte == 0)
+        .filter_map(listed)
+        .chain(files::all_under(&copies).into_iter().filter_map(copied))
+        .collect()
+}
+
+/// What the checkpoint in `dir` takes that is not among the shared contents.
+pub fn own_bytes(dir: &Path) -> u64 {
+    let files = files::all_under(dir).into_iter().filter_map(|path| path.symlink_metadata().ok());
+    files.filter(|meta| meta.nlink() == 1).map(|meta| meta.len()).sum()
+}
+
+/// Removes the contents that no checkpoint holds, and says how many bytes that has freed.
+pub fn collect(home: &Home) -> Result<u64> {
+    let objects = home.snapshots().join(OBJECTS);
+    let Ok(lock) = File::open(&objects) else { return Ok(0) };
+    lock.lock()?;
+    let held: HashSet<PathBuf> =
+        files::entries(home.snapshots()).flat_map(|dir| read(&dir)).filter_map(|file| file.content).collect();
+    let mut freed = 0;
+    for path in files::entries(&objects).filter(|path| !held.contains(path)) {
+        if let Some(meta) = path.metadata().ok().filter(|meta| meta.nlink() == 1) {
+            fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+            freed += meta.len();
+        }
+    }
+    Ok(freed)
+}
