@@ -1,11 +1,59 @@
 //! The fuzz target for the rules and the streaming masker.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::rules::RULES;
+use super::vendors::TOKENS;
 use super::{Context, Masker, Redactor};
 use crate::ansi::{self, Framer};
 
 const COVER: &[u8] = b"[REDACTED]*";
 
+/// Fills in an example's `#n`, `^n` and `¤n`.
+pub fn expand(example: &str) -> String {
+    let filler = Regex::new(r"([#^¤])(\d+)").unwrap();
+    let fill = |found: &regex::Captures| {
+        let alphabet = match &found[1] {
+            "#" => "aB3dE5gH7jK9mN1pQ",
+            "^" => "Q7WX2ZC4VB",
+            _ => "9f3c07e1b5d",
+        };
+        alphabet.chars().cycle().take(found[2].parse().unwrap()).collect::<String>()
+    };
+    filler.replace_all(example, fill).into()
+}
+
+/// Those of every row, each with its row's kind.
+pub fn examples() -> impl Iterator<Item = (&'static str, String)> {
+    let rules = RULES
+        .iter()
+        .flat_map(|rule| rule.catches.iter().chain(rule.leaves).map(|example| (rule.kind, *example)));
+    let tokens = TOKENS.iter().flat_map(|token| token.examples.map(|example| (token.kind, example)));
+    rules.chain(tokens).map(|(kind, example)| (kind, expand(example)))
+}
+
+/// A byte 0xfe and the next two stand for an example, so that a fuzzer gets to every rule.
+fn with_examples(mut data: &[u8]) -> Vec<u8> {
+    static EXAMPLES: LazyLock<Vec<String>> =
+        LazyLock::new(|| examples().map(|(_, example)| example.replace(['«', '»'], "")).collect());
+    let mut out = Vec::new();
+    while let [first, rest @ ..] = data {
+        data = rest;
+        match (first, data.split_first_chunk()) {
+            (0xfe, Some((number, rest))) => {
+                out.extend(EXAMPLES[usize::from(u16::from_le_bytes(*number)) % EXAMPLES.len()].bytes());
+                data = rest;
+            }
+            _ => out.push(*first),
+        }
+    }
+    out
+}
+
 pub fn masker(data: &[u8]) {
+    let data = &with_examples(data);
     let mut framer = Framer::default();
     let reads: Vec<String> = ansi::fuzzed_reads(data).map(|read| framer.text(read)).collect();
     let text = reads.concat();
@@ -26,11 +74,18 @@ pub fn masker(data: &[u8]) {
     // What is covered when the output comes whole is covered however it is split. ASCII keeps its places.
     if text.is_ascii() && !has_title && !reads.iter().any(String::is_empty) {
         let (whole, _) = masked(&redactor, std::slice::from_ref(&text));
-        let shows = |((plain, whole), split): ((u8, u8), u8)| {
-            whole != plain && split == plain && !COVER.contains(&plain)
+        // The prefix of a token that is glued to a word may have been passed on.
+        let mut public = vec![false; text.len()];
+        for (at, prefix) in
+            TOKENS.iter().flat_map(|token| token.prefixes).flat_map(|prefix| text.match_indices(prefix))
+        {
+            public[at..at + prefix.len()].fill(true);
+        }
+        let shows = |(at, ((plain, whole), split)): (usize, ((u8, u8), u8))| {
+            whole != plain && split == plain && !COVER.contains(&plain) && !public[at]
         };
         assert!(
-            !text.bytes().zip(whole.bytes()).zip(out.bytes()).any(shows),
+            !text.bytes().zip(whole.bytes()).zip(out.bytes()).enumerate().any(shows),
             "{out:?} shows more than {whole:?}"
         );
     }

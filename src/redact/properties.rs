@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::tests::examples;
+use super::fuzz::examples;
 use super::*;
 use crate::ansi::{self, Framer, samples};
 

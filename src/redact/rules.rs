@@ -13,9 +13,9 @@ pub struct Rule {
     /// Marks what it finds around a trigger, and gives the position before which it need not be tried again.
     pub find: fn(&mut Line, Range<usize>) -> usize,
     /// The secret is between `«` and `»`.
-    #[cfg(test)]
+    #[cfg(any(test, fuzzing))]
     pub catches: &'static [&'static str],
-    #[cfg(test)]
+    #[cfg(any(test, fuzzing))]
     pub leaves: &'static [&'static str],
 }
 
@@ -25,9 +25,9 @@ macro_rules! rules {
             kind: $kind,
             triggers: &$triggers,
             find: $find,
-            #[cfg(test)]
+            #[cfg(any(test, fuzzing))]
             catches: &$catches,
-            #[cfg(test)]
+            #[cfg(any(test, fuzzing))]
             leaves: &$leaves,
         }),*];
     };

@@ -243,7 +243,7 @@ fn bare_end(line: &[u8], start: usize, stops: &[u8], limit: usize) -> usize {
             b',' | b';' | b'&' | b'|' => {
                 closes || matches!(rest.get(run_end(rest, 0, "_.- ")), Some(b'=' | b':' | b'('))
             }
-            b'.' => rest.first().is_none_or(|next| *next <= b' ') && line[at - 1] != b'.',
+            b'.' => rest.first().is_none_or(|next| *next <= b' ') && !line[..*at].ends_with(b"."),
             b'<' => rest.starts_with(b"/"),
             b'\\' => rest.first().is_none_or(|next| b"nrt\"\\".contains(next)) || rest.starts_with(b"u00"),
             // The frame of a table or a box.

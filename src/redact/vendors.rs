@@ -9,7 +9,7 @@ pub struct Token {
     pub also: &'static str,
     pub shape: Shape,
     /// The secret is between `«` and `»`.
-    #[cfg(test)]
+    #[cfg(any(test, fuzzing))]
     pub examples: [&'static str; 2],
 }
 
@@ -38,7 +38,7 @@ macro_rules! tokens {
             prefixes: &$prefixes,
             also: $also,
             shape: $shape,
-            #[cfg(test)]
+            #[cfg(any(test, fuzzing))]
             examples: [$catches, $leaves],
         }),*];
     };
