@@ -28,6 +28,7 @@ mod import;
 mod limits;
 mod mcp;
 mod memory;
+mod period;
 mod project;
 mod recording;
 mod redact;

@@ -9,6 +9,7 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::output::{self, Output};
+use super::window::Window;
 use crate::memory::Draft;
 use crate::memory::model::{Note, Status};
 use crate::store::Record;
@@ -52,9 +53,8 @@ pub enum Manage {
         /// Only this type
         #[arg(long = "type", value_name = "TYPE")]
         kind: Option<String>,
-        /// At most this many
-        #[arg(long)]
-        limit: Option<usize>,
+        #[command(flatten)]
+        window: Window,
     },
     /// Show any record in full
     #[command(after_help = "Example:\n  termkeep memory show trace:412")]
@@ -87,6 +87,9 @@ pub enum Manage {
         /// The new files
         #[arg(long = "file")]
         files: Vec<String>,
+        /// Change nothing unless it is still at this version
+        #[arg(long)]
+        version: Option<u32>,
     },
     /// Delete a memory with its earlier versions, or a trace, from the index and from the database file
     #[command(after_help = "Example:\n  termkeep memory forget memory:7")]
@@ -127,16 +130,22 @@ impl Manage {
     fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
         let memory = &tools.memory;
         let changed = |record: Record<Note>| {
-            out.print(&record, |record| format!("id={} status={}", record.id, record.body.status))
+            out.print(&record, |record| {
+                format!("id={} status={} version={}", record.id, record.body.status, record.body.version.0)
+            })
         };
         match self {
-            Self::List { status, kind, limit } => {
+            Self::List { status, kind, window } => {
                 let wanted = |note: &Note| {
                     status.map_or(note.is_current(), |status| status == note.status)
                         && kind.as_ref().is_none_or(|kind| *kind == note.kind)
                 };
-                out.print(&memory.newest(memory.project()?, limit.unwrap_or(usize::MAX), wanted)?, |notes| {
-                    listing(notes)
+                let newest = |period, most| memory.newest_during(memory.project()?, period, most, wanted);
+                out.print(&window.page(usize::MAX, newest)?, |notes| {
+                    match notes.is_empty() && !window.is_default() {
+                        true => "No memories in that part of the list.".into(),
+                        false => listing(notes),
+                    }
                 })
             }
             Self::Show { id } => out.show(&tools.recall(RecallArgs {
@@ -147,9 +156,16 @@ impl Manage {
             Self::Explain { id } => out.show(&memory.explain(&id)?),
             Self::Resolve { id } => changed(memory.resolve(&id)?),
             Self::Reopen { id } => changed(memory.reopen(&id)?),
-            Self::Edit { id, new_text, text, kind, tags, files } => changed(memory.edit(
+            Self::Edit { id, new_text, text, kind, tags, files, version } => changed(memory.edit(
                 &id,
-                Draft { text: new_text.or(text).unwrap_or_default(), kind, tags, files, ..Draft::default() },
+                Draft {
+                    text: new_text.or(text).unwrap_or_default(),
+                    kind,
+                    tags,
+                    files,
+                    version,
+                    ..Draft::default()
+                },
             )?),
             Self::Forget { id } => out.print(&tools.work().forget(&id)?, forgotten),
             Self::Export { file, output } => {

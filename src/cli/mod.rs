@@ -13,6 +13,7 @@ mod replay;
 mod setup;
 mod terminal;
 mod upkeep;
+mod window;
 mod wiring;
 mod work;
 

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 
 use super::output::{self, Output, STILL_RUNNING, exit_code};
+use super::window::Window;
 use super::{Which, attach};
 use crate::clock;
 use crate::recording::Backend;
@@ -130,6 +131,8 @@ pub enum Command {
         /// Other projects and older sessions too
         #[arg(long)]
         all: bool,
+        #[command(flatten)]
+        window: Window,
     },
     /// Watch a session and type into it; ctrl-] detaches
     #[command(after_help = "Example:\n  termkeep attach dev")]
@@ -325,7 +328,14 @@ impl Command {
                 ticket,
             )?),
             Self::Stop(which) => out.show(&tools.stop(SessionArgs { session: Some(which.reference()) })?),
-            Self::List { all } => out.print(&tools.list(ListArgs { all }), listing),
+            Self::List { all, window } if window.is_default() => {
+                out.print(&tools.list(ListArgs { all }), listing)
+            }
+            Self::List { all, window } => {
+                let sessions =
+                    window.page(60, |period, most| Ok(tools.sessions_during(all, period, most)))?;
+                out.print(&Listing { sessions }, listing)
+            }
             Self::Attach { which, watch } => attach::attach(&tools.sessions.find(&which.reference())?, watch),
             Self::Record { session, command } => attach::record(&tools.sessions, session, program(command)),
         }

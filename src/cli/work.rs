@@ -8,6 +8,8 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::output::{self, Output};
+use super::window::{Times, Window};
+use crate::period::Period;
 use crate::session::SESSION_VARIABLE;
 use crate::session::Ticket;
 use crate::store::Record;
@@ -51,6 +53,15 @@ pub enum Command {
     /// Print the briefing that an agent gets when it picks the work up
     #[command(after_help = "Example:\n  termkeep resume --budget 1000")]
     Resume(ResumeArgs),
+    /// Print a day's conversations, verdicts and changed files
+    #[command(after_help = "Example:\n  termkeep history yesterday")]
+    History {
+        /// A date, or words such as yesterday or 'last week'. Default: today
+        #[arg(conflicts_with_all = ["since", "until"])]
+        day: Option<String>,
+        #[command(flatten)]
+        times: Times,
+    },
     /// Take a checkpoint and store a briefing, or write up one recorded session, as Markdown
     #[command(
         after_help = "Example:\n  termkeep handoff --to codex -o HANDOFF.md\n  termkeep handoff --session build --include-git"
@@ -73,7 +84,7 @@ pub enum Command {
 pub enum Saved {
     /// List this project's checkpoints
     #[command(after_help = "Example:\n  termkeep checkpoint list")]
-    List,
+    List(Window),
     /// Show one with its patches, redacted
     #[command(after_help = "Example:\n  termkeep checkpoint show checkpoint:3")]
     Show { id: Option<String> },
@@ -96,6 +107,15 @@ impl Command {
                 task(tools, out, TaskArgs { task: id.or(args.task), ..args }, confirm.is_some())
             }
             Self::Resume(args) => out.show(&tools.resume(args)?),
+            Self::History { day, times } => {
+                let period = match times.period()? {
+                    period if period.is_all() => Period::parse(day.as_deref().unwrap_or("today"))?,
+                    period => period,
+                };
+                // A time or an age runs on to now.
+                let until = if period.since == period.until { i64::MAX } else { period.until };
+                out.show(&tools.work().journal(Period { until, ..period })?)
+            }
             Self::Handoff { args, session, extras, output } => {
                 let (mut result, markdown) = match session {
                     Some(session) => (
@@ -156,8 +176,11 @@ impl Saved {
                 .context("this project has no checkpoint; `termkeep checkpoint` takes one")
         };
         match self {
-            Self::List => {
-                let all = tools.work().checkpoints(200)?;
+            Self::List(window) => {
+                let memory = &tools.memory;
+                let all = window.page(200, |period, most| {
+                    memory.newest_during(memory.project()?, period, most, |_| true)
+                })?;
                 let row = |Record { id, at, body, .. }: &Record<Checkpoint>| {
                     [
                         id.to_string(),

@@ -23,7 +23,7 @@ pub use places::{Leads, Places};
 pub use projects::Overview;
 #[cfg(any(test, fuzzing))]
 pub use search::fuzz;
-pub use search::{Hit, Item, Packet, Scope, Search, tokens};
+pub use search::{Hit, Item, Packet, Query, Scope, Search, tokens};
 
 use crate::caller::Caller;
 use crate::store::{Db, Id, Kind, Store};

@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::terms::{self, Role};
 use super::{Body, Db, Id, Kind, ProjectId, Record, Select, SessionKey};
 use crate::digest;
+use crate::period::Period;
 
 /// What a record is found by.
 #[derive(Default)]
@@ -73,6 +74,7 @@ pub struct Postings<'a> {
     pub kind: Kind,
     /// A document must have one label of each list.
     pub labels: &'a [Vec<String>],
+    pub period: Period,
 }
 
 fn prefix(project: ProjectId, kind: Kind) -> String {
@@ -166,6 +168,13 @@ impl Db<'_> {
             let _ = write!(query, "({}) AND ", any.join(" OR "));
         }
         let values = (query.trim_end_matches(" AND "), limit as i64);
+        if !within.period.is_all() {
+            let query = "SELECT postings.rowid FROM postings CROSS JOIN documents ON row = postings.rowid \
+                WHERE postings MATCH ?1 AND at >= ?3 AND at < ?4 ORDER BY postings.rowid DESC LIMIT ?2";
+            return self.rows(query, (values.0, values.1, within.period.since, within.period.until), |row| {
+                row.get(0)
+            });
+        }
         self.rows(
             "SELECT rowid FROM postings WHERE postings MATCH ? ORDER BY rowid DESC LIMIT ?",
             values,
@@ -187,12 +196,14 @@ impl Db<'_> {
             "row IN (SELECT rowid FROM postings WHERE postings MATCH ?1)"
         };
         let query = format!(
-            "SELECT at, number FROM records WHERE {filter} AND project = ?2 AND kind = ?3 \
+            "SELECT at, number FROM records WHERE {filter} AND project = ?2 AND kind = ?3 AND at >= ?5 AND at < ?6 \
                 AND row IN (SELECT row FROM documents) ORDER BY at DESC, row DESC LIMIT ?4"
         );
-        self.rows(&query, (labels, within.project, within.kind, limit as i64), |row| {
-            Ok((row.get(0)?, Id { kind: within.kind, number: row.get(1)? }))
-        })
+        self.rows(
+            &query,
+            (labels, within.project, within.kind, limit as i64, within.period.since, within.period.until),
+            |row| Ok((row.get(0)?, Id { kind: within.kind, number: row.get(1)? })),
+        )
     }
 
     /// The label that the records of a session have.
@@ -285,7 +296,11 @@ impl Db<'_> {
             let first: Vec<&str> = terms.split(' ').take(1).collect();
             lost += i64::from(
                 !self
-                    .postings(&Postings { project, kind, labels: &[] }, &first, 100)
+                    .postings(
+                        &Postings { project, kind, labels: &[], period: Period::default() },
+                        &first,
+                        100,
+                    )
                     .is_ok_and(|rows| rows.contains(&row)),
             );
         }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Analysis, Db, Id, Kind, ProjectId, Searchable, SessionKey};
+use crate::period::Period;
 use crate::redact::Redactor;
 
 /// What a kind of record holds. Its JSON is a stored format: add fields with defaults, and rename none.
@@ -91,6 +92,12 @@ pub enum Select<'a> {
     SessionAfter(SessionKey, i64),
     /// Of every project, oldest first, after this number.
     After(i64),
+}
+
+impl Select<'_> {
+    pub fn during(project: ProjectId, period: Period) -> Self {
+        Self::Between(project, period.since.saturating_sub(1), period.until.saturating_sub(1))
+    }
 }
 
 const COLUMNS: &str = "SELECT row, number, global_id, project, session, at, body FROM records";

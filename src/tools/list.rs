@@ -10,6 +10,7 @@ use super::report::BODY_BYTES;
 use super::status_line::StatusLine;
 use super::{State, Toolbox};
 use crate::excerpt;
+use crate::period::Period;
 use crate::recording::{Exit, SessionId};
 use crate::session::Session;
 
@@ -64,6 +65,14 @@ impl Toolbox {
             finished.take(if args.all { FINISHED_ANYWHERE } else { FINISHED_HERE }).collect();
         sessions.extend(finished);
         Listing { sessions: sessions.iter().filter_map(Listed::of).collect() }
+    }
+
+    /// Those that started then, live or not, the newest first.
+    pub fn sessions_during(&self, all: bool, period: Period, most: usize) -> Vec<Listed> {
+        let wanted = |session: &Session| {
+            period.holds(session.meta().started_at) && (all || self.sessions.is_ours(session))
+        };
+        self.sessions.all().filter(wanted).filter_map(|session| Listed::of(&session)).take(most).collect()
     }
 }
 

@@ -11,10 +11,14 @@ use super::{Toolbox, given};
 use crate::limits;
 use crate::memory::model::Status;
 use crate::memory::{Draft, Item, Packet, Scope, Search};
+use crate::period::Period;
 use crate::store::{Event, Id, Kind};
 
 /// What a result takes besides its items.
-const FRAME_BYTES: usize = 200;
+const FRAME_BYTES: usize = 260;
+const MAX_OFFSET: usize = 1000;
+/// How many notes of tasks and handoffs a result has.
+const WORK_NOTES: usize = 3;
 
 #[derive(Debug, Default, Deserialize, JsonSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
@@ -65,6 +69,13 @@ pub struct RecallArgs {
     pub session: Option<String>,
     #[arg(long, help = "At most this many; default 8")]
     pub limit: Option<usize>,
+    #[arg(long, help = "Skip this many")]
+    pub offset: Option<usize>,
+    /// A date, time or age (3d)
+    #[arg(long, value_name = "WHEN")]
+    pub since: Option<String>,
+    #[arg(long, value_name = "WHEN", help = "Up to this one. A date includes its day")]
+    pub until: Option<String>,
     /// In tokens
     #[arg(long)]
     pub budget: Option<usize>,
@@ -94,7 +105,7 @@ pub struct Remembered {
     similar: Vec<Item>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Recalled {
     /// What was searched.
     project: String,
@@ -104,6 +115,14 @@ pub struct Recalled {
     packet: Packet,
     /// A record that has a form of its own.
     detail: Option<String>,
+    /// The time that was searched, in the user's zone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    since: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    until: Option<String>,
+    /// Where the next page starts, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_offset: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -138,6 +157,7 @@ impl Toolbox {
             supersedes,
             resolves,
             author: self.memory.author(),
+            version: None,
         };
         let written = self.memory.remember(&self.caller.checkout(), draft)?;
         // It is stored by now, so nothing after this may fail the call.
@@ -171,24 +191,53 @@ impl Toolbox {
                 true => (self.recall_one(id, bytes)?, None),
                 false => (Packet::default(), Some(crate::excerpt::head(&self.describe(id)?, bytes).into())),
             };
-            return Ok(Recalled { project, id: Some(id), packet, detail });
+            return Ok(Recalled { project, id: Some(id), packet, detail, ..Recalled::default() });
         }
         let limit = given(args.limit).unwrap_or(8);
         ensure!(limit <= 100, "limit must be from 1 to 100");
+        let offset = args.offset.unwrap_or(0);
+        ensure!(
+            offset <= MAX_OFFSET,
+            "offset must be at most {MAX_OFFSET}; since and until reach further back"
+        );
         let scope = if args.all_projects { Scope::Everywhere } else { Scope::Own };
         let search = Search {
             query,
             scope,
             files: &args.files,
             session: args.session.as_deref(),
-            limit,
+            period: Period::between(args.since.as_deref(), args.until.as_deref())?,
+            limit: offset + limit + 1,
             ..Search::of_type(args.kind.as_deref())
         };
-        let entries = match query.is_empty() {
-            true => self.memory.latest(&search)?,
-            false => self.memory.search(&search)?.into_iter().map(|hit| hit.entry).collect(),
+        let answer = self.memory.answer(&search)?;
+        let has_filter = args.kind.as_deref().is_some_and(|kind| kind != "all")
+            || !args.files.is_empty()
+            || args.session.is_some();
+        let notes = if has_filter {
+            Vec::new()
+        } else {
+            self.work().notes_on(&answer.query, scope, answer.period, WORK_NOTES)?
         };
-        Ok(Recalled { project, id: None, packet: self.memory.pack(entries, query, bytes)?, detail: None })
+
+        // The notes stand after the memories and fixes that come first.
+        let (page, all) = (offset..offset + limit, answer.entries.len() + notes.len());
+        let count = notes.len();
+        let place = |index: usize| if index < answer.written { index } else { index + count };
+        let entries =
+            answer.entries.into_iter().enumerate().filter(|(index, _)| page.contains(&place(*index)));
+        let mut room = bytes;
+        let fits =
+            |note: &Item| room.checked_sub(note.block().len() + 1).inspect(|left| room = *left).is_some();
+        let notes = (answer.written..).zip(notes).filter(|(place, _)| page.contains(place));
+        let notes: Vec<Item> = notes.map(|(_, note)| note).filter(fits).collect();
+        let mut packet = self.memory.pack(entries.map(|(_, entry)| entry), &answer.query, room)?;
+        let at = answer.written.saturating_sub(offset).min(packet.items.len());
+        packet.items.splice(at..at, notes);
+
+        let [since, until] = answer.period.ends();
+        let next_offset = (all > page.end).then_some(page.end);
+        Ok(Recalled { project, packet, since, until, next_offset, ..Recalled::default() })
     }
 
     fn recall_one(&self, id: Id, bytes: usize) -> Result<Packet> {
@@ -246,7 +295,11 @@ impl fmt::Display for Recalled {
             None => write!(
                 f,
                 "{}",
-                StatusLine::default().with("hits", items.len()).with("project", &self.project)
+                StatusLine::default()
+                    .with("hits", items.len())
+                    .with("project", &self.project)
+                    .maybe("since", self.since.as_ref())
+                    .maybe("until", self.until.as_ref())
             )?,
         }
         for block in self.detail.iter().cloned().chain(items.iter().map(Item::block)) {
@@ -279,7 +332,9 @@ impl fmt::Display for Recalled {
                 "\nNothing matches. Try other words{}.",
                 if self.project == "all" { "" } else { ", or all_projects" }
             ),
-            _ => Ok(()),
+            _ => self
+                .next_offset
+                .map_or(Ok(()), |offset| write!(f, "\n[there are more; offset={offset} goes on]")),
         }
     }
 }

@@ -225,11 +225,6 @@ impl Work<'_> {
         })
     }
 
-    /// The project's, newest first.
-    pub fn checkpoints(&self, limit: usize) -> Result<Vec<Record<Checkpoint>>> {
-        self.memory.newest(self.memory.project()?, limit, |_| true)
-    }
-
     /// The task's own latest checkpoint, or else the working tree's.
     pub fn checkpoint_for(&self, task: Option<&Record<Task>>) -> Result<Option<Record<Checkpoint>>> {
         let latest = self.find_checkpoint(None)?;

@@ -6,6 +6,8 @@ mod drift;
 mod evidence;
 mod forget;
 mod handoff;
+mod journal;
+mod notes;
 mod restore;
 mod saved_files;
 mod task_edit;

@@ -43,13 +43,17 @@ pub enum StepStatus {
     Blocked,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, ValueEnum, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum NoteKind {
     #[default]
     Decision,
     #[value(alias = "dead-end")]
+    #[strum(to_string = "dead end")]
     DeadEnd,
     Note,
 }

@@ -11,6 +11,7 @@ mod fixtures;
 mod notes;
 mod projects;
 mod purge;
+mod questions;
 mod rekord;
 mod search;
 mod storage;

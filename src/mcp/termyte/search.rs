@@ -118,6 +118,7 @@ fn search(cx: &Cx, args: SearchArgs, default_limit: usize) -> Result<Vec<Hit>> {
         note_type: None,
         files,
         session: given(&args.session_id),
+        period: Default::default(),
         limit,
     })
 }

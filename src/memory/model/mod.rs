@@ -5,7 +5,7 @@ mod note;
 mod trace;
 
 pub use derived::{Episode, Finding, Observation, Outcome, Summary};
-pub use note::{Author, Note, Standing, Status};
+pub use note::{Author, Note, Standing, Status, Version};
 pub use trace::{EventType, Moment, Run, Trace, strings};
 
 use crate::redact::Redactor;

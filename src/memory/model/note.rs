@@ -59,6 +59,16 @@ impl Default for Standing {
     }
 }
 
+/// From 1, and one more with each edit.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Version(pub u32);
+
+impl Default for Version {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
 /// A deliberate write by an agent or a person.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -78,6 +88,7 @@ pub struct Note {
     pub branch: Option<String>,
     pub commit: Option<String>,
     pub updated_at: i64,
+    pub version: Version,
     pub supersedes: Vec<Id>,
     pub superseded_by: Option<Id>,
     pub standing: Standing,

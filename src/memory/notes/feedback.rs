@@ -50,6 +50,14 @@ impl Memory {
         ensure!(event != Event::Corrected || correction.is_some(), "a correction needs the right text");
         self.write_record(reference, Kind::Memory, |db, id| {
             let mut record: Record<Note> = db.require(id)?;
+            if let Some(text) = &correction {
+                let newer = record.body.superseded_by.map_or("another".into(), |newer| newer.to_string());
+                ensure!(
+                    record.body.status != Status::Superseded,
+                    "{id} is replaced by {newer}; correct that one"
+                );
+                ensure!(self.caller.redactor.text(text) != record.body.full_text(), "{id} says that already");
+            }
             let last = db.last_delivery(id, delivery)?;
             ensure!(delivery.is_none() || last.is_some(), "that context injection did not hold {id}");
             db.add_feedback(id, event, last.as_deref(), self.caller.agent())?;
@@ -68,11 +76,15 @@ impl Memory {
     }
 
     fn correct(&self, db: &Db, wrong: &Record<Note>, text: String) -> Result<Id> {
-        let Note { kind, tags, files, .. } = wrong.body.clone();
-        let mut right = Note { text, kind, tags, files, author: self.author(), ..Note::default() };
+        let Note { kind, tags, files, evidence, status, .. } = wrong.body.clone();
+        // What was harmful is mended by it.
+        let status = if status == Status::Resolved { status } else { Status::Open };
+        let mut right =
+            Note { text, kind, tags, files, evidence, status, author: self.author(), ..Note::default() };
         right.pin(&self.caller.checkout());
         right.redact(&self.caller.redactor);
-        let mut right = notes::store(db, Place { at: right.updated_at, ..wrong.place() }, right)?.record;
+        let mut right =
+            notes::store(db, Place { at: right.updated_at, ..wrong.place() }, right, &[wrong.id])?.record;
         notes::supersede(db, wrong.id, &mut right)?;
         Ok(right.id)
     }

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 pub use explain::{Effect, Explanation};
 pub use transfer::Portable;
 
-use super::model::{Author, Note, Status};
+use super::model::{Author, Note, Status, Version};
 use super::{Entry, Memory, Scope, Search};
 use crate::caller::Caller;
 use crate::project::{Project, fingerprint};
@@ -31,6 +31,8 @@ pub struct Draft {
     pub supersedes: Vec<String>,
     pub resolves: Vec<String>,
     pub author: Author,
+    /// For an edit: the version of the memory that its writer has seen.
+    pub version: Option<u32>,
 }
 
 impl Draft {
@@ -174,8 +176,9 @@ impl Memory {
                 ensure!(db.exists(id)?, "the evidence {id} does not exist; {EVIDENCE_ADVICE}");
                 add_new(&mut note.evidence, [id]);
             }
-            let mut written = store(db, place, note)?;
-            for old in ids(&draft.supersedes, Kind::Memory)? {
+            let replaced = ids(&draft.supersedes, Kind::Memory)?;
+            let mut written = store(db, place, note, &replaced)?;
+            for old in replaced {
                 supersede(db, old, &mut written.record)?;
             }
             written.resolved = ids(&draft.resolves, Kind::Memory)?;
@@ -228,8 +231,22 @@ impl Memory {
     pub fn edit(&self, reference: &str, draft: Draft) -> Result<Record<Note>> {
         let checkout = self.caller.checkout();
         let draft = draft.tidied(&checkout, &self.caller.cwd)?;
+        ensure!(
+            !draft.text.is_empty()
+                || draft.kind.is_some()
+                || !draft.tags.is_empty()
+                || !draft.files.is_empty(),
+            "the edit is empty; give a text, a type, tags or files, or forget the memory"
+        );
         self.write_record(reference, Kind::Memory, |db, id| {
             let mut record: Record<Note> = db.require(id)?;
+            let Version(version) = record.body.version;
+            ensure!(
+                draft.version.is_none_or(|seen| seen == version),
+                "nothing was changed, since {id} is at version {version} and says: {}",
+                crate::excerpt::line(&record.body.full_text(), 400)
+            );
+            record.body.version = Version(version.saturating_add(1));
             if !draft.text.is_empty() {
                 db.take_words_from_id(&mut record)?;
             }
@@ -255,8 +272,11 @@ impl Memory {
 }
 
 /// Saying the same thing again confirms the memory that said it first.
-pub(super) fn store(db: &Db, place: Place, note: Note) -> Result<Written> {
-    let Some(mut record) = same_as(db, place, &note)? else {
+/// For one that it `replaces`, even another case or spacing is news.
+pub(super) fn store(db: &Db, place: Place, note: Note, replaces: &[Id]) -> Result<Written> {
+    let is_same =
+        |same: &Record<Note>| !replaces.contains(&same.id) || same.body.full_text() == note.full_text();
+    let Some(mut record) = same_as(db, place, &note)?.filter(is_same) else {
         let record = db.insert(global_id("mem", note.title.as_ref().unwrap_or(&note.text)), place, note)?;
         return Ok(Written { record, duplicate: false, resolved: Vec::new() });
     };

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use crate::memory::model::Note;
 use crate::memory::{Memory, Scope, Search};
+use crate::period::Period;
 use crate::store::{self, AgentSession, Body, Id, Kind, ProjectId, ProjectRow, Record, Select, SessionKey};
 
 /// How many ranked hits are put through a filter that the index cannot apply.
@@ -46,7 +47,18 @@ impl Memory {
         limit: usize,
         wanted: impl Fn(&T) -> bool,
     ) -> Result<Vec<Record<T>>> {
-        self.store.read(|db| db.select_where(Select::All(project), limit, |record| wanted(&record.body)))
+        self.newest_during(project, Period::default(), limit, wanted)
+    }
+
+    pub fn newest_during<T: Body>(
+        &self,
+        project: ProjectId,
+        period: Period,
+        limit: usize,
+        wanted: impl Fn(&T) -> bool,
+    ) -> Result<Vec<Record<T>>> {
+        self.store
+            .read(|db| db.select_where(Select::during(project, period), limit, |record| wanted(&record.body)))
     }
 
     /// The newest open memories that are `wanted`, and then every older one that is a blocker.

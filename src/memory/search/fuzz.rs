@@ -27,7 +27,7 @@ pub fn query(data: &[u8]) {
         let undone: Result<()> = memory.store.write(|db| {
             let stored = db.insert("id".into(), Place { project, session: None, at: 0 }, note).unwrap();
             let mut query = Query::parse(&stored.body.text);
-            let lists = [Postings { project, kind: Kind::Memory, labels: &[] }];
+            let lists = [Postings { project, kind: Kind::Memory, labels: &[], period: Default::default() }];
             let hits = Corpus::gather(db, &lists, &mut query, 10, 1).unwrap().rank(&query);
             assert_eq!(hits.len(), usize::from(!query.terms.is_empty()), "{:?}", query.terms);
             assert!(hits.iter().all(|(_, score)| score.is_finite()));

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::packet::ITEM_BYTES;
 use super::query::Query;
 use crate::memory::model::Moment;
 use crate::memory::{Entry, Memory};
@@ -17,7 +18,7 @@ use crate::{clock, excerpt};
 pub struct Item {
     pub id: Id,
     label: String,
-    at: i64,
+    pub at: i64,
     by: String,
     pub text: String,
     /// `text` is a part; the id gives the whole.
@@ -140,6 +141,31 @@ fn relevant_part(text: &str, query: &str, bytes: usize) -> String {
 }
 
 impl Item {
+    /// Of a text that is not in the index.
+    pub fn plain(id: Id, label: String, at: i64, by: &str, full: &str, query: &str) -> Self {
+        let text = relevant_part(full, query, 2 * ITEM_BYTES);
+        let (files, changed_files, tags, superseded_by, project, commit, recording, evidence) =
+            Default::default();
+        let (by, cut) = (by.into(), text != full);
+        Self {
+            id,
+            label,
+            at,
+            by,
+            text,
+            cut,
+            files,
+            changed_files,
+            tags,
+            superseded_by,
+            project,
+            commit,
+            recording,
+            recording_gone: false,
+            evidence,
+        }
+    }
+
     /// Its id, what it is, its age and who it is from.
     pub fn heading(&self) -> String {
         let mut heading =

@@ -1,21 +1,24 @@
 //! Searches: their filters, and the hits that they give.
 
 mod browse;
+mod forms;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod item;
 mod packet;
 mod query;
+mod question;
 mod ranking;
 
 use anyhow::Result;
 pub(super) use item::Focus;
 pub use item::Item;
 pub use packet::{Packet, tokens};
-use query::Query;
+pub use query::Query;
 use ranking::Corpus;
 
 use super::{Entry, Memory};
+use crate::period::Period;
 use crate::store::{Db, Kind, Postings, ProjectId, label};
 
 #[derive(Clone, Copy, Default)]
@@ -27,7 +30,7 @@ pub enum Scope {
 }
 
 impl Scope {
-    fn projects(self, db: &Db, own: ProjectId) -> Result<Vec<ProjectId>> {
+    pub fn projects(self, db: &Db, own: ProjectId) -> Result<Vec<ProjectId>> {
         Ok(match self {
             Self::Own => vec![own],
             Self::Project(project) => vec![project],
@@ -36,7 +39,7 @@ impl Scope {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Search<'a> {
     pub query: &'a str,
     pub scope: Scope,
@@ -47,6 +50,7 @@ pub struct Search<'a> {
     /// Only records about one of these files or folders.
     pub files: &'a [String],
     pub session: Option<&'a str>,
+    pub period: Period,
     pub limit: usize,
 }
 
@@ -56,6 +60,10 @@ pub struct Hit {
     /// How many of the query's words it has.
     pub shared_words: usize,
     pub query_words: usize,
+    /// It has more of the query than one common word.
+    is_related: bool,
+    /// It has at least half of the words that say what the query is about.
+    is_close: bool,
 }
 
 impl Search<'_> {
@@ -91,7 +99,7 @@ impl Memory {
                 .flat_map(|kind| {
                     projects
                         .iter()
-                        .map(|&project| Postings { project, kind, labels: &labels })
+                        .map(|&project| Postings { project, kind, labels: &labels, period: search.period })
                         .collect::<Vec<_>>()
                 })
                 .collect();
@@ -117,6 +125,8 @@ impl Memory {
                         score,
                         shared_words: candidate.matched(&query),
                         query_words: query.chunk_count(),
+                        is_related: corpus.is_related(candidate, &query),
+                        is_close: query.is_mostly_in(|term| candidate.has(term)),
                     });
                 }
             }
@@ -134,8 +144,10 @@ impl Memory {
             let labels = self.labels(db, search, own)?;
             let mut found = Vec::new();
             for project in search.scope.projects(db, own)? {
-                found
-                    .extend(db.latest_documents(&Postings { project, kind, labels: &labels }, search.limit)?);
+                found.extend(db.latest_documents(
+                    &Postings { project, kind, labels: &labels, period: search.period },
+                    search.limit,
+                )?);
             }
             found.sort();
             found.iter().rev().take(search.limit).map(|(_, id)| Entry::require(db, *id)).collect()

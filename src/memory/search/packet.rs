@@ -8,7 +8,7 @@ use crate::digest;
 use crate::memory::{Entry, Item, Memory};
 use crate::store::{Db, Event, Id, Kind};
 
-const ITEM_BYTES: usize = 700;
+pub(super) const ITEM_BYTES: usize = 700;
 
 /// An estimate that errs high outside English: four bytes to a token.
 pub fn tokens(text: &str) -> usize {

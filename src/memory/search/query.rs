@@ -1,5 +1,6 @@
 //! Whatever a person typed, as terms to look for.
 
+use super::forms::Forms;
 use crate::clock;
 use crate::store::terms::{self, Role};
 
@@ -20,10 +21,20 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
+/// The stems of words that a question has whatever it is about.
+const GENERAL: &str = "use need want work make get run go know think say tell thing way happen done go come take look see \
+    tri like help pleas someth anyth everyth good new much mani one time day latest recent show";
+
 pub struct Query {
-    pub terms: Vec<String>,
+    pub(super) terms: Vec<String>,
+    /// For each term that is looked for in its other forms too, those.
+    pub(super) forms: Vec<Option<Forms>>,
+    /// It has letters that English has not.
+    pub(super) is_foreign: bool,
     /// What stood between two spaces, such as a word, an identifier or a path.
     chunks: Vec<Chunk>,
+    /// It has no other words.
+    is_stop_words: bool,
     month: Option<i8>,
     year: Option<i16>,
     day: Option<i8>,
@@ -38,13 +49,21 @@ struct Chunk {
     parts: Vec<usize>,
 }
 
+impl Chunk {
+    fn is_in(&self, has: impl Fn(usize) -> bool) -> bool {
+        let parts = self.parts.iter().filter(|term| has(**term)).count();
+        self.alone.iter().any(|term| has(*term)) || (parts > 0 && parts * 10 >= self.parts.len() * 7)
+    }
+}
+
 impl Query {
     pub fn parse(text: &str) -> Self {
         let text = crate::excerpt::head(text, 4000);
         let mut query = Self::with_terms(&text, |role| !matches!(role, Role::Stop | Role::Single));
         if query.terms.is_empty() {
-            query = Self::with_terms(&text, |_| true);
+            query = Self { is_stop_words: true, ..Self::with_terms(&text, |_| true) };
         }
+        query.is_foreign = text.chars().any(|c| c.is_alphabetic() && !c.is_ascii());
         let lower = text.to_lowercase();
         let words: Vec<&str> =
             lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
@@ -87,19 +106,80 @@ impl Query {
                     all.extend(known.is_none().then(|| term.into()));
                 }
             });
+            // A version is the same with its `v` and without.
+            let version = word.trim_matches(|c: char| !c.is_alphanumeric());
+            let number = version.strip_prefix(['v', 'V']).unwrap_or(version);
+            if number.contains('.')
+                && number.split('.').all(|part| part.parse::<u32>().is_ok())
+                && all.len() < MAX_TERMS
+            {
+                chunk.alone.push(all.len());
+                all.push(format!("{}{}", if number == version { "v" } else { "" }, number.replace('.', "")));
+            }
             chunks.extend((!chunk.alone.is_empty() || !chunk.parts.is_empty()).then_some(chunk));
         }
-        Self { terms: all, chunks, month: None, year: None, day: None }
+        Self {
+            forms: all.iter().map(|_| None).collect(),
+            is_foreign: false,
+            is_stop_words: false,
+            terms: all,
+            chunks,
+            month: None,
+            year: None,
+            day: None,
+        }
     }
 
     /// How many of the query's chunks a document has, given which terms it has. One shared piece of
     /// an identifier or a path, such as `rs`, does not make a record related.
     pub fn chunks_in(&self, has: impl Fn(usize) -> bool) -> usize {
-        let present = |chunk: &&Chunk| {
-            let parts = chunk.parts.iter().filter(|term| has(**term)).count();
-            chunk.alone.iter().any(|term| has(*term)) || (parts > 0 && parts * 10 >= chunk.parts.len() * 7)
-        };
-        self.chunks.iter().filter(present).count()
+        self.chunks.iter().filter(|chunk| chunk.is_in(&has)).count()
+    }
+
+    /// The chunks that say what it is about.
+    fn subject(&self) -> impl Iterator<Item = &Chunk> {
+        let is_general = |chunk: &&Chunk| matches!(chunk.parts[..], [only] if chunk.alone.is_empty() && GENERAL.split(' ').any(|word| word == self.terms[only]));
+        self.chunks.iter().filter(move |chunk| !is_general(chunk))
+    }
+
+    /// Not if it has only such words as "what did we work on".
+    pub fn has_subject(&self) -> bool {
+        !self.is_stop_words && self.subject().next().is_some()
+    }
+
+    /// Whether a document has at least half of its subject, given which terms that has.
+    pub(super) fn is_mostly_in(&self, has: impl Fn(usize) -> bool) -> bool {
+        let (all, present) =
+            (self.subject().count(), self.subject().filter(|chunk| chunk.is_in(&has)).count());
+        present > 0 && 2 * present >= all
+    }
+
+    /// The same for a text that is not in the index.
+    pub fn is_close_to(&self, text: &str) -> bool {
+        let mut has = vec![false; self.terms.len()];
+        terms::each(text, |term, _| {
+            self.terms.iter().zip(&mut has).for_each(|(own, has)| *has |= own == term)
+        });
+        self.has_subject() && self.is_mostly_in(|term| has[term])
+    }
+
+    /// Whether all that a document shares with it is one word that is general, or one of several that `is_common` here.
+    pub(super) fn shares_little(
+        &self,
+        has: impl Fn(usize) -> bool,
+        is_common: impl Fn(usize) -> bool,
+    ) -> bool {
+        let all = self.subject().count();
+        match self.subject().filter(|chunk| chunk.is_in(&has)).collect::<Vec<_>>()[..] {
+            [] => all > 0 && self.chunks_in(&has) > 0,
+            [only] => {
+                all > 2
+                    && self.chunks_in(&has) == 1
+                    && only.alone.is_empty()
+                    && only.parts.iter().all(|term| is_common(*term))
+            }
+            _ => false,
+        }
     }
 
     pub fn chunk_count(&self) -> usize {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use memchr::memmem::Finder;
 
+use super::forms::Forms;
 use super::query::Query;
 use crate::memory::Entry;
 use crate::store::{Db, Document, Kind, Postings, SessionKey, Totals};
@@ -26,6 +27,8 @@ const SESSION_WEIGHT: f64 = 0.25;
 const DATE_WEIGHT: f64 = 8.0;
 /// A hit that is this much weaker than the best is noise.
 const NOISE: f64 = 0.05;
+/// A term is common from this share of the documents, and this many.
+const COMMON: (f64, f64) = (0.05, 8.0);
 
 pub struct Candidate {
     pub document: Document,
@@ -40,8 +43,12 @@ impl Candidate {
         self.document.session.zip(self.document.turn).filter(|_| self.document.length <= SHORT)
     }
 
+    pub fn has(&self, term: usize) -> bool {
+        self.counts[term] > 0.0
+    }
+
     pub fn matched(&self, query: &Query) -> usize {
-        query.chunks_in(|term| self.counts[term] > 0.0)
+        query.chunks_in(|term| self.has(term))
     }
 }
 
@@ -49,11 +56,14 @@ pub struct Corpus {
     pub candidates: Vec<Candidate>,
     /// How rare each term is.
     weights: Vec<f64>,
+    /// How many documents there are.
+    size: f64,
     mean_length: HashMap<Kind, f64>,
 }
 
 impl Corpus {
-    /// With a `thrift` above 1, it looks at that many times fewer records. A term that nothing has becomes a prefix.
+    /// With a `thrift` above 1, it looks at that many times fewer records. A term that nothing has becomes a prefix,
+    /// and is looked for in its forms in other languages.
     pub fn gather(
         db: &Db,
         lists: &[Postings],
@@ -84,8 +94,8 @@ impl Corpus {
             weights: Vec::new(),
             common: Vec::new(),
         };
-        for term in &mut query.terms {
-            shortlist.add_term(db, term, all)?;
+        for (term, forms) in query.terms.iter_mut().zip(&mut query.forms) {
+            *forms = shortlist.add_term(db, term, query.is_foreign, all)?;
         }
         shortlist.add_common_terms_together(db, query)?;
 
@@ -93,6 +103,7 @@ impl Corpus {
         Ok(Self {
             candidates: count_terms(db, &shortlist.best(), query)?,
             weights: shortlist.weights,
+            size: all,
             mean_length: totals.into_iter().map(|(kind, totals)| (kind, mean(totals))).collect(),
         })
     }
@@ -114,6 +125,12 @@ impl Corpus {
             }
         }
         Ok(any)
+    }
+
+    /// Whether it has more of the query than one common word.
+    pub fn is_related(&self, candidate: &Candidate, query: &Query) -> bool {
+        let common = weight(self.size, (self.size * COMMON.0).max(COMMON.1));
+        !query.shares_little(|term| candidate.has(term), |term| self.weights[term] <= common)
     }
 
     fn bm25(&self, counts: &[f64], norm: f64) -> f64 {
@@ -181,13 +198,26 @@ impl Corpus {
 
 /// How often each of the documents has each term of the query.
 fn count_terms(db: &Db, rows: &[i64], query: &Query) -> Result<Vec<Candidate>> {
-    let needle = |term: &String| term.strip_suffix('*').map_or_else(|| format!("{term} "), Into::into);
+    let needle = |(term, forms): (&String, &Option<Forms>)| match forms {
+        Some(forms) => forms.start.clone(),
+        None => term.strip_suffix('*').map_or_else(|| format!("{term} "), Into::into),
+    };
     let finders: Vec<Finder> =
-        query.terms.iter().map(|term| Finder::new(&needle(term)).into_owned()).collect();
+        query.terms.iter().zip(&query.forms).map(|term| Finder::new(&needle(term)).into_owned()).collect();
     let candidate = |document, terms: &str| {
-        let at_start = |at: &usize| *at == 0 || terms.as_bytes()[at - 1] == b' ';
-        let count = |finder: &Finder| finder.find_iter(terms.as_bytes()).filter(at_start).count() as f64;
-        Candidate { document, answers: false, counts: finders.iter().map(count).collect() }
+        let count = |(index, finder): (usize, &Finder)| {
+            let is_form = |at: &usize| {
+                let (own, found) = (&query.terms[index], terms[*at..].split(' ').next().unwrap_or_default());
+                query.forms[index].as_ref().is_none_or(|forms| {
+                    own.strip_suffix('*').is_some_and(|start| found.starts_with(start))
+                        || found == own
+                        || forms.include(found)
+                })
+            };
+            let at_start = |at: &usize| *at == 0 || terms.as_bytes()[at - 1] == b' ';
+            finder.find_iter(terms.as_bytes()).filter(at_start).filter(is_form).count() as f64
+        };
+        Candidate { document, answers: false, counts: finders.iter().enumerate().map(count).collect() }
     };
     rows.iter().filter_map(|row| db.document(*row, candidate).transpose()).collect()
 }
@@ -222,19 +252,33 @@ struct Shortlist<'a> {
 }
 
 impl Shortlist<'_> {
-    fn add_term(&mut self, db: &Db, term: &mut String, all_documents: f64) -> Result<()> {
+    /// Gives the other forms of the term, if it has looked for those.
+    fn add_term(
+        &mut self,
+        db: &Db,
+        term: &mut String,
+        is_foreign: bool,
+        all_documents: f64,
+    ) -> Result<Option<Forms>> {
         let read = |term: &str| -> Result<Vec<Vec<i64>>> {
             self.shares.iter().map(|share| db.postings(share.list, &[term], share.most)).collect()
         };
-        let mut found = read(term)?;
-        if found.iter().all(Vec::is_empty) && term.len() >= 4 && !term.contains(|c: char| c.is_ascii_digit())
-        {
+        let (mut found, mut forms) = (read(term)?, None);
+        let is_unknown = |found: &[Vec<i64>]| found.iter().all(Vec::is_empty);
+        let word = term.clone();
+        if is_unknown(&found) && term.len() >= 4 && !term.contains(|c: char| c.is_ascii_digit()) {
             term.push('*');
             found = read(term)?;
         }
+        if (is_foreign || is_unknown(&found))
+            && let Some(others) = Forms::of(&word)
+        {
+            found = read(&format!("{}*", others.start))?;
+            forms = Some(others);
+        }
         let lists = || self.shares.iter().zip(&found);
         let count: f64 = lists().map(|(share, rows)| share.estimate(rows)).sum();
-        let weight = (1.0 + (all_documents - count + 0.5) / (count + 0.5)).ln();
+        let weight = weight(all_documents, count);
         if lists().any(|(share, rows)| rows.len() == share.most) {
             self.common.push(self.weights.len());
         }
@@ -244,7 +288,7 @@ impl Shortlist<'_> {
             }
         }
         self.weights.push(weight);
-        Ok(())
+        Ok(forms)
     }
 
     /// An older document with several common terms is in none of their shortened lists.
@@ -274,6 +318,11 @@ impl Shortlist<'_> {
         rows.sort_by_key(|(row, _)| std::cmp::Reverse(*row));
         rows.into_iter().map(|(row, _)| row).collect()
     }
+}
+
+/// How rare a term is that `count` of `all` documents have.
+fn weight(all: f64, count: f64) -> f64 {
+    (1.0 + (all - count + 0.5) / (count + 0.5)).ln()
 }
 
 /// What was written on purpose comes before history, and history before digests of it.

@@ -1,0 +1,136 @@
+//! What a person or an agent wants from a question: what was written down first, one hit for one event, and only the
+//! time that it names.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::{Hit, Query, Search};
+use crate::memory::model::{EventType, Finding};
+use crate::memory::{Entry, Memory};
+use crate::period::Period;
+use crate::store::{Id, Kind};
+
+/// How many memories and observations are looked through for those that come first.
+const WRITTEN: usize = 30;
+
+pub struct Answer {
+    pub entries: Vec<Entry>,
+    /// How many of the first are memories and fixes that have most of the question's words.
+    pub written: usize,
+    /// The question without the words that name a time, and that time.
+    pub query: String,
+    pub period: Period,
+}
+
+impl Entry {
+    fn is_deliberate(&self) -> bool {
+        match self {
+            Self::Observation(seen) => seen.body.finding == Finding::Fix,
+            entry => entry.id().kind == Kind::Memory,
+        }
+    }
+
+    /// Whether it was derived from `other`, and says no more of the question.
+    fn is_digest_of(&self, other: &Self) -> bool {
+        let is_in_session = self.place().session.is_some() && self.place().session == other.place().session;
+        let spans = |id: Id| {
+            self.sources().first().is_some_and(|first| *first <= id)
+                && self.sources().last().is_some_and(|last| id <= *last)
+        };
+        match (self, other) {
+            (Self::Summary(_), Self::Trace(_) | Self::Episode(_) | Self::Observation(_)) => is_in_session,
+            (Self::Episode(_), Self::Trace(trace)) => is_in_session && spans(trace.id),
+            (Self::Observation(_), Self::Trace(trace)) => {
+                !self.is_deliberate() && self.sources().contains(&trace.id)
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Memory {
+    /// Without a query, or with nothing but a time in it, the newest.
+    pub fn answer(&self, search: &Search) -> Result<Answer> {
+        let named = Period::named_in(search.query).filter(|_| search.period.is_all());
+        let Some((period, words)) = named else {
+            return match search.query.is_empty() {
+                true => Ok(Answer {
+                    entries: self.latest(search)?,
+                    written: 0,
+                    query: String::new(),
+                    period: search.period,
+                }),
+                false => self.by_words(search),
+            };
+        };
+
+        let rest = [&search.query[..words.start], &search.query[words.end..]].concat();
+        let then = Search { query: &rest, period, ..search.clone() };
+        let mut answer = match Query::parse(&rest).has_subject() {
+            true => self.by_words(&then)?,
+            false => Answer { entries: self.happenings(&then)?, written: 0, query: String::new(), period },
+        };
+        // A memory may speak of that time, whenever it was written.
+        let said = search.query[words].trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+        if said.ends_with(|c: char| c.is_ascii_digit()) || !answer.query.is_empty() {
+            let said = said.rsplit(' ').next().filter(|last| last.contains('-')).unwrap_or(&said);
+            let known: HashSet<Id> = answer.entries.iter().map(Entry::id).collect();
+            let speaks_of_it =
+                |entry: &Entry| !known.contains(&entry.id()) && entry.text().to_lowercase().contains(said);
+            let query = if answer.query.is_empty() { search.query } else { &rest };
+            let at_any_time = self.by_words(&Search { query, ..search.clone() })?;
+            answer.entries.extend(at_any_time.entries.into_iter().filter(speaks_of_it));
+            answer.entries.truncate(search.limit);
+        }
+        Ok(answer)
+    }
+
+    fn by_words(&self, search: &Search) -> Result<Answer> {
+        let is_mixed = search.kinds.is_empty();
+        let mut hits = Vec::new();
+        if is_mixed {
+            hits = self.search_among(
+                &Search { kinds: vec![Kind::Memory, Kind::Observation], limit: WRITTEN, ..search.clone() },
+                2,
+            )?;
+            hits.retain(|hit| hit.entry.is_deliberate() && hit.is_close);
+        }
+        let written = hits.len().min(search.limit);
+        hits.extend(
+            self.search(&Search { limit: search.limit * if is_mixed { 3 } else { 1 }, ..search.clone() })?,
+        );
+
+        let mut entries: Vec<Entry> = Vec::new();
+        for Hit { entry, .. } in hits.into_iter().filter(|hit| hit.is_related) {
+            let is_told = |known: &Entry| known.id() == entry.id() || entry.is_digest_of(known);
+            if !entries.iter().any(is_told) {
+                // It takes the place of the first of its digests.
+                let place =
+                    entries.iter().position(|known| known.is_digest_of(&entry)).unwrap_or(entries.len());
+                entries.retain(|known| !known.is_digest_of(&entry));
+                entries.insert(place, entry);
+            }
+        }
+        entries.truncate(search.limit);
+        Ok(Answer { entries, written, query: search.query.into(), period: search.period })
+    }
+
+    /// What was written down in a period, and then what was asked and checked, the latest first.
+    fn happenings(&self, search: &Search) -> Result<Vec<Entry>> {
+        if !search.kinds.is_empty() {
+            return self.latest(search);
+        }
+        let latest = |kind, limit| self.latest(&Search { kinds: vec![kind], limit, ..search.clone() });
+        let mut entries = latest(Kind::Memory, search.limit.div_ceil(2))?;
+        let traces = latest(Kind::Trace, 2000)?;
+        let is_prompt = |entry: &Entry| matches!(entry, Entry::Trace(trace) if trace.body.event_type == EventType::UserPrompt);
+        let (prompts, others): (Vec<_>, Vec<_>) = traces.into_iter().partition(is_prompt);
+        entries.extend(prompts.into_iter().chain(latest(Kind::Observation, search.limit)?));
+        if entries.is_empty() {
+            entries.extend(others.into_iter().filter(|entry| !entry.text().is_empty()));
+        }
+        entries.truncate(search.limit);
+        Ok(entries)
+    }
+}
