@@ -76,7 +76,7 @@ fn listed<T: ToString>(items: impl ExactSizeIterator<Item = T>) -> String {
 }
 
 fn described(places: &Places, masked: bool) -> String {
-    let Places { records, recordings, files, checkpoints, unreached, remaining } = places;
+    let Places { records, recordings, files, checkpoints, strays, unreached, remaining } = places;
     let verb = if masked { "Masked in" } else { "It stands in" };
     let sessions = recordings.iter().map(|recorded| format!("{} ({})", recorded.session, recorded.id));
     let lines = [
@@ -95,6 +95,13 @@ fn described(places: &Places, masked: bool) -> String {
             format!(
                 "It stays in the saved files of {}, which must restore as they were. `termkeep checkpoint delete ID` removes one.",
                 checkpoints.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+            ),
+        ),
+        (
+            !strays.is_empty(),
+            format!(
+                "It stays in {}, of checkpoints that the database does not know. `termkeep gc --checkpoints` removes those, once they are a minute old.",
+                listed(strays.iter().map(|path| path.display()))
             ),
         ),
         (

@@ -129,9 +129,20 @@ fn backup(tools: &Toolbox, file: &Path, restore: bool, out: Output) -> Result<Ex
     if restore {
         let kept = upkeep::restore(tools.work(), file)?;
         let before = kept.as_ref().map(|kept| format!(" What it held before is in {}.", kept.display()));
-        return out.print(&json!({ "restored": file, "previous": kept }), |_| {
-            format!("The database is restored from {}.{}", file.display(), before.unwrap_or_default())
-        });
+        let hollow = upkeep::hollow_checkpoints(tools.work())?;
+        let named: String = hollow.iter().map(|id| format!(" {id}")).collect();
+        let gone = (!hollow.is_empty())
+            .then(|| format!("\nThe files of these are gone, so they cannot be restored:{named}"));
+        return out.print(
+            &json!({ "restored": file, "previous": kept, "checkpoints_without_files": hollow }),
+            |_| {
+                format!(
+                    "The database is restored from {}.{}",
+                    file.display(),
+                    [before, gone].into_iter().flatten().collect::<String>()
+                )
+            },
+        );
     }
     upkeep::back_up(tools.work(), file)?;
     let bytes = files::size_of(file);
@@ -215,10 +226,13 @@ fn swept(sweep: &Sweep) -> String {
         let named: String = ids.iter().map(|id| format!(" {id}")).collect();
         format!("\n{verb} {}.{named}", excerpt::count(ids.len(), "checkpoint"))
     });
+    let strays = (!sweep.strays.is_empty()).then(|| {
+        format!("\n{verb} the files of {} with no record.", excerpt::count(sweep.strays.len(), "checkpoint"))
+    });
     format!(
         "{table}{verb} {count} ({}), leaving {}.{}",
         upkeep::size(sweep.freed_bytes),
         upkeep::size(sweep.kept_bytes),
-        [held, traces, checkpoints].into_iter().flatten().collect::<String>()
+        [held, traces, checkpoints, strays].into_iter().flatten().collect::<String>()
     )
 }

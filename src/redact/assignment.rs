@@ -7,12 +7,17 @@ use super::header;
 use super::line::Line;
 use super::name::{self, Class, Role};
 use super::value::{self, Setting};
-use super::words::{is_generated, is_in, run_end, run_start};
+use super::words::{self, is_generated, is_in, run_end, run_start};
 
 const NAME_BYTES: usize = 96;
 const SPACE: &[u8] = b" \t";
 /// Words before a name and its value in commands and config files that have no sign between them.
 const SETTERS: &str = "env setenv set -x -gx -ux setx config";
+/// Words before `NAME=value` in shells, their traces and lists of variables.
+const DECLARERS: &str = "export env -x -e --env + ++ +++ -";
+/// Programs that are often run with a password in a variable before them.
+const PROGRAMS: &str = "psql pg_dump pg_restore createdb dropdb mysql mysqldump make npm npx yarn pnpm node python python3 \
+    pytest cargo go docker bundle rails rake php java mvn gradle sshpass restic borg terraform helm uv poetry just env sudo";
 
 /// What stands between a name and its value.
 #[derive(Clone, Copy, PartialEq)]
@@ -92,7 +97,7 @@ fn joint(line: &Line, name: &Name, at: usize) -> Option<(Joint, usize)> {
     let from = |len: usize| line.skip(sign + len, SPACE);
     let is_tag = line
         .before(name.start)
-        .rsplit(|byte| b" >".contains(byte))
+        .rsplit(|byte| b" >\"'=".contains(byte))
         .next()
         .is_some_and(|open| open.starts_with(b"<") && !open.starts_with(b"</"));
     Some(match text[sign..] {
@@ -149,6 +154,10 @@ fn given(line: &mut Line, name: &Name, joint: Joint, start: usize, class: Class)
             .then_some(Awaited::Alone(class));
         return line.mark(text.len()..text.len(), false);
     }
+    if joint == Joint::Colon && text[start..].trim_ascii_end() == b"{" {
+        line.context.awaited = Some(Awaited::Field(class, 4));
+        return text.len();
+    }
     let word_before = line
         .before(name.start)
         .trim_ascii_end()
@@ -156,8 +165,10 @@ fn given(line: &mut Line, name: &Name, joint: Joint, start: usize, class: Class)
         .next()
         .unwrap_or_default();
     // SQL and the options of servers, but not a call or a list.
-    let is_spaced = joint == Joint::Loose && !name.is_quoted && text[start - 1] == b' ';
-    let is_set = is_spaced && is_in(SETTERS, word_before) && name::is_shouting(name.text);
+    let is_spaced = joint == Joint::Loose && !name.is_quoted && SPACE.contains(&text[start - 1]);
+    let is_set =
+        is_spaced && is_in(SETTERS, word_before) && name::is_shouting(name.text) && name.text.len() > 3;
+    let is_declared = is_in(DECLARERS, word_before);
     // A name in a list or a call says less than one that is given a value.
     if joint == Joint::Loose
         && class < Class::Credential
@@ -177,6 +188,7 @@ fn given(line: &mut Line, name: &Name, joint: Joint, start: usize, class: Class)
         let setting = match joint {
             _ if is_variable => Setting::Variable,
             Joint::Flag | Joint::Tag => Setting::Data,
+            Joint::Loose if class == Class::Password && words::is_made_up(inner) => Setting::Quoted,
             Joint::Loose
                 if !(is_set
                     || (is_spaced && is_in("requirepass", name.text))
@@ -188,7 +200,12 @@ fn given(line: &mut Line, name: &Name, joint: Joint, start: usize, class: Class)
         };
         return match quoted.end {
             _ if is_joined && !name.is_quoted => start,
-            Some(_) => line.judge(quoted.inner, class, setting),
+            Some(end) => {
+                let done = line.judge(quoted.inner, class, setting);
+                // A plan shows the old value and the new one.
+                let new = text[end..].starts_with(b" -> ").then(|| value::quoted(text, end + 4)).flatten();
+                new.map_or(done, |new| line.judge(new.inner, class, setting))
+            }
             None => {
                 line.mark(quoted.inner.clone(), false);
                 line.judge_bare(
@@ -202,6 +219,9 @@ fn given(line: &mut Line, name: &Name, joint: Joint, start: usize, class: Class)
     }
 
     let bare = value::bare(text, start, b"");
+    if let Some(all) = to_line_end(line, name, joint, &bare, class) {
+        return line.mark(all, true);
+    }
     let rest = &text[bare.end..text.len().min(bare.end + 40)];
     let before = line.before(name.start);
     let is_in_call = matches!(before.trim_ascii_end(), [.., b'(' | b','])
@@ -214,15 +234,28 @@ fn given(line: &mut Line, name: &Name, joint: Joint, start: usize, class: Class)
     let starts_line =
         before.is_empty() || (before.len() == 1 && b"+-".contains(&before[0])) || before.ends_with(b":");
     let is_login = memchr::memmem::find(before, b"login ").is_some()
-        && (before.starts_with(b"machine ") || before.starts_with(b"default "));
+        && [b"machine ", b"default "].iter().any(|word| before.trim_ascii_start().starts_with(*word));
     let is_netrc = name.text == b"password" && (is_login || before.trim_ascii().is_empty());
     let has_marks = !text[bare.clone()].iter().all(u8::is_ascii_alphabetic);
 
     let setting = match joint {
         Joint::Tag => return line.judge_bare(start, b"<]", class, Setting::Quoted),
         Joint::Flag => Setting::Data,
-        Joint::Tight if is_variable && starts_line && !is_in_call && !text[bare.clone()].ends_with(b")") => {
+        Joint::Tight
+            if is_variable
+                && (starts_line || is_declared)
+                && !is_in_call
+                && !text[bare.clone()].ends_with(b")") =>
+        {
             Setting::Variable
+        }
+        Joint::Colon | Joint::Spaced
+            if class == Class::Password
+                && rest.is_empty()
+                && !is_member
+                && words::is_made_up(&text[bare.clone()]) =>
+        {
+            Setting::Open
         }
         _ if value::is_expression(&text[start..]) => {
             // A string in a wrapper, such as `String::from("…")`.
@@ -264,6 +297,43 @@ fn given(line: &mut Line, name: &Name, joint: Joint, start: usize, class: Class)
         return start;
     }
     line.judge_bare(start, b"", class, setting)
+}
+
+/// The rest of the line, if that is one secret whose signs or spaces only look like syntax.
+fn to_line_end(
+    line: &mut Line,
+    name: &Name,
+    joint: Joint,
+    bare: &Range<usize>,
+    class: Class,
+) -> Option<Range<usize>> {
+    let all = bare.start..line.text.len();
+    let stands_alone = matches!(line.before(name.start), [] | [.., b' ' | b'\t' | b':' | b'+' | b'-']);
+    if class < Class::Credential
+        || !stands_alone
+        || matches!(joint, Joint::Tag | Joint::Loose)
+        || all.len() > 96
+    {
+        return None;
+    }
+    let rest = &line.text[all.clone()];
+    if !rest.contains(&b' ') {
+        line.mark(all.clone(), false);
+        return (words::is_scrambled(rest) && !rest.iter().any(|byte| b"\"'".contains(byte))).then_some(all);
+    }
+
+    // `env` prints a passphrase without quotes. A command line has no line break after it, or names a program.
+    let is_listed =
+        name.start == 0 && joint == Joint::Tight && name::is_shouting(name.text) && class == Class::Password;
+    if !is_listed || line.is_last {
+        is_listed.then(|| line.mark(all, false));
+        return None;
+    }
+    let mut others = rest.split(|byte| *byte == b' ').skip(1);
+    let is_word =
+        |word: &[u8]| !word.is_empty() && run_end(word, 0, "!?,") == word.len() && !is_in(PROGRAMS, word);
+    (others.all(is_word) && value::is_secret(&line.text[bare.clone()], class, Setting::Variable))
+        .then_some(all)
 }
 
 /// The name is itself a value, as in `{"name": "DB_PASSWORD", "value": "…"}`, and ends at `at`.

@@ -37,7 +37,7 @@ const CREDENTIAL_TOKENS: &str = "access refresh auth oauth api bearer id session
     github gh gitlab npm slack vault admin user app";
 const CREDENTIAL_KEYS: &str = "api access secret private priv encryption signing master auth account license shared preshared unseal recovery";
 const PASS_OWNERS: &str =
-    "db smtp mail ssh user admin root mysql pg redis require store key keystore auth ftp ldap";
+    "db smtp mail ssh user admin root mysql pg redis require store key keystore auth ftp ldap bind";
 
 /// Whether `word` is `end`, or has it as the end of words that are run together, with what stands before that.
 fn ending<'a>(word: &'a [u8], end: &str) -> Option<&'a [u8]> {
@@ -60,6 +60,8 @@ pub fn role(name: &[u8]) -> Option<Role> {
     let words: Vec<&[u8]> = parts(name).filter(|part| !part[0].is_ascii_digit()).collect();
     match words.last()? {
         last if is_in("authorization", last) => return Some(Role::Authorization),
+        // Erlang's is no list of pairs.
+        _ if name.ends_with(b"ERLANG_COOKIE") => return Some(Role::Value(Class::Credential)),
         last if is_in("cookie cookies", last) => return Some(Role::Cookies),
         _ => {}
     }

@@ -19,6 +19,17 @@ pub struct Phrase {
     pattern: Regex,
 }
 
+/// A pattern for a character as it is, and as JSON, a shell or a URL escapes it.
+fn spellings(c: char) -> String {
+    if c.is_ascii_alphanumeric() {
+        return c.into();
+    }
+    let plain = regex::escape(c.encode_utf8(&mut [0; 4]));
+    let units: String = c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\+u{unit:04x}")).collect();
+    let bytes: String = c.encode_utf8(&mut [0; 4]).bytes().map(|byte| format!("%{byte:02x}")).collect();
+    format!(r"(?:{units}|{bytes}|\\*{plain})")
+}
+
 impl Phrase {
     pub fn new(text: &str) -> Result<Self> {
         let (given, text) = (text.trim(), text.split_whitespace().collect::<Vec<_>>().join(" "));
@@ -33,7 +44,10 @@ impl Phrase {
         );
         // A line break may be escaped, as in JSON that a program has printed.
         let pattern = |part: &str| {
-            part.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"(?:\s|\\[nrt])+")
+            part.split_whitespace()
+                .map(|word| word.chars().map(spellings).collect::<String>())
+                .collect::<Vec<_>>()
+                .join(r"(?:\s|\\[nrt])+")
         };
         let lines = given.lines().filter(|line| line.trim().len() >= OWN_LINE && !line.starts_with("-----"));
         let pattern = [given].into_iter().chain(lines).map(pattern).collect::<Vec<_>>().join("|");

@@ -78,7 +78,10 @@ pub fn follow(line: &mut Line, key: Key) {
         |run: &Range<usize>| run.len() >= FULL || (run.len() >= 24 && is_generated(&text[run.clone()]));
     let full = runs(text, 0).filter(|run| is_full(run) && !is_commit(run)).last().map(without_sign);
 
+    let is_header = HEADERS.iter().any(|name| memmem::find(text, name.as_bytes()).is_some());
+
     line.context.key = match (full, key) {
+        (_, Key::Begun(_)) if is_header => Some(key),
         (Some(run), _) => {
             line.mark(run.clone(), true);
             Some(Key::Body(run.start))
@@ -101,8 +104,7 @@ pub fn follow(line: &mut Line, key: Key) {
         }
         (None, Key::Begun(left)) => {
             runs(text, 0).last().map(|run| line.mark(run, false));
-            let is_header = HEADERS.iter().any(|name| memmem::find(text, name.as_bytes()).is_some());
-            if is_header { Some(key) } else { left.checked_sub(1).map(Key::Begun) }
+            left.checked_sub(1).map(Key::Begun)
         }
     }
     .filter(|_| end.is_none());

@@ -35,7 +35,7 @@ macro_rules! rules {
 
 // The examples are written as in `vendors.rs`. No trigger may be the start of another.
 rules! {
-    "password" ["pass", "Pass", "PASS", "pwd", "Pwd", "PWD", "_PW", "_pw"] assignment::find,
+    "password" ["pass", "Pass", "PASS", "pwd", "Pwd", "PWD", "_PW", "_pw", "rootpw", "bindpw"] assignment::find,
         catches ["DB_PASSWORD=«hunter2» make", "password: «swordfish»", "{\"password\": \"«two words»\",\"id\":1}", "--password «s3cret» x",
             "password = '«letmein»'", "PGPASSWORD=«p(a)s,s&1»", "?password=«abc»&user=ada", "SMTP_PASS=«abc»", "DBPASS=«#14»",
             "MYSQL_PWD=«$#14»", "POSTGRES_PASSWORD=«postgres»", "\"DB_PASSWORD=«#14»\",", "user=sa;Password=«#14»;Encrypt=true",
@@ -44,18 +44,24 @@ rules! {
             "- name: DB_PASSWORD\n  value: «hunter2»", "\"Name\": \"/app/password\",\n\"Type\": \"SecureString\",\n\"Value\": \"«#14»\",",
             "ALTER ROLE app WITH PASSWORD '«letmein»';", "keytool -storepass «changeit» -list", "char password[] = \"«hunter2»\";",
             "{\\\"password\\\":\\\"«#14»\\\",\\\"id\\\":1}", "User(name=ada, password=«#14», age=3)", "requirepass «hunter2»",
-            "password: |\n  «#20»\nnext: 1", "DB_PASSWORD_PROD=«hunter2»", "${DB_PASSWORD:-«hunter2»}"]
+            "password: |\n  «#20»\nnext: 1", "DB_PASSWORD_PROD=«hunter2»", "${DB_PASSWORD:-«hunter2»}",
+            "DB_PASSWORD=«R?5p+^!]^E,>n8»\n", "password: «Hx7kP(q9ZmW2vL»", "\"password\": \"«QPD7{Kd$(i8HLRI$»\"", "bindpw «#20»",
+            "export DB_PASSWORD=«john.smith1985»", "password: «Summer.Time2024»", "password: «correct-horse-battery»",
+            "{\"password\":\"«Blue Tiger 42!»\"}", "ds.setPassword(\"«Summer2024!»\");", "echo \"<password>«#14»</password>\"",
+            "GPG_PASSPHRASE=«correct horse battery»\n", "PGPASSWORD=«hunter2» psql app\n", "~ password = \"«#14»\" -> \"«#16»\"",
+            "\"db_password\": {\n\"sensitive\": true,\n\"type\": \"string\",\n\"value\": \"«#14»\""]
         leaves ["password: String,", "Password: ", "read -p 'Password: ' pw", "if password == other:", "password=$PASS",
             "password = input()", "def f(password=None):", "--password-stdin x", "tests_passed=12", "/etc/passwd: ASCII text",
             "password: str", "getpass(\"Password:\")", "self.password = password", "connect(host, password=db_pw)",
             "\"has_password\":true,", "password: z.string().min(8),", "_(\"Change password: %s\") % name", "Password: timed out",
             "PWD=/home/ada", "--- PASS: TestX509v3Ext2b (0.00s)", "\"password\": \"Enter your password\"", "--password PASSWORD",
             "DB_PASSWORD=<your password>", "PASSWORD_FILE=/run/secrets/db", "\"password=\"+pw+\"&x\"", "password=********",
-            "- name: DB_PASSWORD\n  valueFrom:\n- name: MODE\n  value: fast1", "[\"password\", \"email\"]", "e.password=t,e.x=1"]
+            "- name: DB_PASSWORD\n  valueFrom:\n- name: MODE\n  value: fast1", "[\"password\", \"email\"]", "e.password=t,e.x=1",
+            "case \"password\": return \"Password\";", "password: 'required|min:8'", "password: cfg.getPw()", "password: \"^[a-zA-Z0-9]{8,}$\""]
     "token" ["oken", "OKEN"] assignment::find,
         catches ["token=«abc123»", "export GITHUB_TOKEN=\"«abc»\"", "\"access_token\":\"«#20»\",", ":_authToken=«#20»", "token: «#20»",
             "ENV API_TOKEN «#32»", "API_TOKEN ?= «#32»", "> PRIVATE-TOKEN: «#20»", "token        «#28»", "/list?token=«#20»&limit=50",
-            "var apiToken string = \"«#20»\"", "'token' => '«#20»',", "| token | «#20» |"]
+            "var apiToken string = \"«#20»\"", "'token' => '«#20»',", "| token | «#20» |", "AWS_SESSION_TOKEN\t«#20»"]
         leaves ["let token = lexer.next();", "max_tokens=100", "token: Token", "unexpected token: end", "Token::Ident",
             "f(token=token)", "token => token.id", "token: ${{ secrets.X }}", "Unexpected token: ';'", "{\"next_token\":null,\"id\":1}",
             "token = base64.b64encode(raw)", "id-token: write", "ERRORTOKEN = 60", "let token = refreshAccessToken", "Stream<Token = u8>;",
@@ -70,12 +76,13 @@ rules! {
             "const API_KEY: &str = \"«#32»\";", "os.environ[\"API_KEY\"] = \"«#32»\"", "AccountKey=«#86==»;EndpointSuffix=x",
             "/k?X-Amz-Signature=«¤64»&x=1", "/maps?key=«#32»", "Your API key is: «#32»", "api_key = String::from(\"«#32»\");", "env.API_KEY || \"«#32»\"", "API_KEY =\n  \"«#32»\";"]
         leaves ["primary_key=True", "sort_key: name", "CACHE_KEY=linux-¤32", "api_key = os.environ[\"K\"]", "PublicKey = #43=",
-            "\"key\": \"#32\"", "GPG_KEY=¤40", "apiKey: \"YOUR_API_KEY\"", "Idempotency-Key: ¤32", "\"s3_key\": \"up/¤32.jpg\""]
+            "\"key\": \"#32\"", "GPG_KEY=¤40", "apiKey: \"YOUR_API_KEY\"", "Idempotency-Key: ¤32", "\"s3_key\": \"up/¤32.jpg\"",
+            "Failed to set PSK identity hint", "UNRESERVED_PAT = \"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789\""]
     "authorization" ["auth", "Auth", "AUTH", "ookie", "OOKIE"] assignment::find,
         catches ["> Authorization: Bearer «lm-4471ab:#20»", "authorization: Basic «dXNlcjpwYXNz»", "Authorization: «#40»",
             "-H 'Authorization: SSWS «#40»' url", "\"Authorization\":[\"token «¤40»\"],", "\"auth\": \"«#28»\"",
             "Authorization: Digest username=\"ada\", response=\"«¤32»\"", "< set-cookie: session=«#32»; Path=/; HttpOnly",
-            "Cookie: theme=dark; sid=«abc123»; _x=«#20»"]
+            "Cookie: theme=dark; sid=«abc123»; _x=«#20»", "RABBITMQ_ERLANG_COOKIE=«#20»"]
         leaves ["Authorization: Bearer $TOKEN", "Authorization: `Bearer ${token}`,", "authorization: failed for this user",
             "author: ¤40", "cookie = jar.get(name)", "Cookie: theme=dark", "Authorization: Bearer <token>"]
     "authorization" ["earer "] header::bearer,
@@ -114,6 +121,6 @@ rules! {
             "k.pem:8:-----BEGIN PRIVATE KEY-----\nk.pem:9:«#64»\nk.pem:10:«#12»\nk.pem:11:-----END PRIVATE KEY-----",
             "+-----BEGIN PRIVATE KEY-----\n+«#64»\n+«#20»\n+-----END PRIVATE KEY-----",
             "\"-----BEGIN PRIVATE KEY-----\\n\" +\n\"«#64»\\n\" +\n\"«#8»\\n\" +\n\"-----END PRIVATE KEY-----\"",
-            "-----BEGIN PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES\n\n«#64»\ndone", "Private-Lines: 1\n«#64»\nend"]
+            "-----BEGIN PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,9F3A61C07BD24E58A1C6F0937E2B84D5\n\n«#64»\ndone", "Private-Lines: 1\n«#64»\nend"]
         leaves ["-----BEGIN PUBLIC KEY-----\n#64\n", "no PRIVATE KEY found\n#64", "if line == \"-----BEGIN PRIVATE KEY-----\":\n    parse(line)"]
 }

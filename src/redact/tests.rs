@@ -164,3 +164,12 @@ fn arguments_and_fields_are_read_with_what_announces_them() {
         r#"{"token":"comment","env":[{"name":"DB_PASSWORD","value":"[REDACTED]"}]}"#
     );
 }
+
+#[test]
+fn a_purged_text_is_found_however_it_is_escaped() {
+    let mut redactor = Redactor::off();
+    redactor.purge(Phrase::new(r#"Kx"9\q<Pä>"#).unwrap());
+    for text in [r#"Kx"9\q<Pä>"#, r#"Kx\"9\\q\u003cP\u00e4>"#, "Kx%229%5Cq%3CP%C3%A4%3E"] {
+        assert_eq!(redactor.text(text), PLACEHOLDER);
+    }
+}

@@ -128,6 +128,8 @@ impl Token {
                 word.len() >= 20.max(*least)
                     && is_random()
                     && (body - start > 3 || word.iter().any(u8::is_ascii_uppercase))
+                    // Many words end so, such as `disk-` and `task-`.
+                    && (&text[start..body] != b"sk-" || word.starts_with(b"proj-"))
             }
             Shape::From(least) => word.len() >= *least && !words::is_wordy(word),
             Shape::Sized(lengths, letters) => {

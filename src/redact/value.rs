@@ -15,7 +15,8 @@ const COMMON: &str = "string str bytes int bool boolean any text char number obj
     value self this new await async function lambda typeof not required optional read write missing invalid expired \
     incorrect wrong failed error changed updated set ok the a an is was are to of for in or and with if as by be \
     must can will has have from that it its you your our please enter flag option argument parameter here name \
-    default auto always prompt type data result response input args options config env pass pwd";
+    default auto always prompt type data result response input args options config env pass pwd \
+    return continue break raise throw yield";
 const PLACEHOLDERS: &str =
     "your here placeholder changeme replace insert redacted todo xxx xxxx example dummy";
 
@@ -54,6 +55,9 @@ pub fn is_secret(value: &[u8], class: Class, setting: Setting) -> bool {
     let is_data = matches!(setting, Variable | Data);
     let names_itself = || parts(value).any(name::is_telling);
     match (look(value, setting), class) {
+        (_, Credential | Password) if words::is_scrambled(value) => true,
+        // An alphabet.
+        (_, Hint) if value.starts_with(b"ABCDEFGH") || value.starts_with(b"abcdefgh") => false,
         (Look::Generated, Hint) => len >= 16 && (has_digit(value) || len >= 24) && !is_file(value),
         (Look::Generated, _) if setting == Doubtful => len >= 12 && (has_digit(value) || len >= 24),
         (Look::Generated, _) => true,
@@ -95,10 +99,17 @@ pub fn is_secret(value: &[u8], class: Class, setting: Setting) -> bool {
             len >= if setting == Quoted { 8 } else { 12 } && value[0].is_ascii_lowercase()
         }
         (Look::Name, Password) => {
-            setting != Open && !names_itself() && !name::is_shouting(value) && value.contains(&b'-')
+            (setting != Open || parts(value).count() > 2)
+                && !names_itself()
+                && !name::is_shouting(value)
+                && value.contains(&b'-')
         }
         (Look::Phrase, Password) => {
-            !value[0].is_ascii_uppercase() && !names_itself() && !parts(value).any(|word| is_in(COMMON, word))
+            // The label of a form starts with a capital too.
+            let ends_in_number = parts(value).last().is_some_and(has_digit);
+            (is_data || ends_in_number || !value[0].is_ascii_uppercase())
+                && !names_itself()
+                && !parts(value).any(|word| is_in(COMMON, word))
         }
         (Look::Number, Password) => len >= if setting == Open { 6 } else { 4 },
         _ => false,
@@ -135,6 +146,8 @@ fn look(value: &[u8], setting: Setting) -> Look {
             "\\(",
             "\\s",
             "\\d",
+            "0-9]",
+            "required|",
             super::PLACEHOLDER,
         ]
         .into_iter()

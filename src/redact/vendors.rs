@@ -107,7 +107,7 @@ tokens! {
     "nuget-key" ["oy2"] "" Sized(43..=43, Any), "«oy2#43»" "oy2";
     "nvidia-key" ["nvapi-"] "_-" From(40), "«nvapi-#64»" "nvapi-sys";
     "octopus-key" ["API-"] "" Sized(26..=32, Capitals), "«API-^26»" "API-COMPATIBILITY-REPORT";
-    "openai-key" ["sk-"] "_-" From(16), "key «sk-proj-#20_#20» end" "task-0123456789abcdef0123 sk-2041-fix-the-login-page";
+    "openai-key" ["sk-"] "_-" From(16), "key «sk-proj-#20_#20» end" "disk-#28 sk-2041-fix-the-login-page";
     "openshift-token" ["sha256~"] "_-" From(40), "«sha256~#43»" "sha256~1";
     "perplexity-key" ["pplx-"] "" From(40), "«pplx-#48»" "pplx-70b-online";
     "pinecone-key" ["pcsk_"] "_" From(40), "«pcsk_#6_#60»" "pcsk_";

@@ -90,14 +90,42 @@ pub fn is_generated(text: &[u8]) -> bool {
     {
         return true;
     }
-    let is_clean = |part: &&[u8]| {
-        part.len() >= 4 && part[0].is_ascii_alphabetic() && part.len() < 16 && oddness(part) == 0
-    };
     let is_name = (pieces().count() > 2 && pieces().all(is_word))
-        || (text.len() >= 16
-            && parts(text).filter(is_clean).map(<[u8]>::len).sum::<usize>() * 3 >= text.len() * 2);
+        || (text.len() >= 16 && in_words(text) * 3 >= text.len() * 2);
     let (least, every) = if has_digit(text) { (3, 6) } else { (4, 5) };
     !is_name && oddness(text) >= least.max(text.len().div_ceil(every))
+}
+
+/// How many of its bytes are in words that read well.
+fn in_words(text: &[u8]) -> usize {
+    let is_clean =
+        |part: &&[u8]| (4..16).contains(&part.len()) && part[0].is_ascii_alphabetic() && oddness(part) == 0;
+    parts(text).filter(is_clean).map(<[u8]>::len).sum()
+}
+
+/// Whether it reads as if drawn from all the keys of a keyboard, so that its brackets and signs are no syntax.
+pub fn is_scrambled(text: &[u8]) -> bool {
+    let holds = |piece: &&str| memchr::memmem::find(text, piece.as_bytes()).is_some();
+    let starts_field = |at: usize| in_words(&text[run_start(text, at, "", 16)..at]) > 4;
+    (10..=64).contains(&text.len())
+        && text.iter().all(u8::is_ascii_graphic)
+        && text.iter().any(u8::is_ascii_uppercase)
+        && text.iter().any(u8::is_ascii_lowercase)
+        && run_end(text, 0, "_-./,") < text.len()
+        && in_words(text) * 2 < text.len()
+        && oddness(text) >= 4.max(text.len() / 3)
+        && !["a-z", "0-9", "://", "***", "\\x", "\\u", "\\d", super::PLACEHOLDER].iter().any(holds)
+        && !memchr::memchr2_iter(b'=', b'(', text).any(starts_field)
+}
+
+/// Whether it has what sites demand of a password, as `Summer2024` and `hunter2!` have, and names of code have not.
+pub fn is_made_up(text: &[u8]) -> bool {
+    let has_year = text.iter().rev().take_while(|byte| byte.is_ascii_digit()).count() >= 3;
+    text.len() >= 8
+        && run_end(text, 0, ".!#@*") == text.len()
+        && text.iter().any(u8::is_ascii_lowercase)
+        && has_stray_digit(text)
+        && (has_year || text.iter().any(|byte| b"!#*".contains(byte)))
 }
 
 /// One word, or a few that are joined, perhaps with a number.

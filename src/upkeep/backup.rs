@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::store::Id;
 use crate::work::Work;
 
 /// With all that hooks and terminals have left to be stored.
@@ -16,4 +17,16 @@ pub fn back_up(work: Work, target: &Path) -> Result<()> {
 /// Gives the file that holds what it has replaced.
 pub fn restore(work: Work, source: &Path) -> Result<Option<PathBuf>> {
     work.memory.store.restore(source)
+}
+
+/// The checkpoints whose files are not in the data folder.
+pub fn hollow_checkpoints(work: Work) -> Result<Vec<Id>> {
+    let with_files = work
+        .all_checkpoints()?
+        .into_iter()
+        .filter(|record| record.body.untracked > 0 || !record.body.patches.is_empty());
+    Ok(with_files
+        .filter(|record| !work.checkpoint_dir(&record.body).exists())
+        .map(|record| record.id)
+        .collect())
 }

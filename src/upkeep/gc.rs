@@ -1,7 +1,7 @@
 //! Removes the oldest finished recordings, and on request old traces and checkpoints. It never runs by itself.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
@@ -14,7 +14,7 @@ use crate::store::{Id, Kind};
 use crate::work::Work;
 use crate::{clock, excerpt, files};
 
-/// A folder with no session in it yet may be one that is starting.
+/// A folder with no session in it yet, or with no checkpoint's record, may be one that is starting.
 const STARTING_MS: i64 = 60_000;
 /// How many records are deleted while other writers wait.
 const BATCH: usize = 1000;
@@ -31,6 +31,8 @@ pub struct Sweep {
     /// How many old traces go, and which old checkpoints, if that was asked for.
     pub traces: Option<usize>,
     pub checkpoints: Option<Vec<Id>>,
+    /// The folders of checkpoints that the database does not know, which go with the old ones.
+    pub strays: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Default, clap::Args)]
@@ -77,8 +79,13 @@ pub fn sweep(work: Work, caps: &Storage, Extent { dry_run, traces, checkpoints }
     let store = &work.memory.store;
     if checkpoints && store.exists() {
         sweep.checkpoints = Some(aging::checkpoints(store, oldest_kept(caps))?);
+        sweep.strays = work.stray_checkpoints()?;
+        sweep.strays.retain(|dir| modified_ms(dir) < clock::now_ms() - STARTING_MS);
     }
     if !dry_run {
+        for dir in &sweep.strays {
+            fs::remove_dir_all(dir).with_context(|| format!("cannot remove {}", dir.display()))?;
+        }
         work.delete_checkpoints(sweep.checkpoints.as_deref().unwrap_or_default())?;
     }
     if traces && store.exists() {

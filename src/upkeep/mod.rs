@@ -7,7 +7,7 @@ mod doctor;
 mod gc;
 mod purge;
 
-pub use backup::{back_up, restore};
+pub use backup::{back_up, hollow_checkpoints, restore};
 pub use doctor::{Diagnosis, Level, diagnose};
 pub use gc::{Extent, Sweep, passed_caps, sweep};
 pub use purge::{Places, Target, purge};

@@ -53,6 +53,8 @@ pub struct Places {
     pub files: usize,
     /// Their files must restore as they were, so they are never masked.
     pub checkpoints: Vec<Id>,
+    /// The folders of checkpoints that the database does not know.
+    pub strays: Vec<PathBuf>,
     /// Live sessions whose host is too old or too stuck to take the text off its screen.
     pub unreached: Vec<String>,
     /// Files that still hold the text: as a project's path or a conversation's name, in the config, or in a backup.
@@ -132,7 +134,7 @@ pub fn purge(work: Work, target: &Target, writes: bool) -> Result<Places> {
             Purge::records::<Handoff>,
         ];
         kinds.into_iter().try_for_each(|records| records(&purge, &mut places.records))?;
-        places.checkpoints = purge.checkpoints(work)?;
+        purge.checkpoints(work, &mut places)?;
         if writes {
             purge.store.scrub()?;
         }
@@ -190,16 +192,18 @@ impl Purge<'_> {
             || [words, &words.replace('-', " ")].iter().any(|words| redactor.text(words) != *words))
     }
 
-    fn checkpoints(&self, work: Work) -> Result<Vec<Id>> {
-        let all: Vec<Record<Checkpoint>> = self.store.read(|db| db.select(Select::After(0), usize::MAX))?;
+    fn checkpoints(&self, work: Work, places: &mut Places) -> Result<()> {
         // Most of their files are shared.
         let mut known = HashMap::new();
-        let mut holds = |path: PathBuf| *known.entry(path).or_insert_with_key(|path| self.is_in(path));
-        Ok(all
-            .into_iter()
-            .filter(|record| work.stored_files(&record.body).into_iter().any(&mut holds))
-            .map(|record| record.id)
-            .collect())
+        let mut holds = |dir: &Path| {
+            let mut files = work.stored_files(dir).into_iter();
+            files.any(|path| *known.entry(path).or_insert_with_key(|path| self.is_in(path)))
+        };
+        let all = work.all_checkpoints()?.into_iter();
+        places.checkpoints =
+            all.filter(|record| holds(&work.checkpoint_dir(&record.body))).map(|record| record.id).collect();
+        places.strays = work.stray_checkpoints()?.into_iter().filter(|dir| holds(dir)).collect();
+        Ok(())
     }
 
     fn is_in(&self, path: &Path) -> bool {

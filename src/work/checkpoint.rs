@@ -1,7 +1,8 @@
 //! Work in progress, saved outside the repository.
 
+use std::collections::HashSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -188,12 +189,25 @@ impl Work<'_> {
         saver.finish()
     }
 
-    /// Every file that holds a part of it.
-    pub fn stored_files(&self, checkpoint: &Checkpoint) -> Vec<PathBuf> {
-        let dir = self.checkpoint_dir(checkpoint);
-        files::entries(&dir)
-            .chain(saved_files::read(&dir).into_iter().filter_map(|file| file.content))
+    /// Every file that holds a part of the checkpoint in `dir`.
+    pub fn stored_files(&self, dir: &Path) -> Vec<PathBuf> {
+        files::entries(dir)
+            .chain(saved_files::read(dir).into_iter().filter_map(|file| file.content))
             .collect()
+    }
+
+    /// Those of every project.
+    pub fn all_checkpoints(&self) -> Result<Vec<Record<Checkpoint>>> {
+        self.memory.store.read(|db| db.select(Select::After(0), usize::MAX))
+    }
+
+    /// The folders that no record leads to, as a restored database leaves those of later checkpoints.
+    pub fn stray_checkpoints(&self) -> Result<Vec<PathBuf>> {
+        let mut folders = saved_files::folders(&self.memory.caller.home)?;
+        let known: HashSet<PathBuf> =
+            self.all_checkpoints()?.iter().map(|record| self.checkpoint_dir(&record.body)).collect();
+        folders.retain(|dir| !known.contains(dir));
+        Ok(folders)
     }
 
     /// Deletes these and the contents that no other holds. Says how many bytes that has freed.

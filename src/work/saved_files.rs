@@ -139,6 +139,13 @@ pub fn own_bytes(dir: &Path) -> u64 {
     files.filter(|meta| meta.nlink() == 1).map(|meta| meta.len()).sum()
 }
 
+/// The folders of checkpoints. It waits for those that are being filled.
+pub fn folders(home: &Home) -> Result<Vec<PathBuf>> {
+    let lock = File::open(home.snapshots().join(OBJECTS)).ok();
+    lock.as_ref().map(File::lock).transpose()?;
+    Ok(files::entries(home.snapshots()).filter(|dir| dir.is_dir() && !dir.ends_with(OBJECTS)).collect())
+}
+
 /// Removes the contents that no checkpoint holds, and says how many bytes that has freed.
 pub fn collect(home: &Home) -> Result<u64> {
     let objects = home.snapshots().join(OBJECTS);

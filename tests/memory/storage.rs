@@ -157,3 +157,26 @@ fn an_import_reads_seconds_as_seconds() {
     let memory = sandbox.json(&["memory", "list"])[0].take();
     assert_eq!([&memory["created_at"], &memory["updated_at"]], [1_700_000_000_000_i64, 1_700_000_001_000]);
 }
+
+#[test]
+fn checkpoints_that_a_restore_parts_from_their_files_are_named_and_can_be_removed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tracked", "one");
+    sandbox.commit("Start");
+    let backup = sandbox.home.join("kept.db");
+    let backup = backup.to_str().unwrap();
+    sandbox.write("first.txt", "one");
+    sandbox.cli(&["checkpoint"]).ok();
+    sandbox.cli(&["backup", backup]).ok();
+    sandbox.cli(&["checkpoint", "delete", "checkpoint:1"]).ok();
+    sandbox.write("second.txt", "Quaggaboo");
+    sandbox.cli(&["checkpoint"]).ok();
+
+    sandbox.cli(&["backup", "--restore", backup]).ok().has("cannot be restored: checkpoint:1");
+    sandbox.cli_with_input(&["purge", "--yes"], "Quaggaboo").ok().has("gc --checkpoints");
+    for dir in fs::read_dir(sandbox.data().join("snapshots")).unwrap() {
+        fs::File::open(dir.unwrap().path()).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    sandbox.cli(&["gc", "--checkpoints"]).ok().has("the files of 1 checkpoint with no record");
+    assert_eq!(stored_bytes(&sandbox), 0);
+}
