@@ -28,27 +28,24 @@ const IS_PART: [bool; 256] = {
     table
 };
 
-const fn slot([first, second, third]: [u8; 3]) -> usize {
-    (u32::from_le_bytes([first, second, third, 0]).wrapping_mul(0x9e37_79b1) >> 17) as usize
-}
-
-/// By the [`slot`] of three bytes, the first row of [`TOKENS`] with a prefix that may start so. It is built at compile
-/// time, since every host and every hook would pay for an automaton.
-static FIRST_ROW: [u8; 1 << 15] = {
-    let (mut table, mut row) = ([u8::MAX; _], TOKENS.len());
-    assert!(row < u8::MAX as usize);
-    while row > 0 {
-        row -= 1;
+/// For each of the first three places and each byte, one bit for every row of [`TOKENS`] with a prefix that may have it
+/// there. It is built at compile time, since every host and every hook would pay for an automaton.
+static ROWS: [[u128; 256]; 3] = {
+    let (mut table, mut row) = ([[0; _]; _], 0);
+    while row < TOKENS.len() {
         let mut prefixes = TOKENS[row].prefixes;
         while let [prefix, rest @ ..] = prefixes {
             let prefix = prefix.as_bytes();
+            table[0][prefix[0] as usize] |= 1 << row;
+            table[1][prefix[1] as usize] |= 1 << row;
             let (mut third, last) = if prefix.len() > 2 { (prefix[2], prefix[2]) } else { (b'+', b'~') };
             while third <= last {
-                table[slot([prefix[0], prefix[1], third])] = row as u8;
+                table[2][third as usize] |= 1 << row;
                 third += 1;
             }
             prefixes = rest;
         }
+        row += 1;
     }
     table
 };
@@ -78,26 +75,25 @@ fn long_run(text: &[u8], mut start: usize) -> Option<Range<usize>> {
     }
 }
 
-/// Each prefix that stands in `text` from `from` on: its row, its start and its end.
-fn prefixes(text: &[u8], from: usize) -> impl Iterator<Item = (&'static Token, usize, usize)> {
-    let rows = text[from..].array_windows().map(|start| usize::from(FIRST_ROW[slot(*start)]));
-    (from..).zip(rows).filter(|(_, first)| *first < TOKENS.len()).flat_map(move |(at, first)| {
-        let fits = move |prefix: &&&str| {
-            prefix.as_bytes()[0] == text[at] && text[at..].starts_with(prefix.as_bytes())
-        };
-        TOKENS[first..]
-            .iter()
-            .filter_map(move |row| Some((row, at, at + row.prefixes.iter().find(fits)?.len())))
+/// Each prefix that starts in `starts`: its row, its start and its end.
+fn prefixes(text: &[u8], starts: Range<usize>) -> impl Iterator<Item = (&'static Token, usize, usize)> {
+    let rows = text[starts.start..].array_windows().map(|[first, second, third]| {
+        ROWS[0][usize::from(*first)] & ROWS[1][usize::from(*second)] & ROWS[2][usize::from(*third)]
+    });
+    starts.zip(rows).filter(|(_, rows)| *rows != 0).flat_map(move |(at, rows)| {
+        let bits =
+            std::iter::successors(Some(rows), |rows| Some(rows & (rows - 1)).filter(|rest| *rest != 0));
+        bits.map(|rows| &TOKENS[rows.trailing_zeros() as usize]).filter_map(move |row| {
+            let prefix = row.prefixes.iter().find(|prefix| text[at..].starts_with(prefix.as_bytes()))?;
+            Some((row, at, at + prefix.len()))
+        })
     })
 }
 
 pub fn find(text: &[u8], secrets: &mut Vec<Secret>) {
     let mut done = 0;
     while let Some(run) = long_run(text, done) {
-        let last_start = run.end - SHORTEST;
-        for (row, start, body) in
-            prefixes(&text[..run.end], run.start).take_while(|(_, start, _)| *start <= last_start)
-        {
+        for (row, start, body) in prefixes(&text[..run.end], run.start..run.end - SHORTEST + 1) {
             if let Some(end) = (start >= done).then(|| row.end(text, start, body)).flatten() {
                 secrets.push(Secret { range: start..end, kind: row.kind });
                 done = end;
@@ -135,12 +131,14 @@ impl Token {
             Shape::Sized(lengths, letters) => {
                 let has =
                     |is: fn(&u8) -> bool| word.iter().filter(|byte| byte.is_ascii_alphanumeric()).all(is);
-                let is_in_base64 = text.get(end).is_some_and(|next| b"+".contains(next))
-                    || memchr::memmem::find(word, b"AAAA").is_some();
+                let is_in_base64 =
+                    || text.get(end) == Some(&b'+') || memchr::memmem::find(word, b"AAAA").is_some();
                 lengths.contains(&word.len())
                     && !follows(b"+-")
                     && match letters {
-                        Letters::Any => !is_in_base64 && words::is_generated(word) && !words::is_wordy(word),
+                        Letters::Any => {
+                            !is_in_base64() && words::is_generated(word) && !words::is_wordy(word)
+                        }
                         Letters::Capitals => has(|byte| !byte.is_ascii_lowercase()),
                         Letters::Hex => has(u8::is_ascii_hexdigit),
                     }
@@ -178,7 +176,7 @@ pub fn begun(text: &[u8]) -> Option<Begun> {
             .then_some(Begun { start: at, body: None })
     };
     let near_end = run.max(text.len().saturating_sub(32));
-    let whole: Vec<Begun> = prefixes(text, run).filter_map(with_body).collect();
+    let whole: Vec<Begun> = prefixes(text, run..text.len()).filter_map(with_body).collect();
     let body = whole.iter().find_map(|begun| begun.body);
     let start =
         whole.into_iter().chain((near_end..text.len()).find_map(in_prefix)).map(|begun| begun.start).min()?;
