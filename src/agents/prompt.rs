@@ -2,6 +2,7 @@
 
 use super::wire::{tagged, without_tag};
 use crate::memory::without_delivered;
+use crate::verdict::is_in;
 
 /// What is put around a prompt.
 const PREAMBLES: &str = "system-reminder ide_opened_file ide_selection ide_diagnostics hook_context session_context \
@@ -32,9 +33,7 @@ pub fn typed(text: &str) -> Option<String> {
     let text = text.trim();
     let tag = text.strip_prefix('<').and_then(|rest| rest.split(['>', ' ']).next()).unwrap_or_default();
 
-    if ENVELOPES.split_whitespace().any(|known| known == tag)
-        || NOTICES.iter().any(|start| text.starts_with(start))
-    {
+    if is_in(ENVELOPES, tag) || NOTICES.iter().any(|start| text.starts_with(start)) {
         None
     } else if tag.starts_with("command-") {
         slash_command(text, tag)
@@ -49,7 +48,7 @@ pub fn typed(text: &str) -> Option<String> {
 fn slash_command(text: &str, first_tag: &str) -> Option<String> {
     let name = tagged(text, "command-name")?.trim().trim_start_matches('/');
     let arguments = tagged(text, "command-args").unwrap_or_default().trim();
-    let is_setting = SETTINGS.split_whitespace().any(|known| known == name);
+    let is_setting = is_in(SETTINGS, name);
     let is_for_model = first_tag == "command-message" || !arguments.is_empty();
     (is_for_model && !is_setting).then(|| format!("/{name} {arguments}").trim_end().into())
 }

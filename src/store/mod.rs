@@ -68,6 +68,21 @@ impl Store {
         self.connected(self.patience, |sql| Ok(sql.is_readonly(MAIN_DB)?)).unwrap_or(false)
     }
 
+    /// Every record of a kind, oldest first. No read is open while `take` runs, so it may write.
+    pub fn in_batches<T: Body>(
+        &self,
+        size: usize,
+        mut take: impl FnMut(Vec<Record<T>>) -> Result<()>,
+    ) -> Result<()> {
+        let mut done = 0;
+        loop {
+            let batch: Vec<Record<T>> = self.read(|db| db.select(Select::After(done), size))?;
+            let Some(last) = batch.last() else { return Ok(()) };
+            done = last.id.number;
+            take(batch)?;
+        }
+    }
+
     /// Sees one state of the database, and waits for no writer.
     pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
         self.transaction("BEGIN", self.patience, work)

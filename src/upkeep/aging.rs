@@ -6,19 +6,16 @@ use anyhow::Result;
 
 use crate::memory::Failure;
 use crate::memory::model::{Episode, Finding, Note, Observation, Trace};
-use crate::store::{Body, Id, Record, Select, Store};
+use crate::store::{Body, Id, Record, Store};
 use crate::work::{Checkpoint, Handoff, Task, TaskStatus};
 
 const BATCH: usize = 2000;
 
 fn each<T: Body>(store: &Store, mut take: impl FnMut(Record<T>)) -> Result<()> {
-    let mut done = 0;
-    loop {
-        let batch: Vec<Record<T>> = store.read(|db| db.select(Select::After(done), BATCH))?;
-        let Some(last) = batch.last() else { return Ok(()) };
-        done = last.id.number;
+    store.in_batches(BATCH, |batch| {
         batch.into_iter().for_each(&mut take);
-    }
+        Ok(())
+    })
 }
 
 /// The ids that stand anywhere in the records of a kind, in their fields or in their words.

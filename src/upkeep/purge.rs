@@ -16,7 +16,7 @@ use crate::memory::model::{Episode, Note, Observation, Summary, Trace};
 use crate::memory::{Failure, PATIENCE};
 use crate::recording::{Eraser, SessionId};
 use crate::redact::{self, Phrase, Redactor};
-use crate::store::{Body, Db, Id, Record, Select, Store};
+use crate::store::{Body, Db, Id, Record, Store};
 use crate::work::{Checkpoint, Handoff, Task, Work};
 
 const BATCH: usize = 500;
@@ -150,11 +150,7 @@ pub fn purge(work: Work, target: &Target, writes: bool) -> Result<Places> {
 
 impl Purge<'_> {
     fn records<T: Body>(&self, found: &mut Vec<Id>) -> Result<()> {
-        let mut done = 0;
-        loop {
-            let batch: Vec<Record<T>> = self.store.read(|db| db.select(Select::After(done), BATCH))?;
-            let Some(last) = batch.last() else { return Ok(()) };
-            done = last.id.number;
+        self.store.in_batches::<T>(BATCH, |batch| {
             let mut holding = Vec::new();
             for mut record in batch {
                 holding.extend(self.mask(&mut record)?.then_some(record.id));
@@ -163,7 +159,8 @@ impl Purge<'_> {
                 self.store.write(|db| holding.iter().try_for_each(|id| self.rewrite::<T>(db, *id)))?;
             }
             found.extend(holding);
-        }
+            Ok(())
+        })
     }
 
     /// It is read again, since it may have changed meanwhile.

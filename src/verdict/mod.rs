@@ -25,7 +25,7 @@ use findings::Findings;
 use judge::{BROKEN_PIPE, Judge};
 pub use line::Line;
 pub use own::runs_termkeep;
-pub use programs::CheckKind;
+pub use programs::{CheckKind, is_in};
 pub use sample::Sample;
 use serde::{Deserialize, Serialize};
 pub use subject::Subject;

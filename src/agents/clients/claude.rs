@@ -14,6 +14,7 @@ use crate::agents::tool_call::{self, Call, End};
 use crate::agents::transcript::{Parsed, Reader};
 use crate::agents::wire::{self, tagged, text_of};
 use crate::agents::{Client, prompt};
+use crate::verdict::is_in;
 use crate::{home, limits};
 
 pub(in crate::agents) const CLIENT: Client = Client {
@@ -22,7 +23,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
     settings,
     asks_first: true,
-    next_step: "Restart it to load the server and the hooks.",
+    next_step: super::RESTART,
     events: &[
         ("SessionStart", Moment::Start),
         ("UserPromptSubmit", Moment::Prompt),
@@ -223,7 +224,7 @@ impl Reader for Lines {
             {
                 Some(sent(text_of(&line.attachment["prompt"])))
             }
-            kind if BOOKKEEPING.split_whitespace().any(|known| known == kind) => None,
+            kind if is_in(BOOKKEEPING, kind) => None,
             _ => return Ok(Parsed::Unknown(line.kind)),
         };
         let calls = blocks.into_iter().filter_map(|block| self.tool_block(block, &mut line));

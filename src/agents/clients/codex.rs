@@ -16,6 +16,7 @@ use crate::agents::setup::{Install, Part, Setting, toml};
 use crate::agents::tool_call::{self, Call, End};
 use crate::agents::transcript::{Parsed, Reader};
 use crate::agents::wire::{self, text_of, unwrapped};
+use crate::verdict::is_in;
 
 pub(in crate::agents) const CLIENT: Client = Client {
     program: "codex",
@@ -164,7 +165,6 @@ impl Reader for Rollout {
         let WireLine { timestamp, kind, mut payload, metadata } = wire::parse(line)?;
         origin.set_time(timestamp.as_deref());
         origin.turn = wire::string(&payload["turn_id"]).or(origin.turn.take());
-        let is_bookkeeping = |kind: &str| BOOKKEEPING.split_whitespace().any(|known| known == kind);
         Ok(match kind.as_str() {
             "session_meta" if self.has_head => None.into(),
             "session_meta" | "turn_context" => {
@@ -189,11 +189,11 @@ impl Reader for Rollout {
                 let name = text_of(&item["type"]);
                 match self.item(&name, item) {
                     Some(events) => Parsed::Events(events),
-                    None if is_bookkeeping(&name) => None.into(),
+                    None if is_in(BOOKKEEPING, &name) => None.into(),
                     None => Parsed::Unknown(format!("{kind}/{name}")),
                 }
             }
-            kind if is_bookkeeping(kind) => None.into(),
+            kind if is_in(BOOKKEEPING, kind) => None.into(),
             _ => Parsed::Unknown(kind),
         })
     }

@@ -20,7 +20,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     moved_by: Some(("COPILOT_HOME", "")),
     settings,
     asks_first: true,
-    next_step: "Restart it to load the server and the hooks.",
+    next_step: super::RESTART,
     events: &[
         ("SessionStart", Moment::Start),
         ("UserPromptSubmit", Moment::Prompt),

@@ -22,7 +22,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     moved_by: Some(("GEMINI_CLI_HOME", ".gemini")),
     settings,
     asks_first: true,
-    next_step: "Restart it to load the server and the hooks.",
+    next_step: super::RESTART,
     // PreCompress fires before every request, so it tells nothing.
     events: &[
         ("SessionStart", Moment::Start),

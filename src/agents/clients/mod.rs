@@ -7,3 +7,6 @@ pub mod copilot;
 pub mod cursor;
 pub mod gemini;
 pub mod opencode;
+
+/// The next step after setup, for an agent that needs no other.
+const RESTART: &str = "Restart it to load the server and the hooks.";

@@ -14,6 +14,7 @@ use crate::agents::tool_call::{self, Call, End};
 use crate::agents::wire::{self, text_of};
 use crate::agents::{Agent, Client, Parsed};
 use crate::home;
+use crate::verdict::is_in;
 
 pub(in crate::agents) const CLIENT: Client = Client {
     program: "opencode",
@@ -21,7 +22,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     moved_by: Some(("XDG_CONFIG_HOME", "opencode")),
     settings,
     asks_first: false,
-    next_step: "Restart it to load the server and the hooks.",
+    next_step: super::RESTART,
     // The plugin's names.
     events: &[
         ("SessionStart", Moment::Start),
@@ -262,7 +263,7 @@ pub(in crate::agents) fn record(origin: &Origin, message: &Value, data: &Value, 
                 parts().filter_map(called).chain(ending).collect()
             }
             "synthetic" => Vec::from_iter(notice(data).zip(Some(None))),
-            kind if BOOKKEEPING.split_whitespace().any(|known| known == kind) => Vec::new(),
+            kind if is_in(BOOKKEEPING, kind) => Vec::new(),
             unknown => return Parsed::Unknown(unknown.into()),
         };
     let capture = |(event, at): (Event, Option<i64>)| {

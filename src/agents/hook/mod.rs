@@ -28,7 +28,7 @@ use crate::memory::{Capture, Memory};
 use crate::session::Sessions;
 use crate::verdict::Line;
 use crate::work::Work;
-use crate::{clock, excerpt, files};
+use crate::{clock, excerpt};
 
 const CATCH_UP: Duration = Duration::from_millis(150);
 /// An agent that was cut off may leave much in the spool, and the briefing needs the end of it.
@@ -42,12 +42,7 @@ pub fn last_heard(home: &Home, agent: Agent) -> Option<i64> {
 }
 
 fn note_heard(home: &Home, agent: Agent) -> Result<()> {
-    files::create_private_dir(&home.heard())?;
-    files::replace(
-        &home.heard().join(agent.to_string()),
-        files::PRIVATE,
-        clock::now_ms().to_string().as_bytes(),
-    )
+    notes::write(&home.heard().join(agent.to_string()), clock::now_ms().to_string().as_bytes())
 }
 
 /// Returns what to print for the agent. Trouble is shown to the user once, as a session starts.
