@@ -34,7 +34,10 @@ impl Agent {
         let name = if self == ClaudeCode { "claude" } else { self.name() };
         let path = format!("tests/clients/npm/{folder}/node_modules/.bin/{name}");
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
-        assert!(path.exists(), "install the clients: npm ci --prefix tests/clients/npm/{folder}");
+        assert!(
+            path.exists(),
+            "install the clients: npm install --no-save --prefix tests/clients/npm/{folder}"
+        );
         path
     }
 
