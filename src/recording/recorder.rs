@@ -18,7 +18,7 @@ const FLUSH_BYTES: usize = 128 << 10;
 
 pub struct Recorder {
     recording: Recording,
-    pub redactor: Redactor,
+    redactor: Redactor,
     /// Stands in for the redactor while a typed secret is being echoed.
     echo: Option<Redactor>,
     masker: Masker,
@@ -69,6 +69,16 @@ impl Recorder {
         &self.recording
     }
 
+    pub fn redactor(&self) -> &Redactor {
+        &self.redactor
+    }
+
+    /// Recognises the secrets in `typed` from now on.
+    pub fn learn(&mut self, typed: &str) {
+        self.redactor.learn(typed);
+        self.masker.forget_cleared();
+    }
+
     pub fn context(&self) -> Context {
         self.context
     }
@@ -86,6 +96,7 @@ impl Recorder {
     pub fn purge(&mut self, phrase: Phrase, at_ms: u64) {
         self.echo.iter_mut().for_each(|echo| echo.purge(phrase.clone()));
         self.redactor.purge(phrase);
+        self.masker.forget_cleared();
         let Meta { name, command, argv, cwd, .. } = &mut self.recording.meta;
         *cwd = self.redactor.text(&cwd.to_string_lossy()).into_owned().into();
         for text in [name, command].into_iter().chain(argv) {
@@ -97,6 +108,7 @@ impl Recorder {
 
     /// Adds to the text whose echo is coming, or with `None` says that the echo is over.
     pub fn expect_echo(&mut self, typed: Option<&str>) {
+        self.masker.forget_cleared();
         self.echo = typed.and_then(|typed| {
             self.echo.as_ref().unwrap_or(&self.redactor).for_echo(typed).or(self.echo.take())
         });
@@ -104,7 +116,7 @@ impl Recorder {
 
     /// Records framed `text`.
     pub fn output(&mut self, at_ms: u64, text: &str) {
-        self.has_quoted_mask |= text.contains(PLACEHOLDER);
+        self.has_quoted_mask |= memchr::memmem::find(text.as_bytes(), PLACEHOLDER.as_bytes()).is_some();
         self.mask(at_ms, |masker, redactor, out| masker.feed(redactor, text, out));
     }
 
@@ -173,7 +185,10 @@ impl Recorder {
             let rotated = self.log.rotate(first, "");
             self.check(rotated);
         }
-        self.log.buffer.extend_from_slice(self.redactor.lines(lines, &mut self.context).as_bytes());
+        let is_cleared =
+            self.echo.is_none() && self.context == Context::default() && self.masker.has_cleared(lines);
+        let lines = if is_cleared { lines.into() } else { self.redactor.lines(lines, &mut self.context) };
+        self.log.buffer.extend_from_slice(lines.as_bytes());
     }
 
     pub fn command(&mut self, command: &Command) {
@@ -200,6 +215,7 @@ impl Recorder {
 
     pub fn shrink(&mut self) {
         self.masked = String::new();
+        self.masker.forget_cleared();
         self.cast.buffer.shrink_to_fit();
         self.log.buffer.shrink_to_fit();
     }

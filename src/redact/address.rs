@@ -18,11 +18,9 @@ fn is_password(text: &[u8]) -> bool {
 /// `scheme://user:password@host`, or a token in the user's place.
 pub fn url(line: &mut Line, trigger: Range<usize>) -> usize {
     let (text, start) = (line.text, trigger.end);
-    let length = |stops: &[u8]| {
-        let ends = |byte: &u8| *byte <= b' ' || b"\"'`<>\\".contains(byte) || stops.contains(byte);
-        text[start..].iter().take(AUTHORITY_BYTES).take_while(|byte| !ends(byte)).count()
-    };
-    let authority = &text[start..start + length(b"/")];
+    let ends = |byte: &u8| matches!(byte, 0..=b' ' | b'"' | b'\'' | b'`' | b'<' | b'>' | b'\\' | b'/');
+    let length = text[start..].iter().take(AUTHORITY_BYTES).take_while(|byte| !ends(byte)).count();
+    let authority = &text[start..start + length];
     let colon = memchr::memchr(b':', authority);
     match (memchr::memrchr(b'@', authority), colon) {
         (Some(at), Some(colon)) if colon < at => {
@@ -47,7 +45,9 @@ pub fn url(line: &mut Line, trigger: Range<usize>) -> usize {
                 && is_generated(&text[password.clone()]);
             line.mark(if is_secret { password } else { password.start..start + authority.len() }, is_secret);
         }
-        (None, None) if is_generated(authority) => drop(line.mark(start..start + authority.len(), false)),
+        (None, None) if line.is_last && is_generated(authority) => {
+            line.mark(start..start + authority.len(), false);
+        }
         (None, None) => {}
     }
     start + authority.len().saturating_sub(1)

@@ -18,6 +18,8 @@ pub struct Found {
     pub busy: Option<usize>,
     /// As it was at the start of that line.
     pub context: Context,
+    /// Some line has said something of the next.
+    pub spans_lines: bool,
 }
 
 pub struct Line<'a> {
@@ -32,7 +34,7 @@ pub struct Line<'a> {
     pub kind: &'static str,
 }
 
-impl Line<'_> {
+impl<'a> Line<'a> {
     /// Notes a place where a secret may stand, and gives the position from which its rule goes on.
     pub fn mark(&mut self, range: Range<usize>, is_secret: bool) -> usize {
         let in_text = self.offset + range.start..self.offset + range.end;
@@ -63,7 +65,17 @@ impl Line<'_> {
 
     /// The same for one without quotes that starts there.
     pub fn judge_bare(&mut self, start: usize, stops: &[u8], class: Class, setting: Setting) -> usize {
-        let judged = value::bare(self.text, start, stops);
+        self.judge_start(value::bare(self.text, start, stops), stops, class, setting)
+    }
+
+    /// The same, given what [`value::bare`] has found of it.
+    pub fn judge_start(
+        &mut self,
+        judged: Range<usize>,
+        stops: &[u8],
+        class: Class,
+        setting: Setting,
+    ) -> usize {
         match value::is_secret(&self.text[judged.clone()], class, setting) {
             true => self.mark(value::whole(self.text, judged, stops), true),
             false => self.mark(judged, false),
@@ -84,7 +96,7 @@ impl Line<'_> {
     }
 
     /// As much of what stands before `at` as a rule may look at.
-    pub fn before(&self, at: usize) -> &[u8] {
+    pub fn before(&self, at: usize) -> &'a [u8] {
         &self.text[at.saturating_sub(super::LOOKBACK / 2)..at]
     }
 }

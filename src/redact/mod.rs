@@ -5,10 +5,12 @@
 mod address;
 mod assignment;
 mod block;
+mod cleared;
 mod command;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod header;
+mod joint;
 mod known;
 mod line;
 mod name;
@@ -17,6 +19,7 @@ mod private_key;
 #[cfg(test)]
 mod properties;
 mod rules;
+mod site;
 mod stream;
 #[cfg(test)]
 mod tests;

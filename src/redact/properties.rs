@@ -45,6 +45,25 @@ proptest! {
     }
 
     #[test]
+    fn lines_that_the_stream_has_cleared_hold_nothing(
+        lines in prop::collection::vec(prop_oneof![example(), "[a-z ]{0,9}", "[a-z ]{0,9}"], 1..12),
+        cuts in samples::cuts(),
+        run in 1..4usize,
+    ) {
+        let (redactor, mut masker, text) = (Redactor::default(), Masker::default(), lines.join("\r\n") + "\r\n");
+        let mut framer = Framer::default();
+        for read in samples::reads(text.as_bytes(), &cuts) {
+            masker.feed(&redactor, &framer.text(read), &mut String::new());
+        }
+        let logged: Vec<String> = text.lines().map(|line| format!("{line}\n")).collect();
+        for lines in logged.chunks(run).map(<[String]>::concat).filter(|lines| masker.has_cleared(lines)) {
+            let mut context = Context::default();
+            prop_assert_eq!(redactor.find(&lines, &mut context), []);
+            prop_assert_eq!(context, Context::default());
+        }
+    }
+
+    #[test]
     fn output_without_secrets_passes_unchanged(bytes in samples::output(), cuts in samples::cuts()) {
         prop_assert_eq!(masked(&samples::reads(&bytes, &cuts)), Framer::default().text(&bytes));
     }

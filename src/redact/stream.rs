@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use unicode_width::UnicodeWidthStr;
 
+use super::cleared::Cleared;
 use super::line::Found;
 use super::{Context, LOOKBACK, Redactor, Secret, cover, token};
 use crate::ansi::{self, ESC, Sequence};
@@ -19,6 +20,7 @@ pub struct Masker {
     /// What a reader sees: the part of this line that has been passed on, and during a call the rest.
     visible: String,
     context: Context,
+    cleared: Cleared,
 }
 
 /// What is known of the output that follows.
@@ -54,6 +56,17 @@ impl Masker {
         self.pass(redactor, "", Next::Later, out)
     }
 
+    /// Whether it has just passed on these whole lines and found nothing in them, so that a scan of them from a plain
+    /// context would find nothing either. That holds only while the redactor stays the same.
+    pub fn has_cleared(&mut self, lines: &str) -> bool {
+        self.cleared.take(lines)
+    }
+
+    /// For when the redactor has changed.
+    pub fn forget_cleared(&mut self) {
+        self.cleared = Cleared::default();
+    }
+
     pub fn is_holding(&self) -> bool {
         !self.held.is_empty()
     }
@@ -82,6 +95,10 @@ impl Masker {
         });
         let visible = self.visible.as_str();
         let found = redactor.scan(visible, &mut self.context);
+        // A purged text may span lines, and so two scans.
+        if found.secrets.is_empty() && !found.spans_lines && redactor.purged.is_empty() {
+            self.cleared.add(&visible[..visible.rfind('\n').map_or(0, |newline| newline + 1)]);
+        }
         let mut settled = unsettled(redactor, visible, &found, next).unwrap_or(visible.len());
         let Found { mut secrets, context, .. } = found;
         let is_long = |start: usize| visible.len() - start > MAX_HELD;

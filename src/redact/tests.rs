@@ -173,3 +173,13 @@ fn a_purged_text_is_found_however_it_is_escaped() {
         assert_eq!(redactor.text(text), PLACEHOLDER);
     }
 }
+
+#[test]
+fn the_stream_clears_plain_lines_and_no_others() {
+    let (redactor, mut masker) = (Redactor::default(), Masker::default());
+    for text in ["one\r\n\x1b[1mtwo\x1b[0m\r\nthr", "ee\r\n", "password:\r\n", "  hunter2\r\n", "four\r\n"] {
+        masker.feed(&redactor, text, &mut String::new());
+    }
+    let asked = ["wo\n", "two\nthree\n", "password:\n", "  hunter2\n", "four\n"];
+    assert_eq!(asked.map(|lines| masker.has_cleared(lines)), [false, true, false, false, true]);
+}

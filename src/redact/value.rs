@@ -52,6 +52,10 @@ pub fn is_secret(value: &[u8], class: Class, setting: Setting) -> bool {
     use {Class::*, Setting::*};
     let value = &value[..value.len().min(JUDGED)];
     let len = value.len();
+    // Most values end here, before the closer look.
+    if (class == Hint || (class == Guarded && setting == Doubtful)) && !is_generated(value) {
+        return false;
+    }
     let is_data = matches!(setting, Variable | Data);
     let names_itself = || parts(value).any(name::is_telling);
     match (look(value, setting), class) {

@@ -74,8 +74,8 @@ impl Output {
         self.printed += text.len() as u64;
         self.raw.push(text);
         self.terminal.write(text);
-        self.take_lines(turn, on_final);
         turn.record(Record::Output(text.into()));
+        self.take_lines(turn, on_final);
     }
 
     pub fn resize(&mut self, size: Size, turn: &mut Turn, on_final: impl FnOnce(u64, &str)) {

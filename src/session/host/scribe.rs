@@ -51,7 +51,7 @@ impl Scribe {
     }
 
     pub fn mask(&self, text: &str) -> String {
-        self.recorder.redactor.text(text).into()
+        self.recorder.redactor().text(text).into()
     }
 
     /// The first write that failed.
@@ -66,7 +66,7 @@ impl Scribe {
             Record::Lines(first, lines) => self.recorder.lines(first, &lines),
             Record::Break => self.recorder.end_word(at_ms),
             Record::Typed { text, continues } => {
-                self.recorder.redactor.learn(&text);
+                self.recorder.learn(&text);
                 if !continues {
                     self.recorder.expect_echo(None);
                 }
@@ -74,7 +74,7 @@ impl Scribe {
             }
             Record::Began(text) => {
                 self.recorder.expect_echo(None);
-                self.recorder.redactor.learn(&text);
+                self.recorder.learn(&text);
                 self.recorder.event(at_ms, &Data::Marker(excerpt::line(&self.mask(&text), 200)));
             }
             Record::Finished(command) => {
@@ -141,7 +141,7 @@ impl Scribe {
         if raw {
             return screen;
         }
-        view::masked(screen, core.terminal(), &self.recorder.redactor, self.recorder.context())
+        view::masked(screen, core.terminal(), self.recorder.redactor(), self.recorder.context())
     }
 
     /// Output that brings a mirror up to date. The first gets all there has been, if it can, so
@@ -158,7 +158,7 @@ impl Scribe {
     }
 
     pub fn output_end(&self, core: &Core, bytes: usize, raw: bool) -> String {
-        if raw { core.raw().end(bytes) } else { core.raw().masked_end(bytes, &self.recorder.redactor) }
+        if raw { core.raw().end(bytes) } else { core.raw().masked_end(bytes, self.recorder.redactor()) }
     }
 
     pub fn status(&self, status: Status) -> Status {
@@ -186,7 +186,7 @@ impl Scribe {
             sent: answer.sent,
             screen: self.masked_screen(core, core.terminal().screen(), raw),
             top_line: core.terminal().first_open_line(),
-            tail: view::tail(core.terminal(), &self.recorder.redactor, self.recorder.context()),
+            tail: view::tail(core.terminal(), self.recorder.redactor(), self.recorder.context()),
         }
     }
 
