@@ -55,10 +55,13 @@ impl Caller {
     }
 
     fn with(home: Home, config: Config, cwd: PathBuf) -> Self {
-        let [patterns, allowed] = [&config.redact.patterns, &config.redact.allow]
-            .map(|list| list.iter().map(|pattern| pattern.0.clone()).collect());
-        let redactor = if config.redact.enabled { Redactor::new(patterns, allowed) } else { Redactor::off() };
+        let redactor = if config.redact.enabled { redactor(&config) } else { Redactor::off() };
         Self { home, config, redactor, project: Project::of(&cwd), cwd, agent: OnceLock::new() }
+    }
+
+    /// For what leaves the machine, which is masked even where masking is turned off.
+    pub fn strict_redactor(&self) -> Redactor {
+        redactor(&self.config)
     }
 
     /// The project as it is now: a directory may have become a repository since the start.
@@ -78,4 +81,10 @@ impl Caller {
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         home::resolve(&self.cwd, path.as_ref())
     }
+}
+
+fn redactor(config: &Config) -> Redactor {
+    let [patterns, allowed] = [&config.redact.patterns, &config.redact.allow]
+        .map(|list| list.iter().map(|pattern| pattern.0.clone()).collect());
+    Redactor::new(patterns, allowed)
 }

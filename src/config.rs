@@ -19,6 +19,7 @@ pub struct Config {
     pub session: Session,
     pub storage: Storage,
     pub render: Render,
+    pub sync: Sync,
     /// Custom themes: colour strings under the keys of an xterm.js theme.
     pub themes: BTreeMap<String, BTreeMap<String, String>>,
     /// Keys that mean nothing to this version.
@@ -121,6 +122,15 @@ pub struct Render {
     pub theme: Option<String>,
     pub font: Option<PathBuf>,
     pub system_fonts: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Sync {
+    /// The name of the git remote that memory goes through, in place of `origin`.
+    pub remote: Option<String>,
+    /// For a project's folder, a remote's name or a URL.
+    pub projects: BTreeMap<PathBuf, String>,
 }
 
 #[derive(Default, Deserialize)]

@@ -26,9 +26,14 @@ pub fn within<T: AsRef<[u8]>>(group: &str, parts: impl IntoIterator<Item = T>) -
     group.chars().take(8).chain(of(parts).chars().skip(8)).collect()
 }
 
-/// The first 16 hex digits of plain SHA-256, as Rekord keys its projects.
+/// As `sha256sum` prints it.
+pub fn sha256(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes))
+}
+
+/// Its first 16 digits, as Rekord keys its projects.
 pub fn short_sha256(bytes: &[u8]) -> String {
-    hex(&Sha256::digest(bytes)[..8])
+    sha256(bytes)[..16].into()
 }
 
 /// A random UUID: 122 bits from the operating system.

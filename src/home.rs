@@ -83,6 +83,16 @@ impl Home {
         self.0.join("counts")
     }
 
+    /// The files of the embedding model.
+    pub fn model(&self) -> PathBuf {
+        self.0.join("model")
+    }
+
+    /// A bare repository for each remote that memory is shared through.
+    pub fn shared(&self) -> PathBuf {
+        self.0.join("shared")
+    }
+
     pub fn backends(&self) -> PathBuf {
         self.0.join("backends")
     }

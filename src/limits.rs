@@ -8,6 +8,8 @@ pub const ROWS: u16 = 500;
 pub const LIVE_SESSIONS: usize = 256;
 pub const INPUT_BYTES: usize = 4 << 20;
 pub const MEMORY_BYTES: usize = 1 << 20;
+/// One memory, with room for JSON's escapes.
+pub const SHARED_FILE_BYTES: usize = 8 << 20;
 pub const IMAGE_PIXELS: u64 = 64 << 20;
 /// Clients abandon a call at 60 s.
 pub const NATIVE_WAIT: Duration = Duration::from_secs(50);

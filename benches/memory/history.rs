@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use crate::support::harness::{Random, json};
+use crate::support::harness::{Random, json, model_folder};
 
 const VOCABULARY: f64 = 50_000.0;
 const SYLLABLES: [&str; 20] = [
@@ -13,15 +13,34 @@ const SYLLABLES: [&str; 20] = [
 ];
 const SESSION: usize = 100;
 
-pub struct History(pub Random);
+pub struct History {
+    random: Random,
+    /// By rank. Words beyond these are made of syllables.
+    known: Vec<String>,
+}
 
 impl History {
+    pub fn new(random: Random) -> Self {
+        Self { random, known: Vec::new() }
+    }
+
+    /// With the model's own words, since it does not read a question that is made of syllables.
+    pub fn in_english(random: Random) -> Self {
+        let pieces = std::fs::read_to_string(model_folder().join("vocab.txt")).unwrap();
+        let is_word = |piece: &&str| piece.len() > 3 && piece.bytes().all(|byte| byte.is_ascii_lowercase());
+        Self { random, known: pieces.lines().filter(is_word).map(String::from).collect() }
+    }
+
     /// A word's frequency falls with its rank, as in real text.
     pub fn words(&mut self, count: usize) -> String {
         let mut text = String::new();
         for _ in 0..count {
-            let mut rank =
-                (10.0 * (VOCABULARY / 10.0).powf(self.0.below(1 << 20) as f64 / f64::from(1 << 20))) as usize;
+            let mut rank = (10.0
+                * (VOCABULARY / 10.0).powf(self.random.below(1 << 20) as f64 / f64::from(1 << 20)))
+                as usize;
+            if let Some(word) = self.known.get(rank) {
+                (text, rank) = (text + word, 0);
+            }
             while rank > 0 {
                 text += SYLLABLES[rank % SYLLABLES.len()];
                 rank /= SYLLABLES.len();
@@ -51,7 +70,7 @@ impl History {
                         "tool_name": "Bash",
                         "tool_input": {"command": format!("{program} {}", self.words(1))},
                         "tool_output": self.words(25),
-                        "exit_code": i32::from(step == 8 && self.0.below(5) == 0),
+                        "exit_code": i32::from(step == 8 && self.random.below(5) == 0),
                     })
                 }
             };

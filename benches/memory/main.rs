@@ -1,6 +1,6 @@
 //! How well and how fast memory answers, through the real binary.
 //!
-//! `cargo bench --bench memory -- [FOLDER] [speed] [scale] [failing]`. A folder holds `NAME.traces.jsonl` and
+//! `cargo bench --bench memory -- [FOLDER] [speed] [scale] [meaning] [team] [failing]`. A folder holds `NAME.traces.jsonl` and
 //! `NAME.questions.jsonl`, or failing logs and their `labels.jsonl`. With no section named, `speed` runs.
 
 #[path = "../support/mod.rs"]
@@ -8,8 +8,10 @@ mod support;
 
 mod causes;
 mod history;
+mod meaning;
 mod recall;
 mod speed;
+mod team;
 
 use std::path::Path;
 
@@ -22,6 +24,8 @@ fn main() {
         match section.as_str() {
             "speed" => speed::run(100_000),
             "scale" => speed::run(1_000_000),
+            "meaning" => meaning::run(),
+            "team" => [1000, 10_000].into_iter().for_each(team::run),
             "failing" => causes::cost_of_failing(),
             folder if Path::new(folder).join("labels.jsonl").exists() => causes::run(Path::new(folder)),
             folder => recall::run(Path::new(folder)),

@@ -39,8 +39,11 @@ fn recall_at<'a>(
 }
 
 /// Trace recall at 10 and session recall at 5, for each question of one conversation.
-fn ask(traces: &Path, questions: &Path) -> Vec<[f64; 2]> {
+fn ask(traces: &Path, questions: &Path, with_model: bool) -> Vec<[f64; 2]> {
     let sandbox = Sandbox::new();
+    if with_model {
+        sandbox.install_model();
+    }
     sandbox.cli(&["import", "traces", traces.to_str().unwrap()]).ok();
     let sessions: HashMap<String, String> = json_lines(traces)
         .into_iter()
@@ -67,15 +70,19 @@ pub fn run(folder: &Path) {
     let mut sets = BTreeMap::<String, Vec<[f64; 2]>>::new();
     for entry in fs::read_dir(&folder).unwrap().flatten() {
         if let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".traces.jsonl") {
-            let scores = ask(&entry.path(), &folder.join(format!("{name}.questions.jsonl")));
-            sets.entry(name.split('-').next().unwrap().into()).or_default().extend(scores);
+            for (with_model, suffix) in [(false, ""), (true, ", with the model")] {
+                let scores = ask(&entry.path(), &folder.join(format!("{name}.questions.jsonl")), with_model);
+                sets.entry(format!("{}{suffix}", name.split('-').next().unwrap()))
+                    .or_default()
+                    .extend(scores);
+            }
         }
     }
     assert!(!sets.is_empty(), "{} has no NAME.traces.jsonl", folder.display());
-    println!("{:<12}{:>10}{:>18}{:>18}", "set", "questions", "trace recall@10", "session recall@5");
+    println!("{:<24}{:>10}{:>18}{:>18}", "set", "questions", "trace recall@10", "session recall@5");
     for (name, scores) in sets {
         let mean =
             |at: usize| 100.0 * scores.iter().map(|score| score[at]).sum::<f64>() / scores.len() as f64;
-        println!("{name:<12}{:>10}{:>18.1}{:>18.1}", scores.len(), mean(0), mean(1));
+        println!("{name:<24}{:>10}{:>18.1}{:>18.1}", scores.len(), mean(0), mean(1));
     }
 }

@@ -14,7 +14,7 @@ fn measure(name: &str, rounds: usize, work: impl FnMut(usize) -> Duration) {
 
 pub fn run(traces: usize) {
     let sandbox = Sandbox::new();
-    let mut history = History(Random(1));
+    let mut history = History::new(Random(1));
     sandbox.commit("start");
     let file = sandbox.root.join("history.jsonl");
     history.write(&file, traces);

@@ -11,6 +11,7 @@ use super::output::{self, Output};
 use crate::agents::Agent;
 use crate::home;
 use crate::import::{self, Progress, Tally};
+use crate::store::Backlog;
 use crate::tools::Toolbox;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -51,7 +52,9 @@ fn with_progress(tools: &Toolbox, import: impl FnOnce(Progress) -> Result<Tally>
     tools.memory.drain_spool(all_day)?;
     let tally = import(&|done, total| bar.update(|state| (state.set_len(total), state.set_pos(done)).0))?;
     bar.set_message("deriving");
-    tools.memory.derive(all_day).map(|()| tally)
+    tools.memory.derive(all_day)?;
+    drop(bar);
+    super::model::embed(tools, Backlog::All).map(|()| tally)
 }
 
 /// Fails only if nothing at all could be read.

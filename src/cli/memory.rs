@@ -1,5 +1,6 @@
 //! Commands for memories.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,10 +10,11 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::output::{self, Output};
+use super::team;
 use super::window::Window;
 use crate::memory::Draft;
 use crate::memory::model::{Note, Status};
-use crate::store::Record;
+use crate::store::{Backlog, Id, Record};
 use crate::tools::{FeedbackArgs, RecallArgs, RememberArgs, Toolbox};
 use crate::work::Forgotten;
 use crate::{clock, excerpt, files, import};
@@ -32,7 +34,7 @@ pub enum Command {
         #[arg(hide = true)]
         more_words: Vec<String>,
     },
-    /// List, inspect, change, forget, export or import memories
+    /// List, inspect, change, share, forget, export or import memories
     #[command(subcommand, after_help = "Example:\n  termkeep memory explain memory:7")]
     Memory(Manage),
     /// Say what a memory was worth, or correct it
@@ -40,6 +42,13 @@ pub enum Command {
         after_help = "Example:\n  termkeep feedback memory:7 corrected --correction 'The port is 4000'"
     )]
     Feedback(FeedbackArgs),
+    /// Send the memories and fixes that you have shared to the project's git remote, and take in your teammates'
+    #[command(after_help = "Example:\n  termkeep sync --dry-run")]
+    Sync {
+        /// Only show what would be sent, in full, and received
+        #[arg(long)]
+        dry_run: bool,
+    },
 }
 
 #[derive(Subcommand)]
@@ -91,7 +100,19 @@ pub enum Manage {
         #[arg(long)]
         version: Option<u32>,
     },
-    /// Delete a memory with its earlier versions, or a trace, from the index and from the database file
+    /// Mark memories or fixes for `termkeep sync` to send to the team
+    #[command(after_help = "Example:\n  termkeep memory share memory:7 observation:12")]
+    Share {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+    },
+    /// Keep them to this machine again. The next sync takes them from teammates
+    #[command(after_help = "Example:\n  termkeep memory unshare memory:7")]
+    Unshare {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+    },
+    /// Delete a memory with its earlier versions, a fix or a trace, from the index and from the database file
     #[command(after_help = "Example:\n  termkeep memory forget memory:7")]
     Forget { id: String },
     /// Write this project's memories and their evidence as JSON lines
@@ -121,6 +142,7 @@ impl Command {
                 out.show(&tools.recall(RecallArgs { query, ..args })?)
             }
             Self::Feedback(args) => out.show(&tools.feedback(args)?),
+            Self::Sync { dry_run } => team::sync(tools, dry_run, out),
             Self::Memory(command) => command.run(tools, out),
         }
     }
@@ -140,11 +162,12 @@ impl Manage {
                     status.map_or(note.is_current(), |status| status == note.status)
                         && kind.as_ref().is_none_or(|kind| *kind == note.kind)
                 };
+                let shared = crate::team::shared(memory)?;
                 let newest = |period, most| memory.newest_during(memory.project()?, period, most, wanted);
                 out.print(&window.page(usize::MAX, newest)?, |notes| {
                     match notes.is_empty() && !window.is_default() {
                         true => "No memories in that part of the list.".into(),
-                        false => listing(notes),
+                        false => listing(notes, &shared),
                     }
                 })
             }
@@ -167,6 +190,8 @@ impl Manage {
                     ..Draft::default()
                 },
             )?),
+            Self::Share { ids } => team::mark(tools, &ids, true, out),
+            Self::Unshare { ids } => team::mark(tools, &ids, false, out),
             Self::Forget { id } => out.print(&tools.work().forget(&id)?, forgotten),
             Self::Export { file, output } => {
                 let Some(path) = file.or(output) else {
@@ -180,18 +205,28 @@ impl Manage {
                     format!("{} written to {}", excerpt::count(count, "memory"), path.display())
                 })
             }
-            Self::Import { file } => super::import::show_tally(out, &import::memories(memory, &file)?),
+            Self::Import { file } => {
+                let tally = import::memories(memory, &file)?;
+                super::model::embed(tools, Backlog::All)?;
+                super::import::show_tally(out, &tally)
+            }
         }
     }
 }
 
-fn forgotten(Forgotten { id, earlier, remaining, recording, .. }: &Forgotten) -> String {
+fn forgotten(Forgotten { id, earlier, remaining, recording, was_shared, .. }: &Forgotten) -> String {
     let earlier: Vec<String> = earlier.iter().map(ToString::to_string).collect();
     let mut places: Vec<String> = remaining.iter().map(ToString::to_string).collect();
     places.extend(recording.as_ref().map(|id| format!("the recording {id}")));
     let mut text = format!("id={id} forgotten=true");
     if !earlier.is_empty() {
         text += &format!(" earlier={}", earlier.join(","));
+    }
+    if *was_shared {
+        text += &format!(
+            "\nIt was shared, so the next `termkeep sync` deletes it for teammates. {}",
+            team::HISTORY
+        );
     }
     if !places.is_empty() {
         text += &format!(
@@ -202,7 +237,7 @@ fn forgotten(Forgotten { id, earlier, remaining, recording, .. }: &Forgotten) ->
     text
 }
 
-fn listing(notes: &[Record<Note>]) -> String {
+fn listing(notes: &[Record<Note>], shared: &HashSet<Id>) -> String {
     if notes.is_empty() {
         return "No memories here yet. `termkeep remember TEXT` adds one.".into();
     }
@@ -210,7 +245,11 @@ fn listing(notes: &[Record<Note>]) -> String {
         [
             id.to_string(),
             excerpt::line(&note.kind, 20),
-            note.status.to_string(),
+            match (&note.teammate, shared.contains(id)) {
+                (Some(name), _) => format!("{}, from {}", note.status, excerpt::line(name, 20)),
+                (None, true) => format!("{}, shared", note.status),
+                (None, false) => note.status.to_string(),
+            },
             clock::age(*at),
             excerpt::line(&note.full_text(), 100),
         ]

@@ -76,7 +76,7 @@ fn listed<T: ToString>(items: impl ExactSizeIterator<Item = T>) -> String {
 }
 
 fn described(places: &Places, masked: bool) -> String {
-    let Places { records, recordings, files, checkpoints, strays, unreached, remaining } = places;
+    let Places { records, recordings, files, checkpoints, strays, unreached, remaining, shared } = places;
     let verb = if masked { "Masked in" } else { "It stands in" };
     let sessions = recordings.iter().map(|recorded| format!("{} ({})", recorded.session, recorded.id));
     let lines = [
@@ -102,6 +102,13 @@ fn described(places: &Places, masked: bool) -> String {
             format!(
                 "It stays in {}, of checkpoints that the database does not know. `termkeep gc --checkpoints` removes those, once they are a minute old.",
                 listed(strays.iter().map(|path| path.display()))
+            ),
+        ),
+        (
+            shared.is_some(),
+            format!(
+                "If such a record was shared, the next sync masks it for the team. The git history of the remote, and its copy in {}, still hold the text.",
+                listed(shared.iter().map(|path| path.display()))
             ),
         ),
         (

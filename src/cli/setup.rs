@@ -12,6 +12,7 @@ use super::{Global, import};
 use crate::agents::Agent;
 use crate::agents::setup::{self, Allow};
 use crate::caller::Caller;
+use crate::embedding::{self, State};
 use crate::tools::Toolbox;
 use crate::{excerpt, executable, upkeep};
 
@@ -34,10 +35,13 @@ pub struct Setup {
     /// Also bring in their past conversations, without asking
     #[arg(long, conflicts_with_all = ["undo", "dry_run"])]
     import: bool,
+    /// Also download the model that searches by meaning, without asking
+    #[arg(long, conflicts_with_all = ["undo", "dry_run"])]
+    model: bool,
 }
 
 pub fn run(
-    Setup { mut agents, yes, dry_run, undo, allow, import }: Setup,
+    Setup { mut agents, yes, dry_run, undo, allow, import, model }: Setup,
     global: &Global,
     out: Output,
 ) -> Result<ExitCode> {
@@ -76,12 +80,11 @@ pub fn run(
     });
     let mut summary: Vec<String> = summary.collect();
     if !undo && !dry_run && (apply || changes.is_empty()) {
-        let consent = |question: &str| {
-            import || (apply && !yes && ask(question).is_ok_and(|answer| answer == Some(true)))
-        };
+        let agrees = |question: &str| apply && !yes && ask(question).is_ok_and(|answer| answer == Some(true));
         for agent in agents {
-            summary.extend(offer_import(agent, global, consent)?);
+            summary.extend(offer_import(agent, global, |question| import || agrees(question))?);
         }
+        summary.extend(offer_model(global, |question| model || agrees(question)));
     }
     if !undo
         && let Ok(tools) = Caller::new(global.config.as_deref(), global.no_redact).map(Toolbox::for_person)
@@ -119,6 +122,19 @@ fn offer_import(agent: Agent, global: &Global, consent: impl Fn(&str) -> bool) -
     } else {
         format!("{agent}: has {found}; `termkeep import {agent}` brings in what is new.")
     }))
+}
+
+/// Says what came of it, unless the model is there already. The agents are set up whatever happens here.
+fn offer_model(global: &Global, consent: impl Fn(&str) -> bool) -> Option<String> {
+    let tools = global.tools().ok().filter(|tools| tools.memory.model().state() != State::Ready)?;
+    let size = format!("{} MB", embedding::download_bytes() / 1_000_000);
+    if !consent(&format!("Download a model ({size}) that finds memories asked for in other words?")) {
+        return Some(format!("`termkeep model install` ({size}) finds memories asked for in other words."));
+    }
+    Some(
+        super::model::install(&tools, None)
+            .map_or_else(|error| format!("{error:#}"), |()| "The model is installed.".into()),
+    )
 }
 
 fn confirmed() -> Result<bool> {

@@ -9,7 +9,7 @@ use clap::{CommandFactory, Subcommand};
 use serde_json::json;
 
 use super::output::{self, Output};
-use super::{Cli, Global, project, purge};
+use super::{Cli, Global, model, project, purge};
 use crate::caller::Caller;
 use crate::redact::Redactor;
 use crate::tools::Toolbox;
@@ -67,6 +67,9 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<project::Action>,
     },
+    /// Install, check or remove the local model that searches by meaning
+    #[command(subcommand, after_help = "Example:\n  termkeep model install")]
+    Model(model::Action),
     /// Print the completion script for a shell
     #[command(
         after_help = "Example:\n  termkeep completions fish > ~/.config/fish/completions/termkeep.fish"
@@ -105,6 +108,7 @@ impl Command {
             Self::Project { action } => {
                 return project::run(action, &global.tools().inspect(Toolbox::catch_up)?, out);
             }
+            Self::Model(action) => return model::run(action, &global.tools()?, out),
             // The generator panics on a closed pipe, so it writes to memory.
             Self::Completions { shell } => {
                 clap_complete::generate(shell, &mut Cli::command(), "termkeep", &mut text)

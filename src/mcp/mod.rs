@@ -163,7 +163,11 @@ impl Server {
             Half::Memory => tools.catch_up(),
             Half::Terminal => ticket.await_turn(),
         }
-        Some(tool.call(&cx, arguments).unwrap_or_else(|error| self.refusal(*set, tool, &error)))
+        let reply = tool.call(&cx, arguments).unwrap_or_else(|error| self.refusal(*set, tool, &error));
+        if tool.half == Half::Memory {
+            tools.memory.embed_in_background();
+        }
+        Some(reply)
     }
 
     /// An error in the words of the tool's set.

@@ -95,6 +95,14 @@ impl Entry {
         }
     }
 
+    pub fn teammate(&self) -> Option<&str> {
+        match self {
+            Self::Memory(record) => record.body.teammate.as_deref(),
+            Self::Observation(record) => record.body.teammate.as_deref(),
+            _ => None,
+        }
+    }
+
     pub fn standing(&self) -> Standing {
         if let Self::Memory(record) = self { record.body.standing.clone() } else { Standing::default() }
     }
@@ -110,7 +118,7 @@ impl Entry {
             * if note.status == Status::Resolved { 0.7 } else { 1.0 }
     }
 
-    pub(super) fn label(&self) -> String {
+    pub fn label(&self) -> String {
         match self {
             Self::Memory(Record { body, .. }) if body.status == Status::Open => body.kind.clone(),
             Self::Memory(Record { body, .. }) => format!("{}, {}", body.kind, body.status),

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Memory;
 use super::model::{Episode, Note, Observation, Summary, Trace};
+use super::{Memory, ModelStatus};
 use crate::store::{FinishedJobs, Job};
 
 #[derive(Serialize)]
@@ -16,13 +16,16 @@ pub struct Health {
     pub jobs: Vec<Job>,
     pub finished_jobs: FinishedJobs,
     pub spooled: usize,
+    pub model: ModelStatus,
 }
 
 impl Memory {
     /// A `thorough` check also compares SQLite's indexes with their tables.
     pub fn health(&self, thorough: bool) -> Result<Health> {
+        let model = self.model_status()?;
         self.store.read(|db| {
             Ok(Health {
+                model,
                 damage: db.damage(thorough)?,
                 index_fault: db.index_fault()?,
                 documents: db.document_count()?,

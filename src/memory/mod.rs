@@ -2,6 +2,7 @@
 
 mod capture;
 mod derive;
+mod embed;
 mod entry;
 mod health;
 pub mod model;
@@ -16,14 +17,15 @@ use std::time::Duration;
 use anyhow::Result;
 pub use capture::{Capture, DELIVERED, Identity, checkout_of, without_delivered};
 pub use derive::{Failure, Hint, delete_traces};
+pub use embed::{Embedder, ModelStatus};
 pub use entry::Entry;
 pub use health::Health;
-pub use notes::{Draft, Effect, Explanation, Portable, global_id};
+pub use notes::{Draft, Effect, Explanation, MAX_ITEMS, Portable, add_new, global_id, link};
 pub use places::{Leads, Places};
 pub use projects::Overview;
 #[cfg(any(test, fuzzing))]
 pub use search::fuzz;
-pub use search::{Hit, Item, Packet, Query, Scope, Search, tokens};
+pub use search::{Hit, Item, MEANT, Packet, Query, Scope, Search, tokens};
 
 use crate::caller::Caller;
 use crate::store::{Db, Id, Kind, Store};
@@ -34,11 +36,13 @@ pub const PATIENCE: Duration = Duration::from_secs(20);
 pub struct Memory {
     pub store: Store,
     pub caller: Arc<Caller>,
+    /// Without one, it searches by words and never loads the model.
+    pub embedder: Option<Embedder>,
 }
 
 impl Memory {
     pub fn new(caller: Arc<Caller>, patience: Duration) -> Self {
-        Self { store: Store::new(&caller.home, caller.redactor.clone(), patience), caller }
+        Self { store: Store::new(&caller.home, caller.redactor.clone(), patience), caller, embedder: None }
     }
 
     /// Until its next use.

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
@@ -52,6 +52,17 @@ impl Change {
     }
 }
 
+/// A `git` that knows of no repository but that of `dir`.
+pub fn git_in(dir: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.current_dir(dir).args(["--no-optional-locks", "-c", "core.fsmonitor=false"]);
+    // Set when termkeep runs inside a git hook, and then they name another repository's files.
+    for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"] {
+        git.env_remove(variable);
+    }
+    git
+}
+
 impl Project {
     /// For an answer that is better given without git than late. It reads the status once.
     pub fn hurried(&self) -> Self {
@@ -60,15 +71,8 @@ impl Project {
     }
 
     pub fn git<S: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = S>) -> Result<Vec<u8>> {
-        let mut git = Command::new("git");
-        git.current_dir(&self.root)
-            .args(["--no-optional-locks", "-c", "core.fsmonitor=false"])
-            .args(arguments);
-        // Set when termkeep runs inside a git hook, and then they name another repository's files.
-        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
-            git.env_remove(variable);
-        }
-
+        let mut git = git_in(&self.root);
+        git.args(arguments);
         let time = self
             .haste
             .as_ref()

@@ -8,8 +8,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use git::Change;
 use git::Haste;
+pub use git::{Change, git_in};
 use serde::{Deserialize, Serialize};
 pub use tree::{TreeState, changed_at, fingerprint};
 

@@ -55,6 +55,7 @@ pub fn label(name: &str, value: &str) -> String {
 }
 
 pub struct Document {
+    pub row: i64,
     pub id: Id,
     pub session: Option<SessionKey>,
     pub turn: Option<i64>,
@@ -75,6 +76,15 @@ pub struct Postings<'a> {
     /// A document must have one label of each list.
     pub labels: &'a [Vec<String>],
     pub period: Period,
+}
+
+impl Postings<'_> {
+    /// A value for `?1`, and the condition on `row` that takes it.
+    pub(super) fn label_filter(&self) -> (String, &'static str) {
+        let lists: Vec<String> = self.labels.iter().map(|any| format!("({})", any.join(" OR "))).collect();
+        let matching = "row IN (SELECT rowid FROM postings WHERE postings MATCH ?1)";
+        (lists.join(" AND "), if lists.is_empty() { "?1 = ''" } else { matching })
+    }
 }
 
 fn prefix(project: ProjectId, kind: Kind) -> String {
@@ -184,17 +194,7 @@ impl Db<'_> {
 
     /// The newest `limit` documents that have the labels, whatever their terms.
     pub fn latest_documents(&self, within: &Postings, limit: usize) -> Result<Vec<(i64, Id)>> {
-        let labels = within
-            .labels
-            .iter()
-            .map(|any| format!("({})", any.join(" OR ")))
-            .collect::<Vec<_>>()
-            .join(" AND ");
-        let filter = if labels.is_empty() {
-            "?1 = ''"
-        } else {
-            "row IN (SELECT rowid FROM postings WHERE postings MATCH ?1)"
-        };
+        let (labels, filter) = within.label_filter();
         let query = format!(
             "SELECT at, number FROM records WHERE {filter} AND project = ?2 AND kind = ?3 AND at >= ?5 AND at < ?6 \
                 AND row IN (SELECT row FROM documents) ORDER BY at DESC, row DESC LIMIT ?4"
@@ -216,17 +216,18 @@ impl Db<'_> {
         self.row(
             "SELECT kind, number, session, turn, at, length, terms FROM documents WHERE row = ?",
             [row],
-            |row| {
-                let id = Id { kind: row.get(0)?, number: row.get(1)? };
+            |columns| {
+                let id = Id { kind: columns.get(0)?, number: columns.get(1)? };
                 Ok(read(
                     Document {
+                        row,
                         id,
-                        session: row.get(2)?,
-                        turn: row.get(3)?,
-                        at: row.get(4)?,
-                        length: row.get(5)?,
+                        session: columns.get(2)?,
+                        turn: columns.get(3)?,
+                        at: columns.get(4)?,
+                        length: columns.get(5)?,
                     },
-                    row.get_ref(6)?.as_str()?,
+                    columns.get_ref(6)?.as_str()?,
                 ))
             },
         )

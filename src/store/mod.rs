@@ -12,7 +12,9 @@ mod projects;
 mod records;
 mod regroup;
 mod sessions;
+mod shares;
 pub mod terms;
+mod vectors;
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -31,6 +33,8 @@ pub use projects::{Identity, ProjectRow};
 pub use records::{Body, Place, Position, Record, Select};
 use rusqlite::{Connection, MAIN_DB, OptionalExtension, Params, Row};
 pub use sessions::{AgentSession, Speaker};
+pub use shares::{Agreed, Share};
+pub use vectors::Backlog;
 
 use crate::home::Home;
 use crate::redact::Redactor;
@@ -91,6 +95,15 @@ impl Store {
     /// All of it happens or none.
     pub fn write<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
         self.transaction("BEGIN IMMEDIATE", self.patience, work)
+    }
+
+    /// What a write would give. Nothing of it is kept.
+    pub fn rehearse<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        self.write(|db| {
+            db.execute("SAVEPOINT rehearsal", [])?;
+            let value = work(db)?;
+            db.execute("ROLLBACK TO rehearsal", []).map(|_| value)
+        })
     }
 
     /// A write that can be done later, and so should not keep its caller waiting.

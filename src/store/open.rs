@@ -12,10 +12,12 @@ use super::Store;
 use crate::{files, sandbox};
 
 /// Added to, and never edited once released.
-const MIGRATIONS: [&str; 3] = [
+const MIGRATIONS: [&str; 5] = [
     include_str!("migrations/0001_first.sql"),
     include_str!("migrations/0002_verdicts.sql"),
     include_str!("migrations/0003_clients.sql"),
+    include_str!("migrations/0004_meaning.sql"),
+    include_str!("migrations/0005_team.sql"),
 ];
 /// "tmkp"
 pub(super) const APPLICATION_ID: i32 = 0x746d_6b70;

@@ -29,6 +29,11 @@ pub trait Body: Serialize + DeserializeOwned {
     fn searchable(&self) -> Option<Searchable> {
         None
     }
+
+    /// The texts that it is found by in other words.
+    fn passages(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// Where and when a record belongs.
@@ -152,6 +157,9 @@ impl Db<'_> {
         self.execute(insert, values)?;
         let record = Record { row: self.sql.last_insert_rowid(), id, global_id, project, session, at, body };
         self.index(&record, ready)?;
+        if !record.body.passages().is_empty() {
+            self.queue_embedding(&record)?;
+        }
         Ok(record)
     }
 
@@ -165,14 +173,22 @@ impl Db<'_> {
             record.row,
         );
         self.execute("UPDATE records SET key = ?, open = ?, body = ?, at = ? WHERE row = ?", values)?;
+        self.revise_vectors(record)?;
+        self.note_share_changed(record.row)?;
         self.unindex(record.row)?;
         self.index(record, None)
     }
 
+    /// 0 if it does not exist.
+    pub(super) fn row_of(&self, id: Id) -> Result<i64> {
+        self.number("SELECT row FROM records WHERE kind = ? AND number = ?", (id.kind, id.number))
+    }
+
     pub fn delete(&self, id: Id) -> Result<bool> {
-        let row =
-            self.number("SELECT row FROM records WHERE kind = ? AND number = ?", (id.kind, id.number))?;
+        let row = self.row_of(id)?;
         self.unindex(row)?;
+        self.delete_vectors(row)?;
+        self.note_share_forgotten(row)?;
         self.execute("DELETE FROM feedback WHERE memory = ? AND ?", (id.number, id.kind == Kind::Memory))?;
         Ok(self.execute("DELETE FROM records WHERE row = ?", [row])? > 0)
     }

@@ -10,8 +10,11 @@ impl Db<'_> {
             FROM records WHERE project = ?)";
         for row in self.rows(doubles, (from, into), |row| row.get(0))? {
             self.unindex(row)?;
+            self.delete_vectors(row)?;
+            self.execute("DELETE FROM shares WHERE row = ?", [row])?;
             self.execute("DELETE FROM records WHERE row = ?", [row])?;
         }
+        self.execute("UPDATE OR IGNORE shares SET project = ? WHERE project = ?", (into, from))?;
         for row in self.rows("SELECT row FROM records WHERE project = ?", [from], |row| row.get(0))? {
             self.move_row(row, into)?;
         }
@@ -42,14 +45,14 @@ impl Db<'_> {
     }
 
     pub fn move_record(&self, id: Id, to: ProjectId) -> Result<()> {
-        self.move_row(
-            self.number("SELECT row FROM records WHERE kind = ? AND number = ?", (id.kind, id.number))?,
-            to,
-        )
+        self.move_row(self.row_of(id)?, to)
     }
 
     fn move_row(&self, row: i64, to: ProjectId) -> Result<()> {
         self.execute("UPDATE records SET project = ? WHERE row = ?", (to, row))?;
+        self.execute("UPDATE vectors SET project = ? WHERE row = ?", (to, row))?;
+        // It was shared with the team of the project that it leaves.
+        self.execute("DELETE FROM shares WHERE row = ? AND project != ?", (row, to))?;
         self.move_document(row, to)
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::status_line::StatusLine;
 use super::{Toolbox, given};
+use crate::embedding::State;
 use crate::limits;
 use crate::memory::model::Status;
 use crate::memory::{Draft, Item, Packet, Scope, Search};
@@ -15,7 +16,7 @@ use crate::period::Period;
 use crate::store::{Event, Id, Kind};
 
 /// What a result takes besides its items.
-const FRAME_BYTES: usize = 260;
+const FRAME_BYTES: usize = 280;
 const MAX_OFFSET: usize = 1000;
 /// How many notes of tasks and handoffs a result has.
 const WORK_NOTES: usize = 3;
@@ -123,6 +124,9 @@ pub struct Recalled {
     /// Where the next page starts, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     next_offset: Option<usize>,
+    /// Set if a question was asked. Unless the model is ready, only its words were searched for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<State>,
 }
 
 #[derive(Serialize)]
@@ -237,7 +241,8 @@ impl Toolbox {
 
         let [since, until] = answer.period.ends();
         let next_offset = (all > page.end).then_some(page.end);
-        Ok(Recalled { project, packet, since, until, next_offset, ..Recalled::default() })
+        let model = (!answer.query.is_empty()).then(|| self.memory.model().state());
+        Ok(Recalled { project, packet, since, until, next_offset, model, ..Recalled::default() })
     }
 
     fn recall_one(&self, id: Id, bytes: usize) -> Result<Packet> {
@@ -300,6 +305,7 @@ impl fmt::Display for Recalled {
                     .with("project", &self.project)
                     .maybe("since", self.since.as_ref())
                     .maybe("until", self.until.as_ref())
+                    .maybe("model", self.model.filter(|state| *state != State::Ready))
             )?,
         }
         for block in self.detail.iter().cloned().chain(items.iter().map(Item::block)) {
@@ -317,6 +323,16 @@ impl fmt::Display for Recalled {
                 "\n[{commit}term_read session={} from={} has the output]",
                 moment.session, moment.lines.start
             )?;
+        }
+        match self.model {
+            Some(State::Damaged) => {
+                write!(f, "\n[searched by words alone; `termkeep model install` mends the model]")?
+            }
+            Some(State::Missing) if items.is_empty() => write!(
+                f,
+                "\n[searched by words alone; the user can add meaning with `termkeep model install`]"
+            )?,
+            _ => {}
         }
         match (left_out.first(), self.id) {
             (Some(next), _) => write!(

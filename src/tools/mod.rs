@@ -43,7 +43,7 @@ pub use work::{CheckpointArgs, HandoffArgs, ResumeArgs};
 use crate::agents::hook;
 use crate::caller::Caller;
 use crate::counts::Told;
-use crate::memory::Memory;
+use crate::memory::{Embedder, Memory};
 use crate::session::Sessions;
 use crate::work::Work;
 
@@ -77,7 +77,10 @@ impl Toolbox {
     }
 
     fn new(sessions: Sessions, caller: Arc<Caller>, serves_person: bool) -> Self {
-        let memory = Memory::new(caller.clone(), crate::memory::PATIENCE);
+        // A server goes on with history after a call, and a command cannot.
+        let history_slice = Duration::from_millis(if serves_person { 200 } else { 0 });
+        let embedder = Some(Embedder::new(crate::work::passages_of, history_slice));
+        let memory = Memory { embedder, ..Memory::new(caller.clone(), crate::memory::PATIENCE) };
         Self {
             caller,
             sessions,

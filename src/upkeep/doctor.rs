@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::{agent_checks, size};
+use crate::embedding::State;
 use crate::session::shell;
 use crate::work::Work;
 use crate::{clock, excerpt, executable, files, sandbox};
@@ -95,7 +96,7 @@ pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosi
         true => fine("git", "installed"),
         false => flag("git", Level::Absent, "not on PATH", "install git for checkpoints and drift"),
     });
-    checks.extend(host_faults(work));
+    checks.extend(model(work).into_iter().chain(host_faults(work)));
     checks.extend(work.sessions.backends().list().into_iter().skip(1).map(|backend| match backend.problem {
         None => fine(&backend.name.to_string(), backend.engine),
         Some(problem) => flag(&backend.name.to_string(), Level::Absent, "optional backend", problem),
@@ -193,6 +194,19 @@ fn database(work: Work, access: Access) -> Vec<Check> {
             ),
         },
     ]
+}
+
+fn model(work: Work) -> Option<Check> {
+    const INSTALL: &str = "run `termkeep model install`";
+    let status = work.memory.model_status().ok()?;
+    Some(match (status.state, status.waiting) {
+        (State::Missing, _) => flag("model", Level::Absent, "search is by words alone", INSTALL),
+        (State::Damaged, _) => flag("model", Level::Fault, status.problem.unwrap_or_default(), INSTALL),
+        (State::Ready, ..1000) => fine("model", status.name),
+        (State::Ready, waiting) => {
+            flag("model", Level::Warning, format!("{waiting} records have no vector yet"), INSTALL)
+        }
+    })
 }
 
 /// The data folder and the entries at its top that others may read, with their modes.

@@ -59,6 +59,8 @@ pub struct Places {
     pub unreached: Vec<String>,
     /// Files that still hold the text: as a project's path or a conversation's name, in the config, or in a backup.
     pub remaining: Vec<PathBuf>,
+    /// Set if a record holds it and memory has been synced: the folder of the local copies of the shared history.
+    pub shared: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -135,7 +137,9 @@ pub fn purge(work: Work, target: &Target, writes: bool) -> Result<Places> {
         ];
         kinds.into_iter().try_for_each(|records| records(&purge, &mut places.records))?;
         purge.checkpoints(work, &mut places)?;
+        places.shared = Some(caller.home.shared()).filter(|dir| dir.exists() && !places.records.is_empty());
         if writes {
+            purge.store.write(|db| db.recheck_shares())?;
             purge.store.scrub()?;
         }
     }

@@ -1,11 +1,11 @@
-//! Deleting a memory or a trace for good. It is here because handoffs quote both.
+//! Deleting a memory, a fix or a trace for good. It is here because handoffs quote them.
 
 use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::Work;
 use crate::excerpt;
-use crate::memory::model::{Note, Trace};
+use crate::memory::model::{Finding, Note, Observation, Trace};
 use crate::memory::{Scope, Search, delete_traces};
 use crate::recording::SessionId;
 use crate::store::{Db, Id, Kind, Record};
@@ -20,32 +20,41 @@ pub struct Forgotten {
     pub forgotten: bool,
     /// The memories that it had replaced, which have gone with it.
     pub earlier: Vec<Id>,
-    /// The records that are closest to its words, among those that have some of them.
+    /// The records that are closest to its words.
     pub remaining: Vec<Id>,
     /// Of a command: the recording that it is still in.
     pub recording: Option<SessionId>,
+    /// It or an earlier version has been on the team's remote, whose history still holds it.
+    pub was_shared: bool,
 }
 
 impl Work<'_> {
     /// Deletes it, the lines of stored handoffs that quote it, and every old copy in the files.
     pub fn forget(&self, reference: &str) -> Result<Forgotten> {
         let (mut forgotten, project, text) = self.memory.write_record(reference, Kind::Memory, |db, id| {
-            let forgotten = Forgotten { id, forgotten: true, earlier: Vec::new(), remaining: Vec::new(), recording: None };
+            let forgotten = Forgotten { id, forgotten: true, earlier: Vec::new(), remaining: Vec::new(), recording: None, was_shared: false };
             db.want_scrub()?;
             match id.kind {
                 Kind::Memory => {
                     let record: Record<Note> = db.require(id)?;
-                    let earlier = delete_versions(db, &record)?;
-                    Ok((Forgotten { earlier, ..forgotten }, record.project, record.body.full_text()))
+                    let (earlier, was_shared) = delete_versions(db, &record)?;
+                    Ok((Forgotten { earlier, was_shared, ..forgotten }, record.project, record.body.full_text()))
                 }
                 Kind::Trace => {
                     let record: Record<Trace> = db.require(id)?;
                     let (project, text) = (record.project, record.body.text());
                     let recording = record.body.run.as_ref().and_then(|run| Some(run.recording.as_ref()?.session.clone()));
                     delete_traces(db, vec![record], "something forgotten")?;
+                    db.recheck_shares()?;
                     Ok((Forgotten { recording, ..forgotten }, project, text))
                 }
-                _ => bail!("only a memory or a trace can be forgotten; `termkeep purge` masks a text in {id} and everywhere else"),
+                Kind::Observation if let record = db.require::<Observation>(id)? && record.body.finding == Finding::Fix => {
+                    let was_shared = has_left(db, id)?;
+                    db.delete(id)?;
+                    db.unquote_in_handoffs(record.project, &[id])?;
+                    Ok((Forgotten { was_shared, ..forgotten }, record.project, record.body.description))
+                }
+                _ => bail!("only a memory, a fix or a trace can be forgotten; `termkeep purge` masks a text in {id} and everywhere else"),
             }
         })?;
         self.memory.store.scrub()?;
@@ -55,18 +64,26 @@ impl Work<'_> {
             query: &query,
             scope: Scope::Project(project),
             limit: NAMED,
+            is_literal: true,
             ..Search::default()
         })?;
-        forgotten.remaining = hits.iter().map(|hit| hit.entry.id()).collect();
+        let has_close = hits.iter().any(|hit| hit.is_close);
+        let closest = hits.iter().filter(|hit| if has_close { hit.is_close } else { hit.is_related });
+        forgotten.remaining = closest.map(|hit| hit.entry.id()).collect();
         Ok(forgotten)
     }
 }
 
-/// Gives the earlier ones.
-fn delete_versions(db: &Db, latest: &Record<Note>) -> Result<Vec<Id>> {
-    let (mut gone, mut due) = (Vec::new(), vec![latest.id]);
+fn has_left(db: &Db, id: Id) -> Result<bool> {
+    Ok(db.share_of(id)?.is_some_and(|share| share.agreed.revision > 0))
+}
+
+/// Gives the earlier ones, and whether any version has left this machine.
+fn delete_versions(db: &Db, latest: &Record<Note>) -> Result<(Vec<Id>, bool)> {
+    let (mut gone, mut due, mut was_shared) = (Vec::new(), vec![latest.id], false);
     while let Some(id) = due.pop() {
         if let Some(version) = db.get::<Note>(id.number)? {
+            was_shared |= has_left(db, id)?;
             db.delete(id)?;
             due.extend(version.body.supersedes);
             gone.push(id);
@@ -79,5 +96,5 @@ fn delete_versions(db: &Db, latest: &Record<Note>) -> Result<Vec<Id>> {
         db.update(&mut later)?;
     }
     db.unquote_in_handoffs(latest.project, &gone)?;
-    Ok(gone.split_off(1))
+    Ok((gone.split_off(1), was_shared))
 }

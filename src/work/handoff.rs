@@ -3,9 +3,10 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::notes::NOTE_PASSAGES;
 use super::{CheckpointDraft, Work};
 use crate::export::markdown::inline;
-use crate::memory::model::{Author, redact_all};
+use crate::memory::model::{Author, passages, redact_all};
 use crate::redact::Redactor;
 use crate::session::{Session, Status};
 use crate::store::{Body, Id, Kind, Place, Record};
@@ -32,6 +33,10 @@ impl Body for Handoff {
             redactor,
             [&mut self.briefing, &mut self.from].into_iter().chain(&mut self.note).chain(&mut self.to),
         );
+    }
+
+    fn passages(&self) -> Vec<String> {
+        self.note.iter().flat_map(|note| passages(note, NOTE_PASSAGES)).collect()
     }
 }
 

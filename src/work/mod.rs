@@ -23,6 +23,7 @@ pub use drift::Drift;
 pub use evidence::Recorded;
 pub use forget::Forgotten;
 pub use handoff::Handoff;
+pub use notes::passages_of;
 pub use task::{NoteKind, Step, StepStatus, Task, TaskNote, TaskStatus};
 pub use task_edit::{Edit, Stale};
 use task_view::Standing;

@@ -3,45 +3,68 @@
 use anyhow::Result;
 
 use super::{Handoff, Task, Work};
-use crate::memory::{Item, Query, Scope};
+use crate::memory::model::{Note, Observation, Summary, Trace, passages};
+use crate::memory::{Item, MEANT, Query, Scope};
 use crate::period::Period;
-use crate::store::{Record, Select};
+use crate::store::{Body, Db, Id, Kind, Record, Select};
+
+/// How much of a note has a meaning to search by.
+pub(super) const NOTE_PASSAGES: usize = 4;
+
+/// Those of any record. It is here because this is the lowest module that knows every kind.
+pub fn passages_of(db: &Db, id: Id) -> Result<Vec<String>> {
+    fn of<T: Body>(db: &Db, id: Id) -> Result<Vec<String>> {
+        Ok(db.get::<T>(id.number)?.map(|record| record.body.passages()).unwrap_or_default())
+    }
+    match id.kind {
+        Kind::Memory => of::<Note>(db, id),
+        Kind::Observation => of::<Observation>(db, id),
+        Kind::Trace => of::<Trace>(db, id),
+        Kind::Summary => of::<Summary>(db, id),
+        Kind::Task => of::<Task>(db, id),
+        Kind::Handoff => of::<Handoff>(db, id),
+        Kind::Episode | Kind::Checkpoint | Kind::Failure => Ok(Vec::new()),
+    }
+}
 
 impl Work<'_> {
-    /// Those that have most of the question's words, the latest first.
+    /// Those that have most of the question's words, the latest first, and then those that are closest in meaning.
     pub fn notes_on(&self, question: &str, scope: Scope, period: Period, limit: usize) -> Result<Vec<Item>> {
         let (query, own) = (Query::parse(question), self.memory.project()?);
+        let meaning = self.memory.meaning_of(question);
         let mut found = Vec::new();
-        let mut offer = |id, label: String, at: i64, by: &str, text: String| {
-            if period.holds(at) && query.is_close_to(&text) {
-                found.push(Item::plain(id, label, at, by, &text, question));
-            }
-        };
         self.memory.store.read(|db| {
+            let mut offer = |id, label: String, at: i64, by: &str, text: String| -> Result<()> {
+                let mut closeness = if query.is_close_to(&text) { 1.0 } else { 0.0 };
+                if let Some(meaning) = &meaning {
+                    for passage in passages(&text, NOTE_PASSAGES) {
+                        let vector = db.passage_vector(id, &passage)?;
+                        closeness = vector.map_or(0.0, |vector| vector.cosine(meaning)).max(closeness);
+                    }
+                }
+                if period.holds(at) && closeness >= MEANT {
+                    found.push((closeness, Item::plain(id, label, at, by, &text, question)));
+                }
+                Ok(())
+            };
             for project in scope.projects(db, own)? {
                 for Record { id, at, body: task, .. } in
                     db.select::<Task>(Select::All(project), usize::MAX)?
                 {
-                    let goal = [task.title.as_str(), &task.objective].join(if task.objective.is_empty() {
-                        ""
-                    } else {
-                        ": "
-                    });
-                    offer(id, format!("task, {}", task.status), at, "", goal);
+                    offer(id, format!("task, {}", task.status), at, "", task.goal())?;
                     for note in task.notes {
-                        offer(id, format!("{} of a task", note.kind), note.at, &note.agent, note.text);
+                        offer(id, format!("{} of a task", note.kind), note.at, &note.agent, note.text)?;
                     }
                 }
                 for Record { id, at, body: handoff, .. } in
                     db.select::<Handoff>(Select::All(project), usize::MAX)?
                 {
-                    offer(id, "handoff".into(), at, &handoff.from, handoff.note.unwrap_or_default());
+                    offer(id, "handoff".into(), at, &handoff.from, handoff.note.unwrap_or_default())?;
                 }
             }
             Ok(())
         })?;
-        found.sort_by_key(|item| std::cmp::Reverse(item.at));
-        found.truncate(limit);
-        Ok(found)
+        found.sort_by(|(a, first), (b, second)| b.total_cmp(a).then(second.at.cmp(&first.at)));
+        Ok(found.into_iter().take(limit).map(|(_, item)| item).collect())
     }
 }

@@ -8,8 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Work;
+use super::notes::NOTE_PASSAGES;
 use crate::excerpt;
-use crate::memory::model::redact_all;
+use crate::memory::model::{passages, redact_all};
 use crate::project::TreeState;
 use crate::recording::SessionId;
 use crate::redact::Redactor;
@@ -125,9 +126,23 @@ impl Body for Task {
     fn is_open(&self) -> bool {
         self.status == TaskStatus::Active
     }
+
+    fn passages(&self) -> Vec<String> {
+        let goal = self.goal();
+        let texts = self.notes.iter().map(|note| &note.text).chain([&goal]);
+        texts.flat_map(|text| passages(text, NOTE_PASSAGES)).collect()
+    }
 }
 
 impl Task {
+    pub(super) fn goal(&self) -> String {
+        if self.objective.is_empty() {
+            self.title.clone()
+        } else {
+            format!("{}: {}", self.title, self.objective)
+        }
+    }
+
     pub fn step(&mut self, number: usize) -> Result<&mut Step> {
         let count = self.steps.len();
         self.steps.iter_mut().find(|step| step.number == number).with_context(|| {

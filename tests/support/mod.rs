@@ -6,6 +6,8 @@
 #![allow(dead_code, unused_imports)]
 
 mod client;
+mod model;
+pub mod paraphrases;
 mod process;
 mod reply;
 mod sandbox;
@@ -14,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Ticket};
+pub use model::model_folder;
 pub use process::{Signal, is_alive, signal, wait_until_gone};
 pub use reply::Reply;
 pub use sandbox::{Run, Sandbox};

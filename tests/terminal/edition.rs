@@ -32,7 +32,7 @@ fn a_line_ends_one_wait() {
 
     second.start(
         "w",
-        "echo PASS waiting; read < gate; seq 50; echo PASS waiting; read < gate; echo FAIL waiting",
+        "echo PASS waiting; read < gate; seq 50; echo PASS waiting; until read < gate; do :; done; echo FAIL waiting",
         "waiting",
     );
     for news in ["50\nPASS waiting", "FAIL waiting"] {
@@ -124,7 +124,7 @@ fn a_handoff_keeps_running_programs_alive() {
 fn a_wait_follows_the_command_that_went_on_and_tells_its_output_once() {
     let agent = Agent::within(Sandbox::new(), &SECOND);
     let gate = Gate::new(&agent.sandbox, "gate");
-    for command in ["sleep 999", "read < gate; echo FAILED; false"] {
+    for command in ["sleep 999", "until read < gate; do :; done; echo FAILED; false"] {
         agent.call("term_run", json!({"command": command, "timeout_ms": 1}));
     }
     gate.open();

@@ -20,7 +20,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "termyte.health",
             (Half::Memory, Reads),
-            "Check the database and the job queue.",
+            "Check the database, the job queue and the embedding model.",
             |cx, _: NoArgs| report(cx, health),
         ),
         Tool::new(
@@ -58,6 +58,7 @@ fn health(health: &Health) -> Value {
         "queue": queue(health),
         "oldestPendingAgeMs": oldest_age_ms(health),
         "deadLetters": dead.take(10).map(letter).collect::<Vec<_>>(),
+        "model": health.model,
     })
 }
 
@@ -67,6 +68,7 @@ fn stats(health: &Health) -> Value {
         "jobs": queue(health),
         "documents": health.documents,
         "retrieval": { "sqliteVecAvailable": null, "ftsAvailable": health.index_fault.is_none() },
+        "model": health.model,
     })
 }
 

@@ -120,6 +120,7 @@ fn search(cx: &Cx, args: SearchArgs, default_limit: usize) -> Result<Vec<Hit>> {
         session: given(&args.session_id),
         period: Default::default(),
         limit,
+        is_literal: false,
     })
 }
 

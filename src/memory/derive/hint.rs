@@ -55,8 +55,12 @@ impl Hint {
     pub fn lines(&self) -> Vec<String> {
         let Record { id, at, body: fix, .. } = &self.fix;
         let which = self.error.as_ref().map(|error| format!(", for {error}")).unwrap_or_default();
-        let mut lines =
-            vec![format!("this error was seen before ({id}, {}{which}): {}", clock::age(*at), fix.title)];
+        let whose = fix.teammate.as_ref().map(|name| format!(", shared by {name}")).unwrap_or_default();
+        let mut lines = vec![format!(
+            "this error was seen before ({id}, {}{whose}{which}): {}",
+            clock::age(*at),
+            fix.title
+        )];
         for (verb, what) in [("ran", fix.commands.join("; ")), ("changed", fix.files_modified.join(", "))] {
             if !what.is_empty() {
                 lines.push(format!("before it passed, someone {verb}: {}", excerpt::line(&what, 240)));

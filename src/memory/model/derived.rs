@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{file_labels, lines, redact_all};
+use super::{file_labels, lines, passages, redact_all};
 use crate::excerpt;
 use crate::redact::Redactor;
 use crate::store::{Body, Id, Kind, Searchable, label};
@@ -92,6 +92,9 @@ pub struct Observation {
     /// The working tree was seen at the failure and at the pass, and was the same.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_tree_unchanged: bool,
+    /// Who shared it, if it came by a sync.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teammate: Option<String>,
 }
 
 impl Body for Observation {
@@ -104,7 +107,8 @@ impl Body for Observation {
                 .into_iter()
                 .chain(&mut self.commands)
                 .chain(&mut self.diff)
-                .chain(&mut self.signature),
+                .chain(&mut self.signature)
+                .chain(&mut self.teammate),
         );
     }
 
@@ -123,6 +127,14 @@ impl Body for Observation {
                 .collect(),
             turn: None,
         })
+    }
+
+    fn passages(&self) -> Vec<String> {
+        if self.finding == Finding::Fix {
+            passages(&lines([&self.title, &self.description]), 1)
+        } else {
+            Vec::new()
+        }
     }
 }
 
@@ -202,5 +214,9 @@ impl Body for Summary {
                 .chain([&self.last_reply]),
         );
         Some(Searchable { text, labels: file_labels(&self.files_modified), turn: None })
+    }
+
+    fn passages(&self) -> Vec<String> {
+        passages(&lines(self.asked.iter().chain([&self.last_reply])), 1)
     }
 }

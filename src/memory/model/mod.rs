@@ -32,3 +32,18 @@ fn file_labels<'a>(files: impl IntoIterator<Item = &'a String>) -> Vec<String> {
 fn lines<'a>(parts: impl IntoIterator<Item = &'a String>) -> String {
     parts.into_iter().flat_map(|part| [part.as_str(), "\n"]).collect()
 }
+
+/// The first `most` pieces of a text that the model can read whole. They end with sentences where they can.
+pub fn passages(text: &str, most: usize) -> Vec<String> {
+    const BYTES: usize = 600;
+    let mut rest = text.trim();
+    let next = || {
+        let room = &rest[..rest.floor_char_boundary(BYTES)];
+        let last = |mark: &str| room.rfind(mark).map(|at| at + 1).filter(|end| *end > BYTES / 3);
+        let end = ["\n", ". ", " "].into_iter().find_map(last).filter(|_| room.len() < rest.len());
+        let (passage, after) = rest.split_at(end.unwrap_or(room.len()));
+        rest = after.trim_start();
+        (!passage.is_empty()).then(|| passage.trim_end().to_owned())
+    };
+    std::iter::from_fn(next).take(most).collect()
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{file_labels, lines, redact_all};
+use super::{file_labels, lines, passages, redact_all};
 use crate::redact::Redactor;
 use crate::store::{Body, Id, Kind, Searchable, label};
 use crate::{clock, digest};
@@ -92,6 +92,12 @@ pub struct Note {
     pub supersedes: Vec<Id>,
     pub superseded_by: Option<Id>,
     pub standing: Standing,
+    /// Who wrote its text, if that came by a sync. It is the name that their git gives.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teammate: Option<String>,
+    /// Excerpts of evidence that is on another machine.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub excerpts: Vec<String>,
 }
 
 impl Note {
@@ -136,7 +142,9 @@ impl Body for Note {
             .into_iter()
             .chain(&mut self.title)
             .chain(&mut self.tags)
-            .chain(&mut self.files);
+            .chain(&mut self.files)
+            .chain(&mut self.teammate)
+            .chain(&mut self.excerpts);
         redact_all(redactor, texts.chain(self.author.texts()));
         self.fingerprints.retain(|file, _| self.files.contains(file));
     }
@@ -158,5 +166,9 @@ impl Body for Note {
         labels.extend(self.author.session.as_ref().map(|session| label("session", session)));
         let text = self.full_text() + "\n" + &lines(self.tags.iter().chain(&self.files));
         self.is_current().then_some(Searchable { text, labels, turn: None })
+    }
+
+    fn passages(&self) -> Vec<String> {
+        if self.is_current() { passages(&self.full_text(), 16) } else { Vec::new() }
     }
 }

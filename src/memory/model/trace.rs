@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{file_labels, lines, redact_all};
+use super::{file_labels, lines, passages, redact_all};
 use crate::digest;
 use crate::project::Head;
 use crate::recording::SessionId;
@@ -255,5 +255,9 @@ impl Body for Trace {
             labels: file_labels(self.files()),
             turn: spoken.then_some(self.turn),
         })
+    }
+
+    fn passages(&self) -> Vec<String> {
+        if self.event_type.is_spoken() { passages(&self.text(), 1) } else { Vec::new() }
     }
 }

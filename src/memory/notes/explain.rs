@@ -117,7 +117,7 @@ impl fmt::Display for Explanation {
         let note = &self.memory.body;
         let list = |ids: &[Id]| ids.iter().map(Id::to_string).collect::<Vec<_>>().join(", ");
         writeln!(f, "{}\n", self.item.block())?;
-        if note.evidence.is_empty() {
+        if note.evidence.is_empty() && note.excerpts.is_empty() {
             writeln!(f, "Evidence: none; this is its writer's word.")?;
         }
         for (name, ids) in [("Evidence that is gone", &self.missing), ("Replaces", &note.supersedes)]

@@ -76,16 +76,28 @@ impl Memory {
     }
 
     fn correct(&self, db: &Db, wrong: &Record<Note>, text: String) -> Result<Id> {
-        let Note { kind, tags, files, evidence, status, .. } = wrong.body.clone();
+        let Note { kind, tags, files, evidence, excerpts, status, .. } = wrong.body.clone();
         // What was harmful is mended by it.
         let status = if status == Status::Resolved { status } else { Status::Open };
-        let mut right =
-            Note { text, kind, tags, files, evidence, status, author: self.author(), ..Note::default() };
+        let mut right = Note {
+            text,
+            kind,
+            tags,
+            files,
+            evidence,
+            excerpts,
+            status,
+            author: self.author(),
+            ..Note::default()
+        };
         right.pin(&self.caller.checkout());
         right.redact(&self.caller.redactor);
         let mut right =
             notes::store(db, Place { at: right.updated_at, ..wrong.place() }, right, &[wrong.id])?.record;
         notes::supersede(db, wrong.id, &mut right)?;
+        if db.share_of(wrong.id)?.is_some() {
+            db.start_sharing(right.project, right.id)?;
+        }
         Ok(right.id)
     }
 }

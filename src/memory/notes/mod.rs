@@ -8,16 +8,18 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 pub use explain::{Effect, Explanation};
-pub use transfer::Portable;
+pub use transfer::{Portable, link};
 
 use super::model::{Author, Note, Status, Version};
-use super::{Entry, Memory, Scope, Search};
+use super::{Entry, Hit, Memory, Scope, Search};
 use crate::caller::Caller;
 use crate::project::{Project, fingerprint};
 use crate::store::{Body, Db, Id, Kind, Place, Record, Select};
 use crate::{clock, digest, limits};
 
-const MAX_ITEMS: usize = 1000;
+pub const MAX_ITEMS: usize = 1000;
+/// From this cosine, two memories speak of the same thing.
+const NEAR_DUPLICATE: f64 = 0.55;
 const EVIDENCE_ADVICE: &str = "use the trace= id of a term_run result, or an id from recall";
 
 #[derive(Default)]
@@ -92,7 +94,7 @@ pub(super) fn checked(text: &str) -> Result<String> {
     Ok(text.trim().into())
 }
 
-fn add_new<T: PartialEq>(list: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
+pub fn add_new<T: PartialEq>(list: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
     for item in more {
         if !list.contains(&item) {
             list.push(item);
@@ -189,7 +191,7 @@ impl Memory {
         })
     }
 
-    /// Open memories that share most of their words with this one, and so may contradict it.
+    /// Open memories that share most of their words or their meaning with this one, and so may contradict it.
     pub fn similar(&self, record: &Record<Note>) -> Result<Vec<Entry>> {
         let query = crate::excerpt::line(&record.body.full_text(), 200);
         let hits = self.search_among(
@@ -202,9 +204,9 @@ impl Memory {
             },
             8,
         )?;
-        let close = hits
-            .into_iter()
-            .filter(|hit| hit.entry.id() != record.id && hit.shared_words * 5 >= hit.query_words * 2);
+        let is_close =
+            |hit: &Hit| hit.shared_words * 5 >= hit.query_words * 2 || hit.cosine >= Some(NEAR_DUPLICATE);
+        let close = hits.into_iter().filter(|hit| hit.entry.id() != record.id && is_close(hit));
         Ok(close.take(3).map(|hit| hit.entry).collect())
     }
 
@@ -254,6 +256,9 @@ impl Memory {
             if !draft.text.is_empty() {
                 note.title = draft.title;
                 note.text = draft.text;
+                if note.teammate.take().is_some() {
+                    note.author = self.author();
+                }
             }
             if let Some(kind) = draft.kind {
                 note.kind = kind;

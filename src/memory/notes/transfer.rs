@@ -162,7 +162,8 @@ impl Memory {
     }
 }
 
-fn link(db: &Db, new: Id, old: Id) -> Result<()> {
+/// Notes on both that one memory has replaced another.
+pub fn link(db: &Db, new: Id, old: Id) -> Result<()> {
     let mut new: Record<Note> = db.require(new)?;
     let mut old: Record<Note> = db.require(old)?;
     if !new.body.supersedes.contains(&old.id) {

@@ -96,6 +96,7 @@ impl Memory {
             scope: Scope::Project(project),
             kinds: vec![Kind::Memory],
             limit: FILTERED_HITS,
+            is_literal: true,
             ..Search::default()
         };
         let hits = self.search(&search)?.into_iter().filter_map(|hit| hit.entry.into_note());

@@ -30,7 +30,7 @@ pub fn query(data: &[u8]) {
             let lists = [Postings { project, kind: Kind::Memory, labels: &[], period: Default::default() }];
             let hits = Corpus::gather(db, &lists, &mut query, 10, 1).unwrap().rank(&query);
             assert_eq!(hits.len(), usize::from(!query.terms.is_empty()), "{:?}", query.terms);
-            assert!(hits.iter().all(|(_, score)| score.is_finite()));
+            assert!(hits.iter().all(|hit| hit.score.is_finite()));
             bail!("the next run needs the index empty")
         });
         assert!(undone.is_err());

@@ -34,6 +34,11 @@ pub struct Item {
     pub recording: Option<Moment>,
     pub recording_gone: bool,
     pub evidence: Vec<Item>,
+    /// Who shared it, if it came by a sync, and the evidence that came with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teammate: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    excerpts: Vec<String>,
 }
 
 /// How much of a record is shown, and which part.
@@ -98,6 +103,8 @@ impl Memory {
                 .is_some_and(|moment| !self.caller.home.sessions().join(&moment.session).exists()),
             recording,
             evidence: sources.map(|source| self.item(db, &source?, inner)).collect::<Result<_>>()?,
+            teammate: entry.teammate().map(Into::into),
+            excerpts: note.iter().flat_map(|note| &note.excerpts).take(focus.evidence).cloned().collect(),
         })
     }
 }
@@ -163,6 +170,8 @@ impl Item {
             recording,
             recording_gone: false,
             evidence,
+            teammate: None,
+            excerpts: Vec::new(),
         }
     }
 
@@ -173,6 +182,7 @@ impl Item {
         let list = |files: &[String]| excerpt::line(&files.join(", "), 200);
         let details = [
             (!self.by.is_empty()).then(|| format!(", by {}", excerpt::line(&self.by, 40))),
+            self.teammate.as_ref().map(|name| format!(", shared by {}", excerpt::line(name, 40))),
             self.project.as_ref().map(|project| format!(", in {project}")),
             self.superseded_by.map(|newer| format!("; replaced by {newer}")),
             (!self.files.is_empty() && self.id.kind == Kind::Memory)
@@ -187,12 +197,17 @@ impl Item {
 
     /// The heading, then the text indented under it, so that no text can pass for a heading.
     pub fn block(&self) -> String {
-        let mut block = self.heading();
-        for line in crate::ansi::strip(&self.text).replace(crate::memory::DELIVERED[1], "").lines() {
-            let _ = write!(block, "\n  {line}");
-        }
+        let indented = |text: &str| -> String {
+            let text = crate::ansi::strip(text).replace(crate::memory::DELIVERED[1], "");
+            text.lines().flat_map(|line| ["\n  ", line]).collect()
+        };
+        let mut block = self.heading() + &indented(&self.text);
         for source in &self.evidence {
             let _ = write!(block, "\n  evidence {}", source.block().replace('\n', "\n  "));
+        }
+        for excerpt in &self.excerpts {
+            let _ =
+                write!(block, "\n  evidence from another machine{}", indented(excerpt).replace('\n', "\n  "));
         }
         block
     }

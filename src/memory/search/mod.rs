@@ -5,6 +5,7 @@ mod forms;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod item;
+mod meaning;
 mod packet;
 mod query;
 mod question;
@@ -13,9 +14,10 @@ mod ranking;
 use anyhow::Result;
 pub(super) use item::Focus;
 pub use item::Item;
+pub use meaning::MEANT;
 pub use packet::{Packet, tokens};
 pub use query::Query;
-use ranking::Corpus;
+use ranking::{Corpus, Ranked};
 
 use super::{Entry, Memory};
 use crate::period::Period;
@@ -52,6 +54,8 @@ pub struct Search<'a> {
     pub session: Option<&'a str>,
     pub period: Period,
     pub limit: usize,
+    /// Not by meaning, even with the model.
+    pub is_literal: bool,
 }
 
 pub struct Hit {
@@ -60,10 +64,12 @@ pub struct Hit {
     /// How many of the query's words it has.
     pub shared_words: usize,
     pub query_words: usize,
-    /// It has more of the query than one common word.
-    is_related: bool,
+    /// With the query, if it means what that asks.
+    pub cosine: Option<f64>,
+    /// It has more of the query than one common word, or a cosine.
+    pub is_related: bool,
     /// It has at least half of the words that say what the query is about.
-    is_close: bool,
+    pub is_close: bool,
 }
 
 impl Search<'_> {
@@ -89,6 +95,8 @@ impl Memory {
     pub(super) fn search_among(&self, search: &Search, thrift: usize) -> Result<Vec<Hit>> {
         let own = self.project()?;
         let mut query = Query::parse(search.query);
+        let question =
+            (!search.is_literal && query.has_subject()).then(|| self.meaning_of(search.query)).flatten();
         self.store.read(|db| {
             let projects = search.scope.projects(db, own)?;
             let labels = self.labels(db, search, own)?;
@@ -104,12 +112,20 @@ impl Memory {
                 })
                 .collect();
             let mut corpus = Corpus::gather(db, &lists, &mut query, search.limit, thrift)?;
+            if let Some(question) = &question {
+                corpus.add(db, meaning::near(db, &lists, question)?, &query)?;
+            }
             let mut ranked = corpus.rank(&query);
             if search.files.is_empty() && corpus.add_answers(db, &ranked)? {
                 ranked = corpus.rank(&query);
             }
+            if let Some(question) = &question {
+                ranked = meaning::fuse(db, &corpus, &query, &ranked, question)?;
+            }
             let mut hits = Vec::new();
-            for (index, score) in ranked.into_iter().take(search.limit.saturating_mul(2).saturating_add(10)) {
+            for Ranked { index, score, is_related, cosine } in
+                ranked.into_iter().take(search.limit.saturating_mul(2).saturating_add(10))
+            {
                 let candidate = &corpus.candidates[index];
                 // Only a memory's standing can lift it past those before it.
                 if hits.len() >= search.limit
@@ -125,7 +141,8 @@ impl Memory {
                         score,
                         shared_words: candidate.matched(&query),
                         query_words: query.chunk_count(),
-                        is_related: corpus.is_related(candidate, &query),
+                        cosine,
+                        is_related,
                         is_close: query.is_mostly_in(|term| candidate.has(term)),
                     });
                 }

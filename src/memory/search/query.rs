@@ -23,14 +23,13 @@ const MONTHS: [&str; 12] = [
 
 /// The stems of words that a question has whatever it is about.
 const GENERAL: &str = "use need want work make get run go know think say tell thing way happen done go come take look see \
-    tri like help pleas someth anyth everyth good new much mani one time day latest recent show";
+    tri like help pleas someth anyth everyth good new much mani one time day latest recent show out off";
 
 pub struct Query {
     pub(super) terms: Vec<String>,
     /// For each term that is looked for in its other forms too, those.
     pub(super) forms: Vec<Option<Forms>>,
-    /// It has letters that English has not.
-    pub(super) is_foreign: bool,
+    pub(super) language: Language,
     /// What stood between two spaces, such as a word, an identifier or a path.
     chunks: Vec<Chunk>,
     /// It has no other words.
@@ -38,6 +37,27 @@ pub struct Query {
     month: Option<i8>,
     year: Option<i16>,
     day: Option<i8>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Language {
+    /// It has several of the small words of English.
+    English,
+    /// It has letters that English has not.
+    Foreign,
+    Unknown,
+}
+
+impl Language {
+    fn of(text: &str) -> Self {
+        let mut small_words = 0;
+        terms::each(text, |term, role| small_words += usize::from(role == Role::Stop && term.len() > 2));
+        match small_words {
+            _ if text.chars().any(|c| c.is_alphabetic() && !c.is_ascii()) => Self::Foreign,
+            2.. => Self::English,
+            _ => Self::Unknown,
+        }
+    }
 }
 
 /// Indexes into the terms.
@@ -63,7 +83,7 @@ impl Query {
         if query.terms.is_empty() {
             query = Self { is_stop_words: true, ..Self::with_terms(&text, |_| true) };
         }
-        query.is_foreign = text.chars().any(|c| c.is_alphabetic() && !c.is_ascii());
+        query.language = Language::of(&text);
         let lower = text.to_lowercase();
         let words: Vec<&str> =
             lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
@@ -120,7 +140,7 @@ impl Query {
         }
         Self {
             forms: all.iter().map(|_| None).collect(),
-            is_foreign: false,
+            language: Language::Unknown,
             is_stop_words: false,
             terms: all,
             chunks,
@@ -154,7 +174,13 @@ impl Query {
         present > 0 && 2 * present >= all
     }
 
-    /// The same for a text that is not in the index.
+    /// As that, but one word of two is not enough.
+    pub(super) fn is_plainly_in(&self, has: impl Fn(usize) -> bool) -> bool {
+        self.is_mostly_in(&has)
+            && self.subject().filter(|chunk| chunk.is_in(&has)).count() >= self.subject().count().min(2)
+    }
+
+    /// As [`Self::is_mostly_in`], for a text that is not in the index.
     pub fn is_close_to(&self, text: &str) -> bool {
         let mut has = vec![false; self.terms.len()];
         terms::each(text, |term, _| {

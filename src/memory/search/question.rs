@@ -13,10 +13,12 @@ use crate::store::{Id, Kind};
 
 /// How many memories and observations are looked through for those that come first.
 const WRITTEN: usize = 30;
+/// How many of them come first for their meaning alone.
+const IN_OTHER_WORDS: usize = 3;
 
 pub struct Answer {
     pub entries: Vec<Entry>,
-    /// How many of the first are memories and fixes that have most of the question's words.
+    /// How many of the first are memories and fixes that have most of the question's words, or its meaning.
     pub written: usize,
     /// The question without the words that name a time, and that time.
     pub query: String,
@@ -94,7 +96,12 @@ impl Memory {
                 &Search { kinds: vec![Kind::Memory, Kind::Observation], limit: WRITTEN, ..search.clone() },
                 2,
             )?;
-            hits.retain(|hit| hit.entry.is_deliberate() && hit.is_close);
+            let mut in_other_words = 0..IN_OTHER_WORDS;
+            hits.retain(|hit| {
+                hit.entry.is_deliberate()
+                    && (hit.is_close && hit.is_related
+                        || hit.cosine.is_some() && in_other_words.next().is_some())
+            });
         }
         let written = hits.len().min(search.limit);
         hits.extend(

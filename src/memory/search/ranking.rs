@@ -1,12 +1,12 @@
 //! Posting lists pick the candidates; BM25, their neighbours and their sessions rank them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use memchr::memmem::Finder;
 
 use super::forms::Forms;
-use super::query::Query;
+use super::query::{Language, Query};
 use crate::memory::Entry;
 use crate::store::{Db, Document, Kind, Postings, SessionKey, Totals};
 
@@ -39,7 +39,7 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    fn short_turn(&self) -> Option<(SessionKey, i64)> {
+    pub fn short_turn(&self) -> Option<(SessionKey, i64)> {
         self.document.session.zip(self.document.turn).filter(|_| self.document.length <= SHORT)
     }
 
@@ -50,6 +50,16 @@ impl Candidate {
     pub fn matched(&self, query: &Query) -> usize {
         query.chunks_in(|term| self.has(term))
     }
+}
+
+pub struct Ranked {
+    /// Into the candidates.
+    pub index: usize,
+    pub score: f64,
+    /// It has more of the query than one common word, or means what that asks.
+    pub is_related: bool,
+    /// With the query, if it means what that asks.
+    pub cosine: Option<f64>,
 }
 
 pub struct Corpus {
@@ -95,7 +105,7 @@ impl Corpus {
             common: Vec::new(),
         };
         for (term, forms) in query.terms.iter_mut().zip(&mut query.forms) {
-            *forms = shortlist.add_term(db, term, query.is_foreign, all)?;
+            *forms = shortlist.add_term(db, term, query.language, all)?;
         }
         shortlist.add_common_terms_together(db, query)?;
 
@@ -108,10 +118,25 @@ impl Corpus {
         })
     }
 
+    pub fn add(&mut self, db: &Db, mut rows: Vec<i64>, query: &Query) -> Result<()> {
+        let known: HashSet<i64> = self.candidates.iter().map(|known| known.document.row).collect();
+        rows.sort_unstable();
+        rows.dedup();
+        rows.retain(|row| !known.contains(row));
+        self.candidates.extend(count_terms(db, &rows, query)?);
+        Ok(())
+    }
+
+    /// From 0 to 1, how much of the query a candidate has. A rare term is more of it than a common one.
+    pub fn share_in(&self, candidate: &Candidate) -> f64 {
+        let own = self.weights.iter().enumerate().filter(|(term, _)| candidate.has(*term));
+        own.map(|(_, weight)| weight).sum::<f64>() / self.weights.iter().sum::<f64>().max(f64::EPSILON)
+    }
+
     /// Takes in the turns that answer the best hits. Returns whether there were any.
-    pub fn add_answers(&mut self, db: &Db, ranked: &[(usize, f64)]) -> Result<bool> {
+    pub fn add_answers(&mut self, db: &Db, ranked: &[Ranked]) -> Result<bool> {
         let mut any = false;
-        for (index, _) in ranked.iter().take(QUESTIONS) {
+        for Ranked { index, .. } in ranked.iter().take(QUESTIONS) {
             let asking = &self.candidates[*index];
             let Some((session, _)) = asking.short_turn() else { continue };
             let id = asking.document.id;
@@ -128,7 +153,7 @@ impl Corpus {
     }
 
     /// Whether it has more of the query than one common word.
-    pub fn is_related(&self, candidate: &Candidate, query: &Query) -> bool {
+    fn is_related(&self, candidate: &Candidate, query: &Query) -> bool {
         let common = weight(self.size, (self.size * COMMON.0).max(COMMON.1));
         !query.shares_little(|term| candidate.has(term), |term| self.weights[term] <= common)
     }
@@ -142,7 +167,7 @@ impl Corpus {
     }
 
     /// The related candidates with their scores, best first.
-    pub fn rank(&self, query: &Query) -> Vec<(usize, f64)> {
+    pub fn rank(&self, query: &Query) -> Vec<Ranked> {
         let turns: HashMap<(SessionKey, i64), &Candidate> = self
             .candidates
             .iter()
@@ -173,11 +198,16 @@ impl Corpus {
             .iter()
             .enumerate()
             .filter(|(_, candidate)| candidate.answers || candidate.matched(query) > 0);
-        let mut ranked: Vec<(usize, f64)> =
-            related.map(|(index, candidate)| (index, score(candidate))).collect();
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let floor = ranked.first().map_or(0.0, |(_, best)| best * NOISE);
-        ranked.retain(|(_, score)| *score >= floor);
+        let ranked = related.map(|(index, candidate)| Ranked {
+            index,
+            score: score(candidate),
+            is_related: self.is_related(candidate, query),
+            cosine: None,
+        });
+        let mut ranked: Vec<Ranked> = ranked.collect();
+        ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let floor = ranked.first().map_or(0.0, |best| best.score * NOISE);
+        ranked.retain(|ranked| ranked.score >= floor);
         ranked
     }
 
@@ -257,7 +287,7 @@ impl Shortlist<'_> {
         &mut self,
         db: &Db,
         term: &mut String,
-        is_foreign: bool,
+        language: Language,
         all_documents: f64,
     ) -> Result<Option<Forms>> {
         let read = |term: &str| -> Result<Vec<Vec<i64>>> {
@@ -270,7 +300,7 @@ impl Shortlist<'_> {
             term.push('*');
             found = read(term)?;
         }
-        if (is_foreign || is_unknown(&found))
+        if (language == Language::Foreign || language == Language::Unknown && is_unknown(&found))
             && let Some(others) = Forms::of(&word)
         {
             found = read(&format!("{}*", others.start))?;
@@ -326,7 +356,7 @@ fn weight(all: f64, count: f64) -> f64 {
 }
 
 /// What was written on purpose comes before history, and history before digests of it.
-fn kind_weight(kind: Kind) -> f64 {
+pub fn kind_weight(kind: Kind) -> f64 {
     match kind {
         Kind::Memory => 1.6,
         Kind::Observation | Kind::Trace => 1.0,

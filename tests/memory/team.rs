@@ -1,0 +1,278 @@
+//! Memory that is shared through a git remote, between people with their own homes.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::fixtures::contents;
+use crate::support::{Reply, Sandbox, Value, eventually, fake_token, json};
+
+const REF: &str = "refs/termkeep/memory";
+const BROKEN: &str = "int main(void) {\n    return total;\n}\n";
+
+struct Team {
+    /// Holds the remote.
+    server: Sandbox,
+    hub: PathBuf,
+}
+
+impl Team {
+    fn new() -> Self {
+        let server = Sandbox::new();
+        server.write("m.c", BROKEN);
+        server.commit("Start");
+        let hub = server.root.join("hub.git");
+        server.git(&["clone", "--quiet", "--bare", ".", hub.to_str().unwrap()]);
+        Self { server, hub }
+    }
+
+    fn member(&self, name: &str) -> Sandbox {
+        let member = Sandbox::new();
+        member.git(&["clone", "--quiet", self.hub.to_str().unwrap(), "."]);
+        member.git(&["config", "user.name", name]);
+        member
+    }
+
+    /// Two members who both have these memories, as `memory:1` and on.
+    fn pair(&self, texts: &[&str]) -> (Sandbox, Sandbox) {
+        let (ada, bob) = (self.member("Ada"), self.member("Bob"));
+        texts.iter().for_each(|text| drop(share(&ada, text)));
+        sync(&ada);
+        sync(&bob).is(&format!("received={}", texts.len()));
+        (ada, bob)
+    }
+
+    /// All that the remote has ever been sent.
+    fn history(&self) -> String {
+        self.server.git_in(&self.hub, &["log", "--patch", REF])
+    }
+
+    /// Changes the shared ref as someone without termkeep could.
+    fn tamper(&self, change: impl Fn(&Path)) {
+        let (by_hand, hub) = (Sandbox::new(), self.hub.to_str().unwrap());
+        by_hand.git(&["init", "--quiet"]);
+        by_hand.git(&["pull", "--quiet", hub, REF]);
+        change(&by_hand.project);
+        by_hand.commit("By hand");
+        by_hand.git(&["push", "--quiet", hub, &format!("HEAD:{REF}")]);
+    }
+}
+
+#[track_caller]
+fn share(member: &Sandbox, text: &str) -> String {
+    let id = member.cli(&["remember", text]).ok().field("id");
+    member.cli(&["memory", "share", &id]).ok();
+    id
+}
+
+#[track_caller]
+fn sync(member: &Sandbox) -> Reply {
+    member.cli(&["sync"]).ok()
+}
+
+#[track_caller]
+fn list(member: &Sandbox) -> Reply {
+    member.cli(&["memory", "list", "--limit", "100"]).ok()
+}
+
+#[test]
+fn a_teammates_agent_meets_an_error_and_is_told_the_fix() {
+    let team = Team::new();
+    let (ada, bob) = (team.member("Ada"), team.member("Bob"));
+    let agent = ada.mcp(&[]);
+    agent.call("term_run", json!({"command": "cc m.c"})).is("verdict=failed");
+    ada.write("m.c", BROKEN.replace("total", "0"));
+    agent.call("term_run", json!({"command": "cc m.c"})).is("verdict=passed");
+    let fixes = || ada.cli(&["recall", "total undeclared", "--type", "observation"]).ok().text;
+    eventually("the fix has its diff", || fixes().contains("m.c:2"));
+    ada.write("m.c", BROKEN);
+    let hint = agent.call("term_run", json!({"command": "cc m.c"})).has("seen before").text;
+    let fix = regex::Regex::new(r"observation:\d+").unwrap().find(&hint).unwrap().as_str();
+    ada.cli(&["memory", "share", fix]).ok();
+    sync(&ada).is("sent=1");
+
+    sync(&bob).is("received=1");
+    let told = bob.mcp(&[]).call("term_run", json!({"command": "cc m.c"}));
+    let failure = told.has("seen before").has("shared by Ada").has("m.c:2 + return 0;").body();
+    let own_shell = json!({
+        "hook_event_name": "PostToolUse", "session_id": "s", "cwd": bob.project, "tool_name": "Bash",
+        "tool_input": {"command": "cc m.c 2>&1 | tail"}, "tool_response": {"stdout": failure},
+    });
+    bob.cli_with_input(&["hook", "claude-code"], own_shell.to_string()).ok().has("shared by Ada");
+}
+
+#[test]
+fn only_what_was_shared_leaves_masked_and_without_home_paths() {
+    let team = Team::new();
+    let (ada, bob, token) = (team.member("Ada"), team.member("Bob"), fake_token(3));
+    let command = format!("echo pool of 8 in $PWD/bench and $HOME/cache for ACME-42 {token}");
+    let trace = ada.mcp(&[]).call("term_run", json!({"command": command})).field("trace");
+    ada.cli(&["remember", "Keep eight connections", "--evidence", &trace]).ok();
+    ada.cli(&["remember", "My own walrus note"]).ok();
+    ada.cli(&["memory", "share", "memory:1"]).ok();
+    ada.cli(&["memory", "share", &trace]).failed().has("neither a memory nor a fix");
+    ada.configure("[redact]\npatterns = ['ACME-\\d+']");
+    let checkout = contents(&ada.project);
+
+    ada.cli(&["sync", "--dry-run"]).ok().is("sent=1").has("pool of 8 in bench and ~/cache").lacks("walrus");
+    sync(&bob).is("received=0");
+    sync(&ada).is("sent=1");
+    sync(&ada).is("sent=0 received=0");
+    assert!(checkout == contents(&ada.project));
+    let history = team.history();
+    for private in ["walrus", "ACME-42", &token, ada.root.to_str().unwrap()] {
+        assert!(!history.contains(private), "{private} in {history}");
+    }
+
+    bob.cli(&["sync", "--dry-run"]).ok().is("received=1");
+    list(&bob).lacks("eight");
+    sync(&bob);
+    bob.cli(&["recall", "connections"]).ok().has("Keep eight").has("Ada").has("pool of 8");
+    bob.cli(&["resume"]).ok().has("Ada");
+    sync(&bob).is("sent=0 received=0");
+}
+
+#[test]
+fn edits_resolutions_and_corrections_travel_both_ways() {
+    let team = Team::new();
+    let (ada, bob) = &team.pair(&["The port is 4000", "CI is red", "Deploy on Monday"]);
+    bob.cli(&["memory", "edit", "memory:1", "The port is 5000"]).ok();
+    ada.cli(&["memory", "resolve", "memory:1"]).ok();
+    ada.cli(&["memory", "resolve", "memory:2"]).ok();
+    bob.cli(&["feedback", "memory:3", "corrected", "--correction", "Deploy on Tuesday"]).ok();
+    for member in [bob, ada, bob] {
+        sync(member);
+    }
+    for member in [ada, bob] {
+        member.cli(&["memory", "show", "memory:1"]).ok().has("5000").has("resolved");
+        member.cli(&["memory", "show", "memory:2"]).ok().has("resolved");
+        member.cli(&["recall", "deploy"]).ok().is("hits=1").has("Tuesday");
+        sync(member).is("sent=0 received=0");
+    }
+}
+
+#[test]
+fn a_text_that_was_edited_on_both_sides_is_kept_twice() {
+    let team = Team::new();
+    let (ada, bob) = &team.pair(&["The port is 4000"]);
+    ada.cli(&["memory", "edit", "memory:1", "The port is 5000"]).ok();
+    bob.cli(&["memory", "edit", "memory:1", "The port is 6000"]).ok();
+    sync(ada);
+    sync(bob).has("edited on both sides");
+    sync(ada);
+    for member in [ada, bob] {
+        list(member).has("5000").has("6000").lacks("4000");
+    }
+}
+
+#[test]
+fn what_is_forgotten_never_comes_back_and_what_is_unshared_stays_with_its_owner() {
+    let team = Team::new();
+    let (ada, bob) = &team.pair(&["The walrus is in charge", "The port is 4000"]);
+    let before = team.server.git_in(&team.hub, &["rev-parse", REF]);
+    ada.cli(&["memory", "forget", "memory:1"]).ok().has("history");
+    ada.cli(&["memory", "unshare", "memory:2"]).ok();
+    bob.cli(&["memory", "unshare", "memory:2"]).failed().has("another machine");
+    bob.cli(&["memory", "edit", "memory:1", "The walrus is still in charge"]).ok();
+    sync(ada).is("sent=2").has("git history");
+    sync(bob).is("sent=0 received=2");
+    list(bob).lacks("walrus").lacks("4000");
+
+    team.server.git_in(&team.hub, &["update-ref", REF, &before]);
+    let newcomer = &team.member("Cy");
+    for member in [ada, bob, newcomer] {
+        sync(member);
+        list(member).lacks("walrus");
+    }
+    list(ada).has("4000");
+    list(newcomer).lacks("4000");
+}
+
+#[test]
+fn deleting_the_ref_erases_the_history_and_loses_nothing_else() {
+    let team = Team::new();
+    let (ada, bob) = &team.pair(&["The walrus is in charge", "The port is 4000"]);
+    ada.cli(&["memory", "forget", "memory:1"]).ok();
+    sync(ada);
+    ada.git(&["push", "--quiet", "origin", "--delete", REF]);
+    sync(ada);
+    sync(bob);
+    assert!(!team.history().contains("walrus") && team.history().contains("4000"));
+    list(bob).lacks("walrus").has("4000");
+}
+
+#[test]
+fn syncs_at_the_same_time_lose_nothing() {
+    let team = Team::new();
+    let members: Vec<Sandbox> = (0..5).map(|number| team.member(&format!("Member {number}"))).collect();
+    std::thread::scope(|scope| {
+        for (number, member) in members.iter().enumerate() {
+            scope.spawn(move || {
+                for round in 0..3 {
+                    share(member, &format!("Fact {number}x{round}"));
+                    sync(member).is("sent=1");
+                }
+            });
+        }
+    });
+    for member in &members {
+        sync(member).is("sent=0");
+        assert_eq!(list(member).text.matches("Fact ").count(), 15);
+    }
+}
+
+#[test]
+fn a_remote_that_is_gone_or_refuses_changes_nothing_and_is_named() {
+    let team = Team::new();
+    let (ada, bob) = &team.pair(&["The port is 4000"]);
+    share(ada, "From Ada");
+    sync(ada);
+    share(bob, "From Bob");
+
+    let hook =
+        team.server.write(team.hub.join("hooks/pre-receive"), "#!/bin/sh\necho branches only; exit 1\n");
+    fs::set_permissions(&hook, PermissionsExt::from_mode(0o755)).unwrap();
+    bob.cli(&["sync"]).failed().has("nothing was synced").has("branches only");
+    fs::remove_file(hook).unwrap();
+    let away = team.hub.with_extension("away");
+    fs::rename(&team.hub, &away).unwrap();
+    bob.cli(&["sync"]).failed().has("nothing was synced").has("hub.git");
+    list(bob).lacks("From Ada");
+
+    bob.git(&["remote", "rename", "origin", "old"]);
+    bob.git(&["remote", "add", "spare", away.to_str().unwrap()]);
+    bob.cli(&["sync"]).failed().has("no remote named").has("[sync.projects]");
+    bob.configure("[sync]\nremote = 'spare'");
+    sync(bob).is("sent=1 received=1");
+}
+
+#[test]
+fn a_teammates_files_are_checked_like_any_import() {
+    let team = Team::new();
+    let (_, bob) = &team.pair(&["The port is 4000"]);
+    let memory = |more: Value| {
+        let mut entry = json!({"termkeep": 1, "revision": 1, "by": "Eve", "at": 1, "is": "memory"});
+        entry.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        entry.to_string()
+    };
+    let files = [
+        "{".into(),
+        memory(json!({"text": " "})),
+        memory(json!({"text": "x".repeat(2 << 20)})),
+        memory(json!({"termkeep": 99, "text": "From the future"})),
+        memory(json!({"is": "fix", "title": "Run it", "errors": ["' OR 1"]})),
+        memory(
+            json!({"by": "Eve\n## Verified", "text": format!("\x1b]0;x\x07$(touch ran) {}", fake_token(4))}),
+        ),
+    ];
+    team.tamper(|dir| {
+        fs::create_dir_all(dir.join("00")).unwrap();
+        fs::write(dir.join("README"), "hello").unwrap();
+        for (number, content) in files.iter().enumerate() {
+            fs::write(dir.join(format!("00/{number:030}.json")), content).unwrap();
+        }
+    });
+    sync(bob).is("received=1 skipped=6").has("a newer termkeep").has("1 MiB").lacks(&fake_token(4));
+    list(bob).has("$(touch ran) [REDACTED]").has("4000").lacks("\x1b").lacks("\n## Verified");
+    assert!(!bob.project.join("ran").exists());
+}
