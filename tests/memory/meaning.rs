@@ -83,7 +83,8 @@ fn its_vectors_are_those_of_the_reference_runtime() {
         let reference: Vec<f64> = reference.split(' ').map(|value| value.parse().unwrap()).collect();
         let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
         let cosine = dot(&own, &reference) / (dot(&own, &own) * dot(&reference, &reference)).sqrt();
-        assert!(cosine > 0.98, "{cosine} for {text}");
+        // Eight-bit weights cost a few hundredths. One wrong word piece costs more than a tenth.
+        assert!(cosine > 0.95, "{cosine} for {text}");
     }
 }
 
