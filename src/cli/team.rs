@@ -92,15 +92,16 @@ fn one(Moved { change, id, entry, .. }: &Moved, is_whole: bool) -> String {
                 named("commit", note.commit.as_slice()),
             ];
             (
-                format!(", {}, {}", note.kind, note.status),
+                format!(", {}, {}, written by {}", note.kind, note.status, entry.by),
                 text.chain(lists.into_iter().flatten()).chain(evidence).collect(),
             )
         }
-        Content::Fix(fix) => (", fix".into(), vec![fix.title.clone(), fix.description.clone()]),
+        Content::Fix(fix) => {
+            (format!(", fix, found by {}", entry.by), vec![fix.title.clone(), fix.description.clone()])
+        }
         Content::Forgotten | Content::Unshared => Default::default(),
     };
-    let heading =
-        format!("{} ({change}{about}, by {})", id.map_or("a record".into(), |id| id.to_string()), entry.by);
+    let heading = format!("{} ({change}{about})", id.map_or("a record".into(), |id| id.to_string()));
     match parts.first() {
         None => heading,
         Some(_) if is_whole => format!("{heading}:\n  {}", parts.join("\n").replace('\n', "\n  ")),

@@ -45,6 +45,8 @@ pub struct SharedNote {
     pub status: Status,
     pub tags: Vec<String>,
     pub files: Vec<String>,
+    /// A hash of each of those, in their order, or nothing where there is none that holds on another machine.
+    pub fingerprints: Vec<String>,
     pub agent: String,
     pub commit: Option<String>,
     pub evidence: Vec<String>,
@@ -82,7 +84,7 @@ pub enum Unread {
     Invalid(anyhow::Error),
 }
 
-fn is_hex(text: &str) -> bool {
+pub fn is_hex(text: &str) -> bool {
     (1..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
@@ -145,6 +147,7 @@ impl Content {
                     note.kind = "note".into();
                 }
                 note.commit.take_if(|commit| !is_hex(commit));
+                note.fingerprints.iter_mut().filter(|hash| !is_hex(hash)).for_each(String::clear);
                 note.replaces.truncate(MAX_ITEMS);
                 note.evidence = note
                     .evidence

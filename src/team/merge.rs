@@ -9,7 +9,8 @@ use super::entry::{Content, Entry, Part, SharedFix, SharedNote};
 use super::outgoing::Sender;
 use crate::memory::model::{Author, Finding, Note, Observation, Status, Version};
 use crate::memory::{add_new, link};
-use crate::store::{Agreed, Db, Id, Kind, Place, ProjectId, Record, Share};
+use crate::redact::PLACEHOLDER;
+use crate::store::{Agreed, Body, Db, Id, Kind, Place, ProjectId, Record, Select, Share};
 use crate::{clock, digest};
 
 /// What has changed on the remote since the last sync.
@@ -96,6 +97,13 @@ impl Merge<'_> {
         let gone: Vec<Id> = ended.filter_map(|moved| moved.id).collect();
         if !gone.is_empty() {
             self.db.unquote_in_handoffs(self.project, &gone)?;
+        }
+        // A teammate may have purged a text, of which the database's files would keep old copies.
+        let is_masked = |moved: &Moved| {
+            moved.change == Change::Changed
+                && serde_json::to_string(&moved.entry).is_ok_and(|text| text.contains(PLACEHOLDER))
+        };
+        if !gone.is_empty() || self.outcome.received.iter().any(is_masked) {
             self.db.want_scrub()?;
         }
         Ok(())
@@ -166,6 +174,14 @@ impl Merge<'_> {
     fn add(&mut self, key: &str, entry: &Entry) -> Result<()> {
         let place = Place { project: self.project, session: None, at: entry.at };
         let global_id = || digest::within(key, [digest::uuid()]);
+        if let Content::Memory(shared) = &entry.content
+            && let Some(copy) = self.imported_copy(&note(shared, entry), entry.at)?
+        {
+            let mut share = Share::new(self.project, key.into(), Some(copy), false);
+            share.agreed.own = self.marks(&share)?;
+            self.db.save_share(&share)?;
+            return self.receive(key, entry);
+        }
         let id = match &entry.content {
             Content::Memory(shared) => Some(self.db.insert(global_id(), place, note(shared, entry))?.id),
             Content::Fix(fix) => Some(self.db.insert(global_id(), place, observation(fix, &entry.by))?.id),
@@ -182,6 +198,17 @@ impl Merge<'_> {
             entry: entry.clone(),
         }));
         self.db.save_share(&share)
+    }
+
+    /// A memory that an export has brought here before the first sync.
+    fn imported_copy(&self, note: &Note, at: i64) -> Result<Option<Id>> {
+        let same = self.db.select::<Note>(Select::Key(self.project, &note.key().unwrap_or_default()), 20)?;
+        for record in same.into_iter().filter(|record| record.at == at) {
+            if self.db.share_of(record.id)?.is_none() {
+                return Ok(Some(record.id));
+            }
+        }
+        Ok(None)
     }
 
     /// Part by part. Where both sides have changed the text, this side's becomes a memory of its own.
@@ -232,6 +259,9 @@ impl Merge<'_> {
                 own.retain(|_| is_mine(part));
                 add_new(own, theirs);
             }
+        }
+        if is_theirs(Part::Text) || is_theirs(Part::Files) {
+            note.fingerprints.extend(theirs.fingerprints);
         }
         if is_theirs(Part::Evidence) && !share.is_own {
             note.excerpts = theirs.excerpts;
@@ -286,8 +316,10 @@ impl Merge<'_> {
 }
 
 fn note(shared: &SharedNote, entry: &Entry) -> Note {
-    let SharedNote { title, text, kind, status, tags, files, agent, commit, evidence, .. } = shared.clone();
+    let SharedNote { title, text, kind, status, tags, files, fingerprints, agent, commit, evidence, .. } =
+        shared.clone();
     Note {
+        fingerprints: files.iter().cloned().zip(fingerprints).filter(|(_, hash)| !hash.is_empty()).collect(),
         kind,
         author: Author { agent, actor: "teammate".into(), source: "sync".into(), session: None },
         teammate: Some(entry.by.clone()),

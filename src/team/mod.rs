@@ -148,6 +148,7 @@ pub fn sync(memory: &Memory, dry_run: bool) -> Result<Synced> {
                     head = fetch()?;
                     ensure!(
                         attempts < ATTEMPTS && (head != before || is_locked),
+                        "{}\nIf you may only read it, `termkeep memory unshare` what is yours, and sync again.",
                         failed(&format!("git cannot push {REF} to"), error)
                     );
                     continue;

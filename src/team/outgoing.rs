@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use regex::Regex;
 
-use super::entry::{Content, EXCERPT_BYTES, EXCERPTS, Entry, SharedFix, SharedNote};
+use super::entry::{Content, EXCERPT_BYTES, EXCERPTS, Entry, SharedFix, SharedNote, is_hex};
 use crate::caller::Caller;
 use crate::memory::model::{Note, Observation};
 use crate::redact::Redactor;
@@ -27,7 +27,13 @@ impl Sender {
             |path: &Path| path.parent().map(|_| regex::escape(path.to_string_lossy().trim_end_matches('/')));
         let checkout = caller.checkout();
         let mut folders = Vec::new();
-        for root in [&checkout.root, checkout.main_root()].into_iter().filter_map(escaped) {
+        let worktrees = checkout.git_text(["worktree", "list", "--porcelain"]).unwrap_or_default();
+        let worktrees = worktrees.lines().filter_map(|line| line.strip_prefix("worktree ")).map(Path::new);
+        let mut roots: Vec<&Path> = worktrees.chain([&checkout.root, checkout.main_root()]).collect();
+        // One may lie inside another.
+        roots.sort_by(|a, b| b.cmp(a));
+        roots.dedup();
+        for root in roots.into_iter().filter_map(escaped) {
             folders.push((format!("{START}{root}/"), "${before}"));
             folders.push((format!("{START}{root}{END}"), "${before}.${after}"));
         }
@@ -96,7 +102,10 @@ impl Sender {
         evidence.truncate(EXCERPTS);
         let older = note.supersedes.iter().filter_map(|id| db.share_of(*id).transpose());
         let replaces = older.map(|share| Ok(share?.key)).collect::<Result<_>>()?;
+        let hash =
+            |file| note.fingerprints.get(file).filter(|hash| is_hex(hash)).cloned().unwrap_or_default();
         Ok(SharedNote {
+            fingerprints: files.iter().map(hash).collect(),
             title,
             text,
             kind,

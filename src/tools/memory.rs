@@ -127,6 +127,12 @@ pub struct Recalled {
     /// Set if a question was asked. Unless the model is ready, only its words were searched for.
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<State>,
+    /// The hits are near the question's meaning, and may not answer it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_loose: bool,
+    /// What matches outside the time that the question names, if nothing does inside it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    at_other_times: Vec<Id>,
 }
 
 #[derive(Serialize)]
@@ -242,7 +248,17 @@ impl Toolbox {
         let [since, until] = answer.period.ends();
         let next_offset = (all > page.end).then_some(page.end);
         let model = (!answer.query.is_empty()).then(|| self.memory.model().state());
-        Ok(Recalled { project, packet, since, until, next_offset, model, ..Recalled::default() })
+        Ok(Recalled {
+            project,
+            packet,
+            since,
+            until,
+            next_offset,
+            model,
+            is_loose: answer.is_loose,
+            at_other_times: answer.at_other_times,
+            ..Recalled::default()
+        })
     }
 
     fn recall_one(&self, id: Id, bytes: usize) -> Result<Packet> {
@@ -296,7 +312,10 @@ impl fmt::Display for Recalled {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Packet { items, left_out, .. } = &self.packet;
         match self.id {
-            Some(id) => write!(f, "id={id}")?,
+            Some(id) => {
+                let version = items.first().and_then(|item| item.version).map(|version| version.0);
+                write!(f, "{}", StatusLine::default().with("id", id).maybe("version", version))?
+            }
             None => write!(
                 f,
                 "{}",
@@ -328,7 +347,8 @@ impl fmt::Display for Recalled {
             Some(State::Damaged) => {
                 write!(f, "\n[searched by words alone; `termkeep model install` mends the model]")?
             }
-            Some(State::Missing) if items.is_empty() => write!(
+            _ if self.is_loose => write!(f, "\n[only loosely related; this may not answer the question]")?,
+            Some(State::Missing) if items.is_empty() && self.at_other_times.is_empty() => write!(
                 f,
                 "\n[searched by words alone; the user can add meaning with `termkeep model install`]"
             )?,
@@ -342,6 +362,9 @@ impl fmt::Display for Recalled {
             ),
             (None, Some(_)) if items.iter().any(|item| item.cut) => {
                 write!(f, "\n[shortened; a larger budget shows more]")
+            }
+            (None, None) if let Some(others) = ids(&self.at_other_times) => {
+                write!(f, "\nNothing of that time matches. At other times: {others}")
             }
             (None, None) if items.is_empty() => write!(
                 f,

@@ -98,6 +98,7 @@ fn a_memory_is_found_in_other_words_as_soon_as_it_is_written() {
     recall(&client, LOGGED_OUT).is("hits=1").has(SESSIONS).lacks("model=");
     assert_eq!(found(&client, json!({"query": LOGGED_OUT})), [id.as_str()]);
     recall(&client, "how do I bake sourdough bread?").is("hits=0");
+    recall(&client, "LOGIN_TIMEOUT").is("hits=0");
     assert_eq!(client.call("termyte.health", json!({})).json()["model"]["state"], "ready");
 
     let twin = "An idle login session times out in a quarter of an hour";
@@ -168,8 +169,8 @@ fn hooks_and_terminals_never_open_the_model() {
 #[test]
 #[ignore = "downloads the model"]
 fn most_questions_in_other_words_find_their_memory_and_most_unanswerable_ones_nothing() {
-    for (set, least) in [(PLAIN, 60), (HARD, 42)] {
+    for (set, least) in [(PLAIN, 62), (HARD, 55)] {
         let (found, false_hits) = ask_in_other_words(&with_model(), set);
-        assert!(found >= least && false_hits <= 6, "{found} found, {false_hits} false");
+        assert!(found >= least && false_hits <= 9, "{found} found, {false_hits} false");
     }
 }

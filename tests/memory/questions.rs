@@ -207,3 +207,18 @@ fn an_edit_can_name_the_version_that_it_saw_and_must_change_something() {
     sandbox.cli(&["memory", "edit", "memory:1", "  "]).failed().has("empty");
     assert_eq!(sandbox.json(&["memory", "list"])[0]["version"], 2);
 }
+
+#[test]
+fn a_time_that_has_nothing_names_what_other_times_have() {
+    let sandbox = Sandbox::new();
+    let old = |id: &str, text: &str| json!({"termkeep": 1, "global_id": id, "created_at": 1_700_000_000_000_i64, "type": "fact", "text": text});
+    let memories = [old("a", "Old browsers have no support"), old("b", "Staging is reset every Sunday")];
+    crate::fixtures::import(&sandbox, ["memory", "import"], crate::fixtures::json_lines(memories));
+    sandbox
+        .cli(&["recall", "which browsers do we support today?"])
+        .ok()
+        .is("hits=0")
+        .has("At other times: memory:1");
+    sandbox.cli(&["recall", "what happens to staging on Sunday?"]).ok().has("is reset");
+    sandbox.cli(&["memory", "show", "memory:1"]).ok().is("version=1");
+}

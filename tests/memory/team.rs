@@ -276,3 +276,39 @@ fn a_teammates_files_are_checked_like_any_import() {
     list(bob).has("$(touch ran) [REDACTED]").has("4000").lacks("\x1b").lacks("\n## Verified");
     assert!(!bob.project.join("ran").exists());
 }
+
+#[test]
+fn a_memory_that_came_by_an_export_is_not_received_again() {
+    let team = Team::new();
+    let (ada, bob) = &team.pair(&["The port is 4000"]);
+    for (source, name) in [(ada, "Ada"), (bob, "Bob")] {
+        let (other_machine, file) = (team.member(name), source.root.join("export.jsonl"));
+        source.cli(&["memory", "export", file.to_str().unwrap()]).ok();
+        other_machine.cli(&["memory", "import", file.to_str().unwrap()]).ok();
+        sync(&other_machine).is("sent=0");
+        other_machine.cli(&["recall", "port"]).ok().is("hits=1");
+    }
+}
+
+#[test]
+fn a_purge_reaches_a_teammates_database() {
+    let team = Team::new();
+    let (ada, bob) = &team.pair(&["The gate opens to wombatlime88"]);
+    ada.cli_with_input(&["purge", "--yes"], "wombatlime88").ok();
+    sync(ada).is("sent=1");
+    sync(bob).is("received=1");
+    assert_eq!(bob.stored_files_with("wombatlime88"), [] as [PathBuf; 0]);
+}
+
+#[test]
+fn a_teammate_is_told_when_a_file_has_changed_since() {
+    let team = Team::new();
+    let (ada, bob) = (team.member("Ada"), team.member("Bob"));
+    ada.cli(&["remember", "The total is undeclared", "--file", "m.c"]).ok();
+    ada.cli(&["memory", "share", "memory:1"]).ok();
+    sync(&ada);
+    sync(&bob);
+    bob.cli(&["recall", "total"]).ok().lacks("changed since");
+    bob.write("m.c", "");
+    bob.cli(&["recall", "total"]).ok().has("changed since");
+}

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::packet::ITEM_BYTES;
 use super::query::Query;
 use crate::memory::model::Moment;
+use crate::memory::model::Version;
 use crate::memory::{Entry, Memory};
 use crate::project::fingerprint;
 use crate::store::{Db, Id, Kind, ProjectId, terms};
@@ -28,6 +29,9 @@ pub struct Item {
     changed_files: Vec<String>,
     tags: Vec<String>,
     superseded_by: Option<Id>,
+    /// Of a memory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<Version>,
     /// Set if it is not the caller's.
     project: Option<String>,
     pub commit: Option<String>,
@@ -96,6 +100,7 @@ impl Memory {
             changed_files: changed.map(|(file, _)| file.clone()).collect(),
             tags: note.map(|note| note.tags.clone()).unwrap_or_default(),
             superseded_by: note.and_then(|note| note.superseded_by),
+            version: note.map(|note| note.version),
             project: foreign.map(|project| project.root.display().to_string()),
             commit: note.map(|note| &note.commit).or(run.map(|run| &run.commit)).cloned().flatten(),
             recording_gone: recording
@@ -155,6 +160,7 @@ impl Item {
             Default::default();
         let (by, cut) = (by.into(), text != full);
         Self {
+            version: None,
             id,
             label,
             at,

@@ -11,12 +11,16 @@ use crate::store::{Db, Kind, Postings};
 
 /// How many of the closest signs, in each project and kind, have their whole vectors compared.
 const SHORTLIST: usize = 150;
-/// From this cosine, a memory or a fix answers a question with which it shares no word.
-const ANSWERS: f64 = 0.3;
-/// The same for a turn of history or a note. Among thousands, a lower one is chance.
+/// From this cosine, a memory or a fix answers a question with which it shares no word: among 30 memories, and among
+/// 400. The more there are, the closer one of them comes by chance.
+const ANSWERS: [(f64, f64); 2] = [(30.0, 0.22), (400.0, 0.32)];
+/// Below this, such an answer is as often wrong as right.
+pub const LOOSE: f64 = 0.32;
+/// From this cosine, a turn of history or a note answers. Among thousands, a lower one is chance.
 pub const MEANT: f64 = 0.42;
-/// Once one memory answers, so does another with this share of its cosine.
+/// Once one memory answers, so does another with this share of its cosine, down to the least.
 const RUNNER_UP: f64 = 0.6;
+const LEAST: f64 = 0.2;
 /// Below this cosine, a record that has some of the words has them in another sense.
 const OTHER_SENSE: f64 = 0.25;
 /// What the cosine weighs against the words, for history and for what was written on purpose.
@@ -33,8 +37,7 @@ fn is_written(candidate: &Candidate) -> bool {
 pub fn near(db: &Db, lists: &[Postings], question: &Vector) -> Result<Vec<i64>> {
     let mut near = Vec::new();
     for list in lists {
-        let least =
-            if matches!(list.kind, Kind::Memory | Kind::Observation) { ANSWERS * RUNNER_UP } else { MEANT };
+        let least = if matches!(list.kind, Kind::Memory | Kind::Observation) { LEAST } else { MEANT };
         for row in db.nearest(list, question, SHORTLIST)? {
             near.extend(
                 db.vectors(row)?.iter().any(|vector| vector.cosine(question) >= least).then_some(row),
@@ -74,7 +77,9 @@ pub fn fuse(
         corpus.candidates.iter().map(|candidate| cosines(db, candidate, question)).collect::<Result<_>>()?;
     let written = corpus.candidates.iter().zip(&cosines).filter(|(candidate, _)| is_written(candidate));
     let closest = written.filter_map(|(_, cosines)| Some(cosines.as_ref()?.own)).fold(0.0, f64::max);
-    let answers = if closest >= ANSWERS { MEANT.min(closest * RUNNER_UP) } else { ANSWERS };
+    let [(few, low), (many, high)] = ANSWERS;
+    let bar = low + (high - low) * (corpus.memories.clamp(few, many) / few).log(many / few);
+    let answers = if closest >= bar { (closest * RUNNER_UP).clamp(LEAST, MEANT) } else { bar };
 
     let (best, trust) = (by_words.first().map_or(1.0, |best| best.score), trust_in_words(corpus, by_words));
     let by_words: HashMap<usize, &Ranked> = by_words.iter().map(|ranked| (ranked.index, ranked)).collect();

@@ -95,8 +95,11 @@ impl Memory {
     pub(super) fn search_among(&self, search: &Search, thrift: usize) -> Result<Vec<Hit>> {
         let own = self.project()?;
         let mut query = Query::parse(search.query);
-        let question =
-            (!search.is_literal && query.has_subject()).then(|| self.meaning_of(search.query)).flatten();
+        // To the model, a name that is stored nowhere is like every other name.
+        let is_name = !search.query.trim().contains(' ') && search.query.contains(['_', '/', '.', ':']);
+        let question = (!search.is_literal && !is_name && query.has_subject())
+            .then(|| self.meaning_of(search.query))
+            .flatten();
         self.store.read(|db| {
             let projects = search.scope.projects(db, own)?;
             let labels = self.labels(db, search, own)?;

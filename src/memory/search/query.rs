@@ -23,7 +23,7 @@ const MONTHS: [&str; 12] = [
 
 /// The stems of words that a question has whatever it is about.
 const GENERAL: &str = "use need want work make get run go know think say tell thing way happen done go come take look see \
-    tri like help pleas someth anyth everyth good new much mani one time day latest recent show out off";
+    tri like help pleas someth anyth everyth good new much mani one time day latest recent show out off decid learn";
 
 pub struct Query {
     pub(super) terms: Vec<String>,

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::meaning::LOOSE;
 use super::{Hit, Query, Search};
 use crate::memory::model::{EventType, Finding};
 use crate::memory::{Entry, Memory};
@@ -16,6 +17,7 @@ const WRITTEN: usize = 30;
 /// How many of them come first for their meaning alone.
 const IN_OTHER_WORDS: usize = 3;
 
+#[derive(Default)]
 pub struct Answer {
     pub entries: Vec<Entry>,
     /// How many of the first are memories and fixes that have most of the question's words, or its meaning.
@@ -23,6 +25,10 @@ pub struct Answer {
     /// The question without the words that name a time, and that time.
     pub query: String,
     pub period: Period,
+    /// The first has neither the question's words nor much of its meaning.
+    pub is_loose: bool,
+    /// If nothing of that time matches, the memories and fixes of other times that do.
+    pub at_other_times: Vec<Id>,
 }
 
 impl Entry {
@@ -57,12 +63,9 @@ impl Memory {
         let named = Period::named_in(search.query).filter(|_| search.period.is_all());
         let Some((period, words)) = named else {
             return match search.query.is_empty() {
-                true => Ok(Answer {
-                    entries: self.latest(search)?,
-                    written: 0,
-                    query: String::new(),
-                    period: search.period,
-                }),
+                true => {
+                    Ok(Answer { entries: self.latest(search)?, period: search.period, ..Answer::default() })
+                }
                 false => self.by_words(search),
             };
         };
@@ -71,19 +74,26 @@ impl Memory {
         let then = Search { query: &rest, period, ..search.clone() };
         let mut answer = match Query::parse(&rest).has_subject() {
             true => self.by_words(&then)?,
-            false => Answer { entries: self.happenings(&then)?, written: 0, query: String::new(), period },
+            false => Answer { entries: self.happenings(&then)?, period, ..Answer::default() },
         };
         // A memory may speak of that time, whenever it was written.
         let said = search.query[words].trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
         if said.ends_with(|c: char| c.is_ascii_digit()) || !answer.query.is_empty() {
-            let said = said.rsplit(' ').next().filter(|last| last.contains('-')).unwrap_or(&said);
+            let said = said
+                .rsplit(' ')
+                .next()
+                .filter(|last| last.contains('-') || said.starts_with("on "))
+                .unwrap_or(&said);
             let known: HashSet<Id> = answer.entries.iter().map(Entry::id).collect();
             let speaks_of_it =
                 |entry: &Entry| !known.contains(&entry.id()) && entry.text().to_lowercase().contains(said);
             let query = if answer.query.is_empty() { search.query } else { &rest };
             let at_any_time = self.by_words(&Search { query, ..search.clone() })?;
+            let written: Vec<Id> =
+                at_any_time.entries.iter().take(at_any_time.written.min(3)).map(Entry::id).collect();
             answer.entries.extend(at_any_time.entries.into_iter().filter(speaks_of_it));
             answer.entries.truncate(search.limit);
+            answer.at_other_times = if answer.entries.is_empty() { written } else { Vec::new() };
         }
         Ok(answer)
     }
@@ -108,8 +118,11 @@ impl Memory {
             self.search(&Search { limit: search.limit * if is_mixed { 3 } else { 1 }, ..search.clone() })?,
         );
 
+        hits.retain(|hit| hit.is_related);
+        let is_loose =
+            hits.first().is_some_and(|hit| !hit.is_close && hit.cosine.is_some_and(|cosine| cosine < LOOSE));
         let mut entries: Vec<Entry> = Vec::new();
-        for Hit { entry, .. } in hits.into_iter().filter(|hit| hit.is_related) {
+        for Hit { entry, .. } in hits {
             let is_told = |known: &Entry| known.id() == entry.id() || entry.is_digest_of(known);
             if !entries.iter().any(is_told) {
                 // It takes the place of the first of its digests.
@@ -120,7 +133,14 @@ impl Memory {
             }
         }
         entries.truncate(search.limit);
-        Ok(Answer { entries, written, query: search.query.into(), period: search.period })
+        Ok(Answer {
+            entries,
+            written,
+            query: search.query.into(),
+            period: search.period,
+            is_loose,
+            at_other_times: Vec::new(),
+        })
     }
 
     /// What was written down in a period, and then what was asked and checked, the latest first.

@@ -68,6 +68,7 @@ pub struct Corpus {
     weights: Vec<f64>,
     /// How many documents there are.
     size: f64,
+    pub memories: f64,
     mean_length: HashMap<Kind, f64>,
 }
 
@@ -114,6 +115,7 @@ impl Corpus {
             candidates: count_terms(db, &shortlist.best(), query)?,
             weights: shortlist.weights,
             size: all,
+            memories: totals.get(&Kind::Memory).map_or(0.0, |totals| totals.documents as f64),
             mean_length: totals.into_iter().map(|(kind, totals)| (kind, mean(totals))).collect(),
         })
     }
