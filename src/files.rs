@@ -22,6 +22,12 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
         .with_context(|| format!("cannot create {} (TERMKEEP_HOME moves the data folder)", path.display()))
 }
 
+/// The folders that a user's own file is to go into.
+pub fn create_folder_of(path: &Path) -> Result<()> {
+    let dir = path.parent().unwrap_or(Path::new(""));
+    fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))
+}
+
 /// The paths in a folder, in no order. One that is missing or cannot be read has none.
 pub fn entries<P: AsRef<Path>>(dir: P) -> impl Iterator<Item = PathBuf> + use<P> {
     fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())

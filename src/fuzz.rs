@@ -7,6 +7,7 @@ pub use crate::memory::fuzz::query;
 pub use crate::recording::fuzz::cast;
 pub use crate::redact::fuzz::masker;
 pub use crate::session::fuzz::prompt_marks;
+pub use crate::tape::fuzz::tape;
 pub use crate::terminal::fuzz::{engine, keys};
 
 #[cfg(test)]
@@ -25,6 +26,7 @@ mod tests {
             ("masker", masker),
             ("prompt_marks", prompt_marks),
             ("query", query),
+            ("tape", tape),
             ("transcript", transcript),
         ];
         for (name, target) in targets {

@@ -10,6 +10,13 @@ pub const INPUT_BYTES: usize = 4 << 20;
 pub const MEMORY_BYTES: usize = 1 << 20;
 /// One memory, with room for JSON's escapes.
 pub const SHARED_FILE_BYTES: usize = 8 << 20;
+/// A tape with all that it sources, and the input that a session keeps for one.
+pub const TAPE_BYTES: usize = 16 << 20;
+pub const TAPE_STEPS: usize = 100_000;
+pub const TAPE_REPEATS: usize = 10_000;
+pub const TAPE_TIME: Duration = Duration::from_secs(24 * 3600);
+/// The pictures in a folder of frames.
+pub const FRAME_FILES: u64 = 99_999;
 pub const IMAGE_PIXELS: u64 = 64 << 20;
 /// Clients abandon a call at 60 s.
 pub const NATIVE_WAIT: Duration = Duration::from_secs(50);

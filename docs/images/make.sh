@@ -5,13 +5,10 @@ set -euo pipefail
 images=$(cd "$(dirname "$0")" && pwd)
 scratch=$(mktemp -d)
 export HOME=$scratch/home TERMKEEP_HOME=$scratch/data LANG=C.UTF-8 PYTHONDONTWRITEBYTECODE=1
-trap 'termkeep stop demo > /dev/null || true; termkeep stop editor > /dev/null || true; rm -rf "$scratch"' EXIT
+trap 'termkeep stop editor > /dev/null || true; rm -rf "$scratch"' EXIT
 mkdir "$HOME" "$scratch/shop"
 cd "$scratch/shop"
 
-cat > "$HOME/.bashrc" << 'END'
-PS1='$ '
-END
 cat > "$HOME/.vimrc" << 'END'
 syntax on
 set background=dark number laststatus=2 noswapfile ttimeout ttimeoutlen=10 fillchars=vert:│
@@ -61,25 +58,7 @@ chmod +x check
 git init --quiet
 git add .
 
-# The pauses here are for whoever watches the GIF.
-type_in() {
-    for ((i = 0; i < ${#1}; i++)); do termkeep send demo --text "${1:i:1}" > /dev/null; done
-}
-enter() {
-    type_in "$1"
-    termkeep send demo --key Enter --wait-for "$2" > /dev/null
-    sleep "$3"
-}
-termkeep start --session demo --cols 64 --rows 13 -- bash > /dev/null
-enter ./check '1 failed' 1.8
-enter 'vim cart.py' saved 1
-for keys in G f+ r-; do
-    termkeep send demo --text "$keys" > /dev/null
-    sleep 0.7
-done
-enter :wq '$' 0.6
-enter ./check 'all passed' 0
-termkeep export demo --output "$images/demo.gif" --scale 1.2
+termkeep play "$images/demo.tape" --output "$images/demo.gif"
 
 termkeep start --session editor --cols 106 --rows 19 --wait-for 'all passed' -- \
     vim cart.py -c 'set splitright splitbelow' -c 'silent 60vsplit check' -c 'wincmd h' \

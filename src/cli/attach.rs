@@ -49,10 +49,14 @@ pub fn attach(session: &Session, watch: bool) -> Result<ExitCode> {
     Ok(part(session, &parting))
 }
 
-pub fn record(sessions: &Sessions, name: Option<String>, program: Program) -> Result<ExitCode> {
+pub fn record(sessions: &Sessions, name: Option<String>, program: Program, script: bool) -> Result<ExitCode> {
     let start = Start::new(name.map_or(Name::OfProgram, Name::Exact), program);
-    let session =
-        sessions.start(Start { size: own_size().unwrap_or(Size::DEFAULT), personal: true, ..start })?;
+    let session = sessions.start(Start {
+        size: own_size().unwrap_or(Size::DEFAULT),
+        personal: true,
+        script,
+        ..start
+    })?;
     let parting = match connect(&session, false) {
         Ok(Parting::Signalled) => Parting::Exited(session.stop()?.status.exit.unwrap_or(Exit::Unknown)),
         Ok(parting) => parting,

@@ -12,6 +12,7 @@ mod raw_mode;
 mod recordings;
 mod replay;
 mod setup;
+mod tapes;
 mod team;
 mod terminal;
 mod upkeep;
@@ -60,6 +61,8 @@ enum Command {
     Terminal(terminal::Command),
     #[command(flatten)]
     Recordings(recordings::Command),
+    #[command(flatten)]
+    Tapes(tapes::Command),
     #[command(flatten)]
     Memory(memory::Command),
     #[command(flatten)]
@@ -117,6 +120,7 @@ pub fn main() -> ExitCode {
     out.finish(match command {
         Command::Terminal(command) => global.tools().and_then(|tools| command.run(&tools, out)),
         Command::Recordings(command) => global.tools().and_then(|tools| command.run(&tools, out)),
+        Command::Tapes(command) => global.tools().and_then(|tools| command.run(&tools, out)),
         Command::Memory(command) => {
             global.tools().inspect(Toolbox::catch_up).and_then(|tools| command.run(&tools, out))
         }

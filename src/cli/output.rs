@@ -47,7 +47,7 @@ impl Output {
             if self.json {
                 let _ = writeln!(io::stdout(), "{}", serde_json::json!({ "error": format!("{error:#}") }));
             }
-            let _ = writeln!(io::stderr(), "{} {error:#}", paint("error:", RED, &io::stderr()));
+            self::error(&format!("{error:#}"));
             ExitCode::FAILURE
         })
     }
@@ -73,6 +73,10 @@ pub const RED: &str = "1;31";
 pub fn paint(text: &str, sgr: &str, stream: &impl IsTerminal) -> String {
     let wanted = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     if wanted && stream.is_terminal() { format!("\x1b[{sgr}m{text}\x1b[0m") } else { text.into() }
+}
+
+pub fn error(text: &str) {
+    let _ = writeln!(io::stderr(), "{} {text}", paint("error:", RED, &io::stderr()));
 }
 
 /// A line about the result, kept out of the result itself.

@@ -10,11 +10,12 @@ use serde_json::json;
 
 use super::output::{self, Output};
 use super::{Which, replay};
-use crate::export::{Comparison, Export, Format, Scan};
+use crate::export::{self, Comparison, Export, Format, Scan};
 use crate::files;
 use crate::recording::Backend;
 use crate::recording::cast::Version;
-use crate::render::Look;
+use crate::render::{Bar, Look, Window};
+use crate::terminal::Rgb;
 use crate::tools::{self, ImageFormat, Shot, Toolbox};
 
 #[derive(Subcommand)]
@@ -44,7 +45,7 @@ pub enum Command {
         #[command(flatten)]
         tempo: Tempo,
     },
-    /// Write a recording as cast, md, json, txt, sh, html, gif or mp4
+    /// Write a recording as cast, md, json, txt, sh, html, gif, mp4, webm or tape
     #[command(after_help = "Example:\n  termkeep export build -o build.gif")]
     Export {
         #[command(flatten)]
@@ -103,7 +104,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct LookArgs {
-    /// dark, light, xterm, dracula, nord, gruvbox, solarized-dark, solarized-light, or one from the config
+    /// dark, light, dracula, nord, gruvbox, catppuccin-mocha and more, or one from the config
     #[arg(long)]
     theme: Option<String>,
     /// A TrueType or OpenType file to use first
@@ -118,11 +119,43 @@ pub struct LookArgs {
     /// Use installed fonts for colour emoji and CJK
     #[arg(long)]
     system_fonts: bool,
+    /// The space around the cells
+    #[arg(long, default_value_t = 10, value_name = "PX")]
+    padding: u16,
+    /// The space around the window
+    #[arg(long, default_value_t = 0, value_name = "PX")]
+    margin: u16,
+    /// The colour of that space
+    #[arg(long, value_name = "COLOUR")]
+    margin_fill: Option<Rgb>,
+    /// A bar with buttons at the top
+    #[arg(long, value_enum, default_value_t, ignore_case = true, value_name = "STYLE")]
+    window_bar: Bar,
+    /// Its height. Default: 30
+    #[arg(long, value_name = "PX")]
+    window_bar_size: Option<u16>,
+    /// Its text
+    #[arg(long, value_name = "TEXT")]
+    window_title: Option<String>,
+    /// Round the window's corners
+    #[arg(long, default_value_t = 0, value_name = "PX")]
+    border_radius: u16,
 }
 
 impl LookArgs {
     fn look(self, tools: &Toolbox) -> Result<Look> {
+        let window = Window {
+            margin: self.margin.into(),
+            margin_fill: self.margin_fill,
+            bar: self.window_bar,
+            bar_size: self.window_bar_size.map(Into::into),
+            title: self.window_title.unwrap_or_default(),
+            radius: self.border_radius.into(),
+            ..Window::default()
+        };
         let mut look = Look {
+            window,
+            padding: self.padding.into(),
             font_size: self.font_size,
             scale: self.scale,
             ..Look::new(self.theme.as_deref(), &tools.caller.config)?
@@ -137,15 +170,15 @@ impl LookArgs {
 pub struct Tempo {
     /// 2 is twice as fast
     #[arg(long, default_value_t = 1.0, value_parser = positive)]
-    pub speed: f64,
-    /// Cut longer pauses to this many seconds. Default: 2 in a GIF or video
+    speed: f64,
+    /// Cut longer pauses to this many seconds. Default: a cast's own limit, or else 2 in a GIF or video
     #[arg(long, value_name = "SECONDS", value_parser = positive)]
     idle_limit: Option<f64>,
 }
 
-impl Tempo {
-    pub fn idle_limit_ms(&self) -> Option<u64> {
-        self.idle_limit.map(|seconds| (seconds * 1000.0) as u64)
+impl From<Tempo> for export::Tempo {
+    fn from(Tempo { speed, idle_limit }: Tempo) -> Self {
+        Self { speed, idle_limit_ms: idle_limit.map(|seconds| (seconds * 1000.0) as u64) }
     }
 }
 
@@ -167,24 +200,27 @@ impl Command {
                     Shot { look: look.look(tools)?, format, at_ms, cols: None, rows: None, path },
                 )?)
             }
-            Self::Replay { which, tempo } => replay::play(&subject(which)?.source()?, &tempo),
+            Self::Replay { which, tempo } => replay::play(&subject(which)?.source()?, tempo.into()),
             Self::Export { which, output, format, cast_version, tempo, look } => {
                 let format = format.map_or_else(|| Format::of(&output), Ok)?;
                 let source = subject(which)?.source()?;
                 let bar = output::progress("exporting", source.duration_ms()?);
-                let export = Export::new(&source, look.look(tools)?);
                 let export = Export {
                     cast_version: if cast_version == 2 { Version::V2 } else { Version::V3 },
-                    idle_limit_ms: tempo.idle_limit_ms().unwrap_or(export.idle_limit_ms),
-                    speed: tempo.speed,
+                    tempo: tempo.into(),
                     progress: &|at_ms| bar.set_position(at_ms),
-                    ..export
+                    ..Export::new(&source, look.look(tools)?)?
                 };
                 if output.as_os_str() == "-" {
                     return export.write(format, &mut io::stdout().lock()).map(|()| ExitCode::SUCCESS);
                 }
                 export.save(format, &output)?;
                 bar.finish_and_clear();
+                if format == Format::Tape && !std::fs::read_to_string(&output)?.contains("\nExpect") {
+                    output::remark(
+                        "no wait matched, so this tape checks nothing yet; add Expect or Snapshot lines",
+                    );
+                }
                 let saved =
                     json!({ "path": output, "format": format.to_string(), "bytes": files::size_of(&output) });
                 out.print(&saved, |_| output.display().to_string())

@@ -9,14 +9,15 @@ use anyhow::Result;
 
 use super::output;
 use super::raw_mode::RawMode;
-use super::recordings::Tempo;
 use crate::ansi::{self, Sequence};
+use crate::export::Tempo;
 use crate::recording::Source;
 use crate::recording::cast::Data;
 
-pub fn play(source: &Source, tempo: &Tempo) -> Result<ExitCode> {
+pub fn play(source: &Source, tempo: Tempo) -> Result<ExitCode> {
     // This reads it through, so a malformed file is reported before any of it has been drawn.
-    let (_, events) = source.shareable_events()?;
+    let (header, events) = source.shareable_events()?;
+    let mut played_ms = tempo.for_recording(&header).clock();
     let (sender, keys) = mpsc::channel();
     let interactive = io::stdin().is_terminal() && io::stdout().is_terminal();
     let raw = io::stdout().is_terminal().then(RawMode::enter);
@@ -31,11 +32,11 @@ pub fn play(source: &Source, tempo: &Tempo) -> Result<ExitCode> {
     let mut out = io::stdout();
     for event in events {
         let event = event?;
-        let pause_ms = event.at_ms.saturating_sub(std::mem::replace(&mut last_ms, event.at_ms));
-        let pause_ms = pause_ms.min(tempo.idle_limit_ms().unwrap_or(u64::MAX));
+        let at_ms = played_ms(event.at_ms);
+        let pause_ms = at_ms - std::mem::replace(&mut last_ms, at_ms);
         if pause_ms > 0 {
             out.flush()?;
-            if !clock.wait(Duration::from_secs_f64(pause_ms as f64 / 1000.0 / tempo.speed)) {
+            if !clock.wait(Duration::from_millis(pause_ms)) {
                 break;
             }
         }

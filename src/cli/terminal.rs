@@ -149,6 +149,9 @@ pub enum Command {
         /// A name for it
         #[arg(short, long)]
         session: Option<String>,
+        /// Keep what you type too, masked, so that `export` can make a tape of it
+        #[arg(long)]
+        script: bool,
         /// One shell line, or a program and its arguments. Default: your shell
         #[arg(trailing_var_arg = true)]
         command: Vec<String>,
@@ -201,6 +204,9 @@ pub struct Start {
     /// Has no effect: what the command line starts is always kept
     #[arg(long, hide = true)]
     keep: bool,
+    /// Keep the input too, masked, so that `export` can make a tape of it
+    #[arg(long)]
+    script: bool,
     /// Return once this text shows
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     wait_for: Option<String>,
@@ -235,6 +241,7 @@ impl Command {
                 backend,
                 frames,
                 keep,
+                script,
                 wait_for,
                 timeout,
                 command,
@@ -252,6 +259,7 @@ impl Command {
                     backend,
                     frames,
                     keep,
+                    script,
                     wait_for,
                     timeout_ms,
                     view: None,
@@ -337,7 +345,9 @@ impl Command {
                 out.print(&Listing { sessions }, listing)
             }
             Self::Attach { which, watch } => attach::attach(&tools.sessions.find(&which.reference())?, watch),
-            Self::Record { session, command } => attach::record(&tools.sessions, session, program(command)),
+            Self::Record { session, script, command } => {
+                attach::record(&tools.sessions, session, program(command), script)
+            }
         }
     }
 }

@@ -6,40 +6,49 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 
-use super::Export;
+use super::{Export, Tempo};
 use crate::recording::Pace;
-use crate::render::{self, Metrics, Painter, Theme};
+use crate::render::{self, Metrics, Painter, Placement, Theme};
 use crate::terminal::{Cursor, Rgb, Row, Screen, Size};
 
 const PACE: Pace = Pace { quiet_ms: 60, longest_ms: 100 };
 /// After a frame with more pixels, steady output goes at half the rate. Scrolling redraws them all.
 const HEAVY_PIXELS: usize = 400_000;
 const LAST_FRAME_MS: u64 = 2000;
+const IDLE_LIMIT_MS: u64 = 2000;
 /// Frames are compressed side by side, this many at a time.
 const BATCH: usize = 16;
 const CACHE_BYTES: usize = 32 << 20;
 
 pub fn gif(export: &Export, out: &mut dyn Write) -> Result<()> {
+    let Tempo { speed, idle_limit_ms } = export.tempo.for_recording(&export.source.header()?);
+    let period_ms = export.framerate.map(|rate| (1000.0 / rate).max(20.0) as u64);
     let pace = Pace {
-        quiet_ms: (PACE.quiet_ms as f64 * export.speed) as u64,
-        longest_ms: (PACE.longest_ms as f64 * export.speed) as u64,
+        quiet_ms: (period_ms.unwrap_or(PACE.quiet_ms) as f64 * speed) as u64,
+        longest_ms: (period_ms.unwrap_or(PACE.longest_ms) as f64 * speed) as u64,
     };
     let (size, colors) = survey(export, pace)?;
     let metrics = export.look.metrics(size)?;
-    let (width, height) = metrics.sides(size);
+    let placement = export.look.place(size)?;
+    let Placement { width, height, .. } = placement;
     let side = |pixels: u32| u16::try_from(pixels).context("a GIF is at most 65535 pixels a side");
     let table: Vec<u8> = colors.iter().flat_map(|Rgb(r, g, b)| [*r, *g, *b]).collect();
     let mut encoder = gif::Encoder::new(out, side(width)?, side(height)?, &table)?;
     encoder.set_repeat(gif::Repeat::Infinite)?;
+    let mut palette = Indexer { nearest: vec![None; 1 << 18], colors };
     let mut canvas = Canvas {
         painter: Painter::new(&export.look.fonts, metrics)?,
         theme: export.look.theme,
         metrics,
-        width: width as usize,
-        nearest: vec![None; 1 << 18],
-        colors,
         strips: HashMap::new(),
-        pixels: vec![0; width as usize * height as usize],
+        pixels: placement
+            .backdrop(&export.look)?
+            .pixels
+            .into_iter()
+            .map(|pixel| palette.index(pixel))
+            .collect(),
+        placement,
+        palette,
     };
     let mut batch = Vec::<gif::Frame>::new();
     let mut shown_ms = None;
@@ -53,7 +62,8 @@ pub fn gif(export: &Export, out: &mut dyn Write) -> Result<()> {
         }
         let Some(next) = canvas.update(&frame.screen, size, shown_ms.is_none()) else { continue };
         if let (Some(before), Some(shown_ms)) = (batch.last_mut(), shown_ms) {
-            owed_ms += u64::min(frame.at_ms - shown_ms, export.idle_limit_ms) as f64 / export.speed;
+            owed_ms +=
+                u64::min(frame.at_ms - shown_ms, idle_limit_ms.unwrap_or(IDLE_LIMIT_MS)) as f64 / speed;
             // Browsers stretch a delay under two hundredths to ten.
             before.delay = ((owed_ms / 10.0) as u16).max(2);
             owed_ms -= f64::from(before.delay) * 10.0;
@@ -71,7 +81,9 @@ pub fn gif(export: &Export, out: &mut dyn Write) -> Result<()> {
         batch.extend(canvas.update(&Screen::blank(size), size, true));
     }
     if let Some(last) = batch.last_mut() {
-        last.delay = (LAST_FRAME_MS / 10) as u16;
+        let rest_ms =
+            export.end_ms.map_or(LAST_FRAME_MS, |end_ms| end_ms.saturating_sub(shown_ms.unwrap_or(0)));
+        last.delay = u16::try_from(rest_ms / 10).unwrap_or(u16::MAX).max(2);
     }
     write_batch(&mut encoder, &mut batch)?;
     Ok(encoder.into_inner().map(|_| ())?)
@@ -95,6 +107,9 @@ fn survey(export: &Export, pace: Pace) -> Result<(Size, Vec<Rgb>)> {
     let mut before = Vec::new();
     uses.insert((theme.palette.foreground, theme.palette.background), usize::MAX / 2);
     uses.insert((theme.cursor_text(), theme.cursor()), usize::MAX / 4);
+    uses.extend(
+        export.look.place(size)?.colors().map(|color| ((color, theme.palette.background), usize::MAX / 8)),
+    );
     for frame in export.source.frames(pace)? {
         let screen = frame?.screen;
         size = Size { cols: size.cols.max(screen.size.cols), rows: size.rows.max(screen.size.rows) };
@@ -126,22 +141,39 @@ fn distance(a: Rgb, b: Rgb) -> u32 {
     [(a.0, b.0), (a.1, b.1), (a.2, b.2)].into_iter().map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum()
 }
 
+struct Indexer {
+    colors: Vec<Rgb>,
+    /// The palette index for each colour of six bits a channel that has come up.
+    nearest: Vec<Option<u8>>,
+}
+
+impl Indexer {
+    fn index(&mut self, [r, g, b]: [u8; 3]) -> u8 {
+        let slot =
+            &mut self.nearest[usize::from(r >> 2) << 12 | usize::from(g >> 2) << 6 | usize::from(b >> 2)];
+        *slot.get_or_insert_with(|| {
+            (0..=u8::MAX)
+                .zip(&self.colors)
+                .min_by_key(|(_, known)| distance(**known, Rgb(r, g, b)))
+                .map_or(0, |(index, _)| index)
+        })
+    }
+}
+
 struct Canvas {
     painter: Painter,
     theme: Theme,
     metrics: Metrics,
-    width: usize,
-    colors: Vec<Rgb>,
-    /// The palette index for each colour of six bits a channel that has come up.
-    nearest: Vec<Option<u8>>,
+    placement: Placement,
+    palette: Indexer,
     strips: HashMap<(Row, Option<Cursor>), Rc<[u8]>>,
     pixels: Vec<u8>,
 }
 
 impl Canvas {
-    fn strip(&mut self, row: Row, cursor: Option<Cursor>) -> Rc<[u8]> {
+    fn strip(&mut self, row: Row, cursor: Option<Cursor>, width: usize) -> Rc<[u8]> {
         let key = (row, cursor.map(|cursor| Cursor { row: 0, ..cursor }));
-        let len = self.width * self.metrics.cell_height as usize;
+        let len = width * self.metrics.cell_height as usize;
         if let Some(strip) = self.strips.get(&key) {
             return strip.clone();
         }
@@ -151,17 +183,7 @@ impl Canvas {
             self.theme.palette.background,
             &mut drawn,
         );
-        let index = |[r, g, b]: [u8; 3]| {
-            let slot =
-                &mut self.nearest[usize::from(r >> 2) << 12 | usize::from(g >> 2) << 6 | usize::from(b >> 2)];
-            *slot.get_or_insert_with(|| {
-                (0..=u8::MAX)
-                    .zip(&self.colors)
-                    .min_by_key(|(_, known)| distance(**known, Rgb(r, g, b)))
-                    .map_or(0, |(index, _)| index)
-            })
-        };
-        let strip: Rc<[u8]> = drawn.into_iter().map(index).collect();
+        let strip: Rc<[u8]> = drawn.into_iter().map(|pixel| self.palette.index(pixel)).collect();
         if self.strips.len() * len > CACHE_BYTES {
             self.strips.clear();
         }
@@ -171,18 +193,21 @@ impl Canvas {
 
     /// Draws `screen`, and returns the rectangle that changed, or all of it if `whole`.
     fn update(&mut self, screen: &Screen, size: Size, whole: bool) -> Option<gif::Frame<'static>> {
-        let width = self.width;
-        let mut changed = whole.then(|| [0, 0, self.width, self.pixels.len() / self.width]);
+        let (width, strip_width) = (self.placement.width as usize, self.metrics.sides(size).0 as usize);
+        let mut changed = whole.then(|| [0, 0, width, self.pixels.len() / width]);
         for index in 0..usize::from(size.rows) {
-            let strip = self
-                .strip(screen.rows.get(index).cloned().unwrap_or_default(), render::cursor_in(screen, index));
-            for (y, new) in (self.metrics.top(index) as usize..).zip(strip.chunks(width)) {
-                let old = &mut self.pixels[y * width..][..width];
+            let row = screen.rows.get(index).cloned().unwrap_or_default();
+            let strip = self.strip(row, render::cursor_in(screen, index), strip_width);
+            for (y, line) in (self.metrics.top(index)..).zip(strip.chunks(strip_width)) {
+                let (at, part) = self.placement.line(y, strip_width);
+                let (old, new) = (&mut self.pixels[at..][..part.len()], &line[part]);
                 if old != new {
-                    let [left, top, right, _] = changed.unwrap_or([width, y, 0, 0]);
-                    let left = (0..left).find(|x| old[*x] != new[*x]).unwrap_or(left);
-                    let right = (right..width).rfind(|x| old[*x] != new[*x]).map_or(right, |x| x + 1);
-                    changed = if whole { changed } else { Some([left, top, right, y + 1]) };
+                    let (start, y) = (at % width, at / width);
+                    let differs = |x: &usize| old[x - start] != new[x - start];
+                    let [left, top, right, bottom] = changed.unwrap_or([width, y, 0, 0]);
+                    let left = (start..left.min(start + new.len())).find(differs).unwrap_or(left);
+                    let right = (right.max(start)..start + new.len()).rfind(differs).map_or(right, |x| x + 1);
+                    changed = Some([left, top, right, bottom.max(y + 1)]);
                     old.copy_from_slice(new);
                 }
             }

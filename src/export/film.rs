@@ -97,6 +97,15 @@ impl Film {
         Ok(film)
     }
 
+    pub(super) fn retime(&mut self, tempo: super::Tempo) {
+        let chapters = self.chapters.iter_mut().flat_map(|chapter| [&mut chapter.at, &mut chapter.end]);
+        let frames = self.frames.iter_mut().map(|(at, ..)| at);
+        let mut times: Vec<&mut u64> = frames.chain(chapters).chain([&mut self.duration]).collect();
+        times.sort();
+        let mut clock = tempo.clock();
+        times.into_iter().for_each(|time| *time = clock(*time));
+    }
+
     fn add(&mut self, at_ms: u64, screen: &Screen, theme: &Theme) {
         let mut rows = Vec::with_capacity(screen.rows.len());
         for (index, row) in screen.rows.iter().enumerate() {

@@ -2,9 +2,13 @@
 
 mod animation;
 mod compare;
+mod cut;
 mod film;
 pub mod markdown;
 mod scan;
+mod stills;
+mod tape;
+mod tempo;
 mod text;
 mod trace;
 mod video;
@@ -15,8 +19,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 pub use compare::Comparison;
+pub use cut::{Cue, Cut};
 pub use film::{Film, PLAYER_CSS, PLAYER_JS};
 pub use scan::Scan;
+pub use tempo::Tempo;
 pub use trace::{TraceFrame, TraceOptions, Tracer};
 
 use crate::files;
@@ -36,6 +42,8 @@ pub enum Format {
     Html,
     Gif,
     Mp4,
+    Webm,
+    Tape,
 }
 
 impl Format {
@@ -52,16 +60,21 @@ pub struct Export<'a> {
     pub source: &'a Source,
     pub look: Look,
     pub cast_version: Version,
-    /// Longer pauses are cut to this in a GIF or a video.
-    pub idle_limit_ms: u64,
-    pub speed: f64,
+    /// Without an idle limit, the recording's own holds.
+    pub tempo: Tempo,
+    /// The most frames a second of a GIF or a video. Without it, they are fewer and the file smaller.
+    pub framerate: Option<f64>,
+    /// The last screen stays until then.
+    pub end_ms: Option<u64>,
     /// Told how far into the recording the work is.
     pub progress: &'a dyn Fn(u64),
 }
 
 impl<'a> Export<'a> {
-    pub fn new(source: &'a Source, look: Look) -> Self {
-        Self { source, look, cast_version: Version::V3, idle_limit_ms: 2000, speed: 1.0, progress: &|_| {} }
+    pub fn new(source: &'a Source, mut look: Look) -> Result<Self> {
+        look.adopt(source.header()?.palette);
+        let (cast_version, tempo) = Default::default();
+        Ok(Self { source, look, cast_version, tempo, framerate: None, end_ms: None, progress: &|_| {} })
     }
 
     /// Replaces `path` only once the whole export has succeeded.
@@ -78,23 +91,36 @@ impl<'a> Export<'a> {
             Format::Json => text::json(self.source, out),
             Format::Txt => text::plain(self.source, out),
             Format::Sh => text::script(self.source, out),
-            Format::Html => Film::of(self.source, &self.look.theme, self.progress)?.write_page(out),
+            Format::Html => {
+                let mut film = Film::of(self.source, &self.look.theme, self.progress)?;
+                film.retime(self.tempo.for_recording(&self.source.header()?));
+                film.write_page(out)
+            }
             Format::Gif => animation::gif(
                 &Export { source: &self.source.previewed()?, look: self.look.clone(), ..*self },
                 out,
             ),
-            Format::Mp4 => video::mp4(self, out),
+            Format::Mp4 | Format::Webm => video::write(self, format, out),
+            Format::Tape => tape::write(self.source, out),
         }
     }
 
+    /// A PNG for each frame, in the folder `dir`.
+    pub fn save_frames(&self, dir: &Path) -> Result<()> {
+        stills::save(self, dir)
+    }
+
     fn cast(&self, out: &mut dyn Write) -> Result<()> {
-        let (header, events) = self.source.shareable_events()?;
+        let (mut header, events) = self.source.shareable_events()?;
+        header.idle_limit_ms = header.idle_limit_ms.map(|limit| (limit as f64 / self.tempo.speed) as u64);
+        header.palette = self.look.is_theme_chosen.then_some(self.look.theme.palette).or(header.palette);
+        let mut clock = self.tempo.clock();
         let mut buffer = Vec::new();
         let mut encoder = Encoder::start(self.cast_version, header, &mut buffer);
         for event in events {
             let event = event?;
             (self.progress)(event.at_ms);
-            encoder.event(event.at_ms, &event.data, &mut buffer);
+            encoder.event(clock(event.at_ms), &event.data, &mut buffer);
             out.write_all(&std::mem::take(&mut buffer))?;
         }
         Ok(out.write_all(&buffer)?)

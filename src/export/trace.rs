@@ -251,7 +251,7 @@ impl Tracer {
     /// Adds the last frames, the output as a cast, and a page that plays it.
     pub fn finish(&mut self) -> Result<TraceSummary> {
         self.flush()?;
-        let export = Export::new(&self.source, self.look.clone());
+        let export = Export::new(&self.source, self.look.clone())?;
         export.save(Format::Cast, &self.options.dir.join("recording.cast"))?;
         export.save(Format::Html, &self.options.dir.join("viewer.html"))?;
         self.write_manifest(Some(self.source.duration_ms()?))?;

@@ -1,4 +1,4 @@
-//! The asciicast format: versions 2 and 3, read and written.
+//! The asciicast format: versions 2 and 3, read and written, and version 1, read.
 
 use std::borrow::Cow;
 use std::io::{BufRead, Write};
@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use crate::terminal::Size;
+use super::first_cast;
+use crate::terminal::{Palette, Rgb, Size};
 use crate::text_file;
 use crate::text_file::LineEnd;
 
@@ -43,6 +45,25 @@ pub struct Header {
     pub title: Option<String>,
     /// Set in a file that continues another.
     pub resume: Option<Resume>,
+    pub command: Option<String>,
+    /// A player cuts longer pauses to this.
+    pub idle_limit_ms: Option<u64>,
+    /// The colours of the terminal in which it was recorded.
+    pub palette: Option<Palette>,
+}
+
+impl Header {
+    pub fn new(size: Size) -> Self {
+        Self {
+            size,
+            timestamp: None,
+            title: None,
+            resume: None,
+            command: None,
+            idle_limit_ms: None,
+            palette: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -71,6 +92,13 @@ struct WireHeader {
     title: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     termkeep: Option<Resume>,
+    // A cast plays without these three, whatever they hold.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    command: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    idle_time_limit: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    theme: Value,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -79,6 +107,22 @@ struct WireTerm {
     rows: i64,
     #[serde(rename = "type", default)]
     kind: Option<String>,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    theme: Value,
+}
+
+fn theme_of(palette: Palette) -> Value {
+    let colors = palette.ansi.map(|color| color.to_string()).join(":");
+    json!({ "fg": palette.foreground.to_string(), "bg": palette.background.to_string(), "palette": colors })
+}
+
+/// A theme has 16 colours, or 8 that stand for their bright forms too.
+fn palette_of(theme: &Value) -> Option<Palette> {
+    let color = |key: &str| theme[key].as_str()?.parse().ok();
+    let colors: Vec<Rgb> =
+        theme["palette"].as_str()?.split(':').map(|color| color.parse().ok()).collect::<Option<_>>()?;
+    let ansi = std::array::from_fn(|index| colors[index % colors.len()]);
+    Some(Palette { foreground: color("fg")?, background: color("bg")?, ansi })
 }
 
 /// Appends lines to a buffer. Version 3 counts time from one event to the next.
@@ -95,13 +139,16 @@ impl Encoder {
             timestamp: header.timestamp.map(Into::into),
             title: header.title,
             termkeep: header.resume,
+            command: header.command.into(),
+            idle_time_limit: header.idle_limit_ms.map(|ms| ms as f64 / 1000.0).into(),
             ..Default::default()
         };
+        let theme = header.palette.map(theme_of).into();
         let wire = match version {
-            Version::V2 => WireHeader { version: 2, width: Some(cols), height: Some(rows), ..wire },
+            Version::V2 => WireHeader { version: 2, width: Some(cols), height: Some(rows), theme, ..wire },
             Version::V3 => WireHeader {
                 version: 3,
-                term: Some(WireTerm { cols, rows, kind: Some("xterm-256color".into()) }),
+                term: Some(WireTerm { cols, rows, kind: Some("xterm-256color".into()), theme }),
                 ..wire
             },
         };
@@ -154,7 +201,14 @@ pub struct Decoder {
 impl Decoder {
     pub fn open(path: &Path) -> Result<Self> {
         let input = text_file::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let header = Header { size: Size::CLASSIC, timestamp: None, title: None, resume: None };
+        Self::start(path, input).or_else(|error| match first_cast::as_lines(path)? {
+            Some(lines) => Self::start(path, Box::new(std::io::Cursor::new(lines))),
+            None => Err(error),
+        })
+    }
+
+    fn start(path: &Path, input: Box<dyn BufRead + Send>) -> Result<Self> {
+        let header = Header::new(Size::CLASSIC);
         let mut decoder = Self {
             path: path.into(),
             input,
@@ -173,18 +227,27 @@ impl Decoder {
     fn read_header(&mut self, line: &str) -> Result<()> {
         let wire: WireHeader = serde_json::from_str(line)
             .map_err(|error| anyhow!("not an asciicast header: {}", cause(&error)))?;
+        let palette = palette_of(wire.term.as_ref().map_or(&wire.theme, |term| &term.theme));
         let size = match (wire.version, wire.term, wire.width.zip(wire.height)) {
             (3, Some(term), _) => (term.cols, term.rows),
             (2, _, Some(size)) => size,
             (2 | 3, ..) => bail!("the header gives no terminal size"),
-            _ => bail!("only asciicast versions 2 and 3 are read"),
+            _ => bail!("only asciicast versions 1 to 3 are read"),
         };
         self.version = if wire.version == 2 { Version::V2 } else { Version::V3 };
         self.start_ms = wire.termkeep.as_ref().map_or(0, |resume| resume.at_ms);
         ensure!(self.start_ms < MAX_SECONDS as u64 * 1000, "the start time is out of range");
         let timestamp = wire.timestamp.and_then(|seconds| seconds.as_f64()).map(|seconds| seconds as i64);
-        self.header =
-            Header { size: Size::new(size.0, size.1)?, timestamp, title: wire.title, resume: wire.termkeep };
+        let idle_limit = wire.idle_time_limit.as_f64().filter(|seconds| *seconds > 0.0);
+        self.header = Header {
+            size: Size::new(size.0, size.1)?,
+            timestamp,
+            title: wire.title,
+            resume: wire.termkeep,
+            command: wire.command.as_str().map(Into::into),
+            idle_limit_ms: idle_limit.map(|seconds| (seconds * 1000.0) as u64),
+            palette,
+        };
         Ok(())
     }
 
@@ -199,14 +262,14 @@ impl Decoder {
 
     /// `None` for the kinds of event that are not used, typed input among them.
     fn read_event(&mut self, line: &str) -> Result<Option<Event>> {
-        let (time, code, value): (f64, Cow<str>, serde_json::Value) = serde_json::from_str(line)
+        let (time, code, value): (f64, Cow<str>, Value) = serde_json::from_str(line)
             .map_err(|error| anyhow!("expected [time, code, data]: {}", cause(&error)))?;
         ensure!((0.0..MAX_SECONDS).contains(&time), "the time {time} is out of range");
         self.seconds = if self.version == Version::V3 { self.seconds + time } else { self.seconds.max(time) };
         let data = match (&*code, value) {
-            ("o", serde_json::Value::String(text)) => Data::Output(text),
-            ("m", serde_json::Value::String(label)) => Data::Marker(label),
-            ("r", serde_json::Value::String(size)) => {
+            ("o", Value::String(text)) => Data::Output(text),
+            ("m", Value::String(label)) => Data::Marker(label),
+            ("r", Value::String(size)) => {
                 let sides =
                     size.split_once('x').and_then(|(cols, rows)| cols.parse().ok().zip(rows.parse().ok()));
                 let (cols, rows) = sides.context("a resize must read COLSxROWS")?;
@@ -251,12 +314,10 @@ impl Decoder {
 
 /// The text in a cast file that is never played: its header, its comments, and all that was typed.
 pub fn unplayed_text(path: &Path) -> Result<String> {
-    fn add(name: &str, value: &serde_json::Value, text: &mut String) {
+    fn add(name: &str, value: &Value, text: &mut String) {
         match value {
-            serde_json::Value::String(value) => text.extend([name, "=", value, "\n"]),
-            serde_json::Value::Object(fields) => {
-                fields.iter().for_each(|(name, value)| add(name, value, text))
-            }
+            Value::String(value) => text.extend([name, "=", value, "\n"]),
+            Value::Object(fields) => fields.iter().for_each(|(name, value)| add(name, value, text)),
             _ => {}
         }
     }
@@ -264,7 +325,7 @@ pub fn unplayed_text(path: &Path) -> Result<String> {
     let mut typed = String::new();
     text_file::each_line(&mut text_file::open(path)?, |_, line, _| {
         match serde_json::from_str(line) {
-            Ok(serde_json::Value::Array(event)) => {
+            Ok(Value::Array(event)) => {
                 typed.extend(event.get(2).filter(|_| event[1] == "i").and_then(|keys| keys.as_str()))
             }
             Ok(header) => add("", &header, &mut text),

@@ -17,8 +17,9 @@ use super::{FAULT_LOG, Recording, view};
 use crate::files;
 use crate::redact::{self, Context, Redactor};
 
-/// The fields of `meta.json` and `commands.jsonl` that hold text from outside.
-const TEXTS: [&str; 7] = ["name", "command", "argv", "text", "cwd", "branch", "host"];
+/// The fields of `meta.json`, `commands.jsonl` and `script.jsonl` that hold text from outside.
+const TEXTS: [&str; 11] =
+    ["name", "command", "argv", "text", "cwd", "branch", "host", "title", "paste", "pattern", "value"];
 
 /// Finds secrets in files, and with `writes` covers them.
 #[derive(Clone, Copy)]
@@ -39,7 +40,7 @@ impl Eraser<'_> {
         {
             found |= self.file(&path, |text| self.covered(text, &mut context, str::len))?;
         }
-        for path in [recording.commands_path(), dir.join("meta.json")] {
+        for path in [recording.commands_path(), dir.join("meta.json"), dir.join(super::script::FILE)] {
             found |= self.json_lines(&path, |key| TEXTS.contains(&key))?;
         }
 

@@ -175,6 +175,9 @@ pub struct End {
     pub masked: BTreeSet<String>,
     #[serde(default)]
     pub fresh: Fresh,
+    /// What the program last called its window.
+    #[serde(default)]
+    pub title: Option<String>,
 }
 
 /// The part of the log that is the program's answer to its last input.

@@ -2,6 +2,7 @@
 
 mod account;
 pub mod cast;
+mod first_cast;
 mod frames;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -11,6 +12,7 @@ mod log;
 mod meta;
 mod recorder;
 mod replay;
+pub mod script;
 mod segments;
 mod source;
 pub mod view;
@@ -57,6 +59,10 @@ impl Recording {
 
     fn save_meta(&self) -> Result<()> {
         files::replace(&self.dir.join("meta.json"), files::PRIVATE, &serde_json::to_vec(&self.meta)?)
+    }
+
+    pub fn first_cast(&self) -> PathBuf {
+        segments::CAST.path(&self.dir, 0)
     }
 
     fn commands_path(&self) -> PathBuf {

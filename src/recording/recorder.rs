@@ -248,6 +248,7 @@ impl Recorder {
             top_line: first,
             masked: self.kinds.iter().map(|kind| kind.to_string()).collect(),
             fresh,
+            title: Some(self.redactor.text(terminal.title()).into()),
         });
         // Without these two files a reader replays the recording, as after a crash.
         let screen = serde_json::to_vec(&screen).unwrap_or_default();
@@ -257,5 +258,10 @@ impl Recorder {
 }
 
 fn header(meta: &Meta, size: Size, resume: Option<Resume>) -> Header {
-    Header { size, timestamp: Some(meta.started_at / 1000), title: Some(meta.name.clone()), resume }
+    Header {
+        timestamp: Some(meta.started_at / 1000),
+        title: Some(meta.name.clone()),
+        resume,
+        ..Header::new(size)
+    }
 }

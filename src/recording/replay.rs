@@ -15,6 +15,7 @@ use crate::terminal::{Screen, Size, Terminal};
 
 pub(super) const BEGIN_SYNC: &str = "\x1b[?2026h";
 const END_SYNC: &str = "\x1b[?2026l";
+const TO_MAIN_SCREEN: &str = "\x1b[?2026l\x1b[?1049l\x1b[r";
 
 /// The milliseconds of a session that the size cap dropped.
 pub(super) fn gap(dir: &Path) -> Option<Range<u64>> {
@@ -205,8 +206,47 @@ impl Replay {
         if !matches!(data, Data::Output(_)) || !(scrolled_off || self.checked_screen().1) {
             return data;
         }
-        let masked = |screen| view::masked(screen, &self.terminal, &self.redactor, self.context);
-        Data::Output(format!("\x1b[?2026l\x1b[?1049l\x1b[r{lines}{}", self.terminal.keyframe(masked)))
+        Data::Output(format!("{TO_MAIN_SCREEN}{lines}{}", self.keyframe()))
+    }
+
+    fn keyframe(&self) -> String {
+        self.terminal.keyframe(|screen| view::masked(screen, &self.terminal, &self.redactor, self.context))
+    }
+
+    /// Output that brings any terminal of its size to this state.
+    pub fn repaint(&self) -> String {
+        TO_MAIN_SCREEN.to_owned() + &self.keyframe()
+    }
+
+    pub fn size(&self) -> Size {
+        self.terminal.size()
+    }
+
+    pub fn keep_scrollback(&mut self) {
+        self.terminal.keep_scrollback();
+    }
+
+    pub fn scrollback_rows(&self) -> usize {
+        self.terminal.scrollback_rows()
+    }
+
+    /// What a person sees who has scrolled up by `rows`.
+    pub fn scrolled(&self, rows: usize) -> Screen {
+        let rows = rows.min(self.scrollback_rows());
+        if rows == 0 {
+            return self.screen();
+        }
+        let mut screen = view::masked_after(
+            "",
+            self.terminal.screen_with_scrollback(),
+            &self.redactor,
+            Context::default(),
+        );
+        screen.rows.drain(..self.scrollback_rows() - rows);
+        screen.rows.truncate(screen.size.rows.into());
+        screen.cursor.row += rows as u16;
+        screen.cursor.visible &= screen.cursor.row < screen.size.rows;
+        screen
     }
 
     /// The logical lines on screen, secrets and all.

@@ -139,10 +139,15 @@ impl Source {
         }
     }
 
+    pub fn header(&self) -> Result<Header> {
+        Ok(self.events(0)?.header)
+    }
+
     /// A file, or a session that was recorded unmasked, is masked here.
     pub fn events(&self, from_ms: u64) -> Result<Masked> {
         let events = self.stored_events(from_ms)?;
-        let header = Header { title: Some(self.title.clone()), ..events.header().clone() };
+        let command = events.header().command.as_ref().map(|command| self.redactor.text(command).into());
+        let header = Header { title: Some(self.title.clone()), command, ..events.header().clone() };
         Ok(Masked {
             header,
             events,

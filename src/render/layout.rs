@@ -2,14 +2,17 @@
 
 use anyhow::{Result, ensure};
 
-use super::{FontChoice, Theme};
+use super::{FontChoice, Theme, Window};
 use crate::config::Config;
 use crate::limits;
-use crate::terminal::{Attrs, Cursor, CursorShape, Rgb, Row, Screen, Size, Underline};
+use crate::terminal::{Attrs, Cursor, CursorShape, Palette, Rgb, Row, Screen, Size, Underline};
 
 #[derive(Clone, Debug)]
 pub struct Look {
     pub theme: Theme,
+    /// The theme was asked for by name, so a recording's own colours do not replace it.
+    pub is_theme_chosen: bool,
+    pub window: Window,
     pub fonts: FontChoice,
     /// This and the next three are in pixels before `scale`.
     pub font_size: f32,
@@ -36,6 +39,8 @@ impl Look {
             config.render.font.as_deref().map(|path| crate::home::resolve(std::path::Path::new("/"), path));
         Ok(Self {
             theme: Theme::named(theme, config)?,
+            is_theme_chosen: theme.is_some(),
+            window: Window::default(),
             fonts: FontChoice { file: font, family: None, system: config.render.system_fonts },
             font_size: 16.0,
             cell_width: None,
@@ -44,6 +49,11 @@ impl Look {
             scale: 1.0,
             longest_side: None,
         })
+    }
+
+    /// Takes the colours that a recording has brought along.
+    pub fn adopt(&mut self, palette: Option<Palette>) {
+        self.theme = palette.filter(|_| !self.is_theme_chosen).map_or(self.theme, Theme::of);
     }
 
     pub fn metrics(&self, size: Size) -> Result<Metrics> {
@@ -76,17 +86,21 @@ impl Look {
             .filter(fits)
             .unwrap_or_else(|| at(fit.min(self.scale), f32::floor));
         metrics.padding = if fits(&metrics) { metrics.padding } else { 0 };
-        let (width, height) = metrics.sides(size);
-        ensure!(
-            u64::from(width) * u64::from(height) <= limits::IMAGE_PIXELS,
-            "a picture of {width} x {height} is over the limit of 64 Mi pixels; use a smaller font size or scale"
-        );
+        check_sides(metrics.sides(size))?;
         ensure!(
             metrics.font_size <= 2048.0,
             "the font size, times the scale, is over the limit of 2048 pixels"
         );
         Ok(metrics)
     }
+}
+
+pub(super) fn check_sides((width, height): (u32, u32)) -> Result<()> {
+    ensure!(
+        u64::from(width) * u64::from(height) <= limits::IMAGE_PIXELS,
+        "a picture of {width} x {height} is over the limit of 64 Mi pixels; use a smaller font size or scale"
+    );
+    Ok(())
 }
 
 impl Metrics {

@@ -8,6 +8,7 @@ mod shapes;
 mod svg;
 mod theme;
 mod unifont;
+mod window;
 
 pub use fonts::FontChoice;
 pub use image::Image;
@@ -15,3 +16,4 @@ pub use layout::{Ink, Look, Metrics, Paint, cursor_in, paints};
 pub use raster::Painter;
 pub use svg::{escape, svg, tile};
 pub use theme::Theme;
+pub use window::{Bar, Placement, Window};

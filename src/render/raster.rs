@@ -6,10 +6,10 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use swash::zeno::{Mask, Stroke};
 
-use super::Image;
 use super::fonts::{Bitmap, FontChoice, Fonts};
 use super::layout::{self, Look, Metrics, Paint};
 use super::shapes::{self, Decoration, Shape};
+use super::{Image, Window};
 use crate::terminal::{Rgb, Screen};
 
 const MAX_GLYPHS: usize = 8192;
@@ -112,6 +112,21 @@ fn blend(bitmap: &Bitmap, ink: Rgb, cell_left: u32, strip: &mut [[u8; 3]], strid
 
 impl Image {
     pub fn of(screen: &Screen, look: &Look) -> Result<Self> {
+        let cells = Self::of_cells(screen, look)?;
+        if look.window == Window::default() {
+            return Ok(cells);
+        }
+        let placement = look.place(screen.size)?;
+        let mut image = placement.backdrop(look)?;
+        for (y, line) in (0..).zip(cells.pixels.chunks(cells.width as usize)) {
+            let (at, part) = placement.line(y, line.len());
+            image.pixels[at..][..part.len()].copy_from_slice(&line[part]);
+        }
+        Ok(image)
+    }
+
+    /// Without the window.
+    pub(super) fn of_cells(screen: &Screen, look: &Look) -> Result<Self> {
         let metrics = look.metrics(screen.size)?;
         let warm = WARM.lock().take();
         let warm = warm.filter(|painter| painter.metrics == metrics && painter.choice == look.fonts);

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::layout::{self, Look, Metrics, Paint};
 use super::shapes::{self, Decoration, Shape};
+use super::{Placement, Window};
 use crate::terminal::{Rgb, Screen};
 
 const FAMILIES: &str = "'DejaVu Sans Mono',Menlo,Consolas,'Liberation Mono',monospace";
@@ -52,7 +53,8 @@ pub fn svg(screen: &Screen, look: &Look) -> Result<String> {
         paints.retain(|paint| paint.col < screen.size.cols);
         layers.add_row(&paints, metrics.top(index), &metrics, background)?;
     }
-    let (width, height) = metrics.sides(screen.size);
+    let placement = look.place(screen.size)?;
+    let Placement { width, height, left, top, .. } = placement;
     let families =
         escape(&look.fonts.family.iter().map(String::as_str).chain([FAMILIES]).collect::<Vec<_>>().join(","));
     let mut out = format!(
@@ -67,11 +69,23 @@ pub fn svg(screen: &Screen, look: &Look) -> Result<String> {
         };
         write!(out, "<path id=\"s{id}\" d=\"{path}\" {paint}/>")?;
     }
+    let (before, after) = if look.window == Window::default() {
+        Default::default()
+    } else {
+        (
+            format!(
+                "{}<g clip-path=\"url(#window)\"><g transform=\"translate({left} {top})\">",
+                placement.svg(look)?
+            ),
+            "</g></g>",
+        )
+    };
+    let (width, height) = metrics.sides(screen.size);
     write!(
         out,
-        "</defs>\n<g shape-rendering=\"crispEdges\"><rect width=\"{width}\" height=\"{height}\" fill=\"{background}\"/>"
+        "</defs>\n{before}<g shape-rendering=\"crispEdges\"><rect width=\"{width}\" height=\"{height}\" fill=\"{background}\"/>"
     )?;
-    write!(out, "{}</g>\n{}{}</svg>\n", layers.backgrounds, layers.text, layers.marks)?;
+    write!(out, "{}</g>\n{}{}{after}</svg>\n", layers.backgrounds, layers.text, layers.marks)?;
     Ok(out)
 }
 

@@ -15,7 +15,7 @@ use crate::terminal::{Mouse, Screen, Size};
 /// Raised only by a change that an older host would misread.
 pub const VERSION: u32 = 1;
 /// Raised by each addition that a client must do without on an older host. Those that do not tell theirs have 0.
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;
 /// How the refusal of a command starts when another one is running.
 pub const BUSY: &str = "the shell is still running";
 pub const RAW_FORBIDDEN: &str = "raw output is turned off by `allow_raw = false` in the config";
@@ -42,6 +42,9 @@ pub struct Launch {
     pub cap_bytes: u64,
     /// How long it may go unclaimed; `None` keeps it until it is stopped.
     pub orphan_ms: Option<u64>,
+    /// Set if it keeps its input, to the variables that it was given.
+    #[serde(default)]
+    pub script: Option<Variables>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -227,6 +230,12 @@ pub struct Status {
     /// True once it has masked something, and false if it has not and a program has printed a mask of its own.
     #[serde(default)]
     pub has_masked: Option<bool>,
+    /// What the program has called its window. Since revision 3.
+    #[serde(default)]
+    pub title: Option<String>,
+    /// The time in the recording. Since revision 3.
+    #[serde(default)]
+    pub at_ms: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -295,7 +295,12 @@ impl Engine {
         Screen { size, rows, cursor: self.cursor(), alternate: self.alternate() }
     }
 
-    fn row(&self, index: i32) -> Row {
+    pub fn title(&self) -> &str {
+        &self.term.title
+    }
+
+    /// A negative row is one of [`Self::history`].
+    pub fn row(&self, index: i32) -> Row {
         let mut row = Row::default();
         let mut text = String::new();
         row.wrapped = self.wraps(index);

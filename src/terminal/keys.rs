@@ -1,5 +1,6 @@
 //! Key names in the spellings of Playwright, tmux and Rekord, and the bytes that a terminal sends for them.
 
+use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Error, Result, bail};
@@ -118,6 +119,22 @@ impl FromStr for Key {
     }
 }
 
+/// As in `Ctrl+C`, which reads back as the same key.
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for (modifier, name) in [(CTRL, "Ctrl+"), (ALT, "Alt+"), (SHIFT, "Shift+"), (SUPER, "Super+")] {
+            f.write_str(if self.modifiers & modifier == 0 { "" } else { name })?;
+        }
+        match (self.code, NAMES.iter().find(|(_, code)| *code == self.code)) {
+            (Char(c), _) if self.modifiers & CTRL != 0 && c.is_ascii_lowercase() => {
+                write!(f, "{}", c.to_ascii_uppercase())
+            }
+            (Char(c), named) if c.is_ascii_graphic() || named.is_none() => write!(f, "{c}"),
+            (_, named) => f.write_str(named.map_or("", |(names, _)| names[0])),
+        }
+    }
+}
+
 fn split_modifier(name: &str) -> Option<(u8, &str)> {
     if let Some(rest) = name.strip_prefix('^').filter(|rest| !rest.is_empty()) {
         return Some((CTRL, rest));
@@ -161,6 +178,31 @@ impl Key {
     pub const ENTER: Self = Self { code: Char('\r'), modifiers: 0 };
     pub const UP: Self = Self { code: Cursor('A'), modifiers: 0 };
     pub const DOWN: Self = Self { code: Cursor('B'), modifiers: 0 };
+
+    pub const BACKSPACE: Self = Self { code: Char('\x7f'), modifiers: 0 };
+    pub const ESCAPE: Self = Self { code: Char('\x1b'), modifiers: 0 };
+
+    /// The keys that send something other than text. Of two that send the same, the plainer comes first.
+    pub(super) fn all_special() -> impl Iterator<Item = Self> {
+        let is_text = |code: &Code| matches!(code, Char(c) if !c.is_control()) || *code == Silent;
+        let named = move |modifiers| {
+            let codes = NAMES.iter().map(|(_, code)| *code).filter(move |code| !is_text(code));
+            codes.map(move |code| Self { code, modifiers })
+        };
+        let chord = |modifiers| move |c| Self { code: Char(c), modifiers };
+        named(0)
+            .chain(('a'..='z').chain(" \\]^_".chars()).map(chord(CTRL)))
+            .chain([SHIFT, ALT, CTRL, CTRL | SHIFT].into_iter().flat_map(named))
+            .chain(('!'..='~').filter(|c| !"[]OP".contains(*c)).map(chord(ALT)))
+    }
+
+    /// The character that it types, if it is no more than that.
+    pub fn character(self) -> Option<char> {
+        match self.code {
+            Char(c) if self.modifiers == 0 && !c.is_control() => Some(c),
+            _ => None,
+        }
+    }
 
     pub fn encode(self, modes: &Modes) -> String {
         let parameter = self.modifiers + 1;

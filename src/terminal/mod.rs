@@ -5,6 +5,7 @@ mod engine;
 pub mod fuzz;
 mod keys;
 mod mouse;
+mod pressed;
 #[cfg(test)]
 mod properties;
 mod screen;
@@ -12,12 +13,13 @@ mod style;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::fmt::Write;
 
 use engine::Engine;
 pub use keys::Key;
 pub use mouse::{Mouse, MouseReports};
+pub use pressed::Pressed;
 pub use screen::{Cursor, CursorShape, Row, Screen, Size};
 pub use style::{Attrs, Color, Palette, Rgb, Style, Underline};
 
@@ -27,6 +29,7 @@ use crate::ansi::{self, Sequence};
 const MAX_LINE: usize = 256 << 10;
 /// How much the engine takes between two harvests, which bounds the rows that it has to hold.
 const SLICE: usize = 2048;
+const SCROLLBACK_ROWS: usize = 1000;
 
 /// What the program has asked of its input.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -81,6 +84,8 @@ pub struct Terminal {
     returned: BTreeSet<u64>,
     /// The engine has no spare rows.
     shrunk: bool,
+    /// The last rows that have left the screen, if they are kept.
+    scrollback: Option<VecDeque<Row>>,
 }
 
 impl Terminal {
@@ -96,7 +101,30 @@ impl Terminal {
             just_returned: false,
             returned: BTreeSet::new(),
             shrunk: false,
+            scrollback: None,
         }
+    }
+
+    /// From now on, rows keep their styles when they leave the screen.
+    pub fn keep_scrollback(&mut self) {
+        self.scrollback.get_or_insert_default();
+    }
+
+    /// How far up a person could scroll.
+    pub fn scrollback_rows(&self) -> usize {
+        self.scrollback.as_ref().filter(|_| self.hidden.is_none()).map_or(0, VecDeque::len)
+    }
+
+    /// The screen with all of those rows on top of it.
+    pub fn screen_with_scrollback(&self) -> Screen {
+        let mut screen = self.screen();
+        screen.rows.splice(..0, self.scrollback.iter().flatten().take(self.scrollback_rows()).cloned());
+        screen
+    }
+
+    /// What the program has called its window.
+    pub fn title(&self) -> &str {
+        self.engine.title()
     }
 
     /// Takes text from an [`ansi::Framer`].
@@ -172,6 +200,10 @@ impl Terminal {
         match kind {
             // Both wipe the screen. `CSI 2 J` does so by scrolling it into the log.
             Sequence::Csi { params: b"" | b"0", action: b'J' } if homed => self.advance(b"\x1b[2J"),
+            Sequence::Csi { params: b"3", action: b'J' } => {
+                self.advance(bytes);
+                self.scrollback.iter_mut().for_each(VecDeque::clear);
+            }
             Sequence::Simple(_) => {
                 self.switch_screen(false);
                 self.advance(b"\x1b[2J");
@@ -227,6 +259,10 @@ impl Terminal {
     fn harvest(&mut self) {
         if self.hidden.is_some() {
             return;
+        }
+        if let Some(scrollback) = &mut self.scrollback {
+            scrollback.extend(self.engine.history().map(|row| self.engine.row(row)));
+            scrollback.drain(..scrollback.len().saturating_sub(SCROLLBACK_ROWS));
         }
         for row in self.engine.history() {
             self.engine.write_row(row, &mut self.scrolled);

@@ -1,5 +1,6 @@
 //! Mouse actions, and the reports that a terminal sends for them.
 
+use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, bail, ensure};
@@ -17,8 +18,9 @@ pub enum MouseReports {
     Motion = 1003,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Action {
     #[default]
     Click,
@@ -75,12 +77,27 @@ impl FromStr for Mouse {
     }
 }
 
+/// Of one that is placed, and without its count.
+impl fmt::Display for Mouse {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{},{}", self.action, self.col, self.row)?;
+        if self.action == Action::Drag {
+            write!(f, ",{},{}", self.to_col.unwrap_or(0), self.to_row.unwrap_or(0))?;
+        }
+        Ok(())
+    }
+}
+
 const MOVING: u16 = 32;
 const NO_BUTTON: u16 = 3;
 
 impl Mouse {
     pub fn is_nowhere(&self) -> bool {
         (self.col, self.row) == (0, 0)
+    }
+
+    pub fn count(&self) -> usize {
+        self.count.unwrap_or(1).max(1).into()
     }
 
     pub fn aims_at_text(&self) -> bool {
@@ -121,7 +138,7 @@ impl Mouse {
             let inside = (1..=size.cols).contains(&col) && (1..=size.rows).contains(&row);
             ensure!(inside, "column {col}, row {row} is outside the {size} screen; both count from 1");
         }
-        let count = usize::from(self.count.unwrap_or(1).max(1));
+        let count = self.count();
         let Some(reports) = modes.mouse else {
             // As in any terminal, the wheel scrolls a full-screen program by arrow keys.
             return match self.action {

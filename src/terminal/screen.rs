@@ -122,7 +122,7 @@ impl Row {
         text
     }
 
-    fn padded_text(&self) -> String {
+    pub fn padded_text(&self) -> String {
         self.runs.iter().map(|run| run.text.as_str()).collect()
     }
 

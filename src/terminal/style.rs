@@ -21,6 +21,18 @@ impl Rgb {
     }
 }
 
+/// Any CSS colour.
+impl std::str::FromStr for Rgb {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        let parsed = csscolorparser::parse(text);
+        let [r, g, b, _] =
+            parsed.map_err(|_| anyhow::anyhow!("{text:?} is no colour; write one as #rrggbb"))?.to_rgba8();
+        Ok(Self(r, g, b))
+    }
+}
+
 impl std::fmt::Display for Rgb {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "#{:02x}{:02x}{:02x}", self.0, self.1, self.2)
@@ -43,6 +55,9 @@ pub struct Palette {
 }
 
 impl Palette {
+    /// Of the first eight colours. The next eight are their bright forms.
+    pub const NAMES: [&str; 8] = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
+
     /// What programs are told when they ask, and what pictures use unless a theme is named.
     pub const DEFAULT: Self = Self::new(
         0xc0caf5,

@@ -12,7 +12,7 @@ use super::status_line::StatusLine;
 use super::{State, Toolbox, given};
 use crate::backend::App;
 use crate::recording::{Backend, Source};
-use crate::render::{self, Image, Look};
+use crate::render::{self, Image, Look, Placement};
 use crate::session::Session;
 use crate::terminal::Screen;
 use crate::{digest, files};
@@ -138,6 +138,7 @@ impl Toolbox {
         shot.look.longest_side = inline.then_some(INLINE_SIDE);
         let (name, status, mut screen) = match subject {
             Subject::File(source) => {
+                shot.look.adopt(source.header()?.palette);
                 (source.title.clone(), None, source.screen_at(shot.at_ms.unwrap_or(u64::MAX))?)
             }
             Subject::Session(session) => {
@@ -165,7 +166,8 @@ impl Toolbox {
                 (image.png()?, (image.width, image.height))
             }
             _ => {
-                (draw(&screen, &shot.look, shot.format)?, shot.look.metrics(screen.size)?.sides(screen.size))
+                let Placement { width, height, .. } = shot.look.place(screen.size)?;
+                (draw(&screen, &shot.look, shot.format)?, (width, height))
             }
         };
         let path = shot.path.map(|path| self.caller.path(path));

@@ -102,6 +102,7 @@ impl Toolbox {
             size: Size::DEFAULT.with(args.cols, args.rows)?,
             backend: args.backend,
             keep: args.keep,
+            script: args.script,
             like: self.inherited(),
             ..Start::new(args.session.map_or(Name::OfProgram, Name::Exact), program)
         })?;

@@ -60,6 +60,9 @@ pub struct StartArgs {
     /// Outlive this client
     #[serde(default)]
     pub keep: bool,
+    /// Keep the input too; `termkeep export -o x.tape` makes it a test
+    #[serde(default)]
+    pub script: bool,
     /// Return once this text shows
     pub wait_for: Option<String>,
     pub timeout_ms: Option<u64>,

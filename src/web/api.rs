@@ -175,7 +175,7 @@ async fn download(
     let (name, bytes) = blocking(app, within, move |tools| {
         let session = tools.sessions.find(&id)?;
         let mut bytes = Vec::new();
-        Export::new(&session.source()?, Look::new(None, &tools.caller.config)?).write(format, &mut bytes)?;
+        Export::new(&session.source()?, Look::new(None, &tools.caller.config)?)?.write(format, &mut bytes)?;
         Ok((format!("{}.{format}", session.meta().id), bytes))
     })
     .await?;

@@ -147,3 +147,14 @@ fn a_session_and_its_recording_outlive_the_sidecar() {
     client.close();
     wait_until_gone(sidecar());
 }
+
+#[test]
+#[ignore = "needs node and npm"]
+fn a_tape_is_judged_on_each_emulator() {
+    let sandbox = with_backends(Sandbox::new());
+    let flags = ["--backend", "builtin,xtermjs,ghostty"];
+    let tape = "Set Shell \"printf '\\033[31mred\\033[m'; cat\"\nExpect Style 'red' fg=red\nSnapshot all";
+    sandbox.play(tape, &[&flags[..], &["--update"]].concat()).ok().has("3 passed");
+    let tape = "Set Shell \"printf 'a🦀b'; cat\"\nExpect 'b'\nExpect@1s Cursor 1 5";
+    sandbox.play(tape, &flags).exits(1).has("FAILED a.tape on xtermjs").has("2 passed, 1 failed");
+}

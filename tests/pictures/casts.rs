@@ -1,7 +1,8 @@
 //! Cast files that other programs wrote, or that have been damaged.
 
 use crate::fixtures::{cast, film};
-use crate::support::{Random, Sandbox, rounds};
+use crate::pixels::Pixels;
+use crate::support::{Random, Sandbox, Value, json, rounds};
 
 const V2: &str = r#"{"version": 2, "width": 20, "height": 4, "timestamp": 1.5e9, "env": {"TERM": null}, "theme": {}}
 [0.1, "o", "caf\u00e9 \u001b[3"]
@@ -51,10 +52,7 @@ fn a_malformed_cast_is_named_by_line_by_every_command() {
     let cases = [
         (String::new(), "line 1: there is no asciicast header"),
         ("hello\n".into(), "line 1: not an asciicast header"),
-        (
-            "{\"version\": 1, \"width\": 80, \"height\": 24}\n".into(),
-            "line 1: only asciicast versions 2 and 3",
-        ),
+        ("{\"version\": 4, \"width\": 80, \"height\": 24}\n".into(), "line 1: only asciicast versions 1"),
         ("{\"version\": 3}\n".into(), "line 1: the header gives no terminal size"),
         (cast(100_000, 2, &[]), "line 1: 100000 x 2 is over the limit"),
         (
@@ -152,4 +150,32 @@ fn a_damaged_cast_is_played_or_refused_by_line() {
         outcomes[usize::from(run.code == Some(0))] += 1;
     }
     assert!(outcomes.iter().all(|count| *count > 20), "{outcomes:?}");
+}
+
+#[test]
+fn version_1_is_read_on_one_line_or_on_many() {
+    let sandbox = Sandbox::new();
+    let cast = json!({"version": 1, "width": 20, "height": 4, "stdout": [[0.1, "café\r\n"], [0.5, "end"]]});
+    for text in [format!("{cast}"), format!("\u{feff}{cast:#}\n").replace('\n', "\r\n")] {
+        sandbox.write("a.cast", text);
+        assert_eq!(sandbox.export("a.cast", "txt", &[]), "café\nend\n");
+        assert_eq!(film(&sandbox.export("a.cast", "html", &[]))["duration"], 600);
+    }
+}
+
+#[test]
+fn a_casts_idle_limit_theme_and_command_are_honoured_and_kept() {
+    let sandbox = Sandbox::new();
+    let theme = json!({"fg": "#ffffff", "bg": "#102030", "palette": (["#405060"; 16].join(":"))});
+    let header = json!({"version": 2, "width": 9, "height": 2, "idle_time_limit": 0.5, "theme": theme, "command": "top"});
+    sandbox.write("a.cast", format!("{header}\n[0, \"o\", \"a\"]\n[8, \"o\", \"b\"]\n"));
+    assert_eq!(sandbox.screenshot("a.cast", &[]).at(0, 0), [0x10, 0x20, 0x30]);
+    assert_eq!(sandbox.screenshot("a.cast", &["--theme", "xterm"]).at(0, 0), [0, 0, 0]);
+    sandbox.export("a.cast", "gif", &[]);
+    assert_eq!(Pixels::of_gif(sandbox.project.join("out.gif"))[0].1, 500);
+
+    let exported = sandbox.export("a.cast", "cast", &["--cast-version", "2", "--speed", "4"]);
+    let lines: Vec<Value> = exported.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!([&lines[0]["theme"], &lines[0]["command"]], [&theme, &json!("top")]);
+    assert_eq!([&lines[0]["idle_time_limit"], &lines[2][0]], [0.125, 2.0]);
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::pixels::Pixels;
-use crate::support::{Client, Sandbox, Value, json};
+use crate::support::{Client, Run, Sandbox, Value, json};
 
 pub const HIDE_CURSOR: &str = "\x1b[?25l";
 
@@ -42,6 +42,12 @@ impl Sandbox {
         self.cli(&[&["start", "-s", name, "--cols", "40", "--rows", "8"], flags, &["--", line]].concat())
             .ok();
         self.cli(&["wait", name, "--exit", "--timeout-ms", "80000"]).ok();
+    }
+
+    /// Plays this text as `a.tape`.
+    pub fn play(&self, tape: &str, flags: &[&str]) -> Run {
+        self.write("a.tape", tape);
+        self.cli(&[&["play", "a.tape"], flags].concat())
     }
 
     pub fn project_files(&self) -> Vec<String> {

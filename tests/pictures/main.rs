@@ -1,8 +1,9 @@
-//! Screenshots, frames, traces, replay, exports and second backends.
+//! Screenshots, frames, traces, replay, exports, tapes and second backends.
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod assertions;
 mod backends;
 mod browser;
 mod casts;
@@ -14,5 +15,7 @@ mod glyphs;
 mod pixels;
 mod replay;
 mod screenshots;
+mod scripts;
 mod secrets;
+mod tapes;
 mod traces;

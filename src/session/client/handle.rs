@@ -385,5 +385,7 @@ fn final_status(recording: &Recording) -> Status {
         nested: false,
         host: None,
         has_masked: end.filter(|end| !end.masked.is_empty()).map(|_| true),
+        title: end.and_then(|end| end.title.clone()),
+        at_ms: end.map_or(0, |end| (end.at - meta.started_at).max(0).cast_unsigned()),
     }
 }

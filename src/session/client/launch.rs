@@ -37,6 +37,8 @@ pub struct Start {
     pub personal: bool,
     /// The shell whose folder and variables it gets, in place of the caller's.
     pub like: Option<Environment>,
+    /// Its input is kept, for a tape.
+    pub script: bool,
 }
 
 impl Start {
@@ -52,6 +54,7 @@ impl Start {
             keep: false,
             personal: false,
             like: None,
+            script: false,
         }
     }
 }
@@ -170,6 +173,7 @@ impl Sessions {
             cap_bytes: config.storage.session_bytes(),
             orphan_ms: (self.server.is_some() && !start.keep)
                 .then(|| config.session.orphan_seconds.max(1).saturating_mul(1000)),
+            script: start.script.then(|| start.env.clone()),
         })
     }
 

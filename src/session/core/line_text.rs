@@ -42,6 +42,13 @@ pub fn asks_secret(line: &str) -> bool {
     line.trim_end().ends_with(':') && SECRETS.iter().any(|word| line.contains(word))
 }
 
+/// Also the prompts that echo stars, and those for keys and tokens.
+pub fn may_ask_secret(line: &str) -> bool {
+    let line = line.trim_end().to_lowercase();
+    let is_named = SECRETS.iter().chain(&["secret", "token", "api key"]).any(|word| line.contains(word));
+    is_named && line.ends_with([':', '?', ']', ')', '>', '›', '»', '…']) && !line.starts_with(">>>")
+}
+
 /// For a program on another machine, which may as well have stopped in the middle of a line to work.
 pub fn surely_asks(line: &str) -> bool {
     let text = line.trim_end().to_lowercase();

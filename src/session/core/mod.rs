@@ -213,6 +213,12 @@ impl Core {
             .closed(self.terminal().first_open_line(), &self.terminal().open_lines().lines.join("\n"))
     }
 
+    /// Whether what is typed now may be a secret. Unlike a status, it errs on that side.
+    pub fn may_take_secret(&self, discipline: Discipline) -> bool {
+        let is_asked = !self.shell.takes_input() && line_text::may_ask_secret(&self.output.line());
+        discipline.hides_input() || (!discipline.echo && is_asked)
+    }
+
     /// Nothing in it is masked.
     pub fn status(&self, discipline: Discipline, now: Time) -> Status {
         let is_alive = self.exit().is_none();
@@ -234,6 +240,8 @@ impl Core {
             attended: self.calls.has_command(),
             nested: self.shell.nest().current().is_some(),
             host: self.shell.nest().host().map(Into::into),
+            title: Some(self.terminal().title().into()),
+            at_ms: now.as_millis() as u64,
         }
     }
 

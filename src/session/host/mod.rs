@@ -1,6 +1,7 @@
 //! The process that owns one session: its PTY, its core and its recording. It has one thread.
 
 mod fault;
+mod minutes;
 mod peer;
 mod program;
 mod scribe;

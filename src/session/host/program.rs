@@ -7,10 +7,12 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::fault;
+use super::minutes::{Minutes, Moment};
 use super::peer::Peers;
 use super::scribe::Scribe;
 use super::side_channel::SideChannel;
 use super::writer::Writer;
+use crate::recording::script::Entry;
 use crate::recording::{Exit, FAULT_LOG};
 use crate::session::core::{
     Answer, CallId, Core, Discipline, Effect, Event, Finding, Origin, Probe, Record, Time, Write,
@@ -27,6 +29,8 @@ pub struct Program {
     pub pty: Pty,
     pub tree: Tree,
     pub side_channel: Option<SideChannel>,
+    /// Set while it keeps its input.
+    pub minutes: Option<Minutes>,
     writer: Writer,
     started: Instant,
     /// The earliest tick that the core has asked for.
@@ -52,6 +56,8 @@ impl Program {
             environment.iter().map(|(name, value)| format!("{}={}\n", name.display(), value.display()));
         let known = variables.chain([launch.argv.join(" ")]).collect::<String>();
         let scribe = Scribe::new(launch, &known).inspect_err(|_| tree.kill())?;
+        let minutes = launch.script.as_ref().map(|given| Minutes::start(launch, given, scribe.redactor()));
+        let minutes = minutes.transpose().inspect_err(|_| tree.kill())?;
 
         let meta = &launch.meta;
         let script = Script { nonce: launch.nonce.clone(), exports: launch.dir.join(shell::EXPORTS_PIPE) };
@@ -64,6 +70,7 @@ impl Program {
             pty,
             tree,
             side_channel,
+            minutes,
             writer: Writer::default(),
             started,
             wake_at: None,
@@ -82,8 +89,14 @@ impl Program {
 
     pub fn step(&mut self, event: Event, peers: &mut Peers) {
         let now = self.now();
+        match (&mut self.minutes, &event) {
+            (Some(minutes), Event::Request(id, call)) => minutes.note_call(*id, call),
+            (Some(minutes), Event::Hangup(id)) => drop(minutes.take_call(*id)),
+            _ => {}
+        }
         let mut effects = VecDeque::from(self.core.step(event, now));
         while let Some(effect) = effects.pop_front() {
+            self.take_minutes(&effect, now);
             match effect {
                 Effect::Write(write) => self.write(write, now),
                 Effect::Record(record) => {
@@ -106,6 +119,27 @@ impl Program {
             }
         }
         self.scribe.keep_pace(&self.core, now);
+    }
+
+    fn take_minutes(&mut self, effect: &Effect, now: Time) {
+        let Some(minutes) = &mut self.minutes else { return };
+        let moment = || Moment {
+            core: &self.core,
+            redactor: self.scribe.redactor(),
+            discipline: self.pty.discipline(),
+            now,
+        };
+        let written = match effect {
+            Effect::Write(Write::Input(id, _)) => minutes.note_input(*id, &moment()),
+            Effect::Reply(id, answer) => minutes.note_answer(*id, answer.as_ref().ok(), &moment()),
+            Effect::Record(Record::Finished(command)) => minutes.note_finished(command, &moment()),
+            Effect::Record(Record::Resize(size)) => minutes.add(Entry::Resize(*size), &moment()),
+            _ => Ok(()),
+        };
+        if let Err(error) = written {
+            self.minutes = None;
+            self.scribe.note(format!("the input is no longer kept, so a tape would lack its end: {error}"));
+        }
     }
 
     /// Takes every call as far as it can go, and says when there will be more to do.

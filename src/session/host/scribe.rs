@@ -50,6 +50,10 @@ impl Scribe {
         Ok(())
     }
 
+    pub fn redactor(&self) -> &Redactor {
+        self.recorder.redactor()
+    }
+
     pub fn mask(&self, text: &str) -> String {
         self.recorder.redactor().text(text).into()
     }
@@ -164,6 +168,7 @@ impl Scribe {
     pub fn status(&self, status: Status) -> Status {
         Status {
             running: status.running.map(|command| self.masked_command(command)),
+            title: status.title.map(|title| self.mask(&excerpt::head(&title, 4096))),
             has_masked: self.recorder.has_masked(),
             notes: self.notes.iter().cloned().chain(self.failure().map(Into::into)).collect(),
             ..status

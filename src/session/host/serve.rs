@@ -261,6 +261,7 @@ impl Host {
         if self.stopping_since.is_none() {
             self.stopping_since = Some(self.program.now());
             self.program.core.note_stop();
+            self.program.minutes = None;
             self.look_at = self.look_at.and(self.stopping_since);
             self.program.tree.hang_up();
         }
