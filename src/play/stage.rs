@@ -136,7 +136,7 @@ pub fn program(settings: &Settings) -> (Program, BTreeMap<String, String>) {
     let name = settings.shell.as_deref().unwrap_or("bash").trim();
     let (flag, prompt) = match shell::kind(name) {
         Some(ShellKind::Bash) => ("--norc", r"PS1='\[\e[38;2;91;86;224m\]> \[\e[m\]'; HISTFILE="),
-        Some(ShellKind::Zsh) => ("--no-rcs", "PROMPT='%F{#5b56e0}> %f'; unset HISTFILE"),
+        Some(ShellKind::Zsh) => ("--no-rcs", "PROMPT='%F{#5b56e0}> %f'; unset HISTFILE; zle reset-prompt"),
         Some(ShellKind::Fish) => (
             "--no-config",
             "set -g fish_history ''; function fish_greeting; end; function fish_prompt; set_color 5b56e0; echo -n '> '; set_color normal; end",

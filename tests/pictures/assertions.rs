@@ -2,7 +2,8 @@
 
 use crate::support::Sandbox;
 
-const PROGRAM: &str = r"printf '\e]2;My title\a\e[1;31mError\e[m: \e[48;2;1;2;3m漢\e[m 17 files\nname? '; read name; exit 4";
+const PROGRAM: &str =
+    r"printf '\e]2;My title\a\e[1;31mError\e[m: \e[48;2;1;2;3m漢\e[m 17 files\nname? '; read name; exit 4";
 
 fn with_program() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -12,7 +13,9 @@ fn with_program() -> Sandbox {
 
 /// What follows has little time, since the program is known to be there.
 fn started(steps: &str) -> String {
-    format!("Set Shell 'bash program'\nSet Cols 30\nSet Rows 4\nExpect@90s 'name?'\nSet WaitTimeout 200ms\n{steps}")
+    format!(
+        "Set Shell 'bash program'\nSet Cols 30\nSet Rows 4\nExpect@90s 'name?'\nSet WaitTimeout 200ms\n{steps}"
+    )
 }
 
 #[test]
@@ -34,7 +37,8 @@ fn each_assertion_holds_when_it_is_true_and_shows_what_is_there_when_not() {
     ];
     sandbox.play(&started(&cases.map(|(holds, ..)| holds).join("\n")), &[]).ok().has("12 assertions");
     for (_, fails, shown) in cases {
-        let said = sandbox.play(&started(fails), &[]).exits(1).has("FAILED a.tape").has("a.tape:6:").has(shown);
+        let said =
+            sandbox.play(&started(fails), &[]).exits(1).has("FAILED a.tape").has("a.tape:6:").has(shown);
         let recording = said.text.split("recording: ").nth(1).unwrap().split(" (").next().unwrap();
         assert!(sandbox.read(recording).contains("17 files"));
     }
@@ -44,7 +48,8 @@ fn each_assertion_holds_when_it_is_true_and_shows_what_is_there_when_not() {
 fn neither_an_echo_nor_an_old_screen_is_an_answer() {
     let sandbox = Sandbox::new();
     sandbox.play("Type 'true finished' Enter\nExpect@300ms 'finished'", &[]).exits(1).has("only as the echo");
-    let twice = "Type 'echo $((6*7))' Enter\nExpect '42'\nType 'true' Enter\nExpect '42'\nExpect+New@300ms '42'";
+    let twice =
+        "Type 'echo $((6*7))' Enter\nExpect '42'\nType 'true' Enter\nExpect '42'\nExpect+New@300ms '42'";
     sandbox.play(twice, &[]).exits(1).has("a.tape:5:1").has("only from before");
     sandbox.play("Type 'echo $((6*7))' Enter\nExpect+Not@300ms '42'", &[]).exits(1);
     sandbox.play("Type 'sleep 0.5; seq 500' Enter\nExpect@90s /^7$/\nExpect Exit 0", &[]).ok();
@@ -57,7 +62,8 @@ fn a_snapshot_is_readable_and_fails_with_a_diff() {
     sandbox.play(&tape, &[]).exits(1).has("--update");
     sandbox.play(&tape, &["--update"]).ok().has("wrote a.snapshots/start.txt");
     let stored = sandbox.read("a.snapshots/start.txt");
-    let rows = "  1|Error: 漢 <masked> files\n      cols 1-5: bold fg=red\n      cols 8-9: bg=#010203\n  2|name?\n";
+    let rows =
+        "  1|Error: 漢 <masked> files\n      cols 1-5: bold fg=red\n      cols 8-9: bg=#010203\n  2|name?\n";
     assert_eq!(stored, format!("size 30x4\ncursor row 2 col 7\n{rows}"));
 
     sandbox.write("a.snapshots/start.txt", format!("\u{feff}{}", stored.trim_end().replace('\n', " \r\n")));
@@ -78,7 +84,10 @@ fn every_tape_is_played_and_reported_for_ci() {
     sandbox.cli(&[&tapes[..], &["--junit", "ci/report.xml"]].concat()).exits(1).has("1 passed, 2 failed");
     let report = sandbox.read("ci/report.xml");
     assert!(report.contains(r#"tests="3" failures="1" errors="1""#), "{report}");
-    assert!(report.contains("&lt;never&gt;") && !report.contains("<bad>") && !report.contains("]]>"), "{report}");
+    assert!(
+        report.contains("&lt;never&gt;") && !report.contains("<bad>") && !report.contains("]]>"),
+        "{report}"
+    );
     let json = sandbox.cli(&[&tapes[..], &["--json"]].concat()).exits(1).json();
     assert_eq!(json["tapes"][0]["failure"]["place"], "<bad>.tape:2:1");
 }
@@ -88,7 +97,18 @@ fn a_live_session_takes_the_same_assertions() {
     let sandbox = with_program();
     sandbox.cli(&["start", "-s", "p", "--wait-for", "name?", "--", "bash", "program"]).ok();
     let expect = |flags: &[&str]| sandbox.cli(&[&["expect", "p", "--timeout-ms", "200"], flags].concat());
-    expect(&["Error", "--style", "bold fg=red", "--absent", "Warning", "--cursor", "2,7", "--title", "My title"]).ok();
+    expect(&[
+        "Error",
+        "--style",
+        "bold fg=red",
+        "--absent",
+        "Warning",
+        "--cursor",
+        "2,7",
+        "--title",
+        "My title",
+    ])
+    .ok();
     expect(&["--cell", "1,1", "--style", "fg=green"]).exits(1).has("+ bold fg=red").has("recording: ");
     expect(&["--absent-regex", r"\d+"]).exits(1);
     expect(&["--snapshot", "s.txt", "--update"]).ok();

@@ -13,9 +13,15 @@ fn an_agents_session_becomes_a_test_with_a_variable_for_the_password() {
     let sandbox = Sandbox::new();
     sandbox.write("login", LOGIN);
     let client = sandbox.mcp(&[]);
-    client.call("term_start", json!({"session": "s", "command": "bash login", "script": true, "wait_for": "user:"}));
+    client.call(
+        "term_start",
+        json!({"session": "s", "command": "bash login", "script": true, "wait_for": "user:"}),
+    );
     for (text, wait_for) in [("Ada \"L\" O'x `y`", "Password:"), ("tr0ub4dor", "9 letters")] {
-        client.call("term_send", json!({"session": "s", "text": text, "keys": ["Enter"], "wait_for": wait_for}));
+        client.call(
+            "term_send",
+            json!({"session": "s", "text": text, "keys": ["Enter"], "wait_for": wait_for}),
+        );
     }
     client.call("term_send", json!({"session": "s", "keys": ["Enter"]}));
     client.call("term_wait", json!({"session": "s", "exit": true}));
@@ -34,7 +40,9 @@ fn an_agents_session_becomes_a_test_with_a_variable_for_the_password() {
     assert_eq!(sandbox.stored_files_with("tr0ub4dor"), [""; 0].map(std::path::PathBuf::from));
 
     sandbox.cli(&["play", "out.tape"]).failed().has("SECRET_1 is not set");
-    let play = |password| crate::support::Run::of(sandbox.command(&["play", "out.tape"]).env("SECRET_1", password), b"");
+    let play = |password| {
+        crate::support::Run::of(sandbox.command(&["play", "out.tape"]).env("SECRET_1", password), b"")
+    };
     play("different").ok().has("4 assertions");
     sandbox.write("login", LOGIN.replace("; read line", "; read line; exit 2"));
     play("different").exits(1).has("+ exit code 2");
@@ -67,7 +75,9 @@ fn commands_keep_their_folder_and_exit_code_and_lose_their_secrets() {
 #[test]
 fn another_session_keeps_no_input() {
     let sandbox = Sandbox::new();
-    sandbox.cli(&["start", "-s", "s", "--wait-for", "ready", "--", "stty raw -echo; echo ready; cat >/dev/null"]).ok();
+    sandbox
+        .cli(&["start", "-s", "s", "--wait-for", "ready", "--", "stty raw -echo; echo ready; cat >/dev/null"])
+        .ok();
     sandbox.cli(&["send", "s", "--text", "unechoed"]).ok();
     sandbox.cli(&["export", "s", "-o", "a.tape"]).failed().has("kept no input").has("--script");
     assert!(sandbox.stored_files_with("unechoed").is_empty() && sandbox.project_files().is_empty());
@@ -83,7 +93,10 @@ fn what_a_person_types_while_recording_becomes_a_tape() {
     );
     sandbox.play(&person, &[]).ok();
     let tape = sandbox.export("s", "tape", &[]);
-    assert_eq!(steps(&tape).join(" "), r#"Type "Adx" Backspace Type "a" Enter Type $SECRET_1 Enter Enter Expect Exit 0"#);
+    assert_eq!(
+        steps(&tape).join(" "),
+        r#"Type "Adx" Backspace Type "a" Enter Type $SECRET_1 Enter Enter Expect Exit 0"#
+    );
     sandbox.with_env("SECRET_1", "x").cli(&["play", "out.tape"]).ok();
 }
 
@@ -133,7 +146,7 @@ fn tapes_from_real_programs_replay_until_the_program_changes() {
         (
             "python3 file",
             (MENU, "KEY_DOWN: 1", "KEY_DOWN: 2"),
-            json!([{"keys": ["Down", "Down"]}, {"keys": ["Up", "Down", "Enter"], "wait_for": "chose cherry"}]),
+            json!([{"keys": ["Down", "Down"]}, {"keys": ["Up", "Enter"], "wait_for": "chose banana"}]),
         ),
     ];
     for (command, (file, before, after), inputs) in programs {
@@ -141,7 +154,10 @@ fn tapes_from_real_programs_replay_until_the_program_changes() {
         sandbox.write("file", file);
         let client = sandbox.mcp(&[]);
         let first = if file == MENU { "cherry" } else { "one" };
-        client.call("term_start", json!({"session": "s", "command": command, "script": true, "wait_for": first}));
+        client.call(
+            "term_start",
+            json!({"session": "s", "command": command, "script": true, "wait_for": first}),
+        );
         for mut input in inputs.as_array().unwrap().iter().cloned() {
             input["session"] = "s".into();
             client.call("term_send", input);
@@ -153,6 +169,9 @@ fn tapes_from_real_programs_replay_until_the_program_changes() {
             sandbox.cli(&["play", "out.tape"]).ok();
         }
         sandbox.write("file", file.replace(before, after));
-        sandbox.play(&tape.replace("WaitTimeout 15s", "WaitTimeout 3s"), &[]).exits(1).has("is not as expected");
+        sandbox
+            .play(&tape.replace("WaitTimeout 15s", "WaitTimeout 3s"), &[])
+            .exits(1)
+            .has("is not as expected");
     }
 }

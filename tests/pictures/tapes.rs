@@ -6,7 +6,8 @@ use crate::support::{Sandbox, Signal, eventually, signal, wait_until_gone};
 #[test]
 fn a_tape_plays_however_it_was_saved() {
     let sandbox = Sandbox::new();
-    let tape = "# A comment\nSet Cols 30\nType 'echo é$((6 * 7))x' Backspace Enter # another\nExpect /^é42$/\n";
+    let tape =
+        "# A comment\nSet Cols 30\nType 'echo é$((6 * 7))x' Backspace Enter # another\nExpect /^é42$/\n";
     let utf16 = format!("\u{feff}{tape}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let texts = [
         tape.into(),
@@ -33,7 +34,11 @@ fn every_fault_is_named_by_place_and_nothing_runs() {
         said.has("a.tape:4:9: ").has("a.tape:5:8: bad regex").has("a.tape:6:6: ");
     }
     sandbox.play("Type 'touch ran' Enter\nExpect Exit 0", &["--check"]).ok();
-    sandbox.play("Require no-such-program\nType 'touch ran' Enter", &[]).failed().has("a.tape:1:1").has("not on PATH");
+    sandbox
+        .play("Require no-such-program\nType 'touch ran' Enter", &[])
+        .failed()
+        .has("a.tape:1:1")
+        .has("not on PATH");
     sandbox.play("Type 'touch ran' Enter\nType $UNSET", &[]).failed().has("UNSET is not set");
     sandbox.play("Output a.bmp\nType 'touch ran' Enter", &[]).failed().has("a.tape:1:8").has("gif");
     sandbox.play("", &[]).failed().has("no commands");
@@ -55,7 +60,8 @@ fn a_sourced_tape_runs_in_place_and_a_loop_is_refused() {
 fn what_has_no_effect_is_named_once() {
     let tape = "Set CursorBlink true\nSet CursorBlink true\nSet Theme 'No Such'\nSet FontFamily 'No Such'\nEnter\nSet Cols 9";
     let run = Sandbox::new().play(tape, &["--check"]);
-    let mut places: Vec<_> = run.stderr.lines().map(|line| line.split(" has no effect: ").next().unwrap()).collect();
+    let mut places: Vec<_> =
+        run.stderr.lines().map(|line| line.split(" has no effect: ").next().unwrap()).collect();
     places.sort();
     let notes = ["1:1: Set CursorBlink", "3:1: Set Theme", "4:1: Set FontFamily", "6:1: Set Cols"];
     assert_eq!(places, notes.map(|note| format!("note: a.tape:{note}")));
@@ -82,7 +88,9 @@ fn a_size_is_in_cells_or_in_pixels() {
         ("", "24 80", (820, 500)),
         ("Output a.txt", "18 77", (1200, 600)),
     ] {
-        sandbox.play(&format!("{settings}\nType 'stty size' Enter\nExpect /^{size}$/\nScreenshot a.png"), &[]).ok();
+        sandbox
+            .play(&format!("{settings}\nType 'stty size' Enter\nExpect /^{size}$/\nScreenshot a.png"), &[])
+            .ok();
         assert_eq!(Pixels::open(sandbox.project.join("a.png")).size(), picture, "{settings}");
     }
 }
@@ -119,7 +127,9 @@ fn one_run_makes_every_output_and_pictures_leave_out_what_is_hidden() {
     assert!(frames.last().unwrap().0.count([0, 255, 0]) > 500);
     assert!(Pixels::open(sandbox.project.join("out/a.png")).count([0, 255, 0]) > 500);
     assert!(std::fs::read_dir(sandbox.project.join("out/frames")).unwrap().count() >= 7);
-    for (ending, has_hidden) in [("cast", false), ("html", false), ("txt", false), ("svg", false), ("md", true), ("json", true)] {
+    for (ending, has_hidden) in
+        [("cast", false), ("html", false), ("txt", false), ("svg", false), ("md", true), ("json", true)]
+    {
         let text = sandbox.read(format!("out/a.{ending}"));
         assert!(text.contains("onstage") && text.contains("backstage") == has_hidden, "{ending}:\n{text}");
     }
@@ -145,7 +155,9 @@ fn each_shell_has_a_plain_prompt_whatever_its_rc_file_says() {
         sandbox.write(sandbox.home.join(rc), "echo from the rc file\n");
     }
     for shell in ["bash", "zsh", "fish"] {
-        let tape = format!("Set Shell {shell}\nWait\nExpect Cursor 1 3\nType false Enter\nExpect Exit 1\nExpect+Not 'rc file'");
+        let tape = format!(
+            "Set Shell {shell}\nWait\nExpect Cursor 1 3\nType false Enter\nExpect Exit 1\nExpect+Not 'rc file'"
+        );
         sandbox.play(&tape, &[]).ok();
     }
 }
@@ -169,7 +181,10 @@ fn a_tape_and_a_screenshot_draw_the_same_window() {
     sandbox.play(tape, &[]).ok();
     let picture = Pixels::open(sandbox.project.join("a.png"));
     let (blue, mocha) = ([0, 0, 255], [0x1e, 0x1e, 0x2e]);
-    assert_eq!([picture.at(0, 0), picture.at(12, 12), picture.at(30, 13), picture.at(200, 100)], [blue, blue, mocha, mocha]);
+    assert_eq!(
+        [picture.at(0, 0), picture.at(12, 12), picture.at(30, 13), picture.at(200, 100)],
+        [blue, blue, mocha, mocha]
+    );
     assert!(sandbox.read("a.svg").contains("&lt;b&gt;&amp;"));
 
     sandbox.write("a.cast", crate::fixtures::cast(20, 3, &[(0.0, "hi")]));
