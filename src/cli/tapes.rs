@@ -197,7 +197,7 @@ impl Expect {
         let session = tools.sessions.find(&self.which.reference())?;
         let timeout = Duration::from_millis(self.timeout_ms.into());
         let mut judge = Judge::new(&session);
-        let snapshot = self.snapshot.map(|path| Snapshot { path, masks: &self.mask });
+        let snapshot = self.snapshot.map(|path| Snapshot { path, masks: &self.mask, is_repeat: false });
         let held =
             assertions.iter().try_for_each(|assertion| judge.expect(assertion, timeout)).and_then(|()| {
                 match &snapshot {
@@ -206,6 +206,10 @@ impl Expect {
                     None => Ok(()),
                 }
             });
+
+        if let (Ok(()), Some(snapshot)) = (&held, &snapshot) {
+            session.note_check(snapshot.as_comment())?;
+        }
 
         let recording = session.recording.first_cast();
         let failure = match held {

@@ -77,10 +77,18 @@ impl Cut<'_> {
         Ok(viewer.replay.scrolled(viewer.scroll))
     }
 
-    pub fn length_ms(&self) -> u64 {
+    pub fn without_hidden_end(&self) -> Self {
+        Self { end_ms: self.last_clock().hidden_since.unwrap_or(self.end_ms), ..*self }
+    }
+
+    fn last_clock(&self) -> Clock {
         let mut clock = Clock::default();
         self.cues.iter().for_each(|(at_ms, cue)| clock.take(*at_ms, *cue));
-        self.played(clock.time(self.end_ms))
+        clock
+    }
+
+    pub fn length_ms(&self) -> u64 {
+        self.played(self.last_clock().time(self.end_ms))
     }
 
     /// Writes it as a cast that starts `offset_ms` in, and ends with what came before that.

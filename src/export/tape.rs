@@ -32,6 +32,11 @@ pub fn write(source: &Source, out: &mut dyn Write) -> Result<()> {
             Entry::Saw { pattern, is_regex, was_there, .. } => {
                 steps.push(writer.expect(pattern, *is_regex, *was_there))
             }
+            Entry::Checked { line, .. } => {
+                let line = source.redactor.text(line);
+                let why = if line.contains(PLACEHOLDER) { "# This had a secret: " } else { "" };
+                steps.push(format!("{why}{line}"));
+            }
             Entry::Ended { status, .. } => {
                 // Of several commands that were sent together, a tape sees how the last ends.
                 steps.pop_if(|line| line.starts_with("Expect Exit"));
@@ -64,7 +69,9 @@ impl Writer<'_> {
         let folder = meta.cwd.strip_prefix(&meta.project).unwrap_or(&meta.cwd);
         let folder = if folder == Path::new("") { ".".into() } else { folder.to_string_lossy() };
         let waits = entries.iter().map(|entry| match entry {
-            Entry::Saw { after_ms, .. } | Entry::Ended { after_ms, .. } => *after_ms,
+            Entry::Saw { after_ms, .. } | Entry::Checked { after_ms, .. } | Entry::Ended { after_ms, .. } => {
+                *after_ms
+            }
             _ => 0,
         });
         let timeout = (3 * waits.max().unwrap_or(0)).div_ceil(1000).clamp(TIMEOUT, 3600);

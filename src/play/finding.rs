@@ -1,21 +1,22 @@
 //! Whether a fact holds on one screen, and what stands in its place if not.
 
-use super::view;
+use super::view::{self, Echoes};
 use crate::session::Outcome;
 use crate::tape::{Caret, Fact, Styling, Target, describe};
 use crate::terminal::{Screen, Style};
 
 /// A fact beside what the terminal has in its place.
 pub struct Finding {
-    pub holds: bool,
+    /// `None` if its subject is not there, so that it is neither true nor false.
+    pub holds: Option<bool>,
     subject: String,
     expected: String,
     actual: Option<String>,
 }
 
 impl Finding {
-    /// The screen `is_viewed` through another emulator than the one that has found a match.
-    pub fn of(fact: &Fact, outcome: &Outcome, entered: Option<&str>, is_viewed: bool) -> Self {
+    /// A match that the host has found `must_show`: it counts only if it is on this screen, or has scrolled off it.
+    pub fn of(fact: &Fact, outcome: &Outcome, echoes: &Echoes, must_show: bool) -> Self {
         let screen = &outcome.screen;
         match fact {
             Fact::Text { needle, is_new } => {
@@ -23,17 +24,20 @@ impl Finding {
                     .matched_at
                     .as_ref()
                     .is_some_and(|spot| !screen.alternate && spot.line < outcome.top_line);
-                let is_shown = view::shows(screen, needle, None);
-                let is_printed = outcome.matched.is_some() && (!is_viewed || has_left || is_shown);
-                let holds = is_printed || (!is_new && view::shows(screen, needle, entered));
+                let is_shown = view::shows(screen, needle, &Echoes::default());
+                let is_printed = outcome.matched.is_some() && (!must_show || has_left || is_shown);
+                let holds = is_printed || (!is_new && view::shows(screen, needle, echoes));
                 let actual = match (is_shown, holds) {
-                    (_, true) => screen.lines().into_iter().find(|line| needle.regex.is_match(line)),
+                    (_, true) => outcome
+                        .matched
+                        .clone()
+                        .or_else(|| screen.lines().into_iter().find(|line| needle.regex.is_match(line))),
                     (true, _) if *is_new => Some("(only from before the last input, or as its echo)".into()),
                     (true, _) => Some("(only as the echo of what was entered)".into()),
                     _ => needle.text.as_ref().and_then(|text| view::nearest(screen, text)),
                 };
                 Self {
-                    holds,
+                    holds: Some(holds),
                     subject: "the text".into(),
                     expected: needle.text.clone().unwrap_or(needle.to_string()),
                     actual,
@@ -46,7 +50,7 @@ impl Finding {
                     Caret::Visible(_) => Caret::Visible(screen.cursor.visible),
                 };
                 Self {
-                    holds: actual == *caret,
+                    holds: Some(actual == *caret),
                     subject: "the cursor".into(),
                     expected: caret.to_string(),
                     actual: Some(actual.to_string()),
@@ -57,7 +61,7 @@ impl Finding {
                 let holds =
                     needle.text.as_ref().map_or_else(|| needle.regex.is_match(title), |text| text == title);
                 Self {
-                    holds,
+                    holds: Some(holds),
                     subject: "the title".into(),
                     expected: needle.to_string(),
                     actual: Some(format!("{title:?}")),
@@ -93,7 +97,12 @@ impl Finding {
             .reduce(|all, next| format!("{all}; elsewhere {next}"))
             .unwrap_or("(not on the screen)".into());
         let holds = found.iter().any(|styles| styles.iter().all(|style| styling.holds(style)));
-        Self { holds, subject, expected: styling.to_string(), actual: Some(actual) }
+        Self {
+            holds: (!found.is_empty()).then_some(holds),
+            subject,
+            expected: styling.to_string(),
+            actual: Some(actual),
+        }
     }
 
     pub fn explained(self, is_negated: bool, screen: &Screen) -> String {

@@ -7,9 +7,9 @@ use anyhow::{Result, bail};
 
 use super::finding::Finding;
 use super::snapshot::{self, Snapshot};
-use super::view;
+use super::view::{self, Echoes};
 use crate::clock;
-use crate::session::{Outcome, Reason, Session, Ticket, Wait};
+use crate::session::{Call, Outcome, Reason, Session, Status, Ticket, Wait};
 use crate::tape::{Assertion, Claim, Fact, Needle};
 
 /// A program that never goes quiet is looked at after this long.
@@ -18,6 +18,8 @@ const SETTLE: Duration = Duration::from_secs(2);
 const SEARCH_MS: (u64, u64) = (20, 500);
 /// How long a screen must stand still to be saved as a snapshot.
 const STILL_MS: u64 = 300;
+/// How many earlier lines of input are known by their echo.
+const ECHOES: usize = 200;
 
 /// An assertion that did not come true.
 #[derive(Debug)]
@@ -35,21 +37,57 @@ pub struct Judge<'a> {
     session: &'a Session,
     /// The line that the last input submitted.
     entered: Option<String>,
-    /// The program has had its time to answer that input.
+    /// Those that were submitted before it.
+    earlier: Vec<String>,
+    /// What has been typed since the last Enter.
+    unentered: String,
+    /// The program has had its time to answer the last input.
     is_settled: bool,
+    /// An assertion has seen that answer.
+    is_answered: bool,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(session: &'a Session) -> Self {
-        Self { session, entered: None, is_settled: false }
+        let (entered, earlier, unentered) = Default::default();
+        Self { session, entered, earlier, unentered, is_settled: false, is_answered: false }
     }
 
-    pub(super) fn note_input(&mut self, entered: Option<String>) {
-        (self.entered, self.is_settled) = (entered, false);
+    pub(super) fn note_input(&mut self, entered: Option<String>, unentered: &str) {
+        self.earlier.extend(std::mem::replace(&mut self.entered, entered));
+        self.earlier.drain(..self.earlier.len().saturating_sub(ECHOES));
+        (self.unentered, self.is_settled, self.is_answered) = (unentered.into(), false, false);
     }
 
     fn wait(&self, wait: Wait, time: Duration) -> Result<Outcome> {
-        self.session.wait(Wait { timeout_ms: time.as_millis() as u64, ..wait }, &Ticket::default())
+        let wait = Wait { timeout_ms: time.as_millis() as u64, ..wait };
+        self.session.call(Call { wait, off_script: true, ..Call::default() }, &Ticket::default())
+    }
+
+    /// The lines that were submitted before the last, and the commands as the shell has read them.
+    fn earlier_lines(&self) -> Vec<String> {
+        let commands = self.session.recording.commands().into_iter().rev().take(ECHOES);
+        commands.map(|command| command.text).chain(self.earlier.iter().cloned()).collect()
+    }
+
+    /// A wait that also ends at the `awaited` text. The host takes a command that the shell has recalled or completed
+    /// for output, so a match in that is passed over.
+    fn search(&self, awaited: Option<&Needle>, wait: Wait, time: Duration) -> Result<Outcome> {
+        let Some(needle) = awaited else { return self.wait(wait, time) };
+        let regex = needle.text.is_none().then(|| needle.regex.to_string());
+        let wait = Wait { text: needle.text.clone(), regex, ..wait };
+        let outcome = self.wait(wait.clone(), time)?;
+        let found = outcome.matched.as_ref().zip(outcome.matched_at.as_ref());
+        let Some((line, spot)) = found.filter(|_| self.entered.is_some() && !outcome.screen.alternate) else {
+            return Ok(outcome);
+        };
+        let last = outcome.status.running.clone().or_else(|| self.session.recording.commands().pop());
+        let echoes =
+            Echoes { last: None, earlier: last.iter().map(|command| command.text.as_str()).collect() };
+        if !needle.regex.is_match(line) || echoes.leave(line, needle) {
+            return Ok(outcome);
+        }
+        self.wait(Wait { spent: vec![spot.clone()], ..wait }, time)
     }
 
     /// The session once its program has answered the last input.
@@ -68,21 +106,14 @@ impl<'a> Judge<'a> {
     ) -> Result<()> {
         let deadline = Instant::now() + timeout;
         let left = || deadline.saturating_duration_since(Instant::now());
-        let search = Wait {
-            text: awaited.and_then(|needle| needle.text.clone()),
-            regex: awaited.filter(|needle| needle.text.is_none()).map(|needle| needle.regex.to_string()),
-            ..Wait::default()
-        };
         let first_look = if self.is_settled { Duration::ZERO } else { timeout.min(SETTLE) };
-        let mut outcome = self.wait(Wait { settled: !self.is_settled, ..search.clone() }, first_look)?;
+        let mut outcome =
+            self.search(awaited, Wait { settled: !self.is_settled, ..Wait::default() }, first_look)?;
         self.is_settled |= outcome.matched.is_none();
 
         while let Some(problem) = problem(&outcome) {
-            let why = match &outcome.status.exit {
-                Some(exit) => format!(
-                    "the program has exited{}",
-                    exit.status().map(|code| format!(" with {code}")).unwrap_or_default()
-                ),
+            let why = match ending(&outcome.status) {
+                Some(ending) => ending,
                 None if left().is_zero() => format!("waited {}", clock::duration(timeout.as_millis() as u64)),
                 None => {
                     outcome = self.wait(
@@ -91,7 +122,11 @@ impl<'a> Judge<'a> {
                     )?;
                     if awaited.is_some() {
                         let most = left().min(Duration::from_millis(SEARCH_MS.1));
-                        outcome = self.wait(Wait { idle_ms: Some(SEARCH_MS.0), ..search.clone() }, most)?;
+                        outcome = self.search(
+                            awaited,
+                            Wait { idle_ms: Some(SEARCH_MS.0), ..Wait::default() },
+                            most,
+                        )?;
                     }
                     continue;
                 }
@@ -103,23 +138,42 @@ impl<'a> Judge<'a> {
         Ok(())
     }
 
-    pub fn expect(&mut self, Assertion { claim, is_negated }: &Assertion, timeout: Duration) -> Result<()> {
-        let fact = match claim {
-            Claim::Exit(code) => return self.expect_exit(*code, *is_negated, timeout),
-            Claim::Fact(fact) => fact,
-        };
-        let awaited = match fact {
-            Fact::Text { needle, .. } if !is_negated => Some(needle),
-            _ => None,
-        };
-        let (entered, is_viewed) = (self.entered.clone(), self.session.meta().backend.runs_in_node());
+    pub fn expect(&mut self, assertion: &Assertion, timeout: Duration) -> Result<()> {
+        match &assertion.claim {
+            Claim::Exit(code) => self.expect_exit(*code, assertion.is_negated, timeout)?,
+            Claim::Fact(fact) => self.expect_fact(fact, assertion.is_negated, timeout)?,
+        }
+        self.is_answered = true;
+        self.session.note_check(assertion.to_string())
+    }
+
+    fn expect_fact(&mut self, fact: &Fact, is_negated: bool, timeout: Duration) -> Result<()> {
+        // Anything is absent from the screen of a program that has yet to speak.
+        if is_negated && !self.is_answered {
+            self.wait(Wait { done: true, ..Wait::default() }, timeout)?;
+        }
+        let awaited = if let Fact::Text { needle, .. } = fact { Some(needle) } else { None };
+        let (entered, earlier) = (self.entered.clone(), self.earlier_lines());
+        let must_show = is_negated || self.session.meta().backend.runs_in_node();
         self.until(awaited, timeout, |outcome| {
             let command = outcome.status.running.as_ref().or(outcome.finished.as_ref());
-            let command =
-                command.filter(|_| outcome.status.exit.is_none()).map(|command| command.text.as_str());
-            let finding = Finding::of(fact, outcome, entered.as_deref().or(command), is_viewed);
-            (finding.holds == *is_negated).then(|| finding.explained(*is_negated, &outcome.screen))
+            let command = command.filter(|_| outcome.status.exit.is_none());
+            let last = entered.as_deref().or(command.map(|command| command.text.as_str()));
+            let earlier = earlier.iter().chain(command.map(|command| &command.text)).map(String::as_str);
+            let finding = Finding::of(fact, outcome, &Echoes { last, earlier: earlier.collect() }, must_show);
+            (finding.holds != Some(!is_negated)).then(|| finding.explained(is_negated, &outcome.screen))
         })
+    }
+
+    /// What to say in place of an `error` of sending input, if the program is gone.
+    pub(super) fn unsent(&self, error: anyhow::Error) -> anyhow::Error {
+        let outcome = self.wait(Wait::default(), Duration::ZERO).ok();
+        match outcome.and_then(|outcome| ending(&outcome.status).zip(Some(outcome.screen))) {
+            Some((ending, screen)) => {
+                Mismatch(format!("nothing takes this input ({ending})\n{}", view::numbered(&screen))).into()
+            }
+            None => error,
+        }
     }
 
     /// VHS's `Wait`.
@@ -131,11 +185,16 @@ impl<'a> Judge<'a> {
     ) -> Result<()> {
         self.until(Some(needle), timeout, |Outcome { screen, .. }| {
             let line = view::cursor_line(screen);
-            let holds =
-                if is_screen { view::shows(screen, needle, None) } else { needle.regex.is_match(&line) };
+            let holds = if is_screen {
+                view::shows(screen, needle, &Echoes::default())
+            } else {
+                needle.regex.is_match(&line)
+            };
             let what = if is_screen { "the screen".into() } else { format!("the cursor's line, {line:?},") };
             (!holds).then(|| format!("{what} does not match {needle}\n{}", view::numbered(screen)))
-        })
+        })?;
+        self.is_answered = true;
+        self.session.note_check(format!("Wait{} {needle}", if is_screen { "+Screen" } else { "" }))
     }
 
     /// Of the last command of a shell, or of the session's program.
@@ -147,6 +206,9 @@ impl<'a> Judge<'a> {
             let finished = outcome.finished.as_ref().and_then(|command| command.status());
             let actual = match (&outcome.status.exit, outcome.reason) {
                 (Some(exit), _) => exit.status().ok_or("the program's end was not seen".into()),
+                (_, Some(Reason::Done)) if self.is_unentered()? => {
+                    Err(format!("{:?} was typed, but no Enter followed", self.unentered))
+                }
                 (_, Some(Reason::Done)) => finished.ok_or("no command has run".into()),
                 _ if left().is_zero() => {
                     Err(format!("still running after {}", clock::duration(timeout.as_millis() as u64)))
@@ -175,6 +237,12 @@ impl<'a> Judge<'a> {
         )))
     }
 
+    /// Whether the last input still stands at the prompt. A program that ends at a key leaves none there.
+    fn is_unentered(&mut self) -> Result<bool> {
+        let typed = self.unentered.trim_end().to_owned();
+        Ok(!typed.is_empty() && view::cursor_line(&self.settled()?.screen).ends_with(&typed))
+    }
+
     pub fn compare(&mut self, snapshot: &Snapshot, timeout: Duration) -> Result<()> {
         let path = snapshot.path.display();
         let Some(stored) = snapshot.stored()? else {
@@ -184,11 +252,16 @@ impl<'a> Judge<'a> {
                 text.trim_end()
             )));
         };
+        let advice = if snapshot.is_repeat {
+            "This name came earlier in the tape; another screen needs another name"
+        } else {
+            "If that is right, --update saves it"
+        };
         self.until(None, timeout, |outcome| {
             let text = snapshot.text(&outcome.screen);
             (text != stored).then(|| {
                 format!(
-                    "the screen (+) differs from {path} (-)\n{}\nIf that is right, --update saves it",
+                    "the screen (+) differs from {path} (-)\n{}\n{advice}",
                     snapshot::diff(&stored, &text)
                 )
             })
@@ -206,4 +279,9 @@ impl<'a> Judge<'a> {
         }
         Ok(is_new)
     }
+}
+
+fn ending(status: &Status) -> Option<String> {
+    let code = status.exit.as_ref()?.status().map(|code| format!(" with {code}"));
+    Some(format!("the program has exited{}", code.unwrap_or_default()))
 }

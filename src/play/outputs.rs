@@ -43,7 +43,7 @@ impl Output {
             (_, Ok(format @ (Format::Md | Format::Json | Format::Sh | Format::Tape))) => Kind::Record(format),
             (_, Ok(format)) => Kind::Film(format),
             (_, Err(error)) => {
-                return Err(anyhow!("{error}, ascii, log, png, svg; a folder of frames ends in /"));
+                return Err(anyhow!("{error}, ascii, test, log, png, svg; a folder of frames ends in /"));
             }
         };
         Ok(Self { path: path.into(), kind })
@@ -67,7 +67,7 @@ impl Output {
             Kind::Frames => film(show, cut, 0.0, |export| export.save_frames(path)),
             Kind::Record(format) => Export::new(cut.source, look.clone())?.save(format, path),
             Kind::Screens => files::replace(path, files::SHARED, screens.as_bytes()),
-            Kind::LastScreen => screenshot(&cut.last_screen()?, look, path),
+            Kind::LastScreen => screenshot(&cut.without_hidden_end().last_screen()?, look, path),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! One run of a tape, step by step.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -12,7 +13,7 @@ use crate::caller::Caller;
 use crate::executable;
 use crate::export::{Cue, Cut, Format};
 use crate::session::{Name, Session, Sessions, Start, Ticket, Wait};
-use crate::tape::{Action, Input, Need, Needle, Pace, Place, Step, Text};
+use crate::tape::{Action, Input, Need, Needle, Pace, Place, Setting, Step, Text};
 use crate::terminal::Screen;
 
 const TYPING_SPEED: Duration = Duration::from_millis(50);
@@ -28,6 +29,11 @@ pub(super) fn start(show: &Show, sessions: &Sessions, caller: &Caller, run: Run)
         .cwd
         .as_ref()
         .map_or(caller.cwd.clone(), |cwd| caller.project.root.join(cwd).components().collect());
+    let blame = |setting: Setting, error: anyhow::Error| match settings.places.get(&setting) {
+        Some(place) => Failure::at(place, error),
+        None => error.into(),
+    };
+    sessions.directory(Some(&cwd)).map_err(|error| blame(Setting::Cwd, error))?;
     for (place, need) in &show.tape.needs {
         let search = settings.env.get("PATH").map(AsRef::as_ref);
         let met = match need {
@@ -42,7 +48,7 @@ pub(super) fn start(show: &Show, sessions: &Sessions, caller: &Caller, run: Run)
     let (program, env) = stage::program(settings);
     let name = show.path.file_stem().unwrap_or_default().to_string_lossy();
     let name: String = name.chars().filter(|c| !c.is_control()).take(28).collect();
-    Ok(sessions.start(Start {
+    let start = Start {
         cwd: Some(cwd),
         env,
         size: show.stage.size,
@@ -50,7 +56,8 @@ pub(super) fn start(show: &Show, sessions: &Sessions, caller: &Caller, run: Run)
         personal: !settings.is_agents_shell,
         script: show.outputs.iter().any(|output| output.kind == Kind::Record(Format::Tape)),
         ..Start::new(Name::Like(format!("{name}.tape")), program)
-    })?)
+    };
+    sessions.start(start).map_err(|error| blame(Setting::Shell, error))
 }
 
 fn variable(show: &Show, name: &str) -> Result<String> {
@@ -79,6 +86,7 @@ pub struct Player<'a> {
     /// For a text output.
     screens: Option<String>,
     screenshots: usize,
+    snapshots: HashSet<&'a str>,
 }
 
 impl<'a> Player<'a> {
@@ -103,6 +111,7 @@ impl<'a> Player<'a> {
             last_input: None,
             screens: outputs.iter().any(|output| output.kind == Kind::Screens).then(String::new),
             screenshots: 0,
+            snapshots: HashSet::new(),
         }
     }
 
@@ -147,13 +156,15 @@ impl<'a> Player<'a> {
     fn take(&mut self, Step { place, action }: &'a Step, goes_on: bool) -> Result<()> {
         let patience = |own: &Option<Duration>, default: Duration| own.or(self.timeout).unwrap_or(default);
         match action {
-            Action::Input { input, count, delay } => self.input(place, input, *count, *delay)?,
+            Action::Input { input, count, delay } => {
+                self.input(place, input, *count, *delay).map_err(|error| self.judge.unsent(error))?
+            }
             Action::Scroll { rows, delay } => self.scroll(*rows, *delay)?,
             Action::Sleep(time) => std::thread::sleep(*time),
             Action::Resize(size) => {
                 self.await_turn(place)?;
                 self.session.resize(*size)?;
-                self.judge.note_input(None);
+                self.judge.note_input(None, &self.typist.line);
             }
             Action::Hide | Action::Show => self.hide(matches!(action, Action::Hide))?,
             Action::Screenshot(path) => self.screenshot(path.as_deref())?,
@@ -180,7 +191,7 @@ impl<'a> Player<'a> {
         let is_written =
             self.screens.is_some() && !self.is_hidden && !matches!(action, Action::Pace(_) | Action::Mask(_));
         if !goes_on || is_written {
-            self.typist.flush()?;
+            self.typist.flush().map_err(|error| self.judge.unsent(error))?;
         }
         if is_written {
             let text = outputs::as_text(&self.screen()?);
@@ -239,7 +250,7 @@ impl<'a> Player<'a> {
                 Input::Mouse(mouse) => press(&|typist| typist.mouse(mouse))?,
             }
         }
-        self.judge.note_input(self.typist.entered.clone());
+        self.judge.note_input(self.typist.entered.clone(), &self.typist.line);
         Ok(())
     }
 
@@ -252,8 +263,9 @@ impl<'a> Player<'a> {
         if std::mem::replace(&mut self.is_hidden, is_hidden) == is_hidden {
             return Ok(());
         }
-        // The answer to hidden input is hidden too.
-        if !is_hidden && self.is_timed {
+        // The answer to hidden input is hidden too. With no delays, that to shown input has had no time yet.
+        let has_outputs = self.run.writes && !self.show.outputs.is_empty();
+        if has_outputs && !(is_hidden && self.is_timed) {
             self.judge.settled()?;
         }
         self.cue(if is_hidden { Cue::Hide } else { Cue::Show })
@@ -295,11 +307,11 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    fn snapshot(&mut self, name: &str, timeout: Duration) -> Result<()> {
-        let snapshot =
-            Snapshot { path: self.beside(".snapshots").join(format!("{name}.txt")), masks: &self.masks };
+    fn snapshot(&mut self, name: &'a str, timeout: Duration) -> Result<()> {
+        let path = self.beside(".snapshots").join(format!("{name}.txt"));
+        let snapshot = Snapshot { path, masks: &self.masks, is_repeat: !self.snapshots.insert(name) };
         // A name that comes twice says that the screen is the same again.
-        if !self.run.updates || self.report.written.contains(&snapshot.path) {
+        if !self.run.updates || snapshot.is_repeat {
             return self.judge.compare(&snapshot, timeout);
         }
         if self.judge.update(&snapshot)? {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use similar::Algorithm;
 
-use crate::tape::{Needle, describe};
+use crate::tape::{Needle, describe, quoted};
 use crate::terminal::{Row, Screen, Style};
 use crate::{files, text_file};
 
@@ -18,6 +18,8 @@ pub struct Snapshot<'a> {
     pub path: PathBuf,
     /// What these match within a row may vary.
     pub masks: &'a [Needle],
+    /// The same run has had this snapshot before.
+    pub is_repeat: bool,
 }
 
 impl Snapshot<'_> {
@@ -34,6 +36,15 @@ impl Snapshot<'_> {
     pub fn save(&self, text: &str) -> Result<()> {
         files::create_folder_of(&self.path)?;
         files::replace(&self.path, files::SHARED, text.as_bytes())
+    }
+
+    /// For an exported tape, which has no file to compare with until it is played with `--update`.
+    pub fn as_comment(&self) -> String {
+        let masks: String = self.masks.iter().map(|mask| format!("Mask {mask} ")).collect();
+        let name = quoted(&self.path.file_stem().unwrap_or_default().to_string_lossy());
+        format!(
+            "# {masks}Snapshot {name} # To keep this check, take it out of the comment and play with --update."
+        )
     }
 
     /// Each row that has anything, and below it the columns that have a style.

@@ -25,7 +25,7 @@ pub struct Typist<'a> {
     waiting: Option<(Typing, Part)>,
     follows_escape: bool,
     /// The text since the last Enter.
-    line: String,
+    pub line: String,
     /// The line that the last input submitted.
     pub entered: Option<String>,
 }

@@ -17,18 +17,37 @@ fn lines(screen: &Screen, padded: bool) -> String {
     text
 }
 
-/// Whether the screen shows it, other than within the echo of a line that was `entered`.
-pub fn shows(screen: &Screen, needle: &Needle, entered: Option<&str>) -> bool {
-    let entered = entered.filter(|_| !screen.alternate).unwrap_or_default();
-    let typed: Vec<&str> = entered.lines().map(str::trim).filter(|line| !line.is_empty()).take(100).collect();
+/// Lines that were entered, and so stand on the screen without being the program's words.
+#[derive(Default)]
+pub struct Echoes<'a> {
+    pub last: Option<&'a str>,
+    /// A match that is the whole of one of these counts, since a program may well repeat an answer.
+    pub earlier: Vec<&'a str>,
+}
+
+impl Echoes<'_> {
+    /// Whether `text` has a match that is not within one of them.
+    pub fn leave(&self, text: &str, needle: &Needle) -> bool {
+        fn typed(entered: &str) -> impl Iterator<Item = &str> {
+            entered.lines().map(str::trim).filter(|line| !line.is_empty()).take(100)
+        }
+        needle.regex.find_iter(text).any(|found| {
+            let rest = text[found.start()..].split('\n').next().unwrap_or_default().trim_end();
+            let line = &text[..found.start() + rest.len()];
+            let earlier =
+                self.earlier.iter().copied().flat_map(typed).filter(|line| line.len() > found.len());
+            let mut echoes = self.last.into_iter().flat_map(typed).chain(earlier);
+            found.as_str().contains('\n')
+                || !echoes.any(|echo| rest.len() <= echo.len() && line.ends_with(echo))
+        })
+    }
+}
+
+/// Whether the screen shows it, other than within an echo.
+pub fn shows(screen: &Screen, needle: &Needle, echoes: &Echoes) -> bool {
     let ends_in_blank = needle.text.as_ref().is_some_and(|text| text.ends_with(' '));
     let text = lines(screen, ends_in_blank);
-    needle.regex.find_iter(&text).any(|found| {
-        let rest = text[found.start()..].split('\n').next().unwrap_or_default().trim_end();
-        let line = &text[..found.start() + rest.len()];
-        found.as_str().contains('\n')
-            || !typed.iter().any(|typed| rest.len() <= typed.len() && line.ends_with(typed))
-    })
+    if screen.alternate { needle.regex.is_match(&text) } else { echoes.leave(&text, needle) }
 }
 
 /// The line that the cursor is on.

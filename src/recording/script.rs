@@ -1,7 +1,7 @@
 //! `script.jsonl`: what a session was given and what was seen in answer, if it was asked to keep that.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -37,6 +37,11 @@ pub enum Entry {
         pattern: String,
         is_regex: bool,
         was_there: bool,
+        after_ms: u64,
+    },
+    /// An assertion held. The `line` is that of a tape.
+    Checked {
+        line: String,
         after_ms: u64,
     },
     /// A command or the program ended by itself.
@@ -75,10 +80,20 @@ impl Stroke {
 }
 
 impl Recording {
+    pub fn has_script(&self) -> bool {
+        self.dir.join(FILE).exists()
+    }
+
+    /// For a session whose host has left. The `line` is masked.
+    pub fn append_check(&self, line: String) -> Result<()> {
+        let entry = serde_json::to_string(&Entry::Checked { line, after_ms: 0 })? + "\n";
+        Ok(files::append_private(&self.dir.join(FILE))?.write_all(entry.as_bytes())?)
+    }
+
     pub fn script(&self) -> Result<Vec<Entry>> {
         let path = self.dir.join(FILE);
         ensure!(
-            path.exists(),
+            self.has_script(),
             "session {:?} kept no input, so it makes no tape. Start one with `script: true`, or with --script",
             self.meta.name
         );
@@ -195,7 +210,9 @@ fn masked(mut entries: Vec<Entry>, prompt: &str, redactor: &Redactor, context: &
                     _ => None,
                 }))
             }
-            Entry::Saw { pattern, .. } => *pattern = redactor.text(pattern).into(),
+            Entry::Saw { pattern: text, .. } | Entry::Checked { line: text, .. } => {
+                *text = redactor.text(text).into()
+            }
             Entry::Env { name, value } if redactor.text(&format!("{name}={value}")).contains(PLACEHOLDER) => {
                 *value = PLACEHOLDER.into();
             }

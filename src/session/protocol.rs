@@ -78,6 +78,8 @@ pub enum Request {
     Keep,
     /// Masks this text from now on, on the screen too. Since revision 2.
     Purge(String),
+    /// Adds this line of a tape, an assertion that has held, to its script. Since revision 3.
+    Checked(String),
 }
 
 pub type Variables = BTreeMap<String, String>;
@@ -112,6 +114,8 @@ pub struct Call {
     pub cwd: Option<PathBuf>,
     /// The command is for a shell that the host cannot see, as behind `ssh`. Since revision 1.
     pub nested: bool,
+    /// What its wait matches does not go into the session's script. Since revision 3.
+    pub off_script: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -15,6 +15,25 @@ pub struct Assertion {
     pub is_negated: bool,
 }
 
+/// As a line of a tape.
+impl fmt::Display for Assertion {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Expect{}", if self.is_negated { "+Not" } else { "" })?;
+        let fact = match &self.claim {
+            Claim::Exit(code) => return write!(f, " Exit {code}"),
+            Claim::Fact(fact) => fact,
+        };
+        match fact {
+            Fact::Text { needle, is_new } => write!(f, "{} {needle}", if *is_new { "+New" } else { "" }),
+            Fact::Style(Target::Cell { row, col }, styling) => write!(f, " Cell {row} {col} {styling}"),
+            Fact::Style(Target::Text(text), styling) => write!(f, " Style {} {styling}", quoted(text)),
+            Fact::Cursor(Caret::At { row, col }) => write!(f, " Cursor {row} {col}"),
+            Fact::Cursor(caret) => write!(f, " Cursor {caret}"),
+            Fact::Title(needle) => write!(f, " Title {needle}"),
+        }
+    }
+}
+
 pub enum Claim {
     Fact(Fact),
     /// The last command, or the program, ends with this code.
@@ -112,6 +131,7 @@ impl Claim {
             "cursor" => Fact::Cursor(scanner.value("the cursor's place")?.parse()?),
             "title" => Fact::Title(Needle::read(scanner)?.context("Expect Title takes \"text\" or /regex/")?),
             "exit" => return Ok(Self::Exit(scanner.whole("the exit code", 0..=255)? as i32)),
+            "not" | "new" => bail!("write Expect+Not or Expect+New, with no space"),
             _ => bail!(KINDS),
         }))
     }

@@ -165,7 +165,10 @@ impl Parser {
             Command::Wait => {
                 ensure!(["", "line", "screen"].contains(&variant), "Wait takes +Line or +Screen")
             }
-            Command::Expect => ensure!(["", "not", "new"].contains(&variant), "Expect takes +Not or +New"),
+            Command::Expect => ensure!(
+                ["", "not", "new", "not+new", "new+not"].contains(&variant),
+                "Expect takes +Not, +New or both"
+            ),
             _ => ensure!(variant.is_empty(), "only keys, Wait and Expect take a +"),
         }
         Ok(Some(match command {
@@ -207,8 +210,8 @@ impl Parser {
             Command::Expect => {
                 let timeout = scanner.at_time(LEAST_PAUSE_MS)?;
                 let assertion = Assertion {
-                    claim: Claim::read(scanner, variant == "new")?,
-                    is_negated: variant == "not",
+                    claim: Claim::read(scanner, variant.contains("new"))?,
+                    is_negated: variant.contains("not"),
                 };
                 Action::Expect { assertion, timeout: last_time(scanner)?.or(timeout) }
             }

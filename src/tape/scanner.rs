@@ -112,6 +112,10 @@ impl<'a> Scanner<'a> {
                 let len =
                     self.rest[1..].find([quote, '\n']).filter(|len| self.rest[1 + len..].starts_with(quote));
                 let len = len.with_context(|| format!("this text has no closing {quote}"))?;
+                ensure!(
+                    !self.rest[..=len].ends_with('\\') || self.ends_at(len + 2),
+                    "\\{quote} is no escape here; put the text in other quotes or backticks, or write $\"…\""
+                );
                 Ok(Some(self.take(len + 2)[1..=len].into()))
             }
             _ => Ok(None),
@@ -152,7 +156,16 @@ impl<'a> Scanner<'a> {
         });
         let len =
             len.filter(|len| self.rest[1 + len..].starts_with('/')).context("this regex has no closing /")?;
+        ensure!(
+            self.ends_at(len + 2),
+            "a regex ends at its second /; write \\/ for a slash within it, and a flag as in /(?i)text/"
+        );
         Ok(Some(&self.take(len + 2)[1..=len]))
+    }
+
+    /// Whether nothing is joined to the first `len` bytes of the rest.
+    fn ends_at(&self, len: usize) -> bool {
+        self.rest[len..].chars().next().is_none_or(|c| c.is_whitespace() || c == '#')
     }
 
     pub fn is_at_number(&mut self) -> bool {

@@ -56,6 +56,51 @@ fn neither_an_echo_nor_an_old_screen_is_an_answer() {
 }
 
 #[test]
+fn the_echo_of_an_earlier_edited_or_recalled_command_is_no_answer() {
+    let sandbox = Sandbox::new();
+    let first = "Type 'true finished' Enter\nExpect Exit 0\n";
+    for then in ["Type 'true' Enter", "Up Enter", "Type 'true finishd' Left Type 'e' Enter\nExpect Exit 0"] {
+        sandbox
+            .play(&format!("{first}{then}\nExpect@300ms 'finished'"), &[])
+            .exits(1)
+            .has("only as the echo");
+    }
+    sandbox.play(&format!("{first}Up\nExpect 'finished'"), &[]).ok();
+    sandbox.play("Type 'echo again' Enter\nExpect Exit 0\nUp Enter\nExpect+New 'again'", &[]).ok();
+}
+
+#[test]
+fn an_absence_is_judged_on_all_that_the_command_prints() {
+    let sandbox = Sandbox::new();
+    sandbox.write("late", "sleep 0.7; echo error");
+    sandbox.play("Set Shell 'bash late'\nExpect+Not@90s 'error'", &[]).exits(1).has("+ error");
+    sandbox.play("Type 'bash late' Enter\nExpect+Not@3s 'error'", &[]).exits(1).has("+ error");
+    let long = "Type 'bash late; seq 99' Enter\nExpect@90s Exit 0\nExpect+Not@100ms 'error'";
+    sandbox.play(long, &[]).exits(1).has("+ error");
+    sandbox
+        .play("Type 'bash late' Enter\nExpect@90s Exit 0\nType 'true' Enter\nExpect+Not+New 'error'", &[])
+        .ok();
+    sandbox.play("Expect+Not@100ms Style 'nowhere' bold", &[]).exits(1).has("not on the screen");
+}
+
+#[test]
+fn a_slip_in_a_tape_is_named() {
+    let sandbox = Sandbox::new();
+    let slips = [
+        ("Type 'true' Enter\nExpect Exit 0\nType 'false'\nExpect Exit 0", "no Enter followed"),
+        ("Set Shell 'exit 3'\nExpect Exit 3\nEnter", "has exited with 3"),
+        (r#"Type "echo \"hi\"""#, "is no escape"),
+        ("Expect /abc/i", "(?i)"),
+        ("Expect Not 'a'", "Expect+Not"),
+        ("Set Cwd nowhere\nEnter", "a.tape:1:1"),
+    ];
+    for (tape, named) in slips {
+        sandbox.play(tape, &[]).failed().has(named);
+    }
+    sandbox.play("Snapshot a\nType 'x'\nSnapshot@100ms a", &["--update"]).exits(1).has("another name");
+}
+
+#[test]
 fn a_snapshot_is_readable_and_fails_with_a_diff() {
     let sandbox = with_program();
     let tape = started("Mask /\\d+/\nSnapshot start");

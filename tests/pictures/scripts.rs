@@ -73,6 +73,39 @@ fn commands_keep_their_folder_and_exit_code_and_lose_their_secrets() {
 }
 
 #[test]
+fn assertions_on_the_session_go_into_its_tape() {
+    let sandbox = Sandbox::new();
+    sandbox.write("program", r"printf '\e[1mready\e[m\n'; read line; echo bye");
+    sandbox.cli(&["start", "--script", "-s", "s", "--", "bash", "program"]).ok();
+    sandbox.cli(&["expect", "s", "ready", "--style", "bold", "--cursor", "2,1", "--absent", "bye"]).ok();
+    sandbox.cli(&["expect", "s", "never", "--timeout-ms", "1"]).exits(1);
+    sandbox.cli(&["send", "s", "--key", "Enter"]).ok();
+    sandbox.cli(&["expect", "s", "--exit", "0", "--regex", "^bye$"]).ok();
+    let expected = [
+        "Expect \"ready\"",
+        "Expect Style \"ready\" bold",
+        "Expect Cursor 2 1",
+        "Expect+Not \"bye\"",
+        "Enter",
+        "Expect Exit 0",
+        "Expect /^bye$/",
+    ];
+    assert_eq!(steps(&sandbox.export("s", "tape", &[])), expected);
+    sandbox.cli(&["play", "out.tape"]).ok().has("6 assertions");
+}
+
+#[test]
+fn lines_that_stop_at_an_error_stop_there_in_the_tape_too() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.mcp(&[]);
+    client.call("term_start", json!({"session": "s", "script": true}));
+    client.call("term_run", json!({"session": "s", "command": "set -e\nfalse\ntouch ran"}));
+    sandbox.export("s", "tape", &[]);
+    sandbox.cli(&["play", "out.tape"]).ok();
+    assert_eq!(sandbox.project_files(), ["out.tape"]);
+}
+
+#[test]
 fn another_session_keeps_no_input() {
     let sandbox = Sandbox::new();
     sandbox

@@ -203,3 +203,12 @@ fn an_interrupted_tape_leaves_no_process() {
     assert_eq!(player.wait().unwrap().code(), Some(130));
     wait_until_gone(sandbox.read("pid").trim().parse().unwrap());
 }
+
+#[test]
+fn a_still_picture_leaves_out_a_hidden_end() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .play("Output a.svg\nType 'echo $((6*7))x' Enter\nHide\nType 'clear' Enter\nExpect Exit 0", &[])
+        .ok();
+    assert!(sandbox.read("a.svg").contains("42x"));
+}

@@ -177,6 +177,18 @@ impl Session {
         }
     }
 
+    /// Adds an assertion that has held to its script, if it keeps one.
+    pub fn note_check(&self, line: String) -> Result<()> {
+        let request = Request::Checked(line.clone());
+        if self.recording.has_script()
+            && self.ask::<()>(request, Duration::ZERO, &Ticket::default())?.is_none()
+        {
+            self.check_reach()?;
+            self.recording.append_check(self.redact(&line))?;
+        }
+        Ok(())
+    }
+
     pub fn wait(&self, wait: Wait, ticket: &Ticket) -> Result<Outcome> {
         self.call(Call { wait, ..Call::default() }, ticket)
     }

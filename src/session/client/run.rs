@@ -67,7 +67,7 @@ impl Sessions {
         let enter = |command: &str, cwd: Option<PathBuf>, ticket: &Ticket| {
             let wait = Wait { done: true, timeout_ms: order.timeout_ms, ..Wait::default() };
             let input = Some(Input::Command(command.into()));
-            session.call(Call { input, wait, cwd, nested: order.nested, raw: false }, ticket)
+            session.call(Call { input, wait, cwd, nested: order.nested, ..Call::default() }, ticket)
         };
         if status.revision == 0 && status.exit.is_none() {
             ensure!(!order.nested, "this session was started by an older termkeep, which has no `nested`");

@@ -4,8 +4,8 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use crate::recording::Command;
 use crate::recording::script::{Entry, Stroke, Writer};
+use crate::recording::{Command, ShellKind};
 use crate::redact::Redactor;
 use crate::session::core::{Answer, CallId, Core, Discipline, Time};
 use crate::session::pattern::Pattern;
@@ -22,6 +22,7 @@ const FOCUS: [&str; 2] = ["\x1b[I", "\x1b[O"];
 
 pub struct Minutes {
     writer: Writer,
+    shell: Option<ShellKind>,
     /// Those under way.
     calls: Vec<(CallId, Call)>,
     /// The screen at the last input, and that input's text.
@@ -57,7 +58,15 @@ impl Minutes {
             writer.add(Entry::Env { name, value }, redactor)?;
         }
         let (calls, before, input_at) = Default::default();
-        Ok(Self { writer, calls, before, input_at, is_typing: false, is_hiding: false })
+        Ok(Self {
+            writer,
+            shell: launch.meta.shell,
+            calls,
+            before,
+            input_at,
+            is_typing: false,
+            is_hiding: false,
+        })
     }
 
     pub fn note_call(&mut self, id: CallId, call: &Call) {
@@ -79,7 +88,10 @@ impl Minutes {
         let strokes = match (elsewhere, &input) {
             (_, None) => Vec::new(),
             (Some(dir), _) => entered(&format!("cd {}", shell::quote(&way(&here, &dir).to_string_lossy()))),
-            (_, Some(Input::Command(text))) => entered(text),
+            (_, Some(Input::Command(text))) => {
+                let is_nested = call.nested || moment.status().nested;
+                entered(&shell::as_one_step(self.shell.filter(|_| !is_nested), text))
+            }
             (_, Some(Input::Typed(typing))) => self.without_secret(typed(typing), moment),
             (_, Some(Input::Bytes(bytes))) => {
                 let pressed = Pressed::all_in(&String::from_utf8_lossy(bytes), &terminal.modes());
@@ -149,7 +161,7 @@ impl Minutes {
     }
 
     pub fn note_answer(&mut self, id: CallId, answer: Option<&Answer>, moment: &Moment) -> io::Result<()> {
-        let Some((Call { wait, .. }, found)) =
+        let Some((Call { wait, off_script: false, .. }, found)) =
             self.take_call(id).zip(answer.and_then(|answer| answer.matched.as_ref()))
         else {
             return Ok(());
@@ -173,6 +185,10 @@ impl Minutes {
         let (is_regex, pattern) = (text.is_none(), text.or(wait.regex).unwrap_or_default());
         let after_ms = self.since_input(moment);
         self.add(Entry::Saw { pattern, is_regex, was_there: is_old && !wait.lenient, after_ms }, moment)
+    }
+
+    pub fn note_check(&mut self, line: String, moment: &Moment) -> io::Result<()> {
+        self.add(Entry::Checked { line, after_ms: self.since_input(moment) }, moment)
     }
 
     /// The shells inside a tape's are not asked how their commands end.

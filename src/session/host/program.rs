@@ -122,20 +122,31 @@ impl Program {
     }
 
     fn take_minutes(&mut self, effect: &Effect, now: Time) {
+        match effect {
+            Effect::Write(Write::Input(id, _)) => {
+                self.with_minutes(now, |minutes, at| minutes.note_input(*id, at))
+            }
+            Effect::Reply(id, answer) => {
+                self.with_minutes(now, |minutes, at| minutes.note_answer(*id, answer.as_ref().ok(), at))
+            }
+            Effect::Record(Record::Finished(command)) => {
+                self.with_minutes(now, |minutes, at| minutes.note_finished(command, at))
+            }
+            Effect::Record(Record::Resize(size)) => {
+                self.with_minutes(now, |minutes, at| minutes.add(Entry::Resize(*size), at))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn note_check(&mut self, line: String) {
+        self.with_minutes(self.now(), |minutes, at| minutes.note_check(line, at));
+    }
+
+    fn with_minutes(&mut self, now: Time, write: impl FnOnce(&mut Minutes, &Moment) -> std::io::Result<()>) {
         let Some(minutes) = &mut self.minutes else { return };
-        let moment = || Moment {
-            core: &self.core,
-            redactor: self.scribe.redactor(),
-            discipline: self.pty.discipline(),
-            now,
-        };
-        let written = match effect {
-            Effect::Write(Write::Input(id, _)) => minutes.note_input(*id, &moment()),
-            Effect::Reply(id, answer) => minutes.note_answer(*id, answer.as_ref().ok(), &moment()),
-            Effect::Record(Record::Finished(command)) => minutes.note_finished(command, &moment()),
-            Effect::Record(Record::Resize(size)) => minutes.add(Entry::Resize(*size), &moment()),
-            _ => Ok(()),
-        };
+        let (redactor, discipline) = (self.scribe.redactor(), self.pty.discipline());
+        let written = write(minutes, &Moment { core: &self.core, redactor, discipline, now });
         if let Err(error) = written {
             self.minutes = None;
             self.scribe.note(format!("the input is no longer kept, so a tape would lack its end: {error}"));

@@ -235,6 +235,10 @@ impl Host {
                 let now = self.program.now();
                 peer.answer(self.program.scribe.purge(&text, now));
             }
+            Request::Checked(line) => {
+                self.program.note_check(line);
+                peer.answer(Ok(()));
+            }
             Request::Release => {
                 peer.role = Role::Answered;
                 let is_claimed = self.peers.iter().any(|peer| matches!(peer.role, Role::Claim));
