@@ -40,8 +40,9 @@ impl Pressed {
         let sent = keys.iter().filter(|(bytes, _)| input.starts_with(bytes));
         let key = sent.min_by_key(|(bytes, _)| std::cmp::Reverse(bytes.len()));
         let sequence = input.starts_with("\x1b[").then(|| ansi::sequences(input).next()).flatten();
-        match (key, sequence) {
-            (Some((_, Key::ESCAPE)) | None, Some((_, range))) => text(range.end),
+        // A lone ESC is the Escape key only if it starts no sequence.
+        match (key.filter(|(bytes, _)| bytes.len() > 1 || sequence.is_none()), sequence) {
+            (None, Some((_, range))) => text(range.end),
             (Some((bytes, key)), _) => (Self::Key(*key), bytes.len()),
             (None, None) => text(input.ceil_char_boundary(1)),
         }

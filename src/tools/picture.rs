@@ -54,7 +54,7 @@ pub struct ScreenshotArgs {
     format: Option<ImageFormat>,
     /// dark, light, dracula, nord, ...
     theme: Option<String>,
-    /// A past moment, from the session's start
+    /// From the session's start
     at_ms: Option<u64>,
 }
 

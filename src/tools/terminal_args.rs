@@ -20,11 +20,11 @@ pub enum Display {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunArgs {
-    /// Shell command; several lines are fine
+    /// One line or several
     pub command: String,
     /// Made if missing. Default: your own shell
     pub session: Option<String>,
-    /// Change to this directory first
+    /// Change to it first
     pub cwd: Option<PathBuf>,
     /// The session is at a shell prompt behind ssh or docker exec
     #[serde(default)]
@@ -51,16 +51,16 @@ pub struct StartArgs {
     pub cols: Option<i64>,
     /// Default 40
     pub rows: Option<i64>,
-    /// Emulator for its text and pictures
+    /// Emulator
     #[serde(default)]
     pub backend: Backend,
-    /// Report how many frames were drawn
+    /// Count the frames drawn
     #[serde(default)]
     pub frames: bool,
     /// Outlive this client
     #[serde(default)]
     pub keep: bool,
-    /// Keep the input too; `termkeep export -o x.tape` makes it a test
+    /// Keep input, so that `termkeep export -o x.tape` makes a test
     #[serde(default)]
     pub script: bool,
     /// Return once this text shows
@@ -78,7 +78,7 @@ pub struct SendArgs {
     /// Pressed after text: Enter, Tab, Escape, Up, ctrl-c, alt-x, F5
     #[serde(default)]
     pub keys: Vec<String>,
-    /// Pasted, bracketed if the program asks
+    /// Bracketed if the program asks
     pub paste: Option<String>,
     pub mouse: Option<Mouse>,
     /// Return once the program prints this; echo is skipped

@@ -95,7 +95,9 @@ fn a_slip_in_a_tape_is_named() {
         ("Set Cwd nowhere\nEnter", "a.tape:1:1"),
     ];
     for (tape, named) in slips {
-        sandbox.play(tape, &[]).failed().has(named);
+        let run = sandbox.play(tape, &[]);
+        let said = format!("{}{}", run.stdout, run.stderr);
+        assert!(run.code == Some(1) && said.contains(named), "{said}");
     }
     sandbox.play("Snapshot a\nType 'x'\nSnapshot@100ms a", &["--update"]).exits(1).has("another name");
 }

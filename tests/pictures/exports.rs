@@ -170,7 +170,7 @@ fn a_failed_export_keeps_the_old_file_and_leaves_no_other() {
         .has("needs ffmpeg");
     sandbox.cli(&["export", "good.cast", "-o", "old.gif", "--scale", "400"]).failed().has("64 Mi");
     sandbox
-        .cli(&["export", "good.cast", "-o", "a.webm"])
+        .cli(&["export", "good.cast", "-o", "a.avi"])
         .failed()
         .has("cast, md, json, txt, sh, html, gif, mp4");
     sandbox.cli(&["export", "good.cast", "-o", "old.txt/a.md"]).failed().has("cannot write old.txt/a.md");

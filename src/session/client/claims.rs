@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use super::Session;
 use crate::recording::SessionId;
@@ -15,11 +15,19 @@ use crate::session::protocol::Request;
 const RELEASE_PATIENCE: Duration = Duration::from_secs(4);
 
 #[derive(Default)]
-pub struct Claims(Mutex<HashMap<SessionId, UnixStream>>);
+pub struct Claims {
+    streams: Mutex<HashMap<SessionId, UnixStream>>,
+    starts: RwLock<()>,
+}
 
 impl Claims {
+    /// To be held from a session's launch to its claim, so that a release in between does not miss it.
+    pub fn starting(&self) -> RwLockReadGuard<'_, ()> {
+        self.starts.read()
+    }
+
     pub fn add(&self, session: &Session) {
-        let mut claims = self.0.lock();
+        let mut claims = self.streams.lock();
         if !claims.contains_key(&session.meta().id)
             && let Some(stream) = session.connect()
             && Request::Claim.send(&stream).and(stream.set_nonblocking(true)).is_ok()
@@ -31,7 +39,8 @@ impl Claims {
 
     /// Gives up every claim, and waits for the sessions that this ends.
     pub fn release(&self) {
-        let mut claims = self.0.lock();
+        let _no_starts = self.starts.try_write_for(RELEASE_PATIENCE);
+        let mut claims = self.streams.lock();
         claims.retain(|_, stream| stream.set_nonblocking(false).and(Request::Release.send(stream)).is_ok());
         for (_, mut stream) in claims.drain() {
             let _ = stream.set_read_timeout(Some(RELEASE_PATIENCE)).and(stream.read_to_end(&mut Vec::new()));

@@ -87,6 +87,7 @@ impl Sessions {
         launch.meta.name = self.free_name(&start.name, &launch.meta.name)?;
         let link = home.sessions().join(&launch.meta.id);
         let pending = home.pending().join(&launch.meta.id);
+        let starting = self.server.as_ref().map(|server| server.claims.starting());
         let started = self.create(&mut launch, &link, &pending);
         if started.is_err() {
             let _ = (fs::remove_dir_all(&launch.dir), fs::remove_file(link), fs::remove_file(pending));
@@ -96,6 +97,7 @@ impl Sessions {
         self.register(session.meta())?;
         drop(lock);
         self.claim(&session);
+        drop(starting);
         if start.backend == Backend::Peekaboo {
             session.open_own_window().inspect_err(|_| drop(session.stop()))?;
         }
