@@ -10,6 +10,8 @@ pub const ESC: u8 = 0x1b;
 const BEL: u8 = 0x07;
 const CAN: u8 = 0x18;
 const SUB: u8 = 0x1a;
+/// A one in each of 16 bytes, for work on all of them at once.
+const ONES: u128 = u128::MAX / 0xff;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sequence<'a> {
@@ -27,13 +29,14 @@ pub enum Sequence<'a> {
 }
 
 /// The sequence at the start of `bytes` and its length, or `None` if it has not ended yet.
-#[inline]
+#[inline(always)]
 pub fn sequence(bytes: &[u8]) -> Option<(Sequence<'_>, usize)> {
     let introducer = *bytes.get(1)?;
     match introducer {
         b'[' => {
-            let end =
-                2 + bytes[2..].iter().position(|&byte| byte >= 0x40 || matches!(byte, ESC | CAN | SUB))?;
+            let from = 2 + leading_parameters(&bytes[2..]);
+            let end = from
+                + bytes[from..].iter().position(|&byte| byte >= 0x40 || matches!(byte, ESC | CAN | SUB))?;
             Some(match bytes[end] {
                 action @ 0x40..=0x7e => (Sequence::Csi { params: &bytes[2..end], action }, end + 1),
                 _ => (Sequence::Broken, end),
@@ -58,6 +61,13 @@ pub fn sequence(bytes: &[u8]) -> Option<(Sequence<'_>, usize)> {
     }
 }
 
+/// How many of the first 16 bytes are surely parameters. Their number varies, so a loop would mispredict its end.
+#[inline]
+fn leading_parameters(bytes: &[u8]) -> usize {
+    let others = |word: &[u8; 16]| (u128::from_le_bytes(*word) ^ (ONES * 0x20)) & (ONES * 0xe0);
+    bytes.first_chunk().map_or(0, |word| others(word).trailing_zeros() as usize / 8)
+}
+
 fn ends_string(byte: u8) -> bool {
     matches!(byte, BEL | ESC | CAN | SUB)
 }
@@ -77,9 +87,15 @@ pub fn sequences(text: &str) -> impl Iterator<Item = (Sequence<'_>, std::ops::Ra
 /// The first of two bytes. Coloured text has one every few bytes, too close for `memchr` to pay.
 #[inline]
 pub fn find(bytes: &[u8], a: u8, b: u8) -> Option<usize> {
-    match bytes.first() {
-        Some(&first) if first == a || first == b => Some(0),
-        _ => memchr::memchr2(a, b, bytes),
+    let Some((word, rest)) = bytes.split_first_chunk::<16>() else { return memchr::memchr2(a, b, bytes) };
+    // The lowest top bit that this sets is that of the first equal byte.
+    let equal = |byte: u8| {
+        let difference = u128::from_le_bytes(*word) ^ (ONES * u128::from(byte));
+        difference.wrapping_sub(ONES) & !difference & (ONES * 0x80)
+    };
+    match equal(a) | equal(b) {
+        0 => memchr::memchr2(a, b, rest).map(|at| word.len() + at),
+        tops => Some(tops.trailing_zeros() as usize / 8),
     }
 }
 

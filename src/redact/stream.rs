@@ -88,8 +88,12 @@ impl Masker {
         }
         let passed = self.visible.len();
         let mut titled = false;
+        let mut texts = Vec::with_capacity(raw.len() / 8);
         walk(raw, |part| match part {
-            Part::Text(range) => self.visible.push_str(&raw[range]),
+            Part::Text(range) => {
+                self.visible.push_str(&raw[range.clone()]);
+                texts.push((self.visible.len(), range));
+            }
             Part::Gap(gap) => self.visible.push(gap),
             Part::Title(_) => titled = true,
         });
@@ -109,12 +113,15 @@ impl Masker {
             secrets.iter().find(|secret| secret.range.contains(&settled)).map(|secret| secret.range.start);
         let settled = cut.filter(|start| !is_long(*start)).unwrap_or(settled).max(passed);
         secrets.retain(|secret| secret.range.end > passed && secret.range.start < settled);
-        if secrets.is_empty() && !titled && settled == visible.len() {
-            out.push_str(raw);
+        let used = if secrets.is_empty() && !titled {
+            let first_held = texts.get(texts.partition_point(|(end, _)| *end <= settled));
+            let used = first_held.map_or(raw.len(), |(end, text)| text.end - (end - settled).min(text.len()));
+            out.push_str(&raw[..used]);
+            used
         } else {
-            let used = rewrite(redactor, raw, visible, passed..settled, &secrets, out);
-            self.held.push_str(&raw[used..]);
-        }
+            rewrite(redactor, raw, visible, passed..settled, &secrets, out)
+        };
+        self.held.push_str(&raw[used..]);
         // The next scan starts in this line again. Of a long secret that goes on, it needs the start.
         self.context = context;
         let line = visible[..settled].rfind('\n').map_or(0, |newline| newline + 1);

@@ -75,15 +75,19 @@ fn long_run(text: &[u8], mut start: usize) -> Option<Range<usize>> {
     }
 }
 
+/// Those whose bits are set in a value of [`ROWS`].
+fn tokens_in(rows: u128) -> impl Iterator<Item = &'static Token> {
+    let rests = std::iter::successors(Some(rows), |rows| Some(rows & rows.wrapping_sub(1)));
+    rests.map_while(|rest| TOKENS.get(rest.trailing_zeros() as usize))
+}
+
 /// Each prefix that starts in `starts`: its row, its start and its end.
 fn prefixes(text: &[u8], starts: Range<usize>) -> impl Iterator<Item = (&'static Token, usize, usize)> {
     let rows = text[starts.start..].array_windows().map(|[first, second, third]| {
         ROWS[0][usize::from(*first)] & ROWS[1][usize::from(*second)] & ROWS[2][usize::from(*third)]
     });
     starts.zip(rows).filter(|(_, rows)| *rows != 0).flat_map(move |(at, rows)| {
-        let bits =
-            std::iter::successors(Some(rows), |rows| Some(rows & (rows - 1)).filter(|rest| *rest != 0));
-        bits.map(|rows| &TOKENS[rows.trailing_zeros() as usize]).filter_map(move |row| {
+        tokens_in(rows).filter_map(move |row| {
             let prefix = row.prefixes.iter().find(|prefix| text[at..].starts_with(prefix.as_bytes()))?;
             Some((row, at, at + prefix.len()))
         })
@@ -170,7 +174,11 @@ pub fn begun(text: &[u8]) -> Option<Begun> {
         Some(Begun { start: at, body: (is_likely || has_marks).then_some(body) })
     };
     let in_prefix = |at: usize| {
-        let mut prefixes = TOKENS.iter().flat_map(|row| row.prefixes);
+        let rows = ROWS
+            .iter()
+            .zip(&text[at..])
+            .fold(u128::MAX, |rows, (place, byte)| rows & place[usize::from(*byte)]);
+        let mut prefixes = tokens_in(rows).flat_map(|row| row.prefixes);
         let may_start = !inside_word(text, at) || !text[at].is_ascii_alphanumeric() || text[at] == b'Q';
         (may_start && prefixes.any(|prefix| prefix.as_bytes().starts_with(&text[at..])))
             .then_some(Begun { start: at, body: None })
