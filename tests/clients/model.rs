@@ -11,7 +11,7 @@ use axum::http::{StatusCode, Uri, header};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use crate::support::{Reply, Value};
+use crate::support::{Reply, Value, json};
 use crate::wire::Format;
 
 /// A prompt that starts with it is a subagent's.
@@ -20,6 +20,8 @@ pub const SUBTASK: &str = "SUBTASK:";
 pub const NARRATION: &str = "Let me look at that.";
 pub const SUMMARY: &str = "Summary of the conversation so far.";
 pub const LIMIT: &str = "You have reached your usage limit";
+/// After this many answers, a tool that is still not shown is called all the same, so that the test fails.
+const MOST_STALLS: usize = 200;
 
 #[derive(Clone)]
 pub enum Step {
@@ -127,6 +129,8 @@ impl State {
             Some(Step::Say(SUMMARY))
         } else if messages.iter().any(is_subtask) {
             self.subagent_steps.pop_front()
+        } else if self.lacks_termkeep(&request) {
+            Some(Step::Call("execute", json!({"code": "return 0"})))
         } else {
             self.requests.push(request.clone());
             self.steps.pop_front()
@@ -137,6 +141,12 @@ impl State {
         }
         self.answers += 1;
         format.answer(step.unwrap_or(Step::Say("The script has ended.")), self.answers)
+    }
+
+    /// OpenCode 2 may ask before its MCP servers have connected. A model calls only the tools that it has been shown.
+    fn lacks_termkeep(&self, request: &Value) -> bool {
+        let is_wanted = matches!(self.steps.front(), Some(Step::Call("execute", input)) if strings(input).contains("tools.termkeep."));
+        is_wanted && self.answers < MOST_STALLS && !strings(request).contains("- tools.termkeep.")
     }
 }
 
