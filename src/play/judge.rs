@@ -39,6 +39,9 @@ pub struct Judge<'a> {
     entered: Option<String>,
     /// Those that were submitted before it.
     earlier: Vec<String>,
+    /// The finished commands as the shell has read them, and how far their file has been read.
+    commands: Vec<String>,
+    commands_offset: u64,
     /// What has been typed since the last Enter.
     unentered: String,
     /// The program has had its time to answer the last input.
@@ -49,8 +52,17 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(session: &'a Session) -> Self {
-        let (entered, earlier, unentered) = Default::default();
-        Self { session, entered, earlier, unentered, is_settled: false, is_answered: false }
+        let (entered, earlier, commands, commands_offset, unentered) = Default::default();
+        Self {
+            session,
+            entered,
+            earlier,
+            commands,
+            commands_offset,
+            unentered,
+            is_settled: false,
+            is_answered: false,
+        }
     }
 
     pub(super) fn note_input(&mut self, entered: Option<String>, unentered: &str) {
@@ -64,15 +76,18 @@ impl<'a> Judge<'a> {
         self.session.call(Call { wait, off_script: true, ..Call::default() }, &Ticket::default())
     }
 
-    /// The lines that were submitted before the last, and the commands as the shell has read them.
-    fn earlier_lines(&self) -> Vec<String> {
-        let commands = self.session.recording.commands().into_iter().rev().take(ECHOES);
-        commands.map(|command| command.text).chain(self.earlier.iter().cloned()).collect()
+    /// The latest finished commands.
+    fn commands(&mut self) -> &[String] {
+        let (new, offset) = self.session.recording.commands_after(self.commands_offset);
+        self.commands_offset = offset;
+        self.commands.extend(new.into_iter().map(|command| command.text));
+        self.commands.drain(..self.commands.len().saturating_sub(ECHOES));
+        &self.commands
     }
 
     /// A wait that also ends at the `awaited` text. The host takes a command that the shell has recalled or completed
     /// for output, so a match in that is passed over.
-    fn search(&self, awaited: Option<&Needle>, wait: Wait, time: Duration) -> Result<Outcome> {
+    fn search(&mut self, awaited: Option<&Needle>, wait: Wait, time: Duration) -> Result<Outcome> {
         let Some(needle) = awaited else { return self.wait(wait, time) };
         let regex = needle.text.is_none().then(|| needle.regex.to_string());
         let wait = Wait { text: needle.text.clone(), regex, ..wait };
@@ -81,9 +96,9 @@ impl<'a> Judge<'a> {
         let Some((line, spot)) = found.filter(|_| self.entered.is_some() && !outcome.screen.alternate) else {
             return Ok(outcome);
         };
-        let last = outcome.status.running.clone().or_else(|| self.session.recording.commands().pop());
-        let echoes =
-            Echoes { last: None, earlier: last.iter().map(|command| command.text.as_str()).collect() };
+        let running = outcome.status.running.as_ref().map(|command| &command.text);
+        let last = running.or_else(|| self.commands().last());
+        let echoes = Echoes { last: None, earlier: last.map(String::as_str).into_iter().collect() };
         if !needle.regex.is_match(line) || echoes.leave(line, needle) {
             return Ok(outcome);
         }
@@ -153,7 +168,9 @@ impl<'a> Judge<'a> {
             self.wait(Wait { done: true, ..Wait::default() }, timeout)?;
         }
         let awaited = if let Fact::Text { needle, .. } = fact { Some(needle) } else { None };
-        let (entered, earlier) = (self.entered.clone(), self.earlier_lines());
+        let entered = self.entered.clone();
+        let mut earlier = self.earlier.clone();
+        earlier.extend_from_slice(self.commands());
         let must_show = is_negated || self.session.meta().backend.runs_in_node();
         self.until(awaited, timeout, |outcome| {
             let command = outcome.status.running.as_ref().or(outcome.finished.as_ref());

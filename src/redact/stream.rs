@@ -87,16 +87,7 @@ impl Masker {
             self.visible.pop();
         }
         let passed = self.visible.len();
-        let mut titled = false;
-        let mut texts = Vec::with_capacity(raw.len() / 8);
-        walk(raw, |part| match part {
-            Part::Text(range) => {
-                self.visible.push_str(&raw[range.clone()]);
-                texts.push((self.visible.len(), range));
-            }
-            Part::Gap(gap) => self.visible.push(gap),
-            Part::Title(_) => titled = true,
-        });
+        let layout = Layout::of(raw, &mut self.visible);
         let visible = self.visible.as_str();
         let found = redactor.scan(visible, &mut self.context);
         // A purged text may span lines, and so two scans.
@@ -113,9 +104,8 @@ impl Masker {
             secrets.iter().find(|secret| secret.range.contains(&settled)).map(|secret| secret.range.start);
         let settled = cut.filter(|start| !is_long(*start)).unwrap_or(settled).max(passed);
         secrets.retain(|secret| secret.range.end > passed && secret.range.start < settled);
-        let used = if secrets.is_empty() && !titled {
-            let first_held = texts.get(texts.partition_point(|(end, _)| *end <= settled));
-            let used = first_held.map_or(raw.len(), |(end, text)| text.end - (end - settled).min(text.len()));
+        let used = if secrets.is_empty() && layout.titles.is_empty() {
+            let used = layout.pieces(settled..usize::MAX).next().map_or(raw.len(), |held| held.start);
             out.push_str(&raw[..used]);
             used
         } else {
@@ -141,30 +131,50 @@ impl Masker {
 impl Redactor {
     /// Where the secrets are in framed output, each in as many pieces as colours and wraps have made of it.
     pub fn find_in_output(&self, raw: &str) -> Vec<Vec<Range<usize>>> {
-        let (mut visible, mut texts, mut secrets) = (String::new(), Vec::new(), Vec::new());
+        let mut visible = String::new();
+        let layout = Layout::of(raw, &mut visible);
+        let mut secrets = Vec::new();
+        for title in &layout.titles {
+            let found = self.find(&raw[title.clone()], &mut Context::default()).into_iter();
+            secrets.extend(found.map(|Secret { range, .. }| {
+                std::iter::once(title.start + range.start..title.start + range.end).collect()
+            }));
+        }
+        let found = self.find(&visible, &mut Context::default()).into_iter();
+        secrets.extend(found.map(|secret| layout.pieces(secret.range).collect()));
+        secrets
+    }
+}
+
+/// Where the visible text and the titles stand in the output.
+struct Layout {
+    /// Each stretch of text, after its start in the visible text.
+    texts: Vec<(usize, Range<usize>)>,
+    titles: Vec<Range<usize>>,
+}
+
+impl Layout {
+    /// Appends what a reader sees of `raw` to `visible`.
+    fn of(raw: &str, visible: &mut String) -> Self {
+        let mut layout = Self { texts: Vec::with_capacity(raw.len() / 8), titles: Vec::new() };
         walk(raw, |part| match part {
             Part::Text(range) => {
-                texts.push((visible.len(), range.clone()));
+                layout.texts.push((visible.len(), range.clone()));
                 visible.push_str(&raw[range]);
             }
             Part::Gap(gap) => visible.push(gap),
-            Part::Title(payload) => {
-                let found = self.find(&raw[payload.clone()], &mut Context::default()).into_iter();
-                secrets.extend(found.map(|Secret { range, .. }| {
-                    std::iter::once(payload.start + range.start..payload.start + range.end).collect()
-                }));
-            }
+            Part::Title(payload) => layout.titles.push(payload),
         });
-        for Secret { range, .. } in self.find(&visible, &mut Context::default()) {
-            let first = texts.partition_point(|(start, text)| start + text.len() <= range.start);
-            let piece = |(start, text): &(usize, Range<usize>)| {
-                let in_raw = |at: usize| (text.start + at.saturating_sub(*start)).min(text.end);
-                in_raw(range.start)..in_raw(range.end)
-            };
-            secrets
-                .push(texts[first..].iter().take_while(|(start, _)| *start < range.end).map(piece).collect());
-        }
-        secrets
+        layout
+    }
+
+    /// The stretches of output that show a range of the visible text.
+    fn pieces(&self, Range { start: from, end: to }: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let first = self.texts.partition_point(|(start, text)| start + text.len() <= from);
+        self.texts[first..].iter().take_while(move |(start, _)| *start < to).map(move |(start, text)| {
+            let in_raw = |at: usize| text.start + at.saturating_sub(*start).min(text.len());
+            in_raw(from)..in_raw(to)
+        })
     }
 }
 

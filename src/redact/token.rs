@@ -75,6 +75,12 @@ fn long_run(text: &[u8], mut start: usize) -> Option<Range<usize>> {
     }
 }
 
+/// The bits of those with a prefix that may start as `text` does.
+#[inline]
+fn rows_for(text: &[u8]) -> u128 {
+    ROWS.iter().zip(text).fold(u128::MAX, |rows, (place, byte)| rows & place[usize::from(*byte)])
+}
+
 /// Those whose bits are set in a value of [`ROWS`].
 fn tokens_in(rows: u128) -> impl Iterator<Item = &'static Token> {
     let rests = std::iter::successors(Some(rows), |rows| Some(rows & rows.wrapping_sub(1)));
@@ -83,9 +89,7 @@ fn tokens_in(rows: u128) -> impl Iterator<Item = &'static Token> {
 
 /// Each prefix that starts in `starts`: its row, its start and its end.
 fn prefixes(text: &[u8], starts: Range<usize>) -> impl Iterator<Item = (&'static Token, usize, usize)> {
-    let rows = text[starts.start..].array_windows().map(|[first, second, third]| {
-        ROWS[0][usize::from(*first)] & ROWS[1][usize::from(*second)] & ROWS[2][usize::from(*third)]
-    });
+    let rows = text[starts.start..].array_windows::<3>().map(|start| rows_for(start));
     starts.zip(rows).filter(|(_, rows)| *rows != 0).flat_map(move |(at, rows)| {
         tokens_in(rows).filter_map(move |row| {
             let prefix = row.prefixes.iter().find(|prefix| text[at..].starts_with(prefix.as_bytes()))?;
@@ -174,11 +178,7 @@ pub fn begun(text: &[u8]) -> Option<Begun> {
         Some(Begun { start: at, body: (is_likely || has_marks).then_some(body) })
     };
     let in_prefix = |at: usize| {
-        let rows = ROWS
-            .iter()
-            .zip(&text[at..])
-            .fold(u128::MAX, |rows, (place, byte)| rows & place[usize::from(*byte)]);
-        let mut prefixes = tokens_in(rows).flat_map(|row| row.prefixes);
+        let mut prefixes = tokens_in(rows_for(&text[at..])).flat_map(|row| row.prefixes);
         let may_start = !inside_word(text, at) || !text[at].is_ascii_alphanumeric() || text[at] == b'Q';
         (may_start && prefixes.any(|prefix| prefix.as_bytes().starts_with(&text[at..])))
             .then_some(Begun { start: at, body: None })
