@@ -16,6 +16,8 @@ pub struct Caller {
     pub redactor: Redactor,
     pub cwd: PathBuf,
     pub project: Project,
+    /// The project is no longer in its folder.
+    pub is_gone: bool,
     agent: OnceLock<String>,
 }
 
@@ -54,9 +56,22 @@ impl Caller {
         Self { agent: self.agent.clone(), ..Self::with(self.home.clone(), self.config.clone(), cwd) }
     }
 
+    /// The same caller, looking back at the project that was at `root`.
+    pub fn looking_back(&self, root: &Path) -> Self {
+        Self { project: Project::gone(root), is_gone: true, ..self.moved_to(root.into()) }
+    }
+
     fn with(home: Home, config: Config, cwd: PathBuf) -> Self {
         let redactor = if config.redact.enabled { redactor(&config) } else { Redactor::off() };
-        Self { home, config, redactor, project: Project::of(&cwd), cwd, agent: OnceLock::new() }
+        Self {
+            home,
+            config,
+            redactor,
+            project: Project::of(&cwd),
+            cwd,
+            is_gone: false,
+            agent: OnceLock::new(),
+        }
     }
 
     /// For what leaves the machine, which is masked even where masking is turned off.
@@ -66,7 +81,7 @@ impl Caller {
 
     /// The project as it is now: a directory may have become a repository since the start.
     pub fn checkout(&self) -> Project {
-        if self.project.is_git() { self.project.clone() } else { Project::of(&self.cwd) }
+        if self.project.is_git() || self.is_gone { self.project.clone() } else { Project::of(&self.cwd) }
     }
 
     pub fn agent(&self) -> &str {

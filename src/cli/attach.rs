@@ -13,8 +13,9 @@ use super::output;
 use super::raw_mode::RawMode;
 use crate::recording::Exit;
 use crate::session::SESSION_VARIABLE;
-use crate::session::{Input, Mirror, Name, Program, Session, Sessions, Start, Ticket, Wait};
+use crate::session::{Input, Mirror, Name, Program, Session, Start, Ticket, Wait};
 use crate::terminal::Size;
+use crate::tools::Toolbox;
 
 /// Ctrl-], plain and in the two keyboard protocols that a program may have turned on.
 const DETACH: [&[u8]; 3] = [b"\x1d", b"\x1b[93;5u", b"\x1b[27;5;93~"];
@@ -49,14 +50,10 @@ pub fn attach(session: &Session, watch: bool) -> Result<ExitCode> {
     Ok(part(session, &parting))
 }
 
-pub fn record(sessions: &Sessions, name: Option<String>, program: Program, script: bool) -> Result<ExitCode> {
+pub fn record(tools: &Toolbox, name: Option<String>, program: Program, script: bool) -> Result<ExitCode> {
     let start = Start::new(name.map_or(Name::OfProgram, Name::Exact), program);
-    let session = sessions.start(Start {
-        size: own_size().unwrap_or(Size::DEFAULT),
-        personal: true,
-        script,
-        ..start
-    })?;
+    let session =
+        tools.launch(Start { size: own_size().unwrap_or(Size::DEFAULT), personal: true, script, ..start })?;
     let parting = match connect(&session, false) {
         Ok(Parting::Signalled) => Parting::Exited(session.stop()?.status.exit.unwrap_or(Exit::Unknown)),
         Ok(parting) => parting,

@@ -12,12 +12,12 @@ use serde_json::json;
 use super::output::{self, Output};
 use super::team;
 use super::window::Window;
-use crate::memory::Draft;
 use crate::memory::model::{Note, Status};
+use crate::memory::{Draft, NoteFilter};
 use crate::store::{Backlog, Id, Record};
 use crate::tools::{FeedbackArgs, RecallArgs, RememberArgs, Toolbox};
 use crate::work::Forgotten;
-use crate::{clock, excerpt, files, import};
+use crate::{clock, excerpt, files};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -150,7 +150,6 @@ impl Command {
 
 impl Manage {
     fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
-        let memory = &tools.memory;
         let changed = |record: Record<Note>| {
             out.print(&record, |record| {
                 format!("id={} status={} version={}", record.id, record.body.status, record.body.version.0)
@@ -158,12 +157,10 @@ impl Manage {
         };
         match self {
             Self::List { status, kind, window } => {
-                let wanted = |note: &Note| {
-                    status.map_or(note.is_current(), |status| status == note.status)
-                        && kind.as_ref().is_none_or(|kind| *kind == note.kind)
-                };
-                let shared = crate::team::shared(memory)?;
-                let newest = |period, most| memory.newest_during(memory.project()?, period, most, wanted);
+                let filter = NoteFilter { status, kind: kind.as_deref(), ..NoteFilter::default() };
+                let (checkout, shared) = (tools.caller().checkout(), tools.shared()?);
+                let newest =
+                    |period, most| tools.memories(&checkout, "", NoteFilter { period, ..filter }, most);
                 out.print(&window.page(usize::MAX, newest)?, |notes| {
                     match notes.is_empty() && !window.is_default() {
                         true => "No memories in that part of the list.".into(),
@@ -176,10 +173,10 @@ impl Manage {
                 budget: Some(200_000),
                 ..RecallArgs::default()
             })?),
-            Self::Explain { id } => out.show(&memory.explain(&id)?),
-            Self::Resolve { id } => changed(memory.resolve(&id)?),
-            Self::Reopen { id } => changed(memory.reopen(&id)?),
-            Self::Edit { id, new_text, text, kind, tags, files, version } => changed(memory.edit(
+            Self::Explain { id } => out.show(&tools.explain_memory(&id)?),
+            Self::Resolve { id } => changed(tools.resolve_memory(&id)?),
+            Self::Reopen { id } => changed(tools.reopen_memory(&id)?),
+            Self::Edit { id, new_text, text, kind, tags, files, version } => changed(tools.edit_memory(
                 &id,
                 Draft {
                     text: new_text.or(text).unwrap_or_default(),
@@ -192,21 +189,21 @@ impl Manage {
             )?),
             Self::Share { ids } => team::mark(tools, &ids, true, out),
             Self::Unshare { ids } => team::mark(tools, &ids, false, out),
-            Self::Forget { id } => out.print(&tools.work().forget(&id)?, forgotten),
+            Self::Forget { id } => out.print(&tools.forget(&id)?, forgotten),
             Self::Export { file, output } => {
                 let Some(path) = file.or(output) else {
-                    return memory.export(&mut io::stdout().lock()).map(|_| ExitCode::SUCCESS);
+                    return tools.export_memories(&mut io::stdout().lock()).map(|_| ExitCode::SUCCESS);
                 };
                 let mut count = 0;
                 files::replace_with(&path, files::PRIVATE, |file| {
-                    memory.export(file).map(|written| count = written)
+                    tools.export_memories(file).map(|written| count = written)
                 })?;
                 out.print(&json!({ "path": path, "memories": count }), |_| {
                     format!("{} written to {}", excerpt::count(count, "memory"), path.display())
                 })
             }
             Self::Import { file } => {
-                let tally = import::memories(memory, &file)?;
+                let tally = tools.import_memories(&file)?;
                 super::model::embed(tools, Backlog::All)?;
                 super::import::show_tally(out, &tally)
             }

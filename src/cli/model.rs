@@ -34,30 +34,27 @@ pub fn run(action: Action, tools: &Toolbox, out: Output) -> Result<ExitCode> {
     match action {
         Action::Install { from } => install(tools, from.as_deref())?,
         Action::Status => {}
-        Action::Remove => embedding::remove(&tools.caller.home)?,
+        Action::Remove => embedding::remove(&tools.caller().home)?,
     }
-    out.print(&tools.memory.model_status()?, describe)
+    out.print(&tools.model_status()?, describe)
 }
 
 pub fn install(tools: &Toolbox, from: Option<&Path>) -> Result<()> {
-    let home = &tools.caller.home;
+    let home = &tools.caller().home;
     match from {
         Some(dir) => embedding::install_from(home, dir)?,
-        None if tools.memory.model().state() == State::Ready => {}
+        None if tools.has_model() => {}
         None => embedding::download(home, &output::progress("downloading", embedding::download_bytes()))?,
     }
-    if tools.memory.exists() {
+    if tools.has_memory() {
         tools.catch_up();
     }
     embed(tools, Backlog::All)
 }
 
-/// What is done stays done if it is interrupted.
 pub fn embed(tools: &Toolbox, backlog: Backlog) -> Result<()> {
     let bar = output::progress("embedding", 1);
-    tools
-        .memory
-        .embed_all(backlog, &|done, total| bar.update(|state| (state.set_len(total), state.set_pos(done)).0))
+    tools.embed(backlog, &|done, total| bar.update(|state| (state.set_len(total), state.set_pos(done)).0))
 }
 
 fn describe(ModelStatus { name, state, problem, embedded, waiting }: &ModelStatus) -> String {

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Subcommand;
 
 use super::output::{self, Output};
 use crate::memory::Overview;
-use crate::project::Project;
 use crate::tools::Toolbox;
 
 #[derive(Subcommand)]
@@ -38,17 +37,15 @@ pub enum Action {
 pub fn run(action: Option<Action>, tools: &Toolbox, out: Output) -> Result<ExitCode> {
     match action.unwrap_or(Action::List) {
         Action::List => {}
-        Action::Merge { from, into } => drop(tools.memory.merge_projects(&from, into.as_deref())?),
+        Action::Merge { from, into } => drop(tools.merge_projects(&from, into.as_deref())?),
         Action::Split { checkout, memory } => {
-            let dir = tools.caller.path(checkout.unwrap_or(".".into()));
-            ensure!(dir.is_dir(), "{} is not a folder", dir.display());
-            tools.memory.split_project(&Project::of(&dir), &memory)?;
+            tools.split_project(&checkout.unwrap_or(".".into()), &memory)?;
             output::remark(
                 "Memories went along only if they were named with --memory, or written at a commit that only this checkout has. `termkeep project merge` undoes a split.",
             );
         }
     }
-    out.print(&tools.memory.overview()?, |projects| table(projects))
+    out.print(&tools.projects()?, |projects| table(projects))
 }
 
 fn table(projects: &[Overview]) -> String {

@@ -158,7 +158,7 @@ impl LookArgs {
             padding: self.padding.into(),
             font_size: self.font_size,
             scale: self.scale,
-            ..Look::new(self.theme.as_deref(), &tools.caller.config)?
+            ..Look::new(self.theme.as_deref(), &tools.caller().config)?
         };
         look.fonts.file = self.font.or(look.fonts.file);
         look.fonts.system = look.fonts.system || self.system_fonts;
@@ -230,9 +230,8 @@ impl Command {
                     anyhow::bail!("name two backends, as in --backend builtin,xtermjs")
                 };
                 let source = subject(which)?.source()?;
-                let screen = |backend| {
-                    tools.sessions.backends().screen_at(backend, &source, at_ms.unwrap_or(u64::MAX))
-                };
+                let screen =
+                    |backend| tools.backends().screen_at(backend, &source, at_ms.unwrap_or(u64::MAX));
                 let comparison = Comparison::new([a, b], [screen(a)?, screen(b)?]);
                 if let Some(path) = output {
                     let picture = tools::draw(
@@ -245,7 +244,7 @@ impl Command {
                 out.show(&comparison)
             }
             Self::Scan { which, strict } => {
-                ensure!(tools.caller.config.redact.enabled, "a scan needs redaction, which is turned off");
+                ensure!(tools.caller().config.redact.enabled, "a scan needs redaction, which is turned off");
                 let scan = Scan::of(&subject(which)?.source()?)?;
                 out.show(&scan).map(|success| {
                     if strict && !scan.exposed.is_empty() { ExitCode::FAILURE } else { success }
@@ -253,9 +252,9 @@ impl Command {
             }
             Self::Backends { action } => {
                 if action.as_deref() == Some("install") {
-                    tools.sessions.backends().install()?;
+                    tools.backends().install()?;
                 }
-                out.print(&tools.sessions.backends().list(), |list| {
+                out.print(&tools.backends().list(), |list| {
                     let rows = list.iter().map(|backend| {
                         [
                             backend.name.to_string(),
@@ -269,7 +268,7 @@ impl Command {
             Self::Mirror { session, progress, until_ms } => {
                 let _raw = super::raw_mode::RawMode::enter();
                 let mut input = io::stdin().lock();
-                tools.sessions.find(&session)?.mirror_in_window(
+                tools.find_session(&session)?.mirror_in_window(
                     until_ms,
                     &progress,
                     (&mut input, &mut io::stdout()),

@@ -12,8 +12,8 @@ use super::{Global, import};
 use crate::agents::Agent;
 use crate::agents::setup::{self, Allow};
 use crate::caller::Caller;
-use crate::embedding::{self, State};
-use crate::tools::Toolbox;
+use crate::embedding;
+use crate::tools::{Import, Toolbox};
 use crate::{excerpt, executable, upkeep};
 
 #[derive(clap::Args)]
@@ -89,7 +89,7 @@ pub fn run(
     if !undo
         && let Ok(tools) = Caller::new(global.config.as_deref(), global.no_redact).map(Toolbox::for_person)
     {
-        let caps = upkeep::passed_caps(tools.work()).into_iter();
+        let caps = tools.passed_caps().into_iter();
         summary.extend(
             caps.map(|(passed, remedy)| format!("termkeep holds {passed}; see `{remedy} --dry-run`.")),
         );
@@ -118,7 +118,7 @@ fn offer_import(agent: Agent, global: &Global, consent: impl Fn(&str) -> bool) -
     }
     let found = format!("past conversations ({}, {})", excerpt::count(files, "file"), upkeep::size(bytes));
     Ok(Some(if consent(&format!("Import {agent}'s {found}?")) {
-        format!("{agent}: {}", import::transcripts(&global.tools()?, agent, None)?)
+        format!("{agent}: {}", import::with_progress(&global.tools()?, Import::Transcripts(agent, None))?)
     } else {
         format!("{agent}: has {found}; `termkeep import {agent}` brings in what is new.")
     }))
@@ -126,7 +126,7 @@ fn offer_import(agent: Agent, global: &Global, consent: impl Fn(&str) -> bool) -
 
 /// Says what came of it, unless the model is there already. The agents are set up whatever happens here.
 fn offer_model(global: &Global, consent: impl Fn(&str) -> bool) -> Option<String> {
-    let tools = global.tools().ok().filter(|tools| tools.memory.model().state() != State::Ready)?;
+    let tools = global.tools().ok().filter(|tools| !tools.has_model())?;
     let size = format!("{} MB", embedding::download_bytes() / 1_000_000);
     if !consent(&format!("Download a model ({size}) that finds memories asked for in other words?")) {
         return Some(format!("`termkeep model install` ({size}) finds memories asked for in other words."));

@@ -15,7 +15,6 @@ use super::output::{self, Output};
 use crate::files;
 use crate::play::{self, Judge, Report, Run, Show, Snapshot};
 use crate::recording::Backend;
-use crate::session::Sessions;
 use crate::tape::{Assertion, Caret, Claim, Fact, Needle, Styling, Target};
 use crate::tools::Toolbox;
 
@@ -129,8 +128,8 @@ impl Play {
             !self.backend.contains(&Backend::Peekaboo),
             "peekaboo has no cells to check; use builtin, xtermjs or ghostty"
         );
-        self.backend.iter().try_for_each(|backend| tools.sessions.backends().check(*backend))?;
-        let sessions = own_sessions(tools)?;
+        self.backend.iter().try_for_each(|backend| tools.backends().check(*backend))?;
+        let tools = own_sessions(tools)?;
         let backends: Vec<_> = if self.backend.is_empty() {
             vec![None]
         } else {
@@ -147,14 +146,14 @@ impl Play {
             reports.push(report);
         };
         for path in &self.tapes {
-            let show = Show::load(path, &self.output, &tools.caller);
+            let show = Show::load(path, &self.output, tools.caller());
             show.iter().flat_map(Show::notes).for_each(|note| output::remark(&format!("note: {note}")));
             match show {
                 Ok(show) if !self.check => {
                     for (index, backend) in backends.iter().enumerate() {
                         let run =
                             Run { backend: *backend, writes: index == 0, updates: self.update && index == 0 };
-                        tell(show.play(&sessions, &tools.caller, run));
+                        tell(show.play(&tools, run));
                     }
                 }
                 show => tell(Report::unplayed(path, show.err())),
@@ -173,28 +172,26 @@ impl Play {
     }
 }
 
-/// Sessions that end with this process, and whose commands never become memory.
-fn own_sessions(tools: &Toolbox) -> Result<Arc<Sessions>> {
-    let mut sessions = Sessions::for_server(tools.caller.clone(), None);
-    sessions.is_unremembered = true;
-    let sessions = Arc::new(sessions);
+/// Tools whose sessions end with this process, also at a signal.
+fn own_sessions(tools: &Toolbox) -> Result<Arc<Toolbox>> {
+    let tools = Arc::new(tools.for_tapes());
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
-    let claimed = sessions.clone();
+    let claimed = tools.clone();
     std::thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {
             // The tape's own failure, which the stop causes, is not worth telling.
             let _silence = std::io::stdout().lock();
-            claimed.release();
+            claimed.release_sessions();
             std::process::exit(128 + signal);
         }
     });
-    Ok(sessions)
+    Ok(tools)
 }
 
 impl Expect {
     fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
         let assertions = self.assertions()?;
-        let session = tools.sessions.find(&self.which.reference())?;
+        let session = tools.find_session(&self.which.reference())?;
         let timeout = Duration::from_millis(self.timeout_ms.into());
         let mut judge = Judge::new(&session);
         let snapshot = self.snapshot.map(|path| Snapshot { path, masks: &self.mask, is_repeat: false });

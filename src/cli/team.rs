@@ -6,10 +6,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::output::Output;
+use crate::excerpt;
 use crate::store::Id;
-use crate::team::{self, Content, Moved, Outcome, REF, Synced};
+use crate::team::{Content, Moved, Outcome, REF, Synced};
 use crate::tools::Toolbox;
-use crate::{excerpt, memory};
 
 /// How many records are named in each direction, unless it is a dry run.
 const NAMED: usize = 10;
@@ -17,9 +17,7 @@ pub const HISTORY: &str =
     "The git history of the remote, and each teammate's copy of it, still hold the text.";
 
 pub fn mark(tools: &Toolbox, references: &[String], shared: bool, out: Output) -> Result<ExitCode> {
-    let change: fn(&memory::Memory, &[String]) -> Result<Vec<Id>> =
-        if shared { team::share } else { team::unshare };
-    let ids = change(&tools.memory, references)?;
+    let ids = tools.set_shared(references, shared)?;
     let advice = match shared {
         true => {
             "`termkeep sync --dry-run` shows what would leave this machine, and `termkeep sync` sends it."
@@ -36,7 +34,7 @@ pub fn mark(tools: &Toolbox, references: &[String], shared: bool, out: Output) -
 }
 
 pub fn sync(tools: &Toolbox, dry_run: bool, out: Output) -> Result<ExitCode> {
-    let synced = team::sync(&tools.memory, dry_run)?;
+    let synced = tools.sync(dry_run)?;
     if !dry_run && !synced.outcome.received.is_empty() {
         // The sync is done, and a search goes on with what this leaves.
         let _ = super::model::embed(tools, crate::store::Backlog::Written);

@@ -52,7 +52,7 @@ impl Command {
     pub fn run(self, global: &Global, out: Output) -> Result<ExitCode> {
         match self {
             Self::Mcp { options, root, edition } => {
-                let tools = Toolbox::for_server(global.caller()?, root, edition);
+                let tools = Toolbox::for_server(global.caller()?, root, edition, options.halves());
                 mcp::serve(options, tools).map(|()| ExitCode::SUCCESS)
             }
             Self::Setup(args) => setup::run(args, global, out),

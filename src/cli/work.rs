@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::output::{self, Output};
 use super::window::{Times, Window};
+use crate::memory::NoteFilter;
 use crate::period::Period;
 use crate::session::SESSION_VARIABLE;
 use crate::session::Ticket;
@@ -114,14 +115,11 @@ impl Command {
                 };
                 // A time or an age runs on to now.
                 let until = if period.since == period.until { i64::MAX } else { period.until };
-                out.show(&tools.work().journal(Period { until, ..period })?)
+                out.show(&tools.journal(Period { until, ..period })?)
             }
             Self::Handoff { args, session, extras, output } => {
                 let (mut result, markdown) = match session {
-                    Some(session) => (
-                        json!({ "session": session }),
-                        tools.work().session_handoff(&tools.subject(Some(&session))?.source()?, extras)?,
-                    ),
+                    Some(session) => (json!({ "session": session }), tools.write_up(&session, extras)?),
                     None => {
                         let record = tools.handoff(args)?.record;
                         (json!(record), record.body.markdown(record.at))
@@ -145,10 +143,9 @@ fn task(tools: &Toolbox, out: Output, args: TaskArgs, confirm: bool) -> Result<E
             std::env::var_os(SESSION_VARIABLE).is_none(),
             "--confirm is a person's word, and agents can type in this terminal; run it in one of your own"
         );
-        let work = tools.work();
         let step = args.step.context("say which step, with --step")?;
         return out.show(&TaskResult::changed(
-            work.confirm(work.task(args.task.as_deref())?.id, args.version, step)?,
+            tools.confirm_step(args.task.as_deref(), args.version, step)?,
             Some(step),
         ));
     }
@@ -169,17 +166,15 @@ fn task(tools: &Toolbox, out: Output, args: TaskArgs, confirm: bool) -> Result<E
 
 impl Saved {
     fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
-        let find = |id: Option<String>| {
-            tools
-                .work()
-                .find_checkpoint(id.as_deref())?
-                .context("this project has no checkpoint; `termkeep checkpoint` takes one")
-        };
+        let find = |id: Option<String>| tools.find_checkpoint(id.as_deref());
         match self {
             Self::List(window) => {
-                let memory = &tools.memory;
                 let all = window.page(200, |period, most| {
-                    memory.newest_during(memory.project()?, period, most, |_| true)
+                    tools.checkpoints(
+                        &tools.caller().checkout(),
+                        NoteFilter { period, ..NoteFilter::default() },
+                        most,
+                    )
                 })?;
                 let row = |Record { id, at, body, .. }: &Record<Checkpoint>| {
                     [
@@ -201,14 +196,14 @@ impl Saved {
             })?),
             Self::Delete { id } => {
                 let id = find(Some(id))?.id;
-                let freed = tools.work().delete_checkpoints(&[id])?;
+                let freed = tools.delete_checkpoint(id)?;
                 out.print(&json!({ "id": id, "freed_bytes": freed }), |_| {
                     format!("deleted {id}, which frees {}", upkeep::size(freed))
                 })
             }
             Self::Restore { id } => {
                 let record = find(id)?;
-                tools.work().restore(&record.body)?;
+                tools.restore_checkpoint(&record.body)?;
                 out.print(&record, |record| format!("restored {record}"))
             }
         }

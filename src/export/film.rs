@@ -1,31 +1,33 @@
-//! Frames as `player.js` plays them. They are whole screens, so they have passed both layers of
+//! Frames as the player plays them. They are whole screens, so they have passed both layers of
 //! redaction, and a page needs no emulator to seek in them.
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::ops::Range;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use crate::recording::cast::Data;
-use crate::recording::{Pace, Source};
+use crate::recording::{Command, Pace, Source};
 use crate::render::{self, Ink, Theme};
 use crate::terminal::{CursorShape, Screen, Underline};
 
-pub const PLAYER_JS: &str = include_str!("player.js");
-pub const PLAYER_CSS: &str = include_str!("player.css");
 const GAP: &str = "[output before this is left out: the recording reached its size cap]";
 /// A longer recording gets fewer frames a second.
 const MAX_FRAMES: u64 = 20_000;
+/// A full-screen program leaves no more lines than this behind.
+const LEFT_BEHIND: usize = 3;
 
 /// Text, an index into the styles, and a width in columns.
 type Span = (String, usize, u16);
 
 #[derive(Default, Serialize)]
 pub struct Film {
-    title: String,
+    pub(super) title: String,
     background: String,
     duration: u64,
+    /// The end, or the last picture of a program that has taken it along.
+    opens_at: u64,
     styles: Vec<String>,
     /// Every distinct row.
     rows: Vec<Vec<Span>>,
@@ -39,11 +41,56 @@ pub struct Film {
 }
 
 #[derive(Serialize)]
-struct Chapter {
+pub struct Chapter {
     at: u64,
     end: u64,
     label: String,
     exit: Option<i32>,
+    /// Its output in the log. A marker has none.
+    lines: Option<Range<u64>>,
+    is_running: bool,
+    was_stopped: bool,
+}
+
+impl Chapter {
+    /// The text of `command` must be redacted.
+    pub fn of(command: Command) -> Self {
+        Self {
+            at: command.start_ms,
+            end: command.end_ms,
+            exit: command.status(),
+            is_running: command.exit.is_none(),
+            was_stopped: command.stopped,
+            lines: Some(command.lines),
+            label: command.text,
+        }
+    }
+
+    fn marker(at: u64, label: String) -> Self {
+        Self { at, end: at, label, exit: None, lines: None, is_running: false, was_stopped: false }
+    }
+
+    fn all_in(source: &Source) -> Result<Vec<Self>> {
+        let mut chapters: Vec<Self> = source.commands().into_iter().map(Self::of).collect();
+        for event in source.events(0)?.take_while(|_| source.recording().is_none()) {
+            let event = event?;
+            if let Data::Marker(label) = event.data {
+                chapters.push(Self::marker(event.at_ms, label));
+            }
+        }
+        chapters.extend(source.gap_ms().map(|dropped| Self::marker(dropped.end, GAP.into())));
+        chapters.sort_by_key(|chapter| chapter.at);
+        Ok(chapters)
+    }
+}
+
+fn pace(source: &Source, duration: u64) -> Result<Pace> {
+    let usual = Pace { quiet_ms: 8, longest_ms: 50 };
+    let least_ms = duration / MAX_FRAMES;
+    if least_ms <= usual.quiet_ms || source.stored_events(0)?.nth(MAX_FRAMES as usize).is_none() {
+        return Ok(usual);
+    }
+    Ok(Pace { quiet_ms: least_ms, longest_ms: usual.longest_ms.max(least_ms) })
 }
 
 impl Film {
@@ -53,54 +100,49 @@ impl Film {
         film
     }
 
+    /// Whether a recording that ends on this screen opens on an earlier one, if it has a picture.
+    pub fn opens_before(source: &Source, last: &Screen) -> bool {
+        let lines = last.lines().iter().filter(|line| !line.is_empty()).count();
+        let is_shell = source.recording().is_some_and(|recording| recording.meta.shell.is_some());
+        lines == 0 || (lines <= LEFT_BEHIND && !is_shell && !last.alternate)
+    }
+
+    /// What a film is made from.
+    pub fn previewed(source: &Source) -> Result<Source> {
+        source.skimmed(pace(source, source.duration_ms()?)?).previewed()
+    }
+
+    /// Of a `source` that is [previewed](Self::previewed).
     pub fn of(source: &Source, theme: &Theme, progress: &dyn Fn(u64)) -> Result<Self> {
-        let source = &source.previewed()?;
         let duration = source.duration_ms()?;
-        let events = source.events(0)?;
+        let mut last = Screen::blank(source.header()?.size);
         let mut film = Self {
             title: source.title.clone(),
             duration,
-            ..Self::still(&Screen::blank(events.header.size), theme)
+            chapters: Chapter::all_in(source)?,
+            ..Self::still(&last, theme)
         };
-        let commands = source.commands().into_iter();
-        film.chapters = commands
-            .map(|command| Chapter {
-                at: command.start_ms,
-                end: command.end_ms,
-                exit: command.status(),
-                label: command.text,
-            })
-            .collect();
-        for event in events.take_while(|_| source.recording().is_none()) {
-            let event = event?;
-            if let Data::Marker(label) = event.data {
-                film.chapters.push(Chapter { at: event.at_ms, end: event.at_ms, label, exit: None });
-            }
-        }
-        let gap = |at| Chapter { at, end: at, label: GAP.into(), exit: None };
-        film.chapters.extend(source.gap_ms().map(|dropped| gap(dropped.end)));
-        film.chapters.sort_by_key(|chapter| chapter.at);
-        let mut pace = Pace { quiet_ms: 8, longest_ms: 50 };
-        if duration / pace.quiet_ms > MAX_FRAMES
-            && source.stored_events(0)?.nth(MAX_FRAMES as usize).is_some()
-        {
-            pace = Pace {
-                quiet_ms: duration / MAX_FRAMES,
-                longest_ms: pace.longest_ms.max(duration / MAX_FRAMES),
-            };
-        }
-        for frame in source.frames(pace)? {
+
+        let (mut picture_ms, mut text_ms) = (None, None);
+        for frame in source.frames(pace(source, duration)?)? {
             let frame = frame?;
             progress(frame.at_ms);
             film.add(frame.at_ms, &frame.screen, theme);
+            if frame.screen.rows.iter().any(|row| !row.text().is_empty()) {
+                *(if frame.screen.alternate { &mut picture_ms } else { &mut text_ms }) = Some(frame.at_ms);
+            }
+            last = frame.screen;
         }
+        film.opens_at =
+            picture_ms.or(text_ms).filter(|_| Self::opens_before(source, &last)).unwrap_or(duration);
         Ok(film)
     }
 
     pub(super) fn retime(&mut self, tempo: super::Tempo) {
         let chapters = self.chapters.iter_mut().flat_map(|chapter| [&mut chapter.at, &mut chapter.end]);
         let frames = self.frames.iter_mut().map(|(at, ..)| at);
-        let mut times: Vec<&mut u64> = frames.chain(chapters).chain([&mut self.duration]).collect();
+        let mut times: Vec<&mut u64> =
+            frames.chain(chapters).chain([&mut self.duration, &mut self.opens_at]).collect();
         times.sort();
         let mut clock = tempo.clock();
         times.into_iter().for_each(|time| *time = clock(*time));
@@ -130,20 +172,6 @@ impl Film {
             rows.push(intern(&mut self.row_index, &mut self.rows, spans, Vec::clone));
         }
         self.frames.push((at_ms, screen.size.cols, rows));
-    }
-
-    /// One page that needs nothing else.
-    pub fn write_page(&self, out: &mut dyn Write) -> Result<()> {
-        // Without `<`, nothing in the data can end its element.
-        let title = render::escape(&self.title);
-        let data = serde_json::to_string(self)?.replace('<', "\\u003c");
-        Ok(write!(
-            out,
-            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width\">\n\
-             <title>{title}</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>{PLAYER_CSS}</style>\n<body class=\"player-page\">\n<h1>{title}</h1>\n\
-             <script type=\"application/json\" id=\"film\">{data}</script>\n<script type=\"module\">{PLAYER_JS}\n\
-             document.body.append(player(JSON.parse(document.getElementById(\"film\").textContent)).element);</script>\n</body>\n</html>\n"
-        )?)
     }
 }
 

@@ -4,7 +4,9 @@ mod animation;
 mod compare;
 mod cut;
 mod film;
+mod lines;
 pub mod markdown;
+mod page;
 mod scan;
 mod stills;
 mod tape;
@@ -20,7 +22,9 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 pub use compare::Comparison;
 pub use cut::{Cue, Cut};
-pub use film::{Film, PLAYER_CSS, PLAYER_JS};
+pub use film::{Chapter, Film};
+pub use lines::{Block, Extent, Found, Lines};
+pub use page::{PLAYER_CSS, PLAYER_JS};
 pub use scan::Scan;
 pub use tempo::Tempo;
 pub use trace::{TraceFrame, TraceOptions, Tracer};
@@ -92,9 +96,10 @@ impl<'a> Export<'a> {
             Format::Txt => text::plain(self.source, out),
             Format::Sh => text::script(self.source, out),
             Format::Html => {
-                let mut film = Film::of(self.source, &self.look.theme, self.progress)?;
+                let source = Film::previewed(self.source)?;
+                let mut film = Film::of(&source, &self.look.theme, self.progress)?;
                 film.retime(self.tempo.for_recording(&self.source.header()?));
-                film.write_page(out)
+                page::write(&film, &Lines::of(&source)?, out)
             }
             Format::Gif => animation::gif(
                 &Export { source: &self.source.previewed()?, look: self.look.clone(), ..*self },

@@ -116,7 +116,7 @@ pub fn traces(memory: &Memory, path: &Path, progress: Progress) -> Result<Tally>
         let mut places = Places::default();
         waiting.into_iter().try_fold((0, 0), |(offered, new), batch| {
             if offered == BATCH {
-                memory.store.expect_bulk()?;
+                memory.expect_bulk()?;
             }
             anyhow::Ok((offered + batch.len(), new + memory.add_traces(&mut places, batch, |_| Ok(()))?))
         })

@@ -33,7 +33,7 @@ pub fn transcripts(
     let total = found.iter().map(|(meta, _)| meta.len()).sum();
     for (meta, path) in &found {
         let source = format!("transcript {}", fs::canonicalize(path)?.display());
-        let position = memory.store.read(|db| db.cursor(&source))?;
+        let position = memory.read(|db| db.cursor(&source))?;
         let reached = match agent.database() {
             Some(read) => import.database(read, path, position),
             None => import.lines(agent, path, position, meta.len()),

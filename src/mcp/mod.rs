@@ -27,7 +27,7 @@ use crate::agents::Agent;
 use crate::caller::Caller;
 use crate::excerpt;
 use crate::session::{Queue, Ticket};
-use crate::tools::Toolbox;
+use crate::tools::{Halves, Toolbox};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(5);
 
@@ -60,6 +60,13 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn halves(&self) -> Halves {
+        Halves {
+            memory: !self.disable.contains(&Half::Memory),
+            terminal: !self.disable.contains(&Half::Terminal),
+        }
+    }
+
     fn lists(&self, set: Set) -> bool {
         self.tools.contains(&set) || self.tools.contains(&Set::All)
     }
@@ -95,10 +102,7 @@ pub fn serve(options: Options, tools: Toolbox) -> Result<()> {
 }
 
 impl Server {
-    fn new(options: Options, mut tools: Toolbox) -> Self {
-        tools.keeps_evidence = !options.disable.contains(&Half::Memory);
-        tools.sessions.is_unremembered = !tools.keeps_evidence;
-        tools.runs_programs = !options.disable.contains(&Half::Terminal);
+    fn new(options: Options, tools: Toolbox) -> Self {
         let sets = [
             (Set::Native, native::tools()),
             (Set::Termless, termless::tools()),
@@ -120,7 +124,7 @@ impl Server {
     }
 
     fn shut_down(&self) {
-        self.tools.sessions.release();
+        self.tools.release_sessions();
         self.termless.finish_traces();
         self.seats.close();
         self.tools.close();
@@ -165,7 +169,7 @@ impl Server {
         }
         let reply = tool.call(&cx, arguments).unwrap_or_else(|error| self.refusal(*set, tool, &error));
         if tool.half == Half::Memory {
-            tools.memory.embed_in_background();
+            tools.embed_in_background();
         }
         Some(reply)
     }
@@ -173,7 +177,7 @@ impl Server {
     /// An error in the words of the tool's set.
     fn refusal(&self, set: Set, tool: &Tool, error: &anyhow::Error) -> Reply {
         let message =
-            excerpt::ends(&self.tools.caller.redactor.text(&format!("{error:#}")), 4000).into_owned();
+            excerpt::ends(&self.tools.caller().redactor.text(&format!("{error:#}")), 4000).into_owned();
         let text = match (set, error.downcast_ref::<BadArgument>()) {
             (Set::Termless, Some(_)) => format!("MCP error -32602: {message}"),
             (Set::Termless, None) => format!("Error: {message}"),
@@ -222,7 +226,7 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         self.0
             .tools
-            .caller
+            .caller()
             .identify(|| agent_name(context.client_info().map(|client| client.name).as_deref()));
         let server = self.0.clone();
         // Calls get here in the order of their arrival, and from here on they race.

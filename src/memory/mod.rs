@@ -1,6 +1,7 @@
 //! Project memory: traces in, records derived from them, and search, context and feedback out.
 
 mod capture;
+mod database;
 mod derive;
 mod embed;
 mod entry;
@@ -14,7 +15,6 @@ mod search;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
 pub use capture::{Capture, DELIVERED, Identity, checkout_of, without_delivered};
 pub use derive::{Failure, Hint, delete_traces};
 pub use embed::{Embedder, ModelStatus};
@@ -25,50 +25,38 @@ pub use places::{Leads, Places};
 pub use projects::Overview;
 #[cfg(any(test, fuzzing))]
 pub use search::fuzz;
-pub use search::{Hit, Item, MEANT, Packet, Query, Scope, Search, tokens};
+pub use search::{Answer, Hit, Item, MEANT, NoteFilter, Packet, Query, Scope, Search, tokens};
 
 use crate::caller::Caller;
-use crate::store::{Db, Id, Kind, Store};
+use crate::store::{ProjectId, Store};
 
 /// How long a call waits for other writers.
 pub const PATIENCE: Duration = Duration::from_secs(20);
 
 pub struct Memory {
-    pub store: Store,
+    store: Store,
     pub caller: Arc<Caller>,
     /// Without one, it searches by words and never loads the model.
-    pub embedder: Option<Embedder>,
+    embedder: Option<Embedder>,
+    /// The caller's project, if its folder can no longer tell.
+    former: Option<ProjectId>,
 }
 
 impl Memory {
     pub fn new(caller: Arc<Caller>, patience: Duration) -> Self {
-        Self { store: Store::new(&caller.home, caller.redactor.clone(), patience), caller, embedder: None }
+        Self {
+            store: Store::new(&caller.home, caller.redactor.clone(), patience),
+            caller,
+            embedder: None,
+            former: None,
+        }
     }
 
-    /// Until its next use.
-    pub fn close(&self) {
-        self.store.close();
+    pub fn of_former(self, project: ProjectId) -> Self {
+        Self { former: Some(project), ..self }
     }
 
-    /// Runs `work` on the record that `reference` names, in one write.
-    pub fn write_record<T>(
-        &self,
-        reference: &str,
-        expected: Kind,
-        work: impl FnOnce(&Db, Id) -> Result<T>,
-    ) -> Result<T> {
-        let project = self.project()?;
-        self.store.write(|db| work(db, db.resolve(project, reference, expected)?))
-    }
-
-    /// As [`Self::write_record`], without writing.
-    pub fn read_record<T>(
-        &self,
-        reference: &str,
-        expected: Kind,
-        work: impl FnOnce(&Db, Id) -> Result<T>,
-    ) -> Result<T> {
-        let project = self.project()?;
-        self.store.read(|db| work(db, db.resolve(project, reference, expected)?))
+    pub fn with_embedder(self, embedder: Embedder) -> Self {
+        Self { embedder: Some(embedder), ..self }
     }
 }

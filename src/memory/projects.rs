@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Memory;
 use super::model::Note;
 use crate::project::{self, Project};
-use crate::store::{Identity, Kind, Place, ProjectId, ProjectRow, Record, Select};
+use crate::store::{Db, Identity, Kind, Place, ProjectId, ProjectRow, Record, Select};
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -36,6 +36,9 @@ impl Memory {
     }
 
     pub fn project_of(&self, checkout: &Project) -> Result<ProjectId> {
+        if let Some(project) = self.former.filter(|_| checkout.root == self.caller.project.root) {
+            return Ok(project);
+        }
         let identity = identity(checkout);
         if let Some(project) = self.store.read(|db| db.known_project(&identity))? {
             return Ok(project);
@@ -53,6 +56,34 @@ impl Memory {
                 db.insert(note.global_id.clone(), Place { project, ..note.place() }, note.body)?;
             }
             Ok(project)
+        })
+    }
+
+    /// The working tree that a memory speaks of: the one with its branch, or else its project's usual one.
+    /// `own` is the caller's project. There is none if the folder is gone.
+    pub fn worktree_of(&self, db: &Db, record: &Record<Note>, own: ProjectId) -> Result<Option<Project>> {
+        let usual = if record.project == own {
+            Some(self.caller.checkout()).filter(|_| !self.caller.is_gone)
+        } else {
+            db.current_root(record.project)?.map(|root| Project::of(&root))
+        };
+        let has_branch = |tree: &Project| tree.stored_head().branch == record.body.branch;
+        Ok(usual.map(|usual| match has_branch(&usual) {
+            true => usual,
+            false => usual.worktrees().into_iter().find(has_branch).unwrap_or(usual),
+        }))
+    }
+
+    /// The same, outside a read.
+    pub fn find_worktree(&self, record: &Record<Note>) -> Result<Option<Project>> {
+        let own = self.project()?;
+        self.store.read(|db| self.worktree_of(db, record, own))
+    }
+
+    /// Each project, with its checkouts that are still there.
+    pub fn checkouts(&self) -> Result<Vec<(ProjectRow, Vec<PathBuf>)>> {
+        self.store.read(|db| {
+            db.projects()?.into_iter().map(|row| Ok((row.clone(), db.checkouts(row.id)?))).collect()
         })
     }
 

@@ -25,8 +25,8 @@ use stage::Stage;
 
 use crate::caller::Caller;
 use crate::recording::{Backend, SessionId};
-use crate::session::Sessions;
 use crate::tape::{Place, Tape};
+use crate::tools::Toolbox;
 use crate::{clock, excerpt};
 
 /// A tape that has passed every check which needs no program.
@@ -93,10 +93,10 @@ impl Show {
         &self.tape.notes
     }
 
-    pub fn play(&self, sessions: &Sessions, caller: &Caller, run: Run) -> Report {
+    pub fn play(&self, tools: &Toolbox, run: Run) -> Report {
         let started = Instant::now();
         let mut report = Report::new(&self.path, run.backend);
-        let played = player::start(self, sessions, caller, run).and_then(|session| {
+        let played = player::start(self, tools, run).and_then(|session| {
             report.session = Some(session.meta().id.clone());
             report.recording = Some(session.recording.first_cast());
             let played = Player::new(self, &session, run, &mut report).play();

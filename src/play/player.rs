@@ -9,12 +9,12 @@ use anyhow::{Context, Result, anyhow};
 use super::outputs::{self, Kind};
 use super::typist::Typist;
 use super::{Failure, Judge, Report, Run, Show, Snapshot, stage};
-use crate::caller::Caller;
 use crate::executable;
 use crate::export::{Cue, Cut, Format};
-use crate::session::{Name, Session, Sessions, Start, Ticket, Wait};
+use crate::session::{Name, Session, Start, Ticket, Wait};
 use crate::tape::{Action, Input, Need, Needle, Pace, Place, Setting, Step, Text};
 use crate::terminal::Screen;
+use crate::tools::Toolbox;
 
 const TYPING_SPEED: Duration = Duration::from_millis(50);
 /// The defaults of Termless and of VHS.
@@ -23,7 +23,8 @@ const WAIT_TIMEOUT: Duration = Duration::from_secs(15);
 const PROMPT: &str = ">$";
 
 /// Starts the tape's session, if the machine has all that the tape needs.
-pub(super) fn start(show: &Show, sessions: &Sessions, caller: &Caller, run: Run) -> Result<Session, Failure> {
+pub(super) fn start(show: &Show, tools: &Toolbox, run: Run) -> Result<Session, Failure> {
+    let caller = tools.caller();
     let settings = &show.tape.settings;
     let cwd = settings
         .cwd
@@ -33,7 +34,7 @@ pub(super) fn start(show: &Show, sessions: &Sessions, caller: &Caller, run: Run)
         Some(place) => Failure::at(place, error),
         None => error.into(),
     };
-    sessions.directory(Some(&cwd)).map_err(|error| blame(Setting::Cwd, error))?;
+    tools.directory(&cwd).map_err(|error| blame(Setting::Cwd, error))?;
     for (place, need) in &show.tape.needs {
         let search = settings.env.get("PATH").map(AsRef::as_ref);
         let met = match need {
@@ -57,7 +58,7 @@ pub(super) fn start(show: &Show, sessions: &Sessions, caller: &Caller, run: Run)
         script: show.outputs.iter().any(|output| output.kind == Kind::Record(Format::Tape)),
         ..Start::new(Name::Like(format!("{name}.tape")), program)
     };
-    sessions.start(start).map_err(|error| blame(Setting::Shell, error))
+    tools.launch(start).map_err(|error| blame(Setting::Shell, error))
 }
 
 fn variable(show: &Show, name: &str) -> Result<String> {

@@ -61,7 +61,24 @@ impl Project {
                 .is_some_and(|parent| parent.ends_with("worktrees") || parent.ends_with(".worktrees"))
         };
         let root = dir.ancestors().take_while(|root| !root.exists()).find(is_root)?;
-        Some(Self { root: root.into(), git: None, haste: None })
+        Some(Self::gone(root))
+    }
+
+    /// One that was at `root`, whatever is there now.
+    pub fn gone(root: &Path) -> Self {
+        Self { root: root.into(), git: None, haste: None }
+    }
+
+    /// The working trees of its repository that are still there, the main one first.
+    pub fn worktrees(&self) -> Vec<Self> {
+        let Some(git) = &self.git else { return vec![self.clone()] };
+        let entries = fs::read_dir(git.common.join("worktrees")).into_iter().flatten().flatten();
+        let link = |entry: fs::DirEntry| Some(entry.path().join(read_trimmed(entry.path().join("gitdir"))?));
+        let mut links: Vec<PathBuf> = entries.filter_map(link).collect();
+        links.sort();
+
+        links.insert(0, self.main_root().join(".git"));
+        links.iter().filter(|link| link.exists()).filter_map(|link| link.parent()).map(Self::of).collect()
     }
 
     pub fn has_branch(&self, branch: &str) -> bool {

@@ -44,6 +44,11 @@ impl Log {
         1..self.tail.first + self.tail.lines.len() as u64
     }
 
+    /// The first line that is still on screen, and so may change.
+    pub fn first_open_line(&self) -> u64 {
+        self.tail.first
+    }
+
     /// The stretches of `range` that are each stored in one place, in order.
     fn blocks(&self, range: &Range<u64>) -> Vec<Range<u64>> {
         let mut starts = if range.start < self.tail.first { LOG.list(&self.dir) } else { Vec::new() };

@@ -166,6 +166,9 @@ pub struct Meta {
 pub struct End {
     pub at: i64,
     pub exit: Exit,
+    /// The exit came of a stop.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stopped: bool,
     pub size: Size,
     pub lines: u64,
     /// The line of the log at the top of the last screen.

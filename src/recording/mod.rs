@@ -14,6 +14,7 @@ mod recorder;
 mod replay;
 pub mod script;
 mod segments;
+mod skim;
 mod source;
 pub mod view;
 

@@ -229,7 +229,7 @@ impl Recorder {
     }
 
     /// Leaves the folder complete: the rest of the log, the last screen and how it ended.
-    pub fn finish(&mut self, at_ms: u64, terminal: &Terminal, exit: Exit, fresh: Fresh) {
+    pub fn finish(&mut self, at_ms: u64, terminal: &Terminal, (exit, stopped): (Exit, bool), fresh: Fresh) {
         self.end_word(at_ms);
         if let Some(status) = exit.status() {
             self.event(at_ms, &Data::Exit(status));
@@ -243,6 +243,7 @@ impl Recorder {
         self.recording.meta.end = Some(End {
             at: self.recording.meta.started_at.saturating_add_unsigned(at_ms),
             exit,
+            stopped,
             size: terminal.size(),
             lines: first - 1 + rest.len() as u64,
             top_line: first,

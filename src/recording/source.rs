@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::cast::{Data, Event, Header};
+use super::skim::Skim;
 use super::{Command, Cutter, Events, Frame, Log, Pace, Recording, Replay, Tail};
 use crate::ansi::{self, Sequence};
 use crate::redact::{self, Context, Masker, Redactor};
@@ -19,6 +20,8 @@ pub struct Source {
     origin: Origin,
     /// Its stored events are known to show a secret.
     exposes: bool,
+    /// Set if only the screens of frames at this pace are wanted.
+    skim: Option<Pace>,
 }
 
 #[derive(Clone)]
@@ -35,6 +38,7 @@ impl Source {
             redactor,
             origin: Origin::Session(recording.into(), tail),
             exposes: false,
+            skim: None,
         }
     }
 
@@ -49,6 +53,7 @@ impl Source {
             redactor,
             origin: Origin::File(path.into()),
             exposes: false,
+            skim: None,
         })
     }
 
@@ -63,6 +68,22 @@ impl Source {
     /// The time that the size cap dropped.
     pub fn gap_ms(&self) -> Option<Range<u64>> {
         super::replay::gap(&self.recording()?.dir)
+    }
+
+    /// Its preview and its frames pass over the lines that no frame at that `pace` shows.
+    pub fn skimmed(&self, pace: Pace) -> Self {
+        Self { skim: Some(pace), ..self.clone() }
+    }
+
+    fn shown<'a>(
+        &self,
+        events: impl Iterator<Item = Result<Event>> + 'a,
+        rows: u16,
+    ) -> Box<dyn Iterator<Item = Result<Event>> + 'a> {
+        match self.skim {
+            Some(pace) => Box::new(Skim::new(events, rows, pace)),
+            None => Box::new(events),
+        }
     }
 
     /// Reads it through for secrets. What is played from the result covers even one that is painted
@@ -84,7 +105,7 @@ impl Source {
     pub fn each_stored_text(&self, mut look: impl FnMut(&str, &mut Context)) -> Result<()> {
         let events = self.stored_events(0)?;
         let mut replay = Replay::new(events.header().size, Redactor::off());
-        let mut events = events.peekable();
+        let mut events = self.shown(events, replay.size().rows).peekable();
         let mut context = Context::default();
         let mut looked_ms = 0;
         while let Some(Event { at_ms, mut data }) = events.next().transpose()? {
@@ -169,7 +190,9 @@ impl Source {
 
     pub fn frames(&self, pace: Pace) -> Result<impl Iterator<Item = Result<Frame>>> {
         let events = self.events(0)?;
-        Ok(Cutter::new(self.replay(&events.header), pace).frames(events))
+        let replay = self.replay(&events.header);
+        let shown = self.shown(events, replay.size().rows);
+        Ok(Cutter::new(replay, pace).frames(shown))
     }
 
     /// The time of the last event.

@@ -12,10 +12,12 @@ mod protocol;
 pub mod shell;
 mod sys;
 
-pub use client::{HOST_COMMAND, Name, Order, Program, Queue, Session, Sessions, Start, Ticket, is_busy};
+pub use client::{
+    HOST_COMMAND, Keyboard, Name, Order, Program, Queue, Session, Sessions, Start, Ticket, is_busy,
+};
 pub use environment::SESSION_VARIABLE;
 pub use pattern::{Pattern, regex};
-pub use protocol::{Call, Environment, Input, Mirror, Outcome, Reason, Spot, Status, Typing, Wait};
+pub use protocol::{Call, Environment, Input, Mirror, Outcome, Question, Reason, Spot, Status, Typing, Wait};
 
 #[cfg(any(test, fuzzing))]
 pub use self::core::fuzz;

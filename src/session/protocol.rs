@@ -15,7 +15,7 @@ use crate::terminal::{Mouse, Screen, Size};
 /// Raised only by a change that an older host would misread.
 pub const VERSION: u32 = 1;
 /// Raised by each addition that a client must do without on an older host. Those that do not tell theirs have 0.
-pub const REVISION: u32 = 3;
+pub const REVISION: u32 = 4;
 /// How the refusal of a command starts when another one is running.
 pub const BUSY: &str = "the shell is still running";
 pub const RAW_FORBIDDEN: &str = "raw output is turned off by `allow_raw = false` in the config";
@@ -80,6 +80,18 @@ pub enum Request {
     Purge(String),
     /// Adds this line of a tape, an assertion that has held, to its script. Since revision 3.
     Checked(String),
+    /// A person holds the keyboard while this connection is open. It is answered only to say why that has ended.
+    /// Since revision 4.
+    Hold,
+    /// Answered with the [`Question`] that the program is waiting on, if any. Since revision 4.
+    Question,
+}
+
+/// What a program has stopped to ask.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Question {
+    pub text: String,
+    pub is_secret: bool,
 }
 
 pub type Variables = BTreeMap<String, String>;
@@ -126,13 +138,15 @@ pub enum Input {
     Command(String),
     /// Keystrokes from a person's own terminal.
     Bytes(Vec<u8>),
+    /// From the person who holds the keyboard. Since revision 4.
+    Held(Typing),
 }
 
 impl Input {
     /// In bytes.
     pub(super) fn len(&self) -> usize {
         match self {
-            Self::Typed(Typing { text, paste, keys, .. }) => {
+            Self::Typed(Typing { text, paste, keys, .. }) | Self::Held(Typing { text, paste, keys, .. }) => {
                 text.len() + paste.len() + keys.iter().map(String::len).sum::<usize>()
             }
             Self::Command(text) => text.len(),
@@ -240,6 +254,15 @@ pub struct Status {
     /// The time in the recording. Since revision 3.
     #[serde(default)]
     pub at_ms: u64,
+    /// A person holds the keyboard. Since revision 4.
+    #[serde(default)]
+    pub is_held: bool,
+    /// The program has turned the mouse on. Since revision 4.
+    #[serde(default)]
+    pub wants_mouse: bool,
+    /// Its exit came of a stop. Since revision 4.
+    #[serde(default)]
+    pub was_stopped: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -48,6 +48,7 @@ impl Store {
             path: scratch.path().join("termkeep.db"),
             redactor: self.redactor.clone(),
             idle: Default::default(),
+            watcher: Default::default(),
             ..*self
         };
         let (new, _) = read_into(source, &draft.path)

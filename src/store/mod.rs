@@ -50,6 +50,8 @@ pub struct Store {
     patience: Duration,
     /// Each with the inode that it has open.
     idle: Mutex<Vec<(Connection, u64)>>,
+    /// One that never writes, and so learns of every write.
+    watcher: Mutex<Option<(Connection, u64)>>,
 }
 
 /// The database inside a transaction. Every record is redacted on its way in and out.
@@ -60,7 +62,7 @@ pub struct Db<'a> {
 
 impl Store {
     pub fn new(home: &Home, redactor: Redactor, patience: Duration) -> Self {
-        Self { path: home.database(), redactor, patience, idle: Mutex::default() }
+        Self { path: home.database(), redactor, patience, idle: Mutex::default(), watcher: Mutex::default() }
     }
 
     pub fn exists(&self) -> bool {
@@ -178,6 +180,17 @@ impl Store {
     /// The last connection that closes takes the write-ahead log with it.
     pub fn close(&self) {
         self.idle.lock().clear();
+        self.watcher.lock().take();
+    }
+
+    /// A text that changes whenever anyone has written.
+    pub fn revision(&self) -> Result<String> {
+        let Ok(inode) = fs::metadata(&self.path).map(|meta| meta.ino()) else { return Ok(String::new()) };
+        let mut watcher = self.watcher.lock();
+        let open = watcher.take().filter(|(_, open)| *open == inode);
+        let (sql, _) = watcher.insert(open.map_or_else(|| self.open(self.patience), Ok)?);
+        let version: i64 = sql.query_row("PRAGMA data_version", [], |row| row.get(0))?;
+        Ok(format!("{inode}.{version}"))
     }
 
     fn connected<T>(&self, patience: Duration, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {

@@ -63,7 +63,16 @@ impl Db<'_> {
     pub fn checkouts(&self, project: ProjectId) -> Result<Vec<PathBuf>> {
         let query = "SELECT key FROM project_keys WHERE project = ? AND key LIKE '/%' ORDER BY key";
         let roots = self.rows(query, [project], |row| row.get::<_, String>(0))?;
-        Ok(roots.into_iter().map(PathBuf::from).filter(|root| root.exists()).collect())
+        let own = self.project(project)?.root;
+        // The path of a local remote is a key too.
+        let is_checkout = |root: &PathBuf| root.join(".git").exists() || (*root == own && root.exists());
+        Ok(roots.into_iter().map(PathBuf::from).filter(is_checkout).collect())
+    }
+
+    /// Where it was last seen, or else another checkout that is still there.
+    pub fn current_root(&self, project: ProjectId) -> Result<Option<PathBuf>> {
+        let last = self.project(project)?.root;
+        Ok(self.checkouts(project)?.into_iter().max_by_key(|root| *root == last))
     }
 
     /// The project that this folder has had, whatever its remote is now.

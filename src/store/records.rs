@@ -45,10 +45,17 @@ pub struct Place {
 }
 
 /// A record's place in the order of time.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, serde::Deserialize)]
 pub struct Position {
     pub(super) at: i64,
     pub(super) row: i64,
+}
+
+impl Position {
+    /// Before every record of that time.
+    pub fn start_of(at: i64) -> Self {
+        Self { at, row: 0 }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -90,6 +97,8 @@ pub enum Select<'a> {
     Key(ProjectId, &'a str),
     /// After the first time, and up to the second.
     Between(ProjectId, i64, i64),
+    /// From that time on, and before that position.
+    Before(ProjectId, i64, Position),
     /// Oldest first.
     Since(ProjectId, Position),
     Session(SessionKey),
@@ -254,6 +263,11 @@ impl Db<'_> {
             Select::Between(project, from, to) => {
                 ("project = ? AND at > ? AND at <= ?", NEWEST, vec![project, from, to])
             }
+            Select::Before(project, since, Position { at, row }) => (
+                "project = ? AND at >= ? AND at <= ? AND (at < ? OR row < ?)",
+                NEWEST,
+                vec![project, since, at, at, row],
+            ),
             Select::Since(project, Position { at, row }) => {
                 ("project = ? AND at >= ? AND (at > ? OR row > ?)", "at, row", vec![project, at, at, row])
             }

@@ -79,7 +79,7 @@ pub fn unshare(memory: &Memory, references: &[String]) -> Result<Vec<Id>> {
 
 fn for_each(memory: &Memory, references: &[String], work: impl Fn(&Db, Id) -> Result<()>) -> Result<Vec<Id>> {
     let project = memory.project()?;
-    memory.store.write(|db| {
+    memory.write(|db| {
         let one = |reference: &String| {
             let id = db.resolve(project, reference, Kind::Memory)?;
             ensure!(db.exists(id)?, "{id} does not exist");
@@ -92,7 +92,7 @@ fn for_each(memory: &Memory, references: &[String], work: impl Fn(&Db, Id) -> Re
 /// The records of the caller's project that are shared.
 pub fn shared(memory: &Memory) -> Result<HashSet<Id>> {
     let project = memory.project()?;
-    Ok(memory.store.read(|db| db.shares(project))?.into_iter().filter_map(|share| share.record).collect())
+    Ok(memory.read(|db| db.shares(project))?.into_iter().filter_map(|share| share.record).collect())
 }
 
 /// The database changes only once the remote has taken what was to be sent.
@@ -109,7 +109,7 @@ pub fn sync(memory: &Memory, dry_run: bool) -> Result<Synced> {
     let (mut head, mut attempts) = (fetch()?, 0);
     loop {
         let (seen, is_due) =
-            memory.store.read(|db| Ok((db.synced_head(project)?, !db.due_shares(project)?.is_empty())))?;
+            memory.read(|db| Ok((db.synced_head(project)?, !db.due_shares(project)?.is_empty())))?;
         let (incoming, skipped) = read_changes(&repository, seen.as_deref(), head.as_deref())?;
         let merge = |db: &Db, sent: &mut [Moved]| {
             let mut merge = Merge { db, project, sender: &sender, outcome: Outcome::default() };
@@ -119,12 +119,9 @@ pub fn sync(memory: &Memory, dry_run: bool) -> Result<Synced> {
             Ok(merge.outcome)
         };
         // What is sent depends on the merge. With nothing of its own, a first sync need not merge twice.
-        let may_send = is_due || seen.is_some() || !memory.store.read(|db| db.shares(project))?.is_empty();
-        let mut plan = if dry_run || may_send {
-            memory.store.rehearse(|db| merge(db, &mut []))?
-        } else {
-            Outcome::default()
-        };
+        let may_send = is_due || seen.is_some() || !memory.read(|db| db.shares(project))?.is_empty();
+        let mut plan =
+            if dry_run || may_send { memory.rehearse(|db| merge(db, &mut []))? } else { Outcome::default() };
         let synced =
             |outcome| Synced { remote: remote.url.clone(), dry_run, outcome, skipped }.masked(&redactor);
         if dry_run {
@@ -155,7 +152,7 @@ pub fn sync(memory: &Memory, dry_run: bool) -> Result<Synced> {
                 }
             }
         }
-        let outcome = memory.store.write(|db| {
+        let outcome = memory.write(|db| {
             // What only a newer termkeep can read is looked at again by every sync.
             if let Some(head) = head.as_ref().filter(|_| incoming.newer.is_empty()) {
                 db.set_synced_head(project, head)?;
@@ -163,7 +160,7 @@ pub fn sync(memory: &Memory, dry_run: bool) -> Result<Synced> {
             merge(db, &mut plan.sent)
         })?;
         // The next call tries again.
-        let _ = memory.store.scrub_if_wanted();
+        let _ = memory.scrub_if_wanted();
         return Ok(synced(Outcome {
             sent: plan.sent,
             replaced_in_private: plan.replaced_in_private,

@@ -40,7 +40,7 @@ pub struct Modes {
     /// The flags of the kitty keyboard protocol.
     kitty_keys: u8,
     modify_other_keys: bool,
-    mouse: Option<MouseReports>,
+    pub mouse: Option<MouseReports>,
     sgr_mouse: bool,
     utf8_mouse: bool,
 }

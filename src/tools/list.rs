@@ -12,7 +12,7 @@ use super::{State, Toolbox};
 use crate::excerpt;
 use crate::period::Period;
 use crate::recording::{Exit, SessionId};
-use crate::session::Session;
+use crate::session::{Session, Status};
 
 /// How many finished sessions a list shows.
 const FINISHED_HERE: usize = 10;
@@ -78,9 +78,12 @@ impl Toolbox {
 
 impl Listed {
     pub fn of(session: &Session) -> Option<Self> {
+        Some(Self::with(session, session.glance().ok()?))
+    }
+
+    pub(super) fn with(session: &Session, status: Status) -> Self {
         let meta = session.meta();
-        let status = session.glance().ok()?;
-        Some(Self {
+        Self {
             session: meta.name.clone(),
             id: meta.id.clone(),
             state: State::of(&status),
@@ -95,7 +98,7 @@ impl Listed {
             agent: meta.agent.clone(),
             started_at: meta.started_at,
             notes: status.notes,
-        })
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use super::{Toolbox, given};
 use crate::embedding::State;
 use crate::limits;
 use crate::memory::model::Status;
-use crate::memory::{Draft, Item, Packet, Scope, Search};
+use crate::memory::{Answer, Draft, Item, Packet, Scope, Search};
 use crate::period::Period;
 use crate::store::{Event, Id, Kind};
 
@@ -210,25 +210,7 @@ impl Toolbox {
             offset <= MAX_OFFSET,
             "offset must be at most {MAX_OFFSET}; since and until reach further back"
         );
-        let scope = if args.all_projects { Scope::Everywhere } else { Scope::Own };
-        let search = Search {
-            query,
-            scope,
-            files: &args.files,
-            session: args.session.as_deref(),
-            period: Period::between(args.since.as_deref(), args.until.as_deref())?,
-            limit: offset + limit + 1,
-            ..Search::of_type(args.kind.as_deref())
-        };
-        let answer = self.memory.answer(&search)?;
-        let has_filter = args.kind.as_deref().is_some_and(|kind| kind != "all")
-            || !args.files.is_empty()
-            || args.session.is_some();
-        let notes = if has_filter {
-            Vec::new()
-        } else {
-            self.work().notes_on(&answer.query, scope, answer.period, WORK_NOTES)?
-        };
+        let (answer, notes) = self.answer(&args, offset + limit + 1)?;
 
         // The notes stand after the memories and fixes that come first.
         let (page, all) = (offset..offset + limit, answer.entries.len() + notes.len());
@@ -259,6 +241,30 @@ impl Toolbox {
             at_other_times: answer.at_other_times,
             ..Recalled::default()
         })
+    }
+
+    /// The best `limit` records, and what tasks and handoffs say of the question.
+    pub(super) fn answer(&self, args: &RecallArgs, limit: usize) -> Result<(Answer, Vec<Item>)> {
+        let scope = if args.all_projects { Scope::Everywhere } else { Scope::Own };
+        let search = Search {
+            query: args.query.as_deref().unwrap_or_default().trim(),
+            scope,
+            files: &args.files,
+            session: args.session.as_deref(),
+            period: Period::between(args.since.as_deref(), args.until.as_deref())?,
+            limit,
+            ..Search::of_type(args.kind.as_deref())
+        };
+        let answer = self.memory.answer(&search)?;
+
+        let has_filter = args.kind.as_deref().is_some_and(|kind| kind != "all")
+            || !args.files.is_empty()
+            || args.session.is_some();
+        let notes = match has_filter {
+            true => Vec::new(),
+            false => self.work().notes_on(&answer.query, scope, answer.period, WORK_NOTES)?,
+        };
+        Ok((answer, notes))
     }
 
     fn recall_one(&self, id: Id, bytes: usize) -> Result<Packet> {

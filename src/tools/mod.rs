@@ -1,43 +1,61 @@
-//! The native operations, with typed arguments and results. MCP and the CLI both call these.
+//! The native operations, with typed arguments and results. Every front calls these, and cannot reach the
+//! services behind them.
 //!
 //! A result's `Display` is the text that an agent reads; its `Serialize` is the CLI's `--json`.
 
+mod board;
+mod browse;
 mod edition;
 mod emphasis;
 mod frames;
 mod imitation;
+mod import;
 mod list;
 mod memory;
 mod news;
 mod picture;
+mod places;
+mod projects;
 mod read;
+mod records;
 mod report;
 mod screen_text;
+mod sessions;
 mod shells;
 mod status_line;
 mod task;
+mod team;
 mod terminal;
 mod terminal_args;
+mod threads;
 mod tracing;
+mod upkeep;
 mod visits;
+mod watch;
 mod work;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use board::{Briefings, Thread};
+pub use browse::{Detail, Page, Span};
 use edition::Defaults;
 pub use edition::Edition;
+pub use import::Import;
 pub use list::{ListArgs, Listed, Listing};
 pub use memory::{FeedbackArgs, RecallArgs, RememberArgs};
 pub use picture::{ImageFormat, Shot, Subject, draw};
+pub use places::{Place, Site};
 pub use read::{ReadArgs, View};
+pub use records::Origin;
 pub use report::{Report, State};
 use shells::Shells;
 pub use task::{Action, TaskArgs, TaskResult};
 pub use terminal_args::{Display, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, WaitArgs};
 pub use tracing::Tracing;
 use visits::Visits;
+pub use watch::Watched;
 pub use work::{CheckpointArgs, HandoffArgs, ResumeArgs};
 
 use crate::agents::hook;
@@ -50,13 +68,20 @@ use crate::work::Work;
 /// How long a call spends on what hooks and terminals have left to be stored.
 const CATCH_UP: Duration = Duration::from_secs(2);
 
+/// The halves of termkeep that a server offers.
+#[derive(Clone, Copy)]
+pub struct Halves {
+    /// Finished commands become traces.
+    pub memory: bool,
+    /// A step's check may be run.
+    pub terminal: bool,
+}
+
 pub struct Toolbox {
-    pub caller: Arc<Caller>,
-    pub sessions: Sessions,
-    pub memory: Memory,
-    /// Whether finished commands become traces, and whether a step's check may be run.
-    pub keeps_evidence: bool,
-    pub runs_programs: bool,
+    caller: Arc<Caller>,
+    sessions: Sessions,
+    memory: Memory,
+    halves: Halves,
     /// A person has no client that abandons a long call, and no other agent at their side.
     serves_person: bool,
     defaults: Defaults,
@@ -70,23 +95,29 @@ impl Toolbox {
         Self::new(Sessions::for_command(caller.clone()), caller, true)
     }
 
-    pub fn for_server(caller: Caller, root: Option<PathBuf>, edition: Edition) -> Self {
+    pub fn for_server(caller: Caller, root: Option<PathBuf>, edition: Edition, halves: Halves) -> Self {
         let caller = Arc::new(caller);
-        let sessions = Sessions::for_server(caller.clone(), root);
-        Self { defaults: edition.defaults(), ..Self::new(sessions, caller, false) }
+        let mut sessions = Sessions::for_server(caller.clone(), root);
+        sessions.is_unremembered = !halves.memory;
+        Self { defaults: edition.defaults(), halves, ..Self::new(sessions, caller, false) }
+    }
+
+    /// Its sessions end with it, and their commands never become memory.
+    pub fn for_tapes(&self) -> Self {
+        let caller = self.caller.moved_to(self.caller.cwd.clone());
+        Self::for_server(caller, None, Edition::default(), Halves { memory: false, terminal: true })
     }
 
     fn new(sessions: Sessions, caller: Arc<Caller>, serves_person: bool) -> Self {
         // A server goes on with history after a call, and a command cannot.
         let history_slice = Duration::from_millis(if serves_person { 200 } else { 0 });
-        let embedder = Some(Embedder::new(crate::work::passages_of, history_slice));
-        let memory = Memory { embedder, ..Memory::new(caller.clone(), crate::memory::PATIENCE) };
+        let embedder = Embedder::new(crate::work::passages_of, history_slice);
+        let memory = Memory::new(caller.clone(), crate::memory::PATIENCE).with_embedder(embedder);
         Self {
             caller,
             sessions,
             memory,
-            keeps_evidence: true,
-            runs_programs: true,
+            halves: Halves { memory: true, terminal: true },
             serves_person,
             defaults: Edition::default().defaults(),
             shells: Shells::new(),
@@ -94,7 +125,11 @@ impl Toolbox {
         }
     }
 
-    pub fn work(&self) -> Work<'_> {
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    fn work(&self) -> Work<'_> {
         Work { memory: &self.memory, sessions: &self.sessions }
     }
 
@@ -106,9 +141,9 @@ impl Toolbox {
     /// The same client with shells of its own, which start in `cwd`.
     pub fn another(&self, cwd: PathBuf) -> Self {
         let caller = Arc::new(self.caller.moved_to(cwd));
-        let Self { keeps_evidence, runs_programs, defaults, .. } = *self;
+        let Self { halves, defaults, .. } = *self;
         let fresh = Self::new(self.sessions.moved_to(caller.clone()), caller, self.serves_person);
-        Self { keeps_evidence, runs_programs, defaults, ..fresh }
+        Self { halves, defaults, ..fresh }
     }
 
     /// For a process that exits without dropping it, and would leave the write-ahead log behind.

@@ -147,7 +147,7 @@ impl Toolbox {
         pattern: Option<&regex::Regex>,
         budget: usize,
     ) -> Result<Report> {
-        ensure!(self.keeps_evidence, "a trace is in memory, and this server's memory tools are disabled");
+        ensure!(self.halves.memory, "a trace is in memory, and this server's memory tools are disabled");
         ensure!(
             !args.raw && args.view.is_none_or(|view| view == View::Log),
             "a trace is read as masked lines of the log"

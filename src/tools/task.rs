@@ -241,7 +241,7 @@ impl Toolbox {
         timeout_ms: Option<u64>,
         ticket: &Ticket,
     ) -> Result<TaskResult> {
-        ensure!(self.runs_programs, "verify runs a command, and this server's terminal tools are disabled");
+        ensure!(self.halves.terminal, "verify runs a command, and this server's terminal tools are disabled");
         let step = step
             .or_else(|| task.body.next_step().or(task.body.claimed_step()).map(|step| step.number))
             .context("say which step, by its number")?;

@@ -265,7 +265,7 @@ impl Toolbox {
         let verdict = account.as_ref().and_then(|account| account.reading.verdict());
         let report = Report { verdict, ..Report::new(session, outcome).within(show.budget) };
         let goes_on = outcome.finished.is_none() && outcome.status.exit.is_none();
-        if self.keeps_evidence
+        if self.halves.memory
             && goes_on
             && outcome.matched.is_some()
             && self.visits.is_first_match(session, outcome)
@@ -274,7 +274,7 @@ impl Toolbox {
             let _ = self.work().note_up(session, outcome, true);
         }
 
-        let finished = outcome.finished.as_ref().zip(account.as_ref()).filter(|_| self.keeps_evidence);
+        let finished = outcome.finished.as_ref().zip(account.as_ref()).filter(|_| self.halves.memory);
         let report =
             match finished.map(|(command, account)| self.work().record(session, &log, command, account)) {
                 Some(Ok(recorded)) => {

@@ -1,8 +1,9 @@
 //! Checkpoints, and picking work up or handing it on.
 
 use std::fmt;
+use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,8 +12,15 @@ use super::memory::budget_bytes;
 use super::status_line::StatusLine;
 use crate::counts::Told;
 use crate::excerpt;
+use crate::memory::NoteFilter;
+use crate::memory::model::Author;
+use crate::period::Period;
+use crate::project::Project;
 use crate::store::{Id, Kind, Record};
-use crate::work::{Briefing, Checkpoint, CheckpointDraft, Handoff};
+use crate::work::{Briefing, Checkpoint, CheckpointDraft, Handoff, Journal, PatchKind, SessionExtras, Task};
+
+/// What the result of `resume` takes besides its briefing.
+pub(super) const FRAME_BYTES: usize = 80;
 
 #[derive(Debug, Default, Deserialize, JsonSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
@@ -60,17 +68,69 @@ pub struct HandedOff {
 impl Toolbox {
     pub fn checkpoint(&self, args: CheckpointArgs) -> Result<Record<Checkpoint>> {
         let task = self.work().find_task(args.task.as_deref())?.map(|task| task.id);
-        self.work().checkpoint(
+        self.checkpoint_in(
             &self.caller.checkout(),
             CheckpointDraft { title: None, note: args.note, task, author: self.memory.author() },
         )
+    }
+
+    pub fn checkpoint_in(&self, checkout: &Project, draft: CheckpointDraft) -> Result<Record<Checkpoint>> {
+        self.work().checkpoint(checkout, draft)
+    }
+
+    /// The newest first. Of `filter`, the writer and the period count.
+    pub fn checkpoints(
+        &self,
+        checkout: &Project,
+        filter: NoteFilter,
+        limit: usize,
+    ) -> Result<Vec<Record<Checkpoint>>> {
+        let wanted = |checkpoint: &Checkpoint| filter.admits_writer(&checkpoint.author);
+        self.memory.newest_during(self.memory.project_of(checkout)?, filter.period, limit, wanted)
+    }
+
+    /// The one that is named, or else the latest.
+    pub fn find_checkpoint(&self, reference: Option<&str>) -> Result<Record<Checkpoint>> {
+        let found = self.work().find_checkpoint(reference)?;
+        found.context("this project has no checkpoint; `termkeep checkpoint` takes one")
+    }
+
+    pub fn checkpoint_for(&self, task: &Record<Task>) -> Result<Option<Record<Checkpoint>>> {
+        self.work().checkpoint_for(Some(task))
+    }
+
+    pub fn restore_checkpoint(&self, checkpoint: &Checkpoint) -> Result<()> {
+        self.work().restore(checkpoint)
+    }
+
+    /// Gives the bytes that this frees.
+    pub fn delete_checkpoint(&self, id: Id) -> Result<u64> {
+        self.work().delete_checkpoints(&[id])
+    }
+
+    pub fn patch_path(&self, checkpoint: &Checkpoint, kind: PatchKind) -> PathBuf {
+        self.work().patch_path(checkpoint, kind)
+    }
+
+    pub fn journal(&self, period: Period) -> Result<Journal> {
+        self.work().journal(period)
+    }
+
+    /// A session or a cast file as Markdown.
+    pub fn write_up(&self, session: &str, extras: SessionExtras) -> Result<String> {
+        self.work().session_handoff(&self.subject(Some(session))?.source()?, extras)
+    }
+
+    /// A handoff in another's name, which keeps no program alive.
+    pub fn handoff_as(&self, author: Author, task: &str, to: String) -> Result<Record<Handoff>> {
+        self.work().handoff(Some(task), author, Some(to), None)
     }
 
     pub fn resume(&self, args: ResumeArgs) -> Result<Briefing> {
         let briefing = self.work().briefing(
             args.task.as_deref(),
             args.query.as_deref(),
-            budget_bytes(args.budget)? - 80,
+            budget_bytes(args.budget)? - FRAME_BYTES,
         )?;
         self.memory.deliver(briefing.delivered.iter().copied());
         if !briefing.text.is_empty() {

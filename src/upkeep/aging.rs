@@ -4,23 +4,23 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::memory::Failure;
 use crate::memory::model::{Episode, Finding, Note, Observation, Trace};
-use crate::store::{Body, Id, Record, Store};
+use crate::memory::{Failure, Memory};
+use crate::store::{Body, Id, Record};
 use crate::work::{Checkpoint, Handoff, Task, TaskStatus};
 
 const BATCH: usize = 2000;
 
-fn each<T: Body>(store: &Store, mut take: impl FnMut(Record<T>)) -> Result<()> {
-    store.in_batches(BATCH, |batch| {
+fn each<T: Body>(memory: &Memory, mut take: impl FnMut(Record<T>)) -> Result<()> {
+    memory.in_batches(BATCH, |batch| {
         batch.into_iter().for_each(&mut take);
         Ok(())
     })
 }
 
 /// The ids that stand anywhere in the records of a kind, in their fields or in their words.
-fn mentioned<T: Body>(store: &Store, ids: &mut HashSet<Id>) -> Result<()> {
-    each(store, |record: Record<T>| {
+fn mentioned<T: Body>(memory: &Memory, ids: &mut HashSet<Id>) -> Result<()> {
+    each(memory, |record: Record<T>| {
         let text = serde_json::to_string(&record.body).unwrap_or_default().replace("\\n", " ");
         let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != ':');
         ids.extend(
@@ -33,37 +33,37 @@ fn mentioned<T: Body>(store: &Store, ids: &mut HashSet<Id>) -> Result<()> {
 
 /// The traces from before that time which no memory, task, handoff, fix or open failure cites. With them go the
 /// episodes and the routine observations that were derived from them.
-pub fn traces(store: &Store, before: i64) -> Result<Vec<Id>> {
+pub fn traces(memory: &Memory, before: i64) -> Result<Vec<Id>> {
     let (mut cited, mut old) = (HashSet::new(), Vec::new());
     for kind in [mentioned::<Note>, mentioned::<Task>, mentioned::<Handoff>, mentioned::<Checkpoint>] {
-        kind(store, &mut cited)?;
+        kind(memory, &mut cited)?;
     }
-    each(store, |failure: Record<Failure>| cited.extend([failure.body.trace]))?;
+    each(memory, |failure: Record<Failure>| cited.extend([failure.body.trace]))?;
 
     let mut derived = |id: Id, may_go: bool, traces: Vec<Id>| match may_go && !cited.contains(&id) {
         true => old.push(id),
         false => cited.extend(traces),
     };
-    each(store, |Record { id, at, body, .. }: Record<Observation>| {
+    each(memory, |Record { id, at, body, .. }: Record<Observation>| {
         let is_routine = !matches!(body.finding, Finding::Fix | Finding::Flaky | Finding::Unexplained);
         derived(id, is_routine && at < before, body.traces);
     })?;
-    each(store, |Record { id, at, body, .. }: Record<Episode>| {
+    each(memory, |Record { id, at, body, .. }: Record<Episode>| {
         derived(id, body.ended_at.unwrap_or(at).max(at) < before, body.traces);
     })?;
-    each(store, |trace: Record<Trace>| {
+    each(memory, |trace: Record<Trace>| {
         old.extend((trace.at < before && !cited.contains(&trace.id)).then_some(trace.id))
     })?;
     Ok(old)
 }
 
 /// Those from before that time, but for the latest of each working tree and those of tasks that are not closed.
-pub fn checkpoints(store: &Store, before: i64) -> Result<Vec<Id>> {
+pub fn checkpoints(memory: &Memory, before: i64) -> Result<Vec<Id>> {
     let (mut open, mut all) = (HashSet::new(), Vec::new());
-    each(store, |task: Record<Task>| {
+    each(memory, |task: Record<Task>| {
         open.extend(matches!(task.body.status, TaskStatus::Active | TaskStatus::Paused).then_some(task.id))
     })?;
-    each(store, |Record { id, at, body, .. }: Record<Checkpoint>| {
+    each(memory, |Record { id, at, body, .. }: Record<Checkpoint>| {
         all.push((at, id, body.workspace, body.task))
     })?;
     all.sort();

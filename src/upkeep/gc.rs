@@ -76,9 +76,9 @@ fn oldest_kept(caps: &Storage) -> i64 {
 
 pub fn sweep(work: Work, caps: &Storage, Extent { dry_run, traces, checkpoints }: Extent) -> Result<Sweep> {
     let mut sweep = sweep_recordings(work, caps, dry_run)?;
-    let store = &work.memory.store;
-    if checkpoints && store.exists() {
-        sweep.checkpoints = Some(aging::checkpoints(store, oldest_kept(caps))?);
+    let memory = work.memory;
+    if checkpoints && memory.exists() {
+        sweep.checkpoints = Some(aging::checkpoints(memory, oldest_kept(caps))?);
         sweep.strays = work.stray_checkpoints()?;
         sweep.strays.retain(|dir| modified_ms(dir) < clock::now_ms() - STARTING_MS);
     }
@@ -88,14 +88,14 @@ pub fn sweep(work: Work, caps: &Storage, Extent { dry_run, traces, checkpoints }
         }
         work.delete_checkpoints(sweep.checkpoints.as_deref().unwrap_or_default())?;
     }
-    if traces && store.exists() {
-        let old = aging::traces(store, oldest_kept(caps))?;
+    if traces && memory.exists() {
+        let old = aging::traces(memory, oldest_kept(caps))?;
         sweep.traces = Some(old.iter().filter(|id| id.kind == Kind::Trace).count());
         if !dry_run && !old.is_empty() {
             for batch in old.chunks(BATCH) {
-                store.write(|db| batch.iter().try_for_each(|id| db.delete(*id).map(drop)))?;
+                memory.write(|db| batch.iter().try_for_each(|id| db.delete(*id).map(drop)))?;
             }
-            store.scrub()?;
+            memory.scrub()?;
         }
     }
     Ok(sweep)

@@ -5,9 +5,9 @@ mod guard;
 mod live;
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::io::Write;
 use std::net::{Ipv4Addr, TcpListener};
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
@@ -15,48 +15,66 @@ use anyhow::{Context, Result, ensure};
 use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use crate::caller::Caller;
 use crate::export::{PLAYER_CSS, PLAYER_JS};
-use crate::tools::Toolbox;
+use crate::tools::{Place, Toolbox};
 use crate::{digest, files};
 
 const USUAL_PORT: u16 = 7744;
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const STYLE: &str = "text/css; charset=utf-8";
-const FILES: [(&str, &str, &str); 10] = [
-    ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
-    ("/page.css", STYLE, include_str!("page/page.css")),
-    ("/player.css", STYLE, PLAYER_CSS),
-    ("/player.js", SCRIPT, PLAYER_JS),
-    ("/app.js", SCRIPT, include_str!("page/app.js")),
-    ("/parts.js", SCRIPT, include_str!("page/parts.js")),
-    ("/terminals.js", SCRIPT, include_str!("page/terminals.js")),
-    ("/recordings.js", SCRIPT, include_str!("page/recordings.js")),
-    ("/memory.js", SCRIPT, include_str!("page/memory.js")),
-    ("/work.js", SCRIPT, include_str!("page/work.js")),
+const PAGE: [(&str, &str, &str); 3] = [
+    ("", "text/html; charset=utf-8", include_str!("page/index.html")),
+    ("page.css", STYLE, include_str!("page/page.css")),
+    ("player.css", STYLE, PLAYER_CSS),
+];
+
+macro_rules! scripts {
+    ($($name:literal)*) => { &[$(($name, include_str!(concat!("page/", $name)))),*] };
+}
+
+const SCRIPTS: &[(&str, &str)] = scripts![
+    "activity.js" "address.js" "api.js" "app.js" "deeds.js" "forget.js" "keyboard.js" "keys.js" "list.js" "live.js"
+    "memory.js" "menu.js" "mouse.js" "parts.js" "pulse.js" "record.js" "recording.js" "recordings.js" "terminal.js"
+    "terminals.js" "work.js"
 ];
 
 struct App {
     token: String,
     port: u16,
-    tools: Arc<Toolbox>,
-    /// The other projects that the page has asked for.
-    others: Mutex<HashMap<PathBuf, Arc<Toolbox>>>,
+    /// Every call reads it, and a purge takes it alone.
+    tools: RwLock<Toolbox>,
+    /// Those of the other places that the page has asked for.
+    others: Mutex<HashMap<Place, Arc<Toolbox>>>,
+    /// How far each export has got.
+    exports: Mutex<HashMap<String, f64>>,
 }
 
 impl App {
-    fn tools_for(&self, project: Option<&Path>) -> Result<Arc<Toolbox>> {
-        let Some(root) = project.filter(|root| *root != self.tools.caller.project.main_root()) else {
-            return Ok(self.tools.clone());
+    fn at<R>(&self, place: &Place, work: impl FnOnce(&Toolbox) -> Result<R>) -> Result<R> {
+        let own = self.tools.read();
+        if *place == Place::default() {
+            return work(&own);
+        }
+        let tools = match self.others.lock().entry(place.clone()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => new.insert(own.visit(place)?.into()).clone(),
         };
-        ensure!(
-            self.tools.memory.projects()?.iter().any(|known| known.root == root),
-            "there is no such project"
-        );
-        let mut others = self.others.lock();
-        Ok(others.entry(root.into()).or_insert_with(|| self.tools.moved_to(root.into()).into()).clone())
+        work(&tools)
+    }
+
+    /// Their folders may have come or gone.
+    fn forget_places(&self) {
+        self.others.lock().clear();
+    }
+
+    /// With no other call under way, and no other connection to the database.
+    fn alone<R>(&self, work: impl FnOnce(&Toolbox) -> Result<R>) -> Result<R> {
+        let own = self.tools.write();
+        self.others.lock().clear();
+        work(&own)
     }
 }
 
@@ -75,16 +93,19 @@ pub fn serve(caller: Caller, port: Option<u16>, open: bool) -> Result<()> {
         port: listener.local_addr()?.port(),
         tools: Toolbox::for_person(caller).into(),
         others: Mutex::default(),
+        exports: Mutex::default(),
     };
     let link = format!("http://127.0.0.1:{}/?token={}", app.port, app.token);
     writeln!(std::io::stdout(), "{link}")?;
     if open {
-        let _ = open_browser(&app.tools.caller, &link);
+        let _ = open_browser(app.tools.read().caller(), &link);
     }
     let app = Arc::new(app);
     let mut router = api::routes().route("/api/live", get(live::connect));
-    for (path, kind, text) in FILES {
-        router = router.route(path, get(move || async move { ([(CONTENT_TYPE, kind)], text) }));
+    let scripts = SCRIPTS.iter().chain(&PLAYER_JS).map(|(name, text)| (*name, SCRIPT, *text));
+    for (name, kind, text) in PAGE.into_iter().chain(scripts) {
+        router =
+            router.route(&format!("/{name}"), get(move || async move { ([(CONTENT_TYPE, kind)], text) }));
     }
     let router: Router =
         router.layer(axum::middleware::from_fn_with_state(app.clone(), guard::admit)).with_state(app);

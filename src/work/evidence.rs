@@ -65,7 +65,7 @@ impl Work<'_> {
     }
 
     fn change_since_last_run(&self, id: Id) -> Result<Option<String>> {
-        self.memory.store.read(|db| {
+        self.memory.read(|db| {
             let trace: Record<Trace> = db.require(id)?;
             let Some((run, reading)) = trace.body.local_reading() else { return Ok(None) };
             let is_earlier = |other: &Record<Trace>| {
@@ -108,9 +108,8 @@ impl Work<'_> {
         if meta.is_unremembered {
             return Ok(Vec::new());
         }
-        let store = &self.memory.store;
         let (commands, end) =
-            session.recording.commands_after(store.read(|db| db.cursor(&cursor_name(&meta.id)))?);
+            session.recording.commands_after(self.memory.read(|db| db.cursor(&cursor_name(&meta.id)))?);
         let Some(last) = commands.last().map(|command| command.number) else { return Ok(Vec::new()) };
         let mut opened = None;
         let log = match read {
@@ -135,7 +134,7 @@ impl Work<'_> {
         }
 
         let mut fresh = None;
-        let stored = store.write_if_free(|db| {
+        let stored = self.memory.write_if_free(|db| {
             db.set_cursor(&cursor_name(&meta.id), end)?;
             let add = |(number, project, checkout, run, capture): (u32, _, Project, Run, Capture)| {
                 let is_fresh = number == last && clock::now_ms() - capture.at < FRESH_MS;
@@ -178,7 +177,7 @@ impl Work<'_> {
         let over = !session.is_live();
         self.collect(session, None)?;
         if over {
-            self.memory.store.write_if_free(|db| {
+            self.memory.write_if_free(|db| {
                 db.end_session(meta.id.as_str(), meta.end.as_ref().map_or_else(clock::now_ms, |end| end.at))
             })?;
         }

@@ -87,7 +87,7 @@ impl Work<'_> {
             checkpoint: checkpoint.id,
             briefing: briefing.text,
         };
-        self.memory.store.write(|db| {
+        self.memory.write(|db| {
             db.insert(digest::uuid(), Place { at: clock::now_ms(), ..checkpoint.place() }, handoff)
         })
     }

@@ -81,7 +81,7 @@ impl Work<'_> {
     pub fn journal(&self, period: Period) -> Result<Journal> {
         let project = self.memory.project()?;
         let mut sessions: Vec<Sitting> = Vec::new();
-        self.memory.store.read(|db| {
+        self.memory.read(|db| {
             let traces: Vec<Record<Trace>> = db.select(Select::during(project, period), usize::MAX)?;
             for Record { id, at, body: trace, session, .. } in traces.into_iter().rev() {
                 let Some(key) = session else { continue };

@@ -1,5 +1,6 @@
 //! Where terminals meet memory: commands as evidence, tasks, checkpoints, and the briefing that hands work on.
 
+mod activity;
 mod briefing;
 mod checkpoint;
 mod drift;
@@ -17,17 +18,20 @@ mod write_up;
 mod task;
 mod verify;
 
+pub use activity::{Activity, ActivityFilter, Failing, Showing};
 pub use briefing::Briefing;
 pub use checkpoint::{Checkpoint, CheckpointDraft, Patch, PatchKind};
 pub use drift::Drift;
 pub use evidence::Recorded;
 pub use forget::Forgotten;
 pub use handoff::Handoff;
+pub use journal::Journal;
 pub use notes::passages_of;
 pub use task::{NoteKind, Step, StepStatus, Task, TaskNote, TaskStatus};
 pub use task_edit::{Edit, Stale};
 use task_view::Standing;
 pub use task_view::TaskView;
+pub use verify::VERIFY_SESSION;
 pub use write_up::SessionExtras;
 
 use crate::memory::Memory;

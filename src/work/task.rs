@@ -165,7 +165,8 @@ impl Task {
 impl Work<'_> {
     /// The active ones first, and the latest first among those.
     pub fn tasks(&self) -> Result<Vec<Record<Task>>> {
-        let mut tasks: Vec<Record<Task>> = self.memory.newest(self.memory.project()?, 500, |_| true)?;
+        let mut tasks: Vec<Record<Task>> =
+            self.memory.newest(self.memory.project()?, usize::MAX, |_| true)?;
         tasks.sort_by_key(|task| (!task.body.is_open(), -task.body.updated_at));
         Ok(tasks)
     }
@@ -180,7 +181,7 @@ impl Work<'_> {
         }
         let project = self.memory.project()?;
         let root = self.memory.caller.checkout().root;
-        let active: Vec<Record<Task>> = self.memory.store.read(|db| db.select(Select::Open(project), 100))?;
+        let active: Vec<Record<Task>> = self.memory.read(|db| db.select(Select::Open(project), 100))?;
         Ok(active.into_iter().max_by_key(|task| (task.body.workspace == root, task.body.updated_at, task.id)))
     }
 

@@ -74,7 +74,7 @@ impl Work<'_> {
             ..Task::default()
         };
         steps.into_iter().try_for_each(|step| self.apply(&mut task, step).map(drop))?;
-        self.memory.store.write(|db| db.insert(digest::uuid(), Place { project, session: None, at }, task))
+        self.memory.write(|db| db.insert(digest::uuid(), Place { project, session: None, at }, task))
     }
 
     /// Makes one change and adds 1 to the version, unless `version` is given and is not the current one.
@@ -84,7 +84,7 @@ impl Work<'_> {
         version: Option<i64>,
         change: impl FnOnce(&mut Task) -> Result<T>,
     ) -> Result<(Record<Task>, T)> {
-        let revised = self.memory.store.write(|db| {
+        let revised = self.memory.write(|db| {
             let mut record: Record<Task> = db.require(id)?;
             if version.is_some_and(|version| version != record.body.version) {
                 return Ok(Err(record));

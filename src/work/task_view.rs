@@ -45,7 +45,7 @@ impl Work<'_> {
                 Err(error) => vec![format!("(unknown: {error})")],
             }));
             failed_since.push(verified.zip(step.check.as_ref()).and_then(|(verified, check)| {
-                self.memory.store.read(|db| failure_of(db, &task, check, verified, checkout)).ok()?
+                self.memory.read(|db| failure_of(db, &task, check, verified, checkout)).ok()?
             }));
         }
         TaskView { task, changed_since, failed_since }
@@ -92,6 +92,12 @@ fn failure_of(
 }
 
 impl TaskView {
+    /// For a task whose working tree is gone, so that nothing can be said to have changed.
+    pub fn unjudged(task: Record<Task>) -> Self {
+        let steps = task.body.steps.len();
+        Self { task, changed_since: vec![Vec::new(); steps], failed_since: vec![None; steps] }
+    }
+
     pub fn step_lines(&self) -> impl Iterator<Item = (&Step, Standing, String)> {
         let steps = self.task.body.steps.iter().zip(&self.changed_since).zip(&self.failed_since);
         steps.map(|((step, changed), failed)| {

@@ -10,6 +10,9 @@ use crate::session::{Environment, Name, Outcome, Program, Session, Start, Ticket
 use crate::store::{Id, Record};
 use crate::verdict::{Line, Verdict};
 
+/// How the name of a session that runs a check starts.
+pub const VERIFY_SESSION: &str = "verify";
+
 pub struct Trial {
     pub task: Record<Task>,
     pub session: Session,
@@ -71,7 +74,7 @@ impl Work<'_> {
                     self.sessions.start(Start {
                         cwd: Some(checkout.root.clone()),
                         like: like.clone(),
-                        ..Start::new(Name::Like("verify".into()), program)
+                        ..Start::new(Name::Like(VERIFY_SESSION.into()), program)
                     })
                 };
                 // A check whose program is missing fails as it would in a shell.
@@ -86,7 +89,7 @@ impl Work<'_> {
         let outcome = session
             .wait(Wait { exit: true, notice_questions: true, timeout_ms, ..Wait::default() }, ticket)?;
         let Some(exit) = &outcome.status.exit else {
-            self.memory.store.write(|db| {
+            self.memory.write(|db| {
                 let mut record: Record<Task> = db.require(task.id)?;
                 let step = record.body.step(number)?;
                 if step.check.as_ref() == Some(&check) {

@@ -1,31 +1,89 @@
-//! The page in a real browser. `browser.mjs` does the clicking; this sets the scene and checks what was stored.
+//! The page in a real browser. Each script in `browser/` sets its scene with the binary, and does the clicking.
 
 use std::process::Command;
 
-use serde_json::json;
-
 use crate::page::Ui;
-use crate::support::{Run, Sandbox};
+use crate::support::{BINARY, Run, Sandbox};
+
+fn play(script: &str, browser: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("README.md", "A shop\n");
+    sandbox.commit("first");
+
+    let ui = Ui::start(&sandbox);
+    let script = format!("{}/tests/person/browser/{script}.mjs", env!("CARGO_MANIFEST_DIR"));
+    let mut node: Command = sandbox.program("node");
+    Run::of(node.args([&script, &ui.link, BINARY, browser]), b"").ok();
+    sandbox
+}
+
+fn is_stored(sandbox: &Sandbox, text: &str) -> bool {
+    !sandbox.stored_files_with(text).is_empty()
+}
+
+fn tour(browser: &str) {
+    let sandbox = play("tour", browser);
+    assert!(
+        is_stored(&sandbox, "walrus") && !is_stored(&sandbox, "zebra") && !is_stored(&sandbox, "open sesame")
+    );
+    sandbox.cli(&["recall", "walrus", "--type", "memory"]).ok().has("4000").lacks("3000");
+    assert!(sandbox.live_ids().is_empty());
+}
 
 #[test]
 #[ignore = "needs Node, chromium and `npm ci`"]
 fn a_person_watches_types_replays_searches_and_forgets() {
-    let sandbox = Sandbox::new();
-    let agent = sandbox.mcp(&[]);
-    let run = |command: &str| agent.call("term_run", json!({ "session": "build", "command": command }));
-    let trace = run("echo first-$((1 + 1)); sleep 0.2; false").field("trace");
-    run("sleep 0.2; clear; echo '<img src=x onerror=alert(1)>'");
-    run("read -sp 'Password: ' word; echo; echo got ${#word}").is("reason=input");
-    agent.call("remember", json!({ "text": "The walrus port is 3000", "evidence": [trace] }));
-    agent.call("remember", json!({ "text": "<script>alert(2)</script> zebra" }));
-    agent.call("task", json!({ "action": "create", "title": "Ship <b>it</b>" }));
+    tour("chromium");
+}
 
-    let ui = Ui::start(&sandbox);
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/person/browser.mjs");
-    Run::of(Command::new("node").args([script, &ui.link]), b"").ok();
+#[test]
+#[ignore = "needs Node, firefox-esr and `npm ci`"]
+fn the_same_works_in_firefox() {
+    tour("firefox-esr");
+}
 
-    assert_eq!(sandbox.stored_files_with("zebra"), Vec::<std::path::PathBuf>::new());
-    assert_eq!(sandbox.stored_files_with("open sesame"), Vec::<std::path::PathBuf>::new());
-    agent.call("recall", json!({ "query": "walrus", "type": "memory" })).has("4000").lacks("3000");
-    assert!(sandbox.live_ids().is_empty());
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn activity_tells_what_was_asked_what_failed_and_what_waits() {
+    play("activity", "chromium");
+}
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn the_log_scrolls_searches_and_copies() {
+    play("log", "chromium");
+}
+
+#[test]
+#[ignore = "needs Node, chromium, vim and `npm ci`"]
+fn terminals_and_recordings_fit_play_and_say_how_they_ended() {
+    play("player", "chromium");
+}
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn the_address_keeps_the_project_and_the_worktree() {
+    play("places", "chromium");
+}
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn keys_go_where_the_page_says_and_no_part_of_a_password_is_stored() {
+    let sandbox = play("keyboard", "chromium");
+    assert!(is_stored(&sandbox, "timed-out"));
+    for part in ["swordf", "ishtail", "hunter"] {
+        assert!(!is_stored(&sandbox, part), "{part}");
+    }
+}
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn memory_is_paged_searched_changed_and_purged() {
+    assert!(!is_stored(&play("memory", "chromium"), "marmalade"));
+}
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn work_follows_a_check_and_shows_both_briefings() {
+    play("work", "chromium");
 }

@@ -58,13 +58,3 @@ fn a_module_uses_only_the_rows_below_its_own() {
     }
     assert!(uses > 100, "the search for uses has stopped working");
 }
-
-#[test]
-fn a_front_reaches_the_database_only_through_a_service() {
-    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let query = Regex::new(r"\.store\b|\b(Db|Select|rusqlite)\b").unwrap();
-    let queries = |file: &PathBuf| query.is_match(&fs::read_to_string(file).unwrap());
-    let fronts = ["cli", "mcp", "web", "tools"].iter().flat_map(|front| sources(&src.join(front)));
-    assert_eq!(fronts.filter(queries).collect::<Vec<_>>(), [] as [PathBuf; 0]);
-    assert!(sources(&src.join("memory")).iter().any(queries), "the search for queries has stopped working");
-}

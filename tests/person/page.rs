@@ -128,15 +128,24 @@ fn a_session_that_was_recorded_unmasked_is_served_redacted() {
         ])
         .ok();
     let ui = Ui::start(&sandbox);
-    for route in
-        ["terminals", "recordings", "film?id=leak", "export?id=leak&format=txt", "export?id=leak&format=cast"]
-    {
+    for route in [
+        "terminals",
+        "recordings",
+        "film?id=leak",
+        "still?id=leak",
+        "lines?id=leak&from=1&to=9",
+        "export?id=leak&format=txt",
+        "export?id=leak&format=cast",
+        "export?id=leak&format=html",
+    ] {
         let (status, response) = ui.ask(&format!("GET /api/{route}"), &[&ui.cookie()], "");
         assert!(
             status == 200 && response.contains("[REDACTED]") && !response.contains(&token),
             "{route}: {response}"
         );
     }
+    let (_, found) = ui.ask(&format!("GET /api/find?id=leak&text={token}"), &[&ui.cookie()], "");
+    assert!(found.contains(r#""count":0"#), "{found}");
     sandbox.cli(&["read", "leak"]).ok().lacks(&token);
     sandbox.cli(&["read", "leak", "--view", "log"]).ok().lacks(&token);
     sandbox.cli(&["ui", "--no-redact", "--no-open"]).failed().has("redacted views only");

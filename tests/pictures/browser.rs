@@ -45,13 +45,16 @@ fn the_page_seeks_lists_commands_and_loads_nothing() {
     let script = r#"
         const one = (selector) => document.querySelector(selector), shown = () => one(".screen").textContent;
         const end = shown(), commands = [...document.querySelectorAll(".player-chapters button")];
+        const settle = () => new Promise((done) => setTimeout(done, 100));
         commands[1].click();
+        await settle();
         const second = shown(), bar = one("[type=range]");
         bar.value = 0;
         bar.dispatchEvent(new Event("input"));
         const start = shown(), query = one("[type=search]");
         query.value = "FORGED";
         query.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
+        await settle();
         const found = shown();
         // Headless time brings no animation frames.
         window.requestAnimationFrame = (step) => setTimeout(step, 16);

@@ -130,5 +130,5 @@ fn record(events: &[WireEvent], recorder: &mut Recorder) {
         }
         terminal.take_final_lines(|first, lines| recorder.lines(first, lines));
     }
-    recorder.finish(at_ms, &terminal, Exit::Unknown, Fresh::default());
+    recorder.finish(at_ms, &terminal, (Exit::Unknown, false), Fresh::default());
 }

@@ -11,8 +11,8 @@ use super::{NoArgs, or_default};
 use crate::mcp::Half;
 use crate::mcp::tool::Effect::{Adds, Reads};
 use crate::mcp::tool::{Cx, Tool};
-use crate::memory::Draft;
-use crate::memory::model::{Author, Note};
+use crate::memory::model::{Author, Note, Status};
+use crate::memory::{Draft, NoteFilter};
 use crate::project::Project;
 use crate::store::{Kind, Record};
 
@@ -101,7 +101,7 @@ pub fn tools() -> Vec<Tool> {
             "Mark a memory as resolved.",
             |cx, args: IdArgs| {
                 let (checkout, record) = find(cx, &args)?;
-                let resolved = cx.tools.memory.resolve(&record.id.to_string())?;
+                let resolved = cx.tools.resolve_memory(&record.id.to_string())?;
                 Ok((rows::memory(&checkout, resolved), format!("resolved memory {}", record.global_id)))
             },
         ),
@@ -115,7 +115,7 @@ pub fn tools() -> Vec<Tool> {
 }
 
 pub fn checkout(cx: &Cx, project: Option<&PathBuf>) -> Project {
-    project.map_or_else(|| cx.tools.caller.checkout(), |dir| Project::of(&cx.tools.caller.path(dir)))
+    project.map_or_else(|| cx.tools.caller().checkout(), |dir| Project::of(&cx.tools.caller().path(dir)))
 }
 
 pub fn author(agent: Option<String>, actor: Option<String>, session: Option<String>) -> Author {
@@ -145,41 +145,39 @@ fn write(cx: &Cx, args: WriteArgs) -> Result<(Memory, String)> {
         author,
         ..Draft::default()
     };
-    let record = cx.tools.memory.remember(&checkout, draft)?.record;
+    let record = cx.tools.write_memory(&checkout, draft)?;
     let text = format!("wrote memory {}", record.global_id);
     Ok((rows::memory(&checkout, record), text))
 }
 
 fn find(cx: &Cx, args: &IdArgs) -> Result<(Project, Record<Note>)> {
     let checkout = checkout(cx, args.project.as_ref());
-    let project = cx.tools.memory.project_of(&checkout)?;
-    let found = cx.tools.memory.find_in(project, &args.id)?;
+    let found = cx.tools.memory_in(&checkout, &args.id)?;
     Ok((checkout, found.with_context(|| format!("memory not found: {:?}", args.id))?))
-}
-
-pub fn written_by(author: &Author, agent: Option<&String>, session: Option<&String>) -> bool {
-    agent.is_none_or(|agent| *agent == author.agent)
-        && session.is_none_or(|session| Some(session) == author.session.as_ref())
 }
 
 fn listing(cx: &Cx, args: SearchArgs) -> Result<(Memories, String)> {
     let checkout = checkout(cx, args.project.as_ref());
-    let project = cx.tools.memory.project_of(&checkout)?;
-    let wanted = |note: &Note| {
-        note.is_current()
-            && args.status.as_deref().is_none_or(|status| status == rows::status_name(note.status))
-            && written_by(&note.author, args.agent.as_ref(), args.session.as_ref())
+    let named =
+        |name| [Status::Open, Status::Resolved].into_iter().find(|status| rows::status_name(*status) == name);
+    let filter = NoteFilter {
+        status: args.status.as_deref().and_then(named),
+        agent: args.agent.as_deref(),
+        session: args.session.as_deref(),
+        ..NoteFilter::default()
     };
     let limit = or_default(args.limit, DEFAULT_LIMIT) as usize;
-    let records =
-        cx.tools.memory.notes_matching(project, args.query.as_deref().unwrap_or_default(), limit, wanted)?;
+    let records = match (&args.status, filter.status) {
+        (Some(_), None) => Vec::new(),
+        _ => cx.tools.memories(&checkout, args.query.as_deref().unwrap_or_default(), filter, limit)?,
+    };
     let memories: Vec<Memory> = records.into_iter().map(|record| rows::memory(&checkout, record)).collect();
     let text = format!("{} memory(s)", memories.len());
     Ok((Memories { memories }, text))
 }
 
 fn projects(cx: &Cx, _: NoArgs) -> Result<(Projects, String)> {
-    let used = cx.tools.memory.projects_with(&[Kind::Memory, Kind::Checkpoint])?;
+    let used = cx.tools.projects_with(&[Kind::Memory, Kind::Checkpoint])?;
     let paths = used.iter().map(|project| project.root.display().to_string());
     let projects = paths.map(|path| ProjectKey { key: rows::storage_key(&path), path }).collect();
     Ok((Projects { projects }, format!("{} project(s)", used.len())))

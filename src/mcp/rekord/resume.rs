@@ -6,16 +6,17 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::memory::{author, checkout, written_by};
+use super::memory::{author, checkout};
 use super::or_default;
 use super::rows::{self, Memory, Snapshot};
 use crate::excerpt;
 use crate::mcp::Half;
 use crate::mcp::tool::Effect::{Adds, Reads};
 use crate::mcp::tool::{Cx, Tool};
-use crate::memory::model::{Author, Note};
+use crate::memory::NoteFilter;
+use crate::memory::model::Note;
 use crate::store::Record;
-use crate::work::{Checkpoint, CheckpointDraft, Drift};
+use crate::work::{CheckpointDraft, Drift};
 
 const SUMMARY_BYTES: usize = 16_000;
 
@@ -84,27 +85,28 @@ fn create_snapshot(cx: &Cx, args: SnapshotArgs) -> Result<(Snapshot, String)> {
     let checkout = checkout(cx, args.project.as_ref());
     let author = author(args.agent, args.actor, args.session);
     let draft = CheckpointDraft { title: args.title, note: args.note, task: None, author };
-    let record = cx.tools.work().checkpoint(&checkout, draft)?;
+    let record = cx.tools.checkpoint_in(&checkout, draft)?;
     Ok((rows::snapshot(cx, &checkout, &record), format!("created snapshot {}", record.global_id)))
 }
 
 fn resume(cx: &Cx, args: ResumeArgs) -> Result<(Resume, String)> {
-    let memory = &cx.tools.memory;
     let checkout = checkout(cx, args.project.as_ref());
-    let project = memory.project_of(&checkout)?;
     let limit = or_default(args.limit, 8) as usize;
-    let is_theirs = |author: &Author| written_by(author, args.agent.as_ref(), args.session.as_ref());
-    let wanted = |note: &Note| note.is_current() && is_theirs(&note.author);
+    let filter = NoteFilter {
+        agent: args.agent.as_deref(),
+        session: args.session.as_deref(),
+        ..NoteFilter::default()
+    };
     let to_rows =
         |notes: Vec<Record<Note>>| notes.into_iter().map(|note| rows::memory(&checkout, note)).collect();
 
-    let latest = memory.newest(project, 1, |checkpoint: &Checkpoint| is_theirs(&checkpoint.author))?.pop();
+    let latest = cx.tools.checkpoints(&checkout, filter, 1)?.pop();
     let query = args.query.as_deref().unwrap_or_default();
     let mut resume = Resume {
         project: checkout.root.display().to_string(),
         latest_snapshot: latest.as_ref().map(|record| rows::snapshot(cx, &checkout, record)),
-        open_memories: to_rows(memory.open_notes(project, limit, wanted)?),
-        recent_memories: to_rows(memory.notes_matching(project, query, limit, wanted)?),
+        open_memories: to_rows(cx.tools.open_memories(&checkout, filter, limit)?),
+        recent_memories: to_rows(cx.tools.memories(&checkout, query, filter, limit)?),
         agent: args.agent,
         from_agent: args.from_agent,
         to_agent: args.to_agent,
@@ -112,7 +114,7 @@ fn resume(cx: &Cx, args: ResumeArgs) -> Result<(Resume, String)> {
         summary: String::new(),
     };
     let drift = latest.and_then(|record| Some(Drift::of(&record.body, &checkout).ok()?.lines(&record.body)));
-    resume.summary = cx.tools.caller.redactor.text(&summary(&resume, &drift.unwrap_or_default())).into();
+    resume.summary = cx.tools.caller().redactor.text(&summary(&resume, &drift.unwrap_or_default())).into();
     let text = resume.summary.clone();
     Ok((resume, text))
 }

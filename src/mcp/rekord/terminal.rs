@@ -28,9 +28,8 @@ fn find(cx: &Cx, name: &str) -> Result<Session> {
     let name = name.trim();
     ensure!(!name.is_empty(), "name is required");
     let session =
-        cx.tools.sessions.lookup(name).filter(Session::is_live).or_else(|| names(cx).get(name).cloned());
-    let session =
-        session.ok_or_else(|| anyhow!("session not found: {name:?}. {}", cx.tools.sessions.live_names()))?;
+        cx.tools.lookup_session(name).filter(Session::is_live).or_else(|| names(cx).get(name).cloned());
+    let session = session.ok_or_else(|| anyhow!("session not found: {name:?}. {}", cx.tools.live_names()))?;
     names(cx).insert(session.name().into(), session.clone());
     Ok(session)
 }
@@ -318,7 +317,7 @@ fn launch(cx: &Cx, args: LaunchArgs) -> Result<(Status, String)> {
         size: Size::CLASSIC.with(args.cols.filter(|cols| *cols > 0), args.rows.filter(|rows| *rows > 0))?,
         ..Start::new(Name::Exact(name.into()), Program::Argv(args.command))
     };
-    let session = cx.tools.sessions.start(start).context("start pty")?;
+    let session = cx.tools.launch(start).context("start pty")?;
     names(cx).insert(name.into(), session.clone());
     Ok((status(&session)?, format!("launched {name:?} (id {})", session.meta().id)))
 }
@@ -337,7 +336,7 @@ fn list(cx: &Cx, _: NoArgs) -> Result<(List, String)> {
 
 pub fn sessions(cx: &Cx) -> Vec<Status> {
     let mut sessions = names(cx).clone();
-    let live = cx.tools.sessions.live().into_iter().filter(|session| cx.tools.sessions.is_ours(session));
+    let live = cx.tools.live_sessions().into_iter();
     sessions.extend(live.map(|session| (session.name().into(), session)));
     sessions.values().filter_map(|session| status(session).ok()).collect()
 }
@@ -375,7 +374,7 @@ fn status(session: &Session) -> Result<Status> {
 
 /// Rekord's placeholder has one length, whatever it replaces.
 fn placeholders(cx: &Cx, masked: String, raw: bool) -> String {
-    if raw { masked } else { cx.tools.caller.redactor.shorten_covers(&masked) }
+    if raw { masked } else { cx.tools.caller().redactor.shorten_covers(&masked) }
 }
 
 fn frame(cx: &Cx, outcome: &Outcome, raw: bool) -> Frame {

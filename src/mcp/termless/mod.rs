@@ -70,7 +70,7 @@ fn number(id: &str) -> Option<u64> {
 fn find(cx: &Cx, id: &str) -> Result<Session> {
     let found = match number(id) {
         Some(_) => entry(cx, id).map(|entry| entry.session),
-        None => cx.tools.sessions.lookup(id),
+        None => cx.tools.lookup_session(id),
     };
     found.ok_or_else(|| anyhow!("Session not found: {id}"))
 }
@@ -206,7 +206,7 @@ pub fn tools() -> Vec<Tool> {
                 let typed = if hidden {
                     crate::redact::PLACEHOLDER.into()
                 } else {
-                    cx.tools.caller.redactor.text(&args.text).into_owned()
+                    cx.tools.caller().redactor.text(&args.text).into_owned()
                 };
                 Reply::json(With {
                     own: json!({ "typed": typed }),
@@ -263,12 +263,12 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
         table.last
     };
     let id = format!("session-{number}");
-    let command = cx.tools.caller.redactor.words(&args.command);
+    let command = cx.tools.caller().redactor.words(&args.command);
     let mut env = args.env;
     env.entry("FORCE_COLOR".into()).or_insert_with(|| "1".into());
     // No command gives a session that is over before it began.
     let argv = if command.is_empty() { vec!["true".into()] } else { args.command };
-    let session = cx.tools.sessions.start(Start {
+    let session = cx.tools.launch(Start {
         cwd: args.cwd,
         env,
         size,

@@ -10,8 +10,9 @@ use crate::mcp::Half;
 use crate::mcp::tool::Effect::{Adds, Reads};
 use crate::mcp::tool::{Cx, Reply, Tool};
 use crate::memory::model::Note;
-use crate::memory::{Effect, Entry, Explanation, Memory};
+use crate::memory::{Effect, Entry, Explanation};
 use crate::store::{Body, Event, FeedbackRow, Id, Kind, Record};
+use crate::tools::Toolbox;
 
 #[derive(Deserialize, JsonSchema)]
 struct NumberArgs {
@@ -41,10 +42,10 @@ struct FeedbackArgs {
 pub fn tools() -> Vec<Tool> {
     vec![
         Tool::new("termyte.get_trace", (Half::Memory, Reads), "Get one trace.", |cx, args| {
-            Reply::json(rows::trace(&cx.tools.memory, &get(cx, args)?)?)
+            Reply::json(rows::trace(cx.tools, &get(cx, args)?)?)
         }),
         Tool::new("termyte.get_observation", (Half::Memory, Reads), "Get one observation.", |cx, args| {
-            Reply::json(rows::observation(&cx.tools.memory, &get(cx, args)?)?)
+            Reply::json(rows::observation(cx.tools, &get(cx, args)?)?)
         }),
         get_memory("termyte.get_memory"),
         Tool::new(
@@ -71,11 +72,10 @@ pub fn get_memory(name: &'static str) -> Tool {
 
 fn get<T: Body>(cx: &Cx, NumberArgs { id }: NumberArgs) -> Result<Record<T>> {
     within("id", Some(id), 1..=i64::MAX, 0)?;
-    cx.tools.memory.get(id)?.with_context(|| format!("{} {id} not found", T::KIND))
+    cx.tools.record(id)?.with_context(|| format!("{} {id} not found", T::KIND))
 }
 
 fn explain(cx: &Cx, args: ExplainArgs) -> Result<Reply> {
-    let memory = &cx.tools.memory;
     let reference = args.id.trim();
     if reference.is_empty() {
         return invalid("id", "it is required");
@@ -83,7 +83,9 @@ fn explain(cx: &Cx, args: ExplainArgs) -> Result<Reply> {
     let number = reference.strip_prefix("memory:").unwrap_or(reference).parse().ok();
     let id = number.map(|number| Id { kind: Kind::Memory, number });
     let found = match id {
-        Some(id) if memory.get::<Note>(id.number)?.is_some() => Some(memory.explain(reference)?),
+        Some(id) if cx.tools.record::<Note>(id.number)?.is_some() => {
+            Some(cx.tools.explain_memory(reference)?)
+        }
         _ => None,
     };
     let mut explanation =
@@ -93,7 +95,7 @@ fn explain(cx: &Cx, args: ExplainArgs) -> Result<Reply> {
         return Reply::json(json!({ "explanation": explanation, "markdown": markdown }));
     };
     let markdown = found.to_string();
-    explanation.fill(memory, found)?;
+    explanation.fill(cx.tools, found)?;
     Reply::json(json!({ "explanation": explanation, "markdown": markdown }))
 }
 
@@ -116,18 +118,18 @@ struct Explained {
 }
 
 impl Explained {
-    fn fill(&mut self, memory: &Memory, found: Explanation) -> Result<()> {
+    fn fill(&mut self, tools: &Toolbox, found: Explanation) -> Result<()> {
         for source in &found.sources {
             match source {
-                Entry::Trace(record) => self.source_traces.push(rows::trace(memory, record)?),
+                Entry::Trace(record) => self.source_traces.push(rows::trace(tools, record)?),
                 Entry::Observation(record) => {
-                    self.source_observations.push(rows::observation(memory, record)?)
+                    self.source_observations.push(rows::observation(tools, record)?)
                 }
                 other => self.source_evidence.push(json!({ "id": other.id(), "content": other.text() })),
             }
         }
         self.found = true;
-        self.memory = Some(rows::memory(memory, &found.memory)?);
+        self.memory = Some(rows::memory(tools, &found.memory)?);
         self.edges = rows::edges(&found.memory);
         self.feedback = found.feedback;
         self.context_effects = found.effects;
@@ -148,7 +150,7 @@ fn feedback(cx: &Cx, args: FeedbackArgs) -> Result<Reply> {
     {
         return invalid("correctionText", "it is required for corrected");
     }
-    match cx.tools.memory.feedback(
+    match cx.tools.rate_memory(
         &args.id,
         args.event,
         args.correction_text.as_deref(),

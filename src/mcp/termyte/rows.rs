@@ -3,15 +3,14 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::memory::Memory;
 use crate::memory::model::{Finding, Note, Observation, Run, Status, Trace};
 use crate::redact::PLACEHOLDER;
 use crate::store::{Body, Id, Kind, Record};
+use crate::tools::{Origin, Toolbox};
 
 /// The fields that every row has, and then `own`.
-fn row<T>(memory: &Memory, record: &Record<T>, own: Value) -> Result<Value> {
-    let project = memory.project_row(record.project)?;
-    let session = record.session.map(|key| memory.session(key)).transpose()?;
+fn row<T>(tools: &Toolbox, record: &Record<T>, own: Value) -> Result<Value> {
+    let Origin { project, session } = tools.origin(record)?;
     let workspace = session
         .as_ref()
         .map_or_else(|| project.root.display().to_string(), |session| session.workspace.clone());
@@ -31,14 +30,10 @@ pub fn numbers(ids: &[Id], kind: Kind) -> Vec<i64> {
     ids.iter().filter(|id| id.kind == kind).map(|id| id.number).collect()
 }
 
-pub fn trace(memory: &Memory, record: &Record<Trace>) -> Result<Value> {
+pub fn trace(tools: &Toolbox, record: &Record<Trace>) -> Result<Value> {
     let trace = &record.body;
     let findings = record.body.text().matches(PLACEHOLDER).count();
-    let derived = record
-        .session
-        .map(|key| memory.session(key))
-        .transpose()?
-        .is_some_and(|session| session.derived >= record.id.number);
+    let derived = tools.origin(record)?.session.is_some_and(|session| session.derived >= record.id.number);
     let own = json!({
         "timestamp": record.at,
         "event_type": trace.event_type,
@@ -60,7 +55,7 @@ pub fn trace(memory: &Memory, record: &Record<Trace>) -> Result<Value> {
         "exit_code": trace.run.as_ref().and_then(|run| run.exit),
         "run": trace.run.clone().map(|run| Run { reading: None, ..run }),
     });
-    row(memory, record, own)
+    row(tools, record, own)
 }
 
 pub fn observation_type(observation: &Observation) -> &'static str {
@@ -71,7 +66,7 @@ pub fn observation_type(observation: &Observation) -> &'static str {
     }
 }
 
-pub fn observation(memory: &Memory, record: &Record<Observation>) -> Result<Value> {
+pub fn observation(tools: &Toolbox, record: &Record<Observation>) -> Result<Value> {
     let observation = &record.body;
     let own = json!({
         "type": observation_type(observation),
@@ -85,14 +80,14 @@ pub fn observation(memory: &Memory, record: &Record<Observation>) -> Result<Valu
         "processed_at": record.at,
         "lifecycle_state": "indexed",
     });
-    row(memory, record, own)
+    row(tools, record, own)
 }
 
 pub fn title(note: &Note) -> String {
     crate::excerpt::line(note.title.as_ref().unwrap_or(&note.text), 120)
 }
 
-pub fn memory(memory: &Memory, record: &Record<Note>) -> Result<Value> {
+pub fn memory(tools: &Toolbox, record: &Record<Note>) -> Result<Value> {
     let note = &record.body;
     let traces = numbers(&record.body.evidence, Kind::Trace);
     let observations = numbers(&record.body.evidence, Kind::Observation);
@@ -130,7 +125,7 @@ pub fn memory(memory: &Memory, record: &Record<Note>) -> Result<Value> {
             "observation_ids": observations,
         },
     });
-    row(memory, record, own)
+    row(tools, record, own)
 }
 
 pub fn edges(record: &Record<Note>) -> Vec<Value> {

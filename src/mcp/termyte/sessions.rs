@@ -49,13 +49,12 @@ pub fn tools() -> Vec<Tool> {
 }
 
 fn find(cx: &Cx, name: &str) -> Result<AgentSession> {
-    cx.tools.memory.session_named(name.trim())?.with_context(|| format!("session {name} not found"))
+    cx.tools.conversation_named(name.trim())?.with_context(|| format!("session {name} not found"))
 }
 
 fn recent(cx: &Cx, args: RecentArgs) -> Result<Reply> {
-    let memory = &cx.tools.memory;
-    let sessions = memory.sessions(within("limit", args.limit, 1..=100, 20)?)?;
-    let project = memory.project_row(memory.project()?)?;
+    let sessions = cx.tools.conversations(within("limit", args.limit, 1..=100, 20)?)?;
+    let project = cx.tools.project(cx.tools.own_project()?)?;
     let line = |session: AgentSession| {
         let state = if session.ended_at.is_some() { "ended" } else { "active" };
         let started = clock::iso(session.started_at);
@@ -66,8 +65,8 @@ fn recent(cx: &Cx, args: RecentArgs) -> Result<Reply> {
 
 fn session(cx: &Cx, args: SessionArgs) -> Result<Reply> {
     let session = find(cx, &args.session_id)?;
-    let project = cx.tools.memory.project_row(session.project)?;
-    let summary = cx.tools.memory.of_session::<Summary>(session.key, 1)?.pop();
+    let project = cx.tools.project(session.project)?;
+    let summary = cx.tools.records_of::<Summary>(&session, 1)?.pop();
     let fields = [
         ("Session", session.name),
         ("Project", project.name()),
@@ -82,7 +81,7 @@ fn session(cx: &Cx, args: SessionArgs) -> Result<Reply> {
 
 fn observations(cx: &Cx, args: ObservationsArgs) -> Result<Reply> {
     let limit = within("limit", args.limit, 1..=100, 100)?;
-    let observations = cx.tools.memory.of_session(find(cx, &args.session_id)?.key, limit)?;
+    let observations = cx.tools.records_of(&find(cx, &args.session_id)?, limit)?;
     let line = |Record { id, body, .. }: Record<Observation>| {
         let first = excerpt::line(body.description.lines().next().unwrap_or_default(), 200);
         format!("#{} [{}] {}: {first}", id.number, rows::observation_type(&body), body.title)

@@ -74,20 +74,9 @@ struct HandoffArgs {
 pub fn tools() -> Vec<Tool> {
     vec![
         Tool::new(NAMES[0], (Memory, Adds), "Create a task.", |cx, args: CreateArgs| {
-            let memory = &cx.tools.memory;
             let repo = args.repo_id.trim();
             ensure!(!repo.is_empty(), "repo_id is required");
-            let project = memory.find_project(repo)?.map_or_else(|| memory.project(), Ok)?;
-            Reply::json(task(
-                cx,
-                &cx.tools.work().create_task(
-                    project,
-                    &args.title,
-                    &args.objective,
-                    Some(repo.into()),
-                    Vec::new(),
-                )?,
-            )?)
+            Reply::json(task(cx, &cx.tools.create_task_in(repo, &args.title, &args.objective)?)?)
         }),
         Tool::new(
             NAMES[1],
@@ -110,13 +99,12 @@ pub fn tools() -> Vec<Tool> {
             "Take a checkpoint, and store a packet for the next agent.",
             |cx, args: HandoffArgs| {
                 let workspace = workspace(cx, args.workspace_root)?;
-                let author = Author { agent: args.source.to_string(), ..cx.tools.memory.author() };
+                let author = Author { agent: args.source.to_string(), ..cx.tools.author() };
                 let there = workspace.as_ref().map(|workspace| cx.tools.moved_to(workspace.root.clone()));
-                let handoff = there.as_ref().unwrap_or(cx.tools).work().handoff(
-                    Some(&args.task_id),
+                let handoff = there.as_ref().unwrap_or(cx.tools).handoff_as(
                     author,
-                    Some(args.target.to_string()),
-                    None,
+                    &args.task_id,
+                    args.target.to_string(),
                 )?;
                 let packet = packet(cx, &args.task_id, workspace.as_ref())?;
                 Reply::json(
@@ -128,17 +116,14 @@ pub fn tools() -> Vec<Tool> {
 }
 
 fn workspace(cx: &Cx, root: Option<PathBuf>) -> Result<Option<Project>> {
-    root.map(|root| Ok(Project::of(&cx.tools.sessions.directory(Some(&root)).context("workspaceRoot")?)))
-        .transpose()
+    root.map(|root| Ok(Project::of(&cx.tools.directory(&root).context("workspaceRoot")?))).transpose()
 }
 
 fn task(cx: &Cx, record: &Record<Task>) -> Result<Value> {
     let task = &record.body;
     let active = task.steps.iter().find(|step| step.status == StepStatus::Active);
-    let repo_id = task
-        .repo_id
-        .clone()
-        .map_or_else(|| cx.tools.memory.project_row(record.project).map(|row| row.repo_id()), Ok)?;
+    let repo_id =
+        task.repo_id.clone().map_or_else(|| cx.tools.project(record.project).map(|row| row.repo_id()), Ok)?;
     Ok(json!({
         "id": record.global_id,
         "repo_id": repo_id,
@@ -171,7 +156,6 @@ fn step(task: &Record<Task>, step: &Step) -> Value {
 }
 
 fn add_step(cx: &Cx, args: StepArgs) -> Result<Reply> {
-    let work = cx.tools.work();
     let edit = Edit::AddStep {
         title: args.title,
         check: args.check,
@@ -179,7 +163,7 @@ fn add_step(cx: &Cx, args: StepArgs) -> Result<Reply> {
         position: Some(args.position),
         verification_type: args.verification_type,
     };
-    match work.edit_task(work.task(Some(&args.task_id))?.id, Some(args.expected_version), [edit]) {
+    match cx.tools.edit_task(&args.task_id, args.expected_version, edit) {
         Ok((mut record, number)) => {
             let added = record.body.step(number.unwrap_or_default())?.clone();
             let mut row = step(&record, &added);
@@ -203,8 +187,8 @@ fn add_step(cx: &Cx, args: StepArgs) -> Result<Reply> {
 }
 
 fn packet(cx: &Cx, reference: &str, workspace: Option<&Project>) -> Result<Value> {
-    let record = cx.tools.work().task(Some(reference))?;
-    let checkpoint = cx.tools.work().checkpoint_for(Some(&record))?;
+    let record = cx.tools.find_task(Some(reference))?;
+    let checkpoint = cx.tools.checkpoint_for(&record)?;
     let drift = checkpoint
         .as_ref()
         .zip(workspace)

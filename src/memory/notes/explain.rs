@@ -63,7 +63,7 @@ impl Memory {
                 item: self.item(
                     db,
                     &Entry::Memory(memory.clone()),
-                    Focus { own, query: "", bytes: 2000, evidence: 20 },
+                    Focus { own, query: "", bytes: 2000, evidence: 20, in_own_worktree: false },
                 )?,
                 missing: memory
                     .body

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use crate::clock;
 use crate::memory::model::{Note, Standing, Status};
 use crate::memory::{Memory, notes};
+use crate::project::Project;
 use crate::store::{Body, Db, Event, Id, Kind, Place, Record};
 
 impl Standing {
@@ -48,6 +49,7 @@ impl Memory {
             .transpose()?
             .filter(|text| !text.is_empty() && event == Event::Corrected);
         ensure!(event != Event::Corrected || correction.is_some(), "a correction needs the right text");
+        let checkout = self.checkout_for(reference)?;
         self.write_record(reference, Kind::Memory, |db, id| {
             let mut record: Record<Note> = db.require(id)?;
             if let Some(text) = &correction {
@@ -70,12 +72,12 @@ impl Memory {
                 db.update(&mut record)?;
             }
             let Some(text) = correction else { return Ok((record, None)) };
-            let right = self.correct(db, &record, text)?;
+            let right = self.correct(db, &record, text, checkout.as_ref())?;
             Ok((db.require(id)?, Some(right)))
         })
     }
 
-    fn correct(&self, db: &Db, wrong: &Record<Note>, text: String) -> Result<Id> {
+    fn correct(&self, db: &Db, wrong: &Record<Note>, text: String, checkout: Option<&Project>) -> Result<Id> {
         let Note { kind, tags, files, evidence, excerpts, status, .. } = wrong.body.clone();
         // What was harmful is mended by it.
         let status = if status == Status::Resolved { status } else { Status::Open };
@@ -90,7 +92,7 @@ impl Memory {
             author: self.author(),
             ..Note::default()
         };
-        right.pin(&self.caller.checkout());
+        right.pin_or_date(checkout);
         right.redact(&self.caller.redactor);
         let mut right =
             notes::store(db, Place { at: right.updated_at, ..wrong.place() }, right, &[wrong.id])?.record;

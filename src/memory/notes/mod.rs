@@ -112,6 +112,14 @@ impl Note {
         self.commit = head.commit;
         self.updated_at = clock::now_ms();
     }
+
+    /// With its working tree gone, there is nothing to tie it to.
+    pub(super) fn pin_or_date(&mut self, checkout: Option<&Project>) {
+        match checkout {
+            Some(checkout) => self.pin(checkout),
+            None => self.updated_at = clock::now_ms(),
+        }
+    }
 }
 
 /// The current memory that says the same as `note`.
@@ -231,8 +239,8 @@ impl Memory {
 
     /// Changes what the draft gives, and takes that as the memory's word on the files as they are now.
     pub fn edit(&self, reference: &str, draft: Draft) -> Result<Record<Note>> {
-        let checkout = self.caller.checkout();
-        let draft = draft.tidied(&checkout, &self.caller.cwd)?;
+        let checkout = self.checkout_for(reference)?;
+        let draft = draft.tidied(checkout.as_ref().unwrap_or(&self.caller.project), &self.caller.cwd)?;
         ensure!(
             !draft.text.is_empty()
                 || draft.kind.is_some()
@@ -269,9 +277,18 @@ impl Memory {
             if !draft.files.is_empty() {
                 note.files = draft.files;
             }
-            note.pin(&checkout);
+            note.pin_or_date(checkout.as_ref());
             db.update(&mut record)?;
             Ok(record)
+        })
+    }
+
+    /// The caller's working tree, unless the memory is another project's. There is none if its folder is gone.
+    pub(super) fn checkout_for(&self, reference: &str) -> Result<Option<Project>> {
+        let own = self.project()?;
+        self.read_record(reference, Kind::Memory, |db, id| match db.require::<Note>(id)? {
+            record if record.project == own && !self.caller.is_gone => Ok(Some(self.caller.checkout())),
+            record => self.worktree_of(db, &record, own),
         })
     }
 }

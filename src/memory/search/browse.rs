@@ -1,17 +1,10 @@
 //! Plain reads, for the lists and look-ups of the fronts.
 
-use std::cmp::Reverse;
-use std::collections::HashSet;
-
 use anyhow::Result;
 
-use crate::memory::model::Note;
-use crate::memory::{Memory, Scope, Search};
+use crate::memory::Memory;
 use crate::period::Period;
-use crate::store::{self, AgentSession, Body, Id, Kind, ProjectId, ProjectRow, Record, Select, SessionKey};
-
-/// How many ranked hits are put through a filter that the index cannot apply.
-const FILTERED_HITS: usize = 700;
+use crate::store::{AgentSession, Body, Id, Kind, ProjectId, ProjectRow, Record, Select, SessionKey};
 
 impl Memory {
     /// Whether anything has ever been stored. Unlike a read, this makes no database.
@@ -61,54 +54,8 @@ impl Memory {
             .read(|db| db.select_where(Select::during(project, period), limit, |record| wanted(&record.body)))
     }
 
-    /// The newest open memories that are `wanted`, and then every older one that is a blocker.
-    pub fn open_notes(
-        &self,
-        project: ProjectId,
-        limit: usize,
-        wanted: impl Fn(&Note) -> bool,
-    ) -> Result<Vec<Record<Note>>> {
-        self.store.read(|db| {
-            let mut notes = db.select_where(Select::Open(project), limit, |record| wanted(&record.body))?;
-            let mut blockers = db.labelled::<Note>(project, &store::label("type", "blocker"), usize::MAX)?;
-            blockers
-                .retain(|blocker| wanted(&blocker.body) && notes.iter().all(|note| note.id != blocker.id));
-            blockers.sort_by_key(|blocker| Reverse(blocker.at));
-            notes.extend(blockers);
-            Ok(notes)
-        })
-    }
-
-    /// The `wanted` memories that search finds, best first, and then those that only have the query as a substring.
-    pub fn notes_matching(
-        &self,
-        project: ProjectId,
-        query: &str,
-        limit: usize,
-        wanted: impl Fn(&Note) -> bool,
-    ) -> Result<Vec<Record<Note>>> {
-        let substring = query.trim().to_lowercase();
-        if substring.is_empty() {
-            return self.newest(project, limit, wanted);
-        }
-        let search = Search {
-            query,
-            scope: Scope::Project(project),
-            kinds: vec![Kind::Memory],
-            limit: FILTERED_HITS,
-            is_literal: true,
-            ..Search::default()
-        };
-        let hits = self.search(&search)?.into_iter().filter_map(|hit| hit.entry.into_note());
-        let mut notes: Vec<Record<Note>> = hits.filter(|record| wanted(&record.body)).take(limit).collect();
-        let ranked: HashSet<Id> = notes.iter().map(|record| record.id).collect();
-        let is_new = |record: &Record<Note>| {
-            !ranked.contains(&record.id) && wanted(&record.body) && record.body.mentions(&substring)
-        };
-        notes.extend(
-            self.store.read(|db| db.select_where(Select::All(project), limit - ranked.len(), is_new))?,
-        );
-        Ok(notes)
+    pub fn count(&self, project: ProjectId, kind: Kind) -> Result<usize> {
+        self.store.read(|db| Ok(db.record_count(project, kind)? as usize))
     }
 
     pub fn project_row(&self, project: ProjectId) -> Result<ProjectRow> {
@@ -116,10 +63,6 @@ impl Memory {
             ProjectId::UNREGISTERED => Ok(ProjectRow::unregistered(self.caller.project.root.clone())),
             _ => self.store.read(|db| db.project(project)),
         }
-    }
-
-    pub fn projects(&self) -> Result<Vec<ProjectRow>> {
-        self.store.read(|db| db.projects())
     }
 
     /// The projects that have a record of one of these kinds.

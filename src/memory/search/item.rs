@@ -53,6 +53,8 @@ pub struct Focus<'a> {
     pub bytes: usize,
     /// How many of the records that it rests on come with it.
     pub evidence: usize,
+    /// A memory's files are compared with those of the worktree that it speaks of, and not with the caller's.
+    pub in_own_worktree: bool,
 }
 
 impl Memory {
@@ -65,12 +67,18 @@ impl Memory {
             _ => (None, None),
         };
         let foreign = (place.project != focus.own).then(|| db.project(place.project)).transpose()?;
-        let root =
-            foreign.as_ref().map_or_else(|| self.caller.checkout().root, |project| project.root.clone());
-        let changed = note
-            .iter()
-            .flat_map(|note| &note.fingerprints)
-            .filter(|(file, then)| fingerprint(&root.join(file)) != **then);
+        let worktree = match entry {
+            Entry::Memory(record) if record.body.fingerprints.is_empty() => None,
+            Entry::Memory(record) if focus.in_own_worktree || foreign.is_some() => {
+                self.worktree_of(db, record, focus.own)?
+            }
+            Entry::Memory(_) => Some(self.caller.checkout()),
+            _ => None,
+        };
+        let has_changed = |(file, then): &(&String, &String)| {
+            worktree.as_ref().is_some_and(|tree| fingerprint(&tree.root.join(file)) != **then)
+        };
+        let changed = note.iter().flat_map(|note| &note.fingerprints).filter(has_changed);
         let sources =
             entry.sources().iter().take(focus.evidence).filter_map(|id| Entry::load(db, *id).transpose());
         let inner = Focus { evidence: 0, bytes: focus.bytes.min(2000) / 2, ..focus };

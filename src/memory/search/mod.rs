@@ -1,6 +1,7 @@
 //! Searches: their filters, and the hits that they give.
 
 mod browse;
+mod filter;
 mod forms;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -12,11 +13,13 @@ mod question;
 mod ranking;
 
 use anyhow::Result;
+pub use filter::NoteFilter;
 pub(super) use item::Focus;
 pub use item::Item;
 pub use meaning::MEANT;
 pub use packet::{Packet, tokens};
 pub use query::Query;
+pub use question::Answer;
 use ranking::{Corpus, Ranked};
 
 use super::{Entry, Memory};

@@ -57,6 +57,7 @@ impl Memory {
                         query,
                         bytes: ITEM_BYTES,
                         evidence: if id.kind == Kind::Memory { 3 } else { 0 },
+                        in_own_worktree: false,
                     },
                 )?;
                 while item.block().len() >= bytes && item.evidence.pop().is_some() {}
@@ -91,13 +92,29 @@ impl Memory {
     pub fn show(&self, reference: &str, bytes: usize) -> Result<Item> {
         let own = self.project()?;
         self.read_record(reference, Kind::Memory, |db, id| {
-            self.item(db, &Entry::require(db, id)?, Focus { own, query: "", bytes, evidence: 8 })
+            self.item(
+                db,
+                &Entry::require(db, id)?,
+                Focus { own, query: "", bytes, evidence: 8, in_own_worktree: false },
+            )
+        })
+    }
+
+    /// One record with all its text, and all that it rests on.
+    pub fn whole(&self, id: Id) -> Result<(Entry, Item)> {
+        let bytes = 2 * crate::limits::MEMORY_BYTES;
+        let focus =
+            Focus { own: self.project()?, query: "", bytes, evidence: usize::MAX, in_own_worktree: true };
+        self.store.read(|db| {
+            let entry = Entry::require(db, id)?;
+            self.item(db, &entry, focus).map(|item| (entry, item))
         })
     }
 
     /// Short forms of `entries`, for a list.
     pub fn items(&self, entries: impl IntoIterator<Item = Entry>, query: &str) -> Result<Vec<Item>> {
-        let focus = Focus { own: self.project()?, query, bytes: ITEM_BYTES, evidence: 0 };
+        let focus =
+            Focus { own: self.project()?, query, bytes: ITEM_BYTES, evidence: 0, in_own_worktree: true };
         self.store.read(|db| entries.into_iter().map(|entry| self.item(db, &entry, focus)).collect())
     }
 }

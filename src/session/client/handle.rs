@@ -26,7 +26,7 @@ use crate::{clock, excerpt, limits, sandbox};
 /// How much longer than its wait a host may take before it counts as stuck.
 const PATIENCE: Duration = Duration::from_secs(8);
 /// The same in a listing, which must not wait long for one of many.
-const GLANCE: Duration = Duration::from_millis(700);
+pub(super) const GLANCE: Duration = Duration::from_millis(700);
 
 #[derive(Clone)]
 pub struct Session {
@@ -110,7 +110,7 @@ impl Session {
         self.ask_within(request, wait + PATIENCE, ticket)
     }
 
-    fn ask_within<T: DeserializeOwned>(
+    pub(super) fn ask_within<T: DeserializeOwned>(
         &self,
         request: Request,
         time: Duration,
@@ -399,5 +399,8 @@ fn final_status(recording: &Recording) -> Status {
         has_masked: end.filter(|end| !end.masked.is_empty()).map(|_| true),
         title: end.and_then(|end| end.title.clone()),
         at_ms: end.map_or(0, |end| (end.at - meta.started_at).max(0).cast_unsigned()),
+        is_held: false,
+        wants_mouse: false,
+        was_stopped: end.is_some_and(|end| end.stopped),
     }
 }

@@ -2,6 +2,7 @@
 
 mod claims;
 mod handle;
+mod keyboard;
 mod launch;
 mod names;
 mod run;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use claims::Claims;
 pub use handle::Session;
+pub use keyboard::Keyboard;
 pub use launch::{Program, Start};
 pub use names::Name;
 pub use run::{Order, is_busy};

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::event::{Answer, CallId, Effect, Probe, Refusal, Time, Write};
+use super::hold::{HELD, Hold, NOT_HELD, TAKEN_OVER};
 use super::keyboard::{CTRL_C, Strokes};
 use super::output::Output;
 use super::run::Run;
@@ -20,8 +21,9 @@ const QUEUE_PATIENCE: Duration = Duration::from_secs(5);
 enum Task {
     Watch,
     Type(Typing),
-    /// A person's keys.
+    /// A person's keys, from their own terminal or from the page.
     Pass(Vec<u8>),
+    Held(Typing),
     Run(Box<Run>),
 }
 
@@ -61,6 +63,7 @@ pub struct Calls {
     pending: Vec<Pending>,
     /// The generation of the screen at which a question last ended a wait.
     asked: Option<u64>,
+    hold: Option<Hold>,
 }
 
 impl Calls {
@@ -73,6 +76,17 @@ impl Calls {
 
     pub fn remove(&mut self, id: CallId) {
         self.pending.retain(|call| call.id != id);
+        self.hold.take_if(|hold| hold.id == id);
+    }
+
+    pub fn hold(&mut self, id: CallId, turn: &mut Turn) {
+        if let Some(earlier) = self.hold.replace(Hold::new(id)) {
+            turn.push(Effect::Reply(earlier.id, Err(TAKEN_OVER.into())));
+        }
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.hold.is_some()
     }
 
     pub fn has_command(&self) -> bool {
@@ -120,10 +134,18 @@ impl Calls {
 
     /// Takes each call as far as it can go.
     pub fn advance(&mut self, shell: &mut Shell, output: &Output, turn: &mut Turn) {
+        if let Some(hold) = &mut self.hold
+            && let Err(why) = hold.check(shell, output, turn)
+        {
+            turn.push(Effect::Reply(hold.id, Err(why)));
+            self.hold = None;
+        }
+
         let writing = self.pending.iter().any(|call| call.stage == Stage::Writing);
         let mut queue = Queue { writing, ..Queue::default() };
         self.pending.retain_mut(|call| {
-            let result = call.advance(queue, &mut self.asked, shell, output, turn).transpose();
+            let result =
+                call.advance(queue, &mut self.asked, self.hold.as_mut(), shell, output, turn).transpose();
             if let Some(result) = result {
                 turn.push(Effect::Reply(call.id, result));
                 return false;
@@ -143,6 +165,7 @@ impl Pending {
         let (task, stage) = match call.input {
             None => (Task::Watch, Stage::Written),
             Some(Input::Typed(typing)) => (Task::Type(typing), Stage::Queued),
+            Some(Input::Held(typing)) => (Task::Held(typing), Stage::Queued),
             Some(Input::Bytes(bytes)) => (Task::Pass(bytes), Stage::Queued),
             Some(Input::Command(text)) => {
                 (Task::Run(Run::new(text, call.cwd, call.nested)?.into()), Stage::Queued)
@@ -156,12 +179,13 @@ impl Pending {
         &mut self,
         queue: Queue,
         asked: &mut Option<u64>,
+        hold: Option<&mut Hold>,
         shell: &mut Shell,
         output: &Output,
         turn: &mut Turn,
     ) -> Result<Option<Answer>, Refusal> {
         if self.stage == Stage::Queued
-            && let Some(strokes) = self.next_keys(queue, shell, output, turn)?
+            && let Some(strokes) = self.next_keys(queue, hold, shell, output, turn)?
         {
             turn.write(Write::Input(self.id, strokes));
             self.stage = Stage::Writing;
@@ -180,10 +204,14 @@ impl Pending {
     fn next_keys(
         &mut self,
         queue: Queue,
+        hold: Option<&mut Hold>,
         shell: &mut Shell,
         output: &Output,
         turn: &mut Turn,
     ) -> Result<Option<Strokes>, Refusal> {
+        if hold.is_some() && matches!(self.task, Task::Type(_) | Task::Run(_)) {
+            return Err(HELD.into());
+        }
         let interrupts = self.interrupts(output);
         if queue.writing && interrupts {
             turn.write(Write::MakeWay);
@@ -191,7 +219,7 @@ impl Pending {
         let is_behind = match &self.task {
             Task::Run(_) => queue.ahead || queue.commanding,
             Task::Type(_) => queue.ahead && !interrupts,
-            Task::Pass(_) | Task::Watch => false,
+            Task::Pass(_) | Task::Held(_) | Task::Watch => false,
         };
         if queue.writing {
             return Ok(None);
@@ -205,6 +233,7 @@ impl Pending {
             Task::Run(run) => run.next_keys(self.deadline, shell, output, turn),
             _ if shell.exit().is_some() => Err("session has exited".into()),
             Task::Watch => Ok(None),
+            Task::Held(typing) => hold.ok_or(NOT_HELD)?.keys(typing, shell, output, turn),
             Task::Pass(bytes) => {
                 shell.note_persons_keys(bytes);
                 Ok(Some(Strokes::of(bytes.as_slice())))
@@ -233,7 +262,7 @@ impl Pending {
     fn interrupts(&self, output: &Output) -> bool {
         match &self.task {
             Task::Pass(bytes) => bytes.contains(&CTRL_C),
-            Task::Type(typing) if typing.text.len() + typing.paste.len() < 8 => {
+            Task::Type(typing) | Task::Held(typing) if typing.text.len() + typing.paste.len() < 8 => {
                 let strokes = Strokes::typing(typing, output.terminal(), true);
                 strokes.is_ok_and(|strokes| strokes.bytes().any(|byte| byte == CTRL_C))
             }

@@ -20,6 +20,8 @@ pub enum Event<'a> {
     Output(&'a [u8]),
     /// Calls go on at the next tick too, in the order in which they came.
     Request(CallId, Box<Call>),
+    /// A person takes the keyboard, until they hang up or it is answered.
+    Hold(CallId),
     /// The caller has gone.
     Hangup(CallId),
     Resize(Size),

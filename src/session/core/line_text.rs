@@ -1,5 +1,9 @@
 //! What the text before the cursor says that a program wants, where the system cannot tell.
 
+use crate::terminal::OpenLines;
+
+/// What prompts draw in the place of a secret's characters.
+const STARS: [char; 5] = ['*', '•', '●', '▪', '∗'];
 const SECRETS: [&str; 5] = ["password", "passphrase", "passcode", "pin for", "verification code"];
 /// What a label holds that asks for something, unlike one that announces a step.
 const REQUESTS: [&str; 12] = [
@@ -45,8 +49,36 @@ pub fn asks_secret(line: &str) -> bool {
 /// Also the prompts that echo stars, and those for keys and tokens.
 pub fn may_ask_secret(line: &str) -> bool {
     let line = line.trim_end().to_lowercase();
-    let is_named = SECRETS.iter().chain(&["secret", "token", "api key"]).any(|word| line.contains(word));
-    is_named && line.ends_with([':', '?', ']', ')', '>', '›', '»', '…']) && !line.starts_with(">>>")
+    names_secret(&line)
+        && line.ends_with([':', '?', ']', ')', '>', '›', '»', '…'])
+        && !line.starts_with(">>>")
+}
+
+fn names_secret(line: &str) -> bool {
+    let line = line.to_lowercase();
+    SECRETS.iter().chain(&["secret", "token", "api key"]).any(|word| line.contains(word))
+        || line.split(|c: char| !c.is_alphabetic()).any(|word| word == "pin")
+}
+
+/// The words of a prompt for a secret, without the stars that it has echoed.
+pub fn secret_label(open: &OpenLines) -> Option<String> {
+    let bare = |line: &str| line.trim_end().trim_end_matches(STARS).trim().to_owned();
+    let label = bare(&open.before_cursor);
+    // Inquirer starts a question with a mark, and may end it with none.
+    if may_ask_secret(&label) || (label.starts_with("? ") && names_secret(&label)) {
+        return Some(label);
+    }
+
+    // Clack draws its field below the label, and leaves the cursor below both.
+    let above = open.lines.iter().take(open.cursor_line).rev().take(3);
+    above.map(|line| bare(line)).find(|line| line.starts_with('◆') && names_secret(line))
+}
+
+/// A prompt at which a program waits all day.
+pub fn is_repl(line: &str) -> bool {
+    is_prompt(line)
+        || ["(pdb)", "(gdb)", "(lldb)"].contains(&line.trim_end().to_lowercase().as_str())
+        || line == "... "
 }
 
 /// For a program on another machine, which may as well have stopped in the middle of a line to work.
@@ -54,12 +86,10 @@ pub fn surely_asks(line: &str) -> bool {
     let text = line.trim_end().to_lowercase();
     let has_request = || text.split(|c: char| !c.is_alphabetic()).any(|word| REQUESTS.contains(&word));
     let offers_choice = text.contains("y/n") || text.contains("yes/no") || text.ends_with("]:");
-    let is_debugger = ["(pdb)", "(gdb)", "(lldb)"].contains(&text.as_str()) || line == "... ";
 
     (text.contains('?') && is_question(line))
         || offers_choice
-        || is_debugger
-        || is_prompt(line)
+        || is_repl(line)
         || (text.ends_with(':') && has_request())
 }
 

@@ -7,6 +7,7 @@ mod entry_lines;
 mod event;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod hold;
 mod keyboard;
 mod last_input;
 mod line_text;
@@ -39,7 +40,7 @@ pub use shell::Origin;
 use shell::{Phase, Shell};
 use turn::Turn;
 
-use super::protocol::{REVISION, Status};
+use super::protocol::{Question, REVISION, Status};
 use crate::ansi::{Framer, Piece};
 use crate::recording::{Exit, Fresh, SYNC_LIMIT_MS};
 use crate::terminal::Terminal;
@@ -77,6 +78,7 @@ impl Core {
         match event {
             Event::Output(bytes) => self.take_output(bytes),
             Event::Request(id, call) => self.calls.add(id, *call, &mut self.turn),
+            Event::Hold(id) => self.calls.hold(id, &mut self.turn),
             Event::Hangup(id) => self.calls.remove(id),
             Event::Resize(size) => {
                 self.output.resize(size, &mut self.turn, on_final(&mut self.shell, &mut self.calls));
@@ -219,6 +221,19 @@ impl Core {
         discipline.hides_input() || (!discipline.echo && is_asked)
     }
 
+    /// What the program is waiting for someone to answer. It is not masked.
+    pub fn question(&self, discipline: Discipline, processes: Processes, now: Time) -> Option<Question> {
+        let mut turn = Turn::default();
+        turn.begin(now);
+        turn.resume(&Finding::Discipline(discipline));
+        turn.resume(&Finding::Processes(processes));
+        want::question(&self.shell, &self.output, &mut turn).filter(|_| self.exit().is_none())
+    }
+
+    pub fn was_stopped(&self) -> bool {
+        self.shell.was_stopped()
+    }
+
     /// Nothing in it is masked.
     pub fn status(&self, discipline: Discipline, now: Time) -> Status {
         let is_alive = self.exit().is_none();
@@ -242,6 +257,9 @@ impl Core {
             host: self.shell.nest().host().map(Into::into),
             title: Some(self.terminal().title().into()),
             at_ms: now.as_millis() as u64,
+            is_held: self.calls.is_held(),
+            wants_mouse: self.terminal().modes().mouse.is_some(),
+            was_stopped: self.was_stopped(),
         }
     }
 

@@ -439,7 +439,11 @@ impl Shell {
     }
 
     pub fn note_stop(&mut self) {
-        self.is_stopping = true;
+        self.is_stopping |= self.exit.is_none();
+    }
+
+    pub fn was_stopped(&self) -> bool {
+        self.is_stopping && self.exit.is_some()
     }
 
     pub fn note_replies(&mut self) {

@@ -4,15 +4,19 @@ use std::time::Duration;
 
 use super::line_text;
 use super::output::Output;
-use super::probe::{Activity, Foreground};
+use super::probe::{Activity, Discipline, Foreground};
 use super::shell::{Phase, Shell};
 use super::turn::Turn;
+use crate::session::protocol::Question;
 use crate::session::shell::may_exec;
 
 /// How long a program must be quiet to count as settled, or before it is asked what it waits for.
 pub const QUIET: Duration = Duration::from_millis(80);
 /// How long a program that may be waiting for anything must be quiet to count as asking.
 pub const DOUBT: Duration = Duration::from_millis(500);
+
+/// A question that has stood for this long is one that no agent is answering.
+const UNANSWERED: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Want {
@@ -75,6 +79,32 @@ pub fn want(shell: &Shell, output: &Output, turn: &mut Turn) -> Option<Want> {
         }
         Activity::Polling => Want::Nothing,
     })
+}
+
+/// Whether what is typed now is a secret: the terminal hides it, or the program asks for one and draws stars or nothing.
+pub fn takes_secret(shell: &Shell, output: &Output, discipline: Discipline) -> bool {
+    let may_draw = !discipline.echo && !shell.takes_input() && !output.terminal().modes().alternate;
+    discipline.hides_input() || (may_draw && secret_label(output).is_some())
+}
+
+fn secret_label(output: &Output) -> Option<String> {
+    line_text::secret_label(&output.terminal().visible_lines())
+}
+
+/// What waits for a person. `turn` has all its findings.
+pub fn question(shell: &Shell, output: &Output, turn: &mut Turn) -> Option<Question> {
+    let (want, discipline) = (want(shell, output, turn)?, turn.discipline()?);
+    let line = output.line();
+    let reads = matches!(want, Want::Keys | Want::Answer | Want::Undecided);
+    if want == Want::Secret || (reads && takes_secret(shell, output, discipline)) {
+        return Some(Question { text: secret_label(output).unwrap_or(line), is_secret: true });
+    }
+
+    let is_command =
+        !shell.takes_input() && !output.terminal().modes().alternate && !line_text::is_repl(&line);
+    let asks = want == Want::Answer || (want == Want::Keys && line_text::surely_asks(&line));
+    let has_waited = turn.now() >= shell.active_at(output) + UNANSWERED;
+    (is_command && asks && has_waited).then_some(Question { text: line, is_secret: false })
 }
 
 /// Whether a shell that owes a prompt is waiting for keys instead.

@@ -83,7 +83,7 @@ impl Minutes {
         let Some((_, call)) = self.calls.iter_mut().find(|(known, _)| *known == id) else { return Ok(()) };
         let terminal = moment.core.terminal();
         let here = moment.status().cwd;
-        let is_person = matches!(call.input, Some(Input::Bytes(_)));
+        let is_person = matches!(call.input, Some(Input::Bytes(_) | Input::Held(_)));
         let (elsewhere, input) = (call.cwd.take().filter(|dir| *dir != here), call.input.clone());
         let strokes = match (elsewhere, &input) {
             (_, None) => Vec::new(),
@@ -92,7 +92,9 @@ impl Minutes {
                 let is_nested = call.nested || moment.status().nested;
                 entered(&shell::as_one_step(self.shell.filter(|_| !is_nested), text))
             }
-            (_, Some(Input::Typed(typing))) => self.without_secret(typed(typing), moment),
+            (_, Some(Input::Typed(typing) | Input::Held(typing))) => {
+                self.without_secret(typed(typing), moment)
+            }
             (_, Some(Input::Bytes(bytes))) => {
                 let pressed = Pressed::all_in(&String::from_utf8_lossy(bytes), &terminal.modes());
                 self.without_secret(pressed.into_iter().filter_map(stroke).collect(), moment)

@@ -18,7 +18,7 @@ use crate::session::core::{
     Answer, CallId, Core, Discipline, Effect, Event, Finding, Origin, Probe, Record, Time, Write,
 };
 use crate::session::environment;
-use crate::session::protocol::{Environment, Launch, Outcome, Status};
+use crate::session::protocol::{Environment, Launch, Outcome, Question, Status};
 use crate::session::shell::{self, exports, inner::Script};
 use crate::session::sys::{self, Pty, Tree};
 use crate::terminal::{Size, Terminal};
@@ -238,6 +238,11 @@ impl Program {
 
     pub fn status(&self) -> Status {
         self.scribe.status(self.core.status(self.pty.discipline(), self.now()))
+    }
+
+    pub fn question(&mut self) -> Option<Question> {
+        let asked = self.core.question(self.pty.discipline(), self.tree.inspect(&self.pty), self.now())?;
+        Some(Question { text: crate::excerpt::line(&self.scribe.mask(&asked.text), 200), ..asked })
     }
 
     pub fn outcome(&mut self, answer: Answer, raw: bool) -> Outcome {

@@ -127,7 +127,7 @@ impl Scribe {
 
     pub fn finish(&mut self, core: &Core, now: Time) {
         let exit = core.exit().cloned().unwrap_or(Exit::Unknown);
-        self.recorder.finish(millis(now), core.terminal(), exit, core.fresh());
+        self.recorder.finish(millis(now), core.terminal(), (exit, core.was_stopped()), core.fresh());
     }
 
     /// The final lines, which are on disk.

@@ -210,7 +210,7 @@ impl Host {
     }
 
     fn dispatch(&mut self, index: usize, request: Request) {
-        if !matches!(request, Request::Status) {
+        if !matches!(request, Request::Status | Request::Question) {
             self.used_at = self.program.now();
         }
         let peer = &mut self.peers[index];
@@ -219,6 +219,7 @@ impl Host {
             Request::Output { raw: true, .. } if !self.allow_raw => peer.fail(RAW_FORBIDDEN),
             Request::Call(call) if call.raw && !self.allow_raw => peer.fail(RAW_FORBIDDEN),
             Request::Status => peer.answer(Ok(self.program.status())),
+            Request::Question => peer.answer(Ok(self.program.question())),
             Request::Environment => peer.answer(Ok(self.program.environment())),
             Request::Output { bytes, raw } => {
                 peer.answer(Ok(self.program.scribe.output_end(&self.program.core, bytes, raw)));
@@ -255,6 +256,10 @@ impl Host {
             Request::Call(call) => {
                 peer.role = Role::Calling { raw: call.raw };
                 self.program.step(Event::Request(peer.id, call), &mut self.peers);
+            }
+            Request::Hold => {
+                peer.role = Role::Calling { raw: false };
+                self.program.step(Event::Hold(peer.id), &mut self.peers);
             }
             Request::Claim => peer.role = Role::Claim,
             Request::Mirror { raw } => peer.role = Role::Mirror { raw: raw && self.allow_raw, behind: true },

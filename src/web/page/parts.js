@@ -1,105 +1,137 @@
-// What the views share. Text from the server only ever becomes text nodes.
-import { make } from "./player.js";
+// What the views share.
+import { href, kept } from "./address.js";
+import { box, make } from "./dom.js";
 
 /**
  * @typedef {{session: string, id: string, state: string, exit: number | null, signal: string | null, command: string,
- *   running: string | null, cwd: string, agent: string, started_at: number}} Session
- * @typedef {Node | string | null | undefined | false} Child
- * @typedef {(id: string | undefined, query: URLSearchParams, signal: AbortSignal) => Promise<Child[]>} View
+ *   running: string | null, cwd: string, agent: string, started_at: number, notes: string[], worktree: string, is_ours: boolean,
+ *   is_idle: boolean, ending: "exited" | "stopped" | "crashed" | null, question: {text: string, is_secret: boolean} | null}} Session
+ * @typedef {import("./dom.js").Child} Child
+ * @typedef {object} Shown
+ * @property {string} title
+ * @property {Child[]} content
+ * @property {boolean} [fills] It takes the window's height, and scrolls inside.
+ * @property {() => unknown} [opened] Called once it is on the page.
+ * @typedef {(id: string | undefined, signal: AbortSignal) => Promise<Shown>} View
  */
 
-/** @type {(path: string, query?: Record<string, string>) => string} */
-export function address(path, query = {}) {
-  const project = document.querySelector("select")?.value ?? "";
-  return `/api/${path}?${new URLSearchParams(Object.entries({ ...query, project }).filter(([, value]) => value))}`;
-}
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
-/** @type {<T>(url: string, options?: RequestInit) => Promise<T>} */
-async function request(url, options) {
-  const response = await fetch(url, options).catch(() => {
-    throw new Error("termkeep ui has stopped. Start it again and open its new link.");
-  });
-  if (response.ok) return response.json();
-  const text = await response.text();
-  throw new Error(text.startsWith("{") ? JSON.parse(text).error : text);
-}
-
-/** @type {<T>(path: string, query?: Record<string, string>) => Promise<T>} */
-export const get = (path, query) => request(address(path, query));
-
-/** @type {<T>(path: string, body: object) => Promise<T>} */
-export const post = (path, body) =>
-  request(address(path), { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
-
-/** Shows an error above the view, or with none hides it. @param {unknown} [error] */
+/** Shows an error at the top of the window, or with none hides it. @param {unknown} [error] */
 export function report(error) {
-  const textContent = error instanceof Error ? error.message : String(error);
-  Object.assign(document.getElementById("problem") ?? {}, { hidden: error === undefined, textContent });
+  if (error instanceof DOMException && error.name === "AbortError") return;
+  Object.assign(document.getElementById("problem") ?? {}, { hidden: error === undefined, textContent: messageOf(error ?? "") });
 }
 
-/** @type {(className: string, ...children: Child[]) => HTMLElement} */
-export const box = (className, ...children) => make("div", { className }, ...children);
 /** @type {(text: string, tone?: string) => HTMLElement} */
 export const badge = (text, tone = "") => make("span", { className: `badge ${tone}` }, text);
 /** @type {(...parts: (string | null | undefined | false)[]) => HTMLElement} */
 export const faint = (...parts) => make("span", { className: "faint" }, parts.filter(Boolean).join(" · "));
 /** @type {(href: string, text: string) => HTMLElement} */
 export const link = (href, text) => make("a", { href }, text);
-/** @type {(label: string, onclick: () => unknown, className?: string) => HTMLButtonElement} */
-export const button = (label, onclick, className = "") => make("button", { onclick, className }, label);
-/** @type {(count: number, noun: string) => string} */
-export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+/** @type {(count: number, noun: string, plural?: string) => string} */
+export const counted = (count, noun, plural = `${noun}s`) => `${count.toLocaleString()} ${count === 1 ? noun : plural}`;
+/** @param {string} path */
+export const folder = (path) => path.split("/").pop() || path;
+
+/** The second click of a double click may land on another button, so it never counts. @type {(label: string, action: () => unknown, className?: string) => HTMLButtonElement} */
+export const button = (label, action, className = "") => make("button", { className, onclick: (event) => event.detail > 1 || action() }, label);
+
+/** Back to the list that led here, as it was, or else to that of `view`. @type {(view: string, name: string) => HTMLElement} */
+export function back(view, name) {
+  const onclick = (/** @type {Event} */ event) => {
+    if (!kept().hasList) return;
+    event.preventDefault();
+    history.back();
+  };
+  return make("a", { href: href(view), onclick }, kept().hasList ? "← Back" : `← ${name}`);
+}
 
 /** Says that there is nothing, and what to do next. @type {(title: string, advice: string, command?: string) => HTMLElement} */
 export const empty = (title, advice, command) =>
   box("empty", make("h2", {}, title), make("p", {}, advice), command && make("code", {}, command));
 
 /** @param {number} at */
-export function age(at) {
-  const minutes = Math.floor((Date.now() - at) / 60_000);
-  if (minutes < 1) return "just now";
-  return minutes < 60 ? `${minutes}m ago` : minutes < 1440 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / 1440)}d ago`;
+export const timeOfDay = (at) => new Date(at).toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+/** @param {number} at */
+export const date = (at) => `${new Date(at).toLocaleDateString([], { dateStyle: "medium" })}, ${timeOfDay(at)}`;
+
+/** @param {number} ms */
+export function duration(ms) {
+  const seconds = Math.round(ms / 1000);
+  return seconds < 120 ? `${seconds}s` : seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
 }
 
-/** @param {Pick<Session, "state" | "exit" | "signal">} session */
-export function state({ state, exit, signal }) {
-  if (state === "running") return badge("running", "accent");
-  return exit === null ? badge(signal ? "stopped" : "ended") : badge(`exit ${exit}`, exit === 0 ? "good" : "bad");
+/** @param {Session} session */
+export function state({ ending, exit, signal, question, is_idle }) {
+  if (question) return badge(question.is_secret ? "wants a password" : "wants an answer", "warn");
+  if (ending === null) return is_idle ? badge("idle") : badge("running", "accent");
+  if (ending === "stopped") return badge("stopped");
+  if (ending === "crashed") return badge("crashed", "bad");
+  return exit === null ? badge(`killed by ${signal}`, "bad") : badge(`exit ${exit}`, exit === 0 ? "good" : "bad");
 }
 
-/** Asks before something that cannot be undone. @type {(question: string, verb: string) => Promise<boolean>} */
-export const confirmed = (question, verb) =>
-  new Promise((answer) => {
-    const buttons = box("bar", button("Ticket", () => dialog.close()), button(verb, () => dialog.close(verb), "danger"));
-    const dialog = make("dialog", {}, make("p", {}, question), buttons);
-    dialog.onclose = () => {
-      dialog.remove();
-      answer(dialog.returnValue === verb);
-    };
-    document.body.appendChild(dialog).showModal();
-  });
+/** Where it ran, and what has gone wrong with it. @param {Session} session */
+export const about = ({ cwd, started_at, agent, notes, ending }) => [
+  faint(cwd, `started ${date(started_at)} by ${agent}`),
+  ...notes.map((note) => make("span", { className: ending === "crashed" ? "error" : "faint" }, note)),
+];
 
 /**
- * A search field and selects over a list. Their values live in the address, so Back returns to them.
- * @param {URLSearchParams} query
- * @param {string} placeholder
- * @param {Record<string, [value: string, label: string][]>} choices
- * @param {(filter: Record<string, string>) => Promise<Node[]>} load
+ * Runs `work` with the buttons in `place` off, and shows its progress and its error in `status`.
+ * @type {(place: HTMLElement, status: HTMLElement, doing: string, work: () => Promise<unknown>) => Promise<void>}
  */
-export async function filtered(query, placeholder, choices, load) {
-  const list = box("stack");
-  const field = make("input", { type: "search", name: "query", placeholder, ariaLabel: placeholder, value: query.get("query") ?? "" });
-  const selects = Object.entries(choices).map(([name, options]) =>
-    make("select", { name, ariaLabel: name }, ...options.map(([value, label]) => make("option", { value, selected: value === query.get(name) }, label))),
-  );
-  let latest = 0;
-  async function refresh() {
-    const [mine, filter] = [++latest, Object.fromEntries([field, ...selects].filter(({ value }) => value).map(({ name, value }) => [name, value]))];
-    const rows = await load(filter);
-    if (mine !== latest) return;
-    list.replaceChildren(...rows);
-    if (list.isConnected) history.replaceState(null, "", `${location.hash.split("?")[0]}?${new URLSearchParams(filter)}`);
+export async function attempt(place, status, doing, work) {
+  const buttons = [...place.querySelectorAll("button")].filter((button) => !button.disabled);
+  buttons.forEach((button) => (button.disabled = true));
+  Object.assign(status, { role: "status", className: "faint busy", textContent: doing });
+  try {
+    await work();
+    Object.assign(status, { className: "", textContent: "" });
+  } catch (error) {
+    Object.assign(status, { role: "alert", className: "error", textContent: messageOf(error) });
+    status.scrollIntoView({ block: "nearest" });
+  } finally {
+    buttons.forEach((button) => (button.disabled = false));
   }
-  await refresh();
-  return [make("div", { className: "bar", role: "search", oninput: refresh }, field, ...selects), list];
+}
+
+/** A modal dialog, which goes when it is closed or the view is left. @param {...Child} content */
+export function dialog(...content) {
+  const element = make("dialog", { onclose: () => element.remove() }, ...content);
+  document.querySelector("main")?.appendChild(element).showModal();
+  return element;
+}
+
+/** Asks before something that cannot be undone, and stays until that is done. @type {(question: string, verb: string, doing: string, work: () => Promise<unknown>) => void} */
+export function confirm(question, verb, doing, work) {
+  const status = make("p");
+  const agree = () => attempt(asking, status, doing, () => work().then(() => asking.close()));
+  const asking = dialog(make("p", {}, question), status, box("bar", button("Cancel", () => asking.close()), button(verb, agree, "danger")));
+}
+
+/** @type {WeakMap<Element, string>} */
+const sources = new WeakMap();
+
+/**
+ * Makes `parent` show `items`. An element whose item has not changed stays, with its selection and focus.
+ * @type {<T>(parent: Element, items: T[], render: (item: T) => Element) => void}
+ */
+export function sync(parent, items, render) {
+  const old = new Map([...parent.children].map((child) => [sources.get(child), child]));
+  const wanted = items.map((item) => {
+    const source = JSON.stringify(item);
+    const element = old.get(source) ?? render(item);
+    old.delete(source);
+    sources.set(element, source);
+    return element;
+  });
+  const stays = new Set(wanted);
+  for (const child of [...parent.children]) if (!stays.has(child)) child.remove();
+  let next = parent.firstElementChild;
+  for (const element of wanted) {
+    if (element === next) next = next.nextElementSibling;
+    else parent.insertBefore(element, next);
+  }
 }

@@ -1,62 +1,120 @@
 // Work: tasks, handoffs, and the briefing that the next agent gets.
-import { age, badge, box, empty, faint, get, link } from "./parts.js";
-import { make } from "./player.js";
+import { here, href } from "./address.js";
+import { get } from "./api.js";
+import { box, make } from "./dom.js";
+import { badge, button, date, empty, faint, folder, link, sync } from "./parts.js";
+import { onChange } from "./pulse.js";
 
 /**
  * @typedef {{title: string, status: string, check: string | null,
  *   verification: {at: number, exit: number | null, trace: string | null, by_person: boolean} | null}} Step
  * @typedef {{id: string, title: string, objective: string, status: string, version: number, updated_at: number,
- *   steps: Step[], changed_since: string[][], notes: {kind: string, text: string}[]}} Task
- * @typedef {{task: Task, drift: {at: number, lines: string[]} | null}} Thread
+ *   steps: Step[], changed_since: string[][], failed_since: (string | null)[], notes: {kind: string, text: string}[]}} Task
+ * @typedef {{task: Task, worktree: string | null, drift: {at: number, lines: string[]} | null, running: (string | null)[]}} Thread
  * @typedef {{id: string, created_at: number, from: string, to: string | null, note: string | null, briefing: string}} Handoff
+ * @typedef {{tasks: Thread[], task_count: number, handoffs: Handoff[], handoff_count: number, briefing: string, resume: string | null}} Board
  */
 
+const PAGE = 20;
+/** Files change and checks start without a word to the database. */
+const REFRESH_MS = 1000;
 /** @type {Record<string, string>} */
-const TONES = { verified: "good", completed: "good", active: "accent", failed: "bad", blocked: "bad", dead_end: "warn" };
+const TONES = { verified: "good", completed: "good", active: "accent", checking: "accent", failed: "bad", failing: "bad", blocked: "bad", dead_end: "warn" };
 /** @param {string} status */
 const status = (status) => badge(status.replace("_", " "), TONES[status]);
 
 /** @type {import("./parts.js").View} */
-export async function work() {
-  /** @type {{tasks: Thread[], handoffs: Handoff[], briefing: string}} */
-  const { tasks, handoffs, briefing } = await get("work");
+export async function work(_, signal) {
+  const wanted = { tasks: PAGE, handoffs: PAGE };
+  const [tasks, handoffs] = [section("Tasks", () => more("tasks")), section("Handoffs", () => more("handoffs"))];
   const noTask = empty("No task yet", "Agents keep longer work as a task, with steps that a command verifies. To start one:", "termkeep task create --title 'Ship the parser'");
-  const noBriefing = empty("Nothing to tell yet", "Once an agent has worked here, the next one starts with what you see in this place. For that it needs its hooks:", "termkeep setup");
-  const left = [make("h2", {}, "Tasks"), box("stack", ...tasks.map(thread), tasks.length === 0 && noTask)];
-  const stored = handoffs.length > 0 ? [make("h2", {}, "Handoffs"), box("stack", ...handoffs.map(handoff))] : [];
-  const right = [make("h2", {}, "What the next agent is told"), briefing ? box("card", make("pre", {}, briefing)) : noBriefing];
-  return [box("columns", box("", ...left, ...stored), box("", ...right))];
+  const briefings = box("stack");
+
+  /** @param {keyof typeof wanted} list */
+  function more(list) {
+    wanted[list] += PAGE;
+    return refresh();
+  }
+
+  async function refresh() {
+    /** @type {Board} */
+    const board = await get("work", wanted);
+    sync(tasks.list, board.tasks, thread);
+    sync(handoffs.list, board.handoffs, handoff);
+    tasks.count(board.task_count);
+    handoffs.count(board.handoff_count);
+    noTask.hidden = board.task_count > 0;
+    handoffs.element.hidden = board.handoff_count === 0;
+    sync(briefings, told(board), briefing);
+  }
+  await refresh();
+  onChange(signal, refresh, REFRESH_MS);
+
+  const right = box("", make("h2", {}, "What the next agent is told"), briefings);
+  return { title: "Work", content: [box("columns", box("", tasks.element, noTask, handoffs.element), right)] };
 }
 
-/** @type {(label: HTMLElement, ...content: import("./parts.js").Child[]) => HTMLElement} */
+/** @type {(title: string, more: () => unknown) => {element: HTMLElement, list: HTMLElement, count: (total: number) => void}} */
+function section(title, more) {
+  const [heading, list, shown] = [make("h2"), box("stack"), faint()];
+  const end = box("bar ending", shown, button("Show more", more));
+  /** @param {number} total */
+  function count(total) {
+    heading.textContent = total > 1 ? `${title} (${total})` : title;
+    shown.textContent = `Showing ${list.childElementCount} of ${total}`;
+    end.hidden = list.childElementCount >= total;
+  }
+  return { element: make("section", {}, heading, list, end), list, count };
+}
+
+/** @type {(board: Board) => {when: string, text: string}[]} */
+function told({ briefing, resume }) {
+  if (!resume) return [{ when: "As its session starts, and when it calls resume", text: briefing }];
+  return [
+    { when: "As its session starts: a hook gives it this, in at most 6 KB", text: briefing },
+    { when: "When it calls resume: this longer one, in at most 10 KB", text: resume },
+  ];
+}
+
+/** @param {{when: string, text: string}} briefing */
+function briefing({ when, text }) {
+  if (text) return box("card", make("strong", {}, when), make("pre", { className: "briefing", tabIndex: 0 }, text));
+  return empty("Nothing to tell yet", "Once an agent has worked here, the next one starts with what you see in this place. For that it needs its hooks:", "termkeep setup");
+}
+
+/** @type {(label: HTMLElement, ...content: import("./dom.js").Child[]) => HTMLElement} */
 const row = (label, ...content) => make("li", {}, label, box("", ...content));
 
 /** @param {Thread} thread */
-function thread({ task, drift }) {
+function thread({ task, worktree, drift, running }) {
+  const steps = task.steps.map((one, index) => step(one, task.changed_since[index] ?? [], task.failed_since[index], running[index]));
   const notes = task.notes.map(({ kind, text }) => row(status(kind), text));
-  const changes = drift && [box("", faint(`Since the checkpoint ${age(drift.at)}`)), drift.lines.join("; ") || "Nothing has changed."];
+  const changes = drift && row(badge("drift"), box("", faint(`Since the checkpoint of ${date(drift.at)}`)), drift.lines.join("; ") || "Nothing has changed.");
+  const where = worktree === null ? "its worktree is gone" : worktree !== here().worktree && `in ${folder(worktree)}`;
   return box(
     "card",
-    box("bar", make("h3", {}, task.title), status(task.status), box("grow"), faint(task.id, `version ${task.version}`, age(task.updated_at))),
+    box("bar", make("h3", {}, task.title), status(task.status), box("spring"), faint(task.id, where, date(task.updated_at))),
     task.objective !== task.title && make("p", { className: "prose" }, task.objective),
-    make("ol", { className: "steps" }, ...task.steps.map((one, index) => step(one, task.changed_since[index] ?? [])), ...notes, changes && row(badge("drift"), ...changes)),
+    make("ol", { className: "steps" }, ...steps, ...notes, changes),
   );
 }
 
-/** @type {(step: Step, changed: string[]) => HTMLElement} */
-function step({ title, status: now, check, verification }, changed) {
-  const result = verification && `${verification.by_person ? "confirmed by a person" : `exit ${verification.exit}`} ${age(verification.at)}`;
+/** @type {(step: Step, changed: string[], failure?: string | null, running?: string | null) => HTMLElement} */
+function step({ title, status: stored, check, verification }, changed, failure, running) {
+  const result = verification && faint(verification.by_person ? "confirmed by a person" : `exit ${verification.exit}`, date(verification.at));
   const details = [
     check && make("code", {}, check),
-    result && faint(result),
-    verification?.trace && link(`#/memory/${verification.trace}`, "Output"),
-    changed.length > 0 && badge(`${changed.slice(0, 3).join(", ")}${changed.length > 3 ? " and more" : ""} changed since`, "warn"),
+    result,
+    verification?.trace && link(href(`memory/${verification.trace}`), "Output"),
+    failure && link(href(`memory/${failure}`), "It has failed since"),
+    running && link(href(`terminals/${running}`), "Watch it run"),
+    changed.length > 0 && badge(`${changed.slice(0, 3).join(", ")}${changed.length > 3 ? ` and ${changed.length - 3} more` : ""} changed since`, "warn"),
   ];
-  return row(status(now), title, details.some(Boolean) && box("bar faint", ...details));
+  return row(status(running ? "checking" : failure ? "failing" : stored), title, details.some(Boolean) && box("bar faint", ...details));
 }
 
 /** @param {Handoff} handoff */
 function handoff({ id, created_at, from, to, note, briefing }) {
-  const summary = make("summary", {}, make("strong", {}, `${from} → ${to ?? "the next agent"} `), faint(id, age(created_at), note));
+  const summary = make("summary", {}, make("strong", {}, `${from} → ${to ?? "the next agent"} `), faint(id, date(created_at), note));
   return make("details", { className: "card" }, summary, make("pre", {}, briefing));
 }

@@ -42,7 +42,7 @@ impl Work<'_> {
         }
 
         let checkout = self.memory.caller.checkout().hurried();
-        let (active, history, notes) = self.memory.store.read(|db| {
+        let (active, history, notes) = self.memory.read(|db| {
             Ok((
                 db.select(Select::Open(project), 100)?,
                 History::read(db, project, &checkout)?,

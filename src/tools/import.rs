@@ -1,0 +1,47 @@
+//! Bringing in other programs' files.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::Toolbox;
+use crate::agents::Agent;
+use crate::home;
+use crate::import::{self, Progress, Tally};
+
+/// Without a path, from where that program keeps its data.
+pub enum Import {
+    Transcripts(Agent, Option<PathBuf>),
+    Rekord(Option<PathBuf>),
+    Traces(PathBuf),
+}
+
+fn no_deadline() -> Instant {
+    Instant::now() + Duration::from_secs(86_400)
+}
+
+impl Toolbox {
+    pub fn import(&self, what: Import, progress: Progress) -> Result<Tally> {
+        // What hooks have captured comes first, so that the import finds it.
+        self.memory.drain_spool(no_deadline())?;
+        match what {
+            Import::Transcripts(agent, path) => import::transcripts(&self.memory, agent, path, progress),
+            Import::Traces(path) => import::traces(&self.memory, &path, progress),
+            Import::Rekord(path) => {
+                let moved = home::variable("REKORD_MEMORY_ROOT").filter(|_| path.is_none());
+                let root = path.map_or_else(|| home::user_home().map(|home| home.join(".rekord")), Ok)?;
+                import::rekord(self.work(), &moved.unwrap_or(root.join("projects")), &root.join("sessions"))
+            }
+        }
+    }
+
+    /// Derives from all traces that are waiting, however long that takes.
+    pub fn derive_all(&self) -> Result<()> {
+        self.memory.derive(no_deadline())
+    }
+
+    pub fn import_memories(&self, file: &Path) -> Result<Tally> {
+        import::memories(&self.memory, file)
+    }
+}

@@ -1,0 +1,67 @@
+//! Looking after the data folder and the model.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::Toolbox;
+use crate::config::Storage;
+use crate::embedding::State;
+use crate::memory::{Health, ModelStatus};
+use crate::store::{Backlog, Id};
+use crate::upkeep::{self, Diagnosis, Extent, Places, Sweep, Target};
+
+impl Toolbox {
+    pub fn diagnose(&self, config_error: Option<String>, fix: bool) -> Diagnosis {
+        upkeep::diagnose(self.work(), config_error, fix)
+    }
+
+    pub fn health(&self) -> Result<Health> {
+        self.memory.health(false)
+    }
+
+    pub fn sweep(&self, caps: &Storage, extent: Extent) -> Result<Sweep> {
+        upkeep::sweep(self.work(), caps, extent)
+    }
+
+    /// Each with the command that brings it down.
+    pub fn passed_caps(&self) -> Vec<(String, &'static str)> {
+        upkeep::passed_caps(self.work())
+    }
+
+    /// Without `writes` it only looks. With it, no other toolbox of this process may have the database open.
+    pub fn purge(&self, target: &Target, writes: bool) -> Result<Places> {
+        upkeep::purge(self.work(), target, writes)
+    }
+
+    pub fn back_up(&self, target: &Path) -> Result<()> {
+        upkeep::back_up(self.work(), target)
+    }
+
+    /// Gives the file that keeps what was replaced, and the checkpoints whose files are gone.
+    pub fn restore_backup(&self, source: &Path) -> Result<(Option<PathBuf>, Vec<Id>)> {
+        Ok((upkeep::restore(self.work(), source)?, upkeep::hollow_checkpoints(self.work())?))
+    }
+
+    pub fn has_model(&self) -> bool {
+        self.memory.model().state() == State::Ready
+    }
+
+    pub fn model_status(&self) -> Result<ModelStatus> {
+        self.memory.model_status()
+    }
+
+    /// Unlike a read, this makes no database.
+    pub fn has_memory(&self) -> bool {
+        self.memory.exists()
+    }
+
+    /// What is done stays done if it is interrupted.
+    pub fn embed(&self, backlog: Backlog, progress: &dyn Fn(u64, u64)) -> Result<()> {
+        self.memory.embed_all(backlog, progress)
+    }
+
+    pub fn embed_in_background(&self) {
+        self.memory.embed_in_background();
+    }
+}

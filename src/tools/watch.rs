@@ -1,0 +1,100 @@
+//! Sessions as a person watches them: how each stands, and what it is waiting for.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::{Listed, Page, Span, Toolbox};
+use crate::recording::Exit;
+use crate::session::{Question, Session, Status};
+
+/// The status of a program that a hang-up has ended, which is how a stop begins.
+const HUNG_UP: i32 = 128 + libc::SIGHUP;
+
+#[derive(Serialize)]
+pub struct Watched {
+    #[serde(flatten)]
+    listed: Listed,
+    /// The working tree of whoever started it.
+    worktree: PathBuf,
+    is_ours: bool,
+    /// It has no command running, and waits for the next.
+    is_idle: bool,
+    ending: Option<Ending>,
+    question: Option<Question>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Ending {
+    Exited,
+    Stopped,
+    /// Its host has died.
+    Crashed,
+}
+
+#[derive(Serialize)]
+pub struct Recorded {
+    about: Watched,
+    commands: usize,
+    failed: usize,
+    duration: Option<i64>,
+}
+
+impl Ending {
+    fn of(status: &Status) -> Option<Self> {
+        Some(match status.exit.as_ref()? {
+            exit if status.was_stopped || exit.status() == Some(HUNG_UP) => Self::Stopped,
+            Exit::Unknown => Self::Crashed,
+            Exit::Code(_) | Exit::Signal(_) => Self::Exited,
+        })
+    }
+}
+
+impl Toolbox {
+    pub fn watched(&self, session: &Session, status: Status) -> Watched {
+        Watched {
+            worktree: session.meta().project.clone(),
+            is_ours: self.sessions.is_ours(session),
+            is_idle: session.runs(&status).is_none(),
+            ending: Ending::of(&status),
+            question: status.exit.is_none().then(|| session.question(&status)).flatten(),
+            listed: Listed::with(session, status),
+        }
+    }
+
+    /// The live sessions of every project, oldest first.
+    pub fn terminals(&self) -> Vec<Watched> {
+        self.sessions
+            .live()
+            .iter()
+            .filter_map(|session| Some(self.watched(session, session.glance().ok()?)))
+            .collect()
+    }
+
+    /// This project's, the newest first, of those with each word of `query` in their name or their commands.
+    pub fn recordings(&self, query: &str, span: Span) -> Page<Recorded> {
+        let query = query.to_lowercase();
+        let has_words = |session: &Session| {
+            let commands = session.recording.commands().into_iter().map(|command| command.text);
+            let texts = [session.name().into(), session.meta().command.clone()].into_iter().chain(commands);
+            let text = session.redact(&texts.collect::<Vec<String>>().join("\n")).to_lowercase();
+            query.split_whitespace().all(|word| text.contains(word))
+        };
+        let is_wanted =
+            |session: &Session| self.sessions.is_ours(session) && (query.is_empty() || has_words(session));
+
+        let Page { items, total } = span.of(self.sessions.all().filter(is_wanted).collect());
+        Page { items: items.iter().filter_map(|session| self.recorded(session)).collect(), total }
+    }
+
+    fn recorded(&self, session: &Session) -> Option<Recorded> {
+        let (meta, commands) = (session.meta(), session.recording.commands());
+        Some(Recorded {
+            about: self.watched(session, session.glance().ok()?),
+            commands: commands.len(),
+            failed: commands.iter().filter(|command| command.status() != Some(0) && !command.stopped).count(),
+            duration: meta.end.as_ref().map(|end| end.at - meta.started_at),
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! Routes for the projects, for what has happened in one, and for what is happening now.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use axum::extract::{Query, State};
+use axum::routing::get;
+use axum::{Json, Router};
+use serde::{Deserialize, Serialize};
+
+use super::{Failure, Nothing, blocking, read};
+use crate::period::Period;
+use crate::tools::{Place, Site, Toolbox, Watched};
+use crate::web::App;
+use crate::work::{Activity, ActivityFilter, Showing};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ActivityArgs {
+    query: String,
+    agent: Option<String>,
+    show: Showing,
+    /// In epoch milliseconds, since a day is the browser's.
+    since: Option<i64>,
+    until: Option<i64>,
+    /// The `next` of the page before, as JSON.
+    before: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Menu {
+    sites: Vec<Site>,
+    /// The one that was asked for, in full, or why there is none.
+    place: Option<Place>,
+    problem: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Pulse {
+    terminals: Vec<Watched>,
+    /// None while the database does not work.
+    revision: Option<String>,
+}
+
+pub fn routes() -> Router<Arc<App>> {
+    Router::new()
+        .route("/api/projects", read(projects))
+        .route("/api/menu", get(menu))
+        .route("/api/pulse", get(pulse))
+        .route("/api/activity", read(activity))
+        .route("/api/attention", read(|tools, _: Nothing| tools.attention()))
+}
+
+/// Its own first.
+fn projects(tools: &Toolbox, _: Nothing) -> Result<Vec<PathBuf>> {
+    let mut roots: Vec<PathBuf> = tools.sites().into_iter().map(|site| site.root).collect();
+    roots.sort_by_key(|root| root != tools.caller().project.main_root());
+    Ok(roots)
+}
+
+async fn menu(State(app): State<Arc<App>>, Query(mut asked): Query<Place>) -> Result<Json<Menu>, Failure> {
+    let menu = move |tools: &Toolbox| {
+        if asked == Place::default() {
+            asked.worktree = Some(tools.caller().checkout().root);
+        }
+        let sites = tools.sites();
+        let found = Site::find(&sites, &asked).map(|site| site.place(asked.worktree.as_deref()));
+        Ok(Menu { problem: found.as_ref().err().map(ToString::to_string), place: found.ok(), sites })
+    };
+    blocking(move || {
+        app.forget_places();
+        app.at(&Place::default(), menu)
+    })
+    .await
+    .map(Json)
+}
+
+async fn pulse(State(app): State<Arc<App>>, Query(place): Query<Place>) -> Result<Json<Pulse>, Failure> {
+    let pulse = move || {
+        // Revisions can be compared only if they come from one toolbox.
+        let revision = app.at(&Place::default(), |tools| {
+            tools.catch_up();
+            Ok(tools.revision().ok())
+        })?;
+        Ok(Pulse { revision, terminals: app.at(&place, |tools| Ok(tools.terminals()))? })
+    };
+    blocking(pulse).await.map(Json)
+}
+
+fn activity(tools: &Toolbox, args: ActivityArgs) -> Result<Activity> {
+    let before = args.before.as_deref().map(serde_json::from_str).transpose()?;
+    let period = Period { since: args.since.unwrap_or(i64::MIN), until: args.until.unwrap_or(i64::MAX) };
+    tools.activity(
+        &ActivityFilter { query: &args.query, agent: args.agent.as_deref(), showing: args.show, period },
+        before,
+    )
+}

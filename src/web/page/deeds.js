@@ -1,0 +1,107 @@
+// One conversation of one day: its turns, the latest first, each with what was run in it.
+import { here, href } from "./address.js";
+import { box, make } from "./dom.js";
+import { badge, counted, date, duration, faint, folder, link, timeOfDay } from "./parts.js";
+
+/**
+ * @typedef {{session: string, start_ms: number, end_ms: number, lines: {start: number, end: number}}} Moment
+ * @typedef {{id: string, at: number, finding: string, commands: string[], files: string[]}} Mended
+ * @typedef {{what: "ran", verdict: "passed" | "failed" | "unknown", is_check: boolean, exit: number | null, is_unfinished: boolean,
+ *   host: string | null, cause: string[], terminal: string | null, recording: Moment | null, is_open: boolean, mended: Mended | null}} Ran
+ * @typedef {{trace: string, at: number, conversation: string, text: string, files: string[]} & (Ran | {what: "asked" | "said" | "cut_off" | "changed"})} Deed
+ * @typedef {{name: string, agent: string, worktree: string, title: string | null, terminal: string | null}} Conversation
+ */
+
+/** How many of a turn's last deeds are never folded, and the fewest that are. */
+const LAST_SHOWN = 5;
+const LEAST_FOLDED = 3;
+
+/** @param {Moment} moment */
+export const hrefOfMoment = ({ session, end_ms, lines }) => href(`recordings/${session}`, { at: end_ms, line: lines.start - 1 });
+
+/**
+ * @param {Conversation | undefined} about
+ * @param {Deed[]} deeds The latest first.
+ * @param {Set<string>} [unfolded] The folds that are open. Without it nothing is folded.
+ */
+export function conversation(about, deeds, unfolded) {
+  /** @type {Deed[][]} */
+  const turns = [[]];
+  for (const deed of deeds) {
+    turns.at(-1)?.unshift(deed);
+    if (deed.what === "asked") turns.push([]);
+  }
+
+  const times = [...new Set([deeds.at(-1), deeds[0]].map((deed) => timeOfDay(deed?.at ?? 0)))].join("–");
+  const title = about?.terminal ? `Terminal ${about.terminal}` : (about?.title ?? "Conversation");
+  const elsewhere = about && about.worktree !== here().worktree && `in ${folder(about.worktree)}`;
+  const heading = box("bar", make("h3", { className: "clip grow", title }, title), badge(about?.agent ?? "", "accent"), faint(elsewhere, times));
+  const lists = turns.filter((turn) => turn.length > 0).map((turn) => box("turn", ...(unfolded ? folded(turn, unfolded) : turn.map(row))));
+  return make("article", { className: "card" }, heading, ...lists);
+}
+
+/** Prompts, failures and the end of a turn stand open. @type {(turn: Deed[], unfolded: Set<string>) => HTMLElement[]} */
+function folded(turn, unfolded) {
+  /** @type {HTMLElement[]} */
+  const rows = [];
+  /** @type {Deed[]} */
+  let routine = [];
+  for (const [index, deed] of turn.entries()) {
+    const matters = deed.what === "ran" ? deed.verdict === "failed" : deed.what === "asked" || deed.what === "cut_off";
+    if (!matters && index < turn.length - LAST_SHOWN) {
+      routine.push(deed);
+      continue;
+    }
+    rows.push(...(routine.length < LEAST_FOLDED ? routine.map(row) : [fold(routine, unfolded)]), row(deed));
+    routine = [];
+  }
+  return rows;
+}
+
+/** @type {(deeds: Deed[], unfolded: Set<string>) => HTMLElement} */
+function fold(deeds, unfolded) {
+  const key = deeds[0]?.trace ?? "";
+  const [ran, said] = ["ran", "said"].map((what) => deeds.filter((deed) => deed.what === what).length);
+  const files = [...new Set(deeds.flatMap(({ files }) => files))];
+  const summary = [ran && counted(ran, "command"), said && counted(said, "reply", "replies"), files.length && `changed ${listed(files)}`].filter(Boolean).join(" · ");
+  const element = make("details", { open: unfolded.has(key) }, make("summary", { className: "faint" }, summary), ...deeds.map(row));
+  element.ontoggle = () => (element.open ? unfolded.add(key) : unfolded.delete(key));
+  return element;
+}
+
+/** @param {string[]} names */
+const listed = (names) => names.slice(0, 6).join(", ") + (names.length > 6 ? ` and ${names.length - 6} more` : "");
+
+/** @param {Deed} deed */
+function label(deed) {
+  if (deed.what !== "ran") return { asked: badge("asked", "accent"), said: badge("replied"), cut_off: badge("cut off", "warn"), changed: badge("changed") }[deed.what];
+  if (deed.verdict === "failed") return badge("failed", "bad");
+  if (deed.is_unfinished) return badge("unfinished");
+  return deed.is_check ? badge(deed.verdict, deed.verdict === "passed" ? "good" : "warn") : badge("ran");
+}
+
+/** @param {Mended} mended */
+function mend({ id, at, finding, commands, files }) {
+  const between = [files.length > 0 && `changing ${listed(files)}`, commands.length > 0 && `running ${commands.join("; ")}`].filter(Boolean).join(" and ");
+  const how = finding === "fix" ? `after ${between}` : finding === "flaky" ? "with no change: it is flaky" : "with no change seen";
+  return make("a", { className: "mended", href: href(`memory/${id}`) }, `Passed ${date(at)}, ${how}`);
+}
+
+/** @param {Deed & Ran} deed */
+function command({ text, files, exit, host, cause, terminal, recording, is_open, mended }) {
+  const took = recording ? recording.end_ms - recording.start_ms : 0;
+  const facts = faint(exit !== null && exit !== 0 && `exit ${exit}`, took >= 1000 && duration(took), host && `on ${host}`, files.length > 0 && `changed ${listed(files)}`);
+  return [
+    box("said", make("code", { title: terminal ? `In the terminal ${terminal}` : "" }, text), " ", facts),
+    cause.length > 0 && make("pre", { className: "cause" }, cause.join("\n")),
+    mended ? mend(mended) : is_open && faint("It has not passed since."),
+  ];
+}
+
+/** @param {Deed} deed */
+function row(deed) {
+  const content = deed.what === "ran" ? command(deed) : deed.what === "changed" ? [make("code", {}, deed.files.join(", "))] : [make("p", { className: `said ${deed.what}` }, deed.text)];
+  const moment = deed.what === "ran" && deed.recording && link(hrefOfMoment(deed.recording), "Recording");
+  const links = box("links", link(href(`memory/${deed.trace}`), deed.what === "ran" ? "Output" : "In full"), moment);
+  return box("deed", make("time", { className: "faint", title: date(deed.at) }, timeOfDay(deed.at)), label(deed), box("content", ...content), links);
+}

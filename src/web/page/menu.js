@@ -1,0 +1,71 @@
+// The menus of projects and worktrees, which keep the address whole.
+import { amend, here, href, route } from "./address.js";
+import { get } from "./api.js";
+import { make } from "./dom.js";
+import { folder } from "./parts.js";
+
+/**
+ * @typedef {import("./address.js").Place} Place
+ * @typedef {{key: string, root: string, worktrees: {root: string, branch: string | null}[]}} Site
+ */
+
+export const VIEWS = { activity: "Activity", terminals: "Terminals", recordings: "Recordings", memory: "Memory", work: "Work" };
+
+const projects = make("select", { ariaLabel: "Project", onchange: () => go({ project: projects.value }) });
+const worktrees = make("select", { ariaLabel: "Worktree", hidden: true, onchange: () => go({ ...here(), worktree: worktrees.value }) });
+document.getElementById("places")?.append(projects, worktrees);
+// A project may have come since the menu was filled.
+projects.onpointerenter = projects.onfocus = () => fill(here()).catch(() => {});
+
+let [settled, listed] = ["", ""];
+
+/** To the list of this view, since what is shown belongs to the place that is left. @param {Place} place */
+function go(place) {
+  location.hash = href(route().view, {}, place);
+}
+
+/** @type {(site: Site, sites: Site[]) => string} */
+function label({ key, root, worktrees }, sites) {
+  const hasNamesake = sites.some((other) => other.key !== key && folder(other.root) === folder(root));
+  return (hasNamesake ? root : folder(root)) + (worktrees.length === 0 ? " (folder deleted)" : "");
+}
+
+/** @param {Place} asked */
+async function fill(asked) {
+  /** @type {{sites: Site[], place: Place | null, problem: string | null}} */
+  const menu = await get("menu", { project: asked.project, worktree: asked.worktree });
+  const { sites, place } = menu;
+  if (listed === JSON.stringify(menu)) return menu;
+  listed = JSON.stringify(menu);
+
+  projects.replaceChildren(...sites.map((site) => make("option", { value: site.key, title: site.root }, label(site, sites))));
+  projects.value = place?.project ?? "";
+  const trees = sites.find(({ key }) => key === place?.project)?.worktrees ?? [];
+  worktrees.replaceChildren(...trees.map(({ root, branch }) => make("option", { value: root, title: root }, `${folder(root)}${branch ? ` (${branch})` : ""}`)));
+  worktrees.value = place?.worktree ?? "";
+  worktrees.hidden = trees.length < 2;
+  return menu;
+}
+
+/** Makes the address, the menus and the links between views name `asked`. @type {(asked: Place, signal: AbortSignal) => Promise<void>} */
+export async function settle(asked, signal) {
+  const keyOf = (/** @type {Place} */ place) => JSON.stringify([place.project ?? null, place.worktree ?? null]);
+  try {
+    if (keyOf(asked) === settled) return amend(asked);
+    const { place, problem } = await fill(asked);
+    signal.throwIfAborted();
+    settled = place ? keyOf(place) : "";
+    if (!place) throw new Error(problem ?? "");
+    amend(place);
+  } finally {
+    const link = (/** @type {[string, string]} */ [view, name]) => make("a", { href: href(view), ariaCurrent: view === route().view ? "page" : null }, name);
+    const nav = document.querySelector("nav");
+    const links = Object.entries(VIEWS).map(link);
+    // The links stay, and so does the focus on one.
+    if (nav?.childElementCount) links.forEach((link, index) => Object.assign(nav.children[index] ?? {}, { href: link.hash, ariaCurrent: link.ariaCurrent }));
+    else nav?.append(...links);
+  }
+}
+
+/** The same for a session, which knows only the folder that it was started in. @type {(session: {worktree: string}, signal: AbortSignal) => Promise<void>} */
+export const settleAt = ({ worktree }, signal) => settle(worktree === here().worktree ? here() : { worktree }, signal);

@@ -1,0 +1,146 @@
+//! What the agents did in a project, the latest first and a page at a time.
+
+mod conversation;
+mod deed;
+
+use anyhow::Result;
+use conversation::{Conversation, Conversations};
+use deed::Deed;
+use serde::{Deserialize, Serialize};
+
+use super::Work;
+use crate::memory::Failure;
+use crate::memory::model::{Observation, Trace};
+use crate::period::Period;
+use crate::store::{Db, Id, Position, ProjectId, Record, Select};
+use crate::verdict::{Line, Verdict};
+
+const PAGE: usize = 200;
+/// How many traces are read for one page, however few of them are wanted.
+const SEARCHED: usize = 25 * PAGE;
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Showing {
+    #[default]
+    All,
+    Failed,
+    Checks,
+    Talk,
+    Files,
+}
+
+pub struct ActivityFilter<'a> {
+    /// Each of its words must stand in the trace.
+    pub query: &'a str,
+    pub agent: Option<&'a str>,
+    pub showing: Showing,
+    pub period: Period,
+}
+
+#[derive(Serialize)]
+pub struct Activity {
+    deeds: Vec<Deed>,
+    conversations: Vec<Conversation>,
+    /// Where older ones go on.
+    next: Option<Position>,
+}
+
+/// A check whose last run has failed.
+#[derive(Serialize)]
+pub struct Failing {
+    trace: Id,
+    at: i64,
+    command: String,
+    cause: Vec<String>,
+    branch: Option<String>,
+}
+
+impl ActivityFilter<'_> {
+    fn admits(&self, trace: &Trace) -> bool {
+        let is_shown = match self.showing {
+            Showing::All => true,
+            Showing::Failed => {
+                trace.cut_off.is_some() || trace.reading().is_some_and(|read| read.outcome == Verdict::Failed)
+            }
+            Showing::Checks => trace.reading().is_some_and(|read| read.is_check),
+            Showing::Talk => trace.event_type.is_spoken(),
+            Showing::Files => !trace.files_modified.is_empty(),
+        };
+        is_shown && self.agent.is_none_or(|agent| agent == trace.agent) && self.has_words(trace)
+    }
+
+    fn has_words(&self, trace: &Trace) -> bool {
+        let text = std::cell::LazyCell::new(|| {
+            format!("{}\n{}", trace.text(), trace.files_modified.join("\n")).to_lowercase()
+        });
+        self.query.split_whitespace().all(|word| text.contains(&word.to_lowercase()))
+    }
+}
+
+impl Work<'_> {
+    /// From the newest on, or from where an earlier page has ended.
+    pub fn activity(&self, filter: &ActivityFilter, before: Option<Position>) -> Result<Activity> {
+        let project = self.memory.project()?;
+        self.memory.read(|db| {
+            let start = before.unwrap_or(Position::start_of(filter.period.until));
+            let (traces, next) = wanted_traces(db, project, filter, start)?;
+            let oldest = traces.last().map_or(i64::MAX, |trace| trace.at);
+
+            let since = Select::Between(project, oldest.saturating_sub(1), i64::MAX);
+            let passes = db.select_where(since, usize::MAX, |seen: &Record<Observation>| {
+                deed::follows_failure(&seen.body)
+            })?;
+            let failures =
+                db.select_where(since, usize::MAX, |open: &Record<Failure>| !open.body.is_overtaken)?;
+            let mut conversations = Conversations::around(db, self.sessions, project, &traces)?;
+
+            let mut deeds = Vec::new();
+            for trace in &traces {
+                deeds.extend(Deed::of(trace, conversations.seat(db, trace)?, &passes, &failures));
+            }
+            Ok(Activity { deeds, conversations: conversations.into_list(), next })
+        })
+    }
+
+    /// The latest first.
+    pub fn failing_checks(&self) -> Result<Vec<Failing>> {
+        let is_wanted =
+            |failure: &Failure| !failure.is_overtaken && Line::parse(&failure.command).has_check();
+        let failures = self.memory.newest(self.memory.project()?, PAGE, is_wanted)?;
+        let failing = |Record { at, body, .. }: Record<Failure>| Failing {
+            trace: body.trace,
+            at,
+            command: crate::excerpt::line(&body.command, 300),
+            cause: body.error,
+            branch: body.head.branch,
+        };
+        Ok(failures.into_iter().map(failing).collect())
+    }
+}
+
+fn wanted_traces(
+    db: &Db,
+    project: ProjectId,
+    filter: &ActivityFilter,
+    mut before: Position,
+) -> Result<(Vec<Record<Trace>>, Option<Position>)> {
+    let mut wanted = Vec::new();
+    for _ in 0..SEARCHED / PAGE {
+        let batch: Vec<Record<Trace>> =
+            db.select(Select::Before(project, filter.period.since, before), PAGE)?;
+        let is_last = batch.len() < PAGE;
+        for trace in batch {
+            if wanted.len() == PAGE {
+                return Ok((wanted, Some(before)));
+            }
+            before = trace.position();
+            wanted
+                .extend((deed::is_worth_telling(&trace.body) && filter.admits(&trace.body)).then_some(trace));
+        }
+        if is_last {
+            return Ok((wanted, None));
+        }
+    }
+    Ok((wanted, Some(before)))
+}
