@@ -18,7 +18,7 @@ use crate::{clock, excerpt, files, text_file, web};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Open a page with live terminals, recordings, memory and work
+    /// Open a page with what the agents did, live terminals, recordings, memory and work
     #[command(after_help = "Example:\n  termkeep ui --port 0 --no-open")]
     Ui {
         /// 0 for any. Default: 7744, or any if that is taken

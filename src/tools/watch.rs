@@ -84,7 +84,9 @@ impl Toolbox {
         let is_wanted =
             |session: &Session| self.sessions.is_ours(session) && (query.is_empty() || has_words(session));
 
-        let Page { items, total } = span.of(self.sessions.all().filter(is_wanted).collect());
+        let mut sessions: Vec<Session> = self.sessions.all().filter(is_wanted).collect();
+        sessions.sort_by_key(|session| std::cmp::Reverse(session.meta().started_at));
+        let Page { items, total } = span.of(sessions);
         Page { items: items.iter().filter_map(|session| self.recorded(session)).collect(), total }
     }
 

@@ -47,9 +47,18 @@ enum Order {
 #[serde(untagged)]
 enum Update {
     Screen(Box<Shown>),
-    Held { held: u32 },
-    Released { released: u32, why: Option<String> },
-    Refused { error: String },
+    Held {
+        held: u32,
+    },
+    Released {
+        released: u32,
+        why: Option<String>,
+    },
+    Refused {
+        error: String,
+    },
+    /// The session can no longer be followed, so the socket is closed.
+    Lost,
 }
 
 #[derive(Serialize)]
@@ -84,7 +93,11 @@ async fn relay(mut socket: WebSocket, session: Session, theme: Theme, is_paced: 
     let ticket = Ticket::default();
     std::thread::spawn({
         let (session, updates, ticket) = (session.clone(), updates.clone(), ticket.clone());
-        move || watch(&session, &theme, &updates, is_paced.then_some(paces), &ticket)
+        move || {
+            if watch(&session, &theme, &updates, is_paced.then_some(paces), &ticket).is_err() {
+                let _ = updates.blocking_send(Update::Lost);
+            }
+        }
     });
     // One thread, so that keys arrive in the order in which they were pressed.
     std::thread::spawn(move || obey(&session, incoming, &updates));
@@ -93,7 +106,7 @@ async fn relay(mut socket: WebSocket, session: Session, theme: Theme, is_paced: 
         let is_open = tokio::select! {
             Some(update) = outgoing.recv() => {
                 let json = serde_json::to_string(&update).unwrap_or_default();
-                socket.send(Message::text(json)).await.is_ok()
+                !matches!(update, Update::Lost) && socket.send(Message::text(json)).await.is_ok()
             }
             message = socket.recv() => match message {
                 Some(Ok(Message::Text(text))) => match serde_json::from_str(&text) {

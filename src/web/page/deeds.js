@@ -33,7 +33,10 @@ export function conversation(about, deeds, unfolded) {
   }
 
   const times = [...new Set([deeds.at(-1), deeds[0]].map((deed) => timeOfDay(deed?.at ?? 0)))].join("–");
-  const title = about?.terminal ? `Terminal ${about.terminal}` : (about?.title ?? "Conversation");
+  // A first prompt that stands right below is not said twice.
+  const [first] = turns[0] ?? [];
+  const isTold = first?.what === "asked" && first.text.replace(/\s+/g, " ").startsWith(about?.title?.slice(0, 80) ?? "");
+  const title = about?.terminal ? `Terminal ${about.terminal}` : (!isTold && about?.title) || "Conversation";
   const elsewhere = about && about.worktree !== here().worktree && `in ${folder(about.worktree)}`;
   const heading = box("bar", make("h3", { className: "clip grow", title }, title), badge(about?.agent ?? "", "accent"), faint(elsewhere, times));
   const lists = turns.filter((turn) => turn.length > 0).map((turn) => box("turn", ...(unfolded ? folded(turn, unfolded) : turn.map(row))));

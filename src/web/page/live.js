@@ -19,8 +19,8 @@ export function watch(id, signal, listener = {}) {
   /** The next frame is sent only after this one is on screen, so the page is never behind. @param {Frame} frame */
   function draw(frame) {
     view.draw(frame.film, 0);
-    if (cursorRow !== frame.cursor_row && view.element.isConnected) view.revealRow((cursorRow = frame.cursor_row));
     listener.drawn?.(frame);
+    if (cursorRow !== frame.cursor_row && view.element.isConnected) view.revealRow((cursorRow = frame.cursor_row));
     requestAnimationFrame(() => send("drawn"));
   }
 

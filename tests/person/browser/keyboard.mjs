@@ -84,7 +84,7 @@ await scene(async () => {
   await sees("The hidden prompt has ended");
   await page.keyboard.type("ishtail \n");
   await page.getByRole("button", { name: "Take keyboard" }).waitFor();
-  assert.match(run("shell", "echo clean"), /\nclean\n/);
+  assert.match(run("shell", "echo clean"), /^clean$/m);
 
   // One that echoes stars, and ends while keys are on their way.
   writeFileSync("stars.sh", `stty -echo -icanon; ${STARS.replace("cat", "stty sane; cat")}`);

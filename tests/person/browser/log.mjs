@@ -33,7 +33,7 @@ async function searchAndScroll() {
 
 await scene(async () => {
   await context.grantPermissions(["clipboard-read"]);
-  run("tests", "seq 20000; printf 'FAILED test_%s\\n' 1; seq 20001 30000; printf 'FAILED test_%s\\n' 2; seq 30001 40000");
+  run("tests", "seq 20000; printf 'FAILED %s\\n' test_1; seq 20001 30000; printf 'FAILED %s\\n' test_2; seq 30001 40000");
   const id = idOf("tests");
   await open(`terminals/${id}`);
   await searchAndScroll();

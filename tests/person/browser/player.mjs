@@ -59,11 +59,11 @@ await scene(async () => {
         onmessage.set.call(this, (event) => (window.frames_++, handle(event)));
       },
     });
+    if (!location.hash.includes("stalled")) return;
     const usual = requestAnimationFrame;
     window.requestAnimationFrame = (step) => (window.resume = () => ((window.requestAnimationFrame = usual), step()));
   });
-  await open(`terminals/${idOf("a shell")}`);
-  await page.reload();
+  await open(`terminals/${idOf("a shell")}?stalled=1`);
   await onScreen("99");
   run("a shell", String.raw`for n in $(seq 200); do printf '\e[3%dmline-%d\e[m\n' $((n % 8)) $n; sleep 0.005; done`);
   assert.equal(await page.evaluate(() => window.frames_), 1);

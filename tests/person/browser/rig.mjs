@@ -13,6 +13,7 @@ const executablePath = process.env.PATH.split(":").map((dir) => `${dir}/${browse
 const browser = await (browserName === "chromium"
   ? chromium.launch({ executablePath, args: ["--disable-background-networking"] })
   : firefox.launch({ executablePath, channel: "moz-firefox" }));
+// Playwright is held at 1.64: 1.66 sends a command that Firefox 153 does not know.
 export const context = await browser.newContext({ viewport: { width: 1280, height: 800 } });
 export const page = await context.newPage();
 
