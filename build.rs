@@ -1,5 +1,5 @@
-//! Links the binary so that it starts quickly and its processes share their memory. Every session
-//! and every hook is a process of its own, so both are paid many times over.
+//! Links the C++ library statically. The emulator uses a few of its functions, and loading all of it would cost every
+//! session and every hook a millisecond.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -12,10 +12,6 @@ fn main() {
     if !native_glibc || !variable("TERMKEEP_PLAIN_LINK").is_empty() {
         return;
     }
-    // At a fixed address there are no relocations, which would dirty most of a megabyte in each
-    // process. The price is that only the libraries, the heap and the stack get random addresses.
-    println!("cargo::rustc-link-arg-bins=-no-pie");
-    // The emulator uses a few functions of the C++ library, and loading all of it takes a millisecond.
     let found = Command::new("c++").arg("-print-file-name=libstdc++.a").output();
     let archive =
         found.map(|found| PathBuf::from(String::from_utf8_lossy(&found.stdout).trim())).unwrap_or_default();

@@ -11,22 +11,7 @@ main_job() {
     local root=$scratch/$1
     mkdir "$root/home" "$root/project"
     cd "$root/project"
-    termkeep() { env -i HOME="$root/home" PATH="$root/bin:$PATH" termkeep "$@"; }
-    # The server stops when its input ends, so the input stays open until the answer has come.
-    coproc server { termkeep mcp; }
-    printf '%s\n' \
-        '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"check","version":"1"}}}' \
-        '{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"term_run","arguments":{"session":"s","command":"echo walrus; (exit 3)"}}}' >&"${server[1]}"
-    local answer input=${server[1]}
-    read -r answer <&"${server[0]}"
-    read -r answer <&"${server[0]}"
-    exec {input}>&-
-    wait
-    [[ $answer == *'exit=3 trace=trace:1'* ]]
-    [[ $(termkeep recall walrus) == *trace:1* ]]
-    termkeep screenshot s -o shot.png
-    [ -s shot.png ]
-    termkeep doctor >/dev/null
+    env -i HOME="$root/home" PATH="$root/bin:$PATH" "$checkout/scripts/main-job.sh" termkeep
     echo "installed from $1, and it works"
 }
 

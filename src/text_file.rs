@@ -5,6 +5,7 @@ use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use anyhow::Result;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::limits;
 
@@ -17,20 +18,8 @@ pub fn read(path: &Path) -> io::Result<String> {
 
 /// As [`read`], as a stream of UTF-8.
 pub fn open(path: &Path) -> io::Result<Box<dyn BufRead + Send>> {
-    let mut reader = io::BufReader::with_capacity(1 << 16, File::open(path)?);
-    let unit = match reader.fill_buf()? {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        start => {
-            let mark = if start.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-            reader.consume(mark);
-            return Ok(Box::new(reader));
-        }
-    };
-    let mut bytes = Vec::new();
-    reader.read_to_end(&mut bytes)?;
-    let units: Vec<u16> = bytes.as_chunks().0.iter().skip(1).map(|pair| unit(*pair)).collect();
-    Ok(Box::new(io::Cursor::new(String::from_utf16_lossy(&units).into_bytes())))
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
+    Ok(Box::new(io::BufReader::with_capacity(1 << 16, text)))
 }
 
 /// How a line of [`read_line`] ended.

@@ -1,4 +1,4 @@
-# Builds Linux and macOS binaries for a version tag. It is linted, and has not been run yet.
+# Builds the Linux and macOS packages for a version tag. It is linted, and has not been run yet.
 name: release
 
 on:
@@ -17,20 +17,17 @@ jobs:
     runs-on: ${{ matrix.runner }}
     env:
       TARGET: ${{ matrix.target }}
+      RUSTUP_TOOLCHAIN: "1.95"
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET"
-      - run: cargo +1.95 build --release --locked --target "$TARGET"
-      - name: Pack the binary with its licences
-        run: |
-          name="termkeep-$GITHUB_REF_NAME-$TARGET"
-          mkdir "$name"
-          cp -R "target/$TARGET/release/termkeep" README.md LICENSE licenses "$name"
-          tar -czf "$name.tar.gz" "$name"
+      - run: scripts/package.sh "$TARGET"
+      - run: scripts/check-packages.sh
+        if: runner.os == 'Linux'
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: "*.tar.gz"
+          path: dist/*
 
   publish:
     needs: build
@@ -40,8 +37,10 @@ jobs:
     steps:
       - uses: actions/download-artifact@v4
         with:
-          merge-multiple: true
-      - run: sha256sum ./*.tar.gz > SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes ./*.tar.gz SHA256SUMS
+          path: built
+      # Every platform has packed the same npm launcher.
+      - run: for file in built/*/*; do cp "$file" .; done
+      - run: sha256sum termkeep-* > SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes termkeep-* SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}

@@ -61,9 +61,12 @@ fn rested<T>(work: impl FnOnce() -> T) -> Duration {
 }
 
 /// From launching `script` to having the screen on which it has printed `END`.
-fn race(sandbox: &Sandbox, work: &str, script: &str, rounds: usize) {
+fn race(sandbox: &Sandbox, work: &str, script: &str, rounds: usize, is_flood: bool) {
     let mut server = Server::start(sandbox);
     let mut tmux = Tmux::start(sandbox);
+    if is_flood {
+        tmux.silence();
+    }
     let [own, tmux, bare] = interleaved(
         rounds,
         [
@@ -75,7 +78,7 @@ fn race(sandbox: &Sandbox, work: &str, script: &str, rounds: usize) {
             &mut |_| {
                 let took = rested(|| {
                     tmux.launch(script);
-                    tmux.screen_with("END");
+                    if is_flood { tmux.poll_for("END") } else { tmux.screen_with("END") }
                 });
                 tmux.command("kill-window");
                 took
@@ -101,14 +104,14 @@ fn drain(sandbox: &Sandbox) {
     ];
     for (name, make) in workloads {
         sandbox.write("output", make(DRAIN_BYTES));
-        race(sandbox, &format!("50 MB of {name}"), "drain", 3);
+        race(sandbox, &format!("50 MB of {name}"), "drain", 5, true);
     }
 }
 
 fn latency(sandbox: &Sandbox) {
     compare("server ready", interleaved(51, [&mut |_| time(|| Server::start(sandbox))])[0], &[]);
     sandbox.write("hello", "echo END; read line");
-    race(sandbox, "launch to first screen", "hello", 101);
+    race(sandbox, "launch to first screen", "hello", 101, false);
     let first_launch = &mut |_| {
         let mut server = Server::start(sandbox);
         rested(|| launch(&mut server, "first", "hello", "END"))

@@ -60,6 +60,18 @@ impl Tmux {
         self.command(&format!("new-window sh {script}"));
     }
 
+    /// Stops `%output`, which costs tmux most of its time in a flood.
+    pub fn silence(&mut self) {
+        self.command("refresh-client -f no-output");
+    }
+
+    /// Gets the screen again and again, until it has `text`.
+    pub fn poll_for(&mut self, text: &str) {
+        while !self.command("capture-pane -p").contains(text) {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+    }
+
     /// Waits for `text`, and then gets the screen.
     pub fn screen_with(&mut self, text: &str) {
         let finder = memmem::Finder::new(text);

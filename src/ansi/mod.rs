@@ -3,8 +3,10 @@
 mod framer;
 #[cfg(test)]
 pub mod samples;
+mod style;
 
 pub use framer::{Framer, Piece};
+pub use style::{follow_style, style_length};
 
 pub const ESC: u8 = 0x1b;
 const BEL: u8 = 0x07;

@@ -10,11 +10,11 @@ use serde_json::json;
 use super::output::{self, Output, ask};
 use super::{Global, import};
 use crate::agents::Agent;
-use crate::agents::setup::{self, Allow};
+use crate::agents::setup::{self, Allow, Binary};
 use crate::caller::Caller;
 use crate::embedding;
 use crate::tools::{Import, Toolbox};
-use crate::{excerpt, executable, upkeep};
+use crate::{excerpt, upkeep};
 
 #[derive(clap::Args)]
 pub struct Setup {
@@ -49,10 +49,10 @@ pub fn run(
         agents = Agent::value_variants().iter().copied().filter(|agent| undo || agent.is_present()).collect();
         ensure!(!agents.is_empty(), "no agent was found; name one: {}", Agent::names());
     }
-    let binary = (!undo).then(executable::own).transpose()?;
+    let binary = (!undo).then(Binary::find).transpose()?;
     let plans = agents
         .iter()
-        .map(|agent| Ok((*agent, setup::plan(*agent, binary.as_deref(), allow)?)))
+        .map(|agent| Ok((*agent, setup::plan(*agent, binary.as_ref().map(Binary::path), allow)?)))
         .collect::<Result<Vec<_>>>()?;
     let changes: Vec<&setup::Change> = plans.iter().flat_map(|(_, changes)| changes).collect();
     for change in changes.iter().filter(|_| !out.json) {
@@ -66,6 +66,10 @@ pub fn run(
         let _ = writeln!(io::stdout(), "{warning}\n");
     }
     let apply = !changes.is_empty() && !dry_run && (yes || confirmed()?);
+    let is_set_up = !undo && !dry_run && (apply || changes.is_empty());
+    if let Some(binary) = binary.as_ref().filter(|_| is_set_up) {
+        binary.install()?;
+    }
     if apply {
         for change in &changes {
             change.apply(!undo)?;
@@ -79,7 +83,13 @@ pub fn run(
         (false, true, false) => format!("{agent}: set up. {}", agent.next_step()),
     });
     let mut summary: Vec<String> = summary.collect();
-    if !undo && !dry_run && (apply || changes.is_empty()) {
+    if is_set_up {
+        summary.extend(binary.and_then(|binary| binary.copy).map(|copy| {
+            format!(
+                "The agents run {}, a copy that outlives the package cache. Run setup again to upgrade it.",
+                copy.display()
+            )
+        }));
         let agrees = |question: &str| apply && !yes && ask(question).is_ok_and(|answer| answer == Some(true));
         for agent in agents {
             summary.extend(offer_import(agent, global, |question| import || agrees(question))?);

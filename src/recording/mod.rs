@@ -3,6 +3,7 @@
 mod account;
 pub mod cast;
 mod first_cast;
+mod frame_index;
 mod frames;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -24,6 +25,7 @@ use std::path::{Path, PathBuf};
 
 pub use account::Account;
 use anyhow::{Context, Result};
+pub use frame_index::FrameIndex;
 pub use frames::{Cutter, Frame, Pace};
 pub use in_place::Eraser;
 pub use log::{Excerpt, Log};

@@ -49,18 +49,6 @@ fn only_writes_lines(event: &Event) -> bool {
         && ansi::sequences(text).all(|(kind, _)| is_harmless(kind))
 }
 
-/// Adds the styles that `text` sets, and drops those that it resets.
-fn follow_style(style: &mut String, text: &str) {
-    for (kind, range) in ansi::sequences(text) {
-        if let Sequence::Csi { params, action: b'm' } = kind {
-            if ansi::numbers(params).next() == Some(0) {
-                style.clear();
-            }
-            style.push_str(&text[range]);
-        }
-    }
-}
-
 impl Stretch {
     /// It keeps the last `needed` line ends.
     fn push(&mut self, event: Event, needed: usize) {
@@ -77,7 +65,7 @@ impl Stretch {
         {
             self.tail_lines -= lines;
             self.tail_bytes -= text(&old).len();
-            follow_style(self.dropped.get_or_insert_default(), text(&old));
+            ansi::follow_style(self.dropped.get_or_insert_default(), text(&old));
         }
     }
 

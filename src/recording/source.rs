@@ -75,6 +75,16 @@ impl Source {
         Self { skim: Some(pace), ..self.clone() }
     }
 
+    /// One file of a session.
+    pub(super) fn part(&self, path: PathBuf) -> Self {
+        Self {
+            origin: Origin::File(path),
+            title: self.title.clone(),
+            redactor: self.redactor.clone(),
+            ..*self
+        }
+    }
+
     fn shown<'a>(
         &self,
         events: impl Iterator<Item = Result<Event>> + 'a,

@@ -3,8 +3,8 @@
 
 use memchr::memmem;
 
-/// Enough for a screen and a read.
-const KEPT: usize = 32 << 10;
+/// Enough for a screen, and for the output that a host lets pile up.
+const KEPT: usize = 128 << 10;
 /// In how many places the first line is tried, when lines have been passed over.
 const TRIES: usize = 8;
 

@@ -13,7 +13,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 use unicode_width::UnicodeWidthChar;
 
-use super::layout::Metrics;
+use super::metrics::{Bitmap, Metrics};
 use super::unifont::Unifont;
 
 /// Fonts beyond the embedded ones, which make pictures differ between machines.
@@ -34,17 +34,6 @@ const CJK_FAMILIES: [&str; 5] = [
     "PingFang SC",
     "Symbols Nerd Font Mono",
 ];
-
-/// Coverage, or colour with alpha, placed from the top left of its cell.
-#[derive(Default)]
-pub struct Bitmap {
-    pub left: i32,
-    pub top: i32,
-    pub width: usize,
-    /// 1 or 4.
-    pub channels: usize,
-    pub data: Vec<u8>,
-}
 
 struct Face {
     data: Cow<'static, [u8]>,

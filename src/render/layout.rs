@@ -2,9 +2,9 @@
 
 use anyhow::{Result, ensure};
 
+use super::metrics::{Metrics, check_sides};
 use super::{FontChoice, Theme, Window};
 use crate::config::Config;
-use crate::limits;
 use crate::terminal::{Attrs, Cursor, CursorShape, Palette, Rgb, Row, Screen, Size, Underline};
 
 #[derive(Clone, Debug)]
@@ -22,15 +22,6 @@ pub struct Look {
     pub scale: f32,
     /// The picture is scaled down until neither side is longer.
     pub longest_side: Option<u32>,
-}
-
-/// Whole pixels, so that neighbouring cells meet exactly.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Metrics {
-    pub cell_width: u32,
-    pub cell_height: u32,
-    pub padding: u32,
-    pub font_size: f32,
 }
 
 impl Look {
@@ -92,41 +83,6 @@ impl Look {
             "the font size, times the scale, is over the limit of 2048 pixels"
         );
         Ok(metrics)
-    }
-}
-
-pub(super) fn check_sides((width, height): (u32, u32)) -> Result<()> {
-    ensure!(
-        u64::from(width) * u64::from(height) <= limits::IMAGE_PIXELS,
-        "a picture of {width} x {height} is over the limit of 64 Mi pixels; use a smaller font size or scale"
-    );
-    Ok(())
-}
-
-impl Metrics {
-    pub fn sides(&self, size: Size) -> (u32, u32) {
-        let side = |cell: u32, count: u16| {
-            cell.saturating_mul(count.into()).saturating_add(self.padding.saturating_mul(2))
-        };
-        (side(self.cell_width, size.cols), side(self.cell_height, size.rows))
-    }
-
-    pub fn left(&self, col: u16) -> u32 {
-        self.padding + u32::from(col) * self.cell_width
-    }
-
-    pub fn top(&self, row: usize) -> u32 {
-        self.padding + row as u32 * self.cell_height
-    }
-
-    /// From the top of a cell.
-    pub fn baseline(&self) -> f32 {
-        (self.cell_height as f32 / 2.0 + self.font_size * 0.33).round()
-    }
-
-    /// The thickness of a light line.
-    pub fn stroke(&self) -> f32 {
-        (self.cell_width as f32 / 10.0).round().max(1.0)
     }
 }
 

@@ -3,6 +3,9 @@
 mod fonts;
 mod image;
 mod layout;
+mod markup;
+mod metrics;
+mod placement;
 mod raster;
 mod shapes;
 mod svg;
@@ -12,8 +15,11 @@ mod window;
 
 pub use fonts::FontChoice;
 pub use image::Image;
-pub use layout::{Ink, Look, Metrics, Paint, cursor_in, paints};
+pub use layout::{Ink, Look, Paint, cursor_in, paints};
+pub use markup::escape;
+pub use metrics::Metrics;
+pub use placement::Placement;
 pub use raster::Painter;
-pub use svg::{escape, svg, tile};
+pub use svg::{svg, tile};
 pub use theme::Theme;
-pub use window::{Bar, Placement, Window};
+pub use window::{Bar, Window};

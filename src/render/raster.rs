@@ -6,8 +6,9 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use swash::zeno::{Mask, Stroke};
 
-use super::fonts::{Bitmap, FontChoice, Fonts};
-use super::layout::{self, Look, Metrics, Paint};
+use super::fonts::{FontChoice, Fonts};
+use super::layout::{self, Look, Paint};
+use super::metrics::{Bitmap, Metrics};
 use super::shapes::{self, Decoration, Shape};
 use super::{Image, Window};
 use crate::terminal::{Rgb, Screen};

@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use super::layout::{Ink, Metrics};
+use super::{Ink, Metrics};
 use crate::terminal::{CursorShape, Rgb, Underline};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,24 +4,12 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::layout::{self, Look, Metrics, Paint};
+use super::layout::{self, Look, Paint};
 use super::shapes::{self, Decoration, Shape};
-use super::{Placement, Window};
+use super::{Metrics, Placement, Window, escape};
 use crate::terminal::{Rgb, Screen};
 
 const FAMILIES: &str = "'DejaVu Sans Mono',Menlo,Consolas,'Liberation Mono',monospace";
-
-/// Text as it may stand in XML or HTML, between tags or in a quoted attribute.
-pub fn escape(text: &str) -> String {
-    let allowed = |c: &char| !c.is_control() && !matches!(c, '\u{fffe}' | '\u{ffff}');
-    text.chars()
-        .filter(allowed)
-        .collect::<String>()
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
-}
 
 /// One cell's shape as a picture that stretches to any cell. It has no double quotes.
 pub fn tile(c: char, color: Rgb) -> Option<String> {

@@ -3,8 +3,7 @@
 //! Its strokes are one pixel wide, so neighbouring pixels are joined with a round pen. That gives
 //! smooth glyphs at any size, as heavy as the text around them.
 
-use super::fonts::Bitmap;
-use super::layout::Metrics;
+use super::metrics::{Bitmap, Metrics};
 
 /// The row of a glyph that stands on the baseline.
 const BASELINE: f32 = 13.5;

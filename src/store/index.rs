@@ -7,52 +7,8 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::terms::{self, Role};
-use super::{Body, Db, Id, Kind, ProjectId, Record, Select, SessionKey};
-use crate::digest;
+use super::{Analysis, Body, Db, Id, Kind, ProjectId, Record, Searchable, Select, SessionKey};
 use crate::period::Period;
-
-/// What a record is found by.
-#[derive(Default)]
-pub struct Searchable {
-    pub text: String,
-    /// Exact values that a search can be limited to, each from [`label`].
-    pub labels: Vec<String>,
-    /// Its place in a conversation, if it is a turn of one.
-    pub turn: Option<i64>,
-}
-
-/// The terms of a text. An import works them out ahead, on a thread that does not hold the database.
-#[derive(Clone, Debug)]
-pub struct Analysis {
-    text: String,
-    terms: String,
-    length: i64,
-}
-
-impl Analysis {
-    pub fn of<T: Body>(body: &T) -> Option<Self> {
-        body.searchable().map(|searchable| Self::of_text(searchable.text, T::KIND))
-    }
-
-    fn of_text(text: String, kind: Kind) -> Self {
-        let mut terms = String::with_capacity(text.len());
-        let mut length = 0;
-        terms::each(&text, |term, role| {
-            // A memory can be found even by a query of nothing but stop words.
-            if role != Role::Stop || kind == Kind::Memory {
-                terms.extend([term, " "]);
-                length += i64::from(matches!(role, Role::Word | Role::Pair));
-            }
-        });
-        Self { text, terms, length }
-    }
-}
-
-/// One token for a named value, such as a file.
-pub fn label(name: &str, value: &str) -> String {
-    format!("l{}", &digest::of([name, value])[..14])
-}
 
 pub struct Document {
     pub row: i64,

@@ -1,6 +1,7 @@
 //! The SQLite database: typed records, their search index, and the bookkeeping around them.
 
 mod backup;
+mod body;
 mod feedback;
 mod global_ids;
 mod ids;
@@ -22,15 +23,16 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+pub use body::{Analysis, Body, Searchable, label};
 pub use feedback::{Event, FeedbackRow};
 pub use global_ids::is_without_words;
 pub use ids::{Id, Kind, ProjectId, SessionKey};
-pub use index::{Analysis, Document, Postings, Searchable, Totals, label};
+pub use index::{Document, Postings, Totals};
 pub use jobs::{FinishedJobs, Job};
 pub use outdated::Outdated;
 use parking_lot::Mutex;
 pub use projects::{Identity, ProjectRow};
-pub use records::{Body, Place, Position, Record, Select};
+pub use records::{Place, Position, Record, Select};
 use rusqlite::{Connection, MAIN_DB, OptionalExtension, Params, Row};
 pub use sessions::{AgentSession, Speaker};
 pub use shares::{Agreed, Share};

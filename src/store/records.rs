@@ -3,38 +3,9 @@
 use anyhow::{Context, Result};
 use rusqlite::{Row, ToSql};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
-use super::{Analysis, Db, Id, Kind, ProjectId, Searchable, SessionKey};
+use super::{Analysis, Body, Db, Id, Kind, ProjectId, SessionKey};
 use crate::period::Period;
-use crate::redact::Redactor;
-
-/// What a kind of record holds. Its JSON is a stored format: add fields with defaults, and rename none.
-pub trait Body: Serialize + DeserializeOwned {
-    const KIND: Kind;
-
-    /// Redacts every field that holds text from outside.
-    fn redact(&mut self, redactor: &Redactor);
-
-    /// What it can be looked up by.
-    fn key(&self) -> Option<String> {
-        None
-    }
-
-    /// Whether it still needs attention.
-    fn is_open(&self) -> bool {
-        false
-    }
-
-    fn searchable(&self) -> Option<Searchable> {
-        None
-    }
-
-    /// The texts that it is found by in other words.
-    fn passages(&self) -> Vec<String> {
-        Vec::new()
-    }
-}
 
 /// Where and when a record belongs.
 #[derive(Clone, Copy, Debug)]

@@ -1,4 +1,5 @@
-//! The only file that knows the emulator, `rio-vt`.
+//! The only file that knows the emulator, `rio-vt`, and its insides: the storage of its grid and the bits of a cell.
+//! That is why its version is pinned.
 
 use std::cell::RefCell;
 use std::rc::Rc;

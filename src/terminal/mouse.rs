@@ -7,16 +7,7 @@ use anyhow::{Context, Error, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Modes, Screen, Size};
-
-/// What the program wants to hear of, with the number of the mode that asks for it.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum MouseReports {
-    Press = 9,
-    Click = 1000,
-    Drag = 1002,
-    Motion = 1003,
-}
+use super::{Key, Modes, MouseReports, Screen, Size};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]

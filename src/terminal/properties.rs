@@ -117,3 +117,72 @@ proptest! {
         }
     }
 }
+
+/// Whether a flood that is written at once leaves what it does a character at a time, when nothing is skipped.
+fn assert_flood_is_exact(size: Size, start: &str, pieces: &[&str]) -> Result<(), TestCaseError> {
+    let (mut whole, mut slow) = (Fed::new(size), Fed::new(size));
+    for fed in [&mut whole, &mut slow] {
+        fed.feed(start.as_bytes());
+    }
+    whole.feed(pieces.concat().as_bytes());
+    pieces.concat().bytes().for_each(|byte| slow.feed(&[byte]));
+    for fed in [&mut whole, &mut slow] {
+        fed.feed(b"end");
+    }
+    prop_assert_eq!(whole.all(), slow.all());
+    Ok(())
+}
+
+/// Mostly `usual` pieces, so that there are long runs of them.
+fn flood(
+    usual: &'static [&'static str],
+    rare: &'static [&'static str],
+) -> impl Strategy<Value = Vec<&'static str>> {
+    prop::collection::vec(
+        prop_oneof![40 => prop::sample::select(usual), 1 => prop::sample::select(rare)],
+        0..400,
+    )
+}
+
+const LINES: &[&str] =
+    &["a\r\n", "\r\n", "two  words ", "\x1b[31m", "\x1b[1;44mb\r\n", "\x1b[0m", "\x1b[4:0m", "+x\r\n"];
+const STROKES: &[&str] = &[
+    "\x1b[H",
+    "\x1b[1;1Hone\x1b[K",
+    "\x1b[2;1H\x1b[K",
+    "\x1b[3;1H│漢\x1b[K",
+    "\x1b[2;5H█",
+    "\x1b[9;9H",
+    "ab",
+    "\x1b[32m",
+    "\x1b[1;45m",
+    "\x1b[m",
+];
+const DISTURBANCES: &[&str] = &[
+    "\r\r\n",
+    "\x1b[2A",
+    "é\r\n",
+    "\t",
+    "\n",
+    "\x1b[1;2r",
+    "\x1b[r",
+    "\x1b[4h",
+    "\x1b[4l",
+    "\x1b[1K",
+    "\x1b[?7l",
+    "\x1b[?7h",
+];
+
+proptest! {
+    #![proptest_config(samples::config(300))]
+
+    #[test]
+    fn lines_that_skip_the_screen_leave_the_same_screen_and_log(size in size(), pieces in flood(LINES, DISTURBANCES)) {
+        assert_flood_is_exact(size, "\r\n\r\n\r\n\r\n\r\n\r\n\r\n", &pieces)?;
+    }
+
+    #[test]
+    fn rows_that_are_drawn_over_are_not_missed(size in size(), pieces in flood(STROKES, DISTURBANCES)) {
+        assert_flood_is_exact(size, "\x1b[?1049h", &pieces)?;
+    }
+}

@@ -4,18 +4,10 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::read::page;
 use super::status_line::StatusLine;
 use super::{ReadArgs, Report, given};
-use crate::recording::{Frame, Pace, Source};
+use crate::recording::{Frame, FrameIndex, Source};
 use crate::terminal::{Color, Row, Screen, Style};
-
-/// Short enough to show a flicker that lasts one refresh of a display.
-const FLICKER: Pace = Pace { quiet_ms: 4, longest_ms: 50 };
-
-pub(super) fn count(source: &Source) -> Result<u64> {
-    source.frames(FLICKER)?.try_fold(0, |count, frame| frame.map(|_| count + 1))
-}
 
 pub(super) fn read(
     report: Report,
@@ -23,19 +15,28 @@ pub(super) fn read(
     args: &ReadArgs,
     pattern: Option<&regex::Regex>,
 ) -> Result<Report> {
-    let total = count(source)?;
-    let range = args.range(total, "frames")?;
+    let mut index = FrameIndex::of(source);
+    let counts_back = [args.from, args.to].into_iter().flatten().any(|number| number < 0);
+    let total = (counts_back || index.is_quick_to_count()).then(|| index.count()).transpose()?;
+    let range = args.range(total.unwrap_or(u32::MAX.into()), "frames")?;
+
     let mut before = None::<Screen>;
-    let frames = (1..range.end).zip(source.frames(FLICKER)?.map_while(Result::ok));
+    let frames = index.from(range.start.saturating_sub(1))?.take_while(|(number, _)| *number < range.end);
     let changes = frames.filter_map(|(number, frame)| {
         let change = range.contains(&number).then(|| describe(number, &frame, before.as_ref()));
         before = Some(frame.screen);
         Some((number, change.filter(|change| pattern.is_none_or(|pattern| pattern.is_match(change)))?))
     });
-    Ok(page(report, changes, "frames").note(format!(
-        "{}; term_screenshot at_ms= shows one",
+    let report = report.with_page(changes, "frames");
+
+    // With nothing to show, all has been counted.
+    let is_empty = report.output.as_ref().is_none_or(String::is_empty);
+    let total = total.map(Ok).or_else(|| is_empty.then(|| index.count())).transpose()?;
+    total.map(|total| args.range(total, "frames")).transpose()?;
+    let count = total.map_or("from=-1 gives the last frame".into(), |total| {
         crate::excerpt::count(total as usize, "frame")
-    )))
+    });
+    Ok(report.note(format!("{count}; term_screenshot at_ms= shows one")))
 }
 
 /// The rows that differ from the frame before, allowing for a scroll.

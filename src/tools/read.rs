@@ -3,73 +3,17 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use super::report::body_bytes;
 use super::status_line::StatusLine;
-use super::{Report, Toolbox, frames, given};
+use super::{ReadArgs, View};
+use super::{Report, Toolbox, frames};
 use crate::memory::model::Trace;
 use crate::recording::{Command, Log, Tail};
 use crate::session::{self, Outcome, Session};
-use crate::store::{Id, Kind};
+use crate::store::Kind;
 use crate::terminal::Terminal;
 use crate::{clock, excerpt, limits};
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum View {
-    Screen,
-    Log,
-    Commands,
-    Frames,
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ReadArgs {
-    pub session: Option<String>,
-    /// Or one command's output, as trace:412
-    #[serde(alias = "id")]
-    pub trace: Option<String>,
-    /// Default: screen, or log with grep, from or to
-    pub view: Option<View>,
-    /// Regex; only what matches
-    pub grep: Option<String>,
-    /// Lines around each match
-    pub context: Option<usize>,
-    /// First line, row, command or frame, from 1; negative counts from the end
-    pub from: Option<i64>,
-    pub to: Option<i64>,
-    /// Do not mask secrets; live sessions only
-    #[serde(default)]
-    pub raw: bool,
-    /// In tokens
-    pub budget: Option<usize>,
-}
-
-impl ReadArgs {
-    /// The numbers asked for, of `count` things that are numbered from 1.
-    pub(super) fn range(&self, count: u64, what: &str) -> Result<Range<u64>> {
-        let place = |n: i64| {
-            if n < 0 { (count + 1).saturating_sub(n.unsigned_abs()).max(1) } else { n.unsigned_abs() }
-        };
-        let (from, to) = (given(self.from).map_or(1, place), given(self.to).map_or(count, place));
-        ensure!(from <= count.max(1), "from={from} is past the end: there are {count} {what}");
-        ensure!(from <= to || count == 0, "from={from} comes after to={to}");
-        Ok(from..to.min(count) + 1)
-    }
-
-    fn has_range(&self) -> bool {
-        given(self.from).or(given(self.to)).is_some()
-    }
-
-    /// The trace that it names, which it may do in place of a session.
-    fn trace(&self) -> Option<&str> {
-        let is_trace = |name: &&str| name.parse::<Id>().is_ok_and(|id| id.kind == Kind::Trace);
-        self.trace.as_deref().or(self.session.as_deref().filter(is_trace))
-    }
-}
 
 impl Toolbox {
     pub fn read(&self, args: ReadArgs) -> Result<Report> {
@@ -129,8 +73,7 @@ impl Toolbox {
                     range.contains(&command.number.into())
                         && pattern.as_ref().is_none_or(|pattern| pattern.is_match(&command.text))
                 };
-                Ok(page(
-                    report,
+                Ok(report.with_page(
                     commands.iter().filter(wanted).map(|command| (command.number.into(), describe(command))),
                     "commands",
                 ))
@@ -221,21 +164,6 @@ fn raw_log(session: &Session, outcome: &Outcome) -> Result<Log> {
     lines.extend(terminal.log_end());
     while lines.pop_if(|line| line.is_empty()).is_some() {}
     Ok(Log::new(&session.recording.dir, Tail { first: 1, lines }))
-}
-
-/// As many numbered entries as fit a result.
-pub(super) fn page(mut report: Report, entries: impl Iterator<Item = (u64, String)>, what: &str) -> Report {
-    let mut text = String::new();
-    for (number, entry) in entries {
-        if text.len() + entry.len() > report.budget && !text.is_empty() {
-            report = report.note(format!("more {what} left out; go on with from={number}"));
-            break;
-        }
-        text += &excerpt::head(&entry, report.budget);
-        text.push('\n');
-    }
-    report.output = Some(text);
-    report
 }
 
 fn describe(command: &Command) -> String {

@@ -154,6 +154,21 @@ impl Report {
         Self { output: Some(excerpt.text), ..self }
     }
 
+    /// As many numbered entries as fit a result.
+    pub(super) fn with_page(mut self, entries: impl Iterator<Item = (u64, String)>, what: &str) -> Self {
+        let mut text = String::new();
+        for (number, entry) in entries {
+            if text.len() + entry.len() > self.budget && !text.is_empty() {
+                self = self.note(format!("more {what} left out; go on with from={number}"));
+                break;
+            }
+            text += &excerpt::head(&entry, self.budget);
+            text.push('\n');
+        }
+        self.output = Some(text);
+        self
+    }
+
     pub fn with_screen(self, screen: &Screen) -> Self {
         self.with_rows(screen, 1..usize::MAX)
     }

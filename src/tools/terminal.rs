@@ -4,8 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::report::{BODY_BYTES, body_bytes};
 use super::{
-    Display, Report, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, Toolbox, WaitArgs, frames, given,
-    news,
+    Display, Report, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, Toolbox, WaitArgs, given, news,
 };
 use crate::counts::Told;
 use crate::limits;
@@ -128,7 +127,7 @@ impl Toolbox {
             return Ok(report);
         }
         // Frames derive from the recording, so every session has them.
-        let count = frames::count(&session.source()?)?;
+        let count = crate::recording::FrameIndex::of(&session.source()?).count()?;
         Ok(report.note(format!("frames so far: {count}; term_read view=frames shows them")))
     }
 

@@ -2,12 +2,12 @@
 
 use clap::ValueEnum;
 
-use super::doctor::{Check, Level, fine, flag};
-use crate::agents::setup::{Allow, Part, Registration};
+use super::check::{Check, Level, fine, flag};
+use crate::agents::setup::{Allow, Binary, Part, Registration};
 use crate::agents::{Agent, hook};
 use crate::counts::Told;
 use crate::home::Home;
-use crate::{clock, excerpt, executable};
+use crate::{clock, excerpt};
 
 pub fn all(home: &Home) -> Vec<Check> {
     let [briefings, failures, fixes] =
@@ -19,7 +19,8 @@ pub fn all(home: &Home) -> Vec<Check> {
 
 fn client(home: &Home, agent: Agent) -> Check {
     let name = &agent.to_string();
-    let Registration { mut parts, is_current, allow } = match executable::own()
+    let Registration { mut parts, is_current, allow } = match Binary::find()
+        .map(|binary| binary.path().to_owned())
         .and_then(|own| Registration::of(agent, &own))
     {
         Ok(registration) => registration,

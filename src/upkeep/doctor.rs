@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::check::{Check, Level, fine, flag};
 use super::{agent_checks, size};
 use crate::embedding::State;
 use crate::session::shell;
@@ -16,37 +17,11 @@ use crate::{clock, excerpt, executable, files, sandbox};
 
 const LOW_DISK: u64 = 50 << 20;
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Level {
-    Ok,
-    /// An optional part that is not there.
-    Absent,
-    Warning,
-    Fault,
-}
-
-#[derive(Serialize)]
-pub struct Check {
-    pub name: String,
-    pub level: Level,
-    pub detail: String,
-    pub remedy: Option<String>,
-}
-
 #[derive(Serialize)]
 pub struct Diagnosis {
     /// No check found a fault.
     pub ok: bool,
     pub checks: Vec<Check>,
-}
-
-pub(super) fn fine(name: &str, detail: impl ToString) -> Check {
-    Check { name: name.into(), level: Level::Ok, detail: detail.to_string(), remedy: None }
-}
-
-pub(super) fn flag(name: &str, level: Level, detail: impl ToString, remedy: impl ToString) -> Check {
-    Check { level, remedy: Some(remedy.to_string()), ..fine(name, detail) }
 }
 
 /// `config_error` is why the config could not be read. With `fix`, what is safe to repair is repaired first.

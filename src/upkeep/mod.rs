@@ -3,12 +3,14 @@
 mod agent_checks;
 mod aging;
 mod backup;
+mod check;
 mod doctor;
 mod gc;
 mod purge;
 
 pub use backup::{back_up, hollow_checkpoints, restore};
-pub use doctor::{Diagnosis, Level, diagnose};
+pub use check::Level;
+pub use doctor::{Diagnosis, diagnose};
 pub use gc::{Extent, Sweep, passed_caps, sweep};
 pub use purge::{Places, Target, purge};
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::notes::NOTE_PASSAGES;
+use super::task::NOTE_PASSAGES;
 use super::{CheckpointDraft, Work};
 use crate::export::markdown::inline;
 use crate::memory::model::{Author, passages, redact_all};

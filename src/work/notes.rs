@@ -2,14 +2,12 @@
 
 use anyhow::Result;
 
+use super::task::NOTE_PASSAGES;
 use super::{Handoff, Task, Work};
 use crate::memory::model::{Note, Observation, Summary, Trace, passages};
 use crate::memory::{Item, MEANT, Query, Scope};
 use crate::period::Period;
 use crate::store::{Body, Db, Id, Kind, Record, Select};
-
-/// How much of a note has a meaning to search by.
-pub(super) const NOTE_PASSAGES: usize = 4;
 
 /// Those of any record. It is here because this is the lowest module that knows every kind.
 pub fn passages_of(db: &Db, id: Id) -> Result<Vec<String>> {

@@ -8,13 +8,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Work;
-use super::notes::NOTE_PASSAGES;
 use crate::excerpt;
 use crate::memory::model::{passages, redact_all};
 use crate::project::TreeState;
 use crate::recording::SessionId;
 use crate::redact::Redactor;
 use crate::store::{Body, Id, Kind, Record, Select};
+
+/// How much of a note has a meaning to search by.
+pub(super) const NOTE_PASSAGES: usize = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ValueEnum, strum::Display)]
 #[serde(rename_all = "snake_case")]

@@ -258,7 +258,7 @@ fn history_is_imported_only_with_consent() {
 fn every_command_of_the_skill_works() {
     let sandbox = repository();
     sandbox.cli(&["run", "true"]).ok();
-    let skill = include_str!("../../skills/termkeep/SKILL.md");
+    let skill = include_str!("../../plugin/skills/termkeep/SKILL.md");
     let lines: Vec<&str> = skill.lines().filter(|line| line.starts_with("termkeep ")).collect();
     let stand_in = sandbox.write(sandbox.root.join("repl"), "printf '>>> '; read -r sum; echo $((sum)); cat");
     let script = lines

@@ -1,5 +1,6 @@
 //! Registers the server, the hooks and the skill with an agent, approves its tools, or takes all that out again.
 
+mod binary;
 mod change;
 pub(super) mod json;
 pub(super) mod toml;
@@ -7,6 +8,7 @@ pub(super) mod toml;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+pub use binary::Binary;
 pub use change::Change;
 use clap::ValueEnum;
 use serde::Serialize;
@@ -19,7 +21,7 @@ use crate::session::shell;
 /// The name of termkeep's entry everywhere.
 const NAME: &str = "termkeep";
 const SERVER_ARGS: [&str; 3] = ["mcp", "--edition", "2"];
-const SKILL: &str = include_str!("../../../skills/termkeep/SKILL.md");
+const SKILL: &str = include_str!("../../../plugin/skills/termkeep/SKILL.md");
 /// `task` is not among them, since it runs a step's check.
 pub const MEMORY_TOOLS: [&str; 6] = ["remember", "recall", "feedback", "checkpoint", "resume", "handoff"];
 

@@ -60,7 +60,7 @@ fn renew_session(db: &Db, key: SessionKey, done: i64) -> Result<()> {
     let session = db.session(key)?;
     let mut traces: Vec<Record<Trace>> = db.select(Select::SessionAfter(key, done), STEP)?;
     traces.retain(|trace| trace.id.number <= session.derived);
-    traces.iter().try_for_each(|trace| renew_check(db, trace))?;
+    traces.iter().try_for_each(|trace| checks::renew(db, trace))?;
     if let Some(mut summary) = db.newest::<Summary>(Select::Session(key))? {
         if done == 0 {
             (summary.body.passed, summary.body.failed) = Default::default();
@@ -80,23 +80,6 @@ fn renew_session(db: &Db, key: SessionKey, done: i64) -> Result<()> {
         db.update(&mut fix)?;
     }
     Ok(())
-}
-
-pub(super) fn renew_check(db: &Db, trace: &Record<Trace>) -> Result<()> {
-    let global_id = checks::global_id(trace);
-    let stored: Option<Record<Observation>> =
-        db.by_global_id(trace.project, &global_id)?.map(|id| db.require(id)).transpose()?;
-    match (stored, checks::observe(trace)) {
-        (Some(stored), Some(seen)) => db.update(&mut stored.revised(seen, trace.at)),
-        (Some(mut stored), None) => {
-            stored.body.finding = Finding::Unknown;
-            stored.body.title =
-                format!("`{}` ran; no check's verdict is known", stored.body.commands.join("; "));
-            db.update(&mut stored)
-        }
-        (None, Some(seen)) => db.insert(global_id, trace.place(), seen).map(drop),
-        (None, None) => Ok(()),
-    }
 }
 
 fn renew_fix(db: &Db, fix: &mut Observation, workspace: &str) -> Result<()> {

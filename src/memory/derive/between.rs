@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::diff;
 use super::failure::{Failure, signatures};
-use super::fixes::Pass;
 use crate::excerpt;
+use crate::memory::model::Run;
 use crate::memory::model::{Finding, Observation, Trace};
+use crate::store::Place;
 use crate::store::{Db, Record, Select};
 use crate::verdict::{Line, Verdict};
 
@@ -17,6 +18,16 @@ const WINDOW: usize = 200;
 /// The clocks of two sessions differ by less than this.
 const CLOCK_SLACK_MS: i64 = 250;
 const MAX_COMMANDS: usize = 4;
+
+/// A command that has passed, or a server that has come up.
+pub(super) struct Pass<'a> {
+    pub run: &'a Run,
+    pub place: Place,
+    /// A server has none yet.
+    pub trace: Option<&'a Record<Trace>>,
+    pub began: i64,
+    pub came_up: bool,
+}
 
 /// Oldest first.
 pub fn traces_between(db: &Db, failure: &Record<Failure>, pass: &Pass) -> Result<Vec<Record<Trace>>> {

@@ -2,9 +2,11 @@
 
 use super::keep_latest;
 use crate::memory::model::{Finding, Observation, Summary, Trace};
+use crate::store::Db;
 use crate::store::Record;
 use crate::verdict::Verdict;
 use crate::{digest, excerpt};
+use anyhow::Result;
 
 pub fn global_id(trace: &Record<Trace>) -> String {
     digest::within(&trace.global_id, ["check", &trace.global_id])
@@ -58,5 +60,23 @@ pub fn summarize(summary: &mut Summary, trace: &Trace) {
         keep_latest(&mut summary.failed, &command, 8);
     } else if reading.is_check {
         keep_latest(&mut summary.passed, &command, 8);
+    }
+}
+
+/// Brings the observation of a stored trace up to date.
+pub fn renew(db: &Db, trace: &Record<Trace>) -> Result<()> {
+    let global_id = global_id(trace);
+    let stored: Option<Record<Observation>> =
+        db.by_global_id(trace.project, &global_id)?.map(|id| db.require(id)).transpose()?;
+    match (stored, observe(trace)) {
+        (Some(stored), Some(seen)) => db.update(&mut stored.revised(seen, trace.at)),
+        (Some(mut stored), None) => {
+            stored.body.finding = Finding::Unknown;
+            stored.body.title =
+                format!("`{}` ran; no check's verdict is known", stored.body.commands.join("; "));
+            db.update(&mut stored)
+        }
+        (None, Some(seen)) => db.insert(global_id, trace.place(), seen).map(drop),
+        (None, None) => Ok(()),
     }
 }

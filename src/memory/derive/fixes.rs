@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::between::{traces_between, what_came_between};
+use super::between::{Pass, traces_between, what_came_between};
 use super::failure::{Failure, described, signature, signatures};
 use crate::digest;
-use crate::memory::model::{Observation, Run, Trace};
+use crate::memory::model::{Observation, Trace};
 use crate::store::{Db, Id, Place, ProjectId, Record, label};
 use crate::verdict::{Kind, Line, Output, Sample, Verdict};
 
@@ -21,16 +21,6 @@ pub struct Sequel {
     pub(super) failure: Option<Record<Failure>>,
     /// Each with the failure that it ends.
     pub(super) fixes: Vec<(Id, Record<Failure>)>,
-}
-
-/// A command that has passed, or a server that has come up.
-pub(super) struct Pass<'a> {
-    pub run: &'a Run,
-    pub place: Place,
-    /// A server has none yet.
-    pub trace: Option<&'a Record<Trace>>,
-    pub began: i64,
-    pub came_up: bool,
 }
 
 /// The passes that have followed an error, the latest first.

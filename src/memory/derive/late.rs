@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
+use super::checks;
 use super::failure::Failure;
 use super::fixes::{self, Sequel};
-use super::{again, checks};
 use crate::memory::model::{Summary, Trace};
 use crate::store::{Db, Position, ProjectId, Record, Select};
 use crate::verdict::Verdict;
@@ -58,7 +58,7 @@ pub(in crate::memory) fn complete(
     if let Some(session) = stored.session
         && db.session(session)?.derived >= stored.id.number
     {
-        again::renew_check(db, &stored)?;
+        checks::renew(db, &stored)?;
         if let Some(mut summary) = db.newest::<Summary>(Select::Session(session))? {
             checks::summarize(&mut summary.body, &stored.body);
             db.update(&mut summary)?;

@@ -12,8 +12,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use parking_lot::Mutex;
 
+use super::between::Pass;
 use super::failure::Failure;
-use super::fixes::{self, Pass, Sequel};
+use super::fixes::{self, Sequel};
 use super::{between, diff};
 use crate::memory::model::{Finding, Observation, Run};
 use crate::memory::{Memory, PATIENCE};

@@ -5,7 +5,6 @@ use std::fmt::Write;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::packet::ITEM_BYTES;
 use super::query::Query;
 use crate::memory::model::Moment;
 use crate::memory::model::Version;
@@ -13,6 +12,8 @@ use crate::memory::{Entry, Memory};
 use crate::project::fingerprint;
 use crate::store::{Db, Id, Kind, ProjectId, terms};
 use crate::{clock, excerpt};
+
+pub(super) const ITEM_BYTES: usize = 700;
 
 /// A record as a reader gets it.
 #[derive(Clone, Serialize)]

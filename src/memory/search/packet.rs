@@ -3,12 +3,10 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::item::Focus;
+use super::item::{Focus, ITEM_BYTES};
 use crate::digest;
 use crate::memory::{Entry, Item, Memory};
 use crate::store::{Db, Event, Id, Kind};
-
-pub(super) const ITEM_BYTES: usize = 700;
 
 /// An estimate that errs high outside English: four bytes to a token.
 pub fn tokens(text: &str) -> usize {

@@ -45,6 +45,9 @@ use crate::ansi::{Framer, Piece};
 use crate::recording::{Exit, Fresh, SYNC_LIMIT_MS};
 use crate::terminal::Terminal;
 
+/// Output waits for the next other event, or until there is this much. The terminal can skip most of a large piece.
+const BACKLOG_BYTES: usize = 96 << 10;
+
 pub struct Core {
     nonce: String,
     pid: u32,
@@ -74,6 +77,10 @@ impl Core {
         match &event {
             Event::Probed(finding) => self.turn.resume(finding),
             _ => self.turn.begin(now),
+        }
+        if self.is_behind() && !matches!(event, Event::Output(_)) {
+            self.catch_up();
+            self.answer_queries();
         }
         match event {
             Event::Output(bytes) => self.take_output(bytes),
@@ -108,8 +115,8 @@ impl Core {
         let mut framer = std::mem::take(&mut self.framer);
         framer.feed(bytes, |piece| match piece {
             Piece::Text(text) => match self.shell.hide(text) {
-                Some(rest) => self.show(&rest),
-                None => self.show(text),
+                Some(rest) => self.take_text(&rest),
+                None => self.take_text(text),
             },
             Piece::PromptMark(payload) => {
                 if let Some(mark) = Mark::parse(payload, &self.nonce) {
@@ -119,19 +126,45 @@ impl Core {
         });
         self.framer = framer;
 
+        if self.output.backlog() >= BACKLOG_BYTES {
+            self.catch_up();
+        }
+        if !self.is_behind() {
+            self.answer_queries();
+        }
+    }
+
+    fn answer_queries(&mut self) {
         let must_listen = self.shell.running().is_some();
         if self.output.answer_queries(must_listen, &mut self.turn) {
             self.shell.note_replies();
         }
     }
 
-    fn show(&mut self, text: &str) {
+    /// Whether output has been recorded that the terminal does not show yet.
+    pub fn is_behind(&self) -> bool {
+        self.output.backlog() > 0
+    }
+
+    fn take_text(&mut self, text: &str) {
         if !text.is_empty() {
-            self.output.show(text, &mut self.turn, on_final(&mut self.shell, &mut self.calls));
+            self.output.take(text, &mut self.turn);
         }
     }
 
+    fn catch_up(&mut self) {
+        if self.is_behind() {
+            self.output.catch_up(&mut self.turn, on_final(&mut self.shell, &mut self.calls));
+        }
+    }
+
+    fn show(&mut self, text: &str) {
+        self.take_text(text);
+        self.catch_up();
+    }
+
     fn take_mark(&mut self, mark: &Mark) {
+        self.catch_up();
         if self.shell.is_ended_by(mark) {
             self.output.forget_queries();
             for _screen in 0..2 {

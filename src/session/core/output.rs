@@ -17,6 +17,8 @@ const CAUGHT_UP: Duration = Duration::from_millis(100);
 
 pub struct Output {
     terminal: Terminal,
+    /// What is recorded, and has not reached the terminal yet.
+    backlog: String,
     raw: RawWindow,
     printed: u64,
     at: Time,
@@ -27,7 +29,15 @@ pub struct Output {
 
 impl Output {
     pub fn new(terminal: Terminal) -> Self {
-        Self { terminal, raw: RawWindow::default(), printed: 0, at: Time::ZERO, generation: 0, replies: None }
+        Self {
+            terminal,
+            backlog: String::new(),
+            raw: RawWindow::default(),
+            printed: 0,
+            at: Time::ZERO,
+            generation: 0,
+            replies: None,
+        }
     }
 
     pub fn terminal(&self) -> &Terminal {
@@ -69,12 +79,23 @@ impl Output {
         self.generation += 1;
     }
 
-    /// `on_final` gets the lines that leave the screen, and the number of the first.
-    pub fn show(&mut self, text: &str, turn: &mut Turn, on_final: impl FnOnce(u64, &str)) {
+    /// The terminal gets it with [`Self::catch_up`].
+    pub fn take(&mut self, text: &str, turn: &mut Turn) {
         self.printed += text.len() as u64;
         self.raw.push(text);
-        self.terminal.write(text);
+        self.backlog.push_str(text);
         turn.record(Record::Output(text.into()));
+    }
+
+    /// In bytes.
+    pub fn backlog(&self) -> usize {
+        self.backlog.len()
+    }
+
+    /// `on_final` gets the lines that leave the screen, and the number of the first.
+    pub fn catch_up(&mut self, turn: &mut Turn, on_final: impl FnOnce(u64, &str)) {
+        self.terminal.write(&self.backlog);
+        self.backlog.clear();
         self.take_lines(turn, on_final);
     }
 
@@ -102,6 +123,7 @@ impl Output {
     }
 
     pub fn shrink(&mut self) {
+        self.backlog.shrink_to_fit();
         self.terminal.shrink();
     }
 

@@ -118,7 +118,9 @@ impl Program {
                 Effect::WakeAt(at) => self.wake_at = Some(self.wake_at.map_or(at, |earlier| earlier.min(at))),
             }
         }
-        self.scribe.keep_pace(&self.core, now);
+        if !self.core.is_behind() {
+            self.scribe.keep_pace(&self.core, now);
+        }
     }
 
     fn take_minutes(&mut self, effect: &Effect, now: Time) {

@@ -343,6 +343,7 @@ impl Host {
 
     /// Completes the files before anyone is told, so that whoever finds the host gone can read them.
     fn leave(&mut self) {
+        self.program.tick(&mut self.peers);
         let survivors = if self.stopping_since.is_some() { self.program.tree.members() } else { Vec::new() };
         if !survivors.is_empty() {
             let pids: Vec<String> = survivors.iter().map(ToString::to_string).collect();

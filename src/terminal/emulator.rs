@@ -1,0 +1,515 @@
+//! The terminal: it feeds the engine, and keeps the lines that leave the screen.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::fmt::Write;
+
+use super::engine::{self, Engine};
+use super::{Modes, Row, Screen, Size, flood};
+use crate::ansi::{self, Sequence};
+
+/// A longer logical line is broken, so that output with no newline takes bounded memory.
+const MAX_LINE: usize = 256 << 10;
+/// How much the engine takes between two harvests, which bounds the rows that it has to hold.
+const SLICE: usize = 2048;
+/// Less output than this for each row is not worth a search for what needs no emulating.
+const FLOOD_BYTES_A_ROW: usize = 32;
+const SCROLLBACK_ROWS: usize = 1000;
+
+/// Logical lines that are still on screen, and so may still change.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct OpenLines {
+    /// Up to the last line that has text or the cursor.
+    pub lines: Vec<String>,
+    /// Which of them holds the cursor.
+    pub cursor_line: usize,
+    /// That line's text left of the cursor.
+    pub before_cursor: String,
+}
+
+impl OpenLines {
+    fn trimmed(mut self) -> Self {
+        for line in &mut self.lines {
+            line.truncate(line.trim_end_matches([' ', '\t']).len());
+        }
+        self
+    }
+}
+
+/// An emulator that also renders the log: a line is final once it has left the main screen.
+pub struct Terminal {
+    engine: Engine,
+    /// Final lines that nobody has taken yet, then the start of a line that wraps onto the screen.
+    scrolled: Vec<u8>,
+    /// Where the final lines end in `scrolled`.
+    complete: usize,
+    final_lines: u64,
+    /// The main screen, while the alternate one hides it.
+    hidden: Option<(OpenLines, Screen)>,
+    /// The scroll region's parameters, which the engine keeps to itself.
+    margins: String,
+    just_homed: bool,
+    /// The last output was a carriage return, but for colours.
+    just_returned: bool,
+    /// The open lines that were printed with a carriage return of their own before the terminal's.
+    returned: BTreeSet<u64>,
+    /// How many of the top rows stand for lines that are in the log already.
+    blank_rows: usize,
+    /// The engine has no spare rows.
+    shrunk: bool,
+    /// The last rows that have left the screen, if they are kept.
+    scrollback: Option<VecDeque<Row>>,
+}
+
+impl Terminal {
+    pub fn new(size: Size) -> Self {
+        Self {
+            engine: Engine::new(size),
+            scrolled: Vec::new(),
+            complete: 0,
+            final_lines: 0,
+            hidden: None,
+            margins: String::new(),
+            just_homed: false,
+            just_returned: false,
+            returned: BTreeSet::new(),
+            blank_rows: 0,
+            shrunk: false,
+            scrollback: None,
+        }
+    }
+
+    /// From now on, rows keep their styles when they leave the screen.
+    pub fn keep_scrollback(&mut self) {
+        self.scrollback.get_or_insert_default();
+    }
+
+    /// How far up a person could scroll.
+    pub fn scrollback_rows(&self) -> usize {
+        self.scrollback.as_ref().filter(|_| self.hidden.is_none()).map_or(0, VecDeque::len)
+    }
+
+    /// The screen with all of those rows on top of it.
+    pub fn screen_with_scrollback(&self) -> Screen {
+        let mut screen = self.screen();
+        screen.rows.splice(..0, self.scrollback.iter().flatten().take(self.scrollback_rows()).cloned());
+        screen
+    }
+
+    /// What the program has called its window.
+    pub fn title(&self) -> &str {
+        self.engine.title()
+    }
+
+    /// Takes text from an [`ansi::Framer`].
+    pub fn write(&mut self, text: &str) {
+        let is_flood = text.len() >= FLOOD_BYTES_A_ROW * usize::from(self.size().rows);
+        match &self.hidden {
+            None if is_flood => self.write_lines(text),
+            Some(_) if is_flood && self.prints_plainly() => {
+                self.write_all(&flood::without_overdrawn(text, self.size()))
+            }
+            _ => self.write_all(text),
+        }
+    }
+
+    fn prints_plainly(&self) -> bool {
+        self.margins.is_empty() && self.engine.plain_printing().is_empty() && !self.synchronizing()
+    }
+
+    /// Whether the next lines would only push the screen up, row by row.
+    fn only_scrolls(&self) -> bool {
+        let (row, mut text) = (self.engine.cursor().row, Vec::new());
+        self.engine.write_row(row.into(), &mut text);
+        let is_at_bottom = row + 1 == self.size().rows && text.is_empty() && self.on_fresh_line();
+        is_at_bottom && self.hidden.is_none() && self.scrollback.is_none() && self.prints_plainly()
+    }
+
+    /// Lines that would enter the screen and leave it again go straight to the log.
+    fn write_lines(&mut self, mut text: &str) {
+        let rows = usize::from(self.size().rows);
+        let mut plain = Vec::with_capacity(text.len());
+        let mut skipped = 0;
+        while let Some(newline) = text.as_bytes().get(skipped..).and_then(|rest| memchr::memchr(b'\n', rest))
+        {
+            let (before, rest) = text.split_at(skipped + newline + 1);
+            self.write_all(before);
+            text = rest;
+
+            plain.clear();
+            let (len, count) =
+                if self.only_scrolls() { flood::plain_lines(text.as_bytes(), &mut plain) } else { (0, 0) };
+            skipped = len.max(SLICE);
+            if count > 2 * rows && len < MAX_LINE {
+                let (passing, rest) = text.split_at(flood::start_of_last(&text.as_bytes()[..len], rows));
+                self.pass(passing, &plain[..flood::start_of_last(&plain, rows)], count - rows);
+                (text, skipped) = (rest, len - passing.len() - 1);
+            }
+        }
+        self.write_all(text);
+    }
+
+    /// Puts the screen and then `count` lines into the log. A screenful of lines must follow.
+    fn pass(&mut self, output: &str, plain: &[u8], count: usize) {
+        let above = usize::from(self.size().rows) - 1;
+        self.advance(&b"\n".repeat(above));
+        self.blank_rows = above;
+
+        self.scrolled.extend_from_slice(plain);
+        self.complete = self.scrolled.len();
+        self.final_lines += count as u64;
+
+        let mut style = String::new();
+        ansi::follow_style(&mut style, output);
+        self.advance(style.as_bytes());
+    }
+
+    fn write_all(&mut self, text: &str) {
+        let bytes = text.as_bytes();
+        let carried = self.just_returned;
+        let ends_in_return =
+            |bytes: &[u8]| without_last_colours(bytes).last().map_or(carried, |last| *last == b'\r');
+        let mut fed = 0;
+        for at in memchr::memchr_iter(b'\r', bytes).filter(|at| ends_in_return(&bytes[..*at])) {
+            self.emulate(&text[std::mem::replace(&mut fed, at)..at]);
+            if self.hidden.is_none() {
+                self.returned.insert(self.cursor_line());
+            }
+        }
+        self.emulate(&text[fed..]);
+        self.just_returned = ends_in_return(bytes);
+    }
+
+    fn emulate(&mut self, text: &str) {
+        if std::mem::take(&mut self.shrunk) {
+            self.engine.reserve_rows();
+        }
+        let bytes = text.as_bytes();
+        let mut fed = 0;
+        let mut homed_at = self.just_homed.then_some(0);
+        for (kind, range) in ansi::sequences(text) {
+            match kind {
+                Sequence::Csi { params: b"" | b"1;1", action: b'H' } => homed_at = Some(range.end),
+                Sequence::Csi { action: b'J' | b'S' | b'M' | b'b' | b'r', .. }
+                | Sequence::Csi { params: [b'?', ..], action: b'h' | b'l' }
+                | Sequence::Simple(b"c") => {
+                    self.print(&text[fed..range.start]);
+                    self.apply(kind, &bytes[range.clone()], homed_at == Some(range.start));
+                    fed = range.end;
+                }
+                _ => {}
+            }
+        }
+        self.print(&text[fed..]);
+        self.just_homed = homed_at == Some(bytes.len());
+    }
+
+    fn print(&mut self, text: &str) {
+        let bytes = text.as_bytes();
+        let mut fed = 0;
+        let mut sequences = ansi::sequences(text).map(|(_, range)| range).peekable();
+        for at in memchr::memchr2_iter(0xe2, 0xef, bytes) {
+            let Some(c) = text[at..].chars().next().filter(|c| engine::is_format(*c)) else { continue };
+            while sequences.next_if(|range| range.end <= at).is_some() {}
+            if sequences.peek().is_none_or(|range| !range.contains(&at)) {
+                self.advance(&bytes[std::mem::replace(&mut fed, at + c.len_utf8())..at]);
+                self.engine.attach(c);
+            }
+        }
+        self.advance(&bytes[fed..]);
+    }
+
+    fn advance(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            let mut len = bytes.len().min(SLICE);
+            while memchr::memchr_iter(b'\n', &bytes[..len]).count() > Engine::SPARE_ROWS * 2 / 3 {
+                len /= 2;
+            }
+            self.engine.advance(&bytes[..len]);
+            self.harvest();
+            bytes = &bytes[len..];
+        }
+    }
+
+    /// Applies a sequence that could lose lines of the log, or that the engine lacks.
+    fn apply(&mut self, kind: Sequence, bytes: &[u8], homed: bool) {
+        match kind {
+            // Both wipe the screen. `CSI 2 J` does so by scrolling it into the log.
+            Sequence::Csi { params: b"" | b"0", action: b'J' } if homed => self.advance(b"\x1b[2J"),
+            Sequence::Csi { params: b"3", action: b'J' } => {
+                self.advance(bytes);
+                self.scrollback.iter_mut().for_each(VecDeque::clear);
+            }
+            Sequence::Simple(_) => {
+                self.switch_screen(false);
+                self.advance(b"\x1b[2J");
+                self.advance(bytes);
+                self.margins.clear();
+            }
+            Sequence::Csi { params, action: b'b' } => {
+                let mut left = ansi::numbers(params).next().unwrap_or(1).clamp(1, u16::MAX.into()) as usize;
+                while left > 0 {
+                    let step = left.min(SLICE);
+                    self.advance(format!("\x1b[{step}b").as_bytes());
+                    left -= step;
+                }
+            }
+            Sequence::Csi { params: [b'?', params @ ..], action: action @ (b'h' | b'l') } => {
+                for mode in ansi::numbers(params) {
+                    match (mode, action) {
+                        (47 | 1047 | 1049, _) => self.switch_screen(action == b'h'),
+                        (1048, b'h') => self.advance(b"\x1b7"),
+                        (1048, _) => self.advance(b"\x1b8"),
+                        _ => self.advance(format!("\x1b[?{mode}{}", char::from(action)).as_bytes()),
+                    }
+                }
+            }
+            Sequence::Csi { params, action: b'r' }
+                if params.iter().all(|byte| b"0123456789;:".contains(byte)) =>
+            {
+                // The engine would take a region that lies below the screen, and then never scroll again.
+                let mut numbers = ansi::numbers(params);
+                let rows = u32::from(self.size().rows);
+                let top = numbers.next().unwrap_or(0).max(1);
+                let bottom = numbers.next().filter(|row| *row > 0).map_or(rows, |row| row.min(rows));
+                if top < bottom {
+                    self.margins =
+                        if (top, bottom) == (1, rows) { String::new() } else { format!("{top};{bottom}") };
+                    self.advance(format!("\x1b[{top};{bottom}r").as_bytes());
+                }
+            }
+            _ => self.advance(bytes),
+        }
+    }
+
+    fn switch_screen(&mut self, alternate: bool) {
+        if alternate && self.hidden.is_none() {
+            self.hidden = Some((self.printed_lines(), self.screen()));
+            self.advance(b"\x1b[?1049h");
+        } else if !alternate && self.hidden.take().is_some() {
+            self.advance(b"\x1b[?1049l");
+            self.engine.reserve_rows();
+        }
+    }
+
+    fn harvest(&mut self) {
+        if self.hidden.is_some() {
+            return;
+        }
+        if let Some(scrollback) = &mut self.scrollback {
+            scrollback.extend(self.engine.history().map(|row| self.engine.row(row)));
+            scrollback.drain(..scrollback.len().saturating_sub(SCROLLBACK_ROWS));
+        }
+        let blank = self.blank_rows.min(self.engine.history().len());
+        self.blank_rows -= blank;
+        for row in self.engine.history().skip(blank) {
+            self.engine.write_row(row, &mut self.scrolled);
+            if !self.engine.wraps(row) || self.scrolled.len() - self.complete > MAX_LINE {
+                self.final_lines += 1;
+                if self.returned.remove(&self.final_lines) && may_be_diff(&self.scrolled[self.complete..]) {
+                    self.scrolled.push(b'\r');
+                }
+                self.scrolled.push(b'\n');
+                self.complete = self.scrolled.len();
+            }
+        }
+        self.engine.clear_history();
+    }
+
+    /// Hands over the lines that have become final, each with its newline, and the first one's number.
+    pub fn take_final_lines(&mut self, take: impl FnOnce(u64, &str)) {
+        if self.complete > 0 {
+            let text = str::from_utf8(&self.scrolled[..self.complete]).unwrap_or_default();
+            take(self.final_lines + 1 - memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64, text);
+            self.scrolled.drain(..std::mem::take(&mut self.complete));
+        }
+    }
+
+    /// The number of the first line that is not final. Lines count from 1.
+    pub fn first_open_line(&self) -> u64 {
+        self.final_lines + 1
+    }
+
+    /// The lines of the main screen as they are seen, even while it is hidden.
+    pub fn open_lines(&self) -> OpenLines {
+        self.main_lines().trimmed()
+    }
+
+    /// The same as the log gets them: with the blanks that were printed at their ends.
+    pub fn log_end(&self) -> Vec<String> {
+        let mut lines = self.main_lines().lines;
+        for (number, line) in (self.first_open_line()..).zip(&mut lines) {
+            if self.returned.contains(&number) && may_be_diff(line.as_bytes()) {
+                line.push('\r');
+            }
+        }
+        lines
+    }
+
+    fn main_lines(&self) -> OpenLines {
+        self.hidden.as_ref().map_or_else(|| self.printed_lines(), |(lines, _)| lines.clone())
+    }
+
+    /// The logical lines of whichever screen is showing.
+    pub fn visible_lines(&self) -> OpenLines {
+        self.printed_lines().trimmed()
+    }
+
+    fn printed_lines(&self) -> OpenLines {
+        let mut open = OpenLines::default();
+        let mut line = self.line_above().as_bytes().to_vec();
+        let cursor_row = i32::from(self.engine.cursor().row);
+        let rows = i32::from(self.size().rows);
+        for row in 0..rows {
+            if row == cursor_row {
+                let mut before = line.clone();
+                self.engine.write_before_cursor(&mut before);
+                open.cursor_line = open.lines.len();
+                open.before_cursor = String::from_utf8_lossy(&before).into();
+            }
+            self.engine.write_row(row, &mut line);
+            if !self.engine.wraps(row) || row + 1 == rows {
+                open.lines.push(String::from_utf8(std::mem::take(&mut line)).unwrap_or_default());
+            }
+        }
+        let last =
+            open.lines.iter().rposition(|line| !line.trim_matches([' ', '\t']).is_empty()).unwrap_or(0);
+        open.lines.truncate(last.max(open.cursor_line) + 1);
+        open
+    }
+
+    /// The number in the log of the line that holds the cursor.
+    pub fn cursor_line(&self) -> u64 {
+        let above = match &self.hidden {
+            Some((lines, _)) => lines.cursor_line,
+            None => (0..self.engine.cursor().row.into()).filter(|&row| !self.engine.wraps(row)).count(),
+        };
+        self.first_open_line() + above as u64
+    }
+
+    /// Whether the cursor is at the start of an empty line.
+    pub fn on_fresh_line(&self) -> bool {
+        let row = i32::from(self.engine.cursor().row);
+        let mut text = Vec::new();
+        self.engine.write_row(row, &mut text);
+        let continues = if row == 0 { !self.line_above().is_empty() } else { self.engine.wraps(row - 1) };
+        self.engine.next_column() == 0 && text.trim_ascii().is_empty() && !continues
+    }
+
+    /// The start of the top row's line, if that has scrolled off.
+    pub fn line_above(&self) -> &str {
+        let start = if self.hidden.is_some() { self.scrolled.len() } else { self.complete };
+        str::from_utf8(&self.scrolled[start..]).unwrap_or_default()
+    }
+
+    pub fn screen(&self) -> Screen {
+        self.engine.screen()
+    }
+
+    pub fn size(&self) -> Size {
+        self.engine.size()
+    }
+
+    pub fn modes(&self) -> Modes {
+        self.engine.modes()
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        if size == self.size() {
+            return;
+        }
+        self.engine.resize(size);
+        self.margins.clear();
+        self.harvest();
+        self.engine.reserve_rows();
+    }
+
+    /// Frees the memory that is kept for scrolling, until the next output.
+    pub fn shrink(&mut self) {
+        self.scrolled.shrink_to_fit();
+        self.engine.release_rows();
+        self.shrunk = true;
+    }
+
+    /// Whether the program is in the middle of a synchronized update.
+    pub fn synchronizing(&self) -> bool {
+        self.engine.synchronizing()
+    }
+
+    pub fn end_synchronizing(&mut self) {
+        self.engine.end_synchronizing();
+    }
+
+    /// Appends what the program must be told in answer to its queries.
+    pub fn write_replies(&mut self, out: &mut Vec<u8>) {
+        self.engine.write_replies(out);
+    }
+
+    /// Output that undoes what a command has left behind and would spoil the next one's output or
+    /// keys, as when an editor is killed. Most leave nothing. It takes a call for each of the two screens.
+    pub fn tidying(&self) -> String {
+        let modes = self.modes();
+        let has_text = |row: &u16| {
+            let mut text = Vec::new();
+            self.engine.write_row((*row).into(), &mut text);
+            !text.trim_ascii().is_empty() || [0, 1].iter().any(|up| self.engine.wraps(i32::from(*row) - up))
+        };
+        let below =
+            (self.engine.cursor().row + 1..self.size().rows).rfind(has_text).filter(|_| !modes.alternate);
+        let steps = [
+            (modes.kitty_keys != 0, "\x1b[<99u"),
+            (modes.alternate, "\x1b[?1049l\x1b[0m\x1b[?25h"),
+            (!self.margins.is_empty(), "\x1b7\x1b[r\x1b8"),
+            (modes.modify_other_keys, "\x1b[>4;0m"),
+            (modes.mouse.is_some(), "\x1b[?9;1000;1002;1003l"),
+            (self.synchronizing(), "\x1b[?2026l"),
+            (true, self.engine.plain_printing()),
+        ];
+        let mut out: String = steps.iter().filter(|(needed, _)| *needed).map(|(_, step)| *step).collect();
+        out.extend(below.map(|row| format!("\x1b[{}H", row + 1)));
+        out
+    }
+
+    /// Output that brings a new terminal to this one's state, with each screen passed through `mask`.
+    pub fn keyframe(&self, mask: impl Fn(Screen) -> Screen) -> String {
+        let mut out = String::new();
+        if let Some((_, main)) = &self.hidden {
+            out += &mask(main.clone()).repaint();
+            out += "\x1b[?1049h";
+        }
+        out += &mask(self.screen()).repaint();
+        if !self.margins.is_empty() {
+            let cursor = self.engine.cursor();
+            let _ = write!(out, "\x1b[{}r\x1b[{};{}H", self.margins, cursor.row + 1, cursor.col + 1);
+        }
+        self.engine.pen().write_sgr(&mut out);
+        let modes = self.modes();
+        let switches =
+            [(modes.application_cursor, 1), (modes.bracketed_paste, 2004), (modes.sgr_mouse, 1006)];
+        for mode in switches
+            .iter()
+            .filter(|(on, _)| *on)
+            .map(|(_, mode)| *mode)
+            .chain(modes.mouse.map(|mouse| mouse as u16))
+        {
+            let _ = write!(out, "\x1b[?{mode}h");
+        }
+        if modes.kitty_keys != 0 {
+            let _ = write!(out, "\x1b[>{}u", modes.kitty_keys);
+        }
+        out
+    }
+}
+
+/// Only there does the log keep a line's own carriage return, which may be all that has changed.
+fn may_be_diff(line: &[u8]) -> bool {
+    matches!(line.first(), Some(b'+' | b'-' | b'<' | b'>'))
+}
+
+fn without_last_colours(mut bytes: &[u8]) -> &[u8] {
+    while let Some(params) = bytes.strip_suffix(b"m") {
+        let start = params.iter().rposition(|byte| !matches!(byte, b'0'..=b';')).map_or(0, |last| last + 1);
+        let Some(before) = params[..start].strip_suffix(b"\x1b[") else { break };
+        bytes = before;
+    }
+    bytes
+}
