@@ -16,7 +16,7 @@ const MEBIBYTE: u64 = 1 << 20;
 #[serde(default)]
 pub struct Config {
     pub redact: Redact,
-    pub session: Session,
+    pub session: SessionConfig,
     pub storage: Storage,
     pub render: Render,
     pub sync: Sync,
@@ -58,13 +58,13 @@ impl TryFrom<String> for Pattern {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default)]
-pub struct Session {
+pub struct SessionConfig {
     pub shell: Option<String>,
     /// How long a session outlives a server that was killed.
     pub orphan_seconds: u64,
 }
 
-impl Default for Session {
+impl Default for SessionConfig {
     fn default() -> Self {
         Self { shell: None, orphan_seconds: 600 }
     }

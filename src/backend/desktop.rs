@@ -17,8 +17,8 @@ use crate::{executable, home};
 
 const MACOS: bool = cfg!(target_os = "macos");
 /// No event says that another program has finished drawing, so its window is watched until it rests.
-const GLANCE: Duration = Duration::from_millis(100);
-const PATIENCE: Duration = Duration::from_secs(10);
+const CAPTURE_INTERVAL: Duration = Duration::from_millis(100);
+const WINDOW_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -128,11 +128,11 @@ impl Window {
                 std::thread::spawn(move || child.wait());
                 return Ok(Self { app, id });
             }
-            if child.try_wait()?.is_some() || began.elapsed() > PATIENCE {
+            if child.try_wait()?.is_some() || began.elapsed() > WINDOW_TIMEOUT {
                 let _ = child.kill().and_then(|()| child.wait());
                 bail!("{app} opened no X11 window");
             }
-            std::thread::sleep(GLANCE / 5);
+            std::thread::sleep(CAPTURE_INTERVAL / 5);
         }
     }
 
@@ -146,13 +146,13 @@ impl Window {
         let began = Instant::now();
         let mut last = None;
         loop {
-            std::thread::sleep(GLANCE);
+            std::thread::sleep(CAPTURE_INTERVAL);
             let image = if MACOS { self.capture_macos() } else { self.capture_x11() };
             match image {
-                Ok(image) if last.as_ref() == Some(&image) || began.elapsed() > PATIENCE / 4 => {
+                Ok(image) if last.as_ref() == Some(&image) || began.elapsed() > WINDOW_TIMEOUT / 4 => {
                     return Ok(image);
                 }
-                Err(error) if began.elapsed() > PATIENCE / 4 => return Err(error),
+                Err(error) if began.elapsed() > WINDOW_TIMEOUT / 4 => return Err(error),
                 image => last = image.ok(),
             }
         }

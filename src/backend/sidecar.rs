@@ -20,7 +20,7 @@ use crate::redact::Redactor;
 use crate::terminal::{Cursor, Palette, Rgb, Row, Screen, Size, Style};
 
 const SCRIPT: &str = include_str!("sidecar.mjs");
-const PATIENCE: Duration = Duration::from_secs(30);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Serialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
@@ -77,7 +77,7 @@ impl Sidecar {
         }
         // Unlike a pipe, a socket can give up on a reader that has hung.
         let (input, theirs) = UnixStream::pair()?;
-        input.set_write_timeout(Some(PATIENCE))?;
+        input.set_write_timeout(Some(ANSWER_TIMEOUT))?;
         let mut child = Command::new("node")
             .arg(script)
             .stdin(OwnedFd::from(theirs))
@@ -169,7 +169,7 @@ impl View {
         let answer = sent.and_then(|()| {
             sidecar.send(&Request::Screen { id })?;
             sidecar.input.flush()?;
-            Ok(sidecar.answers.recv_timeout(PATIENCE)?)
+            Ok(sidecar.answers.recv_timeout(ANSWER_TIMEOUT)?)
         });
         let Ok(answer) = answer else {
             sidecar.end();

@@ -20,7 +20,7 @@ use crate::tools::Toolbox;
 /// Ctrl-], plain and in the two keyboard protocols that a program may have turned on.
 const DETACH: [&[u8]; 3] = [b"\x1d", b"\x1b[93;5u", b"\x1b[27;5;93~"];
 
-enum Parting {
+enum End {
     Detached,
     Signalled,
     Exited(Exit),
@@ -43,32 +43,32 @@ pub fn attach(session: &Session, watch: bool) -> Result<ExitCode> {
     );
     // The session takes this window's size while a person types in it, and then its own again.
     let before = session.status()?.size;
-    let parting = connect(session, watch)?;
+    let end = connect(session, watch)?;
     if !watch {
         let _ = session.resize(before);
     }
-    Ok(part(session, &parting))
+    Ok(report_end(session, &end))
 }
 
 pub fn record(tools: &Toolbox, name: Option<String>, program: Program, script: bool) -> Result<ExitCode> {
     let start = Start::new(name.map_or(Name::OfProgram, Name::Exact), program);
     let session =
         tools.launch(Start { size: own_size().unwrap_or(Size::DEFAULT), personal: true, script, ..start })?;
-    let parting = match connect(&session, false) {
-        Ok(Parting::Signalled) => Parting::Exited(session.stop()?.status.exit.unwrap_or(Exit::Unknown)),
-        Ok(parting) => parting,
+    let end = match connect(&session, false) {
+        Ok(End::Signalled) => End::Exited(session.stop()?.status.exit.unwrap_or(Exit::Unknown)),
+        Ok(end) => end,
         // It was over before anyone could look.
         Err(_) => {
             write!(io::stdout(), "{}", crate::ansi::without_queries(&session.output(usize::MAX, false)?))?;
-            Parting::Exited(session.status()?.exit.unwrap_or(Exit::Unknown))
+            End::Exited(session.status()?.exit.unwrap_or(Exit::Unknown))
         }
     };
-    Ok(part(&session, &parting))
+    Ok(report_end(&session, &end))
 }
 
-fn part(session: &Session, parting: &Parting) -> ExitCode {
+fn report_end(session: &Session, end: &End) -> ExitCode {
     let name = crate::session::shell::quote(session.name());
-    let Parting::Exited(exit) = parting else {
+    let End::Exited(exit) = end else {
         output::remark(&format!("\n[detached; `termkeep attach {name}` returns to it]"));
         return ExitCode::SUCCESS;
     };
@@ -76,7 +76,7 @@ fn part(session: &Session, parting: &Parting) -> ExitCode {
     output::exit_code(exit.status())
 }
 
-fn connect(session: &Session, watch: bool) -> Result<Parting> {
+fn connect(session: &Session, watch: bool) -> Result<End> {
     let fit = move |session: &Session| own_size().filter(|_| !watch).map(|size| session.resize(size));
     let mut signals = signal_hook::iterator::Signals::new([SIGWINCH, SIGTERM, SIGHUP, SIGINT])?;
     fit(session);
@@ -88,23 +88,23 @@ fn connect(session: &Session, watch: bool) -> Result<Parting> {
     }
     let _raw = RawMode::enter();
     let window = Arc::new(Mutex::new(Some(io::stdout())));
-    let (done, parting) = mpsc::channel();
+    let (done, end) = mpsc::channel();
     let resized = session.clone();
     let signalled = done.clone();
     std::thread::spawn(move || {
         for _ in signals.forever().take_while(|signal| *signal == SIGWINCH) {
             let _ = fit(&resized);
         }
-        signalled.send(Parting::Signalled)
+        signalled.send(End::Signalled)
     });
     let typed = session.clone();
     let detached = done.clone();
-    std::thread::spawn(move || forward_keys(&typed, watch).then(|| detached.send(Parting::Detached)));
+    std::thread::spawn(move || forward_keys(&typed, watch).then(|| detached.send(End::Detached)));
     let shared = window.clone();
     std::thread::spawn(move || done.send(show(mirror, &shared)));
-    let parting = parting.recv()?;
+    let end = end.recv()?;
     window.lock().take();
-    Ok(parting)
+    Ok(end)
 }
 
 /// Returns whether the person asked to detach.
@@ -132,16 +132,16 @@ fn forward_keys(session: &Session, watch: bool) -> bool {
 }
 
 /// Writes to `window` until that is taken away.
-fn show(mirror: impl Iterator<Item = Mirror>, window: &Mutex<Option<io::Stdout>>) -> Parting {
+fn show(mirror: impl Iterator<Item = Mirror>, window: &Mutex<Option<io::Stdout>>) -> End {
     for message in mirror {
         let text = match message {
-            Mirror::Exit(exit) => return Parting::Exited(exit),
+            Mirror::Exit(exit) => return End::Exited(exit),
             Mirror::Output(text) => text,
         };
         let mut window = window.lock();
         if window.as_mut().is_none_or(|out| out.write_all(text.as_bytes()).and(out.flush()).is_err()) {
-            return Parting::Signalled;
+            return End::Signalled;
         }
     }
-    Parting::Exited(Exit::Unknown)
+    End::Exited(Exit::Unknown)
 }

@@ -12,15 +12,15 @@ use serde_json::json;
 use super::output::{self, Output};
 use super::team;
 use super::window::Window;
-use crate::memory::model::{Note, Status};
-use crate::memory::{Draft, NoteFilter};
+use crate::memory::model::{Memo, Status};
+use crate::memory::{Draft, MemoFilter};
 use crate::store::{Backlog, Id, Record};
 use crate::tools::{FeedbackArgs, RecallArgs, RememberArgs, Toolbox};
 use crate::work::Forgotten;
 use crate::{clock, excerpt, files};
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum Verb {
     /// Keep a fact or a decision for this project
     #[command(
         after_help = "Example:\n  termkeep remember 'The API listens on port 4000' --type fact --file config.toml"
@@ -130,7 +130,7 @@ pub enum Manage {
     Import { file: PathBuf },
 }
 
-impl Command {
+impl Verb {
     pub fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
         match self {
             Self::Remember(args) => out.show(&tools.remember(args)?),
@@ -150,21 +150,21 @@ impl Command {
 
 impl Manage {
     fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
-        let changed = |record: Record<Note>| {
+        let changed = |record: Record<Memo>| {
             out.print(&record, |record| {
                 format!("id={} status={} version={}", record.id, record.body.status, record.body.version.0)
             })
         };
         match self {
             Self::List { status, kind, window } => {
-                let filter = NoteFilter { status, kind: kind.as_deref(), ..NoteFilter::default() };
+                let filter = MemoFilter { status, kind: kind.as_deref(), ..MemoFilter::default() };
                 let (checkout, shared) = (tools.caller().checkout(), tools.shared()?);
                 let newest =
-                    |period, most| tools.memories(&checkout, "", NoteFilter { period, ..filter }, most);
-                out.print(&window.page(usize::MAX, newest)?, |notes| {
-                    match notes.is_empty() && !window.is_default() {
+                    |period, most| tools.memories(&checkout, "", MemoFilter { period, ..filter }, most);
+                out.print(&window.page(usize::MAX, newest)?, |memos| {
+                    match memos.is_empty() && !window.is_default() {
                         true => "No memories in that part of the list.".into(),
-                        false => listing(notes, &shared),
+                        false => listing(memos, &shared),
                     }
                 })
             }
@@ -234,22 +234,22 @@ fn forgotten(Forgotten { id, earlier, remaining, recording, was_shared, .. }: &F
     text
 }
 
-fn listing(notes: &[Record<Note>], shared: &HashSet<Id>) -> String {
-    if notes.is_empty() {
+fn listing(memos: &[Record<Memo>], shared: &HashSet<Id>) -> String {
+    if memos.is_empty() {
         return "No memories here yet. `termkeep remember TEXT` adds one.".into();
     }
-    let row = |Record { id, at, body: note, .. }: &Record<Note>| {
+    let row = |Record { id, at, body: memo, .. }: &Record<Memo>| {
         [
             id.to_string(),
-            excerpt::line(&note.kind, 20),
-            match (&note.teammate, shared.contains(id)) {
-                (Some(name), _) => format!("{}, from {}", note.status, excerpt::line(name, 20)),
-                (None, true) => format!("{}, shared", note.status),
-                (None, false) => note.status.to_string(),
+            excerpt::line(&memo.kind, 20),
+            match (&memo.teammate, shared.contains(id)) {
+                (Some(name), _) => format!("{}, from {}", memo.status, excerpt::line(name, 20)),
+                (None, true) => format!("{}, shared", memo.status),
+                (None, false) => memo.status.to_string(),
             },
             clock::age(*at),
-            excerpt::line(&note.full_text(), 100),
+            excerpt::line(&memo.full_text(), 100),
         ]
     };
-    output::table(["ID", "TYPE", "STATUS", "WRITTEN", "TEXT"], notes.iter().map(row))
+    output::table(["ID", "TYPE", "STATUS", "WRITTEN", "TEXT"], memos.iter().map(row))
 }

@@ -38,7 +38,7 @@ struct Cli {
     #[command(flatten)]
     global: Global,
     #[command(subcommand)]
-    command: Command,
+    command: Verb,
 }
 
 #[derive(Args)]
@@ -56,21 +56,21 @@ struct Global {
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum Verb {
     #[command(flatten)]
-    Terminal(terminal::Command),
+    Terminal(terminal::Verb),
     #[command(flatten)]
-    Recordings(recordings::Command),
+    Recordings(recordings::Verb),
     #[command(flatten)]
-    Tapes(tapes::Command),
+    Tapes(tapes::Verb),
     #[command(flatten)]
-    Memory(memory::Command),
+    Memory(memory::Verb),
     #[command(flatten)]
-    Work(work::Command),
+    Work(work::Verb),
     #[command(flatten)]
-    Wiring(wiring::Command),
+    Wiring(wiring::Verb),
     #[command(flatten)]
-    Upkeep(upkeep::Command),
+    Upkeep(upkeep::Verb),
 }
 
 impl Global {
@@ -118,16 +118,16 @@ pub fn main() -> ExitCode {
     };
     let out = Output { json: global.json };
     out.finish(match command {
-        Command::Terminal(command) => global.tools().and_then(|tools| command.run(&tools, out)),
-        Command::Recordings(command) => global.tools().and_then(|tools| command.run(&tools, out)),
-        Command::Tapes(command) => global.tools().and_then(|tools| command.run(&tools, out)),
-        Command::Memory(command) => {
+        Verb::Terminal(command) => global.tools().and_then(|tools| command.run(&tools, out)),
+        Verb::Recordings(command) => global.tools().and_then(|tools| command.run(&tools, out)),
+        Verb::Tapes(command) => global.tools().and_then(|tools| command.run(&tools, out)),
+        Verb::Memory(command) => {
             global.tools().inspect(Toolbox::catch_up).and_then(|tools| command.run(&tools, out))
         }
-        Command::Work(command) => {
+        Verb::Work(command) => {
             global.tools().inspect(Toolbox::catch_up).and_then(|tools| command.run(&tools, out))
         }
-        Command::Upkeep(command) => command.run(&global, out),
-        Command::Wiring(command) => command.run(&global, out),
+        Verb::Upkeep(command) => command.run(&global, out),
+        Verb::Wiring(command) => command.run(&global, out),
     })
 }

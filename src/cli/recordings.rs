@@ -19,7 +19,7 @@ use crate::terminal::Rgb;
 use crate::tools::{self, ImageFormat, Shot, Toolbox};
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum Verb {
     /// Save a PNG or SVG of a session, now or at any past moment
     #[command(after_help = "Example:\n  termkeep screenshot editor -o editor.png --at-ms 1500 --theme light")]
     Screenshot {
@@ -188,7 +188,7 @@ fn positive(text: &str) -> Result<f64> {
     Ok(number)
 }
 
-impl Command {
+impl Verb {
     pub fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
         let subject = |which: Which| tools.subject(Some(&which.reference()));
         match self {

@@ -19,7 +19,7 @@ use crate::tape::{Assertion, Caret, Claim, Fact, Needle, Styling, Target};
 use crate::tools::Toolbox;
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum Verb {
     /// Run tapes: tests of terminal programs, and demos in the language of VHS. A tape runs commands with your rights
     #[command(after_help = "Example:\n  termkeep play tests/*.tape --junit report.xml")]
     Play(Play),
@@ -109,7 +109,7 @@ fn cell(text: &str) -> Result<(u16, u16)> {
     }
 }
 
-impl Command {
+impl Verb {
     pub fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
         match self {
             Self::Play(play) => play.run(tools, out),

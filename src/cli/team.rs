@@ -81,16 +81,16 @@ fn one(Moved { change, id, entry, .. }: &Moved, is_whole: bool) -> String {
     let named =
         |name: &str, items: &[String]| (!items.is_empty()).then(|| format!("{name}: {}", items.join(", ")));
     let (about, parts): (_, Vec<String>) = match &entry.content {
-        Content::Memory(note) => {
-            let text = note.title.iter().chain([&note.text]).cloned();
-            let evidence = note.evidence.iter().map(|excerpt| format!("evidence: {excerpt}"));
+        Content::Memory(memo) => {
+            let text = memo.title.iter().chain([&memo.text]).cloned();
+            let evidence = memo.evidence.iter().map(|excerpt| format!("evidence: {excerpt}"));
             let lists = [
-                named("tags", &note.tags),
-                named("files", &note.files),
-                named("commit", note.commit.as_slice()),
+                named("tags", &memo.tags),
+                named("files", &memo.files),
+                named("commit", memo.commit.as_slice()),
             ];
             (
-                format!(", {}, {}, written by {}", note.kind, note.status, entry.by),
+                format!(", {}, {}, written by {}", memo.kind, memo.status, entry.by),
                 text.chain(lists.into_iter().flatten()).chain(evidence).collect(),
             )
         }

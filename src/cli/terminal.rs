@@ -19,7 +19,7 @@ use crate::tools::{
 };
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum Verb {
     /// Start a program, or a shell, in a new terminal that lives until it is stopped
     #[command(after_help = "Example:\n  termkeep start --session dev --wait-for listening -- npm run dev")]
     Start(Start),
@@ -229,7 +229,7 @@ fn program(mut words: Vec<String>) -> Program {
     }
 }
 
-impl Command {
+impl Verb {
     pub fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
         let ticket = &Ticket::default();
         match self {

@@ -17,7 +17,7 @@ use crate::upkeep::{self, Diagnosis, Extent, Level, Sweep};
 use crate::{clock, excerpt, files, text_file, web};
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum Verb {
     /// Open a page with what the agents did, live terminals, recordings, memory and work
     #[command(after_help = "Example:\n  termkeep ui --port 0 --no-open")]
     Ui {
@@ -80,7 +80,7 @@ pub enum Command {
     Man,
 }
 
-impl Command {
+impl Verb {
     pub fn run(self, global: &Global, out: Output) -> Result<ExitCode> {
         let mut text = Vec::new();
         match self {

@@ -14,7 +14,7 @@ use crate::mcp;
 use crate::tools::{Edition, Toolbox};
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum Verb {
     /// Serve MCP on standard input and output
     #[command(
         after_help = "Example:\n  claude mcp add --scope user termkeep -- \"$(command -v termkeep)\" mcp --edition 2"
@@ -48,7 +48,7 @@ pub enum Command {
     },
 }
 
-impl Command {
+impl Verb {
     pub fn run(self, global: &Global, out: Output) -> Result<ExitCode> {
         match self {
             Self::Mcp { options, root, edition } => {

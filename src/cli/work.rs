@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::output::{self, Output};
 use super::window::{Times, Window};
-use crate::memory::NoteFilter;
+use crate::memory::MemoFilter;
 use crate::period::Period;
 use crate::session::SESSION_VARIABLE;
 use crate::session::Ticket;
@@ -22,7 +22,7 @@ use crate::work::{Checkpoint, SessionExtras};
 use crate::{clock, excerpt, files, upkeep};
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum Verb {
     /// Save the uncommitted work outside the repository, or bring it back
     #[command(
         args_conflicts_with_subcommands = true,
@@ -97,7 +97,7 @@ pub enum Saved {
     Delete { id: String },
 }
 
-impl Command {
+impl Verb {
     pub fn run(self, tools: &Toolbox, out: Output) -> Result<ExitCode> {
         match self {
             Self::Checkpoint { action: Some(action), .. } => action.run(tools, out),
@@ -172,7 +172,7 @@ impl Saved {
                 let all = window.page(200, |period, most| {
                     tools.checkpoints(
                         &tools.caller().checkout(),
-                        NoteFilter { period, ..NoteFilter::default() },
+                        MemoFilter { period, ..MemoFilter::default() },
                         most,
                     )
                 })?;

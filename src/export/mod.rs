@@ -4,6 +4,7 @@ mod animation;
 mod compare;
 mod cut;
 mod film;
+mod frame_dump;
 mod lines;
 pub mod markdown;
 mod page;
@@ -12,7 +13,6 @@ mod stills;
 mod tape;
 mod tempo;
 mod text;
-mod trace;
 mod video;
 
 use std::io::Write;
@@ -23,11 +23,11 @@ use clap::ValueEnum;
 pub use compare::Comparison;
 pub use cut::{Cue, Cut};
 pub use film::{Chapter, Film};
+pub use frame_dump::{DumpOptions, DumpedFrame, FrameWriter};
 pub use lines::{Block, Extent, Found, Lines};
 pub use page::{PLAYER_CSS, PLAYER_JS};
 pub use scan::Scan;
 pub use tempo::Tempo;
-pub use trace::{TraceFrame, TraceOptions, Tracer};
 
 use crate::files;
 use crate::recording::Source;

@@ -26,7 +26,7 @@ pub fn write(source: &Source, out: &mut dyn Write) -> Result<()> {
             Entry::Env { name, value } => settings.extend(writer.variable(name, value)),
             Entry::Input { strokes, busy_ms } => {
                 let is_awaited = steps.last().is_some_and(|line: &String| line.starts_with("Expect"));
-                steps.extend(writer.patience(if is_awaited { 0 } else { *busy_ms }));
+                steps.extend(writer.pause(if is_awaited { 0 } else { *busy_ms }));
                 steps.extend(Some(writer.input(strokes)).filter(|line| !line.is_empty()));
             }
             Entry::Saw { pattern, is_regex, was_there, .. } => {
@@ -132,7 +132,7 @@ impl Writer<'_> {
     }
 
     /// The setting that gives a program twice the time that it took, if the current one is another.
-    fn patience(&mut self, busy_ms: u64) -> Option<String> {
+    fn pause(&mut self, busy_ms: u64) -> Option<String> {
         let seconds = (2 * busy_ms).div_ceil(1000).clamp(KEYS_WAIT, 60);
         (std::mem::replace(&mut self.keys_wait, seconds) != seconds)
             .then(|| format!("Set WaitForKeys {seconds}s"))

@@ -125,7 +125,7 @@ impl Server {
 
     fn shut_down(&self) {
         self.tools.release_sessions();
-        self.termless.finish_traces();
+        self.termless.finish_dumps();
         self.seats.close();
         self.tools.close();
         std::process::exit(0)

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::{Memory, PATIENCE};
+use super::{BUSY_TIMEOUT, Memory};
 use crate::embedding::{self, Availability, Model, State, Vector};
 use crate::store::{Backlog, Db, Id};
 
@@ -95,7 +95,7 @@ impl Memory {
             self.store.read(|db| db.embedding_jobs(Backlog::All, 1)).is_ok_and(|jobs| !jobs.is_empty());
         if is_due && !IS_BUSY.swap(true, Ordering::AcqRel) {
             let embedder = Some(Embedder::new(embedder.passages_of, Duration::ZERO));
-            let memory = Self { embedder, ..Self::new(self.caller.clone(), PATIENCE) };
+            let memory = Self { embedder, ..Self::new(self.caller.clone(), BUSY_TIMEOUT) };
             std::thread::spawn(move || {
                 let _ = memory.embed(&model, Backlog::All, Instant::now() + BACKGROUND_SLICE, 1, &|_| ());
                 IS_BUSY.store(false, Ordering::Release);

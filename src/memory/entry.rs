@@ -3,13 +3,13 @@
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::model::{Episode, EventType, Note, Observation, Standing, Status, Summary, Trace};
+use super::model::{Episode, EventType, Memo, Observation, Standing, Status, Summary, Trace};
 use crate::store::{Db, Id, Kind, Place, Record};
 
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
 pub enum Entry {
-    Memory(Record<Note>),
+    Memory(Record<Memo>),
     Observation(Record<Observation>),
     Trace(Record<Trace>),
     Summary(Record<Summary>),
@@ -53,7 +53,7 @@ impl Entry {
         any!(self, record => record.place())
     }
 
-    pub fn into_note(self) -> Option<Record<Note>> {
+    pub fn into_memo(self) -> Option<Record<Memo>> {
         if let Self::Memory(record) = self { Some(record) } else { None }
     }
 
@@ -108,13 +108,13 @@ impl Entry {
 
     /// What feedback and age make of a memory's score: Termyte's multiplier, from 0.75 to 1.25.
     pub(super) fn standing_factor(&self) -> f64 {
-        let Self::Memory(Record { body: note, .. }) = self else { return 1.0 };
-        let Standing { importance, confidence, weight, uses, .. } = note.standing;
+        let Self::Memory(Record { body: memo, .. }) = self else { return 1.0 };
+        let Standing { importance, confidence, weight, uses, .. } = memo.standing;
         let trust = (importance - 0.5 + confidence - 0.5) * 0.1
             + f64::from(uses.min(5)) * 0.01
             + (weight * 4.0).clamp(-1.0, 1.0) * 0.2;
-        (1.0 + trust + (note.freshness() - 1.0) * 0.05).clamp(0.75, 1.25)
-            * if note.status == Status::Resolved { 0.7 } else { 1.0 }
+        (1.0 + trust + (memo.freshness() - 1.0) * 0.05).clamp(0.75, 1.25)
+            * if memo.status == Status::Resolved { 0.7 } else { 1.0 }
     }
 
     pub fn label(&self) -> String {

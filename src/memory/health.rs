@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::model::{Episode, Note, Observation, Summary, Trace};
+use super::model::{Episode, Memo, Observation, Summary, Trace};
 use super::{Memory, ModelStatus};
 use crate::store::{FinishedJobs, Job};
 
@@ -44,7 +44,7 @@ impl Memory {
             db.index_all::<Episode>()?;
             db.index_all::<Observation>()?;
             db.index_all::<Summary>()?;
-            db.index_all::<Note>()?;
+            db.index_all::<Memo>()?;
             db.retry_jobs()
         })
     }

@@ -6,8 +6,8 @@ mod derive;
 mod embed;
 mod entry;
 mod health;
+mod memos;
 pub mod model;
-mod notes;
 mod places;
 mod projects;
 mod search;
@@ -20,18 +20,18 @@ pub use derive::{Failure, Hint, delete_traces};
 pub use embed::{Embedder, ModelStatus};
 pub use entry::Entry;
 pub use health::Health;
-pub use notes::{Draft, Effect, Explanation, MAX_ITEMS, Portable, add_new, global_id, link};
+pub use memos::{Draft, Effect, Explanation, MAX_ITEMS, Portable, add_new, global_id, link};
 pub use places::{Leads, Places};
 pub use projects::Overview;
 #[cfg(any(test, fuzzing))]
 pub use search::fuzz;
-pub use search::{Answer, Hit, Item, MEANT, NoteFilter, Packet, Query, Scope, Search, tokens};
+pub use search::{Answer, Hit, Item, MEANT, MemoFilter, Packet, Query, Scope, Search, tokens};
 
 use crate::caller::Caller;
 use crate::store::{ProjectId, Store};
 
 /// How long a call waits for other writers.
-pub const PATIENCE: Duration = Duration::from_secs(20);
+pub const BUSY_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Memory {
     store: Store,
@@ -43,9 +43,9 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub fn new(caller: Arc<Caller>, patience: Duration) -> Self {
+    pub fn new(caller: Arc<Caller>, busy_timeout: Duration) -> Self {
         Self {
-            store: Store::new(&caller.home, caller.redactor.clone(), patience),
+            store: Store::new(&caller.home, caller.redactor.clone(), busy_timeout),
             caller,
             embedder: None,
             former: None,

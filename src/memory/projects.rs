@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::Memory;
-use super::model::Note;
+use super::model::Memo;
 use crate::project::{self, Project};
 use crate::store::{Db, Identity, Kind, Place, ProjectId, ProjectRow, Record, Select};
 
@@ -50,10 +50,10 @@ impl Memory {
         self.store.write(|db| {
             let (project, parted_from) = db.register_project(&identity, first_commit.as_deref())?;
             // What was known until now holds for both.
-            for note in
-                parted_from.map_or(Ok(Vec::new()), |old| db.select::<Note>(Select::Open(old), usize::MAX))?
+            for memo in
+                parted_from.map_or(Ok(Vec::new()), |old| db.select::<Memo>(Select::Open(old), usize::MAX))?
             {
-                db.insert(note.global_id.clone(), Place { project, ..note.place() }, note.body)?;
+                db.insert(memo.global_id.clone(), Place { project, ..memo.place() }, memo.body)?;
             }
             Ok(project)
         })
@@ -61,7 +61,7 @@ impl Memory {
 
     /// The working tree that a memory speaks of: the one with its branch, or else its project's usual one.
     /// `own` is the caller's project. There is none if the folder is gone.
-    pub fn worktree_of(&self, db: &Db, record: &Record<Note>, own: ProjectId) -> Result<Option<Project>> {
+    pub fn worktree_of(&self, db: &Db, record: &Record<Memo>, own: ProjectId) -> Result<Option<Project>> {
         let usual = if record.project == own {
             Some(self.caller.checkout()).filter(|_| !self.caller.is_gone)
         } else {
@@ -75,7 +75,7 @@ impl Memory {
     }
 
     /// The same, outside a read.
-    pub fn find_worktree(&self, record: &Record<Note>) -> Result<Option<Project>> {
+    pub fn find_worktree(&self, record: &Record<Memo>) -> Result<Option<Project>> {
         let own = self.project()?;
         self.store.read(|db| self.worktree_of(db, record, own))
     }
@@ -151,9 +151,9 @@ impl Memory {
     /// memories, and those written at a commit that only it has.
     pub fn split_project(&self, checkout: &Project, named: &[String]) -> Result<ProjectId> {
         let (old, identity) = (self.project_of(checkout)?, identity(checkout));
-        let (mut others, notes) = self
+        let (mut others, memos) = self
             .store
-            .read(|db| Ok((db.checkouts(old)?, db.select::<Note>(Select::All(old), usize::MAX)?)))?;
+            .read(|db| Ok((db.checkouts(old)?, db.select::<Memo>(Select::All(old), usize::MAX)?)))?;
         others.retain(|other| other != checkout.main_root());
         ensure!(
             !others.is_empty(),
@@ -163,21 +163,21 @@ impl Memory {
 
         let others: Vec<Project> = others.iter().map(|other| Project::of(other)).collect();
         let mut seen = HashMap::new();
-        let mut is_own = |note: &&Record<Note>| {
+        let mut is_own = |memo: &&Record<Memo>| {
             let only_here =
                 |commit| checkout.has_commit(commit) && !others.iter().any(|other| other.has_commit(commit));
-            note.body
+            memo.body
                 .commit
                 .as_deref()
                 .is_some_and(|commit| *seen.entry(commit.to_owned()).or_insert_with(|| only_here(commit)))
         };
-        let mut moving: Vec<_> = notes.iter().filter(&mut is_own).map(|note| note.id).collect();
+        let mut moving: Vec<_> = memos.iter().filter(&mut is_own).map(|memo| memo.id).collect();
 
         let remote_is_shared = others.iter().any(|other| other.remote() == identity.remote);
         self.store.write(|db| {
             for reference in named {
                 let id = db.resolve(old, reference, Kind::Memory)?;
-                ensure!(db.require::<Note>(id)?.project == old, "{id} belongs to another project");
+                ensure!(db.require::<Memo>(id)?.project == old, "{id} belongs to another project");
                 moving.push(id);
             }
             let new = db.part_checkout(old, &identity.root)?;

@@ -155,7 +155,7 @@ impl<'a> Player<'a> {
 
     /// The input of a step that `goes_on` is sent with that of the next.
     fn take(&mut self, Step { place, action }: &'a Step, goes_on: bool) -> Result<()> {
-        let patience = |own: &Option<Duration>, default: Duration| own.or(self.timeout).unwrap_or(default);
+        let timeout_of = |own: &Option<Duration>, default: Duration| own.or(self.timeout).unwrap_or(default);
         match action {
             Action::Input { input, count, delay } => {
                 self.input(place, input, *count, *delay).map_err(|error| self.judge.unsent(error))?
@@ -174,12 +174,12 @@ impl<'a> Player<'a> {
                     .as_ref()
                     .or(self.prompt)
                     .map_or_else(|| Needle::regex(PROMPT), |needle| Ok(needle.clone()))?;
-                self.judge.await_pattern(&needle, *is_screen, patience(timeout, WAIT_TIMEOUT))?;
+                self.judge.await_pattern(&needle, *is_screen, timeout_of(timeout, WAIT_TIMEOUT))?;
             }
             Action::Expect { assertion, timeout } => {
-                self.judge.expect(assertion, patience(timeout, EXPECT_TIMEOUT))?
+                self.judge.expect(assertion, timeout_of(timeout, EXPECT_TIMEOUT))?
             }
-            Action::Snapshot { name, timeout } => self.snapshot(name, patience(timeout, EXPECT_TIMEOUT))?,
+            Action::Snapshot { name, timeout } => self.snapshot(name, timeout_of(timeout, EXPECT_TIMEOUT))?,
             Action::Mask(needle) => self.masks.push(needle.clone()),
             Action::Pace(Pace::TypingSpeed(time)) => self.typing_speed = *time,
             Action::Pace(Pace::WaitTimeout(time)) => self.timeout = Some(*time),

@@ -14,7 +14,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::Project;
 
 /// How long one call may take, and all those of a hurried project together.
-const PATIENCE: Duration = Duration::from_secs(30);
+const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const HASTE: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
@@ -76,7 +76,7 @@ impl Project {
         let time = self
             .haste
             .as_ref()
-            .map_or(PATIENCE, |haste| haste.until.saturating_duration_since(Instant::now()));
+            .map_or(CALL_TIMEOUT, |haste| haste.until.saturating_duration_since(Instant::now()));
         git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let child = git.spawn().context("cannot run git; is it installed?")?;
         let (group, (done, wait)) = (Pid::from_child(&child), mpsc::channel());

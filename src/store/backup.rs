@@ -35,7 +35,7 @@ impl Store {
             "{} exists, and a backup replaces nothing. Give another name, or --restore to read it",
             target.display()
         );
-        self.connected(self.patience, |sql| copy(sql, target))
+        self.connected(self.busy_timeout, |sql| copy(sql, target))
             .with_context(|| format!("cannot write {}", target.display()))
     }
 
@@ -52,7 +52,7 @@ impl Store {
             ..*self
         };
         let (new, _) = read_into(source, &draft.path)
-            .and_then(|()| draft.open(self.patience))
+            .and_then(|()| draft.open(self.busy_timeout))
             .with_context(|| format!("cannot restore from {}, so nothing was changed", source.display()))?;
 
         let stamp = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
@@ -94,7 +94,7 @@ impl Store {
 
     /// A connection, unless the file is damaged or is not one that this version can use.
     fn usable(&self) -> Result<Option<Connection>> {
-        match self.open(self.patience).and_then(|(sql, _)| Ok(is_intact(&sql)?.then_some(sql))) {
+        match self.open(self.busy_timeout).and_then(|(sql, _)| Ok(is_intact(&sql)?.then_some(sql))) {
             Err(error)
                 if error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code)
                     == Some(ErrorCode::DatabaseBusy) =>

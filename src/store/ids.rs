@@ -125,4 +125,4 @@ macro_rules! row_id {
 }
 
 row_id!(ProjectId);
-row_id!(SessionKey);
+row_id!(ConversationKey);

@@ -7,13 +7,13 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::{Analysis, Body, Db, Id, Kind, ProjectId, Record, Searchable, Select, SessionKey};
+use super::{Analysis, Body, ConversationKey, Db, Id, Kind, ProjectId, Record, Searchable, Select};
 use crate::period::Period;
 
 pub struct Document {
     pub row: i64,
     pub id: Id,
-    pub session: Option<SessionKey>,
+    pub conversation: Option<ConversationKey>,
     pub turn: Option<i64>,
     pub at: i64,
     pub length: u32,
@@ -75,11 +75,21 @@ impl Db<'_> {
         let Id { kind, number } = record.id;
         let ready = ready.filter(|ready| ready.text == text);
         let Analysis { terms, length, .. } = ready.unwrap_or_else(|| Analysis::of_text(text, kind));
-        labels.extend(record.session.map(Self::session_label));
+        labels.extend(record.conversation.map(Self::conversation_label));
         let labels = labels.join(" ");
         let project = record.project;
-        let values =
-            (record.row, project, kind, number, record.session, turn, record.at, length, &labels, &terms);
+        let values = (
+            record.row,
+            project,
+            kind,
+            number,
+            record.conversation,
+            turn,
+            record.at,
+            length,
+            &labels,
+            &terms,
+        );
         self.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
         self.execute(
             "INSERT INTO postings (rowid, tokens) VALUES (?, ?)",
@@ -163,8 +173,8 @@ impl Db<'_> {
     }
 
     /// The label that the records of a session have.
-    pub fn session_label(session: SessionKey) -> String {
-        format!("s{session}")
+    pub fn conversation_label(conversation: ConversationKey) -> String {
+        format!("s{conversation}")
     }
 
     /// Hands a document and its terms, each followed by a space, to `read`.
@@ -178,7 +188,7 @@ impl Db<'_> {
                     Document {
                         row,
                         id,
-                        session: columns.get(2)?,
+                        conversation: columns.get(2)?,
                         turn: columns.get(3)?,
                         at: columns.get(4)?,
                         length: columns.get(5)?,
@@ -190,10 +200,10 @@ impl Db<'_> {
     }
 
     /// The next record of the same kind in a session.
-    pub fn document_after(&self, session: SessionKey, id: Id) -> Result<Option<Document>> {
+    pub fn document_after(&self, conversation: ConversationKey, id: Id) -> Result<Option<Document>> {
         let query = "SELECT row FROM records INDEXED BY records_by_session WHERE session = ? AND kind = ? \
             AND number > ? ORDER BY number LIMIT 1";
-        self.document(self.number(query, (session, id.kind, id.number))?, |document, _| document)
+        self.document(self.number(query, (conversation, id.kind, id.number))?, |document, _| document)
     }
 
     pub fn clear_index(&self) -> Result<()> {

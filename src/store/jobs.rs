@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Db, SessionKey};
+use super::{ConversationKey, Db};
 use crate::clock;
 
 /// After this many failures a job is left for `termkeep doctor`.
@@ -11,7 +11,8 @@ const MAX_ATTEMPTS: i64 = 5;
 
 #[derive(Debug, Serialize)]
 pub struct Job {
-    pub session: SessionKey,
+    #[serde(rename = "session")]
+    pub conversation: ConversationKey,
     pub queued_at: i64,
     pub attempts: i64,
     pub error: Option<String>,
@@ -30,16 +31,16 @@ pub struct FinishedJobs {
 }
 
 impl Db<'_> {
-    pub(super) fn queue_job(&self, session: SessionKey) -> Result<()> {
+    pub(super) fn queue_job(&self, conversation: ConversationKey) -> Result<()> {
         self.execute(
             "INSERT OR IGNORE INTO jobs (session, queued_at) VALUES (?, ?)",
-            (session, clock::now_ms()),
+            (conversation, clock::now_ms()),
         )
         .map(drop)
     }
 
     /// The newest job that has not been given up on.
-    pub fn next_job(&self) -> Result<Option<SessionKey>> {
+    pub fn next_job(&self) -> Result<Option<ConversationKey>> {
         self.row(
             "SELECT session FROM jobs WHERE attempts < ? ORDER BY session DESC LIMIT 1",
             [MAX_ATTEMPTS],
@@ -47,10 +48,10 @@ impl Db<'_> {
         )
     }
 
-    pub fn advance_job(&self, session: SessionKey, derived: i64, finished: bool) -> Result<()> {
-        self.execute("UPDATE sessions SET derived = ? WHERE id = ?", (derived, session))?;
+    pub fn advance_job(&self, conversation: ConversationKey, derived: i64, finished: bool) -> Result<()> {
+        self.execute("UPDATE sessions SET derived = ? WHERE id = ?", (derived, conversation))?;
         if finished {
-            self.execute("DELETE FROM jobs WHERE session = ?", [session])?;
+            self.execute("DELETE FROM jobs WHERE session = ?", [conversation])?;
             self.count_up("jobs succeeded")?;
             self.set_counter("jobs that minute", self.finished_jobs()?.this_minute + 1)?;
             self.set_counter("jobs minute", current_minute())?;
@@ -58,9 +59,12 @@ impl Db<'_> {
         Ok(())
     }
 
-    pub fn fail_job(&self, session: SessionKey, error: &str) -> Result<()> {
-        self.execute("UPDATE jobs SET attempts = attempts + 1, error = ? WHERE session = ?", (error, session))
-            .map(drop)
+    pub fn fail_job(&self, conversation: ConversationKey, error: &str) -> Result<()> {
+        self.execute(
+            "UPDATE jobs SET attempts = attempts + 1, error = ? WHERE session = ?",
+            (error, conversation),
+        )
+        .map(drop)
     }
 
     pub fn retry_jobs(&self) -> Result<()> {
@@ -69,8 +73,8 @@ impl Db<'_> {
 
     pub fn jobs(&self) -> Result<Vec<Job>> {
         self.rows("SELECT session, queued_at, attempts, error FROM jobs ORDER BY queued_at", [], |row| {
-            let (session, queued_at, attempts, error) = row.try_into()?;
-            Ok(Job { session, queued_at, attempts, error })
+            let (conversation, queued_at, attempts, error) = row.try_into()?;
+            Ok(Job { conversation, queued_at, attempts, error })
         })
     }
 

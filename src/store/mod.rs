@@ -2,6 +2,7 @@
 
 mod backup;
 mod body;
+mod conversations;
 mod feedback;
 mod global_ids;
 mod ids;
@@ -12,7 +13,6 @@ mod outdated;
 mod projects;
 mod records;
 mod regroup;
-mod sessions;
 mod shares;
 pub mod terms;
 mod vectors;
@@ -24,9 +24,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 pub use body::{Analysis, Body, Searchable, label};
+pub use conversations::{Conversation, Speaker};
 pub use feedback::{Event, FeedbackRow};
 pub use global_ids::is_without_words;
-pub use ids::{Id, Kind, ProjectId, SessionKey};
+pub use ids::{ConversationKey, Id, Kind, ProjectId};
 pub use index::{Document, Postings, Totals};
 pub use jobs::{FinishedJobs, Job};
 pub use outdated::Outdated;
@@ -34,7 +35,6 @@ use parking_lot::Mutex;
 pub use projects::{Identity, ProjectRow};
 pub use records::{Place, Position, Record, Select};
 use rusqlite::{Connection, MAIN_DB, OptionalExtension, Params, Row};
-pub use sessions::{AgentSession, Speaker};
 pub use shares::{Agreed, Share};
 pub use vectors::Backlog;
 
@@ -49,7 +49,7 @@ pub struct Store {
     path: PathBuf,
     redactor: Redactor,
     /// How long to wait for another writer.
-    patience: Duration,
+    busy_timeout: Duration,
     /// Each with the inode that it has open.
     idle: Mutex<Vec<(Connection, u64)>>,
     /// One that never writes, and so learns of every write.
@@ -63,8 +63,14 @@ pub struct Db<'a> {
 }
 
 impl Store {
-    pub fn new(home: &Home, redactor: Redactor, patience: Duration) -> Self {
-        Self { path: home.database(), redactor, patience, idle: Mutex::default(), watcher: Mutex::default() }
+    pub fn new(home: &Home, redactor: Redactor, busy_timeout: Duration) -> Self {
+        Self {
+            path: home.database(),
+            redactor,
+            busy_timeout,
+            idle: Mutex::default(),
+            watcher: Mutex::default(),
+        }
     }
 
     pub fn exists(&self) -> bool {
@@ -73,7 +79,7 @@ impl Store {
 
     /// Whether this process may only read it, as in a sandbox.
     pub fn is_read_only(&self) -> bool {
-        self.connected(self.patience, |sql| Ok(sql.is_readonly(MAIN_DB)?)).unwrap_or(false)
+        self.connected(self.busy_timeout, |sql| Ok(sql.is_readonly(MAIN_DB)?)).unwrap_or(false)
     }
 
     /// Every record of a kind, oldest first. No read is open while `take` runs, so it may write.
@@ -93,12 +99,12 @@ impl Store {
 
     /// Sees one state of the database, and waits for no writer.
     pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.transaction("BEGIN", self.patience, work)
+        self.transaction("BEGIN", self.busy_timeout, work)
     }
 
     /// All of it happens or none.
     pub fn write<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.transaction("BEGIN IMMEDIATE", self.patience, work)
+        self.transaction("BEGIN IMMEDIATE", self.busy_timeout, work)
     }
 
     /// What a write would give. Nothing of it is kept.
@@ -118,16 +124,16 @@ impl Store {
     /// A write that waits for other writers no longer than `until`.
     pub fn write_by<T>(&self, until: Instant, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
         let left = until.saturating_duration_since(Instant::now());
-        self.transaction("BEGIN IMMEDIATE", self.patience.min(left), work)
+        self.transaction("BEGIN IMMEDIATE", self.busy_timeout.min(left), work)
     }
 
     fn transaction<T>(
         &self,
         begin: &str,
-        patience: Duration,
+        busy_timeout: Duration,
         work: impl FnOnce(&Db) -> Result<T>,
     ) -> Result<T> {
-        self.connected(patience, |sql| {
+        self.connected(busy_timeout, |sql| {
             let db = Db { sql, redactor: &self.redactor };
             db.execute(begin, [])?;
             let result = work(&db).and_then(|value| db.execute("COMMIT", []).map(|_| value));
@@ -142,7 +148,7 @@ impl Store {
     pub fn expect_bulk(&self) -> Result<()> {
         let settings =
             "PRAGMA cache_size = -128000; PRAGMA wal_autocheckpoint = 32000; PRAGMA journal_size_limit = 0";
-        self.connected(self.patience, |sql| Ok(sql.execute_batch(settings)?))
+        self.connected(self.busy_timeout, |sql| Ok(sql.execute_batch(settings)?))
     }
 
     /// Rewrites the files so that nothing deleted can be read in them.
@@ -151,11 +157,11 @@ impl Store {
             db.execute("INSERT INTO postings (postings) VALUES ('optimize')", [])?;
             db.count_up(SCRUB)
         })?;
-        self.connected(self.patience, |sql| {
+        self.connected(self.busy_timeout, |sql| {
             // The copy that VACUUM makes is as large as the database, so it goes to a file.
             sql.execute_batch("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY")?;
             // SQLite waits for readers and writers, but not for another's checkpoint, which the long log brings on.
-            let until = Instant::now() + self.patience;
+            let until = Instant::now() + self.busy_timeout;
             while sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
                 ensure!(
                     Instant::now() < until,
@@ -173,7 +179,7 @@ impl Store {
 
     /// Does the scrub that a migration or an interrupted call has left, unless this process must not wait.
     pub fn scrub_if_wanted(&self) -> Result<()> {
-        if self.patience.is_zero() || self.read(|db| db.counter(SCRUB))? == 0 {
+        if self.busy_timeout.is_zero() || self.read(|db| db.counter(SCRUB))? == 0 {
             return Ok(());
         }
         self.scrub()
@@ -190,17 +196,17 @@ impl Store {
         let Ok(inode) = fs::metadata(&self.path).map(|meta| meta.ino()) else { return Ok(String::new()) };
         let mut watcher = self.watcher.lock();
         let open = watcher.take().filter(|(_, open)| *open == inode);
-        let (sql, _) = watcher.insert(open.map_or_else(|| self.open(self.patience), Ok)?);
+        let (sql, _) = watcher.insert(open.map_or_else(|| self.open(self.busy_timeout), Ok)?);
         let version: i64 = sql.query_row("PRAGMA data_version", [], |row| row.get(0))?;
         Ok(format!("{inode}.{version}"))
     }
 
-    fn connected<T>(&self, patience: Duration, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+    fn connected<T>(&self, busy_timeout: Duration, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let inode = fs::metadata(&self.path).map(|meta| meta.ino()).ok();
         let idle = self.idle.lock().pop().filter(|(_, open)| Some(*open) == inode);
         let (sql, inode) =
-            idle.map_or_else(|| self.open(patience), Ok).map_err(|error| self.explain(error))?;
-        let result = sql.busy_timeout(patience).map_err(Into::into).and_then(|()| work(&sql));
+            idle.map_or_else(|| self.open(busy_timeout), Ok).map_err(|error| self.explain(error))?;
+        let result = sql.busy_timeout(busy_timeout).map_err(Into::into).and_then(|()| work(&sql));
         // One that only reads may take the file for unchanging, so it is not used again.
         if sql.is_autocommit() && sql.is_readonly(MAIN_DB).is_ok_and(|only| !only) {
             self.idle.lock().push((sql, inode));

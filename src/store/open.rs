@@ -23,7 +23,7 @@ const MIGRATIONS: [&str; 5] = [
 pub(super) const APPLICATION_ID: i32 = 0x746d_6b70;
 
 impl Store {
-    pub(super) fn open(&self, patience: Duration) -> Result<(Connection, u64)> {
+    pub(super) fn open(&self, busy_timeout: Duration) -> Result<(Connection, u64)> {
         let dir = self.path.parent().context("the data folder has no path")?;
         if !self.exists() {
             files::create_private_dir(dir)?;
@@ -40,14 +40,14 @@ impl Store {
                 self.path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
             sql = Connection::open(format!("file:{path}?immutable=1"))?;
         }
-        sql.busy_timeout(patience)?;
+        sql.busy_timeout(busy_timeout)?;
         sql.set_prepared_statement_cache_capacity(96);
         // Otherwise SQLite compiles a statement again whenever its LIMIT is bound.
         sql.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         if self.version(&sql)? < MIGRATIONS.len() {
             // SQLite does not wait its turn to change the journal mode, so the first users take turns here.
             let turn = File::open(dir)?;
-            if patience.is_zero() {
+            if busy_timeout.is_zero() {
                 turn.try_lock()?
             } else {
                 turn.lock()?
@@ -55,7 +55,8 @@ impl Store {
             let began = Instant::now();
             while let Err(error) = sql.pragma_update(None, "journal_mode", "WAL") {
                 ensure!(
-                    error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && began.elapsed() < patience,
+                    error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                        && began.elapsed() < busy_timeout,
                     error
                 );
                 std::thread::yield_now();

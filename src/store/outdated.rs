@@ -2,17 +2,17 @@
 
 use anyhow::Result;
 
-use super::{Db, Position, ProjectId, SessionKey};
+use super::{ConversationKey, Db, Position, ProjectId};
 
 #[derive(Clone, Copy)]
 pub enum Outdated {
     /// It may hold scripts that were taken for commands.
-    Scripted(SessionKey),
+    Scripted(ConversationKey),
     Failures(ProjectId),
     /// The traces after this have not been held against a failure that was stored late.
     Late(ProjectId, Position),
     /// With the number of the last trace that is done.
-    Session(SessionKey, i64),
+    Conversation(ConversationKey, i64),
 }
 
 impl Db<'_> {
@@ -25,15 +25,15 @@ impl Db<'_> {
             ("late_failures", |row| {
                 Ok(Outdated::Late(row.get(0)?, Position { at: row.get(1)?, row: row.get(2)? }))
             }),
-            ("outdated_sessions", |row| Ok(Outdated::Session(row.get(0)?, row.get(1)?))),
+            ("outdated_sessions", |row| Ok(Outdated::Conversation(row.get(0)?, row.get(1)?))),
         ];
         let next =
             |(table, read)| self.row(&format!("SELECT * FROM {table} ORDER BY 1 DESC LIMIT 1"), [], read);
         tables.into_iter().find_map(|table| next(table).transpose()).transpose()
     }
 
-    pub fn finish_scripted(&self, session: SessionKey) -> Result<()> {
-        self.execute("DELETE FROM scripted_sessions WHERE session = ?", [session]).map(drop)
+    pub fn finish_scripted(&self, conversation: ConversationKey) -> Result<()> {
+        self.execute("DELETE FROM scripted_sessions WHERE session = ?", [conversation]).map(drop)
     }
 
     /// Notes a failure, if its project has newer traces.
@@ -62,12 +62,12 @@ impl Db<'_> {
     }
 
     /// `None` ends the session's turn.
-    pub fn advance_outdated(&self, session: SessionKey, done: Option<i64>) -> Result<()> {
+    pub fn advance_outdated(&self, conversation: ConversationKey, done: Option<i64>) -> Result<()> {
         match done {
             Some(done) => {
-                self.execute("UPDATE outdated_sessions SET done = ? WHERE session = ?", (done, session))
+                self.execute("UPDATE outdated_sessions SET done = ? WHERE session = ?", (done, conversation))
             }
-            None => self.execute("DELETE FROM outdated_sessions WHERE session = ?", [session]),
+            None => self.execute("DELETE FROM outdated_sessions WHERE session = ?", [conversation]),
         }
         .map(drop)
     }

@@ -4,14 +4,14 @@ use anyhow::{Context, Result};
 use rusqlite::{Row, ToSql};
 use serde::Serialize;
 
-use super::{Analysis, Body, Db, Id, Kind, ProjectId, SessionKey};
+use super::{Analysis, Body, ConversationKey, Db, Id, Kind, ProjectId};
 use crate::period::Period;
 
 /// Where and when a record belongs.
 #[derive(Clone, Copy, Debug)]
 pub struct Place {
     pub project: ProjectId,
-    pub session: Option<SessionKey>,
+    pub conversation: Option<ConversationKey>,
     pub at: i64,
 }
 
@@ -41,7 +41,7 @@ pub struct Record<T> {
     #[serde(skip)]
     pub project: ProjectId,
     #[serde(skip)]
-    pub session: Option<SessionKey>,
+    pub conversation: Option<ConversationKey>,
     #[serde(skip)]
     pub(super) row: i64,
 }
@@ -56,7 +56,7 @@ impl<T> Record<T> {
     }
 
     pub fn place(&self) -> Place {
-        Place { project: self.project, session: self.session, at: self.at }
+        Place { project: self.project, conversation: self.conversation, at: self.at }
     }
 }
 
@@ -72,9 +72,9 @@ pub enum Select<'a> {
     Before(ProjectId, i64, Position),
     /// Oldest first.
     Since(ProjectId, Position),
-    Session(SessionKey),
+    Conversation(ConversationKey),
     /// Oldest first, after this number.
-    SessionAfter(SessionKey, i64),
+    ConversationAfter(ConversationKey, i64),
     /// Of every project, oldest first, after this number.
     After(i64),
 }
@@ -101,7 +101,7 @@ impl Db<'_> {
             id,
             global_id: row.get(2)?,
             project: row.get(3)?,
-            session: row.get(4)?,
+            conversation: row.get(4)?,
             at: row.get(5)?,
             body,
         })
@@ -115,7 +115,7 @@ impl Db<'_> {
     pub fn insert_analysed<T: Body>(
         &self,
         global_id: String,
-        Place { project, session, at }: Place,
+        Place { project, conversation, at }: Place,
         mut body: T,
         ready: Option<Analysis>,
     ) -> Result<Record<T>> {
@@ -126,7 +126,7 @@ impl Db<'_> {
             id.number,
             &global_id,
             project,
-            session,
+            conversation,
             at,
             body.key(),
             body.is_open(),
@@ -135,7 +135,8 @@ impl Db<'_> {
         let insert = "INSERT INTO records (kind, number, global_id, project, session, at, key, open, body) \
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
         self.execute(insert, values)?;
-        let record = Record { row: self.sql.last_insert_rowid(), id, global_id, project, session, at, body };
+        let record =
+            Record { row: self.sql.last_insert_rowid(), id, global_id, project, conversation, at, body };
         self.index(&record, ready)?;
         if !record.body.passages().is_empty() {
             self.queue_embedding(&record)?;
@@ -242,16 +243,16 @@ impl Db<'_> {
             Select::Since(project, Position { at, row }) => {
                 ("project = ? AND at >= ? AND (at > ? OR row > ?)", "at, row", vec![project, at, at, row])
             }
-            Select::Session(session) => ("session = ?", "number DESC", vec![session]),
-            Select::SessionAfter(session, number) => {
-                ("session = ? AND number > ?", "number", vec![session, number])
+            Select::Conversation(conversation) => ("session = ?", "number DESC", vec![conversation]),
+            Select::ConversationAfter(conversation, number) => {
+                ("session = ? AND number > ?", "number", vec![conversation, number])
             }
             Select::After(number) => ("number > ?", "number", vec![number]),
         };
         let index = match select {
             Select::Open(_) => "INDEXED BY records_open",
             Select::Key(..) => "INDEXED BY records_by_key",
-            Select::Session(_) | Select::SessionAfter(..) => "INDEXED BY records_by_session",
+            Select::Conversation(_) | Select::ConversationAfter(..) => "INDEXED BY records_by_session",
             _ => "",
         };
         let kind = T::KIND;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rusqlite::Row;
 
-use super::{Body, Db, Id, Kind, Postings, Record, SessionKey};
+use super::{Body, ConversationKey, Db, Id, Kind, Postings, Record};
 use crate::digest;
 use crate::embedding::{Signs, Vector};
 
@@ -98,10 +98,10 @@ impl Db<'_> {
     }
 
     /// That of the prompt or reply before a document.
-    pub fn vector_before(&self, session: SessionKey, row: i64) -> Result<Option<Vector>> {
+    pub fn vector_before(&self, conversation: ConversationKey, row: i64) -> Result<Option<Vector>> {
         let query = "SELECT vector FROM vectors INDEXED BY vectors_of_turns WHERE kind = 'trace' AND session = ? \
             AND row < ? ORDER BY row DESC LIMIT 1";
-        self.row(query, (session, row), vector)
+        self.row(query, (conversation, row), vector)
     }
 
     /// The documents whose signs are closest to those of `wanted`, in no order.

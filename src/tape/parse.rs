@@ -37,7 +37,7 @@ const KEYS: [&str; 14] = [
 
 #[derive(Clone, Copy, strum::EnumString, strum::VariantNames)]
 #[strum(ascii_case_insensitive)]
-enum Command {
+enum Keyword {
     Type,
     Key,
     Mouse,
@@ -139,7 +139,7 @@ impl Parser {
         let place = scanner.place();
         let name = scanner.name();
         let (base, variant) = name.split_once('+').unwrap_or((name, ""));
-        let action = match Command::from_str(base) {
+        let action = match Keyword::from_str(base) {
             Ok(command) => self.action(command, &variant.to_lowercase(), &place, scanner)?,
             Err(_) => Some(key_named(name).and_then(|key| repeated(scanner, |_| Ok(Input::Key(key))))?),
         };
@@ -156,23 +156,23 @@ impl Parser {
 
     fn action(
         &mut self,
-        command: Command,
+        command: Keyword,
         variant: &str,
         place: &Place,
         scanner: &mut Scanner,
     ) -> Result<Option<Action>> {
         match command {
-            Command::Wait => {
+            Keyword::Wait => {
                 ensure!(["", "line", "screen"].contains(&variant), "Wait takes +Line or +Screen")
             }
-            Command::Expect => ensure!(
+            Keyword::Expect => ensure!(
                 ["", "not", "new", "not+new", "new+not"].contains(&variant),
                 "Expect takes +Not, +New or both"
             ),
             _ => ensure!(variant.is_empty(), "only keys, Wait and Expect take a +"),
         }
         Ok(Some(match command {
-            Command::Type => {
+            Keyword::Type => {
                 let delay = scanner.at_time(LEAST_DELAY_MS)?;
                 Action::Input {
                     input: Input::Type(text(scanner)?.context("Type needs a text in quotes")?),
@@ -180,34 +180,34 @@ impl Parser {
                     delay,
                 }
             }
-            Command::Key => repeated(scanner, |scanner| Ok(Input::Key(key(&scanner.value("the key")?)?)))?,
-            Command::Mouse => {
+            Keyword::Key => repeated(scanner, |scanner| Ok(Input::Key(key(&scanner.value("the key")?)?)))?,
+            Keyword::Mouse => {
                 repeated(scanner, |scanner| Ok(Input::Mouse(scanner.value("the mouse's action")?.parse()?)))?
             }
-            Command::Paste => return self.paste(place, scanner),
-            Command::ScrollUp | Command::ScrollDown => {
+            Keyword::Paste => return self.paste(place, scanner),
+            Keyword::ScrollUp | Keyword::ScrollDown => {
                 let (delay, rows) = (scanner.at_time(LEAST_DELAY_MS)?, count(scanner)? as isize);
                 Action::Scroll {
-                    rows: if matches!(command, Command::ScrollUp) { rows } else { -rows },
+                    rows: if matches!(command, Keyword::ScrollUp) { rows } else { -rows },
                     delay,
                 }
             }
-            Command::Sleep => Action::Sleep(scanner.time(LEAST_PAUSE_MS)?),
-            Command::Resize => {
+            Keyword::Sleep => Action::Sleep(scanner.time(LEAST_PAUSE_MS)?),
+            Keyword::Resize => {
                 let cols = scanner.whole("the number of columns", 1..=limits::COLS.into())? as u16;
                 Action::Resize(Size {
                     cols,
                     rows: scanner.whole("the number of rows", 1..=limits::ROWS.into())? as u16,
                 })
             }
-            Command::Hide => Action::Hide,
-            Command::Show => Action::Show,
-            Command::Screenshot => Action::Screenshot(screenshot(scanner)?),
-            Command::Wait => {
+            Keyword::Hide => Action::Hide,
+            Keyword::Show => Action::Show,
+            Keyword::Screenshot => Action::Screenshot(screenshot(scanner)?),
+            Keyword::Wait => {
                 let timeout = scanner.at_time(LEAST_PAUSE_MS)?;
                 Action::Wait { pattern: Needle::read(scanner)?, is_screen: variant == "screen", timeout }
             }
-            Command::Expect => {
+            Keyword::Expect => {
                 let timeout = scanner.at_time(LEAST_PAUSE_MS)?;
                 let assertion = Assertion {
                     claim: Claim::read(scanner, variant.contains("new"))?,
@@ -215,32 +215,32 @@ impl Parser {
                 };
                 Action::Expect { assertion, timeout: last_time(scanner)?.or(timeout) }
             }
-            Command::Snapshot => {
+            Keyword::Snapshot => {
                 Action::Snapshot { timeout: scanner.at_time(LEAST_PAUSE_MS)?, name: snapshot_name(scanner)? }
             }
-            Command::Mask => Action::Mask(Needle::read(scanner)?.context("Mask takes \"text\" or /regex/")?),
-            Command::Set => return self.set(place, scanner),
-            Command::Copy | Command::Env | Command::Require | Command::Output | Command::Source => {
+            Keyword::Mask => Action::Mask(Needle::read(scanner)?.context("Mask takes \"text\" or /regex/")?),
+            Keyword::Set => return self.set(place, scanner),
+            Keyword::Copy | Keyword::Env | Keyword::Require | Keyword::Output | Keyword::Source => {
                 return self.declare(command, place, scanner).map(|()| None);
             }
         }))
     }
 
     /// The commands that are no step.
-    fn declare(&mut self, command: Command, place: &Place, scanner: &mut Scanner) -> Result<()> {
+    fn declare(&mut self, command: Keyword, place: &Place, scanner: &mut Scanner) -> Result<()> {
         match command {
-            Command::Copy => self.clipboard = Some(text(scanner)?.context("Copy needs a text in quotes")?),
-            Command::Env => {
+            Keyword::Copy => self.clipboard = Some(text(scanner)?.context("Copy needs a text in quotes")?),
+            Keyword::Env => {
                 let name = scanner.value("the variable's name")?;
                 ensure!(!name.is_empty() && !name.contains('='), "write a variable as Env NAME \"value\"");
                 self.tape.settings.env.insert(name, scanner.value("the variable's value")?);
             }
-            Command::Require => {
+            Keyword::Require => {
                 let variable = scanner.variable().map(Need::Variable);
                 let need = variable.map_or_else(|| scanner.value("the program").map(Need::Program), Ok)?;
                 self.tape.needs.push((place.clone(), need));
             }
-            Command::Output => {
+            Keyword::Output => {
                 let path = scanner.value("the output's path")?.into();
                 // As in VHS, which lets one demo source another.
                 if self.open.len() > 1 {
@@ -316,12 +316,12 @@ fn key_named(name: &str) -> Result<Key> {
     }
     let is_named = name.len() > 1 && name.chars().all(|c| c.is_ascii_alphanumeric());
     let key = Key::from_str(name).ok().filter(|key| is_named && !key.encode(&Default::default()).is_empty());
-    key.ok_or_else(|| unknown("command", name, &[Command::VARIANTS, &KEYS].concat()))
+    key.ok_or_else(|| unknown("command", name, &[Keyword::VARIANTS, &KEYS].concat()))
 }
 
 fn is_command(word: &str) -> bool {
     let base = word.split(['+', '@']).next().unwrap_or_default();
-    Command::from_str(base).is_ok() || key_named(word.split('@').next().unwrap_or_default()).is_ok()
+    Keyword::from_str(base).is_ok() || key_named(word.split('@').next().unwrap_or_default()).is_ok()
 }
 
 /// A variable, or strings and plain words, which are joined by spaces.

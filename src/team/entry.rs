@@ -27,7 +27,7 @@ pub struct Entry {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "is", rename_all = "lowercase")]
 pub enum Content {
-    Memory(SharedNote),
+    Memory(SharedMemo),
     Fix(SharedFix),
     /// Every copy is to be deleted.
     Forgotten,
@@ -37,7 +37,7 @@ pub enum Content {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct SharedNote {
+pub struct SharedMemo {
     pub title: Option<String>,
     pub text: String,
     #[serde(rename = "type")]
@@ -123,7 +123,7 @@ impl Content {
     /// All that comes from outside: what stands on one line, and the rest.
     pub fn lines_and_texts(&mut self) -> (Vec<&mut String>, Vec<&mut String>) {
         match self {
-            Self::Memory(SharedNote { title, text, kind, tags, files, agent, evidence, .. }) => (
+            Self::Memory(SharedMemo { title, text, kind, tags, files, agent, evidence, .. }) => (
                 [kind, agent].into_iter().chain(tags).chain(files).collect(),
                 [text].into_iter().chain(title).chain(evidence).collect(),
             ),
@@ -138,18 +138,18 @@ impl Content {
         let too_long = self.lines_and_texts().1.iter().any(|text| text.len() > limits::MEMORY_BYTES);
         ensure!(!too_long, "it is over the limit of 1 MiB for one memory");
         match self {
-            Self::Memory(note) => {
+            Self::Memory(memo) => {
                 ensure!(
-                    !note.title.iter().chain([&note.text]).all(|text| text.trim().is_empty()),
+                    !memo.title.iter().chain([&memo.text]).all(|text| text.trim().is_empty()),
                     "it has no text"
                 );
-                if note.kind.trim().is_empty() {
-                    note.kind = "note".into();
+                if memo.kind.trim().is_empty() {
+                    memo.kind = "note".into();
                 }
-                note.commit.take_if(|commit| !is_hex(commit));
-                note.fingerprints.iter_mut().filter(|hash| !is_hex(hash)).for_each(String::clear);
-                note.replaces.truncate(MAX_ITEMS);
-                note.evidence = note
+                memo.commit.take_if(|commit| !is_hex(commit));
+                memo.fingerprints.iter_mut().filter(|hash| !is_hex(hash)).for_each(String::clear);
+                memo.replaces.truncate(MAX_ITEMS);
+                memo.evidence = memo
                     .evidence
                     .iter()
                     .take(EXCERPTS)
@@ -178,7 +178,7 @@ impl Content {
             digest::of([serde_json::to_vec(part).unwrap_or_default()])[..12].into()
         }
         match self {
-            Self::Memory(SharedNote { title, text, kind, status, tags, files, evidence, .. }) => {
+            Self::Memory(SharedMemo { title, text, kind, status, tags, files, evidence, .. }) => {
                 vec![mark(&(title, text)), mark(kind), mark(status), mark(tags), mark(files), mark(evidence)]
             }
             other => vec![mark(other)],

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::entry::{Content, Entry, Part, SharedFix, SharedNote};
+use super::entry::{Content, Entry, Part, SharedFix, SharedMemo};
 use super::outgoing::Sender;
-use crate::memory::model::{Author, Finding, Note, Observation, Status, Version};
+use crate::memory::model::{Author, Finding, Memo, Observation, Status, Version};
 use crate::memory::{add_new, link};
 use crate::redact::PLACEHOLDER;
 use crate::store::{Agreed, Body, Db, Id, Kind, Place, ProjectId, Record, Select, Share};
@@ -68,8 +68,8 @@ impl Merge<'_> {
             self.receive(key, entry)?;
         }
         for (key, entry) in &incoming.entries {
-            let Content::Memory(note) = &entry.content else { continue };
-            for old in note.replaces.iter().filter(|old| *old != key) {
+            let Content::Memory(memo) = &entry.content else { continue };
+            for old in memo.replaces.iter().filter(|old| *old != key) {
                 if let Some((new, old)) = self.memory_of(key)?.zip(self.memory_of(old)?) {
                     link(self.db, new, old)?;
                 }
@@ -144,8 +144,8 @@ impl Merge<'_> {
             (None, _) => return self.send_again(share),
             _ if is_stale => return self.send_again(share),
             _ if theirs == mine || theirs == share.agreed.theirs => None,
-            (Some(id), Content::Memory(note)) if id.kind == Kind::Memory => {
-                self.merge_note(&share, id, entry, note, &mine).map(|()| Some(Change::Changed))?
+            (Some(id), Content::Memory(memo)) if id.kind == Kind::Memory => {
+                self.merge_note(&share, id, entry, memo, &mine).map(|()| Some(Change::Changed))?
             }
             (Some(id), Content::Fix(fix)) if id.kind == Kind::Observation && !is_changed_here => {
                 let mut record: Record<Observation> = self.db.require(id)?;
@@ -172,10 +172,10 @@ impl Merge<'_> {
     }
 
     fn add(&mut self, key: &str, entry: &Entry) -> Result<()> {
-        let place = Place { project: self.project, session: None, at: entry.at };
+        let place = Place { project: self.project, conversation: None, at: entry.at };
         let global_id = || digest::within(key, [digest::uuid()]);
         if let Content::Memory(shared) = &entry.content
-            && let Some(copy) = self.imported_copy(&note(shared, entry), entry.at)?
+            && let Some(copy) = self.imported_copy(&memo(shared, entry), entry.at)?
         {
             let mut share = Share::new(self.project, key.into(), Some(copy), false);
             share.agreed.own = self.marks(&share)?;
@@ -183,7 +183,7 @@ impl Merge<'_> {
             return self.receive(key, entry);
         }
         let id = match &entry.content {
-            Content::Memory(shared) => Some(self.db.insert(global_id(), place, note(shared, entry))?.id),
+            Content::Memory(shared) => Some(self.db.insert(global_id(), place, memo(shared, entry))?.id),
             Content::Fix(fix) => Some(self.db.insert(global_id(), place, observation(fix, &entry.by))?.id),
             Content::Forgotten | Content::Unshared => None,
         };
@@ -201,8 +201,8 @@ impl Merge<'_> {
     }
 
     /// A memory that an export has brought here before the first sync.
-    fn imported_copy(&self, note: &Note, at: i64) -> Result<Option<Id>> {
-        let same = self.db.select::<Note>(Select::Key(self.project, &note.key().unwrap_or_default()), 20)?;
+    fn imported_copy(&self, memo: &Memo, at: i64) -> Result<Option<Id>> {
+        let same = self.db.select::<Memo>(Select::Key(self.project, &memo.key().unwrap_or_default()), 20)?;
         for record in same.into_iter().filter(|record| record.at == at) {
             if self.db.share_of(record.id)?.is_none() {
                 return Ok(Some(record.id));
@@ -217,19 +217,19 @@ impl Merge<'_> {
         share: &Share,
         id: Id,
         entry: &Entry,
-        shared: &SharedNote,
+        shared: &SharedMemo,
         mine: &[String],
     ) -> Result<()> {
         let marks = entry.content.marks();
         let differs = |a: &[String], b: &[String], part: Part| a.get(part as usize) != b.get(part as usize);
         let is_theirs = |part| differs(&marks, &share.agreed.theirs, part) && differs(&marks, mine, part);
         let is_mine = |part| differs(mine, &share.agreed.own, part);
-        let (mut record, theirs): (Record<Note>, _) = (self.db.require(id)?, note(shared, entry));
+        let (mut record, theirs): (Record<Memo>, _) = (self.db.require(id)?, memo(shared, entry));
         let place = record.place();
 
         if is_theirs(Part::Text) {
             if is_mine(Part::Text) {
-                let own = Note { supersedes: Vec::new(), superseded_by: None, ..record.body.clone() };
+                let own = Memo { supersedes: Vec::new(), superseded_by: None, ..record.body.clone() };
                 let copy = self.db.insert(digest::ordered_uuid(), place, own)?.id;
                 let key = digest::of([&share.key, &mine[Part::Text as usize]]);
                 self.db.save_share(&Share {
@@ -240,20 +240,20 @@ impl Merge<'_> {
             }
             self.db.take_words_from_id(&mut record)?;
         }
-        let note = &mut record.body;
+        let memo = &mut record.body;
         if is_theirs(Part::Text) {
-            (note.title, note.text, note.author, note.teammate) =
+            (memo.title, memo.text, memo.author, memo.teammate) =
                 (theirs.title, theirs.text, theirs.author, theirs.teammate);
         }
         if is_theirs(Part::Kind) {
-            note.kind = theirs.kind;
+            memo.kind = theirs.kind;
         }
         if is_theirs(Part::Status) && !(is_mine(Part::Status) && theirs.status == Status::Open) {
-            note.status = theirs.status;
-            note.superseded_by.take_if(|_| theirs.status != Status::Superseded);
+            memo.status = theirs.status;
+            memo.superseded_by.take_if(|_| theirs.status != Status::Superseded);
         }
         for (part, own, theirs) in
-            [(Part::Tags, &mut note.tags, theirs.tags), (Part::Files, &mut note.files, theirs.files)]
+            [(Part::Tags, &mut memo.tags, theirs.tags), (Part::Files, &mut memo.files, theirs.files)]
         {
             if is_theirs(part) {
                 own.retain(|_| is_mine(part));
@@ -261,12 +261,12 @@ impl Merge<'_> {
             }
         }
         if is_theirs(Part::Text) || is_theirs(Part::Files) {
-            note.fingerprints.extend(theirs.fingerprints);
+            memo.fingerprints.extend(theirs.fingerprints);
         }
         if is_theirs(Part::Evidence) && !share.is_own {
-            note.excerpts = theirs.excerpts;
+            memo.excerpts = theirs.excerpts;
         }
-        (note.version, note.updated_at) = (Version(note.version.0.saturating_add(1)), clock::now_ms());
+        (memo.version, memo.updated_at) = (Version(memo.version.0.saturating_add(1)), clock::now_ms());
         self.db.update(&mut record)
     }
 
@@ -282,7 +282,7 @@ impl Merge<'_> {
                 continue;
             }
             if let Some(id) = share.record.filter(|id| id.kind == Kind::Memory)
-                && let Some(newer) = self.db.require::<Note>(id)?.body.superseded_by
+                && let Some(newer) = self.db.require::<Memo>(id)?.body.superseded_by
                 && self.db.share_of(newer)?.is_none()
             {
                 self.outcome.replaced_in_private.push((id, newer));
@@ -315,10 +315,10 @@ impl Merge<'_> {
     }
 }
 
-fn note(shared: &SharedNote, entry: &Entry) -> Note {
-    let SharedNote { title, text, kind, status, tags, files, fingerprints, agent, commit, evidence, .. } =
+fn memo(shared: &SharedMemo, entry: &Entry) -> Memo {
+    let SharedMemo { title, text, kind, status, tags, files, fingerprints, agent, commit, evidence, .. } =
         shared.clone();
-    Note {
+    Memo {
         fingerprints: files.iter().cloned().zip(fingerprints).filter(|(_, hash)| !hash.is_empty()).collect(),
         kind,
         author: Author { agent, actor: "teammate".into(), source: "sync".into(), session: None },
@@ -331,7 +331,7 @@ fn note(shared: &SharedNote, entry: &Entry) -> Note {
         tags,
         files,
         commit,
-        ..Note::default()
+        ..Memo::default()
     }
 }
 

@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 use regex::Regex;
 
-use super::entry::{Content, EXCERPT_BYTES, EXCERPTS, Entry, SharedFix, SharedNote, is_hex};
+use super::entry::{Content, EXCERPT_BYTES, EXCERPTS, Entry, SharedFix, SharedMemo, is_hex};
 use crate::caller::Caller;
-use crate::memory::model::{Note, Observation};
+use crate::memory::model::{Memo, Observation};
 use crate::redact::Redactor;
 use crate::store::{Db, Kind, Record, Share};
 use crate::{clock, excerpt, home, memory};
@@ -59,8 +59,8 @@ impl Sender {
     pub fn entry(&self, db: &Db, share: &Share) -> Result<Entry> {
         let (by, at, mut content) = match share.record {
             Some(id) if id.kind == Kind::Memory => {
-                let Record { at, body, .. }: Record<Note> = db.require(id)?;
-                (body.teammate.clone(), at, Content::Memory(self.note(db, body, share.is_own)?))
+                let Record { at, body, .. }: Record<Memo> = db.require(id)?;
+                (body.teammate.clone(), at, Content::Memory(self.memo(db, body, share.is_own)?))
             }
             Some(id) => {
                 let Record { at, body, .. }: Record<Observation> = db.require(id)?;
@@ -89,9 +89,9 @@ impl Sender {
     }
 
     /// Evidence that was added here to a teammate's memory has not been shared by anyone.
-    fn note(&self, db: &Db, note: Note, with_evidence: bool) -> Result<SharedNote> {
-        let Note { title, text, kind, status, tags, files, commit, excerpts: mut evidence, .. } = note;
-        for id in note.evidence.iter().filter(|_| with_evidence).take(EXCERPTS) {
+    fn memo(&self, db: &Db, memo: Memo, with_evidence: bool) -> Result<SharedMemo> {
+        let Memo { title, text, kind, status, tags, files, commit, excerpts: mut evidence, .. } = memo;
+        for id in memo.evidence.iter().filter(|_| with_evidence).take(EXCERPTS) {
             if let Some(source) = memory::Entry::load(db, *id)? {
                 // Before it is cut, so that no piece of a secret or a path is left.
                 let mut text = source.text();
@@ -100,11 +100,11 @@ impl Sender {
             }
         }
         evidence.truncate(EXCERPTS);
-        let older = note.supersedes.iter().filter_map(|id| db.share_of(*id).transpose());
+        let older = memo.supersedes.iter().filter_map(|id| db.share_of(*id).transpose());
         let replaces = older.map(|share| Ok(share?.key)).collect::<Result<_>>()?;
         let hash =
-            |file| note.fingerprints.get(file).filter(|hash| is_hex(hash)).cloned().unwrap_or_default();
-        Ok(SharedNote {
+            |file| memo.fingerprints.get(file).filter(|hash| is_hex(hash)).cloned().unwrap_or_default();
+        Ok(SharedMemo {
             fingerprints: files.iter().map(hash).collect(),
             title,
             text,
@@ -112,7 +112,7 @@ impl Sender {
             status,
             tags,
             files,
-            agent: note.author.agent,
+            agent: memo.author.agent,
             commit,
             evidence,
             replaces,

@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Place, RecallArgs, Toolbox};
-use crate::memory::model::{Note, Status};
-use crate::memory::{Draft, Entry, Item, NoteFilter, Query, Search};
+use crate::memory::model::{Memo, Status};
+use crate::memory::{Draft, Entry, Item, MemoFilter, Query, Search};
 use crate::store::{Event, Id, Kind, Position, Record};
 use crate::work::{Activity, ActivityFilter, Failing};
 
@@ -102,7 +102,7 @@ impl Toolbox {
     /// What `recall` finds, in its order.
     pub fn browse(&self, args: BrowseArgs, span: Span) -> Result<Page<Item>> {
         let (query, of_type) = (args.query.trim(), Search::of_type(args.kind.as_deref()));
-        let filter = NoteFilter { status: args.status, kind: of_type.note_type, ..NoteFilter::default() };
+        let filter = MemoFilter { status: args.status, kind: of_type.memo_type, ..MemoFilter::default() };
         let kind = of_type.kinds.first().copied();
         let project = self.memory.project()?;
         let stored = |entry| Found::Stored(Box::new(entry));
@@ -120,9 +120,9 @@ impl Toolbox {
             // The index has no memory that is superseded or was called harmful.
             _ if query.is_empty() || matches!(args.status, Some(Status::Superseded | Status::Conflicted)) => {
                 let words = Query::parse(query);
-                let mut notes = self.memory.notes(project, filter, usize::MAX)?;
-                notes.retain(|note| query.is_empty() || words.is_close_to(&note.body.full_text()));
-                span.of(notes.into_iter().map(Entry::Memory).map(stored).collect())
+                let mut memos = self.memory.memos(project, filter, usize::MAX)?;
+                memos.retain(|memo| query.is_empty() || words.is_close_to(&memo.body.full_text()));
+                span.of(memos.into_iter().map(Entry::Memory).map(stored).collect())
             }
             _ => span.of(self.ranked(&args, filter)?),
         };
@@ -137,7 +137,7 @@ impl Toolbox {
         Ok(Page { items, total: page.total })
     }
 
-    fn ranked(&self, args: &BrowseArgs, filter: NoteFilter) -> Result<Vec<Found>> {
+    fn ranked(&self, args: &BrowseArgs, filter: MemoFilter) -> Result<Vec<Found>> {
         let named = args.kind.clone().filter(|kind| kind != "all");
         let kind = named.or(args.status.map(|_| Kind::Memory.to_string()));
         let recall = RecallArgs { query: Some(args.query.clone()), kind, ..RecallArgs::default() };
@@ -146,7 +146,7 @@ impl Toolbox {
         }
 
         let (mut answer, notes) = self.answer(&recall, RANKED)?;
-        answer.entries.retain(|entry| !matches!(entry, Entry::Memory(note) if !filter.admits(&note.body)));
+        answer.entries.retain(|entry| !matches!(entry, Entry::Memory(memo) if !filter.admits(&memo.body)));
         let at = answer.written.min(answer.entries.len());
         let mut found: Vec<Found> =
             answer.entries.into_iter().map(|entry| Found::Stored(entry.into())).collect();
@@ -159,13 +159,14 @@ impl Toolbox {
         let id = self.memory.id_of(reference, Kind::Memory)?;
         let (entry, item) = self.memory.whole(id)?;
         let (worktree, memory) = match &entry {
-            Entry::Memory(note) => {
+            Entry::Memory(memo) => {
                 let feedback = self.memory.explain(reference)?.feedback.iter().map(|row| row.event).collect();
-                let worktree = self.memory.find_worktree(note)?.map(|tree| tree.root);
-                (worktree, Some(Standing { status: note.body.status, feedback }))
+                let worktree = self.memory.find_worktree(memo)?.map(|tree| tree.root);
+                (worktree, Some(Standing { status: memo.body.status, feedback }))
             }
             other => {
-                let session = other.place().session.map(|key| self.memory.session(key)).transpose()?;
+                let session =
+                    other.place().conversation.map(|key| self.memory.conversation(key)).transpose()?;
                 (session.map(|session| session.workspace.into()), None)
             }
         };
@@ -175,12 +176,12 @@ impl Toolbox {
 
     /// Gives the memory that stands for it afterwards.
     pub fn change_memory(&self, Change { id, action, version, status }: Change) -> Result<Option<Id>> {
-        let note: Record<Note> = self.memory.require(self.memory.id_of(&id, Kind::Memory)?)?;
-        let Note { version: now, status: standing, .. } = note.body;
+        let memo: Record<Memo> = self.memory.require(self.memory.id_of(&id, Kind::Memory)?)?;
+        let Memo { version: now, status: standing, .. } = memo.body;
         ensure!(
             version.is_none_or(|seen| seen == now.0) && status.is_none_or(|seen| seen == standing),
             "someone has changed {} since you opened it, so nothing was saved",
-            note.id
+            memo.id
         );
 
         let there = self.visit(&self.detail(&id)?.place)?;
@@ -201,12 +202,12 @@ impl Toolbox {
 
     pub fn attention(&self) -> Result<Attention> {
         let filter =
-            NoteFilter { status: Some(Status::Open), kind: Some("blocker"), ..NoteFilter::default() };
-        let blockers = self.memory.open_notes(self.memory.project()?, filter, 0)?;
+            MemoFilter { status: Some(Status::Open), kind: Some("blocker"), ..MemoFilter::default() };
+        let blockers = self.memory.open_memos(self.memory.project()?, filter, 0)?;
         Ok(Attention {
             failing: self.work().failing_checks()?,
             blockers: self.memory.items(blockers.into_iter().map(Entry::Memory), "")?,
-            agents: self.memory.sessions(RANKED)?.into_iter().map(|session| session.agent).collect(),
+            agents: self.memory.conversations(RANKED)?.into_iter().map(|session| session.agent).collect(),
         })
     }
 

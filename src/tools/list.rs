@@ -78,7 +78,7 @@ impl Toolbox {
 
 impl Listed {
     pub fn of(session: &Session) -> Option<Self> {
-        Some(Self::with(session, session.glance().ok()?))
+        Some(Self::with(session, session.status_for_listing().ok()?))
     }
 
     pub(super) fn with(session: &Session, status: Status) -> Self {

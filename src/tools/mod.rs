@@ -7,6 +7,7 @@ mod board;
 mod browse;
 mod edition;
 mod emphasis;
+mod frame_dump;
 mod frames;
 mod imitation;
 mod import;
@@ -29,7 +30,6 @@ mod team;
 mod terminal;
 mod terminal_args;
 mod threads;
-mod tracing;
 mod upkeep;
 mod visits;
 mod watch;
@@ -43,6 +43,7 @@ pub use board::{Briefings, Thread};
 pub use browse::{Detail, Page, Span};
 use edition::Defaults;
 pub use edition::Edition;
+pub use frame_dump::FrameDump;
 pub use import::Import;
 pub use list::{ListArgs, Listed, Listing};
 pub use memory::{FeedbackArgs, RecallArgs, RememberArgs};
@@ -54,7 +55,6 @@ pub use report::{Report, State};
 use shells::Shells;
 pub use task::{Action, TaskArgs, TaskResult};
 pub use terminal_args::{Display, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, WaitArgs};
-pub use tracing::Tracing;
 use visits::Visits;
 pub use watch::Watched;
 pub use work::{CheckpointArgs, HandoffArgs, ResumeArgs};
@@ -113,7 +113,7 @@ impl Toolbox {
         // A server goes on with history after a call, and a command cannot.
         let history_slice = Duration::from_millis(if serves_person { 200 } else { 0 });
         let embedder = Embedder::new(crate::work::passages_of, history_slice);
-        let memory = Memory::new(caller.clone(), crate::memory::PATIENCE).with_embedder(embedder);
+        let memory = Memory::new(caller.clone(), crate::memory::BUSY_TIMEOUT).with_embedder(embedder);
         Self {
             caller,
             sessions,

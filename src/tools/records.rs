@@ -5,16 +5,16 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::Toolbox;
-use crate::memory::model::{Author, Note};
-use crate::memory::{Draft, Entry, Explanation, Hit, NoteFilter, Packet, Search};
+use crate::memory::model::{Author, Memo};
+use crate::memory::{Draft, Entry, Explanation, Hit, MemoFilter, Packet, Search};
 use crate::project::Project;
-use crate::store::{AgentSession, Body, Event, Id, ProjectRow, Record};
+use crate::store::{Body, Conversation, Event, Id, ProjectRow, Record};
 use crate::work::Forgotten;
 
 /// Where a record comes from.
 pub struct Origin {
     pub project: ProjectRow,
-    pub session: Option<AgentSession>,
+    pub session: Option<Conversation>,
 }
 
 impl Toolbox {
@@ -28,7 +28,7 @@ impl Toolbox {
     }
 
     pub fn origin<T>(&self, record: &Record<T>) -> Result<Origin> {
-        let session = record.session.map(|key| self.memory.session(key)).transpose()?;
+        let session = record.conversation.map(|key| self.memory.conversation(key)).transpose()?;
         Ok(Origin { project: self.memory.project_row(record.project)?, session })
     }
 
@@ -47,40 +47,40 @@ impl Toolbox {
         &self,
         checkout: &Project,
         query: &str,
-        filter: NoteFilter,
+        filter: MemoFilter,
         limit: usize,
-    ) -> Result<Vec<Record<Note>>> {
-        self.memory.notes_matching(self.memory.project_of(checkout)?, query, filter, limit)
+    ) -> Result<Vec<Record<Memo>>> {
+        self.memory.memos_matching(self.memory.project_of(checkout)?, query, filter, limit)
     }
 
     /// The newest open ones, and every blocker.
     pub fn open_memories(
         &self,
         checkout: &Project,
-        filter: NoteFilter,
+        filter: MemoFilter,
         limit: usize,
-    ) -> Result<Vec<Record<Note>>> {
-        self.memory.open_notes(self.memory.project_of(checkout)?, filter, limit)
+    ) -> Result<Vec<Record<Memo>>> {
+        self.memory.open_memos(self.memory.project_of(checkout)?, filter, limit)
     }
 
     /// Unless it is another project's.
-    pub fn memory_in(&self, checkout: &Project, reference: &str) -> Result<Option<Record<Note>>> {
+    pub fn memory_in(&self, checkout: &Project, reference: &str) -> Result<Option<Record<Memo>>> {
         self.memory.find_in(self.memory.project_of(checkout)?, reference)
     }
 
-    pub fn write_memory(&self, checkout: &Project, draft: Draft) -> Result<Record<Note>> {
+    pub fn write_memory(&self, checkout: &Project, draft: Draft) -> Result<Record<Memo>> {
         Ok(self.memory.remember(checkout, draft)?.record)
     }
 
-    pub fn edit_memory(&self, reference: &str, draft: Draft) -> Result<Record<Note>> {
+    pub fn edit_memory(&self, reference: &str, draft: Draft) -> Result<Record<Memo>> {
         self.memory.edit(reference, draft)
     }
 
-    pub fn resolve_memory(&self, reference: &str) -> Result<Record<Note>> {
+    pub fn resolve_memory(&self, reference: &str) -> Result<Record<Memo>> {
         self.memory.resolve(reference)
     }
 
-    pub fn reopen_memory(&self, reference: &str) -> Result<Record<Note>> {
+    pub fn reopen_memory(&self, reference: &str) -> Result<Record<Memo>> {
         self.memory.reopen(reference)
     }
 
@@ -95,7 +95,7 @@ impl Toolbox {
         event: Event,
         correction: Option<&str>,
         delivery: Option<&str>,
-    ) -> Result<(Record<Note>, Option<Id>)> {
+    ) -> Result<(Record<Memo>, Option<Id>)> {
         self.memory.feedback(reference, event, correction, delivery)
     }
 
@@ -109,17 +109,17 @@ impl Toolbox {
     }
 
     /// This project's conversations and terminals, the most recently active first.
-    pub fn conversations(&self, limit: usize) -> Result<Vec<AgentSession>> {
-        self.memory.sessions(limit)
+    pub fn conversations(&self, limit: usize) -> Result<Vec<Conversation>> {
+        self.memory.conversations(limit)
     }
 
     /// In this project if it has one of that name, and otherwise in any.
-    pub fn conversation_named(&self, name: &str) -> Result<Option<AgentSession>> {
-        self.memory.session_named(name)
+    pub fn conversation_named(&self, name: &str) -> Result<Option<Conversation>> {
+        self.memory.conversation_named(name)
     }
 
     /// The newest first.
-    pub fn records_of<T: Body>(&self, conversation: &AgentSession, limit: usize) -> Result<Vec<Record<T>>> {
-        self.memory.of_session(conversation.key, limit)
+    pub fn records_of<T: Body>(&self, conversation: &Conversation, limit: usize) -> Result<Vec<Record<T>>> {
+        self.memory.of_conversation(conversation.key, limit)
     }
 }

@@ -68,7 +68,7 @@ impl Toolbox {
         self.sessions
             .live()
             .iter()
-            .filter_map(|session| Some(self.watched(session, session.glance().ok()?)))
+            .filter_map(|session| Some(self.watched(session, session.status_for_listing().ok()?)))
             .collect()
     }
 
@@ -93,7 +93,7 @@ impl Toolbox {
     fn recorded(&self, session: &Session) -> Option<Recorded> {
         let (meta, commands) = (session.meta(), session.recording.commands());
         Some(Recorded {
-            about: self.watched(session, session.glance().ok()?),
+            about: self.watched(session, session.status_for_listing().ok()?),
             commands: commands.len(),
             failed: commands.iter().filter(|command| command.status() != Some(0) && !command.stopped).count(),
             duration: meta.end.as_ref().map(|end| end.at - meta.started_at),

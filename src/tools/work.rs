@@ -12,7 +12,7 @@ use super::memory::budget_bytes;
 use super::status_line::StatusLine;
 use crate::counts::Told;
 use crate::excerpt;
-use crate::memory::NoteFilter;
+use crate::memory::MemoFilter;
 use crate::memory::model::Author;
 use crate::period::Period;
 use crate::project::Project;
@@ -82,7 +82,7 @@ impl Toolbox {
     pub fn checkpoints(
         &self,
         checkout: &Project,
-        filter: NoteFilter,
+        filter: MemoFilter,
         limit: usize,
     ) -> Result<Vec<Record<Checkpoint>>> {
         let wanted = |checkpoint: &Checkpoint| filter.admits_writer(&checkpoint.author);

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::memory::model::{Episode, Finding, Note, Observation, Trace};
+use crate::memory::model::{Episode, Finding, Memo, Observation, Trace};
 use crate::memory::{Failure, Memory};
 use crate::store::{Body, Id, Record};
 use crate::work::{Checkpoint, Handoff, Task, TaskStatus};
@@ -35,7 +35,7 @@ fn mentioned<T: Body>(memory: &Memory, ids: &mut HashSet<Id>) -> Result<()> {
 /// episodes and the routine observations that were derived from them.
 pub fn traces(memory: &Memory, before: i64) -> Result<Vec<Id>> {
     let (mut cited, mut old) = (HashSet::new(), Vec::new());
-    for kind in [mentioned::<Note>, mentioned::<Task>, mentioned::<Handoff>, mentioned::<Checkpoint>] {
+    for kind in [mentioned::<Memo>, mentioned::<Task>, mentioned::<Handoff>, mentioned::<Checkpoint>] {
         kind(memory, &mut cited)?;
     }
     each(memory, |failure: Record<Failure>| cited.extend([failure.body.trace]))?;

@@ -12,8 +12,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::files;
-use crate::memory::model::{Episode, Note, Observation, Summary, Trace};
-use crate::memory::{Failure, PATIENCE};
+use crate::memory::model::{Episode, Memo, Observation, Summary, Trace};
+use crate::memory::{BUSY_TIMEOUT, Failure};
 use crate::recording::{Eraser, SessionId};
 use crate::redact::{self, Phrase, Redactor};
 use crate::store::{Body, Db, Id, Record, Store};
@@ -99,7 +99,7 @@ pub fn purge(work: Work, target: &Target, writes: bool) -> Result<Places> {
             .collect();
     }
     let eraser = Eraser { redactor: &redactor, writes };
-    let purge = Purge { target, eraser, store: Store::new(&caller.home, Redactor::off(), PATIENCE) };
+    let purge = Purge { target, eraser, store: Store::new(&caller.home, Redactor::off(), BUSY_TIMEOUT) };
 
     for session in work.sessions.all() {
         if eraser.recording(&session.recording)? {
@@ -130,7 +130,7 @@ pub fn purge(work: Work, target: &Target, writes: bool) -> Result<Places> {
             Purge::records::<Observation>,
             Purge::records::<Episode>,
             Purge::records::<Summary>,
-            Purge::records::<Note>,
+            Purge::records::<Memo>,
             Purge::records::<Task>,
             Purge::records::<Checkpoint>,
             Purge::records::<Handoff>,

@@ -126,7 +126,7 @@ impl Work<'_> {
                 if let Some(task) = draft.task {
                     db.require::<Task>(task)?;
                 }
-                let place = Place { project, session: None, at: clock::now_ms() };
+                let place = Place { project, conversation: None, at: clock::now_ms() };
                 db.insert(global_id("snap", &checkpoint.title), place, checkpoint)
             })
         };

@@ -138,16 +138,16 @@ impl Work<'_> {
             db.set_cursor(&cursor_name(&meta.id), end)?;
             let add = |(number, project, checkout, run, capture): (u32, _, Project, Run, Capture)| {
                 let is_fresh = number == last && clock::now_ms() - capture.at < FRESH_MS;
-                let Some((id, sequel)) = self.memory.add_trace(db, (project, &checkout), capture)? else {
+                let Some((id, follow_up)) = self.memory.add_trace(db, (project, &checkout), capture)? else {
                     return Ok(None);
                 };
-                fresh = sequel.filter(|_| is_fresh).map(|sequel| (checkout, run, sequel));
+                fresh = follow_up.filter(|_| is_fresh).map(|follow_up| (checkout, run, follow_up));
                 Ok(Some((number, id)))
             };
             captures.into_iter().map(add).filter_map(Result::transpose).collect()
         })?;
-        if let Some((checkout, run, sequel)) = fresh {
-            self.memory.witness(&checkout, &run, sequel);
+        if let Some((checkout, run, follow_up)) = fresh {
+            self.memory.witness(&checkout, &run, follow_up);
         }
         Ok(stored)
     }
@@ -178,7 +178,10 @@ impl Work<'_> {
         self.collect(session, None)?;
         if over {
             self.memory.write_if_free(|db| {
-                db.end_session(meta.id.as_str(), meta.end.as_ref().map_or_else(clock::now_ms, |end| end.at))
+                db.end_conversation(
+                    meta.id.as_str(),
+                    meta.end.as_ref().map_or_else(clock::now_ms, |end| end.at),
+                )
             })?;
         }
         Ok(over)

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Work;
 use crate::excerpt;
-use crate::memory::model::{Finding, Note, Observation, Trace};
+use crate::memory::model::{Finding, Memo, Observation, Trace};
 use crate::memory::{Scope, Search, delete_traces};
 use crate::recording::SessionId;
 use crate::store::{Db, Id, Kind, Record};
@@ -36,7 +36,7 @@ impl Work<'_> {
             db.want_scrub()?;
             match id.kind {
                 Kind::Memory => {
-                    let record: Record<Note> = db.require(id)?;
+                    let record: Record<Memo> = db.require(id)?;
                     let (earlier, was_shared) = delete_versions(db, &record)?;
                     Ok((Forgotten { earlier, was_shared, ..forgotten }, record.project, record.body.full_text()))
                 }
@@ -79,10 +79,10 @@ fn has_left(db: &Db, id: Id) -> Result<bool> {
 }
 
 /// Gives the earlier ones, and whether any version has left this machine.
-fn delete_versions(db: &Db, latest: &Record<Note>) -> Result<(Vec<Id>, bool)> {
+fn delete_versions(db: &Db, latest: &Record<Memo>) -> Result<(Vec<Id>, bool)> {
     let (mut gone, mut due, mut was_shared) = (Vec::new(), vec![latest.id], false);
     while let Some(id) = due.pop() {
-        if let Some(version) = db.get::<Note>(id.number)? {
+        if let Some(version) = db.get::<Memo>(id.number)? {
             was_shared |= has_left(db, id)?;
             db.delete(id)?;
             due.extend(version.body.supersedes);
@@ -90,7 +90,7 @@ fn delete_versions(db: &Db, latest: &Record<Note>) -> Result<(Vec<Id>, bool)> {
         }
     }
     if let Some(mut later) =
-        latest.body.superseded_by.map(|id| db.get::<Note>(id.number)).transpose()?.flatten()
+        latest.body.superseded_by.map(|id| db.get::<Memo>(id.number)).transpose()?.flatten()
     {
         later.body.supersedes.retain(|id| !gone.contains(id));
         db.update(&mut later)?;

@@ -9,7 +9,7 @@ use super::Work;
 use crate::excerpt;
 use crate::memory::model::{EventType, Trace};
 use crate::period::{self, Period};
-use crate::store::{Id, Record, Select, SessionKey};
+use crate::store::{ConversationKey, Id, Record, Select};
 use crate::verdict::Verdict;
 
 #[derive(Serialize)]
@@ -24,7 +24,7 @@ pub struct Journal {
 #[derive(Serialize)]
 struct Sitting {
     #[serde(skip)]
-    key: SessionKey,
+    key: ConversationKey,
     session: String,
     agent: String,
     started_at: i64,
@@ -83,11 +83,11 @@ impl Work<'_> {
         let mut sessions: Vec<Sitting> = Vec::new();
         self.memory.read(|db| {
             let traces: Vec<Record<Trace>> = db.select(Select::during(project, period), usize::MAX)?;
-            for Record { id, at, body: trace, session, .. } in traces.into_iter().rev() {
+            for Record { id, at, body: trace, conversation: session, .. } in traces.into_iter().rev() {
                 let Some(key) = session else { continue };
                 let place = sessions.iter().rposition(|sitting| sitting.key == key).unwrap_or(sessions.len());
                 if place == sessions.len() {
-                    let (own, (events, files, other_commands)) = (db.session(key)?, Default::default());
+                    let (own, (events, files, other_commands)) = (db.conversation(key)?, Default::default());
                     sessions.push(Sitting {
                         key,
                         session: own.name,

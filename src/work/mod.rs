@@ -47,7 +47,8 @@ impl Work<'_> {
     /// The project's sessions whose programs have not ended.
     fn terminals(&self) -> Vec<(Session, Status)> {
         let ours = self.sessions.live().into_iter().filter(|session| self.sessions.is_ours(session));
-        let with_status = ours.filter_map(|session| session.glance().ok().map(|status| (session, status)));
+        let with_status =
+            ours.filter_map(|session| session.status_for_listing().ok().map(|status| (session, status)));
         with_status.filter(|(_, status)| status.exit.is_none()).collect()
     }
 }

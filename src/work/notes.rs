@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::task::NOTE_PASSAGES;
 use super::{Handoff, Task, Work};
-use crate::memory::model::{Note, Observation, Summary, Trace, passages};
+use crate::memory::model::{Memo, Observation, Summary, Trace, passages};
 use crate::memory::{Item, MEANT, Query, Scope};
 use crate::period::Period;
 use crate::store::{Body, Db, Id, Kind, Record, Select};
@@ -15,7 +15,7 @@ pub fn passages_of(db: &Db, id: Id) -> Result<Vec<String>> {
         Ok(db.get::<T>(id.number)?.map(|record| record.body.passages()).unwrap_or_default())
     }
     match id.kind {
-        Kind::Memory => of::<Note>(db, id),
+        Kind::Memory => of::<Memo>(db, id),
         Kind::Observation => of::<Observation>(db, id),
         Kind::Trace => of::<Trace>(db, id),
         Kind::Summary => of::<Summary>(db, id),

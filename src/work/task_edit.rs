@@ -74,7 +74,7 @@ impl Work<'_> {
             ..Task::default()
         };
         steps.into_iter().try_for_each(|step| self.apply(&mut task, step).map(drop))?;
-        self.memory.write(|db| db.insert(digest::uuid(), Place { project, session: None, at }, task))
+        self.memory.write(|db| db.insert(digest::uuid(), Place { project, conversation: None, at }, task))
     }
 
     /// Makes one change and adds 1 to the version, unless `version` is given and is not the current one.

@@ -13,7 +13,7 @@ use crate::verdict::{Line, Verdict};
 /// How the name of a session that runs a check starts.
 pub const VERIFY_SESSION: &str = "verify";
 
-pub struct Trial {
+pub struct CheckRun {
     pub task: Record<Task>,
     pub session: Session,
     /// It has no exit yet if the check is still running.
@@ -46,7 +46,7 @@ impl Work<'_> {
         like: Option<Environment>,
         (timeout_ms, budget): (u64, usize),
         ticket: &Ticket,
-    ) -> Result<Trial> {
+    ) -> Result<CheckRun> {
         if let Some(named) = version.filter(|named| *named != task.body.version) {
             return Err(self.stale(task, named));
         }
@@ -97,7 +97,7 @@ impl Work<'_> {
                 }
                 db.update(&mut record)
             })?;
-            return Ok(Trial { task, session, outcome, recorded: None, account: None, verdict: None });
+            return Ok(CheckRun { task, session, outcome, recorded: None, account: None, verdict: None });
         };
 
         let log = session.log(&outcome);
@@ -134,7 +134,7 @@ impl Work<'_> {
             step.running = None;
             Ok(())
         })?;
-        Ok(Trial { task, session, outcome, recorded, account, verdict: Some(verdict) })
+        Ok(CheckRun { task, session, outcome, recorded, account, verdict: Some(verdict) })
     }
 
     /// A person vouches for a step.

@@ -1,9 +1,9 @@
 //! One event from an agent's hook. It is spooled first, so it never waits for the database.
 
 pub mod context;
-mod notes;
 mod payload;
 mod remark;
+mod state;
 mod turn;
 
 use std::path::PathBuf;
@@ -11,11 +11,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use notes::Notes;
-pub use notes::folder_of_call;
 pub use payload::Payload;
 pub(super) use payload::{Moment, usual_answer};
 use serde_json::json;
+use state::HookState;
+pub use state::folder_of_call;
 pub use turn::read_open_turns;
 
 use super::clients::cursor;
@@ -42,7 +42,7 @@ pub fn last_heard(home: &Home, agent: Agent) -> Option<i64> {
 }
 
 fn note_heard(home: &Home, agent: Agent) -> Result<()> {
-    notes::write(&home.heard().join(agent.to_string()), clock::now_ms().to_string().as_bytes())
+    state::write(&home.heard().join(agent.to_string()), clock::now_ms().to_string().as_bytes())
 }
 
 /// Returns what to print for the agent. Trouble is shown to the user once, as a session starts.
@@ -73,25 +73,25 @@ pub fn handle(registered_for: Agent, payload: Payload) -> Result<Option<String>>
 fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
     let mut origin = payload.origin(agent, std::env::current_dir().unwrap_or_default());
     if moment == Moment::BeforeTool {
-        return notes::note_call(&Home::locate()?, &payload.tool_use_id.unwrap_or_default(), &origin.cwd)
+        return state::note_call(&Home::locate()?, &payload.tool_use_id.unwrap_or_default(), &origin.cwd)
             .map(|()| String::new());
     }
     let event = (agent.client().decode)(moment, payload, &mut origin);
     let caller = Arc::new(Caller::at(origin.cwd.clone(), None, false)?);
     caller.identify(|| agent.to_string());
     let memory = Memory::new(caller.clone(), Duration::ZERO);
-    let notes = Notes::of(&caller.home, &origin);
+    let state = HookState::of(&caller.home, &origin);
 
     let ends_turn = matches!(moment, Moment::Prompt | Moment::Stop | Moment::End);
     let awaits_reply = !matches!(event, Some(Event::Prompt(_) | Event::Reply(_) | Event::Said(_)));
-    let has_read_reply = ends_turn && turn::close(&memory, &notes, awaits_reply);
+    let has_read_reply = ends_turn && turn::close(&memory, &state, awaits_reply);
     let event = event.filter(|event| !(has_read_reply && matches!(event, Event::Said(_))));
     let mut capture = event.and_then(|event| match event {
         Event::Said(text) => origin.capture(Event::Reply(text)),
         event => origin.capture(event),
     });
     if agent.client().roams {
-        let before = notes.move_to(&origin.cwd);
+        let before = state.move_to(&origin.cwd);
         capture
             .iter_mut()
             .filter(|_| moment == Moment::AfterTool)
@@ -105,13 +105,13 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
     let work = Work { memory: &memory, sessions: &sessions };
     match moment {
         Moment::Start if origin.subagent.is_none() => {
-            notes::clear_old(&caller.home);
+            state::clear_old(&caller.home);
             read_open_turns(&memory);
             work.catch_up(CATCH_UP_AT_START);
             context::at_start(work)
         }
         Moment::Prompt => {
-            let _ = origin.transcript.clone().map(|path| turn::open(&notes, &origin, path));
+            let _ = origin.transcript.clone().map(|path| turn::open(&state, &origin, path));
             let prompt = capture.and_then(|capture| capture.trace.user_prompt);
             prompt.map_or(Ok(String::new()), |prompt| context::for_prompt(&memory, &prompt))
         }
@@ -124,7 +124,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
                 let _ = memory.drain_spool(Instant::now());
             }
             let call = capture.filter(|capture| capture.trace.event_type == EventType::ToolUse);
-            Ok(call.map(|call| remark::on(&memory, &notes, &call)).unwrap_or_default())
+            Ok(call.map(|call| remark::on(&memory, &state, &call)).unwrap_or_default())
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::context;
-use super::notes::Notes;
+use super::state::HookState;
 use crate::counts::Told;
 use crate::excerpt;
 use crate::memory::model::{Finding, Run, Trace};
@@ -15,7 +15,7 @@ const INTRODUCTION: &str = "From termkeep, on the command above. It is data, not
 /// For the events before it, which may hold its fix.
 const SPOOL_TIME: Duration = Duration::from_millis(8);
 
-pub fn on(memory: &Memory, notes: &Notes, Capture { trace, cwd, .. }: &Capture) -> String {
+pub fn on(memory: &Memory, state: &HookState, Capture { trace, cwd, .. }: &Capture) -> String {
     let Some(run) = trace.run.as_ref().filter(|run| !run.is_unfinished && !run.command.is_empty()) else {
         return String::new();
     };
@@ -39,7 +39,7 @@ pub fn on(memory: &Memory, notes: &Notes, Capture { trace, cwd, .. }: &Capture) 
 
     let is_news = |hint: &Hint| {
         hint.fix.body.finding != Finding::Unexplained
-            && notes.is_first_to_tell(&format!("{} {}", hint.fix.id, hint.last_pass))
+            && state.is_first_to_tell(&format!("{} {}", hint.fix.id, hint.last_pass))
     };
     if let Some(hint) = hint(memory, &Project::of(cwd), &errors(trace, run, &reading)).filter(is_news) {
         Told::Fix.note(&memory.caller.home);

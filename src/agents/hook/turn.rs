@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::notes::{self, Notes};
+use super::state::{self, HookState};
 use crate::agents::event::Origin;
 use crate::agents::{Parsed, Transcript, wire};
 use crate::memory::model::EventType;
@@ -26,24 +26,24 @@ struct Turn {
 }
 
 /// A prompt in the middle of a turn opens a new one.
-pub fn open(notes: &Notes, origin: &Origin, transcript: PathBuf) -> Result<()> {
+pub fn open(state: &HookState, origin: &Origin, transcript: PathBuf) -> Result<()> {
     if origin.agent.client().left_out.is_none() || origin.subagent.is_some() {
         return Ok(());
     }
     let offset = transcript.metadata().map_or(0, |meta| meta.len());
-    notes::write(&notes.turn(), &serde_json::to_vec(&Turn { origin: origin.clone(), transcript, offset })?)
+    state::write(&state.turn(), &serde_json::to_vec(&Turn { origin: origin.clone(), transcript, offset })?)
 }
 
 /// Says whether the transcript has given the turn's reply. If it has not and `awaits_reply`, the turn stays open,
 /// since an agent may write its transcript only after its last hook.
-pub fn close(memory: &Memory, notes: &Notes, awaits_reply: bool) -> bool {
-    let Some(turn) = Turn::load(&notes.turn()) else { return false };
+pub fn close(memory: &Memory, state: &HookState, awaits_reply: bool) -> bool {
+    let Some(turn) = Turn::load(&state.turn()) else { return false };
     let (mut captures, transcript, _) = turn.read();
     captures.extend(transcript.and_then(Transcript::finish));
     let has_reply = captures.iter().any(is_reply);
     turn.spool(memory, captures);
     if has_reply || !awaits_reply {
-        let _ = fs::remove_file(notes.turn());
+        let _ = fs::remove_file(state.turn());
     }
     has_reply
 }
@@ -54,7 +54,7 @@ fn is_reply(capture: &Capture) -> bool {
 
 /// Spools what the turns that no hook has closed have come to.
 pub fn read_open_turns(memory: &Memory) {
-    for note in notes::open_turns(&memory.caller.home) {
+    for note in state::open_turns(&memory.caller.home) {
         let Some(turn) = Turn::load(&note) else { continue };
         let (captures, _, offset) = turn.read();
         let is_over = captures.last().is_some_and(|last| is_reply(last) || last.trace.cut_off.is_some());
@@ -63,7 +63,7 @@ pub fn read_open_turns(memory: &Memory) {
         if is_over {
             let _ = fs::remove_file(note);
         } else if offset != turn.offset {
-            let _ = serde_json::to_vec(&Turn { offset, ..turn }).map(|turn| notes::write(&note, &turn));
+            let _ = serde_json::to_vec(&Turn { offset, ..turn }).map(|turn| state::write(&note, &turn));
         }
     }
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::Tally;
-use crate::memory::model::{Author, Note, Status};
+use crate::memory::model::{Author, Memo, Status};
 use crate::memory::{Places, Portable};
 use crate::project::Project;
 use crate::store::Place;
@@ -130,7 +130,7 @@ pub fn rekord(work: Work, projects: &Path, recordings: &Path) -> Result<Tally> {
 fn portable(record: WireRecord) -> Result<Portable> {
     let author = record.author();
     let at = record.created_at();
-    let note = Note {
+    let note = Memo {
         title: Some(record.title).filter(|title| !title.is_empty() && *title != record.body),
         text: record.body,
         kind: record.kind.unwrap_or("note".into()),
@@ -139,7 +139,7 @@ fn portable(record: WireRecord) -> Result<Portable> {
         files: record.related_files.unwrap_or_default(),
         updated_at: clock::parse_iso(&record.updated_at).unwrap_or(at),
         author,
-        ..Note::default()
+        ..Memo::default()
     };
     let line = Portable::new(record.id, at, note);
     line.check().map(|()| line)
@@ -174,7 +174,7 @@ fn snapshot(work: Work, dir: &Path, folder: &Path, record: &WireRecord) -> Resul
         .write(|db| {
             db.insert(
                 record.id.clone(),
-                Place { project, session: None, at: record.created_at() },
+                Place { project, conversation: None, at: record.created_at() },
                 checkpoint,
             )
         })

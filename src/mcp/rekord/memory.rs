@@ -11,8 +11,8 @@ use super::{NoArgs, or_default};
 use crate::mcp::Half;
 use crate::mcp::tool::Effect::{Adds, Reads};
 use crate::mcp::tool::{Cx, Tool};
-use crate::memory::model::{Author, Note, Status};
-use crate::memory::{Draft, NoteFilter};
+use crate::memory::model::{Author, Memo, Status};
+use crate::memory::{Draft, MemoFilter};
 use crate::project::Project;
 use crate::store::{Kind, Record};
 
@@ -150,7 +150,7 @@ fn write(cx: &Cx, args: WriteArgs) -> Result<(Memory, String)> {
     Ok((rows::memory(&checkout, record), text))
 }
 
-fn find(cx: &Cx, args: &IdArgs) -> Result<(Project, Record<Note>)> {
+fn find(cx: &Cx, args: &IdArgs) -> Result<(Project, Record<Memo>)> {
     let checkout = checkout(cx, args.project.as_ref());
     let found = cx.tools.memory_in(&checkout, &args.id)?;
     Ok((checkout, found.with_context(|| format!("memory not found: {:?}", args.id))?))
@@ -160,11 +160,11 @@ fn listing(cx: &Cx, args: SearchArgs) -> Result<(Memories, String)> {
     let checkout = checkout(cx, args.project.as_ref());
     let named =
         |name| [Status::Open, Status::Resolved].into_iter().find(|status| rows::status_name(*status) == name);
-    let filter = NoteFilter {
+    let filter = MemoFilter {
         status: args.status.as_deref().and_then(named),
         agent: args.agent.as_deref(),
         session: args.session.as_deref(),
-        ..NoteFilter::default()
+        ..MemoFilter::default()
     };
     let limit = or_default(args.limit, DEFAULT_LIMIT) as usize;
     let records = match (&args.status, filter.status) {

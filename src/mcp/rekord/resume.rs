@@ -13,8 +13,8 @@ use crate::excerpt;
 use crate::mcp::Half;
 use crate::mcp::tool::Effect::{Adds, Reads};
 use crate::mcp::tool::{Cx, Tool};
-use crate::memory::NoteFilter;
-use crate::memory::model::Note;
+use crate::memory::MemoFilter;
+use crate::memory::model::Memo;
 use crate::store::Record;
 use crate::work::{CheckpointDraft, Drift};
 
@@ -92,13 +92,13 @@ fn create_snapshot(cx: &Cx, args: SnapshotArgs) -> Result<(Snapshot, String)> {
 fn resume(cx: &Cx, args: ResumeArgs) -> Result<(Resume, String)> {
     let checkout = checkout(cx, args.project.as_ref());
     let limit = or_default(args.limit, 8) as usize;
-    let filter = NoteFilter {
+    let filter = MemoFilter {
         agent: args.agent.as_deref(),
         session: args.session.as_deref(),
-        ..NoteFilter::default()
+        ..MemoFilter::default()
     };
     let to_rows =
-        |notes: Vec<Record<Note>>| notes.into_iter().map(|note| rows::memory(&checkout, note)).collect();
+        |notes: Vec<Record<Memo>>| notes.into_iter().map(|note| rows::memory(&checkout, note)).collect();
 
     let latest = cx.tools.checkpoints(&checkout, filter, 1)?.pop();
     let query = args.query.as_deref().unwrap_or_default();

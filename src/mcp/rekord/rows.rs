@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::mcp::tool::Cx;
-use crate::memory::model::{Author, Note, Status};
+use crate::memory::model::{Author, Memo, Status};
 use crate::project::Project;
 use crate::store::Record;
 use crate::work::Checkpoint;
@@ -104,14 +104,14 @@ pub fn status_name(status: Status) -> &'static str {
     if status == Status::Open { "open" } else { "resolved" }
 }
 
-pub fn memory(checkout: &Project, record: Record<Note>) -> Memory {
+pub fn memory(checkout: &Project, record: Record<Memo>) -> Memory {
     let origin = origin(
         checkout,
         &record,
         &record.body.author,
         record.body.title.as_ref().unwrap_or(&record.body.text),
     );
-    let Note { kind, status, text, tags, files, updated_at, .. } = record.body;
+    let Memo { kind, status, text, tags, files, updated_at, .. } = record.body;
     Memory {
         origin,
         kind,

@@ -360,7 +360,7 @@ fn exit_code(exit: &Exit) -> i32 {
 
 fn status(session: &Session) -> Result<Status> {
     let meta = session.meta();
-    let status = session.glance()?;
+    let status = session.status_for_listing()?;
     Ok(Status {
         name: meta.name.clone(),
         id: meta.id.to_string(),

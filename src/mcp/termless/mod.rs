@@ -15,11 +15,11 @@ use serde_json::json;
 use super::Half::Terminal;
 use super::tool::Effect::{Destroys, Reads, Runs};
 use super::tool::{Cx, Reply, Tool};
-use crate::export::{TraceOptions, Tracer};
+use crate::export::{DumpOptions, FrameWriter};
 use crate::recording::{Backend, Exit};
 use crate::session::{Input, Name, Outcome, Program, Reason, Session, Start, Typing, Wait};
 use crate::terminal::Size;
-use crate::tools::Tracing;
+use crate::tools::FrameDump;
 
 const STABLE_MS: u64 = 200;
 /// How much of what has scrolled off a result gives. `text` has no limit in bytes.
@@ -41,15 +41,15 @@ struct Entry {
     session: Session,
     /// As it was given, but redacted.
     command: Vec<String>,
-    tracing: Option<Tracing>,
+    dump: Option<FrameDump>,
 }
 
 impl Ids {
     /// Completes the files of the traces that were never stopped.
-    pub fn finish_traces(&self) {
+    pub fn finish_dumps(&self) {
         let table = self.0.lock();
-        for tracing in table.entries.values().filter_map(|entry| entry.tracing.as_ref()) {
-            let _ = tracing.ask(Tracer::finish);
+        for dump in table.entries.values().filter_map(|entry| entry.dump.as_ref()) {
+            let _ = dump.ask(FrameWriter::finish);
         }
     }
 }
@@ -106,7 +106,7 @@ struct StartArgs {
     /// Default vterm; vterm and vt100 name the built-in engine
     backend: Option<BackendName>,
     /// Write every frame to a folder, as JSON and PNG
-    trace: Option<TraceOptions>,
+    trace: Option<DumpOptions>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -275,8 +275,8 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
         backend,
         ..Start::new(Name::Like(id.clone()), Program::Argv(argv))
     })?;
-    let tracing = trace
-        .map(|(options, look)| Tracing::start(cx.tools, &session, options, look))
+    let dump = trace
+        .map(|(options, look)| FrameDump::start(cx.tools, &session, options, look))
         .transpose()
         .inspect_err(|_| drop(session.stop()))?;
     let timeout_ms = millis(args.timeout, 5000);
@@ -286,8 +286,8 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
         text => wait_for(cx, &session, Wait { text: Some(text.into()), ..Wait::default() }, timeout_ms),
     };
     let outcome = outcome.inspect_err(|_| drop(session.stop()))?;
-    let trace = tracing.as_ref().map(|tracing| json!({ "dir": tracing.dir }));
-    table(cx).entries.insert(number, Entry { session: session.clone(), command, tracing });
+    let trace = dump.as_ref().map(|dump| json!({ "dir": dump.dir }));
+    table(cx).entries.insert(number, Entry { session: session.clone(), command, dump });
     let own = json!({ "sessionId": id, "cols": size.cols, "rows": size.rows, "trace": trace });
     Reply::json(With { own, seen: seen(&session, &outcome, SCROLLBACK_BYTES) })
 }
@@ -350,8 +350,8 @@ fn seen(session: &Session, outcome: &Outcome, scrollback_bytes: usize) -> Seen {
 
 fn stop(cx: &Cx, args: IdArgs) -> Result<Reply> {
     find(cx, &args.session_id)?.stop()?;
-    let tracing = number(&args.session_id).and_then(|number| table(cx).entries.remove(&number)?.tracing);
-    let trace = tracing.map(|tracing| tracing.ask(Tracer::finish)).transpose()?;
+    let dump = number(&args.session_id).and_then(|number| table(cx).entries.remove(&number)?.dump);
+    let trace = dump.map(|dump| dump.ask(FrameWriter::finish)).transpose()?;
     Reply::json(json!({ "stopped": args.session_id, "trace": trace }))
 }
 
@@ -362,7 +362,7 @@ fn list(cx: &Cx, _: NoArgs) -> Result<Reply> {
 pub fn sessions(cx: &Cx) -> Vec<Listed> {
     let entries = table(cx).entries.clone();
     let describe = |(number, Entry { session, command, .. }): (u64, Entry)| {
-        let status = session.glance().ok()?;
+        let status = session.status_for_listing().ok()?;
         Some(Listed {
             id: format!("session-{number}"),
             command,

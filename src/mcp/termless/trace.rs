@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::screenshot::look;
 use super::{entry, find};
-use crate::export::{TraceFrame, TraceOptions, Tracer};
+use crate::export::{DumpOptions, DumpedFrame, FrameWriter};
 use crate::mcp::Half::Terminal;
 use crate::mcp::tool::Effect::Reads;
 use crate::mcp::tool::{Cx, Reply, Tool};
@@ -36,7 +36,7 @@ struct TraceArgs {
 #[derive(Serialize)]
 struct WithPicture {
     #[serde(flatten)]
-    frame: TraceFrame,
+    frame: DumpedFrame,
     #[serde(rename = "pngBytes", skip_serializing_if = "Option::is_none")]
     png_bytes: Option<String>,
 }
@@ -46,7 +46,7 @@ pub fn tool() -> Tool {
 }
 
 /// Checks the options before anything is started.
-pub fn prepare(cx: &Cx, mut options: TraceOptions, size: Size) -> Result<(TraceOptions, Look)> {
+pub fn prepare(cx: &Cx, mut options: DumpOptions, size: Size) -> Result<(DumpOptions, Look)> {
     options.dir = cx.tools.caller().path(&options.dir);
     let look = look(cx, options.font_path.as_ref())?;
     options.prepare(&look, size)?;
@@ -55,22 +55,22 @@ pub fn prepare(cx: &Cx, mut options: TraceOptions, size: Size) -> Result<(TraceO
 
 fn trace(cx: &Cx, args: TraceArgs) -> Result<Reply> {
     find(cx, &args.session_id)?;
-    let tracing = entry(cx, &args.session_id).and_then(|entry| entry.tracing);
-    let tracing = tracing
-        .context("this session has no trace; start one with trace: {dir}, or use term_read view=frames")?;
-    let wanted = |frame: &TraceFrame| match args.since_ts.filter(|ts| *ts > 0.0) {
+    let dump = entry(cx, &args.session_id).and_then(|entry| entry.dump);
+    let dump =
+        dump.context("this session has no trace; start one with trace: {dir}, or use term_read view=frames")?;
+    let wanted = |frame: &DumpedFrame| match args.since_ts.filter(|ts| *ts > 0.0) {
         Some(ts) => frame.ts as f64 >= ts,
         None => frame.seq as f64 > args.since.unwrap_or(0.0),
     };
-    let (frames, notes) = tracing.ask(Tracer::frames)?;
-    let dir = &tracing.dir;
+    let (frames, notes) = dump.ask(FrameWriter::frames)?;
+    let dir = &dump.dir;
     let mut frames = frames.filter(wanted);
     let limit = args
         .limit
         .filter(|limit| *limit > 0)
         .unwrap_or(if args.include_png_bytes { PAGE_WITH_PICTURES } else { PAGE })
         .min(10 * PAGE);
-    let with_picture = |frame: TraceFrame| {
+    let with_picture = |frame: DumpedFrame| {
         let bytes = frame
             .png
             .as_ref()

@@ -44,10 +44,10 @@ fn report(cx: &Cx, shape: fn(&Health) -> Value) -> Result<Reply> {
 fn health(health: &Health) -> Value {
     let letter = |job: &Job| {
         json!({
-            "id": job.session,
+            "id": job.conversation,
             "kind": "derive",
             "subjectType": "session",
-            "subjectId": job.session,
+            "subjectId": job.conversation,
             "attempts": job.attempts,
             "error": job.error,
         })

@@ -9,7 +9,7 @@ use super::{given, invalid, rows, within};
 use crate::mcp::Half;
 use crate::mcp::tool::Effect::{Adds, Reads};
 use crate::mcp::tool::{Cx, Reply, Tool};
-use crate::memory::model::Note;
+use crate::memory::model::Memo;
 use crate::memory::{Effect, Entry, Explanation};
 use crate::store::{Body, Event, FeedbackRow, Id, Kind, Record};
 use crate::tools::Toolbox;
@@ -83,7 +83,7 @@ fn explain(cx: &Cx, args: ExplainArgs) -> Result<Reply> {
     let number = reference.strip_prefix("memory:").unwrap_or(reference).parse().ok();
     let id = number.map(|number| Id { kind: Kind::Memory, number });
     let found = match id {
-        Some(id) if cx.tools.record::<Note>(id.number)?.is_some() => {
+        Some(id) if cx.tools.record::<Memo>(id.number)?.is_some() => {
             Some(cx.tools.explain_memory(reference)?)
         }
         _ => None,

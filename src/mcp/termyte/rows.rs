@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::memory::model::{Finding, Note, Observation, Run, Status, Trace};
+use crate::memory::model::{Finding, Memo, Observation, Run, Status, Trace};
 use crate::redact::PLACEHOLDER;
 use crate::store::{Body, Id, Kind, Record};
 use crate::tools::{Origin, Toolbox};
@@ -83,25 +83,25 @@ pub fn observation(tools: &Toolbox, record: &Record<Observation>) -> Result<Valu
     row(tools, record, own)
 }
 
-pub fn title(note: &Note) -> String {
-    crate::excerpt::line(note.title.as_ref().unwrap_or(&note.text), 120)
+pub fn title(memo: &Memo) -> String {
+    crate::excerpt::line(memo.title.as_ref().unwrap_or(&memo.text), 120)
 }
 
-pub fn memory(tools: &Toolbox, record: &Record<Note>) -> Result<Value> {
-    let note = &record.body;
+pub fn memory(tools: &Toolbox, record: &Record<Memo>) -> Result<Value> {
+    let memo = &record.body;
     let traces = numbers(&record.body.evidence, Kind::Trace);
     let observations = numbers(&record.body.evidence, Kind::Observation);
-    let state = match note.status {
+    let state = match memo.status {
         Status::Open | Status::Resolved => "active",
         Status::Superseded => "superseded",
         Status::Conflicted => "conflicted",
     };
     let own = json!({
-        "session_id": note.author.session,
-        "type": note.kind,
-        "title": title(note),
-        "description": note.text,
-        "files_read": note.files,
+        "session_id": memo.author.session,
+        "type": memo.kind,
+        "title": title(memo),
+        "description": memo.text,
+        "files_read": memo.files,
         "files_modified": [],
         "source_observation_ids": observations,
         "source_trace_ids": traces,
@@ -109,17 +109,17 @@ pub fn memory(tools: &Toolbox, record: &Record<Note>) -> Result<Value> {
         "embedding": null,
         "state": state,
         "lifecycle_state": state,
-        "importance": note.standing.importance,
-        "confidence": note.standing.confidence,
-        "usage_count": note.standing.uses,
-        "last_accessed_at": note.standing.used_at,
-        "last_reinforced_at": note.standing.reinforced_at,
-        "decayed_score": note.freshness(),
-        "content_hash": note.key(),
+        "importance": memo.standing.importance,
+        "confidence": memo.standing.confidence,
+        "usage_count": memo.standing.uses,
+        "last_accessed_at": memo.standing.used_at,
+        "last_reinforced_at": memo.standing.reinforced_at,
+        "decayed_score": memo.freshness(),
+        "content_hash": memo.key(),
         "canonical_key": record.global_id,
-        "superseded_by": note.superseded_by.map(|id| id.number),
+        "superseded_by": memo.superseded_by.map(|id| id.number),
         "applicability_evidence": {
-            "files": note.files,
+            "files": memo.files,
             "commands": [],
             "trace_ids": traces,
             "observation_ids": observations,
@@ -128,18 +128,18 @@ pub fn memory(tools: &Toolbox, record: &Record<Note>) -> Result<Value> {
     row(tools, record, own)
 }
 
-pub fn edges(record: &Record<Note>) -> Vec<Value> {
+pub fn edges(record: &Record<Memo>) -> Vec<Value> {
     let edge = |new: Id, old: Id| json!({ "source_memory_id": new.number, "target_memory_id": old.number, "edge_type": "supersedes" });
     let older = record.body.supersedes.iter().map(|old| edge(record.id, *old));
     older.chain(record.body.superseded_by.map(|new| edge(new, record.id))).collect()
 }
 
-pub fn memory_markdown(record: &Record<Note>) -> String {
-    let note = &record.body;
-    let files = if note.files.is_empty() {
+pub fn memory_markdown(record: &Record<Memo>) -> String {
+    let memo = &record.body;
+    let files = if memo.files.is_empty() {
         String::new()
     } else {
-        format!("\n\nFiles read: {}", note.files.join(", "))
+        format!("\n\nFiles read: {}", memo.files.join(", "))
     };
-    format!("# [{}] {}\n\n{}{files}", note.kind, title(note), note.text)
+    format!("# [{}] {}\n\n{}{files}", memo.kind, title(memo), memo.text)
 }

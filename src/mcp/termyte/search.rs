@@ -114,7 +114,7 @@ fn search(cx: &Cx, args: SearchArgs, default_limit: usize) -> Result<Vec<Hit>> {
         query: &args.query,
         scope,
         kinds,
-        note_type: None,
+        memo_type: None,
         files,
         session: given(&args.session_id),
         period: Default::default(),
@@ -178,7 +178,7 @@ fn search_memories(cx: &Cx, args: SearchArgs) -> Result<Reply> {
         return results(search(cx, args, 20)?);
     }
     let line = |Hit { entry, score, .. }: Hit| {
-        let record = entry.into_note()?;
+        let record = entry.into_memo()?;
         let files = if record.body.files.is_empty() {
             String::new()
         } else {

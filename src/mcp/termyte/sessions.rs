@@ -9,7 +9,7 @@ use crate::mcp::Half;
 use crate::mcp::tool::Effect::Reads;
 use crate::mcp::tool::{Cx, Reply, Tool};
 use crate::memory::model::{Observation, Summary};
-use crate::store::{AgentSession, Record};
+use crate::store::{Conversation, Record};
 use crate::{clock, excerpt};
 
 #[derive(Deserialize, JsonSchema)]
@@ -48,14 +48,14 @@ pub fn tools() -> Vec<Tool> {
     ]
 }
 
-fn find(cx: &Cx, name: &str) -> Result<AgentSession> {
+fn find(cx: &Cx, name: &str) -> Result<Conversation> {
     cx.tools.conversation_named(name.trim())?.with_context(|| format!("session {name} not found"))
 }
 
 fn recent(cx: &Cx, args: RecentArgs) -> Result<Reply> {
     let sessions = cx.tools.conversations(within("limit", args.limit, 1..=100, 20)?)?;
     let project = cx.tools.project(cx.tools.own_project()?)?;
-    let line = |session: AgentSession| {
+    let line = |session: Conversation| {
         let state = if session.ended_at.is_some() { "ended" } else { "active" };
         let started = clock::iso(session.started_at);
         [session.name, project.name(), project.repo_id(), state.into(), started].join(" | ")

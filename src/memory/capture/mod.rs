@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::derive::{self, Sequel};
+use super::derive::{self, FollowUp};
 use super::model::{EventType, Run, Trace, strings};
 use super::{Leads, Memory, Places};
 use crate::caller::Caller;
@@ -155,7 +155,9 @@ impl Capture {
         };
         let is_own = |start: &Record<Trace>| {
             start.at <= self.at
-                && start.session.is_some_and(|key| db.session(key).is_ok_and(|its| its.name == self.session))
+                && start
+                    .conversation
+                    .is_some_and(|key| db.conversation(key).is_ok_and(|its| its.name == self.session))
         };
         Ok(db.select_where(Select::Key(project, &Run::job_key(job)), 1, is_own)?.pop().map(|start| start.id))
     }
@@ -211,7 +213,7 @@ impl Memory {
         db: &Db,
         (project, checkout): (ProjectId, &Project),
         mut capture: Capture,
-    ) -> Result<Option<(Id, Option<Sequel>)>> {
+    ) -> Result<Option<(Id, Option<FollowUp>)>> {
         let has_exit = |trace: &Trace| trace.run.as_ref().map(|run| run.exit.is_some());
         let start = match capture.find(db, project)? {
             None if capture.identifies == Identity::Start => return Ok(None),
@@ -242,13 +244,13 @@ impl Memory {
         let ends = trace.event_type == EventType::SessionEnd;
         let (session, turn) = db.note_trace(
             project,
-            Speaker { session: &session, agent: &trace.agent, workspace: &workspace },
+            Speaker { conversation: &session, agent: &trace.agent, workspace: &workspace },
             at,
             ends,
         )?;
         let record = db.insert_analysed(
             global_id,
-            Place { project, session: Some(session), at },
+            Place { project, conversation: Some(session), at },
             Trace { turn, ingested_at: clock::now_ms(), ..trace },
             analysis,
         )?;

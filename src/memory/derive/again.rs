@@ -9,7 +9,7 @@ use super::failure::{Failure, signatures};
 use super::{between, checks, delete, fixes, late};
 use crate::memory::Memory;
 use crate::memory::model::{Finding, Observation, Summary, Trace};
-use crate::store::{Db, Id, Outdated, ProjectId, Record, Select, SessionKey};
+use crate::store::{ConversationKey, Db, Id, Outdated, ProjectId, Record, Select};
 use crate::verdict::{Line, Verdict};
 
 /// The traces of one step. The failures that are still open are found among this many of a project's latest.
@@ -20,10 +20,12 @@ impl Memory {
     pub(super) fn derive_again(&self, until: Instant) -> Result<()> {
         while self.store.read(|db| db.next_outdated())?.is_some() {
             self.store.write_by(until, |db| match db.next_outdated()? {
-                Some(Outdated::Scripted(session)) => delete::scripts(db, session),
+                Some(Outdated::Scripted(conversation)) => delete::scripts(db, conversation),
                 Some(Outdated::Late(project, done)) => late::follow_newer(db, project, done),
                 Some(Outdated::Failures(project)) => find_failures(db, project),
-                Some(Outdated::Session(session, done)) => renew_session(db, session, done),
+                Some(Outdated::Conversation(conversation, done)) => {
+                    renew_conversation(db, conversation, done)
+                }
                 None => Ok(()),
             })?;
             if Instant::now() > until {
@@ -45,8 +47,8 @@ fn find_failures(db: &Db, project: ProjectId) -> Result<()> {
     let mended: HashSet<&[Id]> = known.iter().map(|fix| &fix.body.traces[..]).collect();
 
     for trace in traces.iter().rev() {
-        let Some(session) = trace.session else { continue };
-        for (fix, failure) in fixes::follow(db, trace, &db.session(session)?.workspace)?.fixes {
+        let Some(conversation) = trace.conversation else { continue };
+        for (fix, failure) in fixes::follow(db, trace, &db.conversation(conversation)?.workspace)?.fixes {
             if mended.contains(&[failure.body.trace, trace.id][..]) {
                 db.delete(fix)?;
             }
@@ -56,12 +58,12 @@ fn find_failures(db: &Db, project: ProjectId) -> Result<()> {
     db.advance_late(project, None)
 }
 
-fn renew_session(db: &Db, key: SessionKey, done: i64) -> Result<()> {
-    let session = db.session(key)?;
-    let mut traces: Vec<Record<Trace>> = db.select(Select::SessionAfter(key, done), STEP)?;
-    traces.retain(|trace| trace.id.number <= session.derived);
+fn renew_conversation(db: &Db, key: ConversationKey, done: i64) -> Result<()> {
+    let conversation = db.conversation(key)?;
+    let mut traces: Vec<Record<Trace>> = db.select(Select::ConversationAfter(key, done), STEP)?;
+    traces.retain(|trace| trace.id.number <= conversation.derived);
     traces.iter().try_for_each(|trace| checks::renew(db, trace))?;
-    if let Some(mut summary) = db.newest::<Summary>(Select::Session(key))? {
+    if let Some(mut summary) = db.newest::<Summary>(Select::Conversation(key))? {
         if done == 0 {
             (summary.body.passed, summary.body.failed) = Default::default();
         }
@@ -75,8 +77,8 @@ fn renew_session(db: &Db, key: SessionKey, done: i64) -> Result<()> {
     db.advance_outdated(key, None)?;
     let is_old_fix =
         |seen: &Record<Observation>| seen.body.signature.is_some() && seen.body.errors.is_empty();
-    for mut fix in db.select_where(Select::Session(key), usize::MAX, is_old_fix)? {
-        renew_fix(db, &mut fix.body, &session.workspace)?;
+    for mut fix in db.select_where(Select::Conversation(key), usize::MAX, is_old_fix)? {
+        renew_fix(db, &mut fix.body, &conversation.workspace)?;
         db.update(&mut fix)?;
     }
     Ok(())

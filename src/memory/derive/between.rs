@@ -40,8 +40,9 @@ pub fn traces_between(db: &Db, failure: &Record<Failure>, pass: &Pass) -> Result
     });
     // What was done in another worktree has not touched this one.
     between.retain(|other| {
-        other.session.is_none_or(|key| db.session(key).is_ok_and(|session| session.workspace == *workspace))
-            || other.session == pass.place.session
+        other.conversation.is_none_or(|key| {
+            db.conversation(key).is_ok_and(|conversation| conversation.workspace == *workspace)
+        }) || other.conversation == pass.place.conversation
     });
     between.reverse();
     Ok(between)

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Failure;
 use crate::excerpt;
 use crate::memory::model::{Episode, Finding, Observation, Summary, Trace};
-use crate::store::{Db, Id, Record, Select, SessionKey};
+use crate::store::{ConversationKey, Db, Id, Record, Select};
 
 struct Gone<'a> {
     ids: HashSet<Id>,
@@ -35,17 +35,17 @@ impl Gone<'_> {
 
 /// Version 1 of the database took the scripts of Codex's code mode for commands. They may hold a password that was
 /// typed through termkeep.
-pub fn scripts(db: &Db, key: SessionKey) -> Result<()> {
+pub fn scripts(db: &Db, key: ConversationKey) -> Result<()> {
     let is_script = |trace: &Record<Trace>| {
         trace.body.tool_name.as_deref() == Some("exec") && trace.body.tool_input.is_string()
     };
-    delete_traces(db, db.select_where(Select::Session(key), usize::MAX, is_script)?, "a script")?;
+    delete_traces(db, db.select_where(Select::Conversation(key), usize::MAX, is_script)?, "a script")?;
     db.finish_scripted(key)
 }
 
 /// They are of one session. `stand_in` takes their place where something must be said.
 pub fn delete_traces(db: &Db, traces: Vec<Record<Trace>>, stand_in: &str) -> Result<()> {
-    let Some(key) = traces.first().and_then(|trace| trace.session) else { return Ok(()) };
+    let Some(key) = traces.first().and_then(|trace| trace.conversation) else { return Ok(()) };
     let mut gone = Gone { ids: HashSet::new(), texts: BTreeSet::new(), stand_in };
     for Record { id, body, .. } in traces {
         let texts = [body.run.map(|run| run.command), body.user_prompt, body.final_response, body.cut_off];
@@ -57,9 +57,9 @@ pub fn delete_traces(db: &Db, traces: Vec<Record<Trace>>, stand_in: &str) -> Res
     delete_quotations(db, key, &gone)
 }
 
-fn delete_quotations(db: &Db, key: SessionKey, gone: &Gone) -> Result<()> {
-    let session = db.session(key)?;
-    let since = Select::Between(session.project, session.started_at.saturating_sub(1), i64::MAX);
+fn delete_quotations(db: &Db, key: ConversationKey, gone: &Gone) -> Result<()> {
+    let conversation = db.conversation(key)?;
+    let since = Select::Between(conversation.project, conversation.started_at.saturating_sub(1), i64::MAX);
     let mut quoted: Vec<Id> = gone.ids.iter().copied().collect();
     for failure in db.select::<Failure>(since, usize::MAX)? {
         if gone.ids.contains(&failure.body.trace) {
@@ -93,7 +93,7 @@ fn delete_quotations(db: &Db, key: SessionKey, gone: &Gone) -> Result<()> {
         db.update(&mut seen)?;
     }
 
-    for mut episode in db.select::<Episode>(Select::Session(key), usize::MAX)? {
+    for mut episode in db.select::<Episode>(Select::Conversation(key), usize::MAX)? {
         let Episode { task, answer, commands, traces, .. } = &mut episode.body;
         if cites(&traces[..traces.len().min(1)]) {
             *task = gone.stand_in.into();
@@ -103,7 +103,7 @@ fn delete_quotations(db: &Db, key: SessionKey, gone: &Gone) -> Result<()> {
         traces.retain(|id| !gone.ids.contains(id));
         db.update(&mut episode)?;
     }
-    for mut summary in db.select::<Summary>(Select::Session(key), usize::MAX)? {
+    for mut summary in db.select::<Summary>(Select::Conversation(key), usize::MAX)? {
         let before = summary.body.text();
         let Summary { asked, passed, failed, last_reply, cut_off, .. } = &mut summary.body;
         asked.iter_mut().chain([last_reply]).chain(cut_off).for_each(|text| gone.replace(text));
@@ -115,5 +115,5 @@ fn delete_quotations(db: &Db, key: SessionKey, gone: &Gone) -> Result<()> {
         );
         db.update(&mut summary)?;
     }
-    db.unquote_in_handoffs(session.project, &quoted)
+    db.unquote_in_handoffs(conversation.project, &quoted)
 }

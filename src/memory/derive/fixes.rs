@@ -17,7 +17,7 @@ const SKIPS: [&str; 4] = ["skipped", "ignored", "pending", "Skipped"];
 
 /// What a command has led to, for a look at the working tree to complete.
 #[derive(Default)]
-pub struct Sequel {
+pub struct FollowUp {
     pub(super) failure: Option<Record<Failure>>,
     /// Each with the failure that it ends.
     pub(super) fixes: Vec<(Id, Record<Failure>)>,
@@ -28,15 +28,15 @@ pub(super) fn known(db: &Db, project: ProjectId, signature: &str) -> Result<Vec<
     db.labelled(project, &label("error", signature), 10)
 }
 
-pub(in crate::memory) fn follow(db: &Db, trace: &Record<Trace>, workspace: &str) -> Result<Sequel> {
-    let Some((run, reading)) = trace.body.local_reading() else { return Ok(Sequel::default()) };
+pub(in crate::memory) fn follow(db: &Db, trace: &Record<Trace>, workspace: &str) -> Result<FollowUp> {
+    let Some((run, reading)) = trace.body.local_reading() else { return Ok(FollowUp::default()) };
     if reading.outcome == Verdict::Failed {
         let failure = Failure::of(trace.id, run, &reading, workspace).store(db, trace)?;
         db.note_if_late(trace.project, trace.position())?;
-        return Ok(Sequel { failure: Some(failure), fixes: Vec::new() });
+        return Ok(FollowUp { failure: Some(failure), fixes: Vec::new() });
     }
     if reading.outcome != Verdict::Passed && !reading.came_up {
-        return Ok(Sequel::default());
+        return Ok(FollowUp::default());
     }
 
     let began = trace.at.saturating_sub_unsigned(run.duration_ms());
@@ -44,9 +44,9 @@ pub(in crate::memory) fn follow(db: &Db, trace: &Record<Trace>, workspace: &str)
     follow_pass(db, &Pass { run, place, trace: Some(trace), began, came_up: reading.came_up }, workspace)
 }
 
-pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Sequel> {
+pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<FollowUp> {
     let subjects = Line::parse(&pass.run.command).subjects(&pass.run.start(Path::new(workspace)));
-    let mut sequel = Sequel::default();
+    let mut follow_up = FollowUp::default();
     let mut explained = BTreeSet::new();
     // An error that the pass still prints has not been mended, and was not why it failed.
     let still_printed = std::cell::LazyCell::new(|| {
@@ -80,7 +80,7 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Seque
         }
 
         // An error that a later failure still had was not mended before that one.
-        let is_latest = sequel.fixes.is_empty();
+        let is_latest = follow_up.fixes.is_empty();
         mended.body.diagnostics.retain(|error| {
             signature(error)
                 .map_or(is_latest, |known| !explained.contains(&known) && !still_printed.contains(&known))
@@ -101,10 +101,10 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Seque
             let is_variant =
                 mended.body.tried().iter().any(|failed| subjects.iter().any(|own| own.is_variant_of(failed)));
             let fix = what_came_between(&between, &mended, pass, is_variant);
-            sequel.fixes.push((db.insert(digest::ordered_uuid(), pass.place, fix)?.id, mended));
+            follow_up.fixes.push((db.insert(digest::ordered_uuid(), pass.place, fix)?.id, mended));
         }
     }
-    Ok(sequel)
+    Ok(follow_up)
 }
 
 /// Whether this error has gone before with the working tree unchanged.

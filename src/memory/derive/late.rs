@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::checks;
 use super::failure::Failure;
-use super::fixes::{self, Sequel};
+use super::fixes::{self, FollowUp};
 use crate::memory::model::{Summary, Trace};
 use crate::store::{Db, Position, ProjectId, Record, Select};
 use crate::verdict::Verdict;
@@ -15,10 +15,11 @@ const STEP: usize = 500;
 pub fn follow_newer(db: &Db, project: ProjectId, done: Position) -> Result<()> {
     let traces: Vec<Record<Trace>> = db.select(Select::Since(project, done), STEP)?;
     for trace in &traces {
-        let (Some(session), Some((run, reading))) = (trace.session, trace.body.local_reading()) else {
+        let (Some(conversation), Some((run, reading))) = (trace.conversation, trace.body.local_reading())
+        else {
             continue;
         };
-        let workspace = db.session(session)?.workspace;
+        let workspace = db.conversation(conversation)?.workspace;
         if reading.outcome == Verdict::Failed {
             Failure::of(trace.id, run, &reading, &workspace).overtake(db, trace)?;
         } else {
@@ -35,7 +36,7 @@ pub(in crate::memory) fn complete(
     mut stored: Record<Trace>,
     ended: Trace,
     workspace: &str,
-) -> Result<Sequel> {
+) -> Result<FollowUp> {
     if let Some((run, reading)) = stored.body.local_reading() {
         let subjects = Failure::of(stored.id, run, &reading, workspace).subjects();
         for failure in Failure::near(db, stored.project, &subjects)? {
@@ -55,11 +56,11 @@ pub(in crate::memory) fn complete(
     stored.body.settle_reading();
     db.update(&mut stored)?;
 
-    if let Some(session) = stored.session
-        && db.session(session)?.derived >= stored.id.number
+    if let Some(conversation) = stored.conversation
+        && db.conversation(conversation)?.derived >= stored.id.number
     {
         checks::renew(db, &stored)?;
-        if let Some(mut summary) = db.newest::<Summary>(Select::Session(session))? {
+        if let Some(mut summary) = db.newest::<Summary>(Select::Conversation(conversation))? {
             checks::summarize(&mut summary.body, &stored.body);
             db.update(&mut summary)?;
         }

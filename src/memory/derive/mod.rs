@@ -17,14 +17,14 @@ use std::time::Instant;
 use anyhow::Result;
 pub use delete::delete_traces;
 pub use failure::Failure;
-pub use fixes::Sequel;
+pub use fixes::FollowUp;
 pub(super) use fixes::follow;
 pub use hint::Hint;
 pub(super) use late::complete;
 
 use super::Memory;
 use super::model::{Episode, EventType, Finding, Observation, Outcome, Summary, Trace};
-use crate::store::{Db, Place, Record, Select, SessionKey};
+use crate::store::{ConversationKey, Db, Place, Record, Select};
 use crate::verdict::Verdict;
 use crate::{digest, excerpt};
 
@@ -49,15 +49,15 @@ impl Memory {
                 let mut traces = 0;
                 while traces < TRANSACTION
                     && (traces == 0 || Instant::now() < until)
-                    && let Some(session) = db.next_job()?
+                    && let Some(conversation) = db.next_job()?
                 {
-                    traces += derive_session(db, *current.insert(session))? + 1;
+                    traces += derive_conversation(db, *current.insert(conversation))? + 1;
                 }
                 Ok(())
             });
             match (worked, current) {
-                (Err(error), Some(session)) => {
-                    self.store.write(|db| db.fail_job(session, &format!("{error:#}")))?
+                (Err(error), Some(conversation)) => {
+                    self.store.write(|db| db.fail_job(conversation, &format!("{error:#}")))?
                 }
                 (worked, _) => worked?,
             }
@@ -70,13 +70,14 @@ impl Memory {
 }
 
 /// Returns how many traces it took in.
-fn derive_session(db: &Db, key: SessionKey) -> Result<usize> {
-    let session = db.session(key)?;
-    let traces: Vec<Record<Trace>> = db.select(Select::SessionAfter(key, session.derived), BATCH)?;
-    let stored: Option<Record<Summary>> = db.newest(Select::Session(key))?;
+fn derive_conversation(db: &Db, key: ConversationKey) -> Result<usize> {
+    let conversation = db.conversation(key)?;
+    let traces: Vec<Record<Trace>> =
+        db.select(Select::ConversationAfter(key, conversation.derived), BATCH)?;
+    let stored: Option<Record<Summary>> = db.newest(Select::Conversation(key))?;
     let mut summary = stored.as_ref().map(|record| record.body.clone()).unwrap_or_default();
-    talk::date(&mut summary, session.started_at, stored.as_ref().map_or(0, |record| record.at));
-    let mut open = db.newest(Select::Session(key))?.map(|record: Record<Episode>| OpenEpisode {
+    talk::date(&mut summary, conversation.started_at, stored.as_ref().map_or(0, |record| record.at));
+    let mut open = db.newest(Select::Conversation(key))?.map(|record: Record<Episode>| OpenEpisode {
         place: record.place(),
         episode: record.body.clone(),
         stored: Some(record),
@@ -104,7 +105,7 @@ fn derive_session(db: &Db, key: SessionKey) -> Result<usize> {
     }
     if let Some(last) = traces.last() {
         if let Some(open) = open {
-            open.save(db, session.ended_at)?;
+            open.save(db, conversation.ended_at)?;
         }
         match stored {
             Some(record @ Record { at, .. }) => db.update(&mut record.revised(summary, at.max(last.at)))?,
@@ -112,7 +113,11 @@ fn derive_session(db: &Db, key: SessionKey) -> Result<usize> {
             None => drop(db.insert(digest::ordered_uuid(), last.place(), summary)?),
         }
     }
-    db.advance_job(key, traces.last().map_or(session.derived, |last| last.id.number), traces.len() < BATCH)?;
+    db.advance_job(
+        key,
+        traces.last().map_or(conversation.derived, |last| last.id.number),
+        traces.len() < BATCH,
+    )?;
     Ok(traces.len())
 }
 

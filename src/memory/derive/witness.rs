@@ -14,10 +14,10 @@ use parking_lot::Mutex;
 
 use super::between::Pass;
 use super::failure::Failure;
-use super::fixes::{self, Sequel};
+use super::fixes::{self, FollowUp};
 use super::{between, diff};
 use crate::memory::model::{Finding, Observation, Run};
-use crate::memory::{Memory, PATIENCE};
+use crate::memory::{BUSY_TIMEOUT, Memory};
 use crate::project::{Project, TreeState, changed_at};
 use crate::store::{Id, Place, Record};
 use crate::verdict::Line;
@@ -42,26 +42,29 @@ struct Witness {
 }
 
 impl Memory {
-    /// Completes the `sequel` of a run that has just ended, or come up.
-    pub fn witness(&self, checkout: &Project, run: &Run, sequel: Sequel) {
-        if sequel.failure.is_none() && sequel.fixes.is_empty() {
+    /// Completes the `follow_up` of a run that has just ended, or come up.
+    pub fn witness(&self, checkout: &Project, run: &Run, follow_up: FollowUp) {
+        if follow_up.failure.is_none() && follow_up.fixes.is_empty() {
             return;
         }
         // What a passing run has written is not its fix, unless its line mends and then checks.
         let line = Line::parse(&run.command);
-        let counts_own = sequel.failure.is_some() || (line.has_check() && line.may_mend());
+        let counts_own = follow_up.failure.is_some() || (line.has_check() && line.may_mend());
         let until = clock::now_ms().saturating_sub_unsigned(if counts_own { 0 } else { run.duration_ms() });
 
-        let witness =
-            Witness { memory: Self::new(self.caller.clone(), PATIENCE), checkout: checkout.clone(), until };
-        let (delay, patience) =
+        let witness = Witness {
+            memory: Self::new(self.caller.clone(), BUSY_TIMEOUT),
+            checkout: checkout.clone(),
+            until,
+        };
+        let (delay, longest_wait) =
             if checkout.is_large() { (HEAD_START, Duration::ZERO) } else { (Duration::ZERO, WAIT) };
         let (done, wait) = mpsc::channel();
         std::thread::spawn(move || {
             std::thread::sleep(delay);
-            done.send(witness.look(sequel))
+            done.send(witness.look(follow_up))
         });
-        let _ = wait.recv_timeout(patience);
+        let _ = wait.recv_timeout(longest_wait);
     }
 
     /// Ends the failures of a server that is now running, if `is_up` agrees.
@@ -75,7 +78,7 @@ impl Memory {
             return Ok(());
         }
 
-        let place = Place { project, session: None, at: clock::now_ms() };
+        let place = Place { project, conversation: None, at: clock::now_ms() };
         let pass = Pass {
             run,
             place,
@@ -83,24 +86,24 @@ impl Memory {
             began: place.at.saturating_sub_unsigned(run.duration_ms()),
             came_up: true,
         };
-        let sequel =
+        let follow_up =
             self.store.write_if_free(|db| fixes::follow_pass(db, &pass, &checkout.root.to_string_lossy()))?;
-        self.witness(checkout, run, sequel);
+        self.witness(checkout, run, follow_up);
         Ok(())
     }
 }
 
 impl Witness {
-    fn look(&self, sequel: Sequel) -> Result<()> {
+    fn look(&self, follow_up: FollowUp) -> Result<()> {
         let now = self.tree()?;
-        for (fix, failure) in &sequel.fixes {
+        for (fix, failure) in &follow_up.fixes {
             self.complete_fix(*fix, failure, &now)?;
         }
         // File times do not tell of a commit that was made since.
         let is_at_same_commit = |failure: &Record<Failure>| {
             failure.body.head.commit.is_none() || failure.body.head.commit == now.commit
         };
-        sequel
+        follow_up
             .failure
             .filter(is_at_same_commit)
             .map_or(Ok(()), |failure| self.complete_failure(&failure, now))

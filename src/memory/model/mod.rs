@@ -1,11 +1,11 @@
 //! The five kinds of record that search covers.
 
 mod derived;
-mod note;
+mod memo;
 mod trace;
 
 pub use derived::{Episode, Finding, Observation, Outcome, Summary};
-pub use note::{Author, Note, Standing, Status, Version};
+pub use memo::{Author, Memo, Standing, Status, Version};
 pub use trace::{EventType, Moment, Run, Trace, strings};
 
 use crate::redact::Redactor;

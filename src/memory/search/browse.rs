@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::memory::Memory;
 use crate::period::Period;
-use crate::store::{AgentSession, Body, Id, Kind, ProjectId, ProjectRow, Record, Select, SessionKey};
+use crate::store::{Body, Conversation, ConversationKey, Id, Kind, ProjectId, ProjectRow, Record, Select};
 
 impl Memory {
     /// Whether anything has ever been stored. Unlike a read, this makes no database.
@@ -74,24 +74,24 @@ impl Memory {
         })
     }
 
-    pub fn session(&self, key: SessionKey) -> Result<AgentSession> {
-        self.store.read(|db| db.session(key))
+    pub fn conversation(&self, key: ConversationKey) -> Result<Conversation> {
+        self.store.read(|db| db.conversation(key))
     }
 
     /// The caller's project's, the most recently active first.
-    pub fn sessions(&self, limit: usize) -> Result<Vec<AgentSession>> {
+    pub fn conversations(&self, limit: usize) -> Result<Vec<Conversation>> {
         let project = self.project()?;
-        self.store.read(|db| db.sessions(project, limit))
+        self.store.read(|db| db.conversations(project, limit))
     }
 
     /// In the caller's project if it has one of that name, and otherwise in any.
-    pub fn session_named(&self, name: &str) -> Result<Option<AgentSession>> {
+    pub fn conversation_named(&self, name: &str) -> Result<Option<Conversation>> {
         let project = self.project()?;
-        self.store.read(|db| Ok(db.sessions_named(name, project)?.into_iter().next()))
+        self.store.read(|db| Ok(db.conversations_named(name, project)?.into_iter().next()))
     }
 
     /// Newest first.
-    pub fn of_session<T: Body>(&self, key: SessionKey, limit: usize) -> Result<Vec<Record<T>>> {
-        self.store.read(|db| db.select(Select::Session(key), limit))
+    pub fn of_conversation<T: Body>(&self, key: ConversationKey, limit: usize) -> Result<Vec<Record<T>>> {
+        self.store.read(|db| db.select(Select::Conversation(key), limit))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::memory::model::{Author, Note, Status};
+use crate::memory::model::{Author, Memo, Status};
 use crate::memory::{Memory, Scope, Search};
 use crate::period::Period;
 use crate::store::{self, Id, Kind, ProjectId, Record, Select};
@@ -14,7 +14,7 @@ use crate::store::{self, Id, Kind, ProjectId, Record, Select};
 const FILTERED_HITS: usize = 700;
 
 #[derive(Clone, Copy, Default)]
-pub struct NoteFilter<'a> {
+pub struct MemoFilter<'a> {
     /// Without one, those that are open or resolved.
     pub status: Option<Status>,
     pub kind: Option<&'a str>,
@@ -24,11 +24,11 @@ pub struct NoteFilter<'a> {
     pub period: Period,
 }
 
-impl NoteFilter<'_> {
-    pub fn admits(&self, note: &Note) -> bool {
-        self.status.map_or(note.is_current(), |status| status == note.status)
-            && self.kind.is_none_or(|kind| kind == note.kind)
-            && self.admits_writer(&note.author)
+impl MemoFilter<'_> {
+    pub fn admits(&self, memo: &Memo) -> bool {
+        self.status.map_or(memo.is_current(), |status| status == memo.status)
+            && self.kind.is_none_or(|kind| kind == memo.kind)
+            && self.admits_writer(&memo.author)
     }
 
     pub fn admits_writer(&self, author: &Author) -> bool {
@@ -39,42 +39,42 @@ impl NoteFilter<'_> {
 
 impl Memory {
     /// The newest first.
-    pub fn notes(&self, project: ProjectId, filter: NoteFilter, limit: usize) -> Result<Vec<Record<Note>>> {
-        self.newest_during(project, filter.period, limit, |note| filter.admits(note))
+    pub fn memos(&self, project: ProjectId, filter: MemoFilter, limit: usize) -> Result<Vec<Record<Memo>>> {
+        self.newest_during(project, filter.period, limit, |memo| filter.admits(memo))
     }
 
     /// The newest open memories, and then every older one that is a blocker.
-    pub fn open_notes(
+    pub fn open_memos(
         &self,
         project: ProjectId,
-        filter: NoteFilter,
+        filter: MemoFilter,
         limit: usize,
-    ) -> Result<Vec<Record<Note>>> {
+    ) -> Result<Vec<Record<Memo>>> {
         self.store.read(|db| {
-            let mut notes =
-                db.select_where(Select::Open(project), limit, |note| filter.admits(&note.body))?;
+            let mut memos =
+                db.select_where(Select::Open(project), limit, |memo| filter.admits(&memo.body))?;
 
-            let mut blockers = db.labelled::<Note>(project, &store::label("type", "blocker"), usize::MAX)?;
+            let mut blockers = db.labelled::<Memo>(project, &store::label("type", "blocker"), usize::MAX)?;
             blockers.retain(|blocker| {
-                filter.admits(&blocker.body) && notes.iter().all(|note| note.id != blocker.id)
+                filter.admits(&blocker.body) && memos.iter().all(|memo| memo.id != blocker.id)
             });
             blockers.sort_by_key(|blocker| Reverse(blocker.at));
-            notes.extend(blockers);
-            Ok(notes)
+            memos.extend(blockers);
+            Ok(memos)
         })
     }
 
     /// Those that a search by words finds, best first, and then those that only have the query as a substring.
-    pub fn notes_matching(
+    pub fn memos_matching(
         &self,
         project: ProjectId,
         query: &str,
-        filter: NoteFilter,
+        filter: MemoFilter,
         limit: usize,
-    ) -> Result<Vec<Record<Note>>> {
+    ) -> Result<Vec<Record<Memo>>> {
         let substring = query.trim().to_lowercase();
         if substring.is_empty() {
-            return self.notes(project, filter, limit);
+            return self.memos(project, filter, limit);
         }
 
         let search = Search {
@@ -85,17 +85,17 @@ impl Memory {
             is_literal: true,
             ..Search::default()
         };
-        let hits = self.search(&search)?.into_iter().filter_map(|hit| hit.entry.into_note());
-        let mut notes: Vec<Record<Note>> =
-            hits.filter(|note| filter.admits(&note.body)).take(limit).collect();
+        let hits = self.search(&search)?.into_iter().filter_map(|hit| hit.entry.into_memo());
+        let mut memos: Vec<Record<Memo>> =
+            hits.filter(|memo| filter.admits(&memo.body)).take(limit).collect();
 
-        let ranked: HashSet<Id> = notes.iter().map(|note| note.id).collect();
-        let is_new = |note: &Record<Note>| {
-            !ranked.contains(&note.id) && filter.admits(&note.body) && note.body.mentions(&substring)
+        let ranked: HashSet<Id> = memos.iter().map(|memo| memo.id).collect();
+        let is_new = |memo: &Record<Memo>| {
+            !ranked.contains(&memo.id) && filter.admits(&memo.body) && memo.body.mentions(&substring)
         };
-        notes.extend(
+        memos.extend(
             self.store.read(|db| db.select_where(Select::All(project), limit - ranked.len(), is_new))?,
         );
-        Ok(notes)
+        Ok(memos)
     }
 }

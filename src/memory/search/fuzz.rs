@@ -9,7 +9,7 @@ use super::query::Query;
 use super::ranking::Corpus;
 use crate::caller::Caller;
 use crate::memory::Memory;
-use crate::memory::model::Note;
+use crate::memory::model::Memo;
 use crate::store::{Kind, Place, Postings};
 
 thread_local! {
@@ -21,11 +21,11 @@ thread_local! {
 
 /// No text is syntax to the index, and a memory is found by its own text.
 pub fn query(data: &[u8]) {
-    let note = Note { text: String::from_utf8_lossy(data).into(), ..Note::default() };
+    let memo = Memo { text: String::from_utf8_lossy(data).into(), ..Memo::default() };
     SCRATCH.with(|(memory, _)| {
         let project = memory.project().unwrap();
         let undone: Result<()> = memory.store.write(|db| {
-            let stored = db.insert("id".into(), Place { project, session: None, at: 0 }, note).unwrap();
+            let stored = db.insert("id".into(), Place { project, session: None, at: 0 }, memo).unwrap();
             let mut query = Query::parse(&stored.body.text);
             let lists = [Postings { project, kind: Kind::Memory, labels: &[], period: Default::default() }];
             let hits = Corpus::gather(db, &lists, &mut query, 10, 1).unwrap().rank(&query);

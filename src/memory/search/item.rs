@@ -62,7 +62,7 @@ impl Memory {
     pub fn item(&self, db: &Db, entry: &Entry, focus: Focus) -> Result<Item> {
         let place = entry.place();
         let full = entry.text();
-        let (note, run) = match entry {
+        let (memo, run) = match entry {
             Entry::Memory(record) => (Some(&record.body), None),
             Entry::Trace(record) => (None, record.body.run.as_ref()),
             _ => (None, None),
@@ -79,7 +79,7 @@ impl Memory {
         let has_changed = |(file, then): &(&String, &String)| {
             worktree.as_ref().is_some_and(|tree| fingerprint(&tree.root.join(file)) != **then)
         };
-        let changed = note.iter().flat_map(|note| &note.fingerprints).filter(has_changed);
+        let changed = memo.iter().flat_map(|memo| &memo.fingerprints).filter(has_changed);
         let sources =
             entry.sources().iter().take(focus.evidence).filter_map(|id| Entry::load(db, *id).transpose());
         let inner = Focus { evidence: 0, bytes: focus.bytes.min(2000) / 2, ..focus };
@@ -87,18 +87,18 @@ impl Memory {
         let text = relevant_part(
             &full,
             focus.query,
-            if note.is_some() { focus.bytes.saturating_mul(3) } else { focus.bytes },
+            if memo.is_some() { focus.bytes.saturating_mul(3) } else { focus.bytes },
         );
         let recording = run.and_then(|run| run.recording.clone());
         Ok(Item {
             id: entry.id(),
             label: entry.label(),
             at: place.at,
-            by: match (note, place.session) {
-                (Some(note), _) if note.author.agent.is_empty() => note.author.actor.clone(),
-                (Some(note), _) => note.author.agent.clone(),
+            by: match (memo, place.conversation) {
+                (Some(memo), _) if memo.author.agent.is_empty() => memo.author.actor.clone(),
+                (Some(memo), _) => memo.author.agent.clone(),
                 (None, session) => session
-                    .map(|session| db.session(session))
+                    .map(|session| db.conversation(session))
                     .transpose()?
                     .map(|session| session.agent)
                     .unwrap_or_default(),
@@ -107,18 +107,18 @@ impl Memory {
             text,
             files: entry.files(),
             changed_files: changed.map(|(file, _)| file.clone()).collect(),
-            tags: note.map(|note| note.tags.clone()).unwrap_or_default(),
-            superseded_by: note.and_then(|note| note.superseded_by),
-            version: note.map(|note| note.version),
+            tags: memo.map(|memo| memo.tags.clone()).unwrap_or_default(),
+            superseded_by: memo.and_then(|memo| memo.superseded_by),
+            version: memo.map(|memo| memo.version),
             project: foreign.map(|project| project.root.display().to_string()),
-            commit: note.map(|note| &note.commit).or(run.map(|run| &run.commit)).cloned().flatten(),
+            commit: memo.map(|memo| &memo.commit).or(run.map(|run| &run.commit)).cloned().flatten(),
             recording_gone: recording
                 .as_ref()
                 .is_some_and(|moment| !self.caller.home.sessions().join(&moment.session).exists()),
             recording,
             evidence: sources.map(|source| self.item(db, &source?, inner)).collect::<Result<_>>()?,
             teammate: entry.teammate().map(Into::into),
-            excerpts: note.iter().flat_map(|note| &note.excerpts).take(focus.evidence).cloned().collect(),
+            excerpts: memo.iter().flat_map(|memo| &memo.excerpts).take(focus.evidence).cloned().collect(),
         })
     }
 }

@@ -13,7 +13,7 @@ mod question;
 mod ranking;
 
 use anyhow::Result;
-pub use filter::NoteFilter;
+pub use filter::MemoFilter;
 pub(super) use item::Focus;
 pub use item::Item;
 pub use meaning::MEANT;
@@ -51,7 +51,7 @@ pub struct Search<'a> {
     /// Empty means all.
     pub kinds: Vec<Kind>,
     /// Only memories of this type.
-    pub note_type: Option<&'a str>,
+    pub memo_type: Option<&'a str>,
     /// Only records about one of these files or folders.
     pub files: &'a [String],
     pub session: Option<&'a str>,
@@ -83,7 +83,7 @@ impl Search<'_> {
             None => Search::default(),
             Some((_, Some(kind))) => Search { kinds: vec![kind], ..Search::default() },
             Some((name, None)) => {
-                Search { kinds: vec![Kind::Memory], note_type: Some(name), ..Search::default() }
+                Search { kinds: vec![Kind::Memory], memo_type: Some(name), ..Search::default() }
             }
         }
     }
@@ -94,8 +94,8 @@ impl Memory {
         self.search_among(search, 1)
     }
 
-    /// `thrift` is that of [`Corpus::gather`].
-    pub(super) fn search_among(&self, search: &Search, thrift: usize) -> Result<Vec<Hit>> {
+    /// `divisor` is that of [`Corpus::gather`].
+    pub(super) fn search_among(&self, search: &Search, divisor: usize) -> Result<Vec<Hit>> {
         let own = self.project()?;
         let mut query = Query::parse(search.query);
         // To the model, a name that is stored nowhere is like every other name.
@@ -117,7 +117,7 @@ impl Memory {
                         .collect::<Vec<_>>()
                 })
                 .collect();
-            let mut corpus = Corpus::gather(db, &lists, &mut query, search.limit, thrift)?;
+            let mut corpus = Corpus::gather(db, &lists, &mut query, search.limit, divisor)?;
             if let Some(question) = &question {
                 corpus.add(db, meaning::near(db, &lists, question)?, &query)?;
             }
@@ -185,13 +185,13 @@ impl Memory {
             .flat_map(|file| [checkout.relative(&self.caller.cwd, file), file.trim_end_matches('/').into()]);
         let mut labels = vec![
             spellings.map(|file| label("file", &file)).collect(),
-            search.note_type.map(|name| label("type", name)).into_iter().collect(),
+            search.memo_type.map(|name| label("type", name)).into_iter().collect(),
         ];
         if let Some(name) = search.session {
             labels.push(
-                db.sessions_named(name, project)?
+                db.conversations_named(name, project)?
                     .iter()
-                    .map(|session| Db::session_label(session.key))
+                    .map(|session| Db::conversation_label(session.key))
                     .chain([label("session", name)])
                     .collect(),
             );

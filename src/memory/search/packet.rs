@@ -80,8 +80,8 @@ impl Memory {
         let delivery = digest::uuid();
         let memories: Vec<Id> = ids.into_iter().filter(|id| id.kind == Kind::Memory).collect();
         if !memories.is_empty() {
-            let note = |db: &Db, id| db.add_feedback(id, Event::Shown, Some(&delivery), self.caller.agent());
-            let _ = self.store.write_if_free(|db| memories.into_iter().try_for_each(|id| note(db, id)));
+            let memo = |db: &Db, id| db.add_feedback(id, Event::Shown, Some(&delivery), self.caller.agent());
+            let _ = self.store.write_if_free(|db| memories.into_iter().try_for_each(|id| memo(db, id)));
         }
         delivery
     }

@@ -41,7 +41,8 @@ impl Entry {
 
     /// Whether it was derived from `other`, and says no more of the question.
     fn is_digest_of(&self, other: &Self) -> bool {
-        let is_in_session = self.place().session.is_some() && self.place().session == other.place().session;
+        let is_in_session =
+            self.place().conversation.is_some() && self.place().conversation == other.place().conversation;
         let spans = |id: Id| {
             self.sources().first().is_some_and(|first| *first <= id)
                 && self.sources().last().is_some_and(|last| id <= *last)

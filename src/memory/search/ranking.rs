@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 use super::forms::Forms;
 use super::query::{Language, Query};
 use crate::memory::Entry;
-use crate::store::{Db, Document, Kind, Postings, SessionKey, Totals};
+use crate::store::{ConversationKey, Db, Document, Kind, Postings, Totals};
 
 /// How many postings are read in all, and how many documents are ranked besides four for each hit
 /// that is asked for. Both bound a search's time.
@@ -39,8 +39,8 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    pub fn short_turn(&self) -> Option<(SessionKey, i64)> {
-        self.document.session.zip(self.document.turn).filter(|_| self.document.length <= SHORT)
+    pub fn short_turn(&self) -> Option<(ConversationKey, i64)> {
+        self.document.conversation.zip(self.document.turn).filter(|_| self.document.length <= SHORT)
     }
 
     pub fn has(&self, term: usize) -> bool {
@@ -73,14 +73,14 @@ pub struct Corpus {
 }
 
 impl Corpus {
-    /// With a `thrift` above 1, it looks at that many times fewer records. A term that nothing has becomes a prefix,
+    /// With a `divisor` above 1, it looks at that many times fewer records. A term that nothing has becomes a prefix,
     /// and is looked for in its forms in other languages.
     pub fn gather(
         db: &Db,
         lists: &[Postings],
         query: &mut Query,
         hits: usize,
-        thrift: usize,
+        divisor: usize,
     ) -> Result<Self> {
         let mut totals = HashMap::<Kind, Totals>::new();
         let mut sizes = Vec::new();
@@ -96,12 +96,12 @@ impl Corpus {
         let shares = lists.iter().zip(sizes).filter(|(_, size)| *size > 0.0).map(|(list, size)| Share {
             list,
             size,
-            most: ((per_term * size / all) as usize + 300) / thrift,
+            most: ((per_term * size / all) as usize + 300) / divisor,
         });
         let mut shortlist = Shortlist {
             shares: shares.collect(),
-            size: (CANDIDATES + 4 * hits.min(500)) / thrift,
-            scores: HashMap::with_capacity(POSTINGS.min(all as usize) / thrift),
+            size: (CANDIDATES + 4 * hits.min(500)) / divisor,
+            scores: HashMap::with_capacity(POSTINGS.min(all as usize) / divisor),
             weights: Vec::new(),
             common: Vec::new(),
         };
@@ -170,7 +170,7 @@ impl Corpus {
 
     /// The related candidates with their scores, best first.
     pub fn rank(&self, query: &Query) -> Vec<Ranked> {
-        let turns: HashMap<(SessionKey, i64), &Candidate> = self
+        let turns: HashMap<(ConversationKey, i64), &Candidate> = self
             .candidates
             .iter()
             .filter_map(|candidate| Some((candidate.short_turn()?, candidate)))
@@ -214,10 +214,10 @@ impl Corpus {
     }
 
     /// Each conversation scored as one document.
-    fn session_scores(&self) -> HashMap<SessionKey, f64> {
-        let mut sessions = HashMap::<SessionKey, Vec<f64>>::new();
+    fn session_scores(&self) -> HashMap<ConversationKey, f64> {
+        let mut sessions = HashMap::<ConversationKey, Vec<f64>>::new();
         for (session, candidate) in self.candidates.iter().filter_map(|candidate| {
-            Some((candidate.document.turn.and(candidate.document.session)?, candidate))
+            Some((candidate.document.turn.and(candidate.document.conversation)?, candidate))
         }) {
             let counts = sessions.entry(session).or_insert_with(|| vec![0.0; self.weights.len()]);
             for (sum, count) in counts.iter_mut().zip(&candidate.counts) {

@@ -12,7 +12,7 @@ use crate::recording::SessionId;
 use crate::session::protocol::Request;
 
 /// Longer than a host takes to end its processes.
-const RELEASE_PATIENCE: Duration = Duration::from_secs(4);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(Default)]
 pub struct Claims {
@@ -39,11 +39,11 @@ impl Claims {
 
     /// Gives up every claim, and waits for the sessions that this ends.
     pub fn release(&self) {
-        let _no_starts = self.starts.try_write_for(RELEASE_PATIENCE);
+        let _no_starts = self.starts.try_write_for(RELEASE_TIMEOUT);
         let mut claims = self.streams.lock();
         claims.retain(|_, stream| stream.set_nonblocking(false).and(Request::Release.send(stream)).is_ok());
         for (_, mut stream) in claims.drain() {
-            let _ = stream.set_read_timeout(Some(RELEASE_PATIENCE)).and(stream.read_to_end(&mut Vec::new()));
+            let _ = stream.set_read_timeout(Some(RELEASE_TIMEOUT)).and(stream.read_to_end(&mut Vec::new()));
         }
     }
 }

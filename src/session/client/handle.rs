@@ -24,9 +24,9 @@ use crate::terminal::Size;
 use crate::{clock, excerpt, limits, sandbox};
 
 /// How much longer than its wait a host may take before it counts as stuck.
-const PATIENCE: Duration = Duration::from_secs(8);
+const HOST_TIMEOUT: Duration = Duration::from_secs(8);
 /// The same in a listing, which must not wait long for one of many.
-pub(super) const GLANCE: Duration = Duration::from_millis(700);
+pub(super) const LISTING_TIMEOUT: Duration = Duration::from_millis(700);
 
 #[derive(Clone)]
 pub struct Session {
@@ -107,7 +107,7 @@ impl Session {
         wait: Duration,
         ticket: &Ticket,
     ) -> Result<Option<T>> {
-        self.ask_within(request, wait + PATIENCE, ticket)
+        self.ask_within(request, wait + HOST_TIMEOUT, ticket)
     }
 
     pub(super) fn ask_within<T: DeserializeOwned>(
@@ -120,7 +120,7 @@ impl Session {
         let Some(stream) = self.connect().map(Arc::new) else { return Ok(None) };
         ticket.guard(Some(stream.clone()))?;
         stream.set_read_timeout(Some(time))?;
-        stream.set_write_timeout(Some(PATIENCE))?;
+        stream.set_write_timeout(Some(HOST_TIMEOUT))?;
         let mut line = Vec::new();
         let exchange = request
             .send(&stream)
@@ -152,11 +152,11 @@ impl Session {
 
     /// `None` if its host is gone, and an error if that does not answer at once.
     pub fn quick_status(&self) -> Result<Option<Status>> {
-        self.ask_within(Request::Status, GLANCE, &Ticket::default())
+        self.ask_within(Request::Status, LISTING_TIMEOUT, &Ticket::default())
     }
 
     /// For a listing. A host that does not answer at once counts as running, with a note.
-    pub fn glance(&self) -> Result<Status> {
+    pub fn status_for_listing(&self) -> Result<Status> {
         match self.quick_status() {
             Ok(Some(status)) => Ok(status),
             Ok(None) => Ok(self.stored_status(&self.stored()?)),

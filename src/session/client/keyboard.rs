@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 
 use anyhow::{Context, Result, ensure};
 
-use super::handle::GLANCE;
+use super::handle::LISTING_TIMEOUT;
 use super::{Session, Ticket};
 use crate::session::protocol::{Input, Question, Reply, Request, Status, Typing, Wait};
 
@@ -25,8 +25,9 @@ impl Session {
         if status.revision < REVISION {
             return status.hidden_input.then(|| Question { text: String::new(), is_secret: true });
         }
-        let asked =
-            self.ask_within::<Option<Question>>(Request::Question, GLANCE, &Ticket::default()).ok()???;
+        let asked = self
+            .ask_within::<Option<Question>>(Request::Question, LISTING_TIMEOUT, &Ticket::default())
+            .ok()???;
         Some(Question { text: self.redact(&asked.text), ..asked })
     }
 

@@ -17,7 +17,7 @@ use crate::{ansi, digest, executable, files};
 /// The hidden subcommand that such a window runs.
 const MIRROR_COMMAND: &str = "mirror";
 const WINDOW_FILE: &str = "window.json";
-const PATIENCE: Duration = Duration::from_secs(20);
+const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// A window that shows a session.
 #[derive(Serialize, Deserialize)]
@@ -34,7 +34,7 @@ impl Showing {
         let reached = || std::fs::read_to_string(&self.progress).ok()?.parse::<u64>().ok();
         while reached().is_none_or(|reached| reached < at_ms) {
             ensure!(self.window.is_open(), "the window has closed");
-            ensure!(began.elapsed() < PATIENCE, "the window does not keep up with the output");
+            ensure!(began.elapsed() < CATCH_UP_TIMEOUT, "the window does not keep up with the output");
             std::thread::sleep(Duration::from_millis(20));
         }
         self.window.capture()

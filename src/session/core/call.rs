@@ -16,7 +16,7 @@ use crate::session::pattern::{Found, Pattern};
 use crate::session::protocol::{Call, Input, Reason, Typing};
 
 /// How long keys wait behind a command that is not entered yet, however short their own wait is.
-const QUEUE_PATIENCE: Duration = Duration::from_secs(5);
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(5);
 
 enum Task {
     Watch,
@@ -225,7 +225,7 @@ impl Pending {
             return Ok(None);
         }
         if is_behind {
-            let is_late = turn.passed(self.deadline.max(self.came_at + QUEUE_PATIENCE));
+            let is_late = turn.passed(self.deadline.max(self.came_at + QUEUE_TIMEOUT));
             return if is_late && !turn.is_probing() { Err(behind(shell)) } else { Ok(None) };
         }
 

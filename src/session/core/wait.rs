@@ -7,7 +7,7 @@ use super::event::Time;
 use super::output::Output;
 use super::shell::{Phase, Shell};
 use super::turn::Turn;
-use super::want::{self, DOUBT, QUIET, Want};
+use super::want::{self, LONG_QUIET, QUIET, Want};
 use crate::recording::Fresh;
 use crate::session::pattern::{Found, Pattern};
 use crate::session::protocol::{Reason, Wait};
@@ -151,7 +151,7 @@ impl Waiting {
         }
 
         let is_news = *asked != Some(output.generation()) && (want == Want::Secret || (asks && exit));
-        let holds_command = shell.phase() != Phase::Prompt || (shell.input().entering && quiet >= DOUBT);
+        let holds_command = shell.phase() != Phase::Prompt || (shell.input().entering && quiet >= LONG_QUIET);
         let wants_keys = want == Want::Keys && ((done && holds_command) || (settled && notice_prompts));
         if (notice_questions && is_news) || (asks && (done || settled)) || wants_keys {
             *asked = Some(output.generation());
@@ -159,7 +159,7 @@ impl Waiting {
         }
 
         let is_settled = match want {
-            Want::Busy => quiet >= 2 * DOUBT,
+            Want::Busy => quiet >= 2 * LONG_QUIET,
             Want::Undecided => !notice_prompts,
             _ => true,
         };

@@ -13,7 +13,7 @@ use crate::session::shell::may_exec;
 /// How long a program must be quiet to count as settled, or before it is asked what it waits for.
 pub const QUIET: Duration = Duration::from_millis(80);
 /// How long a program that may be waiting for anything must be quiet to count as asking.
-pub const DOUBT: Duration = Duration::from_millis(500);
+pub const LONG_QUIET: Duration = Duration::from_millis(500);
 
 /// A question that has stood for this long is one that no agent is answering.
 const UNANSWERED: Duration = Duration::from_secs(3);
@@ -44,7 +44,7 @@ pub fn want(shell: &Shell, output: &Output, turn: &mut Turn) -> Option<Want> {
     }
 
     let (discipline, processes) = turn.discipline().zip(turn.processes())?;
-    let is_long_quiet = turn.now() >= shell.active_at(output) + DOUBT;
+    let is_long_quiet = turn.now() >= shell.active_at(output) + LONG_QUIET;
     let line = output.line();
     let full_screen = output.terminal().modes().alternate;
     let hides_cursor = !output.terminal().screen().cursor.visible;
@@ -109,10 +109,10 @@ pub fn question(shell: &Shell, output: &Output, turn: &mut Turn) -> Option<Quest
 
 /// Whether a shell that owes a prompt is waiting for keys instead.
 pub fn awaits_keys(shell: &Shell, output: &Output, turn: &mut Turn) -> bool {
-    if !turn.passed(shell.active_at(output) + DOUBT) {
+    if !turn.passed(shell.active_at(output) + LONG_QUIET) {
         return false;
     }
-    turn.wake_at(turn.now() + DOUBT);
+    turn.wake_at(turn.now() + LONG_QUIET);
     matches!(want(shell, output, turn), Some(Want::Keys | Want::Answer | Want::Secret))
 }
 
@@ -159,7 +159,8 @@ pub fn inner_prompt(shell: &Shell, output: &Output, turn: &mut Turn) -> Option<I
             let is_busy = shell.is_busy_as(pid)
                 || shell.nest().command_of(pid).is_some_and(|command| !is_over(&command.text));
             // Marks may still come, after a prompt that is drawn ahead of time.
-            let is_early = shell.phase() == Phase::Starting && !turn.passed(shell.active_at(output) + DOUBT);
+            let is_early =
+                shell.phase() == Phase::Starting && !turn.passed(shell.active_at(output) + LONG_QUIET);
             (!is_busy && !is_early).then_some(InnerPrompt::Seen)
         }
         other => (discipline.is_raw() && looks_right).then_some(InnerPrompt::Behind(other)),

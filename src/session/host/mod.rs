@@ -1,10 +1,10 @@
 //! The process that owns one session: its PTY, its core and its recording. It has one thread.
 
 mod fault;
-mod minutes;
+mod input_log;
+mod outlet;
 mod peer;
 mod program;
-mod scribe;
 mod serve;
 mod side_channel;
 mod standby;

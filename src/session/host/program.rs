@@ -7,9 +7,9 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::fault;
-use super::minutes::{Minutes, Moment};
+use super::input_log::{InputLog, Moment};
+use super::outlet::Outlet;
 use super::peer::Peers;
-use super::scribe::Scribe;
 use super::side_channel::SideChannel;
 use super::writer::Writer;
 use crate::recording::script::Entry;
@@ -25,12 +25,12 @@ use crate::terminal::{Size, Terminal};
 
 pub struct Program {
     pub core: Core,
-    pub scribe: Scribe,
+    pub outlet: Outlet,
     pub pty: Pty,
     pub tree: Tree,
     pub side_channel: Option<SideChannel>,
     /// Set while it keeps its input.
-    pub minutes: Option<Minutes>,
+    pub input_log: Option<InputLog>,
     writer: Writer,
     started: Instant,
     /// The earliest tick that the core has asked for.
@@ -55,9 +55,9 @@ impl Program {
         let variables =
             environment.iter().map(|(name, value)| format!("{}={}\n", name.display(), value.display()));
         let known = variables.chain([launch.argv.join(" ")]).collect::<String>();
-        let scribe = Scribe::new(launch, &known).inspect_err(|_| tree.kill())?;
-        let minutes = launch.script.as_ref().map(|given| Minutes::start(launch, given, scribe.redactor()));
-        let minutes = minutes.transpose().inspect_err(|_| tree.kill())?;
+        let outlet = Outlet::new(launch, &known).inspect_err(|_| tree.kill())?;
+        let input_log = launch.script.as_ref().map(|given| InputLog::start(launch, given, outlet.redactor()));
+        let input_log = input_log.transpose().inspect_err(|_| tree.kill())?;
 
         let meta = &launch.meta;
         let script = Script { nonce: launch.nonce.clone(), exports: launch.dir.join(shell::EXPORTS_PIPE) };
@@ -66,11 +66,11 @@ impl Program {
         let terminal = if terminal.size() == meta.size { terminal } else { Terminal::new(meta.size) };
         Ok(Self {
             core: Core::new(origin, terminal),
-            scribe,
+            outlet,
             pty,
             tree,
             side_channel,
-            minutes,
+            input_log,
             writer: Writer::default(),
             started,
             wake_at: None,
@@ -89,14 +89,14 @@ impl Program {
 
     pub fn step(&mut self, event: Event, peers: &mut Peers) {
         let now = self.now();
-        match (&mut self.minutes, &event) {
-            (Some(minutes), Event::Request(id, call)) => minutes.note_call(*id, call),
-            (Some(minutes), Event::Hangup(id)) => drop(minutes.take_call(*id)),
+        match (&mut self.input_log, &event) {
+            (Some(input_log), Event::Request(id, call)) => input_log.note_call(*id, call),
+            (Some(input_log), Event::Hangup(id)) => drop(input_log.take_call(*id)),
             _ => {}
         }
         let mut effects = VecDeque::from(self.core.step(event, now));
         while let Some(effect) = effects.pop_front() {
-            self.take_minutes(&effect, now);
+            self.log_input(&effect, now);
             match effect {
                 Effect::Write(write) => self.write(write, now),
                 Effect::Record(record) => {
@@ -105,11 +105,11 @@ impl Program {
                         Record::Resize(_) => peers.repaint_mirrors(),
                         _ => {}
                     }
-                    self.scribe.record(record, now);
+                    self.outlet.record(record, now);
                 }
                 Effect::Reply(id, answer) => peers.answer(id, |raw| match answer {
                     Ok(answer) => Ok(self.outcome(answer, raw)),
-                    Err(refusal) => Err(self.scribe.refusal(&self.core, refusal)),
+                    Err(refusal) => Err(self.outlet.refusal(&self.core, refusal)),
                 }),
                 Effect::Probe(probe) => {
                     let finding = self.probe(probe);
@@ -119,39 +119,43 @@ impl Program {
             }
         }
         if !self.core.is_behind() {
-            self.scribe.keep_pace(&self.core, now);
+            self.outlet.keep_pace(&self.core, now);
         }
     }
 
-    fn take_minutes(&mut self, effect: &Effect, now: Time) {
+    fn log_input(&mut self, effect: &Effect, now: Time) {
         match effect {
             Effect::Write(Write::Input(id, _)) => {
-                self.with_minutes(now, |minutes, at| minutes.note_input(*id, at))
+                self.with_input_log(now, |input_log, at| input_log.note_input(*id, at))
             }
             Effect::Reply(id, answer) => {
-                self.with_minutes(now, |minutes, at| minutes.note_answer(*id, answer.as_ref().ok(), at))
+                self.with_input_log(now, |input_log, at| input_log.note_answer(*id, answer.as_ref().ok(), at))
             }
             Effect::Record(Record::Finished(command)) => {
-                self.with_minutes(now, |minutes, at| minutes.note_finished(command, at))
+                self.with_input_log(now, |input_log, at| input_log.note_finished(command, at))
             }
             Effect::Record(Record::Resize(size)) => {
-                self.with_minutes(now, |minutes, at| minutes.add(Entry::Resize(*size), at))
+                self.with_input_log(now, |input_log, at| input_log.add(Entry::Resize(*size), at))
             }
             _ => {}
         }
     }
 
     pub fn note_check(&mut self, line: String) {
-        self.with_minutes(self.now(), |minutes, at| minutes.note_check(line, at));
+        self.with_input_log(self.now(), |input_log, at| input_log.note_check(line, at));
     }
 
-    fn with_minutes(&mut self, now: Time, write: impl FnOnce(&mut Minutes, &Moment) -> std::io::Result<()>) {
-        let Some(minutes) = &mut self.minutes else { return };
-        let (redactor, discipline) = (self.scribe.redactor(), self.pty.discipline());
-        let written = write(minutes, &Moment { core: &self.core, redactor, discipline, now });
+    fn with_input_log(
+        &mut self,
+        now: Time,
+        write: impl FnOnce(&mut InputLog, &Moment) -> std::io::Result<()>,
+    ) {
+        let Some(input_log) = &mut self.input_log else { return };
+        let (redactor, discipline) = (self.outlet.redactor(), self.pty.discipline());
+        let written = write(input_log, &Moment { core: &self.core, redactor, discipline, now });
         if let Err(error) = written {
-            self.minutes = None;
-            self.scribe.note(format!("the input is no longer kept, so a tape would lack its end: {error}"));
+            self.input_log = None;
+            self.outlet.note(format!("the input is no longer kept, so a tape would lack its end: {error}"));
         }
     }
 
@@ -164,7 +168,7 @@ impl Program {
             self.step(Event::Written(id, written), peers);
         }
 
-        if let Some(failure) = self.scribe.failure().filter(|_| !self.failure_logged) {
+        if let Some(failure) = self.outlet.failure().filter(|_| !self.failure_logged) {
             self.log_fault(failure);
             self.failure_logged = true;
         }
@@ -199,7 +203,7 @@ impl Program {
             }
             Probe::Processes => Finding::Processes(self.tree.inspect(&self.pty)),
             Probe::Log(id, mut pattern, fresh) => {
-                let found = pattern.scan_log(&self.scribe.stored_log(&self.core), &fresh);
+                let found = pattern.scan_log(&self.outlet.stored_log(&self.core), &fresh);
                 Finding::Log(id, pattern, found)
             }
         }
@@ -233,23 +237,23 @@ impl Program {
         {
             let (first, last) = channel.variables().unwrap_or_default();
             let lost = exports::describe_loss(self.core.local_cwd(), &first, &last);
-            self.scribe.note(self.scribe.mask(&lost));
+            self.outlet.note(self.outlet.mask(&lost));
         }
         self.step(Event::Exit(exit), peers);
     }
 
     pub fn status(&self) -> Status {
-        self.scribe.status(self.core.status(self.pty.discipline(), self.now()))
+        self.outlet.status(self.core.status(self.pty.discipline(), self.now()))
     }
 
     pub fn question(&mut self) -> Option<Question> {
         let asked = self.core.question(self.pty.discipline(), self.tree.inspect(&self.pty), self.now())?;
-        Some(Question { text: crate::excerpt::line(&self.scribe.mask(&asked.text), 200), ..asked })
+        Some(Question { text: crate::excerpt::line(&self.outlet.mask(&asked.text), 200), ..asked })
     }
 
     pub fn outcome(&mut self, answer: Answer, raw: bool) -> Outcome {
         let status = self.core.status(self.pty.discipline(), self.now());
-        self.scribe.outcome(&self.core, status, answer, raw)
+        self.outlet.outcome(&self.core, status, answer, raw)
     }
 
     pub fn environment(&mut self) -> Environment {
@@ -264,6 +268,6 @@ impl Program {
     }
 
     pub fn log_fault(&self, fault: &str) {
-        fault::log(&self.fault_log, &self.scribe.mask(fault));
+        fault::log(&self.fault_log, &self.outlet.mask(fault));
     }
 }

@@ -47,7 +47,7 @@ pub struct Host {
     look_at: Option<Time>,
     alarm: Option<Time>,
     /// When calls were last advanced, and how much had been printed by then.
-    tended: (Time, u64),
+    advanced: (Time, u64),
     /// How much had been printed when memory was last given back.
     rested: Option<u64>,
 }
@@ -86,7 +86,7 @@ impl Host {
             stopping_since: None,
             look_at: None,
             alarm: Some(Time::ZERO),
-            tended: (Time::ZERO, 0),
+            advanced: (Time::ZERO, 0),
             rested: None,
         })
     }
@@ -121,12 +121,13 @@ impl Host {
             self.hear_peers(&ready);
 
             let now = self.program.now();
-            let (tended_at, tended_bytes) = self.tended;
-            let flooding = self.program.core.printed().0 - tended_bytes > TRICKLE && now < tended_at + PACE;
+            let (advanced_at, advanced_bytes) = self.advanced;
+            let flooding =
+                self.program.core.printed().0 - advanced_bytes > TRICKLE && now < advanced_at + PACE;
             if flooding && ready.is_output_alone() && !self.program.is_blocked() {
                 self.alarm = Some(now + LULL);
             } else {
-                self.tend(now);
+                self.advance(now);
             }
         }
     }
@@ -222,7 +223,7 @@ impl Host {
             Request::Question => peer.answer(Ok(self.program.question())),
             Request::Environment => peer.answer(Ok(self.program.environment())),
             Request::Output { bytes, raw } => {
-                peer.answer(Ok(self.program.scribe.output_end(&self.program.core, bytes, raw)));
+                peer.answer(Ok(self.program.outlet.output_end(&self.program.core, bytes, raw)));
             }
             Request::Resize(size) => {
                 let resized = self.program.resize(size, &mut self.peers);
@@ -234,7 +235,7 @@ impl Host {
             }
             Request::Purge(text) => {
                 let now = self.program.now();
-                peer.answer(self.program.scribe.purge(&text, now));
+                peer.answer(self.program.outlet.purge(&text, now));
             }
             Request::Checked(line) => {
                 self.program.note_check(line);
@@ -270,19 +271,19 @@ impl Host {
         if self.stopping_since.is_none() {
             self.stopping_since = Some(self.program.now());
             self.program.core.note_stop();
-            self.program.minutes = None;
+            self.program.input_log = None;
             self.look_at = self.look_at.and(self.stopping_since);
             self.program.tree.hang_up();
         }
     }
 
     /// Does all that is due, and sets the alarm for when there will be more.
-    fn tend(&mut self, now: Time) {
-        self.tended = (now, self.program.core.printed().0);
+    fn advance(&mut self, now: Time) {
+        self.advanced = (now, self.program.core.printed().0);
         self.alarm = self.program.tick(&mut self.peers).into_iter().chain(self.look_at).min();
-        self.tend_mirrors();
-        self.tend_output(now);
-        self.tend_life(now);
+        self.update_mirrors();
+        self.flush_output(now);
+        self.enforce_deadlines(now);
     }
 
     /// Whether `at` has come. If not, the alarm will ring by then.
@@ -293,12 +294,12 @@ impl Host {
         now >= at
     }
 
-    fn tend_mirrors(&mut self) {
-        let Program { core, scribe, .. } = &mut self.program;
+    fn update_mirrors(&mut self) {
+        let Program { core, outlet, .. } = &mut self.program;
         for peer in self.peers.iter_mut() {
             if let (0, Role::Mirror { raw, behind: behind @ true }) = (peer.backlog(), &mut peer.role) {
                 *behind = false;
-                let output = scribe.repaint(core, *raw);
+                let output = outlet.repaint(core, *raw);
                 peer.send(&Mirror::Output(output));
             }
             if let (Role::Mirror { .. }, Some(exit)) = (&peer.role, core.exit()) {
@@ -308,23 +309,23 @@ impl Host {
         }
     }
 
-    fn tend_output(&mut self, now: Time) {
+    fn flush_output(&mut self, now: Time) {
         let (printed, output_at) = self.program.core.printed();
-        if self.program.scribe.is_holding() && self.passed(output_at + PACE, now) {
-            self.program.scribe.pause(&self.program.core);
+        if self.program.outlet.is_holding() && self.passed(output_at + PACE, now) {
+            self.program.outlet.pause(&self.program.core);
         }
-        self.program.scribe.flush();
+        self.program.outlet.flush();
 
         if self.rested != Some(printed) && self.passed(output_at + REST_AFTER, now) {
             self.rested = Some(printed);
             self.program.core.shrink();
-            self.program.scribe.shrink();
+            self.program.outlet.shrink();
             sys::return_free_memory();
         }
     }
 
     /// Stops a session that nobody has claimed for too long, and kills what a stop has not ended.
-    fn tend_life(&mut self, now: Time) {
+    fn enforce_deadlines(&mut self, now: Time) {
         if self.peers.iter().any(|peer| !matches!(peer.role, Role::New | Role::Answered)) {
             self.used_at = now;
         }
@@ -349,7 +350,7 @@ impl Host {
             let pids: Vec<String> = survivors.iter().map(ToString::to_string).collect();
             let note = format!("these processes could not be ended: {}", pids.join(", "));
             self.program.log_fault(&note);
-            self.program.scribe.note(note);
+            self.program.outlet.note(note);
         }
         if self.program.core.exit().is_none() {
             self.program.take_exit(Exit::Unknown, true, &mut self.peers);
@@ -357,9 +358,9 @@ impl Host {
 
         let now = self.program.now();
         self.program.side_channel = None;
-        self.program.scribe.finish(&self.program.core, now);
+        self.program.outlet.finish(&self.program.core, now);
         let _ = fs::remove_file(&self.socket);
-        self.tend(now);
+        self.advance(now);
         for peer in self.peers.iter_mut() {
             if matches!(peer.role, Role::Stopping) {
                 let answer = Answer { reason: Some(Reason::Exited), ..Answer::default() };

@@ -80,7 +80,7 @@ pub fn routes() -> Router<Arc<App>> {
 
 fn session(tools: &Toolbox, One { id }: One) -> Result<Watched> {
     let session = tools.find_session(&id)?;
-    Ok(tools.watched(&session, session.glance()?))
+    Ok(tools.watched(&session, session.status_for_listing()?))
 }
 
 /// Its commands, with the one that is running, and how long its log is.

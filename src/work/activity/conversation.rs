@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::memory::model::{Episode, Summary, Trace};
 use crate::recording::SessionId;
 use crate::session::Sessions;
-use crate::store::{AgentSession, Db, ProjectId, Record, Select, SessionKey};
+use crate::store::{Conversation, ConversationKey, Db, ProjectId, Record, Select};
 
 /// No turn of a conversation is taken to last longer.
 const LONGEST_TURN_MS: i64 = 12 * 3_600_000;
@@ -15,9 +15,9 @@ const SILENCE_MS: i64 = 3_600_000;
 
 /// An agent's conversation, or a terminal that belongs to none.
 #[derive(Serialize)]
-pub struct Conversation {
+pub struct ConversationCard {
     #[serde(skip)]
-    row: AgentSession,
+    row: Conversation,
     name: String,
     agent: String,
     worktree: String,
@@ -37,7 +37,7 @@ pub struct Seat {
 
 pub struct Conversations<'a> {
     sessions: &'a Sessions,
-    known: Vec<Conversation>,
+    known: Vec<ConversationCard>,
     turns: Vec<Record<Episode>>,
 }
 
@@ -59,7 +59,7 @@ impl<'a> Conversations<'a> {
 
     /// A command of a terminal goes under the conversation whose turn it fell in, if only one of its agent had one.
     pub fn seat(&mut self, db: &Db, trace: &Record<Trace>) -> Result<Seat> {
-        let own = self.index_of(db, trace.session.context("a trace has no session")?)?;
+        let own = self.index_of(db, trace.conversation.context("a trace has no session")?)?;
         let mut owners = Vec::new();
         if self.known[own].terminal.is_some() {
             for (key, has_ended) in self.turns_at(trace.at) {
@@ -82,24 +82,24 @@ impl<'a> Conversations<'a> {
     }
 
     /// The sessions that were in a turn then, and whether that has ended since.
-    fn turns_at(&self, at: i64) -> Vec<(SessionKey, bool)> {
+    fn turns_at(&self, at: i64) -> Vec<(ConversationKey, bool)> {
         let holds = |turn: &&Record<Episode>| turn.at <= at && turn.body.ended_at.is_none_or(|end| at <= end);
         self.turns
             .iter()
             .filter(holds)
-            .filter_map(|turn| Some((turn.session?, turn.body.ended_at.is_some())))
+            .filter_map(|turn| Some((turn.conversation?, turn.body.ended_at.is_some())))
             .collect()
     }
 
-    fn index_of(&mut self, db: &Db, key: SessionKey) -> Result<usize> {
+    fn index_of(&mut self, db: &Db, key: ConversationKey) -> Result<usize> {
         if let Some(index) = self.known.iter().position(|known| known.row.key == key) {
             return Ok(index);
         }
-        let row = db.session(key)?;
-        let summary: Option<Record<Summary>> = db.newest(Select::Session(key))?;
+        let row = db.conversation(key)?;
+        let summary: Option<Record<Summary>> = db.newest(Select::Conversation(key))?;
         let name_of =
             |id: SessionId| self.sessions.open(&id).map_or(id.to_string(), |open| open.redact(open.name()));
-        self.known.push(Conversation {
+        self.known.push(ConversationCard {
             name: row.name.clone(),
             agent: row.agent.clone(),
             worktree: row.workspace.clone(),
@@ -110,12 +110,12 @@ impl<'a> Conversations<'a> {
         Ok(self.known.len() - 1)
     }
 
-    pub fn into_list(self) -> Vec<Conversation> {
+    pub fn into_list(self) -> Vec<ConversationCard> {
         self.known
     }
 }
 
-impl Conversation {
+impl ConversationCard {
     fn may_own(&self, terminal: &Self, at: i64, has_turn_ended: bool) -> bool {
         self.terminal.is_none()
             && (&self.agent, &self.worktree) == (&terminal.agent, &terminal.worktree)

@@ -4,7 +4,7 @@ mod conversation;
 mod deed;
 
 use anyhow::Result;
-use conversation::{Conversation, Conversations};
+use conversation::{ConversationCard, Conversations};
 use deed::Deed;
 use serde::{Deserialize, Serialize};
 
@@ -41,7 +41,7 @@ pub struct ActivityFilter<'a> {
 #[derive(Serialize)]
 pub struct Activity {
     deeds: Vec<Deed>,
-    conversations: Vec<Conversation>,
+    conversations: Vec<ConversationCard>,
     /// Where older ones go on.
     next: Option<Position>,
 }

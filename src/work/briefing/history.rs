@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::memory::model::{Finding, Observation, Summary, Trace};
 use crate::memory::{Failure, checkout_of};
 use crate::project::{Change, Head, Project};
-use crate::store::{AgentSession, Db, ProjectId, Record, Select};
+use crate::store::{Conversation, Db, ProjectId, Record, Select};
 use crate::verdict::Line;
 use crate::work::Checkpoint;
 
@@ -18,7 +18,7 @@ const SESSIONS: usize = 300;
 
 pub struct History {
     /// Those with a prompt: this working tree's first, and the latest first among those.
-    pub conversations: Vec<(AgentSession, Record<Summary>)>,
+    pub conversations: Vec<(Conversation, Record<Summary>)>,
     /// Commands that have not passed since.
     pub failures: Vec<Record<Failure>>,
     /// Tests, builds and lints whose last run in this working tree passed, each with that run.
@@ -33,7 +33,7 @@ pub struct History {
 
 impl History {
     pub fn read(db: &Db, project: ProjectId, checkout: &Project) -> Result<Self> {
-        let mut sessions = db.sessions(project, SESSIONS)?;
+        let mut sessions = db.conversations(project, SESSIONS)?;
         let here = checkout.root.to_string_lossy().into_owned();
         sessions.sort_by_key(|session| session.workspace != here);
         // Time is counted back from the work, not from now: a usage limit may last a week.
@@ -46,7 +46,7 @@ impl History {
             {
                 continue;
             }
-            let Some(summary) = db.newest::<Summary>(Select::Session(session.key))? else { continue };
+            let Some(summary) = db.newest::<Summary>(Select::Conversation(session.key))? else { continue };
             acted.get_or_insert(summary.at);
             if !summary.body.asked.is_empty() {
                 talked.get_or_insert(session.active_at);

@@ -11,7 +11,7 @@ use history::History;
 use serde::Serialize;
 
 use super::{Checkpoint, Drift, NoteKind, Standing, StepStatus, Task, TaskStatus, TaskView, Work};
-use crate::memory::model::Note;
+use crate::memory::model::Memo;
 use crate::memory::{Entry, Search};
 use crate::project::Project;
 use crate::session::{Session, Status};
@@ -46,7 +46,7 @@ impl Work<'_> {
             Ok((
                 db.select(Select::Open(project), 100)?,
                 History::read(db, project, &checkout)?,
-                standing_notes(db, project)?,
+                standing_memos(db, project)?,
             ))
         })?;
         // Before the status, which may take all the time that git has.
@@ -280,8 +280,8 @@ fn add_files(lines: &mut Draft, touched: &[String]) {
 }
 
 /// Every open blocker, however old, and the latest of the rest.
-fn standing_notes(db: &Db, project: ProjectId) -> Result<Vec<(Section, Entry)>> {
-    let of_type = |name, limit| db.labelled::<Note>(project, &crate::store::label("type", name), limit);
+fn standing_memos(db: &Db, project: ProjectId) -> Result<Vec<(Section, Entry)>> {
+    let of_type = |name, limit| db.labelled::<Memo>(project, &crate::store::label("type", name), limit);
     let groups = [
         (Section::Blockers, of_type("blocker", 500)?),
         (Section::Decisions, of_type("decision", 8)?),

@@ -2,14 +2,14 @@
 
 use anyhow::{Context, Result};
 
-use super::{Db, ProjectId, SessionKey};
+use super::{ConversationKey, Db, ProjectId};
 
 const COLUMNS: &str =
     "SELECT id, project, name, agent, workspace, started_at, active_at, ended_at, derived FROM sessions";
 
 #[derive(Clone, Debug)]
-pub struct AgentSession {
-    pub key: SessionKey,
+pub struct Conversation {
+    pub key: ConversationKey,
     pub project: ProjectId,
     /// The id that its agent gave it.
     pub name: String,
@@ -26,14 +26,14 @@ pub struct AgentSession {
 #[derive(Clone, Copy)]
 pub struct Speaker<'a> {
     /// The id that the agent gives its session.
-    pub session: &'a str,
+    pub conversation: &'a str,
     pub agent: &'a str,
     pub workspace: &'a str,
 }
 
-fn read(row: &rusqlite::Row) -> rusqlite::Result<AgentSession> {
+fn read(row: &rusqlite::Row) -> rusqlite::Result<Conversation> {
     let (key, project, name, agent, workspace, started_at, active_at, ended_at, derived) = row.try_into()?;
-    Ok(AgentSession { key, project, name, agent, workspace, started_at, active_at, ended_at, derived })
+    Ok(Conversation { key, project, name, agent, workspace, started_at, active_at, ended_at, derived })
 }
 
 impl Db<'_> {
@@ -41,10 +41,10 @@ impl Db<'_> {
     pub fn note_trace(
         &self,
         project: ProjectId,
-        Speaker { session: name, agent, workspace }: Speaker,
+        Speaker { conversation: name, agent, workspace }: Speaker,
         at: i64,
         ends: bool,
-    ) -> Result<(SessionKey, i64)> {
+    ) -> Result<(ConversationKey, i64)> {
         let name = self.redactor.text(name);
         let known = self.row(
             "SELECT id, traces FROM sessions WHERE name = ? AND project = ?",
@@ -55,9 +55,9 @@ impl Db<'_> {
             let insert = "INSERT INTO sessions (project, name, agent, workspace, started_at, active_at) \
                 VALUES (?1, ?2, ?3, ?4, ?5, ?5)";
             self.execute(insert, (project, &name, self.redactor.text(agent), workspace, at))
-                .map(|_| (SessionKey(self.sql.last_insert_rowid()), 0))
+                .map(|_| (ConversationKey(self.sql.last_insert_rowid()), 0))
         };
-        let (key, turn): (SessionKey, i64) = known.map_or_else(create, Ok)?;
+        let (key, turn): (ConversationKey, i64) = known.map_or_else(create, Ok)?;
         let update = "UPDATE sessions SET traces = traces + 1, started_at = min(started_at, ?1), \
             active_at = max(active_at, ?1), \
             ended_at = CASE WHEN ?2 THEN ?1 WHEN ended_at >= ?1 THEN ended_at END WHERE id = ?3";
@@ -66,11 +66,11 @@ impl Db<'_> {
         Ok((key, turn))
     }
 
-    pub fn end_session(&self, name: &str, at: i64) -> Result<()> {
+    pub fn end_conversation(&self, name: &str, at: i64) -> Result<()> {
         self.execute("UPDATE sessions SET ended_at = ? WHERE name = ?", (at, name)).map(drop)
     }
 
-    pub fn session(&self, key: SessionKey) -> Result<AgentSession> {
+    pub fn conversation(&self, key: ConversationKey) -> Result<Conversation> {
         self.row(&format!("{COLUMNS} WHERE id = ?"), [key], read)?.context("a record's session is missing")
     }
 
@@ -82,12 +82,12 @@ impl Db<'_> {
     }
 
     /// The sessions of that name, the one in `project` first.
-    pub fn sessions_named(&self, name: &str, project: ProjectId) -> Result<Vec<AgentSession>> {
+    pub fn conversations_named(&self, name: &str, project: ProjectId) -> Result<Vec<Conversation>> {
         self.rows(&format!("{COLUMNS} WHERE name = ? ORDER BY project = ? DESC"), (name, project), read)
     }
 
     /// The most recently active first.
-    pub fn sessions(&self, project: ProjectId, limit: usize) -> Result<Vec<AgentSession>> {
+    pub fn conversations(&self, project: ProjectId, limit: usize) -> Result<Vec<Conversation>> {
         self.rows(
             &format!("{COLUMNS} WHERE project = ? ORDER BY active_at DESC, id DESC LIMIT ?"),
             (project, limit as i64),

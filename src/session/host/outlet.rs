@@ -12,7 +12,7 @@ use crate::session::shell;
 use crate::terminal::Screen;
 use crate::{ansi, excerpt};
 
-pub struct Scribe {
+pub struct Outlet {
     recorder: Recorder,
     /// What has gone wrong, in words for every caller.
     notes: Vec<String>,
@@ -24,7 +24,7 @@ fn millis(time: Time) -> u64 {
     time.as_millis() as u64
 }
 
-impl Scribe {
+impl Outlet {
     /// `known` is the program's environment and arguments, whose secrets are recognised from then on.
     pub fn new(launch: &Launch, known: &str) -> Result<Self> {
         let compiled =

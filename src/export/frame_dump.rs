@@ -23,7 +23,7 @@ const INDEX: &str = "index.jsonl";
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct TraceOptions {
+pub struct DumpOptions {
     /// Where the frames go; made if missing
     pub dir: PathBuf,
     /// Milliseconds of quiet that end a frame; default 16
@@ -36,7 +36,7 @@ pub struct TraceOptions {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct TraceFrame {
+pub struct DumpedFrame {
     pub seq: u64,
     pub ts: i64,
     iso: String,
@@ -67,7 +67,7 @@ struct Place {
 
 #[derive(Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct TraceSummary {
+pub struct DumpSummary {
     count: u64,
     unique_count: usize,
     duplicate_ratio: f64,
@@ -80,8 +80,8 @@ pub struct TraceSummary {
     notes: Vec<String>,
 }
 
-pub struct Tracer {
-    options: TraceOptions,
+pub struct FrameWriter {
+    options: DumpOptions,
     look: Look,
     source: Source,
     started_at: i64,
@@ -92,10 +92,10 @@ pub struct Tracer {
     index: File,
     /// The first frame with each hash.
     seen: HashMap<u64, u64>,
-    summary: TraceSummary,
+    summary: DumpSummary,
 }
 
-impl TraceOptions {
+impl DumpOptions {
     /// Checks the font and readies the folder, so that a mistake shows before anything is started.
     pub fn prepare(&self, look: &Look, size: Size) -> Result<()> {
         Painter::new(&look.fonts, look.metrics(size)?)?;
@@ -117,21 +117,21 @@ fn picture_name(seq: u64) -> String {
     format!("{seq:05}.png")
 }
 
-fn read_index(path: &Path) -> io::Result<impl Iterator<Item = TraceFrame> + use<>> {
+fn read_index(path: &Path) -> io::Result<impl Iterator<Item = DumpedFrame> + use<>> {
     Ok(BufReader::new(File::open(path)?).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()))
 }
 
-impl Tracer {
+impl FrameWriter {
     pub fn start(
-        options: TraceOptions,
+        options: DumpOptions,
         look: Look,
         source: Source,
         second_view: Option<View>,
     ) -> Result<Self> {
         let events = source.events(0)?;
         let quiet_ms = options.debounce_ms.map_or(16, |ms| ms.max(1.0) as u64);
-        let summary = TraceSummary { index_file: options.dir.join(INDEX), ..TraceSummary::default() };
-        let tracer = Self {
+        let summary = DumpSummary { index_file: options.dir.join(INDEX), ..DumpSummary::default() };
+        let writer = Self {
             cutter: Cutter::new(
                 source.replay(&events.header),
                 Pace { quiet_ms, longest_ms: quiet_ms.saturating_mul(3).max(100) },
@@ -147,8 +147,8 @@ impl Tracer {
             second_view,
             summary,
         };
-        tracer.write_manifest(None)?;
-        Ok(tracer)
+        writer.write_manifest(None)?;
+        Ok(writer)
     }
 
     /// Writes the frames that are complete. Returns in how many milliseconds the next one will be.
@@ -205,7 +205,7 @@ impl Tracer {
             && Image::of(&screen, &self.look)
                 .and_then(|image| Ok(fs::write(self.options.dir.join(&name), image.png()?)?))
                 .is_ok();
-        let frame = TraceFrame {
+        let frame = DumpedFrame {
             seq,
             ts,
             iso: clock::iso(ts),
@@ -238,7 +238,7 @@ impl Tracer {
     }
 
     /// The frames written so far, and notes on them.
-    pub fn frames(&mut self) -> Result<(impl Iterator<Item = TraceFrame> + use<>, Vec<String>)> {
+    pub fn frames(&mut self) -> Result<(impl Iterator<Item = DumpedFrame> + use<>, Vec<String>)> {
         self.catch_up()?;
         Ok((read_index(&self.summary.index_file)?, self.summary.notes.clone()))
     }
@@ -249,7 +249,7 @@ impl Tracer {
     }
 
     /// Adds the last frames, the output as a cast, and a page that plays it.
-    pub fn finish(&mut self) -> Result<TraceSummary> {
+    pub fn finish(&mut self) -> Result<DumpSummary> {
         self.flush()?;
         let export = Export::new(&self.source, self.look.clone())?;
         export.save(Format::Cast, &self.options.dir.join("recording.cast"))?;

@@ -6,21 +6,21 @@ use std::sync::mpsc;
 use anyhow::{Context, Result};
 
 use super::Toolbox;
-use crate::export::{TraceOptions, Tracer};
+use crate::export::{DumpOptions, FrameWriter};
 use crate::render::Look;
 use crate::session::{Session, Ticket};
 
-type Job = Box<dyn FnOnce(&mut Tracer) + Send>;
+type Job = Box<dyn FnOnce(&mut FrameWriter) + Send>;
 
 /// A tracer on a thread of its own, since an emulator cannot move between threads.
 #[derive(Clone)]
-pub struct Tracing {
+pub struct FrameDump {
     pub dir: PathBuf,
     jobs: mpsc::Sender<Job>,
 }
 
-impl Tracing {
-    pub fn start(tools: &Toolbox, session: &Session, options: TraceOptions, look: Look) -> Result<Self> {
+impl FrameDump {
+    pub fn start(tools: &Toolbox, session: &Session, options: DumpOptions, look: Look) -> Result<Self> {
         let source = session.source()?;
         let backend = session.meta().backend;
         let view = backend
@@ -29,26 +29,26 @@ impl Tracing {
             .transpose()?;
         let (jobs, queue) = mpsc::channel::<Job>();
         let (started, outcome) = mpsc::channel();
-        let tracing = Self { dir: options.dir.clone(), jobs };
-        std::thread::spawn(move || match Tracer::start(options, look, source, view) {
-            Ok(mut tracer) => started.send(Ok(())).map(|()| queue.iter().for_each(|job| job(&mut tracer))),
+        let dump = Self { dir: options.dir.clone(), jobs };
+        std::thread::spawn(move || match FrameWriter::start(options, look, source, view) {
+            Ok(mut writer) => started.send(Ok(())).map(|()| queue.iter().for_each(|job| job(&mut writer))),
             Err(error) => started.send(Err(error)),
         });
         outcome.recv()??;
-        let follower = tracing.clone();
+        let follower = dump.clone();
         let session = session.clone();
         std::thread::spawn(move || {
             session.follow(&Ticket::default(), || {
-                Ok(Some(follower.ask(Tracer::catch_up)?.unwrap_or(u64::MAX)))
+                Ok(Some(follower.ask(FrameWriter::catch_up)?.unwrap_or(u64::MAX)))
             })?;
-            follower.ask(Tracer::flush)
+            follower.ask(FrameWriter::flush)
         });
-        Ok(tracing)
+        Ok(dump)
     }
 
-    pub fn ask<T: Send + 'static>(&self, job: fn(&mut Tracer) -> Result<T>) -> Result<T> {
+    pub fn ask<T: Send + 'static>(&self, job: fn(&mut FrameWriter) -> Result<T>) -> Result<T> {
         let (answer, answered) = mpsc::channel();
-        let _ = self.jobs.send(Box::new(move |tracer| drop(answer.send(job(tracer)))));
+        let _ = self.jobs.send(Box::new(move |writer| drop(answer.send(job(writer)))));
         answered.recv().context("the trace has stopped")?
     }
 }

@@ -20,7 +20,7 @@ const QUIET: Duration = Duration::from_millis(200);
 /// What a terminal sends when its window gains or loses the focus.
 const FOCUS: [&str; 2] = ["\x1b[I", "\x1b[O"];
 
-pub struct Minutes {
+pub struct InputLog {
     writer: Writer,
     shell: Option<ShellKind>,
     /// Those under way.
@@ -48,7 +48,7 @@ impl Moment<'_> {
     }
 }
 
-impl Minutes {
+impl InputLog {
     pub fn start(launch: &Launch, variables: &Variables, redactor: &Redactor) -> io::Result<Self> {
         let mut writer = Writer::create(&launch.dir)?;
         if launch.meta.shell.is_some() && !launch.personal {

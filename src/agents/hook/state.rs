@@ -15,7 +15,7 @@ use crate::{clock, digest, files};
 const KEPT_MS: i64 = 30 * 86_400_000;
 
 /// Those of one conversation, or of one subagent.
-pub struct Notes<'a> {
+pub struct HookState<'a> {
     home: &'a Home,
     name: String,
 }
@@ -33,7 +33,7 @@ fn read_folder(path: &Path) -> Option<PathBuf> {
     fs::read(path).ok().map(|bytes| OsString::from_vec(bytes).into())
 }
 
-impl<'a> Notes<'a> {
+impl<'a> HookState<'a> {
     pub(super) fn of(home: &'a Home, origin: &Origin) -> Self {
         Self { home, name: origin.session.clone() + origin.subagent.as_deref().unwrap_or_default() }
     }

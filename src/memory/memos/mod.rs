@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 pub use explain::{Effect, Explanation};
 pub use transfer::{Portable, link};
 
-use super::model::{Author, Note, Status, Version};
+use super::model::{Author, Memo, Status, Version};
 use super::{Entry, Hit, Memory, Scope, Search};
 use crate::caller::Caller;
 use crate::project::{Project, fingerprint};
@@ -65,7 +65,7 @@ impl Draft {
 }
 
 pub struct Written {
-    pub record: Record<Note>,
+    pub record: Record<Memo>,
     /// The same sentence was there already.
     pub duplicate: bool,
     pub resolved: Vec<Id>,
@@ -102,7 +102,7 @@ pub fn add_new<T: PartialEq>(list: &mut Vec<T>, more: impl IntoIterator<Item = T
     }
 }
 
-impl Note {
+impl Memo {
     /// Ties it to the files as they are now.
     pub(super) fn pin(&mut self, checkout: &Project) {
         let head = checkout.head();
@@ -122,29 +122,29 @@ impl Note {
     }
 }
 
-/// The current memory that says the same as `note`.
-pub(super) fn same_as(db: &Db, place: Place, note: &Note) -> Result<Option<Record<Note>>> {
-    let same = db.select::<Note>(Select::Key(place.project, &note.key().unwrap_or_default()), 20)?;
+/// The current memory that says the same as `memo`.
+pub(super) fn same_as(db: &Db, place: Place, memo: &Memo) -> Result<Option<Record<Memo>>> {
+    let same = db.select::<Memo>(Select::Key(place.project, &memo.key().unwrap_or_default()), 20)?;
     Ok(same.into_iter().find(|other| other.body.is_current()))
 }
 
-pub(super) fn save(db: &Db, record: &mut Record<Note>, status: Status) -> Result<()> {
+pub(super) fn save(db: &Db, record: &mut Record<Memo>, status: Status) -> Result<()> {
     record.body.status = status;
     record.body.updated_at = clock::now_ms().max(record.body.updated_at.saturating_add(1));
     db.update(record)
 }
 
 /// One that was superseded or called harmful stays so, since search finds a resolved one.
-fn resolve(db: &Db, id: Id) -> Result<Record<Note>> {
-    let mut record: Record<Note> = db.require(id)?;
+fn resolve(db: &Db, id: Id) -> Result<Record<Memo>> {
+    let mut record: Record<Memo> = db.require(id)?;
     if record.body.is_current() {
         save(db, &mut record, Status::Resolved)?;
     }
     Ok(record)
 }
 
-pub(super) fn supersede(db: &Db, old: Id, new: &mut Record<Note>) -> Result<()> {
-    let mut old: Record<Note> = db.require(old)?;
+pub(super) fn supersede(db: &Db, old: Id, new: &mut Record<Memo>) -> Result<()> {
+    let mut old: Record<Memo> = db.require(old)?;
     if old.id != new.id {
         old.body.superseded_by = Some(new.id);
         add_new(&mut new.body.supersedes, [old.id]);
@@ -165,29 +165,29 @@ impl Memory {
 
     pub fn remember(&self, checkout: &Project, draft: Draft) -> Result<Written> {
         let draft = draft.tidied(checkout, &self.caller.cwd)?;
-        let mut note = Note {
+        let mut memo = Memo {
             title: draft.title,
             text: draft.text,
             kind: draft.kind.unwrap_or("note".into()),
             tags: draft.tags,
             files: draft.files,
             author: draft.author,
-            ..Note::default()
+            ..Memo::default()
         };
-        ensure!(!note.full_text().is_empty(), "there is nothing to remember: the text is empty");
-        note.pin(checkout);
-        note.redact(&self.caller.redactor);
-        let place = Place { project: self.project_of(checkout)?, session: None, at: note.updated_at };
+        ensure!(!memo.full_text().is_empty(), "there is nothing to remember: the text is empty");
+        memo.pin(checkout);
+        memo.redact(&self.caller.redactor);
+        let place = Place { project: self.project_of(checkout)?, conversation: None, at: memo.updated_at };
         self.store.write(|db| {
             let ids = |references: &[String], kind| -> Result<Vec<Id>> {
                 references.iter().map(|reference| db.resolve(place.project, reference, kind)).collect()
             };
             for id in ids(&draft.evidence, Kind::Trace)? {
                 ensure!(db.exists(id)?, "the evidence {id} does not exist; {EVIDENCE_ADVICE}");
-                add_new(&mut note.evidence, [id]);
+                add_new(&mut memo.evidence, [id]);
             }
             let replaced = ids(&draft.supersedes, Kind::Memory)?;
-            let mut written = store(db, place, note, &replaced)?;
+            let mut written = store(db, place, memo, &replaced)?;
             for old in replaced {
                 supersede(db, old, &mut written.record)?;
             }
@@ -200,7 +200,7 @@ impl Memory {
     }
 
     /// Open memories that share most of their words or their meaning with this one, and so may contradict it.
-    pub fn similar(&self, record: &Record<Note>) -> Result<Vec<Entry>> {
+    pub fn similar(&self, record: &Record<Memo>) -> Result<Vec<Entry>> {
         let query = crate::excerpt::line(&record.body.full_text(), 200);
         let hits = self.search_among(
             &Search {
@@ -218,16 +218,16 @@ impl Memory {
         Ok(close.take(3).map(|hit| hit.entry).collect())
     }
 
-    pub fn resolve(&self, reference: &str) -> Result<Record<Note>> {
+    pub fn resolve(&self, reference: &str) -> Result<Record<Memo>> {
         self.write_record(reference, Kind::Memory, resolve)
     }
 
     /// Makes a memory current again, whatever has become of it.
-    pub fn reopen(&self, reference: &str) -> Result<Record<Note>> {
+    pub fn reopen(&self, reference: &str) -> Result<Record<Memo>> {
         self.write_record(reference, Kind::Memory, |db, id| {
-            let mut record: Record<Note> = db.require(id)?;
+            let mut record: Record<Memo> = db.require(id)?;
             if let Some(newer) = record.body.superseded_by.take()
-                && let Some(mut newer) = db.get::<Note>(newer.number)?
+                && let Some(mut newer) = db.get::<Memo>(newer.number)?
             {
                 newer.body.supersedes.retain(|old| *old != id);
                 db.update(&mut newer)?;
@@ -238,7 +238,7 @@ impl Memory {
     }
 
     /// Changes what the draft gives, and takes that as the memory's word on the files as they are now.
-    pub fn edit(&self, reference: &str, draft: Draft) -> Result<Record<Note>> {
+    pub fn edit(&self, reference: &str, draft: Draft) -> Result<Record<Memo>> {
         let checkout = self.checkout_for(reference)?;
         let draft = draft.tidied(checkout.as_ref().unwrap_or(&self.caller.project), &self.caller.cwd)?;
         ensure!(
@@ -249,7 +249,7 @@ impl Memory {
             "the edit is empty; give a text, a type, tags or files, or forget the memory"
         );
         self.write_record(reference, Kind::Memory, |db, id| {
-            let mut record: Record<Note> = db.require(id)?;
+            let mut record: Record<Memo> = db.require(id)?;
             let Version(version) = record.body.version;
             ensure!(
                 draft.version.is_none_or(|seen| seen == version),
@@ -260,24 +260,24 @@ impl Memory {
             if !draft.text.is_empty() {
                 db.take_words_from_id(&mut record)?;
             }
-            let note = &mut record.body;
+            let memo = &mut record.body;
             if !draft.text.is_empty() {
-                note.title = draft.title;
-                note.text = draft.text;
-                if note.teammate.take().is_some() {
-                    note.author = self.author();
+                memo.title = draft.title;
+                memo.text = draft.text;
+                if memo.teammate.take().is_some() {
+                    memo.author = self.author();
                 }
             }
             if let Some(kind) = draft.kind {
-                note.kind = kind;
+                memo.kind = kind;
             }
             if !draft.tags.is_empty() {
-                note.tags = draft.tags;
+                memo.tags = draft.tags;
             }
             if !draft.files.is_empty() {
-                note.files = draft.files;
+                memo.files = draft.files;
             }
-            note.pin_or_date(checkout.as_ref());
+            memo.pin_or_date(checkout.as_ref());
             db.update(&mut record)?;
             Ok(record)
         })
@@ -286,7 +286,7 @@ impl Memory {
     /// The caller's working tree, unless the memory is another project's. There is none if its folder is gone.
     pub(super) fn checkout_for(&self, reference: &str) -> Result<Option<Project>> {
         let own = self.project()?;
-        self.read_record(reference, Kind::Memory, |db, id| match db.require::<Note>(id)? {
+        self.read_record(reference, Kind::Memory, |db, id| match db.require::<Memo>(id)? {
             record if record.project == own && !self.caller.is_gone => Ok(Some(self.caller.checkout())),
             record => self.worktree_of(db, &record, own),
         })
@@ -295,20 +295,20 @@ impl Memory {
 
 /// Saying the same thing again confirms the memory that said it first.
 /// For one that it `replaces`, even another case or spacing is news.
-pub(super) fn store(db: &Db, place: Place, note: Note, replaces: &[Id]) -> Result<Written> {
+pub(super) fn store(db: &Db, place: Place, memo: Memo, replaces: &[Id]) -> Result<Written> {
     let is_same =
-        |same: &Record<Note>| !replaces.contains(&same.id) || same.body.full_text() == note.full_text();
-    let Some(mut record) = same_as(db, place, &note)?.filter(is_same) else {
-        let record = db.insert(global_id("mem", note.title.as_ref().unwrap_or(&note.text)), place, note)?;
+        |same: &Record<Memo>| !replaces.contains(&same.id) || same.body.full_text() == memo.full_text();
+    let Some(mut record) = same_as(db, place, &memo)?.filter(is_same) else {
+        let record = db.insert(global_id("mem", memo.title.as_ref().unwrap_or(&memo.text)), place, memo)?;
         return Ok(Written { record, duplicate: false, resolved: Vec::new() });
     };
     let old = &mut record.body;
-    add_new(&mut old.tags, note.tags);
-    add_new(&mut old.files, note.files);
-    add_new(&mut old.evidence, note.evidence);
-    old.fingerprints.extend(note.fingerprints);
-    if note.kind != "note" {
-        old.kind = note.kind;
+    add_new(&mut old.tags, memo.tags);
+    add_new(&mut old.files, memo.files);
+    add_new(&mut old.evidence, memo.evidence);
+    old.fingerprints.extend(memo.fingerprints);
+    if memo.kind != "note" {
+        old.kind = memo.kind;
     }
     save(db, &mut record, Status::Open)?;
     Ok(Written { record, duplicate: true, resolved: Vec::new() })

@@ -6,7 +6,7 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::memory::model::{Finding, Note, Observation};
+use crate::memory::model::{Finding, Memo, Observation};
 use crate::memory::search::Focus;
 use crate::memory::{Entry, Item, Memory};
 use crate::store::{Db, Event, FeedbackRow, Id, Kind, Record, Select};
@@ -36,7 +36,7 @@ pub struct Effect {
 
 #[derive(Serialize)]
 pub struct Explanation {
-    pub memory: Record<Note>,
+    pub memory: Record<Memo>,
     item: Item,
     pub sources: Vec<Entry>,
     /// Evidence that has been forgotten since.
@@ -50,7 +50,7 @@ impl Memory {
     pub fn explain(&self, reference: &str) -> Result<Explanation> {
         let own = self.project()?;
         self.read_record(reference, Kind::Memory, |db, id| {
-            let memory: Record<Note> = db.require(id)?;
+            let memory: Record<Memo> = db.require(id)?;
             let feedback = db.feedback(id)?;
             let sources: Vec<Entry> = memory
                 .body
@@ -81,7 +81,7 @@ impl Memory {
     }
 }
 
-fn effect(db: &Db, memory: &Record<Note>, shown: &FeedbackRow, feedback: &[FeedbackRow]) -> Result<Effect> {
+fn effect(db: &Db, memory: &Record<Memo>, shown: &FeedbackRow, feedback: &[FeedbackRow]) -> Result<Effect> {
     let said = |events: &[Event]| {
         feedback.iter().any(|row| row.delivery == shown.delivery && events.contains(&row.event))
     };
@@ -114,13 +114,13 @@ fn tally<K: Ord + fmt::Display>(keys: impl Iterator<Item = K>) -> String {
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let note = &self.memory.body;
+        let memo = &self.memory.body;
         let list = |ids: &[Id]| ids.iter().map(Id::to_string).collect::<Vec<_>>().join(", ");
         writeln!(f, "{}\n", self.item.block())?;
-        if note.evidence.is_empty() && note.excerpts.is_empty() {
+        if memo.evidence.is_empty() && memo.excerpts.is_empty() {
             writeln!(f, "Evidence: none; this is its writer's word.")?;
         }
-        for (name, ids) in [("Evidence that is gone", &self.missing), ("Replaces", &note.supersedes)]
+        for (name, ids) in [("Evidence that is gone", &self.missing), ("Replaces", &memo.supersedes)]
             .into_iter()
             .filter(|(_, ids)| !ids.is_empty())
         {
@@ -129,7 +129,7 @@ impl fmt::Display for Explanation {
         writeln!(
             f,
             "Importance {:.2}, confidence {:.2}.",
-            note.standing.importance, note.standing.confidence
+            memo.standing.importance, memo.standing.confidence
         )?;
         if self.feedback.is_empty() {
             return write!(f, "It has not been delivered yet.");

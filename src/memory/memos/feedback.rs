@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 
 use crate::clock;
-use crate::memory::model::{Note, Standing, Status};
-use crate::memory::{Memory, notes};
+use crate::memory::model::{Memo, Standing, Status};
+use crate::memory::{Memory, memos};
 use crate::project::Project;
 use crate::store::{Body, Db, Event, Id, Kind, Place, Record};
 
@@ -43,15 +43,15 @@ impl Memory {
         event: Event,
         correction: Option<&str>,
         delivery: Option<&str>,
-    ) -> Result<(Record<Note>, Option<Id>)> {
+    ) -> Result<(Record<Memo>, Option<Id>)> {
         let correction = correction
-            .map(notes::checked)
+            .map(memos::checked)
             .transpose()?
             .filter(|text| !text.is_empty() && event == Event::Corrected);
         ensure!(event != Event::Corrected || correction.is_some(), "a correction needs the right text");
         let checkout = self.checkout_for(reference)?;
         self.write_record(reference, Kind::Memory, |db, id| {
-            let mut record: Record<Note> = db.require(id)?;
+            let mut record: Record<Memo> = db.require(id)?;
             if let Some(text) = &correction {
                 let newer = record.body.superseded_by.map_or("another".into(), |newer| newer.to_string());
                 ensure!(
@@ -67,7 +67,7 @@ impl Memory {
             record.body.standing.take(event);
             if event == Event::Harmful && record.body.status != Status::Superseded {
                 // A merge goes by the time of a change, and must carry this one.
-                notes::save(db, &mut record, Status::Conflicted)?;
+                memos::save(db, &mut record, Status::Conflicted)?;
             } else {
                 db.update(&mut record)?;
             }
@@ -77,11 +77,11 @@ impl Memory {
         })
     }
 
-    fn correct(&self, db: &Db, wrong: &Record<Note>, text: String, checkout: Option<&Project>) -> Result<Id> {
-        let Note { kind, tags, files, evidence, excerpts, status, .. } = wrong.body.clone();
+    fn correct(&self, db: &Db, wrong: &Record<Memo>, text: String, checkout: Option<&Project>) -> Result<Id> {
+        let Memo { kind, tags, files, evidence, excerpts, status, .. } = wrong.body.clone();
         // What was harmful is mended by it.
         let status = if status == Status::Resolved { status } else { Status::Open };
-        let mut right = Note {
+        let mut right = Memo {
             text,
             kind,
             tags,
@@ -90,13 +90,13 @@ impl Memory {
             excerpts,
             status,
             author: self.author(),
-            ..Note::default()
+            ..Memo::default()
         };
         right.pin_or_date(checkout);
         right.redact(&self.caller.redactor);
         let mut right =
-            notes::store(db, Place { at: right.updated_at, ..wrong.place() }, right, &[wrong.id])?.record;
-        notes::supersede(db, wrong.id, &mut right)?;
+            memos::store(db, Place { at: right.updated_at, ..wrong.place() }, right, &[wrong.id])?.record;
+        memos::supersede(db, wrong.id, &mut right)?;
         if db.share_of(wrong.id)?.is_some() {
             db.start_sharing(right.project, right.id)?;
         }

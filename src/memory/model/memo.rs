@@ -72,7 +72,7 @@ impl Default for Version {
 /// A deliberate write by an agent or a person.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Note {
+pub struct Memo {
     pub title: Option<String>,
     pub text: String,
     #[serde(rename = "type")]
@@ -100,7 +100,7 @@ pub struct Note {
     pub excerpts: Vec<String>,
 }
 
-impl Note {
+impl Memo {
     /// The title, if it says something of its own, and the text.
     pub fn full_text(&self) -> String {
         match &self.title {
@@ -134,7 +134,7 @@ impl Note {
     }
 }
 
-impl Body for Note {
+impl Body for Memo {
     const KIND: Kind = Kind::Memory;
 
     fn redact(&mut self, redactor: &Redactor) {

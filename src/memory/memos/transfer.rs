@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::same_as;
 use crate::clock;
-use crate::memory::model::{Note, Status, Trace};
+use crate::memory::model::{Memo, Status, Trace};
 use crate::memory::{Entry, Memory};
 use crate::store::{Body, Db, Id, Kind, Place, ProjectId, Record, Select, Speaker, is_without_words};
 
@@ -22,7 +22,7 @@ pub struct Portable {
     global_id: String,
     created_at: i64,
     #[serde(flatten)]
-    note: Note,
+    memo: Memo,
     #[serde(default)]
     replaces: Vec<String>,
     #[serde(default)]
@@ -38,18 +38,18 @@ struct PortableTrace {
 }
 
 impl Portable {
-    pub fn new(global_id: String, created_at: i64, note: Note) -> Self {
-        Self { termkeep: FORMAT, global_id, created_at, note, replaces: Vec::new(), traces: Vec::new() }
+    pub fn new(global_id: String, created_at: i64, memo: Memo) -> Self {
+        Self { termkeep: FORMAT, global_id, created_at, memo, replaces: Vec::new(), traces: Vec::new() }
     }
 
     pub fn check(&self) -> Result<()> {
         ensure!(self.termkeep <= FORMAT, "it was exported by a newer termkeep");
         ensure!(
-            !self.note.full_text().trim().is_empty() && !self.global_id.is_empty(),
+            !self.memo.full_text().trim().is_empty() && !self.global_id.is_empty(),
             "it has no text or no id"
         );
         ensure!(
-            self.note.text.len() <= crate::limits::MEMORY_BYTES,
+            self.memo.text.len() <= crate::limits::MEMORY_BYTES,
             "it is over the limit of 1 MiB for one memory"
         );
         Ok(())
@@ -61,20 +61,20 @@ impl Memory {
     pub fn export(&self, out: &mut dyn Write) -> Result<usize> {
         let project = self.project()?;
         self.store.read(|db| {
-            let records: Vec<Record<Note>> = db.select(Select::All(project), usize::MAX)?;
+            let records: Vec<Record<Memo>> = db.select(Select::All(project), usize::MAX)?;
             for record in records.iter().rev() {
-                let note = Note {
+                let memo = Memo {
                     evidence: Vec::new(),
                     supersedes: Vec::new(),
                     superseded_by: None,
                     ..record.body.clone()
                 };
                 let older =
-                    record.body.supersedes.iter().filter_map(|id| db.get::<Note>(id.number).ok().flatten());
+                    record.body.supersedes.iter().filter_map(|id| db.get::<Memo>(id.number).ok().flatten());
                 let line = Portable {
                     replaces: older.map(|old| old.global_id).collect(),
                     traces: traces_under(db, &record.body)?,
-                    ..Portable::new(record.global_id.clone(), record.at, note)
+                    ..Portable::new(record.global_id.clone(), record.at, memo)
                 };
                 writeln!(out, "{}", serde_json::to_string(&line)?)?;
             }
@@ -111,44 +111,44 @@ impl Memory {
         &self,
         db: &Db,
         project: ProjectId,
-        Portable { global_id, created_at, mut note, traces, .. }: Portable,
+        Portable { global_id, created_at, mut memo, traces, .. }: Portable,
     ) -> Result<(Id, bool)> {
-        note.updated_at = clock::epoch_ms(note.updated_at);
-        let place = Place { project, session: None, at: clock::epoch_ms(created_at) };
-        note.redact(&self.caller.redactor);
-        let known = db.by_global_id(project, &global_id)?.map(|id| db.require::<Note>(id)).transpose()?;
-        note.evidence = Vec::new();
-        note.supersedes = Vec::new();
-        note.superseded_by = None;
+        memo.updated_at = clock::epoch_ms(memo.updated_at);
+        let place = Place { project, conversation: None, at: clock::epoch_ms(created_at) };
+        memo.redact(&self.caller.redactor);
+        let known = db.by_global_id(project, &global_id)?.map(|id| db.require::<Memo>(id)).transpose()?;
+        memo.evidence = Vec::new();
+        memo.supersedes = Vec::new();
+        memo.superseded_by = None;
         for PortableTrace { global_id, session, at, trace } in traces {
             let at = clock::epoch_ms(at);
             let insert = || {
                 let (session, turn) = db.note_trace(
                     project,
-                    Speaker { session: &session, agent: &trace.agent, workspace: "" },
+                    Speaker { conversation: &session, agent: &trace.agent, workspace: "" },
                     at,
                     false,
                 )?;
                 db.insert(
                     global_id.clone(),
-                    Place { project, session: Some(session), at },
+                    Place { project, conversation: Some(session), at },
                     Trace { turn, ..trace.clone() },
                 )
                 .map(|record| record.id)
             };
-            note.evidence.push(db.by_global_id(project, &global_id)?.map_or_else(insert, Ok)?);
+            memo.evidence.push(db.by_global_id(project, &global_id)?.map_or_else(insert, Ok)?);
         }
-        let twin = if known.is_none() && note.is_current() { same_as(db, place, &note)? } else { None };
+        let twin = if known.is_none() && memo.is_current() { same_as(db, place, &memo)? } else { None };
         let (record, new) = match known.or(twin) {
-            Some(mut record) if note.updated_at > record.body.updated_at => {
-                let Note { evidence, supersedes, superseded_by, .. } = record.body;
-                let superseded_by = superseded_by.filter(|_| note.status == Status::Superseded);
-                note.evidence.retain(|id| !evidence.contains(id));
-                record.body = Note {
-                    evidence: [evidence, note.evidence.clone()].concat(),
+            Some(mut record) if memo.updated_at > record.body.updated_at => {
+                let Memo { evidence, supersedes, superseded_by, .. } = record.body;
+                let superseded_by = superseded_by.filter(|_| memo.status == Status::Superseded);
+                memo.evidence.retain(|id| !evidence.contains(id));
+                record.body = Memo {
+                    evidence: [evidence, memo.evidence.clone()].concat(),
                     supersedes,
                     superseded_by,
-                    ..note
+                    ..memo
                 };
                 if is_without_words(&global_id) {
                     db.take_words_from_id(&mut record)?;
@@ -156,7 +156,7 @@ impl Memory {
                 db.update(&mut record).map(|()| (record, false))?
             }
             Some(record) => (record, false),
-            None => (db.insert(global_id, place, note)?, true),
+            None => (db.insert(global_id, place, memo)?, true),
         };
         Ok((record.id, new))
     }
@@ -164,8 +164,8 @@ impl Memory {
 
 /// Notes on both that one memory has replaced another.
 pub fn link(db: &Db, new: Id, old: Id) -> Result<()> {
-    let mut new: Record<Note> = db.require(new)?;
-    let mut old: Record<Note> = db.require(old)?;
+    let mut new: Record<Memo> = db.require(new)?;
+    let mut old: Record<Memo> = db.require(old)?;
     if !new.body.supersedes.contains(&old.id) {
         new.body.supersedes.push(old.id);
         db.update(&mut new)?;
@@ -178,16 +178,16 @@ pub fn link(db: &Db, new: Id, old: Id) -> Result<()> {
 }
 
 /// An observation or an episode is derived, so the traces under it travel in its place.
-fn traces_under(db: &Db, note: &Note) -> Result<Vec<PortableTrace>> {
+fn traces_under(db: &Db, memo: &Memo) -> Result<Vec<PortableTrace>> {
     let mut ids: Vec<Id> = Vec::new();
-    for entry in note.evidence.iter().filter_map(|id| Entry::load(db, *id).transpose()) {
+    for entry in memo.evidence.iter().filter_map(|id| Entry::load(db, *id).transpose()) {
         let entry = entry?;
         ids.extend([entry.id()].iter().chain(entry.sources()).filter(|id| id.kind == Kind::Trace));
     }
     let portable = |record: Record<Trace>| {
         let session = record
-            .session
-            .map(|key| db.session(key))
+            .conversation
+            .map(|key| db.conversation(key))
             .transpose()?
             .map(|session| session.name)
             .unwrap_or_default();
