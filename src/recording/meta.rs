@@ -218,6 +218,9 @@ pub struct Command {
     /// It was interrupted, or its session was stopped.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,
+    /// A person entered it on the page.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_person: bool,
 }
 
 impl Command {

@@ -38,6 +38,7 @@ pub struct Recorded {
     about: Watched,
     commands: usize,
     failed: usize,
+    last_command: Option<String>,
     duration: Option<i64>,
 }
 
@@ -96,6 +97,7 @@ impl Toolbox {
             about: self.watched(session, session.status_for_listing().ok()?),
             commands: commands.len(),
             failed: commands.iter().filter(|command| command.status() != Some(0) && !command.stopped).count(),
+            last_command: commands.last().map(|last| crate::excerpt::line(&session.redact(&last.text), 200)),
             duration: meta.end.as_ref().map(|end| end.at - meta.started_at),
         })
     }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::Work;
+use crate::caller::Caller;
 use crate::clock;
 use crate::memory::model::{Moment, Run, Trace};
 use crate::memory::{Capture, Hint, Memory, checkout_of};
@@ -191,7 +192,17 @@ impl Work<'_> {
 fn run(session: &Session, command: &Command) -> Run {
     let Command { text, cwd, lines, start_ms, end_ms, branch, commit, host, .. } = command.clone();
     let recording = Some(Moment { session: session.meta().id.clone(), start_ms, end_ms, lines });
-    Run { command: text, exit: command.status(), cwd, branch, commit, host, recording, ..Run::default() }
+    Run {
+        command: text,
+        exit: command.status(),
+        is_unfinished: command.stopped,
+        cwd,
+        branch,
+        commit,
+        host,
+        recording,
+        ..Run::default()
+    }
 }
 
 /// The repository that it ran in, or else its session's.
@@ -203,7 +214,7 @@ fn checkout(session: &Session, run: &Run) -> Project {
 fn capture(session: &Session, command: &Command, account: &Account) -> Capture {
     let meta = session.meta();
     let trace = Trace {
-        agent: meta.agent.clone(),
+        agent: if command.by_person { Caller::WEB.into() } else { meta.agent.clone() },
         tool_name: Some("terminal".into()),
         tool_input: serde_json::json!({ "command": command.text }),
         tool_output: account.stored.trim_end().into(),

@@ -9,6 +9,7 @@ mod agent;
 mod conversations;
 mod model;
 mod particular;
+mod plugin;
 mod project;
 mod recording;
 mod rig;

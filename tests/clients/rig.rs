@@ -62,7 +62,7 @@ impl Rig {
         rig
     }
 
-    fn command(&self, agent: Agent) -> Command {
+    pub fn command(&self, agent: Agent) -> Command {
         let mut command = self.sandbox.program(agent.program());
         command.envs(agent.environment(&self.model.url)).env("PWD", &self.sandbox.project).process_group(0);
         command

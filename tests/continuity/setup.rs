@@ -268,3 +268,33 @@ fn every_command_of_the_skill_works() {
     let script = format!("termkeep() {{ {BINARY} \"$@\"; }}\n{script}");
     Run::of(sandbox.program("bash").args(["-ec", &script]), b"").ok().has("id=memory:1").has("\n42\n");
 }
+
+#[test]
+fn a_binary_in_a_package_cache_is_registered_as_a_copy_that_stays() {
+    let sandbox = Sandbox::new();
+    let cached = sandbox.home.join(".npm/_npx/1f/node_modules/termkeep-linux-x64/termkeep");
+    fs::create_dir_all(cached.parent().unwrap()).unwrap();
+    Run::of(sandbox.program("cp").arg(BINARY).arg(&cached), b"").ok();
+    let from_cache = |args: &[&str]| Run::of(sandbox.program(&cached).args(args), b"").ok();
+    let copy = sandbox.data().join("bin/termkeep");
+
+    from_cache(&["setup", "claude-code", "--dry-run"]).has(copy.to_str().unwrap()).lacks("_npx");
+    assert!(!copy.exists());
+    from_cache(&["setup", "claude-code", "--yes"]).has("outlives the package cache");
+    fs::write(&copy, "an older release").unwrap();
+    from_cache(&["setup", "claude-code", "--yes"]).has("already set up");
+
+    fs::remove_dir_all(sandbox.home.join(".npm")).unwrap();
+    assert_eq!(parsed(&sandbox, ".claude.json")["mcpServers"]["termkeep"]["command"], json!(copy));
+    Run::of(sandbox.program(&copy).args(["setup", "claude-code"]), b"").ok().has("already set up");
+}
+
+#[test]
+fn the_plugin_has_the_hooks_of_setup_and_this_version() {
+    let sandbox = Sandbox::new();
+    sandbox.cli(&["setup", "claude-code", "--yes"]).ok();
+    let events = |file: Value| file["hooks"].as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+    let plugin = |file: &str| parsed(&sandbox, &format!("{}/plugin/{file}", env!("CARGO_MANIFEST_DIR")));
+    assert_eq!(events(plugin("hooks/hooks.json")), events(parsed(&sandbox, ".claude/settings.json")));
+    assert_eq!(plugin(".claude-plugin/plugin.json")["version"], env!("CARGO_PKG_VERSION"));
+}

@@ -54,3 +54,21 @@ fn a_scroll_costs_one_row_and_a_long_list_is_paged() {
     let next = sandbox.cli(&["read", "b", "--view", "frames", "--from", from]).ok();
     assert!(next.body().starts_with(&format!("frame={from} ")), "{}", next.text);
 }
+
+#[test]
+fn frames_keep_their_numbers_across_the_files_of_a_long_recording() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("[storage]\nsession_mb = 8\n");
+    let flood = "for part in 1 2 3 4; do seq -f \"part-$part line %g\" 20000; sleep 0.1; done; echo last";
+    sandbox.cli(&["start", "--session", "a", flood]).ok();
+    sandbox.cli(&["wait", "a", "--exit"]).ok();
+    assert!(sandbox.stored_files().iter().any(|file| file.ends_with("session.000002.cast")));
+
+    let client = sandbox.mcp(&[]);
+    let read = |from: i64| client.call("term_read", json!({"session": "a", "view": "frames", "from": from}));
+    read(1).has("frame=1 ").has("part-1");
+    let last = read(-1).has(": last");
+    let count: i64 = last.text.split("frame=").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    assert_eq!(read(count).has(&format!("{count} frames")).text, last.text);
+    read(count + 1).failed().has("past the end");
+}

@@ -18,8 +18,9 @@ export function make(tag, properties = {}, ...children) {
 /** @type {(className: string, ...children: Child[]) => HTMLElement} */
 export const box = (className, ...children) => make("div", { className }, ...children);
 
-/** A small button whose sign needs a name. @type {(sign: string, name: string, onclick: () => unknown) => HTMLButtonElement} */
-export const tool = (sign, name, onclick) => make("button", { className: "tool", title: name, ariaLabel: name, onclick }, sign);
+/** A small button whose sign needs a name. A click leaves the focus where it is. @type {(sign: string, name: string, onclick: () => unknown) => HTMLButtonElement} */
+export const tool = (sign, name, onclick) =>
+  make("button", { className: "tool", title: name, ariaLabel: name, onclick, onmousedown: (event) => event.preventDefault() }, sign);
 
 /** @param {number} ms */
 export function clock(ms) {

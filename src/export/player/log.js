@@ -30,6 +30,8 @@ export function log(source) {
   let marked;
   let extent = { open: 1, end: 1 };
   let [from, to] = [1, 1];
+  /** The person has begun to scroll up since the last lines were asked for. */
+  let hasTurned = false;
   let turn = Promise.resolve();
 
   /** Changes to the window go one after another. @param {() => Promise<void>} change */
@@ -143,13 +145,13 @@ export function log(source) {
   const update = (now) =>
     inTurn(async () => {
       const before = extent;
-      const isFollowing = () => below() < 8 && !hasSelection(element);
-      const follows = to >= before.end && isFollowing();
+      const follows = to >= before.end && below() < 8 && !hasSelection(element);
       extent = now;
+      hasTurned = false;
       if (follows && now.end - to > STEP_LINES) await moveTo(now.end);
       else if (follows) await append(before.open, now.end);
       else if (to >= before.open) await append(before.open, Math.min(now.end, Math.max(to, from + WINDOW_LINES)));
-      if (follows && !hasSelection(element)) element.scrollTop = element.scrollHeight;
+      if (follows && !hasTurned && !hasSelection(element)) element.scrollTop = element.scrollHeight;
     });
 
   /** @type {(number: number, where?: "top" | "middle") => Promise<void>} */
@@ -184,6 +186,12 @@ export function log(source) {
     for (const [number, line] of shown) if (line.dataset["number"] && (headings.has(number) || line.className)) decorate(line, number);
   }
 
-  element.addEventListener("scroll", () => inTurn(extend), { passive: true });
+  let lastTop = 0;
+  element.addEventListener("wheel", ({ deltaY }) => (hasTurned ||= deltaY < 0), { passive: true });
+  element.addEventListener("scroll", () => {
+    hasTurned ||= element.scrollTop < lastTop && below() >= 8;
+    lastTop = element.scrollTop;
+    inTurn(extend);
+  });
   return { element, place, update, show, showEnd, mark, setHeadings, textOf: (/** @type {number} */ number) => shown.get(number)?.textContent ?? "" };
 }

@@ -20,10 +20,10 @@ export function player(source, coming, { start, signal }) {
   });
 
   const ready = coming.then((film) => {
-    const line = timeline(film, (frame, ms) => {
+    const line = timeline(film, (frame, ms, isPlayed) => {
       view.draw(film, frame);
       view.revealRow();
-      side.setTime(ms);
+      side.setTime(ms, isPlayed);
     });
     controls.replaceChildren(...line.controls, view.zoom);
     document.addEventListener("keydown", line.press, { signal });

@@ -13,6 +13,9 @@ import { log } from "./log.js";
 /** A search starts when typing has paused for this long. */
 const TYPING_MS = 250;
 
+/** Where its own text starts in the log. @param {Chapter} chapter */
+const headOf = ({ lines, label }) => (lines?.start ?? 1) - label.trimEnd().split("\n").length;
+
 /** @type {(chapter: Chapter) => import("./log.js").Heading} */
 export function outcome({ exit, is_running, was_stopped }) {
   if (is_running) return { className: "running", label: "running" };
@@ -40,7 +43,7 @@ export function reader(source, screens) {
     const { className, label } = outcome(chapter);
     const onclick = () => {
       screens?.showChapter(chapter);
-      if (chapter.lines) lines.show(chapter.lines.start - 1);
+      if (chapter.lines) lines.show(headOf(chapter));
     };
     const time = make("span", { className: "player-time" }, clock(chapter.at));
     return make("button", { onclick, title: chapter.label }, time, make("code", {}, chapter.label), make("span", { className: `player-exit ${className}` }, label));
@@ -57,7 +60,7 @@ export function reader(source, screens) {
     chapters = all;
     list.hidden = all.length === 0;
     if (follows) list.scrollTop = list.scrollHeight;
-    lines.setHeadings(new Map(all.flatMap((chapter) => (chapter.lines ? [[chapter.lines.start - 1, outcome(chapter)]] : []))));
+    lines.setHeadings(new Map(all.flatMap((chapter) => (chapter.lines ? [[headOf(chapter), outcome(chapter)]] : []))));
   }
 
   /** @type {(all: Chapter[], extent: import("./log.js").Extent) => Promise<void>} */
@@ -67,10 +70,12 @@ export function reader(source, screens) {
     return lines.update(extent);
   }
 
-  /** Marks the command that was running at that time. @param {number} ms */
-  function setTime(ms) {
-    const current = list.children[chapters.findLastIndex((chapter) => chapter.at <= ms)];
+  /** Marks the command that was running at that time. If the log `follows`, it goes there. @type {(ms: number, follows: boolean) => void} */
+  function setTime(ms, follows) {
+    const index = chapters.findLastIndex((chapter) => chapter.at <= ms);
+    const [chapter, current] = [chapters[index], list.children[index]];
     if (current?.ariaCurrent) return;
+    if (follows && chapter?.lines) lines.show(headOf(chapter));
     list.querySelector("[aria-current]")?.removeAttribute("aria-current");
     if (!current) return;
     current.ariaCurrent = "true";
@@ -97,7 +102,7 @@ export function reader(source, screens) {
     const reached = found.count > found.lines.length ? ` (the first ${found.lines.length.toLocaleString()} can be visited)` : "";
     count.value = `${found.lines.indexOf(line) + 1} of ${found.count.toLocaleString()}${reached}`;
     await lines.show(line, "middle");
-    screens?.showLine(chapters.findLast((chapter) => chapter.lines && chapter.lines.start - 1 <= line), lines.textOf(line));
+    screens?.showLine(chapters.findLast((chapter) => chapter.lines && headOf(chapter) <= line), lines.textOf(line));
   }
 
   query.onkeydown = (event) => void (event.key === "Enter" && find(event.shiftKey ? -1 : 1));
@@ -108,5 +113,10 @@ export function reader(source, screens) {
   const steps = box("tools", tool("↑", "Previous match", () => find(-1)), tool("↓", "Next match", () => find(1)));
   const ends = box("tools", tool("Start", "Start of the log", () => lines.show(1)), tool("End", "End of the log", lines.showEnd));
   const element = box("reader", list, box("player-controls", query, count, steps), lines.element, box("player-controls", lines.place, ends));
-  return { element, update, setTime, show: lines.show };
+  /** Goes to the command whose output starts at that line. @param {number} line */
+  function show(line) {
+    const chapter = chapters.find(({ lines }) => lines?.start === line);
+    return lines.show(chapter ? headOf(chapter) : line);
+  }
+  return { element, update, setTime, show };
 }

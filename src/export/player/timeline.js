@@ -11,7 +11,7 @@ const LONGEST_STEP_MS = 5000;
 
 /**
  * @param {import("./screen.js").Film} film
- * @param {(frame: number, ms: number) => void} show
+ * @param {(frame: number, ms: number, isPlayed: boolean) => void} show `isPlayed` unless the log or the address has led there.
  */
 export function timeline(film, show) {
   const times = film.frames.map(([at]) => at);
@@ -39,11 +39,11 @@ export function timeline(film, show) {
   const settled = (ms) => times.find((at) => at >= ms && at <= ms + 50) ?? ms;
 
   /** @param {number} ms */
-  function seek(ms) {
+  function seek(ms, isPlayed = true) {
     now = Math.min(Math.max(ms, 0), film.duration);
     bar.value = String(now);
     time.value = `${clock(now)} / ${clock(film.duration)}`;
-    show(frameAt(now), now);
+    show(frameAt(now), now, isPlayed);
   }
 
   /** Goes at least that far, and at least to another frame. @type {(direction: 1 | -1, ms: number) => void} */
@@ -72,7 +72,7 @@ export function timeline(film, show) {
   /** Goes to where a line of the log came on screen, or else to the end of its command. @type {import("./reader.js").Screens["showLine"]} */
   function showLine(chapter, line) {
     const [start, end] = chapter ? [chapter.at, settled(chapter.end)] : [0, film.duration];
-    seek(appearances(line.trim().slice(0, 40)).find((at) => at >= start && at <= end) ?? end);
+    seek(appearances(line.trim().slice(0, 40)).find((at) => at >= start && at <= end) ?? end, false);
   }
 
   function toggle() {
@@ -105,5 +105,5 @@ export function timeline(film, show) {
     action();
   }
 
-  return { controls: [play, track, time, rate], seek: (/** @type {number} */ ms) => seek(settled(ms)), find, showLine, press };
+  return { controls: [play, track, time, rate], seek: (/** @type {number} */ ms) => seek(settled(ms), false), find, showLine, press };
 }

@@ -25,7 +25,7 @@ pub fn query(data: &[u8]) {
     SCRATCH.with(|(memory, _)| {
         let project = memory.project().unwrap();
         let undone: Result<()> = memory.store.write(|db| {
-            let stored = db.insert("id".into(), Place { project, session: None, at: 0 }, memo).unwrap();
+            let stored = db.insert("id".into(), Place { project, conversation: None, at: 0 }, memo).unwrap();
             let mut query = Query::parse(&stored.body.text);
             let lists = [Postings { project, kind: Kind::Memory, labels: &[], period: Default::default() }];
             let hits = Corpus::gather(db, &lists, &mut query, 10, 1).unwrap().rank(&query);

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::query::Query;
+use crate::caller::Caller;
 use crate::memory::model::Moment;
 use crate::memory::model::Version;
 use crate::memory::{Entry, Memory};
@@ -97,6 +98,9 @@ impl Memory {
             by: match (memo, place.conversation) {
                 (Some(memo), _) if memo.author.agent.is_empty() => memo.author.actor.clone(),
                 (Some(memo), _) => memo.author.agent.clone(),
+                _ if matches!(entry, Entry::Trace(trace) if trace.body.agent == Caller::WEB) => {
+                    Caller::WEB.into()
+                }
                 (None, session) => session
                     .map(|session| db.conversation(session))
                     .transpose()?

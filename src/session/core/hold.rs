@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::event::{CallId, Record, Refusal, Time};
 use super::keyboard::{SIGNAL_KEYS, Strokes, is_enter};
+use super::line_text;
 use super::output::Output;
 use super::probe::Foreground;
 use super::shell::Shell;
@@ -22,16 +23,15 @@ const REDRAW_TIME: Duration = Duration::from_millis(100);
 pub struct Hold {
     pub id: CallId,
     prompt: Prompt,
+    /// The line as it stood before the person typed on it, and their text since. None after each Enter.
+    typed: Option<(String, String)>,
     /// What was typed at a hidden prompt. If that ended first, the terminal would hand it to the next reader.
     withheld: Vec<u8>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Prompt {
-    /// `is_typed_at` since the last Enter, so that the line's words may be the person's own.
-    Plain {
-        is_typed_at: bool,
-    },
+    Plain,
     Secret,
     /// It was for a secret, and has not been seen since then.
     Lost(Time),
@@ -39,7 +39,7 @@ enum Prompt {
 
 impl Hold {
     pub fn new(id: CallId) -> Self {
-        Self { id, prompt: Prompt::Plain { is_typed_at: false }, withheld: Vec::new() }
+        Self { id, prompt: Prompt::Plain, typed: None, withheld: Vec::new() }
     }
 
     /// Follows the prompt. An error says why the hold is over.
@@ -48,13 +48,16 @@ impl Hold {
             return Err("The session has ended.".into());
         }
         let Some(discipline) = turn.discipline() else { return Ok(()) };
-        let is_secret = want::takes_secret(shell, output, discipline);
+        let draws = want::draws_input(shell, output, discipline) && !discipline.hides_input();
         let is_surely_over = discipline.echo || shell.takes_input();
 
         self.prompt = match self.prompt {
-            Prompt::Plain { is_typed_at: true } if !discipline.hides_input() => self.prompt,
-            _ if is_secret => Prompt::Secret,
-            Prompt::Plain { .. } => self.prompt,
+            _ if discipline.hides_input() || (draws && self.is_answered_with_stars(output)) => Prompt::Secret,
+            _ if draws && self.is_echoed(output) => Prompt::Plain,
+            // The line's words may be the person's own.
+            Prompt::Plain if self.typed.is_some() => Prompt::Plain,
+            _ if want::takes_secret(shell, output, discipline) => Prompt::Secret,
+            Prompt::Plain => Prompt::Plain,
             _ if is_surely_over => return Err(SECRET_ENDED.into()),
             Prompt::Secret => Prompt::Lost(turn.now()),
             Prompt::Lost(_) => self.prompt,
@@ -63,6 +66,21 @@ impl Hold {
             Prompt::Lost(since) if turn.passed(since + REDRAW_TIME) => Err(SECRET_ENDED.into()),
             _ => Ok(()),
         }
+    }
+
+    fn is_answered_with_stars(&self, output: &Output) -> bool {
+        let typed_none = self.typed.as_ref().is_none_or(|(_, text)| !line_text::has_star(text));
+        let has_typed =
+            self.prompt != Prompt::Plain || self.typed.as_ref().is_some_and(|(_, text)| !text.is_empty());
+        has_typed && typed_none && line_text::shows_stars(&output.terminal().visible_lines())
+    }
+
+    /// Whether the line shows the start of what was typed on it.
+    fn is_echoed(&self, output: &Output) -> bool {
+        let Some((before, text)) = &self.typed else { return false };
+        let line = output.line();
+        let shown = line.strip_prefix(before.as_str()).unwrap_or_default();
+        !shown.is_empty() && text.starts_with(shown) && !line_text::has_star(shown)
     }
 
     /// What to write for the person's keys, once it is clear where they go.
@@ -77,11 +95,10 @@ impl Hold {
         let strokes = Strokes::typing(typing, output.terminal(), true)?;
         let mut bytes: Vec<u8> = strokes.bytes().collect();
 
+        let text = format!("{}{}", typing.text, typing.paste);
         match self.prompt {
-            Prompt::Plain { .. } => {
-                let text = format!("{}{}", typing.text, typing.paste);
-                turn.record(Record::Typed { text, continues: shell.input().unsubmitted });
-                self.prompt = Prompt::Plain { is_typed_at: !bytes.last().copied().is_some_and(ends_line) };
+            Prompt::Plain => {
+                turn.record(Record::Typed { text: text.clone(), continues: shell.input().unsubmitted })
             }
             Prompt::Secret if !discipline.ahead_of_screen => {
                 let Some(processes) = turn.processes() else { return Ok(None) };
@@ -90,7 +107,10 @@ impl Hold {
             }
             Prompt::Secret | Prompt::Lost(_) => return Ok(None),
         }
-        shell.note_persons_keys(&bytes);
+
+        self.typed.get_or_insert_with(|| (output.line(), String::new())).1.push_str(&text);
+        self.typed.take_if(|_| bytes.last().copied().is_some_and(ends_line));
+        shell.note_held_keys(&bytes);
         Ok(Some(Strokes::of(bytes)))
     }
 

@@ -4,6 +4,8 @@ use crate::terminal::OpenLines;
 
 /// What prompts draw in the place of a secret's characters.
 const STARS: [char; 5] = ['*', '•', '●', '▪', '∗'];
+/// How far above the cursor a question may stand over its choices.
+const DRAWN_LINES: usize = 16;
 const SECRETS: [&str; 5] = ["password", "passphrase", "passcode", "pin for", "verification code"];
 /// What a label holds that asks for something, unlike one that announces a step.
 const REQUESTS: [&str; 12] = [
@@ -60,18 +62,34 @@ fn names_secret(line: &str) -> bool {
         || line.split(|c: char| !c.is_alphabetic()).any(|word| word == "pin")
 }
 
+/// The question of a prompt that is drawn over several lines, as Clack's and Inquirer's are while they are open.
+pub fn drawn_question(open: &OpenLines) -> Option<&str> {
+    let lines = open.lines.iter().take(open.cursor_line + 1).rev().take(DRAWN_LINES);
+    lines.map(|line| line.trim()).find(|line| line.starts_with("◆ ") || line.starts_with("? "))
+}
+
+fn without_stars(line: &str) -> &str {
+    line.trim_end().trim_end_matches(STARS).trim()
+}
+
 /// The words of a prompt for a secret, without the stars that it has echoed.
 pub fn secret_label(open: &OpenLines) -> Option<String> {
-    let bare = |line: &str| line.trim_end().trim_end_matches(STARS).trim().to_owned();
-    let label = bare(&open.before_cursor);
-    // Inquirer starts a question with a mark, and may end it with none.
-    if may_ask_secret(&label) || (label.starts_with("? ") && names_secret(&label)) {
-        return Some(label);
-    }
+    let label = without_stars(&open.before_cursor);
+    let drawn = drawn_question(open).map(without_stars).filter(|question| names_secret(question));
+    Some(label).filter(|label| may_ask_secret(label)).or(drawn).map(Into::into)
+}
 
-    // Clack draws its field below the label, and leaves the cursor below both.
-    let above = open.lines.iter().take(open.cursor_line).rev().take(3);
-    above.map(|line| bare(line)).find(|line| line.starts_with('◆') && names_secret(line))
+/// Whether the field that is being typed in ends in a star.
+pub fn shows_stars(open: &OpenLines) -> bool {
+    let mut above = open.lines.iter().take(open.cursor_line).rev().take(3);
+    // Clack draws its field above the cursor, with a cursor of its own.
+    let is_field =
+        |line: &String| line.starts_with('│') && line.trim_end_matches(['_', '█', ' ']).ends_with(STARS);
+    open.before_cursor.ends_with(STARS) || (drawn_question(open).is_some() && above.any(is_field))
+}
+
+pub fn has_star(text: &str) -> bool {
+    text.contains(STARS)
 }
 
 /// A prompt at which a program waits all day.

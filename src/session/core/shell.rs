@@ -62,6 +62,8 @@ pub struct Shell {
     blank: bool,
     /// Keys, or answers to queries, may have been left on the line since the last command.
     dirty: bool,
+    /// The person who holds the keyboard has entered a line at the prompt.
+    is_persons_entry: bool,
     nest: Nest,
     input: LastInput,
     anchor: Anchor,
@@ -84,6 +86,7 @@ impl Shell {
             entry: EntryLines::default(),
             blank: false,
             dirty: false,
+            is_persons_entry: false,
             nest: Nest::new(machine, script),
             input: LastInput::default(),
             anchor: Anchor::default(),
@@ -344,6 +347,7 @@ impl Shell {
             host: self.nest.host().map(Into::into),
             pipe: Vec::new(),
             stopped: false,
+            by_person: std::mem::take(&mut self.is_persons_entry),
         }
     }
 
@@ -457,6 +461,11 @@ impl Shell {
         self.nest.note_keys(bytes.contains(&b'\r'));
     }
 
+    pub fn note_held_keys(&mut self, bytes: &[u8]) {
+        self.is_persons_entry |= self.takes_input() && bytes.contains(&b'\r');
+        self.note_persons_keys(bytes);
+    }
+
     /// Makes these keys the input that waits look past. `typed` is the text among them.
     pub fn note_keys(
         &mut self,
@@ -473,6 +482,7 @@ impl Shell {
 
     fn note_input(&mut self, strokes: &Strokes, typed: &str, hidden: bool, output: &Output, turn: &mut Turn) {
         let Some(last) = strokes.last() else { return };
+        self.is_persons_entry = false;
         let before = &self.input;
         let lines = strokes.lines();
         let entering = self.takes_input() && lines > 0;

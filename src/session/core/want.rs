@@ -83,8 +83,12 @@ pub fn want(shell: &Shell, output: &Output, turn: &mut Turn) -> Option<Want> {
 
 /// Whether what is typed now is a secret: the terminal hides it, or the program asks for one and draws stars or nothing.
 pub fn takes_secret(shell: &Shell, output: &Output, discipline: Discipline) -> bool {
-    let may_draw = !discipline.echo && !shell.takes_input() && !output.terminal().modes().alternate;
-    discipline.hides_input() || (may_draw && secret_label(output).is_some())
+    discipline.hides_input() || (draws_input(shell, output, discipline) && secret_label(output).is_some())
+}
+
+/// Whether a program other than a shell or an editor decides how keys are shown.
+pub fn draws_input(shell: &Shell, output: &Output, discipline: Discipline) -> bool {
+    !discipline.echo && !shell.takes_input() && !output.terminal().modes().alternate
 }
 
 fn secret_label(output: &Output) -> Option<String> {
@@ -100,11 +104,16 @@ pub fn question(shell: &Shell, output: &Output, turn: &mut Turn) -> Option<Quest
         return Some(Question { text: secret_label(output).unwrap_or(line), is_secret: true });
     }
 
-    let is_command =
-        !shell.takes_input() && !output.terminal().modes().alternate && !line_text::is_repl(&line);
-    let asks = want == Want::Answer || (want == Want::Keys && line_text::surely_asks(&line));
+    let is_command = !shell.takes_input() && !output.terminal().modes().alternate;
     let has_waited = turn.now() >= shell.active_at(output) + UNANSWERED;
-    (is_command && asks && has_waited).then_some(Question { text: line, is_secret: false })
+    if !(reads && is_command && has_waited) || line_text::is_repl(&line) {
+        return None;
+    }
+
+    let open = output.terminal().visible_lines();
+    let drawn = line_text::drawn_question(&open).filter(|_| !discipline.canonical).map(String::from);
+    let plain = (want == Want::Answer || line_text::surely_asks(&line)).then_some(line);
+    Some(Question { text: plain.or(drawn)?, is_secret: line_text::shows_stars(&open) })
 }
 
 /// Whether a shell that owes a prompt is waiting for keys instead.

@@ -1,17 +1,17 @@
 // Activity: what is open and running, and what was asked and run on each day.
-import { href, keep, kept, route } from "./address.js";
+import { here, href, keep, kept, route } from "./address.js";
 import { get } from "./api.js";
 import { conversation } from "./deeds.js";
 import { box, make } from "./dom.js";
 import { choice, ending, filters } from "./list.js";
-import { counted, date, empty, faint, state, sync } from "./parts.js";
+import { counted, date, empty, faint, folder, state, sync } from "./parts.js";
 import { hrefOf, onChange, withTerminals } from "./pulse.js";
 
 /**
  * @typedef {import("./deeds.js").Deed} Deed
  * @typedef {import("./deeds.js").Conversation} Conversation
  * @typedef {{deeds: Deed[], conversations: Conversation[], next: object | null}} Page
- * @typedef {{trace: string, at: number, command: string, cause: string[], branch: string | null}} Failing
+ * @typedef {{trace: string, at: number, command: string, cause: string[], branch: string | null, worktree: string}} Failing
  * @typedef {{failing: Failing[], blockers: import("./memory.js").Item[], agents: string[]}} Attention
  */
 
@@ -114,8 +114,8 @@ function aside(attention, signal) {
   /** @type {(href: string, ...content: import("./dom.js").Child[]) => HTMLElement} */
   const entry = (href, ...content) => make("a", { className: "entry", href }, ...content);
   /** @param {Failing} check */
-  const failure = ({ trace, at, command, cause, branch }) =>
-    entry(href(`memory/${trace}`), make("code", { className: "clip" }, command), make("pre", { className: "cause" }, cause[0]), faint(date(at), branch));
+  const failure = ({ trace, at, command, cause, branch, worktree }) =>
+    entry(href(`memory/${trace}`), make("code", { className: "clip" }, command), make("pre", { className: "cause" }, [...new Set([cause[0], cause.at(-1)])].join("\n")), faint(date(at), branch, worktree !== here().worktree && `in ${folder(worktree)}`));
   /** @param {import("./parts.js").Session} session */
   const program = (session) => entry(hrefOf(session), make("code", { className: "clip" }, session.running ?? session.command), box("bar", state(session), faint(session.session, session.agent)));
   /** @param {import("./memory.js").Item} item */

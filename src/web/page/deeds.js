@@ -6,7 +6,7 @@ import { badge, counted, date, duration, faint, folder, link, timeOfDay } from "
 /**
  * @typedef {{session: string, start_ms: number, end_ms: number, lines: {start: number, end: number}}} Moment
  * @typedef {{id: string, at: number, finding: string, commands: string[], files: string[]}} Mended
- * @typedef {{what: "ran", verdict: "passed" | "failed" | "unknown", is_check: boolean, exit: number | null, is_unfinished: boolean,
+ * @typedef {{what: "ran", verdict: "passed" | "failed" | "unknown", is_check: boolean, exit: number | null, is_unfinished: boolean, by_person: boolean,
  *   host: string | null, cause: string[], terminal: string | null, recording: Moment | null, is_open: boolean, mended: Mended | null}} Ran
  * @typedef {{trace: string, at: number, conversation: string, text: string, files: string[]} & (Ran | {what: "asked" | "said" | "cut_off" | "changed"})} Deed
  * @typedef {{name: string, agent: string, worktree: string, title: string | null, terminal: string | null}} Conversation
@@ -17,7 +17,7 @@ const LAST_SHOWN = 5;
 const LEAST_FOLDED = 3;
 
 /** @param {Moment} moment */
-export const hrefOfMoment = ({ session, end_ms, lines }) => href(`recordings/${session}`, { at: end_ms, line: lines.start - 1 });
+export const hrefOfMoment = ({ session, end_ms, lines }) => href(`recordings/${session}`, { at: end_ms, line: lines.start });
 
 /**
  * @param {Conversation | undefined} about
@@ -36,7 +36,7 @@ export function conversation(about, deeds, unfolded) {
   // A first prompt that stands right below is not said twice.
   const [first] = turns[0] ?? [];
   const isTold = first?.what === "asked" && first.text.replace(/\s+/g, " ").startsWith(about?.title?.slice(0, 80) ?? "");
-  const title = about?.terminal ? `Terminal ${about.terminal}` : (!isTold && about?.title) || "Conversation";
+  const title = about?.terminal ? `Terminal ${about.terminal}` : isTold || !about?.title ? "Conversation" : `Began with: ${about.title}`;
   const elsewhere = about && about.worktree !== here().worktree && `in ${folder(about.worktree)}`;
   const heading = box("bar", make("h3", { className: "clip grow", title }, title), badge(about?.agent ?? "", "accent"), faint(elsewhere, times));
   const lists = turns.filter((turn) => turn.length > 0).map((turn) => box("turn", ...(unfolded ? folded(turn, unfolded) : turn.map(row))));
@@ -79,7 +79,7 @@ const listed = (names) => names.slice(0, 6).join(", ") + (names.length > 6 ? ` a
 function label(deed) {
   if (deed.what !== "ran") return { asked: badge("asked", "accent"), said: badge("replied"), cut_off: badge("cut off", "warn"), changed: badge("changed") }[deed.what];
   if (deed.verdict === "failed") return badge("failed", "bad");
-  if (deed.is_unfinished) return badge("unfinished");
+  if (deed.is_unfinished) return badge(deed.exit === null ? "unfinished" : "stopped");
   return deed.is_check ? badge(deed.verdict, deed.verdict === "passed" ? "good" : "warn") : badge("ran");
 }
 
@@ -91,9 +91,9 @@ function mend({ id, at, finding, commands, files }) {
 }
 
 /** @param {Deed & Ran} deed */
-function command({ text, files, exit, host, cause, terminal, recording, is_open, mended }) {
+function command({ text, files, exit, is_unfinished, by_person, host, cause, terminal, recording, is_open, mended }) {
   const took = recording ? recording.end_ms - recording.start_ms : 0;
-  const facts = faint(exit !== null && exit !== 0 && `exit ${exit}`, took >= 1000 && duration(took), host && `on ${host}`, files.length > 0 && `changed ${listed(files)}`);
+  const facts = faint(by_person && "typed by a person", exit !== null && exit !== 0 && !is_unfinished && `exit ${exit}`, took >= 1000 && duration(took), host && `on ${host}`, files.length > 0 && `changed ${listed(files)}`);
   return [
     box("said", make("code", { title: terminal ? `In the terminal ${terminal}` : "" }, text), " ", facts),
     cause.length > 0 && make("pre", { className: "cause" }, cause.join("\n")),

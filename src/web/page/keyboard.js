@@ -109,7 +109,7 @@ export function keyboard(screen, send, signal) {
 
     disconnect() {
       take.hidden = true;
-      release("The connection is gone, so keys go nowhere. Reload the page.", true);
+      release("The connection is gone, so keys go nowhere.", true);
     },
   };
 }

@@ -2,7 +2,7 @@
 
 const CLICKS = ["click", "middle_click", "right_click"];
 /** How far the wheel turns for one step. */
-const WHEEL_PX = 40;
+const WHEEL_PX = 100;
 
 /**
  * @param {ReturnType<typeof import("./screen.js").screen>} view
@@ -19,6 +19,9 @@ export function passMouse({ element, cellAt }, { isHeld, press }, frame) {
     const isOnScrollbar = event.target === element && (event.offsetX >= element.clientWidth || event.offsetY >= element.clientHeight);
     down = isWanted(event) && !isOnScrollbar ? cellAt(event) : undefined;
     if (down) event.preventDefault();
+    // The browser would extend the selection from the caret, which is in the hidden field.
+    const start = event.shiftKey && isHeld() && getSelection()?.isCollapsed && document.caretPositionFromPoint(event.clientX, event.clientY);
+    if (start) getSelection()?.collapse(start.offsetNode, start.offset);
   };
   element.onmouseup = (event) => {
     const [up, click] = [cellAt(event), CLICKS[event.button]];
@@ -33,10 +36,10 @@ export function passMouse({ element, cellAt }, { isHeld, press }, frame) {
   function wheel(event) {
     if (event.ctrlKey || !event.deltaY || !(isWanted(event) || (isHeld() && !event.shiftKey && frame()?.is_full_screen))) return;
     event.preventDefault();
-    turned += event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? event.deltaY : event.deltaY * WHEEL_PX;
+    turned += event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? event.deltaY : Math.sign(event.deltaY) * WHEEL_PX;
     if (Math.abs(turned) < WHEEL_PX) return;
-    press({ mouse: { action: turned < 0 ? "wheel_up" : "wheel_down", ...cellAt(event) } });
-    turned = 0;
+    press({ mouse: { action: turned < 0 ? "wheel_up" : "wheel_down", count: Math.min(Math.trunc(Math.abs(turned) / WHEEL_PX), 20), ...cellAt(event) } });
+    turned %= WHEEL_PX;
   }
   element.addEventListener("wheel", wheel, { passive: false });
 }

@@ -45,6 +45,11 @@ export async function record(id = "", signal) {
   return { title: item.id, content };
 }
 
+function reload() {
+  keep({ scroll: 0 });
+  dispatchEvent(new Event("hashchange"));
+}
+
 /** @type {(item: Item, standing: Standing) => HTMLElement} */
 function actions(item, { status }) {
   const [place, progress, theirs] = [box("actions"), make("span"), box("")];
@@ -58,8 +63,7 @@ function actions(item, { status }) {
       throw error;
     });
     if (next !== item.id) return void (location.hash = href(`memory/${next}`));
-    keep({ scroll: 0 });
-    dispatchEvent(new Event("hashchange"));
+    reload();
   }
 
   /** Once the person has seen what someone else wrote, the same action goes through. */
@@ -67,6 +71,7 @@ function actions(item, { status }) {
     /** @type {Detail} */
     const now = await get("record", { id: item.id });
     if (now.item.version === seen.version && now.memory?.status === seen.status) return;
+    item = now.item;
     seen = { version: now.item.version, status: now.memory?.status ?? status };
     const newer = now.item.superseded_by && link(href(`memory/${now.item.superseded_by}`), `Replaced by ${now.item.superseded_by}`);
     theirs.replaceChildren(box("card conflict", make("strong", {}, "It now reads like this. Do it again to go ahead anyway."), heading(now.item, newer), body(now.item)));
@@ -78,7 +83,7 @@ function actions(item, { status }) {
   /** @type {(action: string, verb: string, effect: string) => void} */
   function rewrite(action, verb, effect) {
     const field = make("textarea", { value: item.text, ariaLabel: "Memory text" });
-    place.replaceChildren(field, theirs, box("bar", saving(verb, action, () => field.value, "primary"), button("Cancel", offer), faint(effect), progress));
+    place.replaceChildren(field, theirs, box("bar", saving(verb, action, () => field.value, "primary"), button("Cancel", reload), faint(effect), progress));
     field.focus();
     place.scrollIntoView({ block: "nearest" });
   }

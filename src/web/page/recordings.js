@@ -4,7 +4,7 @@ import { box, make } from "./dom.js";
 import { filters, paged } from "./list.js";
 import { badge, counted, date, duration, empty, faint, state } from "./parts.js";
 
-/** @typedef {{about: import("./parts.js").Session, commands: number, failed: number, duration: number | null}} Recording */
+/** @typedef {{about: import("./parts.js").Session, commands: number, failed: number, last_command: string | null, duration: number | null}} Recording */
 
 /** A session starts and ends without a word to the database. */
 const REFRESH_MS = 3000;
@@ -22,9 +22,9 @@ export async function recordings(_, signal) {
 }
 
 /** @param {Recording} recording */
-function row({ about, commands, failed, duration: length }) {
+function row({ about, commands, failed, last_command, duration: length }) {
   const details = faint(commands > 0 && counted(commands, "command"), length !== null && duration(length), about.agent, date(about.started_at));
-  const command = make("code", { className: "clip grow faint" }, about.running ?? about.command);
+  const command = make("code", { className: "clip grow faint" }, about.running ?? last_command ?? about.command);
   const failures = failed > 0 && (commands > 1 || about.exit === null || about.ending !== "exited") && badge(`${failed} failed`, "bad");
   return make("a", { className: "card", href: href(`recordings/${about.id}`) }, box("bar", make("strong", {}, about.session), state(about), failures, command, details));
 }

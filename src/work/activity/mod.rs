@@ -54,6 +54,7 @@ pub struct Failing {
     command: String,
     cause: Vec<String>,
     branch: Option<String>,
+    worktree: String,
 }
 
 impl ActivityFilter<'_> {
@@ -114,6 +115,7 @@ impl Work<'_> {
             command: crate::excerpt::line(&body.command, 300),
             cause: body.error,
             branch: body.head.branch,
+            worktree: body.workspace,
         };
         Ok(failures.into_iter().map(failing).collect())
     }

@@ -83,8 +83,14 @@ await scene(async () => {
   await follow("bash stars.sh");
   await onScreen("**");
 
+  termkeep("start", "--session", "menu", "--", "bash", "-c", String.raw`printf '◆  Which database?\n│  ● postgres\n└\n\e[?25l'; read -sn1`);
+  await sees("Which database?", "#waiting");
+
+  termkeep("stop", "menu");
   termkeep("stop", "login");
   termkeep("send", "shell", "--key", "Enter");
   await page.locator("#waiting").waitFor({ state: "hidden" });
   assert.ok(!(await page.title()).includes("waiting"));
+  await view("Activity");
+  await page.locator(".deed", { hasText: "bash stars.sh" }).getByText("stopped").waitFor();
 });

@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 
 import { attempt, context, idOf, onScreen, open, page, press, run, scene, sees, termkeep } from "./rig.mjs";
 
-const STARS = `printf 'Password: '; while IFS= read -rsn1 key && [ "$key" != ! ]; do printf '*'; done; echo; echo stars-over; cat`;
+const STARS = `printf 'Open sesame: '; while IFS= read -rsn1 key && [ "$key" != ! ]; do printf '*'; done; echo; echo stars-over; cat`;
 
 async function take() {
   await press("Take keyboard");
@@ -37,6 +37,18 @@ await scene(async () => {
   await page.keyboard.insertText("漢");
   await page.locator(".screen-grid > div").nth(2).click({ position: { x: 2, y: 2 } });
   await page.mouse.wheel(0, 100);
+
+  // With Shift the mouse selects, and zooming keeps the keyboard.
+  await page.evaluate(() => getSelection().collapseToEnd());
+  const word = await page.locator(".screen-grid span").first().boundingBox();
+  await page.keyboard.down("Shift");
+  await page.mouse.move(word.x + 1, word.y + 4);
+  await page.mouse.down();
+  await page.mouse.move(word.x + word.width - 1, word.y + 4, { steps: 3 });
+  await page.mouse.up();
+  await page.keyboard.up("Shift");
+  assert.equal(await page.evaluate(() => String(getSelection())), "ready");
+  await press("Fit");
 
   // An agent is refused with the reason, until the person lets go.
   const refused = attempt(["send", "raw", "--text", "agent"]);
@@ -71,6 +83,9 @@ await scene(async () => {
   assert.match(termkeep("wait", "shell", "--text", "server-2-ready"), /reason=matched/);
   await page.keyboard.press("Control+c");
   await page.getByRole("button", { name: "exit 130" }).waitFor();
+  await page.keyboard.type("true mine\n");
+  await page.getByRole("button", { name: "true mine exit 0" }).waitFor();
+  assert.match(termkeep("recall", "true mine"), /by web\n {2}\$ true mine/);
   await press("Release keyboard");
   await sees("You are watching");
 
@@ -86,11 +101,11 @@ await scene(async () => {
   await page.getByRole("button", { name: "Take keyboard" }).waitFor();
   assert.match(run("shell", "echo clean"), /^clean$/m);
 
-  // One that echoes stars, and ends while keys are on their way.
+  // One that is known only by its stars, and ends while keys are on their way.
   writeFileSync("stars.sh", `stty -echo -icanon; ${STARS.replace("cat", "stty sane; cat")}`);
-  termkeep("start", "--session", "stars", "--wait-for", "Password:", "--", "bash", "stars.sh");
+  termkeep("start", "--session", "stars", "--wait-for", "sesame:", "--", "bash", "stars.sh");
   await open(`terminals/${idOf("stars")}`);
-  await onScreen("Password:");
+  await onScreen("sesame:");
   await take();
   await page.keyboard.type("abc");
   await onScreen("***");
@@ -98,4 +113,14 @@ await scene(async () => {
   await onScreen("stars-over");
   await page.keyboard.type("hunter\n");
   await sees("The hidden prompt has ended");
+
+  // One that only speaks of a token shows what is typed, and keeps the keyboard.
+  termkeep("start", "--session", "names", "--wait-for", "token:", "--", "bash", "-c", "read -ep 'Name of the token: '; echo named; cat");
+  await open(`terminals/${idOf("names")}`);
+  await onScreen("token:");
+  await take();
+  await page.keyboard.type("deploy");
+  await onScreen("deploy");
+  await page.keyboard.type("\nand-more");
+  await onScreen("and-more");
 });

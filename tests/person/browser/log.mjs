@@ -56,7 +56,8 @@ await scene(async () => {
   await page.evaluate(() => getSelection().removeAllRanges());
   await sees("60100", ".screen");
 
-  run("tests", "echo 40000");
+  run("tests", "echo first-line\necho 40000");
+  await sees("echo first-line", ".log-command");
   await follow("Recording");
   await page.getByRole("button", { name: "Play" }).waitFor();
   await searchAndScroll();
