@@ -68,12 +68,16 @@ pub fn go_address(line: &mut Line, trigger: Range<usize>) -> usize {
 pub fn pgpass(line: &mut Line, trigger: Range<usize>) -> usize {
     let text = line.text.trim_ascii_end();
     let is_plain = |field: &[u8]| !field.is_empty() && run_end(field, 0, "_.*-") == field.len();
-    let host = line.before(trigger.start).rsplit(|byte| b" \t:".contains(byte)).next().unwrap_or_default();
+    let before = line.before(trigger.start);
+    let host = before.rsplit(|byte| b" \t:".contains(byte)).next().unwrap_or_default();
+    // AWS writes `*` for any region or account.
+    let is_arn = memchr::memmem::find(before, b"arn:").is_some();
     let fields: Vec<&[u8]> = text[trigger.end.min(text.len())..].splitn(3, |byte| *byte == b':').collect();
     if let [database, user, password] = fields[..]
         && [host, database, user].into_iter().all(is_plain)
         && !user.iter().all(u8::is_ascii_digit)
         && !password.contains(&b' ')
+        && !is_arn
     {
         line.mark(text.len() - password.len()..text.len(), is_password(password));
     }

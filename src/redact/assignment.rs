@@ -45,6 +45,8 @@ pub fn find(line: &mut Line, trigger: Range<usize>) -> usize {
         return if let Role::Value(class) = role { pair(line, &name, after, class) } else { end };
     };
     end.max(match role {
+        // The name of a type, such as `"AWS::KMS::Key"`.
+        Role::Value(Class::Hint) if name.is_quoted && text[..start].ends_with(b"::") => end,
         Role::Value(class)
             if in_url
                 && joint == Joint::Tight

@@ -77,7 +77,7 @@ rules! {
             "/k?X-Amz-Signature=«¤64»&x=1", "/maps?key=«#32»", "Your API key is: «#32»", "api_key = String::from(\"«#32»\");", "env.API_KEY || \"«#32»\"", "API_KEY =\n  \"«#32»\";"]
         leaves ["primary_key=True", "sort_key: name", "CACHE_KEY=linux-¤32", "api_key = os.environ[\"K\"]", "PublicKey = #43=",
             "\"key\": \"#32\"", "GPG_KEY=¤40", "apiKey: \"YOUR_API_KEY\"", "Idempotency-Key: ¤32", "\"s3_key\": \"up/¤32.jpg\"",
-            "Failed to set PSK identity hint", "UNRESERVED_PAT = \"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789\""]
+            "Failed to set PSK identity hint", "\"AWS::KMS::ReplicaKey\": \"¤32\",", "UNRESERVED_PAT = \"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789\""]
     "authorization" ["auth", "Auth", "AUTH", "ookie", "OOKIE"] assignment::find,
         catches ["> Authorization: Bearer «lm-4471ab:#20»", "authorization: Basic «dXNlcjpwYXNz»", "Authorization: «#40»",
             "-H 'Authorization: SSWS «#40»' url", "\"Authorization\":[\"token «¤40»\"],", "\"auth\": \"«#28»\"",
@@ -97,7 +97,8 @@ rules! {
     "url-password" ["@tcp(", "@unix("] address::go_address,
         catches ["ada:«#14»@tcp(db:3306)/app"] leaves ["%s:%s@tcp(%s)/app"]
     "password" [":5432:", ":*:"] address::pgpass,
-        catches ["db.test:5432:app:ada:«hunter2»"] leaves ["127.0.0.1:5432:5432", "a.c:5432:9: error: no"]
+        catches ["db.test:5432:app:ada:«hunter2»"] leaves ["127.0.0.1:5432:5432", "a.c:5432:9: error: no",
+            "\"arn:aws:lambda:*:*:function:deeplens*\"", "- arn:aws:logs:eu-west-1:*:log-group:app:stream1"]
     "password-hash" [":$2", ":$6$", ":$5$", ":$y$", ":$apr1$"] address::password_hash,
         catches ["ada:$6$«#16$#86»:19000:0:"] leaves ["echo $1:$2"]
     "password" [" -p", " -P", " -a", " -u", " -U", " -w", " -N", " -k", " -b", " -su", " --user", " --body", " --proxy-u"] command::flag,

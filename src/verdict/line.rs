@@ -1,6 +1,9 @@
 //! What a shell line tries, and whose status its exit code is.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::grammar::{self, Joiner, Step};
 use super::programs::{self, Check, is_in};
@@ -12,22 +15,52 @@ const KEEPS_END: &str = "tail tee cat";
 const SEARCHERS: &str = "grep egrep rg jq diff cmp";
 const FILE_TOOLS: &str = "cat echo printf tee sed mkdir touch rm cp mv chmod ln";
 const MAX_SUBJECTS: usize = 16;
+/// How many parsed lines a thread keeps, and the longest that it does.
+const KEPT_LINES: usize = 512;
+const KEPT_BYTES: usize = 1 << 10;
+
+thread_local! {
+    /// Each pass is compared with the open failures and the commands since, so the same lines come again and again.
+    static PARSED: RefCell<HashMap<String, Rc<Line>>> = RefCell::default();
+}
 
 pub struct Line {
     steps: Vec<Step>,
+    /// For each step, how many of its words are assignments and wrappers.
+    wrappings: Vec<usize>,
     /// For each step.
     checks: Vec<Option<Check>>,
 }
 
 impl Line {
-    pub fn parse(command: &str) -> Self {
-        let steps = grammar::steps(command);
-        let checks = steps.iter().map(|step| programs::check(programs::unwrapped(&step.words))).collect();
-        Self { steps, checks }
+    pub fn parse(command: &str) -> Rc<Self> {
+        if let Some(line) = PARSED.with_borrow(|parsed| parsed.get(command).cloned()) {
+            return line;
+        }
+
+        let line = Rc::new(Self::of(grammar::steps(command)));
+        if command.len() <= KEPT_BYTES {
+            PARSED.with_borrow_mut(|parsed| {
+                if parsed.len() == KEPT_LINES {
+                    parsed.clear();
+                }
+                parsed.insert(command.into(), line.clone());
+            });
+        }
+        line
+    }
+
+    fn of(steps: Vec<Step>) -> Self {
+        let read = |step: &Step| {
+            let words = programs::unwrapped(&step.words);
+            (step.words.len() - words.len(), programs::check(words))
+        };
+        let (wrappings, checks) = steps.iter().map(read).unzip();
+        Self { steps, wrappings, checks }
     }
 
     fn words(&self, at: usize) -> &[String] {
-        programs::unwrapped(&self.steps[at].words)
+        &self.steps[at].words[self.wrappings[at]..]
     }
 
     pub(super) fn program(&self, at: usize) -> &str {
@@ -110,14 +143,15 @@ impl Line {
 
     /// What it tries: each check, or else all that it does as one. `cwd` is where it starts.
     pub fn subjects(&self, cwd: &Path) -> Vec<Subject> {
-        let checks: Vec<Subject> = self
-            .checks()
-            .take(MAX_SUBJECTS)
-            .map(|(at, check)| Subject::of(&self.steps[at], Some(check), cwd))
-            .collect();
+        if self.checks().next().is_some() {
+            let subject = |(at, check)| Subject::of(&self.steps[at], self.words(at), Some(check), cwd);
+            return self.checks().take(MAX_SUBJECTS).map(subject).collect();
+        }
+
         match &self.actions()[..] {
-            _ if !checks.is_empty() => checks,
-            [only] if self.program(*only) != "false" => vec![Subject::of(&self.steps[*only], None, cwd)],
+            [only] if self.program(*only) != "false" => {
+                vec![Subject::of(&self.steps[*only], self.words(*only), None, cwd)]
+            }
             _ => {
                 let shown = (0..self.steps.len()).filter(|at| !programs::is_setup(self.words(*at)));
                 vec![Subject::of_all(shown.map(|at| &self.steps[at]), cwd)]

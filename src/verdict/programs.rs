@@ -100,7 +100,10 @@ const LOG_KEEPERS: &str = "docker podman kubectl gh";
 const SETUP: &str = "cd pushd popd export set source . unset trap shopt ulimit umask alias";
 
 pub fn is_in(list: &str, word: &str) -> bool {
-    !word.is_empty() && list.split(' ').any(|known| known == word)
+    // Most words are in no list, which a search tells much sooner than a split.
+    !word.is_empty()
+        && list.contains(word)
+        && list.as_bytes().split(|byte| *byte == b' ').any(|known| known == word.as_bytes())
 }
 
 /// A program's name without its folder, and an interpreter's without its version.
@@ -128,23 +131,24 @@ pub fn unwrapped(mut words: &[String]) -> &[String] {
 
 fn behind_wrapper(words: &[String]) -> Option<&[String]> {
     let (first, rest) = words.split_first()?;
-    if is_in("yarn pnpm", name(first))
+    let program = name(first);
+    if is_in("yarn pnpm", program)
         && rest.first().is_some_and(|next| is_in("jest vitest mocha tsc eslint playwright", next))
     {
         return Some(rest);
     }
     let (mut rest, valued, own) = WRAPPERS.iter().find_map(|(wrapper, valued, own)| {
-        let rest = match wrapper.split_once(' ') {
-            None => rest,
-            Some((_, second)) => rest.split_first().filter(|(word, _)| *word == second)?.1,
+        let rest = match wrapper.strip_prefix(program)? {
+            "" => rest,
+            second => rest.split_first().filter(|(word, _)| second.strip_prefix(' ') == Some(word))?.1,
         };
-        (wrapper.split(' ').next() == Some(name(first))).then_some((rest, valued, *own))
+        Some((rest, valued, *own))
     })?;
 
     // `command -v` only looks, and mise names its tools before the dashes.
     if first == "command" && rest.first().is_some_and(|flag| flag.starts_with('-')) {
         return None;
-    } else if name(first) == "mise" {
+    } else if program == "mise" {
         return rest.splitn(2, |word| word == "--").nth(1);
     }
     while let Some(flag) = rest.first().filter(|word| word.starts_with('-')) {

@@ -52,8 +52,8 @@ pub fn resolved(base: &Path, path: &Path) -> PathBuf {
 }
 
 impl Subject {
-    pub(super) fn of(step: &Step, check: Option<&Check>, cwd: &Path) -> Self {
-        let words = programs::unwrapped(&step.words);
+    /// `words` are those of the step after its wrappers.
+    pub(super) fn of(step: &Step, words: &[String], check: Option<&Check>, cwd: &Path) -> Self {
         let tool = check
             .map_or_else(|| words.first().map_or("", |first| programs::name(first)), |check| &check.tool);
         let folder = check.map_or(step.folder.clone(), |check| step.folder.join(&check.folder));
@@ -127,6 +127,14 @@ impl Subject {
         )
     }
 
+    /// Whether both have the same [`Self::family`].
+    fn is_related_to(&self, other: &Self) -> bool {
+        let is_check = self.kind.is_some();
+        (&self.tool, self.folder.as_os_str(), is_check)
+            == (&other.tool, other.folder.as_os_str(), other.kind.is_some())
+            && (is_check || self.targets == other.targets)
+    }
+
     /// The same for all runs of the same check.
     pub fn key(&self) -> String {
         let arguments = self.targets.iter().chain(&self.filters).chain(&self.flags);
@@ -135,11 +143,14 @@ impl Subject {
 
     /// Whether this is `failed` with other flags or started another way, and so may have passed for that reason.
     pub fn is_variant_of(&self, failed: &Self) -> bool {
-        self.family() == failed.family() && (self.flags != failed.flags || self.launch != failed.launch)
+        self.is_related_to(failed) && (self.flags != failed.flags || self.launch != failed.launch)
     }
 
     /// Leaves out the flags that the tool has refused in these lines, since no pass can have them.
     pub fn drop_refused_flags(&mut self, error: &[String]) {
+        if self.flags.is_empty() {
+            return;
+        }
         let refusals: Vec<&String> = error
             .iter()
             .filter(|line| REFUSALS.iter().any(|word| line.to_lowercase().contains(word)))
@@ -155,7 +166,7 @@ impl Subject {
     fn is_as_strict_as(&self, failed: &Self) -> bool {
         let name = |flag: &str| flag.split('=').next().unwrap_or(flag).to_owned();
         let own: BTreeSet<String> = self.flags.iter().map(|flag| name(flag)).collect();
-        self.family() == failed.family() && failed.flags.iter().all(|flag| own.contains(&name(flag)))
+        self.is_related_to(failed) && failed.flags.iter().all(|flag| own.contains(&name(flag)))
     }
 
     /// Whether a pass of this shows that all of `failed` would pass.

@@ -70,5 +70,7 @@ fn frames_keep_their_numbers_across_the_files_of_a_long_recording() {
     let last = read(-1).has(": last");
     let count: i64 = last.text.split("frame=").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
     assert_eq!(read(count).has(&format!("{count} frames")).text, last.text);
-    read(count + 1).failed().has("past the end");
+    client
+        .refused("term_read", json!({"session": "a", "view": "frames", "from": count + 1}))
+        .has("past the end");
 }

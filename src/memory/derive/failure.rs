@@ -99,6 +99,9 @@ impl Failure {
 
     /// Takes out the errors that a narrower pass has cleared.
     pub(super) fn take_cleared(&mut self, passed: &[Subject]) -> Vec<Diagnostic> {
+        if self.diagnostics.is_empty() {
+            return Vec::new();
+        }
         let [failed] = &self.subjects()[..] else { return Vec::new() };
         let is_cleared = |error: &mut Diagnostic| passed.iter().any(|pass| pass.covers_error(failed, error));
         let cleared: Vec<Diagnostic> = self.diagnostics.extract_if(.., is_cleared).collect();
