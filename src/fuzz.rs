@@ -29,6 +29,7 @@ mod tests {
             ("tape", tape),
             ("transcript", transcript),
         ];
+
         for (name, target) in targets {
             let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(".fuzz/seeds").join(name);
             let seeds: Vec<_> = crate::files::entries(folder).collect();

@@ -109,6 +109,7 @@ impl Period {
             let bare = word.trim_matches(|c: char| "?!.,;:()".contains(c)).to_lowercase();
             words.push((start..start + word.len(), bare.trim_end_matches("'s").into()));
         }
+
         let today = now().date();
         (0..words.len()).find_map(|first| {
             let (period, last) = (first..words.len().min(first + WORDS)).rev().find_map(|last| {

@@ -39,6 +39,7 @@ pub fn transcript(data: &[u8]) {
         parsed.extend(lines().filter_map(|line| transcript.read(line).ok()));
         parsed.push(transcript.finish().into());
     }
+
     let origin = Origin::new(Agent::Opencode, "s".into(), NOWHERE.into());
     for row in lines().filter_map(|line| wire::parse(line).ok()) {
         for (role, is_part) in [("user", true), ("user", false), ("assistant", false), ("synthetic", false)] {

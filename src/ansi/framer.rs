@@ -29,6 +29,7 @@ impl Framer {
             bytes = &bytes[end..];
             self.discarding = false;
         }
+
         let mut held = std::mem::take(&mut self.unfinished);
         if held.is_empty() {
             held.extend_from_slice(&bytes[split(bytes, &mut emit)..]);

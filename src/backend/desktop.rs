@@ -49,6 +49,7 @@ impl App {
             );
             x11rb::connect(None).context("there is no display at DISPLAY")?;
         }
+
         let all = [Self::Ghostty, Self::Kitty, Self::Iterm, Self::Terminal, Self::Xterm];
         let found = all
             .into_iter()
@@ -77,43 +78,15 @@ pub struct Window {
 
 impl Window {
     /// Opens a window that runs a shell line, and closes when that ends.
-    pub fn open(app: App, Size { cols, rows }: Size, line: &str) -> Result<Self> {
+    pub fn open(app: App, size: Size, line: &str) -> Result<Self> {
         if MACOS {
-            let script = match app {
-                App::Iterm => format!(
-                    "tell app \"iTerm\"\nset w to create window with default profile command (\"/bin/sh -c \" & quoted form of item 1 of argv)\n\
-                     tell current session of w to set {{columns, rows}} to {{{cols}, {rows}}}\nid of w\nend tell"
-                ),
-                _ => format!(
-                    "tell app \"Terminal\"\nset t to do script (\"clear; \" & item 1 of argv & \"; exit\")\nset number of columns of t to {cols}\n\
-                     set number of rows of t to {rows}\nid of first window whose tabs contains t\nend tell"
-                ),
-            };
-            return Ok(Self {
-                app,
-                id: osascript(&script, line)?.parse().context("the terminal gave no window")?,
-            });
+            let id = osascript(&opening_script(app, size), line)?
+                .parse()
+                .context("the terminal gave no window")?;
+            return Ok(Self { app, id });
         }
-        let mut command = Command::new(app.to_string());
-        match app {
-            App::Kitty => {
-                command.args(["-o", "remember_window_size=no", "-o", "linux_display_server=x11"]).args([
-                    format!("-oinitial_window_width={cols}c"),
-                    format!("-oinitial_window_height={rows}c"),
-                ])
-            }
-            App::Ghostty => command.env("GDK_BACKEND", "x11").args([
-                format!("--window-width={cols}"),
-                format!("--window-height={rows}"),
-                "-e".into(),
-            ]),
-            _ => command.env("LC_CTYPE", "C.UTF-8").args([
-                "-u8",
-                "-geometry",
-                &format!("{cols}x{rows}+0+0"),
-                "-e",
-            ]),
-        };
+
+        let mut command = x11_command(app, size);
         let note = tempfile::NamedTempFile::new()?;
         command.args(["/bin/sh", "-c", &format!("echo \"$WINDOWID\" > \"$0\"; {line}")]).arg(note.path());
         let mut child = command
@@ -122,6 +95,7 @@ impl Window {
             .stderr(Stdio::null())
             .spawn()
             .with_context(|| format!("cannot run {app}"))?;
+
         let began = Instant::now();
         loop {
             if let Ok(id) = std::fs::read_to_string(&note)?.trim().parse() {
@@ -165,6 +139,7 @@ impl Window {
             .configure_window(self.id, &ConfigureWindowAux::new().stack_mode(StackMode::ABOVE))?
             .check()
             .context("the window is closed")?;
+
         let area = display.get_geometry(self.id)?.reply()?;
         let image = display
             .get_image(ImageFormat::Z_PIXMAP, self.id, 0, 0, area.width, area.height, u32::MAX)?
@@ -212,4 +187,37 @@ fn osascript(script: &str, argument: &str) -> Result<String> {
         String::from_utf8_lossy(&output.stderr).trim()
     );
     Ok(String::from_utf8_lossy(&output.stdout).trim().into())
+}
+
+/// AppleScript that opens a window on its argument, and gives its id.
+fn opening_script(app: App, Size { cols, rows }: Size) -> String {
+    match app {
+        App::Iterm => format!(
+            "tell app \"iTerm\"\nset w to create window with default profile command (\"/bin/sh -c \" & quoted form of item 1 of argv)\n\
+             tell current session of w to set {{columns, rows}} to {{{cols}, {rows}}}\nid of w\nend tell"
+        ),
+        _ => format!(
+            "tell app \"Terminal\"\nset t to do script (\"clear; \" & item 1 of argv & \"; exit\")\nset number of columns of t to {cols}\n\
+             set number of rows of t to {rows}\nid of first window whose tabs contains t\nend tell"
+        ),
+    }
+}
+
+/// It wants the program to run as its last arguments.
+fn x11_command(app: App, Size { cols, rows }: Size) -> Command {
+    let mut command = Command::new(app.to_string());
+    match app {
+        App::Kitty => command
+            .args(["-o", "remember_window_size=no", "-o", "linux_display_server=x11"])
+            .args([format!("-oinitial_window_width={cols}c"), format!("-oinitial_window_height={rows}c")]),
+        App::Ghostty => command.env("GDK_BACKEND", "x11").args([
+            format!("--window-width={cols}"),
+            format!("--window-height={rows}"),
+            "-e".into(),
+        ]),
+        _ => {
+            command.env("LC_CTYPE", "C.UTF-8").args(["-u8", "-geometry", &format!("{cols}x{rows}+0+0"), "-e"])
+        }
+    };
+    command
 }

@@ -69,6 +69,7 @@ impl Backends {
         let Some((_, package, version)) = PACKAGES.iter().find(|(known, ..)| *known == backend) else {
             return Ok(());
         };
+
         let manifest = std::fs::read(self.dir.join("node_modules").join(package).join("package.json"))
             .unwrap_or_default();
         let installed = serde_json::from_slice::<serde_json::Value>(&manifest)
@@ -93,6 +94,7 @@ impl Backends {
         npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund"])
             .current_dir(&self.dir)
             .stdin(Stdio::null());
+
         let output = npm.output().context("cannot run npm")?;
         ensure!(
             output.status.success(),

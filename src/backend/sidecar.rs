@@ -75,6 +75,7 @@ impl Sidecar {
         if std::fs::read(&script).ok().as_deref() != Some(SCRIPT.as_bytes()) {
             files::replace(&script, files::PRIVATE, SCRIPT.as_bytes())?;
         }
+
         // Unlike a pipe, a socket can give up on a reader that has hung.
         let (input, theirs) = UnixStream::pair()?;
         input.set_write_timeout(Some(ANSWER_TIMEOUT))?;
@@ -85,6 +86,7 @@ impl Sidecar {
             .stderr(Stdio::null())
             .spawn()
             .context("cannot run node")?;
+
         let output = child.stdout.take().context("node has no pipe")?;
         let (sender, answers) = mpsc::channel();
         std::thread::spawn(move || {
@@ -166,6 +168,7 @@ impl View {
                 Data::Marker(_) | Data::Exit(_) => {}
             }
         }
+
         let answer = sent.and_then(|()| {
             sidecar.send(&Request::Screen { id })?;
             sidecar.input.flush()?;
@@ -175,6 +178,7 @@ impl View {
             sidecar.end();
             return Err(anyhow!("the sidecar that runs the {} backend died", self.backend));
         };
+
         let wire: WireScreen = serde_json::from_str(&answer)
             .with_context(|| format!("the {} backend gave a screen that cannot be read", self.backend))?;
         let screen = Screen {

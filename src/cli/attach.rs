@@ -41,6 +41,7 @@ pub fn attach(session: &Session, watch: bool) -> Result<ExitCode> {
         "this is session {:?} itself; attach to it from another terminal",
         session.name()
     );
+
     // The session takes this window's size while a person types in it, and then its own again.
     let before = session.status()?.size;
     let end = connect(session, watch)?;
@@ -86,6 +87,7 @@ fn connect(session: &Session, watch: bool) -> Result<End> {
     if let Some(size) = own_size() {
         write!(io::stdout(), "{}\x1b[H\x1b[J", "\n".repeat(usize::from(size.rows) - 1))?;
     }
+
     let _raw = RawMode::enter();
     let window = Arc::new(Mutex::new(Some(io::stdout())));
     let (done, end) = mpsc::channel();
@@ -97,6 +99,7 @@ fn connect(session: &Session, watch: bool) -> Result<End> {
         }
         signalled.send(End::Signalled)
     });
+
     let typed = session.clone();
     let detached = done.clone();
     std::thread::spawn(move || forward_keys(&typed, watch).then(|| detached.send(End::Detached)));
@@ -124,6 +127,7 @@ fn forward_keys(session: &Session, watch: bool) -> bool {
             return true;
         }
     }
+
     // Piped input has ended, and the program is told so.
     if !watch && !io::stdin().is_terminal() {
         send(if mid_line { b"\x04\x04" } else { b"\x04" });

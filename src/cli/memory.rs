@@ -225,6 +225,7 @@ fn forgotten(Forgotten { id, earlier, remaining, recording, was_shared, .. }: &F
             team::HISTORY
         );
     }
+
     if !places.is_empty() {
         text += &format!(
             "\nSome of its words remain in {}. `termkeep purge` finds a text everywhere, and masks it.",

@@ -111,12 +111,14 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == session::HOST_COMMAND) {
         return Output { json: false }.finish(session::host::run().map(|()| ExitCode::SUCCESS));
     }
+
     let Cli { global, command } = match Cli::try_parse() {
         // A usage error exits with 2, which from a hook would block the user's prompt.
         Err(error) if error.use_stderr() && hook::is_meant() => return hook::run(),
         parsed => parsed.unwrap_or_else(|error| error.exit()),
     };
     let out = Output { json: global.json };
+
     out.finish(match command {
         Verb::Terminal(command) => global.tools().and_then(|tools| command.run(&tools, out)),
         Verb::Recordings(command) => global.tools().and_then(|tools| command.run(&tools, out)),

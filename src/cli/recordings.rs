@@ -153,6 +153,7 @@ impl LookArgs {
             radius: self.border_radius.into(),
             ..Window::default()
         };
+
         let mut look = Look {
             window,
             padding: self.padding.into(),
@@ -214,6 +215,7 @@ impl Verb {
                 if output.as_os_str() == "-" {
                     return export.write(format, &mut io::stdout().lock()).map(|()| ExitCode::SUCCESS);
                 }
+
                 export.save(format, &output)?;
                 bar.finish_and_clear();
                 if format == Format::Tape && !std::fs::read_to_string(&output)?.contains("\nExpect") {

@@ -27,6 +27,7 @@ pub fn play(source: &Source, tempo: Tempo) -> Result<ExitCode> {
             io::stdin().lock().bytes().map_while(Result::ok).try_for_each(|key| sender.send(key))
         });
     }
+
     let mut clock = Clock { keys, due: Instant::now(), paused: false };
     let mut last_ms = 0;
     let mut out = io::stdout();
@@ -44,6 +45,7 @@ pub fn play(source: &Source, tempo: Tempo) -> Result<ExitCode> {
             out.write_all(harmless(text).as_bytes())?;
         }
     }
+
     out.flush()?;
     drop(raw);
     if source.gap_ms().is_some() {

@@ -49,22 +49,18 @@ pub fn run(
         agents = Agent::value_variants().iter().copied().filter(|agent| undo || agent.is_present()).collect();
         ensure!(!agents.is_empty(), "no agent was found; name one: {}", Agent::names());
     }
+
     let binary = (!undo).then(Binary::find).transpose()?;
     let plans = agents
         .iter()
         .map(|agent| Ok((*agent, setup::plan(*agent, binary.as_ref().map(Binary::path), allow)?)))
         .collect::<Result<Vec<_>>>()?;
     let changes: Vec<&setup::Change> = plans.iter().flat_map(|(_, changes)| changes).collect();
-    for change in changes.iter().filter(|_| !out.json) {
-        let diff = crate::redact::Redactor::default().text(&change.diff()).into_owned();
-        let path = output::paint(&change.path.display().to_string(), output::BOLD, &io::stdout());
-        // A reader that has gone, such as `head`, must not keep the changes from being made.
-        let _ = writeln!(io::stdout(), "{path}\n{diff}\n");
-    }
     let warnings = warnings(&agents, allow);
-    for warning in warnings.iter().filter(|_| !out.json) {
-        let _ = writeln!(io::stdout(), "{warning}\n");
+    if !out.json {
+        show(&changes, &warnings);
     }
+
     let apply = !changes.is_empty() && !dry_run && (yes || confirmed()?);
     let is_set_up = !undo && !dry_run && (apply || changes.is_empty());
     if let Some(binary) = binary.as_ref().filter(|_| is_set_up) {
@@ -75,6 +71,7 @@ pub fn run(
             change.apply(!undo)?;
         }
     }
+
     let summary = plans.iter().map(|(agent, changes)| match (changes.is_empty(), apply, undo) {
         (true, _, true) => format!("{agent}: termkeep is not set up; nothing to undo."),
         (true, _, false) => format!("{agent}: already set up; nothing changed."),
@@ -82,6 +79,7 @@ pub fn run(
         (false, true, true) => format!("{agent}: termkeep is removed."),
         (false, true, false) => format!("{agent}: set up. {}", agent.next_step()),
     });
+
     let mut summary: Vec<String> = summary.collect();
     if is_set_up {
         summary.extend(binary.and_then(|binary| binary.copy).map(|copy| {
@@ -96,14 +94,10 @@ pub fn run(
         }
         summary.extend(offer_model(global, |question| model || agrees(question)));
     }
-    if !undo
-        && let Ok(tools) = Caller::new(global.config.as_deref(), global.no_redact).map(Toolbox::for_person)
-    {
-        let caps = tools.passed_caps().into_iter();
-        summary.extend(
-            caps.map(|(passed, remedy)| format!("termkeep holds {passed}; see `{remedy} --dry-run`.")),
-        );
+    if !undo {
+        summary.extend(passed_caps(global));
     }
+
     let result = json!({ "changes": changes, "applied": apply, "summary": summary, "warnings": warnings });
     out.print(&result, |_| summary.join("\n"))
 }
@@ -150,4 +144,21 @@ fn offer_model(global: &Global, consent: impl Fn(&str) -> bool) -> Option<String
 fn confirmed() -> Result<bool> {
     ask("Make these changes?")?
         .context("nobody answered, so nothing was changed; pass --yes to make the changes")
+}
+
+fn show(changes: &[&setup::Change], warnings: &[String]) {
+    let described = changes.iter().map(|change| {
+        let path = output::paint(&change.path.display().to_string(), output::BOLD, &io::stdout());
+        format!("{path}\n{}", crate::redact::Redactor::default().text(&change.diff()))
+    });
+    for text in described.chain(warnings.iter().cloned()) {
+        // A reader that has gone, such as `head`, must not keep the changes from being made.
+        let _ = writeln!(io::stdout(), "{text}\n");
+    }
+}
+
+fn passed_caps(global: &Global) -> Vec<String> {
+    let Ok(caller) = Caller::new(global.config.as_deref(), global.no_redact) else { return Vec::new() };
+    let caps = Toolbox::for_person(caller).passed_caps().into_iter();
+    caps.map(|(passed, remedy)| format!("termkeep holds {passed}; see `{remedy} --dry-run`.")).collect()
 }

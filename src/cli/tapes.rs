@@ -145,6 +145,7 @@ impl Play {
             }
             reports.push(report);
         };
+
         for path in &self.tapes {
             let show = Show::load(path, &self.output, tools.caller());
             show.iter().flat_map(Show::notes).for_each(|note| output::remark(&format!("note: {note}")));

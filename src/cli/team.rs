@@ -49,6 +49,7 @@ fn describe(Synced { remote, dry_run, outcome, skipped }: &Synced) -> String {
     } else {
         (["sent", "received"], "")
     };
+
     let mut lines = vec![format!(
         "sent={} received={} skipped={} remote={remote} ref={REF}{mark}",
         sent.len(),
@@ -60,6 +61,7 @@ fn describe(Synced { remote, dry_run, outcome, skipped }: &Synced) -> String {
         lines.extend(moved.iter().take(named).map(|moved| format!("{verb} {}", one(moved, is_whole))));
         lines.extend((moved.len() > named).then(|| format!("{verb} {} more", moved.len() - named)));
     }
+
     lines.extend(conflicts.iter().map(|(id, copy)| match dry_run {
         true => format!("{id} was edited on both sides, so your text would become a memory of its own."),
         false => format!(
@@ -99,6 +101,7 @@ fn one(Moved { change, id, entry, .. }: &Moved, is_whole: bool) -> String {
         }
         Content::Forgotten | Content::Unshared => Default::default(),
     };
+
     let heading = format!("{} ({change}{about})", id.map_or("a record".into(), |id| id.to_string()));
     match parts.first() {
         None => heading,

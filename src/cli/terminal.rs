@@ -309,6 +309,7 @@ impl Verb {
                     budget,
                     view: None,
                 };
+
                 let report = tools.wait(args, ticket)?;
                 match report.reason {
                     Some(Reason::Done | Reason::Exited) if for_end => {

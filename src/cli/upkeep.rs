@@ -147,6 +147,7 @@ fn backup(tools: &Toolbox, file: &Path, restore: bool, out: Output) -> Result<Ex
             },
         );
     }
+
     tools.back_up(file)?;
     let bytes = files::size_of(file);
     out.print(&json!({ "path": file, "bytes": bytes }), |_| {
@@ -170,6 +171,7 @@ fn man_page(out: &mut Vec<u8>) -> Result<()> {
     root.build();
     let nested =
         root.get_subcommands().flat_map(|command| std::iter::once(command).chain(command.get_subcommands()));
+
     for command in nested.filter(|command| !command.is_hide_set() && command.get_name() != "help") {
         let help = command
             .clone()
@@ -182,6 +184,7 @@ fn man_page(out: &mut Vec<u8>) -> Result<()> {
         }
         writeln!(out, ".fi")?;
     }
+
     Ok(writeln!(
         out,
         ".SH FILES\n~/.termkeep holds the config, the database and the recordings. TERMKEEP_HOME moves it."
@@ -214,6 +217,7 @@ fn swept(sweep: &Sweep) -> String {
             old.reason.to_string(),
         ]
     });
+
     let table = if sweep.removed.is_empty() {
         String::new()
     } else {
@@ -232,6 +236,7 @@ fn swept(sweep: &Sweep) -> String {
     let strays = (!sweep.strays.is_empty()).then(|| {
         format!("\n{verb} the files of {} with no record.", excerpt::count(sweep.strays.len(), "checkpoint"))
     });
+
     format!(
         "{table}{verb} {count} ({}), leaving {}.{}",
         upkeep::size(sweep.freed_bytes),

@@ -149,6 +149,7 @@ fn task(tools: &Toolbox, out: Output, args: TaskArgs, confirm: bool) -> Result<E
             Some(step),
         ));
     }
+
     let result = tools.task(args, &Ticket::default())?;
     let shown = out.show(&result)?;
     Ok(match result {
@@ -176,6 +177,7 @@ impl Saved {
                         most,
                     )
                 })?;
+
                 let row = |Record { id, at, body, .. }: &Record<Checkpoint>| {
                     [
                         id.to_string(),

@@ -101,6 +101,7 @@ pub fn download(home: &Home, bar: &indicatif::ProgressBar) -> Result<()> {
         reason = "it lacks post-quantum key exchange, which a public file with a pinned hash does not need"
     )]
     let provider = rustls::crypto::ring::default_provider();
+
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
         .unversioned_rustls_crypto_provider(provider.into());

@@ -55,6 +55,7 @@ impl Model {
             Transpose,
             Unsqueeze
         );
+
         let pieces = String::from_utf8(VOCABULARY.read(dir)?)?.lines().map(String::from).zip(0..).collect();
         Ok(Self {
             vocabulary: WordPiece::from_vocab(pieces, Default::default()),

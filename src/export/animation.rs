@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::{Export, Tempo};
 use crate::recording::Pace;
-use crate::render::{self, Metrics, Painter, Placement, Theme};
+use crate::render::{self, Look, Metrics, Painter, Placement, Theme};
 use crate::terminal::{Cursor, Rgb, Row, Screen, Size};
 
 const PACE: Pace = Pace { quiet_ms: 60, longest_ms: 100 };
@@ -27,29 +27,15 @@ pub fn gif(export: &Export, out: &mut dyn Write) -> Result<()> {
         quiet_ms: (period_ms.unwrap_or(PACE.quiet_ms) as f64 * speed) as u64,
         longest_ms: (period_ms.unwrap_or(PACE.longest_ms) as f64 * speed) as u64,
     };
+
     let (size, colors) = survey(export, pace)?;
-    let metrics = export.look.metrics(size)?;
-    let placement = export.look.place(size)?;
-    let Placement { width, height, .. } = placement;
-    let side = |pixels: u32| u16::try_from(pixels).context("a GIF is at most 65535 pixels a side");
     let table: Vec<u8> = colors.iter().flat_map(|Rgb(r, g, b)| [*r, *g, *b]).collect();
-    let mut encoder = gif::Encoder::new(out, side(width)?, side(height)?, &table)?;
+    let mut canvas = Canvas::new(&export.look, size, colors)?;
+    let side = |pixels: u32| u16::try_from(pixels).context("a GIF is at most 65535 pixels a side");
+    let mut encoder =
+        gif::Encoder::new(out, side(canvas.placement.width)?, side(canvas.placement.height)?, &table)?;
     encoder.set_repeat(gif::Repeat::Infinite)?;
-    let mut palette = Indexer { nearest: vec![None; 1 << 18], colors };
-    let mut canvas = Canvas {
-        painter: Painter::new(&export.look.fonts, metrics)?,
-        theme: export.look.theme,
-        metrics,
-        strips: HashMap::new(),
-        pixels: placement
-            .backdrop(&export.look)?
-            .pixels
-            .into_iter()
-            .map(|pixel| palette.index(pixel))
-            .collect(),
-        placement,
-        palette,
-    };
+
     let mut batch = Vec::<gif::Frame>::new();
     let mut shown_ms = None;
     let mut owed_ms = 0.0;
@@ -61,6 +47,7 @@ pub fn gif(export: &Export, out: &mut dyn Write) -> Result<()> {
             continue;
         }
         let Some(next) = canvas.update(&frame.screen, size, shown_ms.is_none()) else { continue };
+
         if let (Some(before), Some(shown_ms)) = (batch.last_mut(), shown_ms) {
             owed_ms +=
                 u64::min(frame.at_ms - shown_ms, idle_limit_ms.unwrap_or(IDLE_LIMIT_MS)) as f64 / speed;
@@ -68,6 +55,7 @@ pub fn gif(export: &Export, out: &mut dyn Write) -> Result<()> {
             before.delay = ((owed_ms / 10.0) as u16).max(2);
             owed_ms -= f64::from(before.delay) * 10.0;
         }
+
         if batch.len() == BATCH {
             write_batch(&mut encoder, &mut batch)?;
         }
@@ -77,6 +65,7 @@ pub fn gif(export: &Export, out: &mut dyn Write) -> Result<()> {
         batch.push(next);
         shown_ms = Some(frame.at_ms);
     }
+
     if shown_ms.is_none() {
         batch.extend(canvas.update(&Screen::blank(size), size, true));
     }
@@ -110,6 +99,7 @@ fn survey(export: &Export, pace: Pace) -> Result<(Size, Vec<Rgb>)> {
     uses.extend(
         export.look.place(size)?.colors().map(|color| ((color, theme.palette.background), usize::MAX / 8)),
     );
+
     for frame in export.source.frames(pace)? {
         let screen = frame?.screen;
         size = Size { cols: size.cols.max(screen.size.cols), rows: size.rows.max(screen.size.rows) };
@@ -120,6 +110,7 @@ fn survey(export: &Export, pace: Pace) -> Result<(Size, Vec<Rgb>)> {
         }
         before = screen.rows;
     }
+
     let mut pairs: Vec<_> = uses.into_iter().collect();
     pairs.sort_by_key(|((fg, bg), count)| (std::cmp::Reverse(*count), fg.0, fg.1, fg.2, bg.0, bg.1, bg.2));
     // The colours themselves, then ever finer steps between each ink and its paper for the edges of glyphs.
@@ -171,12 +162,22 @@ struct Canvas {
 }
 
 impl Canvas {
+    fn new(look: &Look, size: Size, colors: Vec<Rgb>) -> Result<Self> {
+        let (metrics, placement) = (look.metrics(size)?, look.place(size)?);
+        let mut palette = Indexer { nearest: vec![None; 1 << 18], colors };
+        let pixels = placement.backdrop(look)?.pixels.into_iter().map(|pixel| palette.index(pixel)).collect();
+
+        let painter = Painter::new(&look.fonts, metrics)?;
+        Ok(Self { painter, theme: look.theme, metrics, placement, palette, strips: HashMap::new(), pixels })
+    }
+
     fn strip(&mut self, row: Row, cursor: Option<Cursor>, width: usize) -> Rc<[u8]> {
         let key = (row, cursor.map(|cursor| Cursor { row: 0, ..cursor }));
         let len = width * self.metrics.cell_height as usize;
         if let Some(strip) = self.strips.get(&key) {
             return strip.clone();
         }
+
         let mut drawn = vec![[0; 3]; len];
         self.painter.draw_row(
             &render::paints(&key.0, cursor, &self.theme),
@@ -212,6 +213,7 @@ impl Canvas {
                 }
             }
         }
+
         let [left, top, right, bottom] = changed?;
         let buffer: Vec<u8> =
             (top..bottom).map(|y| &self.pixels[y * width..][left..right]).collect::<Vec<_>>().concat();

@@ -69,6 +69,7 @@ impl Comparison {
         let plain = backends.contains(&Backend::Ghostty);
         let backends = backends.map(|backend| backend.to_string());
         let [a, b] = &screens;
+
         let mut differences = Vec::new();
         for (row, (left, right)) in (1..).zip(a.rows.iter().zip(&b.rows)) {
             for (col, (left, right)) in (1..)
@@ -98,6 +99,7 @@ impl Comparison {
             for letter in name.split_inclusive(|_| true) {
                 title.push(letter, 1, bold);
             }
+
             for (number, (out, row)) in
                 joined.iter_mut().zip(std::iter::once(&title).chain(&screen.rows)).enumerate()
             {
@@ -118,6 +120,7 @@ impl Comparison {
                     }
                     out.push(text, width, style);
                 }
+
                 if side == 0 {
                     for text in [" ", "│", " "] {
                         out.push(text, 1, dim);
@@ -125,6 +128,7 @@ impl Comparison {
                 }
             }
         }
+
         Screen {
             size: Size { cols: 2 * cols + 3, rows: rows + 1 },
             rows: joined,

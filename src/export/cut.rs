@@ -114,6 +114,7 @@ impl Cut<'_> {
             write(0, &Data::Resize(replay.size()))?;
             write(0, &Data::Output(replay.repaint()))?;
         }
+
         self.play(
             |event| if is_early(&event) { Ok(()) } else { write(event.at_ms - offset_ms, &event.data) },
         )?;

@@ -203,6 +203,7 @@ fn css((ink, tile): &(Ink, Option<char>)) -> String {
     }];
     rules.extend(ink.bold.then(|| "font-weight:bold".into()));
     rules.extend(ink.italic.then(|| "font-style:italic".into()));
+
     let strike = if ink.strike { "line-through" } else { "" };
     rules.extend(ink.underline.map_or(
         ink.strike.then(|| "text-decoration:line-through".into()),
@@ -217,6 +218,7 @@ fn css((ink, tile): &(Ink, Option<char>)) -> String {
             Some(format!("text-decoration:underline {strike} {style} {color}"))
         },
     ));
+
     rules.extend(ink.caret.map(|(shape, color)| {
         format!("box-shadow:inset {} {color}", if shape == CursorShape::Bar { "2px 0" } else { "0 -2px" })
     }));

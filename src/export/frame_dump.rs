@@ -16,6 +16,7 @@ use super::{Export, Format};
 use crate::backend::View;
 use crate::recording::{Backend, Cutter, Frame, Masked, Pace, Source};
 use crate::render::{Image, Look, Painter};
+use crate::terminal::Screen;
 use crate::terminal::Size;
 use crate::{clock, files};
 
@@ -174,30 +175,34 @@ impl FrameWriter {
         self.cutter.cut_at(now_ms).map_or(Ok(()), |frame| self.write(frame))
     }
 
+    /// What the session's backend shows then, unless that has failed.
+    fn second_screen(&mut self, at_ms: u64) -> Option<Screen> {
+        let screen = self.second_view.as_mut()?.screen_at(at_ms);
+        if let Err(error) = &screen {
+            let from = self.summary.count + 1;
+            self.summary
+                .notes
+                .push(format!("{error:#}; from seq {from} on, frames are the built-in engine's"));
+            self.second_view = None;
+        }
+        screen.ok()
+    }
+
     fn write(&mut self, Frame { at_ms, screen, bytes, preview }: Frame) -> Result<()> {
         let summary = &mut self.summary;
         summary.truncated = summary.count >= self.options.max_frames.filter(|max| *max > 0).unwrap_or(10_000);
         if summary.truncated {
             return Ok(());
         }
-        let screen = match self.second_view.as_mut().map(|view| view.screen_at(at_ms)) {
-            Some(Ok(screen)) => screen,
-            Some(Err(error)) => {
-                let from = summary.count + 1;
-                summary
-                    .notes
-                    .push(format!("{error:#}; from seq {from} on, frames are the built-in engine's"));
-                self.second_view = None;
-                screen
-            }
-            None => screen,
-        };
-        let seq = summary.count + 1;
+
+        let screen = self.second_screen(at_ms).unwrap_or(screen);
+        let seq = self.summary.count + 1;
         let ts = self.started_at.saturating_add_unsigned(at_ms);
         let mut hasher = Fnv1a::default();
         screen.hash(&mut hasher);
         let duplicate_of =
             Some(*self.seen.entry(hasher.finish()).or_insert(seq)).filter(|first| *first != seq);
+
         let began = Instant::now();
         let name = picture_name(seq);
         let wanted = duplicate_of.is_none() || self.options.dedupe == Some(false);
@@ -205,6 +210,7 @@ impl FrameWriter {
             && Image::of(&screen, &self.look)
                 .and_then(|image| Ok(fs::write(self.options.dir.join(&name), image.png()?)?))
                 .is_ok();
+
         let frame = DumpedFrame {
             seq,
             ts,
@@ -222,12 +228,14 @@ impl FrameWriter {
                 rows: screen.size.rows,
                 cursor: Place { row: screen.cursor.row, col: screen.cursor.col },
             },
-            duration_since_prev_ms: summary.last_ts.map_or(0, |last| ts - last),
+            duration_since_prev_ms: self.summary.last_ts.map_or(0, |last| ts - last),
             render_ms: if wanted { (began.elapsed().as_secs_f64() * 1e5).round() / 100.0 } else { 0.0 },
             png: drawn.then_some(name),
             at_ms,
         };
         self.index.write_all((serde_json::to_string(&frame)? + "\n").as_bytes())?;
+
+        let summary = &mut self.summary;
         summary.count = seq;
         summary.unique_count = self.seen.len();
         summary.total_bytes += bytes;
@@ -263,6 +271,7 @@ impl FrameWriter {
         let palette = &self.look.theme.palette;
         let metrics = self.look.metrics(size)?;
         let member = json!({ "path": INDEX, "type": "frames", "encoding": "trace-index" });
+
         let mut manifest = json!({
             "ttyVersion": 1,
             "recordingVersion": 1,
@@ -280,10 +289,12 @@ impl FrameWriter {
             },
             "members": [],
         });
+
         match duration_ms {
             Some(_) => manifest["members"] = json!([member]),
             None => manifest["tail"] = member,
         }
+
         files::replace(
             &self.options.dir.join("manifest.json"),
             files::SHARED,

@@ -37,6 +37,7 @@ impl Scan {
         if let Some(path) = source.path() {
             look(&cast::unplayed_text(path)?, &mut Context::default());
         }
+
         for event in source.stored_events(0)? {
             let data = event?.data;
             match &data {
@@ -51,6 +52,7 @@ impl Scan {
                 _ => {}
             }
         }
+
         let meta = source.recording().map(|recording| &recording.meta);
         if let Some(meta) = meta {
             look(&meta.command, &mut Context::default());

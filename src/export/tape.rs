@@ -74,6 +74,7 @@ impl Writer<'_> {
             }
             _ => 0,
         });
+
         let timeout = (3 * waits.max().unwrap_or(0)).div_ceil(1000).clamp(TIMEOUT, 3600);
         let shell =
             meta.shell.map_or_else(|| quoted(&self.shell_line(&meta.command)), |kind| kind.to_string());

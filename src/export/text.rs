@@ -54,6 +54,7 @@ pub fn markdown(source: &Source, out: &mut dyn Write) -> Result<()> {
         )?;
     }
     writeln!(out, "- Duration: {}", clock::duration(source.duration_ms()?))?;
+
     for command in &commands {
         let ended = command.status().map_or("ended".into(), |status| format!("exit {status}"));
         let took = clock::duration(command.end_ms.saturating_sub(command.start_ms));
@@ -62,6 +63,7 @@ pub fn markdown(source: &Source, out: &mut dyn Write) -> Result<()> {
             write!(out, "\n{}", fenced("text", &output(source, &log, command.lines.clone())))?;
         }
     }
+
     // Without prompt marks, the whole log stands for the commands.
     let all = commands.is_empty().then(|| output(source, &log, log.range()));
     for (heading, text) in [("Output", all), ("Screen", full_screen(source)?)] {
@@ -112,6 +114,7 @@ pub fn json(source: &Source, out: &mut dyn Write) -> Result<()> {
         start_ms: command.start_ms,
         end_ms: command.end_ms,
     });
+
     let document = Document {
         name: source.title.clone(),
         id: meta.map(|meta| meta.id.to_string()),
@@ -146,6 +149,7 @@ pub fn script(source: &Source, out: &mut dyn Write) -> Result<()> {
     if commands.is_empty() && meta.shell.is_none() {
         commands.push((source.redactor.text(&meta.command).into(), None));
     }
+
     for (text, status) in commands {
         if let Some(status) = status.filter(|status| *status != 0) {
             writeln!(out, "# This exited with {status}:")?;

@@ -25,6 +25,7 @@ pub fn write(export: &Export, format: Format, out: &mut dyn Write) -> Result<()>
         (format!("out.{format}"), format!("fps={},{EVEN_SIDES}", export.framerate.unwrap_or(15.0)));
     let scratch = tempfile::tempdir()?;
     export.save(Format::Gif, &scratch.path().join("in.gif"))?;
+
     let output = Command::new("ffmpeg")
         .args(["-v", "error", "-i", "in.gif", "-vf", &filters, "-pix_fmt", "yuv420p"])
         .args(options)

@@ -77,6 +77,7 @@ impl WireTrace {
         let at = self.timestamp.as_ref().or(self.created_at.as_ref()).map(time).transpose()?;
         let exit = self.exit_code.as_ref().map(exit_code).transpose()?;
         let cwd = self.workspace_root.filter(|root| root.is_dir()).unwrap_or_else(|| cwd.into());
+
         let mut trace = match self.tool_name {
             Some(name) => {
                 let call = Call::reported(None, name, self.tool_input, self.tool_output);
@@ -87,6 +88,7 @@ impl WireTrace {
         };
         trace.files_read = self.files_read.unwrap_or(trace.files_read);
         trace.files_modified = self.files_modified.unwrap_or(trace.files_modified);
+
         let agent = self.agent.unwrap_or("import".into());
         let platform_event_id = id(self.platform_event_id);
         let trace = Trace {
@@ -97,6 +99,7 @@ impl WireTrace {
             final_response: self.final_response,
             ..trace
         };
+
         let spoken = event_type.is_spoken();
         ensure!(!spoken || !trace.text().is_empty(), "it has no user_prompt or final_response");
         let identity = trace
@@ -121,6 +124,7 @@ pub fn traces(memory: &Memory, path: &Path, progress: Progress) -> Result<Tally>
             anyhow::Ok((offered + batch.len(), new + memory.add_traces(&mut places, batch, |_| Ok(()))?))
         })
     };
+
     thread::scope(|scope| {
         let storing = scope.spawn(store);
         let tally = read(memory, path, progress, batches);

@@ -31,6 +31,7 @@ pub fn transcripts(
     let mut import = Import { memory, tally: Tally::default(), places: Places::default(), batch: Vec::new() };
     let mut done = 0;
     let total = found.iter().map(|(meta, _)| meta.len()).sum();
+
     for (meta, path) in &found {
         let source = format!("transcript {}", fs::canonicalize(path)?.display());
         let position = memory.read(|db| db.cursor(&source))?;
@@ -125,6 +126,7 @@ impl Import<'_> {
             )),
             false => Box::new(BufReader::new(file)),
         };
+
         let mut transcript = Transcript::new(agent, path, &self.memory.caller.cwd)?;
         let mut line = Vec::new();
         let mut offset = 0;

@@ -112,6 +112,7 @@ impl Server {
         let catalog =
             sets.into_iter().flat_map(|(set, tools)| tools.into_iter().map(move |tool| (set, tool)));
         let catalog = catalog.filter(|(_, tool)| !options.disable.contains(&tool.half)).collect();
+
         Self {
             options,
             tools: tools.into(),
@@ -162,6 +163,7 @@ impl Server {
             };
             candidates.retain(|(set, _)| *set == owner);
         }
+
         let (set, tool) = candidates.first()?;
         match tool.half {
             Half::Memory => tools.catch_up(),
@@ -228,6 +230,7 @@ impl ServerHandler for Handler {
             .tools
             .caller()
             .identify(|| agent_name(context.client_info().map(|client| client.name).as_deref()));
+
         let server = self.0.clone();
         // Calls get here in the order of their arrival, and from here on they race.
         let ticket =
@@ -241,6 +244,7 @@ impl ServerHandler for Handler {
             }
         });
         let token = context.meta.get_progress_token();
+
         let mut waited = Duration::ZERO;
         loop {
             tokio::select! {

@@ -39,6 +39,7 @@ fn flatten(schema: &mut Object) {
     for keyword in ["$schema", "title", "format", "default", "minimum", "maximum"] {
         schema.shift_remove(keyword);
     }
+
     schema.retain(|_, value| !value.is_boolean());
     if let Some(Value::Array(types)) = schema.get("type") {
         schema["type"] = types.iter().find(|kind| *kind != "null").cloned().unwrap_or_default();
@@ -46,6 +47,7 @@ fn flatten(schema: &mut Object) {
     if let Some(Value::Array(values)) = schema.get_mut("enum") {
         values.retain(|value| !value.is_null());
     }
+
     for (keyword, value) in schema {
         match (keyword.as_str(), value) {
             ("items" | "additionalProperties", Value::Object(inner)) => flatten(inner),
@@ -65,6 +67,7 @@ pub fn coerce(arguments: &mut Object, schema: &Object) {
             .and_then(Value::as_array)
             .is_some_and(|names| names.iter().any(|known| known == name))
     };
+
     arguments.retain(|name, value| {
         let Some(property) =
             schema.get("properties").and_then(|properties| properties.get(name)?.as_object())
@@ -76,6 +79,7 @@ pub fn coerce(arguments: &mut Object, schema: &Object) {
             }
             return !is_empty(value);
         };
+
         let text = property.get("type").is_some_and(|kind| kind == "string");
         if *value == "null" && !(text && (required(name) || PROSE.contains(&name.as_str()))) {
             return false;

@@ -65,6 +65,7 @@ impl Seat {
                 std::env::var("CLAUDE_CODE_SESSION_ID").ok().as_deref(),
             )
         });
+
         let own = &usual.caller().project;
         let other = folder.filter(|folder| folder.is_dir()).map(|folder| Project::of(&folder));
         let worktree = other.filter(|other| other.root != own.root && other.main_root() == own.main_root());

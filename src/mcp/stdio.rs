@@ -102,6 +102,7 @@ impl Reader {
                 input.skip_until(b'\n')?;
                 continue;
             }
+
             let text = text.trim_ascii();
             if has_too_many_values(text) {
                 write_line(&failure(
@@ -111,6 +112,7 @@ impl Reader {
                 ))?;
                 continue;
             }
+
             match serde_json::from_slice(text) {
                 _ if text.is_empty() => {}
                 Err(error) => {
@@ -137,6 +139,7 @@ impl Reader {
         if message["method"] == "notifications/cancelled" {
             self.open.close(&message["params"]["requestId"]);
         }
+
         match serde_json::from_value::<ClientJsonRpcMessage>(message) {
             Ok(message) => {
                 if let (JsonRpcMessage::Request(_), Some(id)) = (&message, id) {

@@ -65,6 +65,7 @@ impl Memory {
         // A database that is locked or read-only is still searched.
         let _ =
             self.embed(&model, Backlog::Written, Instant::now() + WRITTEN_SLICE, Model::threads(), &|_| ());
+
         let mut last = embedder.last_question.lock();
         if last.0 != question {
             let _ = self.embed(
@@ -123,6 +124,7 @@ impl Memory {
             if jobs.is_empty() {
                 break;
             }
+
             let texts: Vec<&String> = jobs.iter().flat_map(|(_, passages)| passages).collect();
             let vectors = embed_each(model, &texts, threads)?;
             self.store.write_by(until, |db| {
@@ -139,6 +141,7 @@ impl Memory {
                 }
                 Ok(())
             })?;
+
             done += jobs.len() as u64;
             progress(done);
             size = if Instant::now() + 2 * began.elapsed() < until {

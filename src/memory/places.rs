@@ -53,6 +53,7 @@ impl Memory {
         if let Some(other) = leads.folder.as_deref().map(Project::of).filter(Project::is_git) {
             return self.project_of(&other).map(Some);
         }
+
         if let Some(url) = &leads.remote {
             let remote = project::normalize_remote(url, dir);
             return self.store.write(|db| match db.projects_by_key(&remote)?.pop() {

@@ -46,6 +46,7 @@ impl Memory {
         if self.store.is_read_only() {
             return self.store.read(|db| db.likely_project(&identity));
         }
+
         let first_commit = checkout.hurried().first_commit();
         self.store.write(|db| {
             let (project, parted_from) = db.register_project(&identity, first_commit.as_deref())?;

@@ -27,6 +27,7 @@ impl Finding {
                 let is_shown = view::shows(screen, needle, &Echoes::default());
                 let is_printed = outcome.matched.is_some() && (!must_show || has_left || is_shown);
                 let holds = is_printed || (!is_new && view::shows(screen, needle, echoes));
+
                 let actual = match (is_shown, holds) {
                     (_, true) => outcome
                         .matched
@@ -36,6 +37,7 @@ impl Finding {
                     (true, _) => Some("(only as the echo of what was entered)".into()),
                     _ => needle.text.as_ref().and_then(|text| view::nearest(screen, text)),
                 };
+
                 Self {
                     holds: Some(holds),
                     subject: "the text".into(),
@@ -78,6 +80,7 @@ impl Finding {
             }
             Target::Text(text) => (format!("the style of {text:?}"), screen.find(text)),
         };
+
         let styles = |(row, cols): &(u16, std::ops::Range<u16>)| {
             let row = screen.rows.get(usize::from(*row)).filter(|_| cols.end <= screen.size.cols)?;
             let cells = row
@@ -88,6 +91,7 @@ impl Finding {
             styles.dedup();
             Some(if styles.is_empty() { vec![Style::default()] } else { styles })
         };
+
         let found: Vec<Vec<Style>> = places.iter().filter_map(styles).collect();
         let actual = found
             .iter()

@@ -167,6 +167,7 @@ impl<'a> Judge<'a> {
         if is_negated && !self.is_answered {
             self.wait(Wait { done: true, ..Wait::default() }, timeout)?;
         }
+
         let awaited = if let Fact::Text { needle, .. } = fact { Some(needle) } else { None };
         let entered = self.entered.clone();
         let mut earlier = self.earlier.clone();
@@ -240,10 +241,12 @@ impl<'a> Judge<'a> {
             };
             break (outcome, actual);
         };
+
         self.is_settled = true;
         if actual.as_ref().is_ok_and(|actual| (*actual == code) != is_negated) {
             return Ok(());
         }
+
         let (expected, actual) = (
             if is_negated { "any but " } else { "" },
             actual.map_or_else(|why| why, |code| format!("exit code {code}")),
@@ -274,6 +277,7 @@ impl<'a> Judge<'a> {
         } else {
             "If that is right, --update saves it"
         };
+
         self.until(None, timeout, |outcome| {
             let text = snapshot.text(&outcome.screen);
             (text != stored).then(|| {

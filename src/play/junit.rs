@@ -13,6 +13,7 @@ pub fn junit(reports: &[Report]) -> String {
             })
             .count()
     };
+
     let totals = format!(
         "name=\"termkeep\" tests=\"{}\" failures=\"{}\" errors=\"{}\" time=\"{}\"",
         reports.len(),
@@ -20,6 +21,7 @@ pub fn junit(reports: &[Report]) -> String {
         count(false),
         seconds(reports.iter().map(|report| report.duration_ms).sum())
     );
+
     let case = |report: &Report| {
         let problem = report.failure.as_ref().zip(report.explanation()).map(|(failure, explanation)| {
             let element = if failure.is_assertion { "failure" } else { "error" };
@@ -35,6 +37,7 @@ pub fn junit(reports: &[Report]) -> String {
             problem.unwrap_or_default()
         )
     };
+
     let cases: String = reports.iter().map(case).collect();
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals}>\n{cases}  </testsuite>\n</testsuites>\n"

@@ -35,6 +35,7 @@ pub(super) fn start(show: &Show, tools: &Toolbox, run: Run) -> Result<Session, F
         None => error.into(),
     };
     tools.directory(&cwd).map_err(|error| blame(Setting::Cwd, error))?;
+
     for (place, need) in &show.tape.needs {
         let search = settings.env.get("PATH").map(AsRef::as_ref);
         let met = match need {
@@ -225,6 +226,7 @@ impl<'a> Player<'a> {
         if std::mem::take(&mut self.is_scrolled) {
             self.cue(Cue::Scroll(isize::MIN))?;
         }
+
         let (show, delay) = (self.show, self.delay(delay));
         let text = |text: &Text| match text {
             Text::Literal(text) => Ok(text.to_string()),
@@ -239,6 +241,7 @@ impl<'a> Player<'a> {
             }
             anyhow::Ok(())
         };
+
         for _ in 0..count {
             match input {
                 // A secret goes whole, so that its echo can be masked.

@@ -78,6 +78,7 @@ impl Snapshot<'_> {
             .collect();
         ranges.retain(|range| !range.is_empty());
         let (mut masked, mut offset, mut was_masked) = (Row::default(), 0, false);
+
         for cell in row.cells() {
             let is_masked = ranges.iter().any(|range| range.contains(&offset));
             offset += cell.text.len();

@@ -34,6 +34,7 @@ impl Stage {
             (None, None) => !outputs.is_empty(),
             (width, height) => is_large(width, MOST_CELLS.0) || is_large(height, MOST_CELLS.1),
         };
+
         let mut note = |setting: Setting, why: String| {
             notes.extend(
                 settings
@@ -61,6 +62,7 @@ impl Stage {
             Setting::Padding,
             Setting::FontSize,
         ];
+
         let size = fit(settings, in_pixels, &mut look).map_err(|error| {
             match sides.iter().find_map(|setting| settings.places.get(setting)) {
                 Some(place) => anyhow!("{place}: {error}"),
@@ -117,6 +119,7 @@ fn fit(settings: &Settings, in_pixels: bool, look: &mut Look) -> Result<Size> {
             }
         }
     };
+
     let (cols, width) = side(settings.width, (PICTURE.0, Size::CLASSIC.cols), around, cell.cell_width);
     let bar = look.window.bar_height() as u32;
     let (rows, height) =

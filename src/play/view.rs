@@ -70,6 +70,7 @@ pub fn nearest(screen: &Screen, text: &str) -> Option<String> {
             })
             .max()
     };
+
     let best = screen
         .lines()
         .into_iter()

@@ -78,6 +78,7 @@ impl Project {
             .as_ref()
             .map_or(CALL_TIMEOUT, |haste| haste.until.saturating_duration_since(Instant::now()));
         git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+
         let child = git.spawn().context("cannot run git; is it installed?")?;
         let (group, (done, wait)) = (Pid::from_child(&child), mpsc::channel());
         std::thread::spawn(move || done.send(child.wait_with_output()));

@@ -118,6 +118,7 @@ impl Project {
         let mut paths: Vec<(bool, i64, &Path)> =
             paths.map(|(is_tracked, path)| (is_tracked, changed_at(&self.root.join(path)), path)).collect();
         paths.sort_unstable_by(|a, b| b.cmp(a));
+
         let (latest, rest) = paths.split_at(paths.len().min(most));
         let mut files = BTreeMap::new();
         for (.., path) in latest {
@@ -139,6 +140,7 @@ impl Project {
                 );
             }
         }
+
         let stamps = rest.iter().map(|(_, at, path)| format!("{at} {}", path.display()));
         let rest =
             rest.iter().map(|(_, at, _)| *at).max().map(|latest| Rest { digest: digest::of(stamps), latest });
@@ -157,6 +159,7 @@ impl Project {
                 .unwrap_or_else(|_| "(the commit of that time is gone, or git did not answer)".into());
             paths.extend(names.split('\0').filter(|name| !name.is_empty()).map(String::from));
         }
+
         let current = |path: &String| {
             now.files.get(path).cloned().unwrap_or_else(|| fingerprint(&self.root.join(path)))
         };

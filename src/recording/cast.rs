@@ -143,6 +143,7 @@ impl Encoder {
             idle_time_limit: header.idle_limit_ms.map(|ms| ms as f64 / 1000.0).into(),
             ..Default::default()
         };
+
         let theme = header.palette.map(theme_of).into();
         let wire = match version {
             Version::V2 => WireHeader { version: 2, width: Some(cols), height: Some(rows), theme, ..wire },
@@ -237,6 +238,7 @@ impl Decoder {
         self.version = if wire.version == 2 { Version::V2 } else { Version::V3 };
         self.start_ms = wire.termkeep.as_ref().map_or(0, |resume| resume.at_ms);
         ensure!(self.start_ms < MAX_SECONDS as u64 * 1000, "the start time is out of range");
+
         let timestamp = wire.timestamp.and_then(|seconds| seconds.as_f64()).map(|seconds| seconds as i64);
         let idle_limit = wire.idle_time_limit.as_f64().filter(|seconds| *seconds > 0.0);
         self.header = Header {
@@ -266,6 +268,7 @@ impl Decoder {
             .map_err(|error| anyhow!("expected [time, code, data]: {}", cause(&error)))?;
         ensure!((0.0..MAX_SECONDS).contains(&time), "the time {time} is out of range");
         self.seconds = if self.version == Version::V3 { self.seconds + time } else { self.seconds.max(time) };
+
         let data = match (&*code, value) {
             ("o", Value::String(text)) => Data::Output(text),
             ("m", Value::String(label)) => Data::Marker(label),
@@ -299,10 +302,12 @@ impl Decoder {
                 }
                 _ => parse(self, &text),
             };
+
             if parsed.is_err() && end == LineEnd::Torn {
                 self.torn = line;
                 return Ok(None);
             }
+
             self.number += 1;
             return parsed
                 .map(Some)
@@ -321,6 +326,7 @@ pub fn unplayed_text(path: &Path) -> Result<String> {
             _ => {}
         }
     }
+
     let mut text = String::new();
     let mut typed = String::new();
     text_file::each_line(&mut text_file::open(path)?, |_, line, _| {

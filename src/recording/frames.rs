@@ -58,6 +58,7 @@ impl Cutter {
             Data::Marker(_) if self.sync_ms.is_none() => return self.cut_at(u64::MAX).into_iter().collect(),
             Data::Marker(_) | Data::Exit(_) => Vec::new(),
         };
+
         let mut frames = Vec::new();
         for part in parts {
             let text = if let Data::Output(text) = &part { text.as_str() } else { "" };
@@ -115,6 +116,7 @@ impl Cutter {
                 }
             }
         });
+
         all.filter(move |frame| {
             frame
                 .as_ref()

@@ -96,6 +96,7 @@ impl Eraser<'_> {
         let new = edit(old);
         let differs = |(old, new): (u8, u8)| old != new;
         let Some(first) = old.bytes().zip(new.bytes()).position(differs) else { return Ok(false) };
+
         anyhow::ensure!(new.len() == old.len(), "cannot mask {} without moving its lines", path.display());
         if self.writes {
             let last = old.bytes().zip(new.bytes()).rposition(differs).unwrap_or(first);

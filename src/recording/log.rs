@@ -70,6 +70,7 @@ impl Log {
         };
         // A kill or a full disk can cut a write short in the middle of a line.
         bytes.truncate(memchr::memrchr(b'\n', &bytes).map_or(0, |newline| newline + 1));
+
         let first = block.start.max(range.start);
         let after = |bytes: &[u8], lines: u64| match lines.checked_sub(1) {
             None => 0,
@@ -119,6 +120,7 @@ impl Log {
             next = number + 1;
             ControlFlow::Continue(())
         });
+
         if stopped.is_none() {
             text += &dropped(next..range.end);
         }
@@ -149,6 +151,7 @@ impl Log {
                 first = number;
             }
         }
+
         self.excerpt(
             lines.into_iter().rev().collect(),
             Some(range.start..first).filter(|range| !range.is_empty()),
@@ -201,6 +204,7 @@ impl Log {
             if !has_hits && context == 0 {
                 continue;
             }
+
             let mut before: VecDeque<(u64, Cow<str>)> =
                 carried.drain(..).map(|(n, line)| (n, line.into())).collect();
             for (number, line) in (first..).zip(text.lines()) {

@@ -48,6 +48,7 @@ impl Recorder {
         let encoder =
             Encoder::start(Version::V3, header(&recording.meta, recording.meta.size, None), &mut cast.buffer);
         cast.flush().context("cannot start the recording")?;
+
         let (masker, masked, kinds, context) = Default::default();
         Ok(Self {
             recording,
@@ -234,12 +235,14 @@ impl Recorder {
         if let Some(status) = exit.status() {
             self.event(at_ms, &Data::Exit(status));
         }
+
         let screen = view::masked(terminal.screen(), terminal, &self.redactor, self.context);
         let mut rest = terminal.log_end();
         while rest.pop_if(|line| line.is_empty()).is_some() {}
         let first = terminal.first_open_line();
         self.lines(first, &rest.iter().flat_map(|line| [line, "\n"]).collect::<String>());
         self.flush();
+
         self.recording.meta.end = Some(End {
             at: self.recording.meta.started_at.saturating_add_unsigned(at_ms),
             exit,
@@ -251,6 +254,7 @@ impl Recorder {
             fresh,
             title: Some(self.redactor.text(terminal.title()).into()),
         });
+
         // Without these two files a reader replays the recording, as after a crash.
         let screen = serde_json::to_vec(&screen).unwrap_or_default();
         let _ = files::replace(&self.recording.screen_path(), files::PRIVATE, &screen);

@@ -103,6 +103,7 @@ impl Events {
                     continue;
                 }
             }
+
             if let Some(Event { data: Data::Output(text), .. }) = &mut event {
                 *text = self.framer.text(text.as_bytes());
             }
@@ -159,6 +160,7 @@ impl Replay {
             Data::Resize(size) => self.terminal.resize(*size),
             Data::Marker(_) | Data::Exit(_) => {}
         }
+
         self.terminal.write_replies(&mut Vec::new());
         let mut exposed = false;
         self.terminal.take_final_lines(|_, lines| {

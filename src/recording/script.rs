@@ -97,6 +97,7 @@ impl Recording {
             "session {:?} kept no input, so it makes no tape. Start one with `script: true`, or with --script",
             self.meta.name
         );
+
         let mut entries = Vec::new();
         text_file::each_line(&mut text_file::open(&path)?, |number, line, end| {
             if end == LineEnd::Newline {
@@ -156,6 +157,7 @@ impl Writer {
         if !continues || !matches!(self.open.last(), Some(Entry::Input { .. })) {
             self.open.push(Entry::Input { strokes: Vec::new(), busy_ms });
         }
+
         if let Some(Entry::Input { strokes: earlier, .. }) = self.open.last_mut() {
             for stroke in strokes {
                 match (earlier.last_mut(), stroke) {
@@ -183,6 +185,7 @@ impl Writer {
         if self.offset > limits::TAPE_BYTES as u64 {
             (entries, self.is_full) = (vec![Entry::Full], true);
         }
+
         let mut lines = Vec::new();
         for entry in &entries {
             serde_json::to_writer(&mut lines, entry)?;

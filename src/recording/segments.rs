@@ -113,6 +113,7 @@ impl Segments {
             return Ok(());
         }
         self.recent.push_back(closed);
+
         while self.start_len + self.recent.iter().map(|(_, len)| len).sum::<u64>() + self.segment_bytes()
             > self.cap
             && let Some((oldest, _)) = self.recent.pop_front()

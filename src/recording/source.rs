@@ -131,6 +131,7 @@ impl Source {
                 }
                 text.drain(..start);
             }
+
             replay.apply(&data, |lines| look(lines, &mut context));
             let next = events.peek().and_then(|next| next.as_ref().ok());
             // In a burst of plain output, a line will be seen again as it scrolls off.
@@ -291,6 +292,7 @@ impl Iterator for Masked {
                 }
                 None => {}
             }
+
             if ended || matches!(other, Some(Data::Exit(_))) {
                 self.masker.flush(&self.redactor, &mut text);
             }

@@ -25,6 +25,7 @@ pub fn find(line: &mut Line, trigger: Range<usize>) -> usize {
     if !is_joined || end - trigger.start > NAME_BYTES {
         return end;
     }
+
     let start = run_start(text, trigger.start, "_-.", NAME_BYTES);
     let start = start
         + usize::from(matches!(text[..=start], [.., b'\\', b'n' | b'r' | b't']) && start < trigger.start);
@@ -44,6 +45,7 @@ pub fn find(line: &mut Line, trigger: Range<usize>) -> usize {
     let Some((joint, value)) = joint::find(line, &name, after) else {
         return if let Role::Value(class) = role { pair(line, &name, after, class) } else { end };
     };
+
     end.max(match role {
         // The name of a type, such as `"AWS::KMS::Key"`.
         Role::Value(Class::Hint) if name.is_quoted && text[..start].ends_with(b"::") => end,
@@ -99,6 +101,7 @@ fn in_quotes(line: &mut Line, site: &Site, Quoted { inner, end }: Quoted) -> usi
     if is_joined && !site.name.is_quoted {
         return site.start;
     }
+
     let setting = site.of_quoted(&text[inner.clone()]);
     let Some(end) = end else {
         line.mark(inner.clone(), false);
@@ -120,6 +123,7 @@ fn without_quotes(line: &mut Line, site: &Site) -> usize {
     if let Some(all) = to_line_end(line, site, &bare) {
         return line.mark(all, true);
     }
+
     match site.of_bare(bare.clone()) {
         Bare::Judged(setting) => line.judge_start(bare, b"", class, setting),
         Bare::Unrelated => start,
@@ -175,6 +179,7 @@ fn pair(line: &mut Line, name: &Name, at: usize, class: Class) -> usize {
     if !is_label && (field != b"variable" || !name.is_quoted) {
         return at;
     }
+
     if name.is_quoted && line.text.get(at) == Some(&b'>') {
         return line.judge_bare(at + 1, b"<", class, Setting::Doubtful);
     }

@@ -89,6 +89,7 @@ pub fn field(line: &mut Line, at: usize, class: Class) -> usize {
             line.context.awaited = None;
             break;
         }
+
         if is_label && is_in("value parametervalue content string default", &near[word.clone()]) {
             line.context.awaited = None;
             let value = line.skip(sign + 1, b" ");

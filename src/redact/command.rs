@@ -70,6 +70,7 @@ pub fn flag(line: &mut Line, trigger: Range<usize>) -> usize {
         {
             continue;
         }
+
         let is_apart = matches!(text.get(end), Some(b' ' | b'='));
         let value = end + usize::from(is_apart);
         return match takes {

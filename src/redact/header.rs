@@ -37,6 +37,7 @@ pub fn authorization(line: &mut Line, start: usize) -> usize {
     if value::is_expression(&text[at..]) {
         return at;
     }
+
     let credential = value::bare(text, at, b"");
     let is_basic =
         is_in("basic", &text[scheme.clone()]) && super::block::is_encoded_text(&text[credential.clone()]);
@@ -80,6 +81,7 @@ fn pairs(line: &mut Line, start: usize) -> usize {
             Some(b';') => name.end,
             _ => break,
         };
+
         if !matches!(text.get(at), Some(b';' | b',')) {
             break;
         }

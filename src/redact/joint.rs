@@ -38,6 +38,7 @@ pub fn find(line: &Line, name: &Name, at: usize) -> Option<(Joint, usize)> {
         let open = line.before(name.start).rsplit(|byte| b" >\"'=".contains(byte)).next();
         open.is_some_and(|open| open.starts_with(b"<") && !open.starts_with(b"</"))
     };
+
     Some(match text[sign..] {
         [b'=', b'=' | b'~', ..] | [b':', b':', ..] => return None,
         [b'=', b'>', ..] if !name.is_quoted && !text[..name.start].ends_with(b":") => return None,

@@ -38,6 +38,7 @@ impl Known {
             words::has_letter(bytes)
                 && (if is_plain { PLAIN_WORD } else { PIECE }..=MAX_WHOLE).contains(&secret.len())
         };
+
         let whole =
             secrets.iter().filter(is_distinct).map(|secret| (*secret, !is_generated(secret.as_bytes())));
         let random = secrets.iter().flat_map(|secret| {

@@ -45,6 +45,7 @@ impl<'a> Line<'a> {
         {
             self.found.open = self.found.open.min(Some(in_text.start)).or(Some(in_text.start));
         }
+
         if range.is_empty() {
             range.start
         } else if is_secret {

@@ -42,6 +42,7 @@ impl Phrase {
             !super::PLACEHOLDER.contains(&text.to_uppercase()) && !super::is_cover(&text),
             "that text is a mask itself"
         );
+
         // A line break may be escaped, as in JSON that a program has printed.
         let pattern = |part: &str| {
             part.split_whitespace()

@@ -36,6 +36,7 @@ pub fn begin(line: &mut Line, trigger: Range<usize>) -> usize {
     let start = line.skip(text.len() - rest.len(), b" -");
     let end = memmem::find(&text[start..], b"----").map(|at| start + at);
     line.context.key = end.is_none().then_some(Key::Begun(2));
+
     let encoded: Vec<Range<usize>> = runs(&text[..end.unwrap_or(text.len())], start).collect();
     let first = encoded
         .iter()

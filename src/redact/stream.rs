@@ -76,6 +76,7 @@ impl Masker {
             out.push_str(text);
             return Vec::new();
         }
+
         let joined;
         let raw = if self.held.is_empty() {
             text
@@ -86,6 +87,7 @@ impl Masker {
         if raw.starts_with('\r') && self.visible.ends_with(' ') {
             self.visible.pop();
         }
+
         let passed = self.visible.len();
         let layout = Layout::of(raw, &mut self.visible);
         let visible = self.visible.as_str();
@@ -94,16 +96,11 @@ impl Masker {
         if found.secrets.is_empty() && !found.spans_lines && redactor.purged.is_empty() {
             self.cleared.add(&visible[..visible.rfind('\n').map_or(0, |newline| newline + 1)]);
         }
-        let mut settled = unsettled(redactor, visible, &found, next).unwrap_or(visible.len());
+
+        let settled = settled(redactor, visible, &found, next).max(passed);
         let Found { mut secrets, context, .. } = found;
-        let is_long = |start: usize| visible.len() - start > MAX_HELD;
-        if is_long(settled) {
-            settled = visible.floor_char_boundary(visible.len() - 2 * LOOKBACK);
-        }
-        let cut =
-            secrets.iter().find(|secret| secret.range.contains(&settled)).map(|secret| secret.range.start);
-        let settled = cut.filter(|start| !is_long(*start)).unwrap_or(settled).max(passed);
         secrets.retain(|secret| secret.range.end > passed && secret.range.start < settled);
+
         let used = if secrets.is_empty() && layout.titles.is_empty() {
             let used = layout.pieces(settled..usize::MAX).next().map_or(raw.len(), |held| held.start);
             out.push_str(&raw[..used]);
@@ -112,19 +109,25 @@ impl Masker {
             rewrite(redactor, raw, visible, passed..settled, &secrets, out)
         };
         self.held.push_str(&raw[used..]);
-        // The next scan starts in this line again. Of a long secret that goes on, it needs the start.
+
         self.context = context;
+        self.keep_line(settled, secrets.last());
+        secrets.iter().map(|secret| secret.kind).collect()
+    }
+
+    /// Keeps what the next scan starts with: the settled part of the last line, or the start of a long secret that goes on.
+    fn keep_line(&mut self, settled: usize, last: Option<&Secret>) {
+        let visible = self.visible.as_str();
         let line = visible[..settled].rfind('\n').map_or(0, |newline| newline + 1);
-        let going_on = secrets
-            .last()
+        let going_on = last
             .map(|secret| &secret.range)
             .filter(|range| range.end == visible.len() && range.len() > LOOKBACK);
         let end = going_on
             .map_or(settled, |range| visible.floor_char_boundary(range.start + LOOKBACK / 2).min(settled));
         let keep = visible.ceil_char_boundary(line.max(end.saturating_sub(LOOKBACK))).min(end);
+
         self.visible.truncate(end);
         self.visible.drain(..keep);
-        secrets.iter().map(|secret| secret.kind).collect()
     }
 }
 
@@ -247,6 +250,7 @@ fn rewrite(
                         None => out.push(c),
                     }
                 }
+
                 copied = in_raw(piece.end);
                 if secret.end > stop {
                     break;
@@ -259,6 +263,7 @@ fn rewrite(
                     .into_bytes()
                     .into_iter();
             }
+
             seen += range.len();
             if seen > window.end {
                 end = Some(in_raw(stop));
@@ -268,6 +273,18 @@ fn rewrite(
     let end = end.unwrap_or(raw.len());
     out.push_str(&raw[copied..end]);
     end
+}
+
+/// How much of the visible text can be passed on. That cuts no secret, unless too much would be held.
+fn settled(redactor: &Redactor, visible: &str, found: &Found, next: Next) -> usize {
+    let is_long = |start: usize| visible.len() - start > MAX_HELD;
+    let mut settled = unsettled(redactor, visible, found, next).unwrap_or(visible.len());
+    if is_long(settled) {
+        settled = visible.floor_char_boundary(visible.len() - 2 * LOOKBACK);
+    }
+
+    let cut = found.secrets.iter().find(|secret| secret.range.contains(&settled));
+    cut.map(|secret| secret.range.start).filter(|start| !is_long(*start)).unwrap_or(settled)
 }
 
 /// From where more output could change what is a secret. That is never before the last line.

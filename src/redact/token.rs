@@ -62,6 +62,7 @@ fn long_run(text: &[u8], mut start: usize) -> Option<Range<usize>> {
         let word = bytes.first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
         ((word & (ONES * 0x7f)) + ONES * u64::from(0x80 - b'+')) | (ONES * 0x7f)
     };
+
     loop {
         let mut windows = text.get(start..)?.array_windows::<12>().step_by(STRIDE);
         let full = windows.position(|window| tops(window) & tops(&window[4..]) == u64::MAX)?;
@@ -177,6 +178,7 @@ pub fn begun(text: &[u8]) -> Option<Begun> {
         let has_marks = text[body..].iter().any(|byte| !byte.is_ascii_lowercase());
         Some(Begun { start: at, body: (is_likely || has_marks).then_some(body) })
     };
+
     let in_prefix = |at: usize| {
         let mut prefixes = tokens_in(rows_for(&text[at..])).flat_map(|row| row.prefixes);
         let may_start = !inside_word(text, at) || !text[at].is_ascii_alphanumeric() || text[at] == b'Q';

@@ -56,6 +56,7 @@ pub fn is_secret(value: &[u8], class: Class, setting: Setting) -> bool {
     if (class == Hint || (class == Guarded && setting == Doubtful)) && !is_generated(value) {
         return false;
     }
+
     let is_data = matches!(setting, Variable | Data);
     let names_itself = || parts(value).any(name::is_telling);
     match (look(value, setting), class) {
@@ -159,6 +160,7 @@ fn look(value: &[u8], setting: Setting) -> Look {
     if is_template || is_in(LITERALS, value) {
         return Look::Harmless;
     }
+
     let is_random = is_generated(value);
     let is_placeholder = |part: &[u8]| {
         is_in(PLACEHOLDERS, part) || (part.len() > 4 && part.iter().all(|byte| b"xX".contains(byte)))

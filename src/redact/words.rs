@@ -80,6 +80,7 @@ pub fn is_generated(text: &[u8]) -> bool {
     if !has_letter(text) || !text.iter().all(u8::is_ascii_graphic) {
         return false;
     }
+
     let pieces = || text.split(|byte| b"-_.:/,".contains(byte));
     if pieces().all(|piece| piece.len() < 8) {
         return false;

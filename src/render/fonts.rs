@@ -1,7 +1,7 @@
 //! Finds a font for a cluster and draws it. The embedded fonts cover everything without the system's.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use swash::FontRef;
@@ -45,6 +45,37 @@ impl Face {
         Self { data: data.into(), index: 0 }
     }
 
+    fn read(path: &Path) -> Result<Self> {
+        let name = path.display();
+        ensure!(path.is_file(), "cannot read the font {name}: there is no such file");
+        let data = std::fs::read(path).with_context(|| format!("cannot read the font {name}"))?;
+
+        let face = Self { data: data.into(), index: 0 };
+        let has_glyphs = face.font().is_some_and(|font| font.metrics(&[]).glyph_count > 0);
+        ensure!(has_glyphs, "the font {name} is not a TrueType or OpenType file");
+        Ok(face)
+    }
+
+    fn installed(fonts: &fontdb::Database, name: &str) -> Option<Self> {
+        let id =
+            fonts.query(&fontdb::Query { families: &[fontdb::Family::Name(name)], ..Default::default() })?;
+        fonts.with_face_data(id, |data, index| Self { data: data.to_vec().into(), index: index as usize })
+    }
+
+    /// From a CSS list of families. `None` stands for the built-in one.
+    fn first_installed(fonts: &fontdb::Database, list: &str) -> Result<Option<Self>> {
+        let mut names = list.split(',').map(|name| name.trim().trim_matches(['"', '\'']));
+        let found = names.clone().find_map(|name| Self::installed(fonts, name));
+        let is_builtin = |name: &str| {
+            ["monospace", "DejaVu Sans Mono"].iter().any(|known| known.eq_ignore_ascii_case(name))
+        };
+        ensure!(
+            found.is_some() || names.any(is_builtin),
+            "the font family {list:?} is not installed; add `, monospace` to fall back to the built-in one"
+        );
+        Ok(found)
+    }
+
     fn font(&self) -> Option<FontRef<'_>> {
         FontRef::from_index(&self.data, self.index)
     }
@@ -77,49 +108,16 @@ impl Fonts {
         if choice.system || choice.family.is_some() {
             installed.load_system_fonts();
         }
-        let find = |name: &str| {
-            let id = installed
-                .query(&fontdb::Query { families: &[fontdb::Family::Name(name)], ..Default::default() })?;
-            installed
-                .with_face_data(id, |data, index| Face { data: data.to_vec().into(), index: index as usize })
-        };
+
         let chosen = match (&choice.file, &choice.family) {
-            (Some(path), _) => {
-                ensure!(path.is_file(), "cannot read the font {}: there is no such file", path.display());
-                let face = Face {
-                    data: std::fs::read(path)
-                        .with_context(|| format!("cannot read the font {}", path.display()))?
-                        .into(),
-                    index: 0,
-                };
-                ensure!(
-                    face.font().is_some_and(|font| font.metrics(&[]).glyph_count > 0),
-                    "the font {} is not a TrueType or OpenType file",
-                    path.display()
-                );
-                Some(face)
-            }
-            (None, Some(list)) => {
-                let mut names = list.split(',').map(|name| name.trim().trim_matches(['"', '\'']));
-                let found = names.clone().find_map(find);
-                let builtin = names.any(|name| {
-                    ["monospace", "DejaVu Sans Mono"].iter().any(|known| known.eq_ignore_ascii_case(name))
-                });
-                ensure!(
-                    found.is_some() || builtin,
-                    "the font family {list:?} is not installed; add `, monospace` to fall back to the built-in one"
-                );
-                found
-            }
+            (Some(path), _) => Some(Face::read(path)?),
+            (None, Some(list)) => Face::first_installed(&installed, list)?,
             (None, None) => None,
         };
-        let mut wide: Vec<Face> = EMOJI_FAMILIES
-            .into_iter()
-            .chain(CJK_FAMILIES)
-            .filter(|_| choice.system)
-            .filter_map(find)
-            .collect();
+        let families = EMOJI_FAMILIES.into_iter().chain(CJK_FAMILIES).filter(|_| choice.system);
+        let mut wide: Vec<Face> = families.filter_map(|name| Face::installed(&installed, name)).collect();
         wide.push(Face::embedded(epaint_default_fonts::NOTO_EMOJI_REGULAR));
+
         use dejavu::sans_mono as mono;
         Ok(Self {
             chosen,
@@ -148,6 +146,7 @@ impl Fonts {
     ) -> Vec<Bitmap> {
         let text: String = cluster.chars().filter(|c| !matches!(c, '\u{fe0e}' | '\u{fe0f}')).nfc().collect();
         let Some(base) = text.chars().next() else { return Vec::new() };
+
         let styled = &self.mono[usize::from(bold) + 2 * usize::from(italic)];
         let wide = self.wide.iter().filter(|_| width > 1);
         let faces = || {
@@ -158,6 +157,7 @@ impl Fonts {
                 .chain(&self.symbols)
                 .chain(self.wide.iter().filter(|face| !face.is_pictorial()))
         };
+
         let whole = faces().find(|face| text.chars().all(|c| c == '\u{200d}' || face.covers(c)));
         let room = (metrics.cell_width * u32::from(width)) as f32;
         let Some((face, font)) = whole
@@ -170,28 +170,8 @@ impl Fonts {
                 .map(|c| self.unifont.draw(c, room, bold, metrics))
                 .collect();
         };
-        let missing: Vec<char> = text.chars().filter(|c| !face.covers(*c) && is_combining_mark(*c)).collect();
-        // Some fonts do not declare their overlays as marks, and give them a width.
-        let marked = text.chars().skip(1).all(|c| c.width() == Some(0) && is_combining_mark(c));
-        let mut shaper = self.shaper.builder(font).size(1.0).build();
-        shaper.add_str(&text);
-        let mut glyphs = Vec::new();
-        let mut advance = 0.0;
-        shaper.shape_with(|cluster| {
-            // A font without the ligature for a joined emoji would draw every part of it.
-            for glyph in cluster.glyphs.iter().filter(|glyph| glyph.id != 0) {
-                let is_mark = glyph.info.is_mark() || glyph.advance == 0.0 || (marked && !glyphs.is_empty());
-                if is_mark
-                    || glyphs.is_empty()
-                    || !text.chars().any(|c| c == '\u{200d}' || ('🏻'..='🏿').contains(&c))
-                {
-                    // A monospace font gives its marks the width of a cell, and means them for the cell before.
-                    let x = if is_mark && glyph.advance > 0.0 { 0.0 } else { advance + glyph.x };
-                    glyphs.push((glyph.id, x, glyph.y));
-                    advance += if is_mark { 0.0 } else { glyph.advance };
-                }
-            }
-        });
+
+        let (glyphs, advance) = shape(&mut self.shaper, font, &text);
         // Emoji fill their whole advance, and would touch each other.
         let size = metrics.font_size.min(room * if width > 1 { 0.92 } else { 1.0 } / advance.max(0.01));
         let synthetic = !std::ptr::eq(face, styled) && width == 1;
@@ -202,6 +182,7 @@ impl Fonts {
         render.transform(
             (synthetic && italic).then(|| Transform::skew(Angle::from_degrees(12.0), Angle::ZERO)),
         );
+
         let left = ((room - advance * size) / 2.0).floor();
         let draw = |(id, x, y): (u16, f32, f32)| {
             let image = render.offset(Vector::new((x * size).fract(), 0.0)).render(&mut scaler, id)?;
@@ -214,7 +195,32 @@ impl Fonts {
             })
         };
         let mut bitmaps: Vec<Bitmap> = glyphs.into_iter().filter_map(draw).collect();
-        bitmaps.extend(missing.into_iter().map(|mark| self.unifont.draw(mark, room, bold, metrics)));
+        let missing = text.chars().filter(|c| !face.covers(*c) && is_combining_mark(*c));
+        bitmaps.extend(missing.map(|mark| self.unifont.draw(mark, room, bold, metrics)));
         bitmaps
     }
+}
+
+/// The glyphs of one cluster with their places, and its width, at a size of 1.
+fn shape(context: &mut ShapeContext, font: FontRef, text: &str) -> (Vec<(u16, f32, f32)>, f32) {
+    // Some fonts do not declare their overlays as marks, and give them a width.
+    let is_marked = text.chars().skip(1).all(|c| c.width() == Some(0) && is_combining_mark(c));
+    // A font without the ligature for a joined emoji would draw every part of it.
+    let is_joined = text.chars().any(|c| c == '\u{200d}' || ('🏻'..='🏿').contains(&c));
+    let mut shaper = context.builder(font).size(1.0).build();
+    shaper.add_str(text);
+
+    let (mut glyphs, mut advance) = (Vec::new(), 0.0);
+    shaper.shape_with(|cluster| {
+        for glyph in cluster.glyphs.iter().filter(|glyph| glyph.id != 0) {
+            let is_mark = glyph.info.is_mark() || glyph.advance == 0.0 || (is_marked && !glyphs.is_empty());
+            if is_mark || glyphs.is_empty() || !is_joined {
+                // A monospace font gives its marks the width of a cell, and means them for the cell before.
+                let x = if is_mark && glyph.advance > 0.0 { 0.0 } else { advance + glyph.x };
+                glyphs.push((glyph.id, x, glyph.y));
+                advance += if is_mark { 0.0 } else { glyph.advance };
+            }
+        }
+    });
+    (glyphs, advance)
 }

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::metrics::{Metrics, check_sides};
 use super::{FontChoice, Theme, Window};
 use crate::config::Config;
-use crate::terminal::{Attrs, Cursor, CursorShape, Palette, Rgb, Row, Screen, Size, Underline};
+use crate::terminal::{Attrs, Cursor, CursorShape, Palette, Rgb, Row, Screen, Size, Style, Underline};
 
 #[derive(Clone, Debug)]
 pub struct Look {
@@ -53,12 +53,14 @@ impl Look {
         let sane =
             [self.font_size, width, height, self.scale].iter().all(|value| value.is_finite() && *value > 0.0);
         ensure!(sane, "the font size, cell size and scale must be above 0");
+
         let sides = (
             width * f32::from(size.cols) + 2.0 * self.padding,
             height * f32::from(size.rows) + 2.0 * self.padding,
         );
         // Rounding a cell up could add a pixel to every column, so a picture near its limit rounds down.
         let fit = self.longest_side.map_or(f32::MAX, |limit| limit as f32 / sides.0.max(sides.1));
+
         let at = |scale: f32, round: fn(f32) -> f32| {
             let cell_width = round(width * scale).max(1.0);
             let cell_height = round(height * scale).max(1.0);
@@ -70,6 +72,7 @@ impl Look {
                 font_size,
             }
         };
+
         let fits = |metrics: &Metrics| {
             self.longest_side.is_none_or(|limit| metrics.sides(size).0.max(metrics.sides(size).1) <= limit)
         };
@@ -99,6 +102,31 @@ pub struct Ink {
     pub caret: Option<(CursorShape, Rgb)>,
 }
 
+impl Ink {
+    fn of(style: &Style, palette: &Palette) -> Self {
+        let has = |attr| style.attrs.contains(attr);
+        let mut fg = style.fg.map_or(palette.foreground, |color| palette.resolve(color));
+        let mut bg = style.bg.map_or(palette.background, |color| palette.resolve(color));
+        if has(Attrs::INVERSE) {
+            std::mem::swap(&mut fg, &mut bg);
+        }
+        if has(Attrs::DIM) {
+            fg = fg.mix(bg, 110);
+        }
+
+        let underline_color = style.underline_color.map_or(fg, |color| palette.resolve(color));
+        Self {
+            fg,
+            bg,
+            bold: has(Attrs::BOLD),
+            italic: has(Attrs::ITALIC),
+            strike: has(Attrs::STRIKE),
+            underline: style.underline.map(|kind| (kind, underline_color)),
+            caret: None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Paint<'a> {
     pub col: u16,
@@ -114,49 +142,16 @@ pub fn cursor_in(screen: &Screen, index: usize) -> Option<Cursor> {
 
 /// A row's cells from the left, up to its last one or the cursor.
 pub fn paints<'a>(row: &'a Row, cursor: Option<Cursor>, theme: &Theme) -> Vec<Paint<'a>> {
-    let palette = &theme.palette;
-    let plain = Ink {
-        fg: palette.foreground,
-        bg: palette.background,
-        bold: false,
-        italic: false,
-        strike: false,
-        underline: None,
-        caret: None,
-    };
-    let mut paints: Vec<Paint> =
-        row.cells()
-            .map(|cell| {
-                let has = |attr| cell.style.attrs.contains(attr);
-                let mut fg = cell.style.fg.map_or(plain.fg, |color| palette.resolve(color));
-                let mut bg = cell.style.bg.map_or(plain.bg, |color| palette.resolve(color));
-                if has(Attrs::INVERSE) {
-                    std::mem::swap(&mut fg, &mut bg);
-                }
-                if has(Attrs::DIM) {
-                    fg = fg.mix(bg, 110);
-                }
-                let underline = cell.style.underline.map(|kind| {
-                    (kind, cell.style.underline_color.map_or(fg, |color| palette.resolve(color)))
-                });
-                let ink = Ink {
-                    fg,
-                    bg,
-                    bold: has(Attrs::BOLD),
-                    italic: has(Attrs::ITALIC),
-                    strike: has(Attrs::STRIKE),
-                    underline,
-                    caret: None,
-                };
-                Paint {
-                    col: cell.col,
-                    width: cell.width,
-                    text: if has(Attrs::HIDDEN) { " " } else { cell.text },
-                    ink,
-                }
-            })
-            .collect();
+    let paint = row.cells().map(|cell| Paint {
+        col: cell.col,
+        width: cell.width,
+        text: if cell.style.attrs.contains(Attrs::HIDDEN) { " " } else { cell.text },
+        ink: Ink::of(&cell.style, &theme.palette),
+    });
+    let mut paints: Vec<Paint> = paint.collect();
     let Some(cursor) = cursor else { return paints };
+
+    let plain = Ink::of(&Style::default(), &theme.palette);
     let end = paints.last().map_or(0, |last| last.col + u16::from(last.width));
     paints.extend((end..=cursor.col).map(|col| Paint { col, width: 1, text: " ", ink: plain }));
     if let Some(Paint { ink, .. }) = paints.iter_mut().rfind(|paint| paint.col <= cursor.col) {

@@ -64,6 +64,7 @@ impl Look {
             };
             Button { x, y: margin as f32 + bar as f32 / 2.0, radius, hole, color }
         };
+
         Ok(Placement {
             width,
             height,
@@ -171,6 +172,7 @@ impl Placement {
             write!(out, "<circle cx=\"{x}\" cy=\"{y}\" r=\"{radius}\" fill=\"{color}\"/>")?;
             write!(out, "<circle cx=\"{x}\" cy=\"{y}\" r=\"{hole}\" fill=\"{background}\"/>")?;
         }
+
         let size = self.bar as f32 * TITLE_SIZE;
         writeln!(
             out,

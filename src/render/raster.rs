@@ -52,6 +52,7 @@ impl Painter {
                 line[left.min(stride)..right.min(stride)].fill([r, g, b]);
             }
         }
+
         for Paint { col, width, text, ink } in paints {
             let cache = &mut self.glyphs
                 [usize::from(ink.bold) + 2 * usize::from(ink.italic) + 4 * usize::from(*width > 1)];
@@ -137,6 +138,7 @@ impl Image {
         let mut pixels = vec![[background.0, background.1, background.2]; width as usize * height as usize];
         let strips = pixels[(metrics.padding * width) as usize..]
             .chunks_exact_mut((metrics.cell_height * width) as usize);
+
         for (index, (row, strip)) in screen.rows.iter().take(screen.size.rows.into()).zip(strips).enumerate()
         {
             painter.draw_row(

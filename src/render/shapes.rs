@@ -55,6 +55,7 @@ pub fn of(text: &str, metrics: &Metrics) -> Option<Shape> {
     let code = u32::from(c);
     let x = |eighths: u32| (w * eighths as f32 / 8.0).round();
     let y = |eighths: u32| (h * eighths as f32 / 8.0).round();
+
     Some(match c {
         '╱' => Shape::stroked(format!("M{w} 0L0 {h}"), t),
         '╲' => Shape::stroked(format!("M0 0L{w} {h}"), t),
@@ -119,6 +120,7 @@ fn lines(c: char, w: f32, h: f32, t: f32) -> Option<Shape> {
         let bend = y + (end - y).signum() * (w / 2.0).min(h / 2.0);
         return Some(Shape::stroked(format!("M{x} {end}V{bend}Q{x} {y} {side} {y}"), t));
     }
+
     if let Some(dashes) = [('┄'..='┇', 3.0), ('┈'..='┋', 4.0), ('╌'..='╏', 2.0)]
         .into_iter()
         .find_map(|(range, n)| range.contains(&c).then_some(n))
@@ -130,6 +132,7 @@ fn lines(c: char, w: f32, h: f32, t: f32) -> Option<Shape> {
             (_, [top, bottom]) => [xs[low], top, xs[high], bottom],
         })));
     }
+
     let mut bands = [[false; 5]; 5];
     // Wide arms first, then the gaps of the double ones, then light arms over those.
     for (weights, across, on) in

@@ -41,10 +41,12 @@ pub fn svg(screen: &Screen, look: &Look) -> Result<String> {
         paints.retain(|paint| paint.col < screen.size.cols);
         layers.add_row(&paints, metrics.top(index), &metrics, background)?;
     }
+
     let placement = look.place(screen.size)?;
     let Placement { width, height, left, top, .. } = placement;
     let families =
         escape(&look.fonts.family.iter().map(String::as_str).chain([FAMILIES]).collect::<Vec<_>>().join(","));
+
     let mut out = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
          font-family=\"{families}\" font-size=\"{}\" xml:space=\"preserve\" style=\"white-space:pre\">\n<defs>",
@@ -57,6 +59,7 @@ pub fn svg(screen: &Screen, look: &Look) -> Result<String> {
         };
         write!(out, "<path id=\"s{id}\" d=\"{path}\" {paint}/>")?;
     }
+
     let (before, after) = if look.window == Window::default() {
         Default::default()
     } else {
@@ -68,6 +71,7 @@ pub fn svg(screen: &Screen, look: &Look) -> Result<String> {
             "</g></g>",
         )
     };
+
     let (width, height) = metrics.sides(screen.size);
     write!(
         out,
@@ -91,6 +95,7 @@ impl Layers {
                 run.iter().map(|paint| u32::from(paint.width) * metrics.cell_width).sum::<u32>(),
             )
         };
+
         for run in paints.chunk_by(|a, b| a.ink.bg == b.ink.bg).filter(|run| run[0].ink.bg != background) {
             let (x, width) = extent(run);
             let height = metrics.cell_height;
@@ -106,6 +111,7 @@ impl Layers {
                 && b.text.is_ascii()
                 && (a.ink.fg, a.ink.bold, a.ink.italic) == (b.ink.fg, b.ink.bold, b.ink.italic)
         };
+
         for run in paints.chunk_by(together) {
             let inked = |paint: &Paint| paint.text != " ";
             let Some((first, last)) = run.iter().position(inked).zip(run.iter().rposition(inked)) else {
@@ -117,6 +123,7 @@ impl Layers {
                 self.place(shape, x, top, ink.fg)?;
                 continue;
             }
+
             let place = match run {
                 [_] => format!("x=\"{}\" text-anchor=\"middle\"", x + width / 2),
                 _ => format!("x=\"{x}\" textLength=\"{width}\""),
@@ -127,6 +134,7 @@ impl Layers {
             let text = escape(&run.iter().map(|paint| paint.text).collect::<String>());
             writeln!(self.text, "<text {place} y=\"{y}\" fill=\"{}\"{weight}{slant}>{text}</text>", ink.fg)?;
         }
+
         for paint in paints {
             for (decoration, color) in Decoration::all(&paint.ink) {
                 for col in paint.col..paint.col + u16::from(paint.width) {

@@ -101,6 +101,7 @@ impl Theme {
         if let Some(colors) = config.themes.get(name) {
             return Self::default().with(colors).with_context(|| format!("theme {name:?}"));
         }
+
         let letters = |name: &str| name.replace([' ', '-', '_'], "").to_lowercase();
         let alias = ALIASES.iter().find(|(alias, _)| letters(alias) == letters(name));
         let known =

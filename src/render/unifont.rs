@@ -30,6 +30,7 @@ impl Unifont {
         let margin = radius.ceil();
         let side = |pixels: i32| (pixels as f32 * scale + 2.0 * margin).ceil() as usize;
         let (width, height) = (side(columns), side(rows));
+
         let mut data = vec![0; width * height];
         for (x, y) in (0..rows).flat_map(|y| (0..columns).map(move |x| (x, y))).filter(|(x, y)| lit(*x, *y)) {
             // A diagonal is drawn across a step or a solid block, but not across a corner.
@@ -41,6 +42,7 @@ impl Unifont {
                 stroke(&mut data, width, from, [dx, dy].map(|step| step as f32 * scale), radius);
             }
         }
+
         Bitmap {
             left: ((room - columns as f32 * scale) / 2.0 - margin).floor() as i32,
             top: (metrics.baseline() - BASELINE * scale - margin).round() as i32,

@@ -92,6 +92,7 @@ impl Pattern {
             _ => (first, text),
         };
         let bytes = text.as_bytes();
+
         self.matches(text).find_map(|found| {
             let last = found.end.saturating_sub(1).max(found.start);
             let start = memchr::memrchr(b'\n', &bytes[..last]).map_or(0, |newline| newline + 1);

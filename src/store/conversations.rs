@@ -57,6 +57,7 @@ impl Db<'_> {
             self.execute(insert, (project, &name, self.redactor.text(agent), workspace, at))
                 .map(|_| (ConversationKey(self.sql.last_insert_rowid()), 0))
         };
+
         let (key, turn): (ConversationKey, i64) = known.map_or_else(create, Ok)?;
         let update = "UPDATE sessions SET traces = traces + 1, started_at = min(started_at, ?1), \
             active_at = max(active_at, ?1), \

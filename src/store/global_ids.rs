@@ -49,6 +49,7 @@ impl Db<'_> {
                 ))
             })
         };
+
         let mut found = between(global_id, global_id)?;
         if let Some(other) = without_words(global_id) {
             found.extend(between(&other, &other)?);

@@ -76,6 +76,7 @@ impl Db<'_> {
         let ready = ready.filter(|ready| ready.text == text);
         let Analysis { terms, length, .. } = ready.unwrap_or_else(|| Analysis::of_text(text, kind));
         labels.extend(record.conversation.map(Self::conversation_label));
+
         let labels = labels.join(" ");
         let project = record.project;
         let values = (
@@ -90,6 +91,7 @@ impl Db<'_> {
             &labels,
             &terms,
         );
+
         self.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
         self.execute(
             "INSERT INTO postings (rowid, tokens) VALUES (?, ?)",
@@ -143,6 +145,7 @@ impl Db<'_> {
         for any in within.labels {
             let _ = write!(query, "({}) AND ", any.join(" OR "));
         }
+
         let values = (query.trim_end_matches(" AND "), limit as i64);
         if !within.period.is_all() {
             let query = "SELECT postings.rowid FROM postings CROSS JOIN documents ON row = postings.rowid \
@@ -254,6 +257,7 @@ impl Db<'_> {
         let missing = self.number(unindexed, [])?
             + (self.number("SELECT count(*) FROM documents", [])? - self.document_count()?).abs();
         let read = |row: &rusqlite::Row| <(i64, ProjectId, Kind, String)>::try_from(row);
+
         let mut lost = 0;
         for (row, project, kind, terms) in self.rows(
             "SELECT row, project, kind, terms FROM documents WHERE terms != '' ORDER BY row DESC LIMIT 20",

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -33,6 +34,7 @@ impl Store {
                 std::os::unix::fs::OpenOptionsExt::mode(options.write(true).create_new(true), files::PRIVATE)
                     .open(&self.path);
         }
+
         let mut sql = Connection::open(&self.path)?;
         // SQLite cannot make the log's files in a read-only folder. Where there is no log, nobody is writing.
         if sql.is_readonly(MAIN_DB)? && !self.path.with_extension("db-wal").exists() {
@@ -40,40 +42,47 @@ impl Store {
                 self.path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
             sql = Connection::open(format!("file:{path}?immutable=1"))?;
         }
+
         sql.busy_timeout(busy_timeout)?;
         sql.set_prepared_statement_cache_capacity(96);
         // Otherwise SQLite compiles a statement again whenever its LIMIT is bound.
         sql.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+
         if self.version(&sql)? < MIGRATIONS.len() {
-            // SQLite does not wait its turn to change the journal mode, so the first users take turns here.
-            let turn = File::open(dir)?;
-            if busy_timeout.is_zero() {
-                turn.try_lock()?
-            } else {
-                turn.lock()?
-            }
-            let began = Instant::now();
-            while let Err(error) = sql.pragma_update(None, "journal_mode", "WAL") {
-                ensure!(
-                    error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                        && began.elapsed() < busy_timeout,
-                    error
-                );
-                std::thread::yield_now();
-            }
-            sql.execute_batch("BEGIN IMMEDIATE")?;
-            for migration in MIGRATIONS[self.version(&sql)?..].iter() {
-                sql.execute_batch(migration)?;
-            }
-            sql.execute_batch(&format!(
-                "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {}; COMMIT",
-                MIGRATIONS.len()
-            ))?;
+            self.migrate(&sql, dir, busy_timeout)?;
         }
         sql.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000; PRAGMA temp_store = MEMORY",
         )?;
         Ok((sql, fs::metadata(&self.path)?.ino()))
+    }
+
+    fn migrate(&self, sql: &Connection, dir: &Path, busy_timeout: Duration) -> Result<()> {
+        // SQLite does not wait its turn to change the journal mode, so the first users take turns here.
+        let turn = File::open(dir)?;
+        if busy_timeout.is_zero() {
+            turn.try_lock()?
+        } else {
+            turn.lock()?
+        }
+        let began = Instant::now();
+        while let Err(error) = sql.pragma_update(None, "journal_mode", "WAL") {
+            ensure!(
+                error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && began.elapsed() < busy_timeout,
+                error
+            );
+            std::thread::yield_now();
+        }
+
+        sql.execute_batch("BEGIN IMMEDIATE")?;
+        for migration in MIGRATIONS[self.version(sql)?..].iter() {
+            sql.execute_batch(migration)?;
+        }
+        sql.execute_batch(&format!(
+            "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {}; COMMIT",
+            MIGRATIONS.len()
+        ))?;
+        Ok(())
     }
 
     fn version(&self, sql: &Connection) -> Result<usize> {

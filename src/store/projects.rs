@@ -90,6 +90,7 @@ impl Db<'_> {
             });
             related.contains(id) || identity.folder.is_none() || !(had_history || other_remote)
         };
+
         // Forks and templates share a first commit, so that tells only of a checkout that has gone.
         let moved = || {
             related.iter().copied().find(|id| {

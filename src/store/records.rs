@@ -95,6 +95,7 @@ impl Db<'_> {
         let mut body: T = serde_json::from_str(row.get_ref(6)?.as_str()?).map_err(damaged)?;
         // A pattern may have been added since it was stored.
         body.redact(self.redactor);
+
         let id = Id { kind: T::KIND, number: row.get(1)? };
         Ok(Record {
             row: row.get(0)?,
@@ -135,6 +136,7 @@ impl Db<'_> {
         let insert = "INSERT INTO records (kind, number, global_id, project, session, at, key, open, body) \
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
         self.execute(insert, values)?;
+
         let record =
             Record { row: self.sql.last_insert_rowid(), id, global_id, project, conversation, at, body };
         self.index(&record, ready)?;
@@ -249,6 +251,7 @@ impl Db<'_> {
             }
             Select::After(number) => ("number > ?", "number", vec![number]),
         };
+
         let index = match select {
             Select::Open(_) => "INDEXED BY records_open",
             Select::Key(..) => "INDEXED BY records_by_key",
@@ -257,6 +260,7 @@ impl Db<'_> {
         };
         let kind = T::KIND;
         let values = rusqlite::params_from_iter(values.into_iter().chain([&kind as &dyn ToSql]));
+
         let mut query = self
             .sql
             .prepare_cached(&format!("{COLUMNS} {index} WHERE {condition} AND kind = ? ORDER BY {order}"))?;

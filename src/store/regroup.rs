@@ -14,6 +14,7 @@ impl Db<'_> {
             self.execute("DELETE FROM shares WHERE row = ?", [row])?;
             self.execute("DELETE FROM records WHERE row = ?", [row])?;
         }
+
         self.execute("UPDATE OR IGNORE shares SET project = ? WHERE project = ?", (into, from))?;
         for row in self.rows("SELECT row FROM records WHERE project = ?", [from], |row| row.get(0))? {
             self.move_row(row, into)?;

@@ -67,6 +67,7 @@ impl Stems {
         if word.bytes().any(|byte| byte.is_ascii_digit()) {
             return each(word, Role::Word);
         }
+
         let key = short(word);
         if let Some((stem, role)) = key.and_then(|key| self.known.get(&key)) {
             let stem = stem.split(|byte| *byte == 0).next().unwrap_or_default();
@@ -130,6 +131,7 @@ pub fn each(text: &str, mut each: impl FnMut(&str, Role)) {
     let mut parts = 0;
     let mut chars = text.chars().chain([' ']).peekable();
     let mut before = ' ';
+
     STEMS.with_borrow_mut(|stems| {
         while let Some(c) = chars.next() {
             let next = chars.peek().copied().unwrap_or(' ');
@@ -145,6 +147,7 @@ pub fn each(text: &str, mut each: impl FnMut(&str, Role)) {
                 parts += 1;
                 part.clear();
             }
+
             if c.is_ascii_alphanumeric() {
                 part.push(c.to_ascii_lowercase());
             } else if in_word(c) {
@@ -155,6 +158,7 @@ pub fn each(text: &str, mut each: impl FnMut(&str, Role)) {
                 }
                 whole.clear();
             }
+
             if is_unspaced(c) {
                 each(
                     c.encode_utf8(&mut [0; 4]),

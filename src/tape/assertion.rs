@@ -107,12 +107,14 @@ impl Claim {
         if let Some(needle) = Needle::read(scanner)? {
             return Ok(Self::Fact(Fact::Text { needle, is_new }));
         }
+
         let kind = scanner.word().context(KINDS)?.to_lowercase();
         ensure!(!is_new, "Expect+New takes \"text\" or /regex/");
         let cell = |scanner: &mut Scanner| {
             let row = scanner.whole("the row", 1..=limits::ROWS.into())?;
             anyhow::Ok((row as u16, scanner.whole("the column", 1..=limits::COLS.into())? as u16))
         };
+
         Ok(Self::Fact(match kind.as_str() {
             "cell" => {
                 let (row, col) = cell(scanner)?;

@@ -102,6 +102,7 @@ impl Entry {
         if serde_json::from_slice(bytes).is_ok_and(|Format { termkeep }| termkeep > FORMAT) {
             return Err(Unread::Newer);
         }
+
         let read = || {
             let mut entry: Self = serde_json::from_slice(bytes)?;
             entry.at = clock::epoch_ms(entry.at).clamp(0, clock::now_ms());
@@ -146,6 +147,7 @@ impl Content {
                 if memo.kind.trim().is_empty() {
                     memo.kind = "note".into();
                 }
+
                 memo.commit.take_if(|commit| !is_hex(commit));
                 memo.fingerprints.iter_mut().filter(|hash| !is_hex(hash)).for_each(String::clear);
                 memo.replaces.truncate(MAX_ITEMS);

@@ -132,6 +132,7 @@ impl Merge<'_> {
         let is_changed_here = mine != share.agreed.own;
         let is_stale = entry.revision < share.agreed.revision;
         share.agreed.revision = share.agreed.revision.max(entry.revision);
+
         let change = match (share.record, &entry.content) {
             (Some(id), Content::Unshared)
                 if share.is_own || (id.kind == Kind::Memory && mine.first() != share.agreed.own.first()) =>
@@ -155,6 +156,7 @@ impl Merge<'_> {
             }
             _ => return self.send_again(share),
         };
+
         self.outcome.received.extend(change.map(|change| Moved {
             change,
             id: share.record,
@@ -182,12 +184,14 @@ impl Merge<'_> {
             self.db.save_share(&share)?;
             return self.receive(key, entry);
         }
+
         let id = match &entry.content {
             Content::Memory(shared) => Some(self.db.insert(global_id(), place, memo(shared, entry))?.id),
             Content::Fix(fix) => Some(self.db.insert(global_id(), place, observation(fix, &entry.by))?.id),
             Content::Forgotten | Content::Unshared => None,
         };
         let is_unshared = matches!(entry.content, Content::Unshared);
+
         let mut share = Share { is_unshared, ..Share::new(self.project, key.into(), id, false) };
         share.agreed =
             Agreed { revision: entry.revision, own: self.marks(&share)?, theirs: entry.content.marks() };
@@ -240,6 +244,7 @@ impl Merge<'_> {
             }
             self.db.take_words_from_id(&mut record)?;
         }
+
         let memo = &mut record.body;
         if is_theirs(Part::Text) {
             (memo.title, memo.text, memo.author, memo.teammate) =
@@ -252,6 +257,7 @@ impl Merge<'_> {
             memo.status = theirs.status;
             memo.superseded_by.take_if(|_| theirs.status != Status::Superseded);
         }
+
         for (part, own, theirs) in
             [(Part::Tags, &mut memo.tags, theirs.tags), (Part::Files, &mut memo.files, theirs.files)]
         {
@@ -260,6 +266,7 @@ impl Merge<'_> {
                 add_new(own, theirs);
             }
         }
+
         if is_theirs(Part::Text) || is_theirs(Part::Files) {
             memo.fingerprints.extend(theirs.fingerprints);
         }
@@ -287,6 +294,7 @@ impl Merge<'_> {
             {
                 self.outcome.replaced_in_private.push((id, newer));
             }
+
             let change = match entry.content {
                 Content::Forgotten => Change::Forgotten,
                 Content::Unshared => Change::Unshared,

@@ -118,6 +118,7 @@ pub fn sync(memory: &Memory, dry_run: bool) -> Result<Synced> {
             merge.find_changes(&incoming.newer)?;
             Ok(merge.outcome)
         };
+
         // What is sent depends on the merge. With nothing of its own, a first sync need not merge twice.
         let may_send = is_due || seen.is_some() || !memory.read(|db| db.shares(project))?.is_empty();
         let mut plan =
@@ -152,6 +153,7 @@ pub fn sync(memory: &Memory, dry_run: bool) -> Result<Synced> {
                 }
             }
         }
+
         let outcome = memory.write(|db| {
             // What only a newer termkeep can read is looked at again by every sync.
             if let Some(head) = head.as_ref().filter(|_| incoming.newer.is_empty()) {
@@ -203,6 +205,7 @@ fn read_changes(
     }
     let blobs: Vec<&str> = files.iter().map(|(_, blob)| blob.as_str()).collect();
     let contents = repository.read(&blobs, limits::SHARED_FILE_BYTES)?;
+
     for ((key, _), bytes) in files.into_iter().zip(contents) {
         let too_long = || Err(Unread::Invalid(anyhow!("it is over the limit of 8 MiB for a shared file")));
         match bytes.map_or_else(too_long, |bytes| Entry::read(&bytes)) {

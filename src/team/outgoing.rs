@@ -29,6 +29,7 @@ impl Sender {
         let mut folders = Vec::new();
         let worktrees = checkout.git_text(["worktree", "list", "--porcelain"]).unwrap_or_default();
         let worktrees = worktrees.lines().filter_map(|line| line.strip_prefix("worktree ")).map(Path::new);
+
         let mut roots: Vec<&Path> = worktrees.chain([&checkout.root, checkout.main_root()]).collect();
         // One may lie inside another.
         roots.sort_by(|a, b| b.cmp(a));
@@ -37,6 +38,7 @@ impl Sender {
             folders.push((format!("{START}{root}/"), "${before}"));
             folders.push((format!("{START}{root}{END}"), "${before}.${after}"));
         }
+
         let home = home::user_home().ok();
         let homes = home.iter().flat_map(|home| [home.clone(), home.canonicalize().unwrap_or_default()]);
         let homes = homes.filter_map(|home| escaped(&home)).chain([r"/(?:home|Users)/[\w.-]*\w".into()]);
@@ -99,11 +101,13 @@ impl Sender {
                 evidence.push(format!("{}\n{}", source.label(), excerpt::ends(&text, EXCERPT_BYTES)));
             }
         }
+
         evidence.truncate(EXCERPTS);
         let older = memo.supersedes.iter().filter_map(|id| db.share_of(*id).transpose());
         let replaces = older.map(|share| Ok(share?.key)).collect::<Result<_>>()?;
         let hash =
             |file| memo.fingerprints.get(file).filter(|hash| is_hex(hash)).cloned().unwrap_or_default();
+
         Ok(SharedMemo {
             fingerprints: files.iter().map(hash).collect(),
             title,

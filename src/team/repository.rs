@@ -52,6 +52,7 @@ impl<'a> Repository<'a> {
                 &format!("--object-format={}", remote.object_format),
             ])?;
         }
+
         // A git that was killed has left these, since no other runs here now.
         let is_lock = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "lock");
         let top = files::entries(&repository.dir).chain(files::all_under(&repository.dir.join("refs")));
@@ -75,6 +76,7 @@ impl<'a> Repository<'a> {
             let variable = format!("TERMKEEP_GIT_{index}");
             git.arg(format!("--config-env={name}={variable}")).env(variable, value);
         }
+
         let mut file = tempfile::tempfile_in(&self.dir)?;
         file.write_all(input).and_then(|()| file.rewind())?;
         let output = git.args(arguments).stdin(file).output().context("cannot run git; is it installed?")?;
@@ -159,6 +161,7 @@ impl<'a> Repository<'a> {
             writeln!(script, "M 100644 inline {path}\ndata {}", bytes.len())?;
             script.extend(bytes);
         }
+
         self.run(&["fast-import", "--quiet", "--force"], &script)?;
         let commit = self.text(&["rev-parse", "refs/draft"])?;
         let target = format!("{commit}:{REF}");

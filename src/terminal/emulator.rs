@@ -184,6 +184,7 @@ impl Terminal {
             self.engine.reserve_rows();
         }
         let bytes = text.as_bytes();
+
         let mut fed = 0;
         let mut homed_at = self.just_homed.then_some(0);
         for (kind, range) in ansi::sequences(text) {
@@ -301,6 +302,7 @@ impl Terminal {
         }
         let blank = self.blank_rows.min(self.engine.history().len());
         self.blank_rows -= blank;
+
         for row in self.engine.history().skip(blank) {
             self.engine.write_row(row, &mut self.scrolled);
             if !self.engine.wraps(row) || self.scrolled.len() - self.complete > MAX_LINE {
@@ -359,6 +361,7 @@ impl Terminal {
         let mut line = self.line_above().as_bytes().to_vec();
         let cursor_row = i32::from(self.engine.cursor().row);
         let rows = i32::from(self.size().rows);
+
         for row in 0..rows {
             if row == cursor_row {
                 let mut before = line.clone();
@@ -371,6 +374,7 @@ impl Terminal {
                 open.lines.push(String::from_utf8(std::mem::take(&mut line)).unwrap_or_default());
             }
         }
+
         let last =
             open.lines.iter().rposition(|line| !line.trim_matches([' ', '\t']).is_empty()).unwrap_or(0);
         open.lines.truncate(last.max(open.cursor_line) + 1);
@@ -485,6 +489,7 @@ impl Terminal {
         let modes = self.modes();
         let switches =
             [(modes.application_cursor, 1), (modes.bracketed_paste, 2004), (modes.sgr_mouse, 1006)];
+
         for mode in switches
             .iter()
             .filter(|(on, _)| *on)

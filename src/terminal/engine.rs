@@ -210,6 +210,7 @@ impl Engine {
             (Mode::MOUSE_REPORT_CLICK, MouseReports::Click),
             (Mode::MOUSE_REPORT_X10, MouseReports::Press),
         ];
+
         Modes {
             alternate: mode.contains(Mode::ALT_SCREEN),
             application_cursor: mode.contains(Mode::APP_CURSOR),
@@ -260,6 +261,7 @@ impl Engine {
         {
             return out.extend(squares.iter().map(|square| square.raw() as u8));
         }
+
         let mut col = 0;
         while let Some(square) = squares.get(col) {
             let mut next = col + 1;
@@ -327,6 +329,7 @@ impl Engine {
             );
             return row;
         }
+
         for (col, square) in squares[..used].iter().enumerate() {
             let after_wide = col > 0 && squares[col - 1].is_wide();
             if !after_wide && !square.is_leading_spacer() {
@@ -364,6 +367,7 @@ impl Engine {
                 }
                 _ => continue,
             };
+
             // `CSI ? … S` would give the size and colours of sixel images.
             if !reply.ends_with('S') {
                 out.extend(reply.bytes());
@@ -406,6 +410,7 @@ fn style(style: RioStyle) -> Style {
         (StyleFlags::HIDDEN, Attrs::HIDDEN),
         (StyleFlags::STRIKEOUT, Attrs::STRIKE),
     ];
+
     Style {
         fg: color(style.fg),
         bg: color(style.bg),

@@ -75,10 +75,12 @@ pub fn keys(data: &[u8]) {
         utf8_mouse: has(7),
         bracketed_paste: false,
     };
+
     match name.parse::<Key>() {
         Ok(key) => assert!(key.encode(&modes).len() <= 16),
         Err(error) => assert!(error.to_string().ends_with("Nothing was sent")),
     }
+
     if let Ok(mouse) = name.parse::<Mouse>()
         && let Ok(report) = mouse.encode(&modes, Size { cols: 1000, rows: 500 })
     {

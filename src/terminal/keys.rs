@@ -108,6 +108,7 @@ impl FromStr for Key {
             modifiers |= SHIFT;
             name = "Tab";
         }
+
         match code(name) {
             // `Control+C` means the letter, not the capital.
             Some(Char(c)) if modifiers & CTRL != 0 => {
@@ -233,6 +234,7 @@ impl Key {
                 modifiers => format!("\x1b[{code};{}u", modifiers + 1),
             };
         }
+
         let back_tab = c == '\t' && has(SHIFT);
         if modes.modify_other_keys && ambiguous && !back_tab {
             return format!("\x1b[27;{};{}~", self.modifiers + 1, u32::from(c));

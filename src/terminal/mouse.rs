@@ -56,6 +56,7 @@ impl FromStr for Mouse {
         if cells.contains(|c: char| !c.is_ascii_digit() && !", -".contains(c)) {
             return Ok(Self { action, text: Some(cells.into()), ..Self::default() });
         }
+
         let numbers: Vec<u16> =
             cells.split(',').map(|n| n.trim().parse()).collect::<Result<_, _>>().context(FORM)?;
         match numbers[..] {
@@ -129,6 +130,7 @@ impl Mouse {
             let inside = (1..=size.cols).contains(&col) && (1..=size.rows).contains(&row);
             ensure!(inside, "column {col}, row {row} is outside the {size} screen; both count from 1");
         }
+
         let count = self.count();
         let Some(reports) = modes.mouse else {
             // As in any terminal, the wheel scrolls a full-screen program by arrow keys.
@@ -138,6 +140,7 @@ impl Mouse {
                 _ => bail!("the program has not turned the mouse on; use keys. Nothing was sent"),
             };
         };
+
         let click = |button| vec![(button, from, true), (button, from, false)];
         let events = match self.action {
             Action::Click => click(0),
@@ -154,26 +157,30 @@ impl Mouse {
             Action::WheelUp => vec![(64, from, true)],
             Action::WheelDown => vec![(65, from, true)],
         };
+
         let mut bytes = Vec::new();
-        for (button, (col, row), down) in
-            events.into_iter().filter(|event| event.2 || reports > MouseReports::Press)
-        {
-            if modes.sgr_mouse {
-                bytes.extend(format!("\x1b[<{button};{col};{row}{}", if down { 'M' } else { 'm' }).bytes());
-                continue;
-            }
-            bytes.extend(b"\x1b[M");
-            for value in [if down { button } else { NO_BUTTON }, col, row].map(|value| value + 32) {
-                match char::from_u32(value.into()).filter(|_| modes.utf8_mouse) {
-                    Some(c) => bytes.extend(c.to_string().bytes()),
-                    None => bytes.push(
-                        u8::try_from(value)
-                            .ok()
-                            .context("the program's mouse protocol ends at column 223")?,
-                    ),
-                }
+        for (button, cell, down) in events {
+            if down || reports > MouseReports::Press {
+                bytes.extend(report(button, cell, down, modes)?);
             }
         }
         Ok(bytes.repeat(count))
     }
+}
+
+/// One press or release, in the form that the program has asked for.
+fn report(button: u16, (col, row): (u16, u16), down: bool, modes: &Modes) -> Result<Vec<u8>> {
+    if modes.sgr_mouse {
+        return Ok(format!("\x1b[<{button};{col};{row}{}", if down { 'M' } else { 'm' }).into());
+    }
+
+    let mut bytes = b"\x1b[M".to_vec();
+    for value in [if down { button } else { NO_BUTTON }, col, row].map(|value| value + 32) {
+        match char::from_u32(value.into()).filter(|_| modes.utf8_mouse) {
+            Some(c) => bytes.extend(c.to_string().bytes()),
+            None => bytes
+                .push(u8::try_from(value).ok().context("the program's mouse protocol ends at column 223")?),
+        }
+    }
+    Ok(bytes)
 }

@@ -224,6 +224,7 @@ impl Screen {
         if secrets.is_empty() {
             return;
         }
+
         let width = |secret: &Range<usize>| unicode_width::UnicodeWidthStr::width(&text[secret.clone()]);
         let mut covers: Vec<_> =
             secrets.iter().map(|secret| cover(width(secret)).into_bytes().into_iter()).collect();
@@ -263,6 +264,7 @@ impl Screen {
             }
             continues = row.wrapped && !row.runs.is_empty();
         }
+
         let Cursor { row, col, shape, visible } = self.cursor;
         let shape = match shape {
             CursorShape::Block => 0,

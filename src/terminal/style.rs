@@ -170,6 +170,7 @@ impl Style {
             Some(Underline::Single) => write!(out, ";4"),
             Some(kind) => write!(out, ";4:{}", kind as u8),
         };
+
         for (color, base) in [(self.fg, 30), (self.bg, 40), (self.underline_color, 50)] {
             let _ = match color {
                 None => Ok(()),

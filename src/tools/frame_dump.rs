@@ -35,6 +35,7 @@ impl FrameDump {
             Err(error) => started.send(Err(error)),
         });
         outcome.recv()??;
+
         let follower = dump.clone();
         let session = session.clone();
         std::thread::spawn(move || {

@@ -51,6 +51,7 @@ fn describe(number: u64, Frame { at_ms, screen, .. }: &Frame, before: Option<&Sc
             .filter(|(new, old)| new == old && **new != blank.rows[0])
             .count()
     };
+
     let shift = (0..before.rows.len().min(60)).rev().max_by_key(kept).unwrap_or(0);
     let line = StatusLine::default().with("frame", number).with("at_ms", at_ms);
     let line = line
@@ -63,6 +64,7 @@ fn describe(number: u64, Frame { at_ms, screen, .. }: &Frame, before: Option<&Sc
     };
     let mut text = line.maybe("cursor", (screen.cursor != before.cursor).then_some(cursor)).to_string();
     let old_rows = before.rows.iter().skip(shift).chain(blank.rows.iter().cycle());
+
     for (row, (new, old)) in (1..).zip(screen.rows.iter().zip(old_rows)).filter(|(_, (new, old))| new != old)
     {
         let _ = match new.text() {
@@ -93,6 +95,7 @@ fn restyled(new: &Row, old: &Row) -> Option<String> {
         Color::Indexed(index) => format!("{side}={index}"),
         Color::Rgb(rgb) => format!("{side}={rgb}"),
     };
+
     let mut words: Vec<String> = style.attrs.iter_names().map(|(name, _)| name.to_lowercase()).collect();
     words.extend(style.underline.map(|_| "underlined".into()));
     words.extend(style.fg.map(|fg| color("fg", fg)).into_iter().chain(style.bg.map(|bg| color("bg", bg))));

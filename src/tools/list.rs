@@ -119,6 +119,7 @@ impl fmt::Display for Listing {
                 .maybe("running", listed.running.as_ref())
                 .maybe("note", listed.notes.first())
                 .to_string();
+
             used += line.len() + 1;
             if used > BODY_BYTES {
                 return write!(

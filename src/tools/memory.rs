@@ -169,6 +169,7 @@ impl Toolbox {
             author: self.memory.author(),
             version: None,
         };
+
         let written = self.memory.remember(&self.caller.checkout(), draft)?;
         // It is stored by now, so nothing after this may fail the call.
         let similar = self
@@ -203,6 +204,7 @@ impl Toolbox {
             };
             return Ok(Recalled { project, id: Some(id), packet, detail, ..Recalled::default() });
         }
+
         let limit = given(args.limit).unwrap_or(8);
         ensure!(limit <= 100, "limit must be from 1 to 100");
         let offset = args.offset.unwrap_or(0);
@@ -314,73 +316,79 @@ impl fmt::Display for Remembered {
     }
 }
 
-impl fmt::Display for Recalled {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Packet { items, left_out, .. } = &self.packet;
-        match self.id {
-            Some(id) => {
-                let version = items.first().and_then(|item| item.version).map(|version| version.0);
-                write!(f, "{}", StatusLine::default().with("id", id).maybe("version", version))?
-            }
-            None => write!(
-                f,
-                "{}",
-                StatusLine::default()
-                    .with("hits", items.len())
-                    .with("project", &self.project)
-                    .maybe("since", self.since.as_ref())
-                    .maybe("until", self.until.as_ref())
-                    .maybe("model", self.model.filter(|state| *state != State::Ready))
-            )?,
+impl Recalled {
+    fn status(&self) -> StatusLine {
+        let items = &self.packet.items;
+        if let Some(id) = self.id {
+            let version = items.first().and_then(|item| item.version).map(|version| version.0);
+            return StatusLine::default().with("id", id).maybe("version", version);
         }
-        for block in self.detail.iter().cloned().chain(items.iter().map(Item::block)) {
-            write!(f, "\n{block}")?;
-        }
-        if let Some((item, moment)) = items
-            .first()
-            .filter(|item| self.id.is_some() && !item.recording_gone)
-            .and_then(|item| Some((item, item.recording.as_ref()?)))
-        {
-            let commit =
-                item.commit.as_ref().map(|commit| format!("at commit {commit:.10}; ")).unwrap_or_default();
-            write!(
-                f,
-                "\n[{commit}term_read session={} from={} has the output]",
-                moment.session, moment.lines.start
-            )?;
-        }
+
+        StatusLine::default()
+            .with("hits", items.len())
+            .with("project", &self.project)
+            .maybe("since", self.since.as_ref())
+            .maybe("until", self.until.as_ref())
+            .maybe("model", self.model.filter(|state| *state != State::Ready))
+    }
+
+    /// For one record that was asked for by its id.
+    fn where_output_is(&self) -> Option<String> {
+        let item = self.packet.items.first().filter(|item| self.id.is_some() && !item.recording_gone)?;
+        let moment = item.recording.as_ref()?;
+        let commit =
+            item.commit.as_ref().map(|commit| format!("at commit {commit:.10}; ")).unwrap_or_default();
+        Some(format!(
+            "[{commit}term_read session={} from={} has the output]",
+            moment.session, moment.lines.start
+        ))
+    }
+
+    fn remark_on_meaning(&self) -> Option<&'static str> {
         match self.model {
             Some(State::Damaged) => {
-                write!(f, "\n[searched by words alone; `termkeep model install` mends the model]")?
+                Some("[searched by words alone; `termkeep model install` mends the model]")
             }
-            _ if self.is_loose => write!(f, "\n[only loosely related; this may not answer the question]")?,
-            Some(State::Missing) if items.is_empty() && self.at_other_times.is_empty() => write!(
-                f,
-                "\n[searched by words alone; the user can add meaning with `termkeep model install`]"
-            )?,
-            _ => {}
+            _ if self.is_loose => Some("[only loosely related; this may not answer the question]"),
+            Some(State::Missing) if self.packet.items.is_empty() && self.at_other_times.is_empty() => {
+                Some("[searched by words alone; the user can add meaning with `termkeep model install`]")
+            }
+            _ => None,
         }
-        match (left_out.first(), self.id) {
-            (Some(next), _) => write!(
-                f,
-                "\n[{} more did not fit the budget, first {next}; recall an id for it in full]",
-                left_out.len()
-            ),
+    }
+
+    /// What is not shown, and how to get it.
+    fn ending(&self) -> Option<String> {
+        let Packet { items, left_out, .. } = &self.packet;
+        Some(match (left_out.first(), self.id) {
+            (Some(next), _) => {
+                format!(
+                    "[{} more did not fit the budget, first {next}; recall an id for it in full]",
+                    left_out.len()
+                )
+            }
             (None, Some(_)) if items.iter().any(|item| item.cut) => {
-                write!(f, "\n[shortened; a larger budget shows more]")
+                "[shortened; a larger budget shows more]".into()
             }
             (None, None) if let Some(others) = ids(&self.at_other_times) => {
-                write!(f, "\nNothing of that time matches. At other times: {others}")
+                format!("Nothing of that time matches. At other times: {others}")
             }
-            (None, None) if items.is_empty() => write!(
-                f,
-                "\nNothing matches. Try other words{}.",
-                if self.project == "all" { "" } else { ", or all_projects" }
-            ),
-            _ => self
-                .next_offset
-                .map_or(Ok(()), |offset| write!(f, "\n[there are more; offset={offset} goes on]")),
-        }
+            (None, None) if items.is_empty() => {
+                let wider = if self.project == "all" { "" } else { ", or all_projects" };
+                format!("Nothing matches. Try other words{wider}.")
+            }
+            _ => format!("[there are more; offset={} goes on]", self.next_offset?),
+        })
+    }
+}
+
+impl fmt::Display for Recalled {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let blocks = self.detail.iter().cloned().chain(self.packet.items.iter().map(Item::block));
+        let remarks = [self.where_output_is(), self.remark_on_meaning().map(Into::into), self.ending()];
+
+        write!(f, "{}", self.status())?;
+        blocks.chain(remarks.into_iter().flatten()).try_for_each(|part| write!(f, "\n{part}"))
     }
 }
 

@@ -136,6 +136,7 @@ impl Toolbox {
     pub fn shoot(&self, subject: &Subject, mut shot: Shot) -> Result<Picture> {
         let inline = shot.path.is_none() && shot.format == ImageFormat::Png;
         shot.look.longest_side = inline.then_some(INLINE_SIDE);
+
         let (name, status, mut screen) = match subject {
             Subject::File(source) => {
                 shot.look.adopt(source.header()?.palette);
@@ -154,6 +155,7 @@ impl Toolbox {
             }
         };
         screen.size = screen.size.with(shot.cols, shot.rows)?;
+
         let (bytes, (width, height)) = match subject {
             Subject::Session(session) if session.meta().backend == Backend::Peekaboo => {
                 anyhow::ensure!(
@@ -170,10 +172,12 @@ impl Toolbox {
                 (draw(&screen, &shot.look, shot.format)?, (width, height))
             }
         };
+
         let path = shot.path.map(|path| self.caller.path(path));
         if let Some(path) = &path {
             files::replace(path, files::SHARED, &bytes)?;
         }
+
         let state = status.as_ref().map(State::of);
         let mut notes = status.map(|status| status.notes).unwrap_or_default();
         if let Some(at_ms) = shot.at_ms

@@ -134,6 +134,7 @@ impl Toolbox {
                 (spare, status)
             }
         };
+
         let note = format!(
             "session {} is busy with `{command}`, so this ran in another shell, which began with its folder and \
              exported variables",

@@ -132,6 +132,47 @@ fn status<T: ValueEnum>(text: &str) -> Result<T> {
         .map_err(|_| anyhow!("unknown status {text:?}; here it is one of {}", known()))
 }
 
+impl TaskArgs {
+    fn status<T: ValueEnum>(&self) -> Result<Option<T>> {
+        self.status.as_deref().map(status).transpose()
+    }
+
+    fn any_title(&self) -> Option<String> {
+        self.title.clone().or(self.objective.clone())
+    }
+
+    fn added_step(&self) -> Result<Edit> {
+        Ok(Edit::AddStep {
+            title: self.any_title().unwrap_or_default(),
+            check: self.check.clone(),
+            status: self.status()?.unwrap_or_default(),
+            position: None,
+            verification_type: None,
+        })
+    }
+
+    fn updated_step(&self) -> Result<Edit> {
+        Ok(Edit::UpdateStep {
+            step: given(self.step).context("say which step, by its number")?,
+            title: self.title.clone(),
+            check: self.check.clone(),
+            status: self.status()?,
+        })
+    }
+
+    /// That of the action `note`. Its kind may have been given as the status.
+    fn own_note(&self) -> Edit {
+        let kind = self.kind.or_else(|| NoteKind::from_str(self.status.as_ref()?, true).ok());
+        Edit::Note(kind.unwrap_or_default(), self.note.clone().or(self.any_title()).unwrap_or_default())
+    }
+
+    /// A note beside another change, such as why a step is blocked.
+    fn remark(&self) -> Option<Edit> {
+        let note = self.note.clone().filter(|_| self.action != Action::Note)?;
+        Some(Edit::Note(self.kind.unwrap_or(NoteKind::Note), note))
+    }
+}
+
 impl TaskResult {
     pub fn changed(mut task: Record<Task>, step: Option<usize>) -> Self {
         let status = task.body.status.to_string();
@@ -146,91 +187,47 @@ impl TaskResult {
 
 impl Toolbox {
     pub fn task(&self, args: TaskArgs, ticket: &Ticket) -> Result<TaskResult> {
-        let work = self.work();
-        let version = given(args.version);
-        let checkout = self.caller.checkout().hurried();
         ensure!(
             args.steps.is_empty() || args.action == Action::Create,
             "steps are given with create; add_step adds one later"
         );
-        let step = || given(args.step).context("say which step, by its number");
-        // Such as why a step is blocked.
-        let remark = args
-            .note
-            .clone()
-            .filter(|_| args.action != Action::Note)
-            .map(|note| Edit::Note(args.kind.unwrap_or(NoteKind::Note), note));
+        let work = self.work();
+        let task = || work.task(args.task.as_deref());
+
         let edit = match args.action {
             Action::List => return Ok(TaskResult::List { tasks: work.tasks()? }),
             Action::Get => {
-                return Ok(TaskResult::Shown(work.view(work.task(args.task.as_deref())?, &checkout).into()));
+                return Ok(TaskResult::Shown(work.view(task()?, &self.caller.checkout().hurried()).into()));
             }
-            Action::Create => {
-                ensure!(
-                    args.check.is_none(),
-                    "a check belongs to a step; give it in steps, or use add_step later"
-                );
-                let title = args
-                    .title
-                    .as_ref()
-                    .or(args.objective.as_ref())
-                    .context("a task needs a title or an objective")?;
-                return Ok(TaskResult::changed(
-                    work.create_task(
-                        self.memory.project()?,
-                        title,
-                        args.objective.as_ref().unwrap_or(title),
-                        None,
-                        args.steps.into_iter().map(Edit::from).collect(),
-                    )?,
-                    None,
-                ));
-            }
+            Action::Create => return self.create_task(args),
             Action::Verify => {
-                return self.verify(
-                    work.task(args.task.as_deref())?,
-                    version,
-                    given(args.step),
-                    args.timeout_ms,
-                    ticket,
-                );
+                return self.verify(task()?, given(args.version), given(args.step), args.timeout_ms, ticket);
             }
-            Action::AddStep => {
-                let status = args.status.as_deref().map(status).transpose()?.unwrap_or_default();
-                Edit::AddStep {
-                    title: args.title.or(args.objective).unwrap_or_default(),
-                    check: args.check,
-                    status,
-                    position: None,
-                    verification_type: None,
-                }
-            }
-            Action::UpdateStep => Edit::UpdateStep {
-                step: step()?,
-                title: args.title,
-                check: args.check,
-                status: args.status.as_deref().map(status).transpose()?,
-            },
-            Action::Note => {
-                let kind = args
-                    .kind
-                    .or(args.status.and_then(|kind| NoteKind::from_str(&kind, true).ok()))
-                    .unwrap_or_default();
-                Edit::Note(kind, args.note.or(args.title).or(args.objective).unwrap_or_default())
-            }
-            Action::Close => {
-                Edit::SetStatus(args.status.as_deref().map_or(Ok(TaskStatus::Completed), status)?)
-            }
+            Action::AddStep => args.added_step()?,
+            Action::UpdateStep => args.updated_step()?,
+            Action::Note => args.own_note(),
+            Action::Close => Edit::SetStatus(args.status()?.unwrap_or(TaskStatus::Completed)),
         };
-        let task = work.task(args.task.as_deref())?;
+
+        let (task, version) = (task()?, given(args.version));
         // A person at the command line has the task in front of them; agents work side by side.
         let Record { id, body: Task { version: current, .. }, .. } = &task;
         ensure!(
             version.is_some() || self.serves_person,
             "a change names the version that it saw; {id} is at version={current}"
         );
-        let (task, step) = work.edit_task(task.id, version, [edit].into_iter().chain(remark))?;
+        let (task, step) = work.edit_task(task.id, version, [edit].into_iter().chain(args.remark()))?;
         Ok(TaskResult::changed(task, step))
+    }
+
+    fn create_task(&self, args: TaskArgs) -> Result<TaskResult> {
+        ensure!(args.check.is_none(), "a check belongs to a step; give it in steps, or use add_step later");
+        let title = args.any_title().context("a task needs a title or an objective")?;
+        let objective = args.objective.as_ref().unwrap_or(&title);
+
+        let steps = args.steps.into_iter().map(Edit::from).collect();
+        let task = self.work().create_task(self.memory.project()?, &title, objective, None, steps)?;
+        Ok(TaskResult::changed(task, None))
     }
 
     fn verify(
@@ -253,6 +250,7 @@ impl Toolbox {
             (self.timeout(timeout_ms, u64::MAX), BODY_BYTES),
             ticket,
         )?;
+
         let report = Report::new(&trial.session, &trial.outcome);
         let outcome = &trial.outcome;
         let report = match outcome.finished.as_ref().filter(|_| outcome.status.exit.is_some()) {
@@ -263,6 +261,7 @@ impl Toolbox {
                 .with_screen(&outcome.screen)
                 .note("the check is still running; verify again to wait for it"),
         };
+
         let mut report = Report { verdict: trial.verdict, ..report };
         if report.verdict == Some(Verdict::Unknown) {
             report = report.note(
@@ -270,6 +269,7 @@ impl Toolbox {
                  pipe or a `;`",
             );
         }
+
         let mut result = TaskResult::changed(trial.task, Some(step));
         if let TaskResult::Changed { check, .. } = &mut result {
             *check = Some(report.into());
@@ -286,6 +286,7 @@ impl fmt::Display for TaskResult {
                 .with("version", task.body.version)
                 .with("status", task.body.status)
         };
+
         match self {
             Self::Shown(view) => {
                 write!(f, "{}\n{}", heading(&view.task), excerpt::ends(&view.to_string(), BODY_BYTES))
@@ -315,6 +316,7 @@ impl fmt::Display for TaskResult {
                         .maybe("step", *step)
                         .with("status", status)
                 )?;
+
                 if let Some(report) = check {
                     write!(f, " {report}")?;
                 }

@@ -73,6 +73,7 @@ impl Toolbox {
                 outcome = self.sessions.run(&shell.session, &shell.status, &order, ticket);
             }
         }
+
         let outcome = outcome?;
         if args.session.is_none() && outcome.finished.is_none() {
             self.shells.follow(&shell.session);
@@ -198,6 +199,7 @@ impl Toolbox {
             exit: args.exit,
             ..Wait::default()
         };
+
         let wait = Wait {
             done: conditions.is_empty(),
             notice_questions: true,
@@ -219,6 +221,7 @@ impl Toolbox {
         if is_repeat && report.screen.take().is_some() {
             report = report.note("screen unchanged");
         }
+
         report
             .notes
             .extend(earlier.map(|line| format!("no new match; this line ended an earlier wait: {line}")));

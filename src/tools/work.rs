@@ -179,6 +179,7 @@ impl fmt::Display for Record<Checkpoint> {
                 .with("changed", changed_files.len())
                 .with("untracked", untracked)
         )?;
+
         if !skipped.is_empty() {
             write!(
                 f,
@@ -186,6 +187,7 @@ impl fmt::Display for Record<Checkpoint> {
                 excerpt::line(&skipped.join(", "), 600)
             )?;
         }
+
         if !conflicts.is_empty() {
             write!(
                 f,

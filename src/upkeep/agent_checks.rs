@@ -29,6 +29,7 @@ fn client(home: &Home, agent: Agent) -> Check {
         }
     };
     parts.retain(|part| [Part::Server, Part::Hooks].contains(part));
+
     let heard = hook::last_heard(home, agent).map(|at| format!("hooks last heard from {}", clock::age(at)));
     let approved = parts.contains(&Part::Server).then_some(match allow {
         _ if !agent.asks_first() => {

@@ -10,10 +10,14 @@ use serde::Serialize;
 
 use super::check::{Check, Level, fine, flag};
 use super::{agent_checks, size};
+use crate::caller::Caller;
 use crate::embedding::State;
+use crate::memory::Health;
 use crate::session::shell;
 use crate::work::Work;
 use crate::{clock, excerpt, executable, files, sandbox};
+
+const FIX: &str = "run `termkeep doctor --fix`";
 
 const LOW_DISK: u64 = 50 << 20;
 
@@ -34,20 +38,8 @@ pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosi
             let _ = fs::set_permissions(path, fs::Permissions::from_mode(mode & 0o700));
         }
     }
-    checks.push(match (&config_error, &caller.config.warnings[..]) {
-        (Some(error), _) => flag("config", Level::Fault, error, "mend that line"),
-        (None, []) => fine(
-            "config",
-            if caller.home.config().exists() {
-                caller.home.config().display().to_string()
-            } else {
-                "defaults".into()
-            },
-        ),
-        (None, warnings) => {
-            flag("config", Level::Warning, warnings.join("; "), "remove the key, or check its spelling")
-        }
-    });
+    checks.push(config(caller, config_error.as_deref()));
+
     // Without the user's own patterns, nothing may be stored or indexed.
     let sandbox = sandbox::advice().filter(|_| try_writing(caller.home.path()).is_err());
     let access = match (&config_error, fix) {
@@ -56,6 +48,7 @@ pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosi
         (None, false) => Access::Store,
         (None, true) => Access::Repair,
     };
+
     let database = database(work, access);
     if let Some(advice) = sandbox {
         let remedy = "to check the rest, run `termkeep doctor` outside the sandbox";
@@ -67,6 +60,7 @@ pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosi
         checks.extend(database.into_iter().chain(spool(work)));
         checks.extend([permissions(caller.home.path()), disk(work), hosts(work), shells(work)]);
     }
+
     checks.push(match executable::is_installed("git") {
         true => fine("git", "installed"),
         false => flag("git", Level::Absent, "not on PATH", "install git for checkpoints and drift"),
@@ -101,74 +95,76 @@ fn spool(work: Work) -> Option<Check> {
 }
 
 fn database(work: Work, access: Access) -> Vec<Check> {
-    const FIX: &str = "run `termkeep doctor --fix`";
     let memory = work.memory;
     if !memory.exists() && memory.spooled().is_empty() {
         return vec![fine("database", "none yet; the first use makes it")];
     }
-    let examine = || {
-        if access == Access::Repair {
-            memory.repair()?;
-        }
-        if access != Access::Read {
-            work.catch_up(Duration::from_secs(30));
-        }
-        memory.health(true)
-    };
+
     let path = memory.caller.home.database();
-    let replace = format!(
-        "save what can be read with `termkeep memory export`, then restore a backup of {} or move it away",
-        path.display()
-    );
-    let health = match examine() {
+    let health = match examine(work, access) {
         Ok(health) => health,
-        Err(error) => {
-            return vec![flag(
-                "database",
-                Level::Fault,
-                format!("{error:#}"),
-                format!("{FIX}; if it stays, {replace}"),
-            )];
-        }
+        Err(error) => return vec![damaged(&path, format!("{error:#}"))],
     };
+
+    let bytes = files::size_of(&path) + files::size_of(&path.with_extension("db-wal"));
+    let file = match health.damage.first() {
+        None => fine("database", format!("intact, {}", size(bytes))),
+        Some(damage) => damaged(&path, excerpt::line(damage, 200)),
+    };
+    let index = match &health.index_fault {
+        None => fine("index", excerpt::count(health.documents as usize, "document")),
+        Some(fault) => flag("index", Level::Fault, fault, FIX),
+    };
+    vec![file, index, jobs(&health)]
+}
+
+fn examine(work: Work, access: Access) -> Result<Health> {
+    if access == Access::Repair {
+        work.memory.repair()?;
+    }
+    if access != Access::Read {
+        work.catch_up(Duration::from_secs(30));
+    }
+    work.memory.health(true)
+}
+
+fn damaged(database: &Path, how: String) -> Check {
+    let remedy = format!(
+        "{FIX}; if it stays, save what can be read with `termkeep memory export`, then restore a backup of {} or move it away",
+        database.display()
+    );
+    flag("database", Level::Fault, how, remedy)
+}
+
+fn jobs(health: &Health) -> Check {
     let dead: Vec<&str> =
         health.jobs.iter().filter(|job| job.is_dead()).filter_map(|job| job.error.as_deref()).collect();
-    vec![
-        match health.damage.first() {
-            None => fine(
-                "database",
-                format!(
-                    "intact, {}",
-                    size(files::size_of(&path) + files::size_of(&path.with_extension("db-wal")))
-                ),
-            ),
-            Some(damage) => flag(
-                "database",
-                Level::Fault,
-                excerpt::line(damage, 200),
-                format!("{FIX}; if it stays, {replace}"),
-            ),
-        },
-        match health.index_fault {
-            None => fine("index", excerpt::count(health.documents as usize, "document")),
-            Some(fault) => flag("index", Level::Fault, fault, FIX),
-        },
-        match (dead.first(), health.jobs.len() + health.spooled) {
-            (Some(error), _) => flag(
-                "jobs",
-                Level::Fault,
-                format!("{} failed: {error}", excerpt::count(dead.len(), "job")),
-                FIX,
-            ),
-            (None, 0) => fine("jobs", "none waiting"),
-            (None, waiting) => flag(
-                "jobs",
-                Level::Warning,
-                format!("{waiting} waiting"),
-                "any termkeep call works on them; check that nothing holds the database",
-            ),
-        },
-    ]
+    if let Some(error) = dead.first() {
+        return flag(
+            "jobs",
+            Level::Fault,
+            format!("{} failed: {error}", excerpt::count(dead.len(), "job")),
+            FIX,
+        );
+    }
+
+    let remedy = "any termkeep call works on them; check that nothing holds the database";
+    match health.jobs.len() + health.spooled {
+        0 => fine("jobs", "none waiting"),
+        waiting => flag("jobs", Level::Warning, format!("{waiting} waiting"), remedy),
+    }
+}
+
+fn config(caller: &Caller, error: Option<&str>) -> Check {
+    let path = caller.home.config();
+    match (error, &caller.config.warnings[..]) {
+        (Some(error), _) => flag("config", Level::Fault, error, "mend that line"),
+        (None, []) if path.exists() => fine("config", path.display().to_string()),
+        (None, []) => fine("config", "defaults"),
+        (None, warnings) => {
+            flag("config", Level::Warning, warnings.join("; "), "remove the key, or check its spelling")
+        }
+    }
 }
 
 fn model(work: Work) -> Option<Check> {
@@ -238,6 +234,7 @@ fn disk(work: Work) -> Check {
         size(files::size_of(&home.snapshots())),
         size(free)
     );
+
     let (passed, remedies): (Vec<String>, Vec<&str>) = super::passed_caps(work).into_iter().unzip();
     if free < LOW_DISK {
         flag("disk", Level::Fault, detail, "free some space; `termkeep gc` removes old recordings")

@@ -88,6 +88,7 @@ pub fn sweep(work: Work, caps: &Storage, Extent { dry_run, traces, checkpoints }
         }
         work.delete_checkpoints(sweep.checkpoints.as_deref().unwrap_or_default())?;
     }
+
     if traces && memory.exists() {
         let old = aging::traces(memory, oldest_kept(caps))?;
         sweep.traces = Some(old.iter().filter(|id| id.kind == Kind::Trace).count());
@@ -127,6 +128,7 @@ fn sweep_recordings(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> 
         work.catch_up(Duration::from_secs(600));
         work.sessions.clear_dead_sockets();
     }
+
     let mut finished = Vec::new();
     for id in SessionId::all_in(&home.sessions()) {
         let dir = home.sessions().join(&id);
@@ -142,6 +144,7 @@ fn sweep_recordings(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> 
     }
     finished.sort_by_key(|old| old.ended_at);
     let oldest = oldest_kept(caps);
+
     for mut old in finished {
         if old.ended_at > oldest {
             if sweep.kept_bytes <= caps.total_bytes() {
@@ -149,6 +152,7 @@ fn sweep_recordings(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> 
             }
             old.reason = Cap::Size;
         }
+
         if !dry_run && !old.session.is_empty() && home.pending().join(&old.id).exists() {
             sweep.held_back += 1;
             continue;
@@ -160,6 +164,7 @@ fn sweep_recordings(work: Work, caps: &Storage, dry_run: bool) -> Result<Sweep> 
         sweep.freed_bytes += old.bytes;
         sweep.removed.push(old);
     }
+
     if !dry_run {
         work.sessions.clear_dead_names();
     }

@@ -109,6 +109,7 @@ pub fn purge(work: Work, target: &Target, writes: bool) -> Result<Places> {
             });
         }
     }
+
     // What cannot be stored now stays in the spool, and is masked there.
     work.catch_up(Duration::from_secs(600));
     for path in [work.memory.spooled(), work.memory.set_aside()].concat() {
@@ -123,6 +124,7 @@ pub fn purge(work: Work, target: &Target, writes: bool) -> Result<Places> {
             writes.then(|| fs::remove_file(path)).transpose()?;
         }
     }
+
     if purge.store.exists() {
         let kinds = [
             Purge::records::<Trace>,
@@ -135,6 +137,7 @@ pub fn purge(work: Work, target: &Target, writes: bool) -> Result<Places> {
             Purge::records::<Checkpoint>,
             Purge::records::<Handoff>,
         ];
+
         kinds.into_iter().try_for_each(|records| records(&purge, &mut places.records))?;
         purge.checkpoints(work, &mut places)?;
         places.shared = Some(caller.home.shared()).filter(|dir| dir.exists() && !places.records.is_empty());
@@ -143,6 +146,7 @@ pub fn purge(work: Work, target: &Target, writes: bool) -> Result<Places> {
             purge.store.scrub()?;
         }
     }
+
     if writes && matches!(target, Target::Phrase(_)) {
         // Closing a database's file drops this process's locks on it, so no connection may be open.
         purge.store.close();
@@ -223,6 +227,7 @@ impl Purge<'_> {
         else {
             return false;
         };
+
         let mut bytes = Vec::new();
         while (&file).take(STEP).read_to_end(&mut bytes).is_ok_and(|read| read > 0) {
             if holds(&bytes) {

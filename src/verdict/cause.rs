@@ -54,6 +54,7 @@ pub fn anchors(lines: &[(u64, &str)], findings: &Findings, is_failure: bool) -> 
     let (mut distance, mut is_last_word) = (0, false);
     let first =
         findings.found.iter().find(|found| found.diagnostic.kind != Kind::Finding).map(|found| found.lines.0);
+
     for (at, (_, line)) in lines.iter().enumerate().rev() {
         let is_end = is_failure && line.len() < 2000 && complaints::ends_failure(line);
         distance = if is_end { 0 } else { distance + 1 };
@@ -148,6 +149,7 @@ pub fn gist(lines: &[(u64, &str)], anchors: &[Anchor], findings: &Findings, budg
         let goes_on = lines[anchor.at].1.trim_end().ends_with(':') && anchor.at + 1 < lines.len();
         whole.map_or([anchor.at, anchor.at + usize::from(goes_on)], |found| found.lines.into())
     });
+
     // An exception's own line is given its place, which says more than the start of its traceback.
     let exception = |at: usize| {
         findings.found.iter().find(|found| found.lines.1 == at && found.diagnostic.kind == Kind::Exception)
@@ -160,6 +162,7 @@ pub fn gist(lines: &[(u64, &str)], anchors: &[Anchor], findings: &Findings, budg
     let has_exception = findings.has(&[Kind::Exception]);
     let bare = |at: usize| lines[at].1.trim_matches(['_', '=', '⎯', ' ']);
     let is_heading = |at: &usize| is_in("failures errors", &bare(*at).trim_end_matches(':').to_lowercase());
+
     let mut order: Vec<usize> =
         told.filter(says_something).filter(|at| !(is_heading(at) || has_exception && is_frame(at))).collect();
     if order.is_empty() {
@@ -167,6 +170,7 @@ pub fn gist(lines: &[(u64, &str)], anchors: &[Anchor], findings: &Findings, budg
             (0..lines.len()).rfind(|at| findings.is_summary(*at) && complaints::strength(lines[*at].1) > 0),
         );
     }
+
     if order.is_empty() {
         order.extend((0..lines.len()).rev().filter(says_something).take(2));
     }

@@ -102,6 +102,7 @@ impl Findings {
                 ))
             });
             findings.open.take_if(|(_, heading)| at > *heading + REPORT_LINES);
+
             let is_message = matched.as_ref().is_none_or(|(row, _)| {
                 !matches!(
                     FORMATS[*row].role,
@@ -115,6 +116,7 @@ impl Findings {
             if !line.trim().is_empty() && findings.take_message(is_message, line, at) {
                 continue;
             }
+
             match matched {
                 Some((row, captures)) => findings.take(row, &captures, line, at),
                 None => findings.take_rest(lines, at),
@@ -161,6 +163,7 @@ impl Findings {
             test: part(captures, "test").map(test_name),
             message: part(captures, "message").unwrap_or_default(),
         };
+
         let last =
             self.found.last_mut().filter(|last| at <= last.lines.1 + 4).map(|last| &mut last.diagnostic);
         match FORMATS[row].role {
@@ -312,6 +315,7 @@ impl Summary {
                 .map(|(count, _)| *count)
                 .reduce(u32::saturating_add)
         };
+
         let failed = sum("failed failure failures failing error errors exception exceptions");
         // unittest's verdict and jest's line on files count nothing that another line has not.
         let is_second_count = line.contains(['=', '(']) && line.starts_with(['F', 'O'])

@@ -169,6 +169,7 @@ impl<'a> Output<'a> {
         if diagnostics.iter().all(|diagnostic| diagnostic.kind == Kind::Exception) {
             diagnostics.drain(..diagnostics.len().saturating_sub(1));
         }
+
         diagnostics
             .iter_mut()
             .skip(MAX_MESSAGES)
@@ -270,6 +271,7 @@ impl Reading {
             .map(|diagnostic| excerpt::line(diagnostic.label(), 60))
             .collect::<Vec<_>>()
             .join(", ");
+
         let has_fewer_tests = self.tests_run.zip(earlier.tests_run).is_some_and(|(now, then)| now < then);
         // A new error may have stopped a compiler or a task before it got to the files of the old ones.
         let is_passed_over = |old: &Diagnostic| {

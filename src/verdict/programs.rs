@@ -219,6 +219,7 @@ fn check_in_place(words: &[String]) -> Option<Check> {
             let tool = named.map_or(program.into(), |(_, word)| format!("{program} {word}"));
             let run = subcommand.filter(|(_, word)| program == "vitest" && *word == "run");
             let own_words = [0].into_iter().chain(named.or(run).map(|(at, _)| at)).collect();
+
             (subcommands.is_empty() || named.is_some()).then_some(Check {
                 kind,
                 tool,

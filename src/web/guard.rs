@@ -26,6 +26,7 @@ pub async fn admit(State(app): State<Arc<App>>, request: Request, next: Next) ->
         return (StatusCode::FORBIDDEN, "This page answers only at the link that `termkeep ui` printed.\n")
             .into_response();
     }
+
     // Cookies do not tell ports apart, so the name does.
     let cookie = format!("termkeep-{}=", app.port);
     // Hashes are compared, so that the time it takes says nothing about the token.
@@ -36,6 +37,7 @@ pub async fn admit(State(app): State<Arc<App>>, request: Request, next: Next) ->
             .filter_map(|pair| pair.trim().strip_prefix(name))
             .any(|given| digest::of([given]) == digest::of([&app.token]))
     };
+
     let by_link = holds_token(request.uri().query(), '&', "token=");
     // A page on another local port is the same site, and the browser would send it the cookie.
     let own_page = text(headers, "sec-fetch-site").is_none_or(|site| ["same-origin", "none"].contains(&site));
@@ -47,6 +49,7 @@ pub async fn admit(State(app): State<Arc<App>>, request: Request, next: Next) ->
         )
             .into_response();
     }
+
     let mut response = next.run(request).await;
     let fixed = [
         (header::CONTENT_SECURITY_POLICY, POLICY),

@@ -88,6 +88,7 @@ pub fn serve(caller: Caller, port: Option<u16>, open: bool) -> Result<()> {
         None => bind(USUAL_PORT).or_else(|_| bind(0))?,
     };
     listener.set_nonblocking(true)?;
+
     let app = App {
         token: digest::uuid().replace('-', ""),
         port: listener.local_addr()?.port(),
@@ -100,6 +101,7 @@ pub fn serve(caller: Caller, port: Option<u16>, open: bool) -> Result<()> {
     if open {
         let _ = open_browser(app.tools.read().caller(), &link);
     }
+
     let app = Arc::new(app);
     let mut router = api::routes().route("/api/live", get(live::connect));
     let scripts = SCRIPTS.iter().chain(&PLAYER_JS).map(|(name, text)| (*name, SCRIPT, *text));

@@ -99,12 +99,14 @@ impl Work<'_> {
             draft.note.as_ref().is_none_or(|note| note.len() <= crate::limits::MEMORY_BYTES),
             "a note is at most 1 MiB"
         );
+
         let title = draft
             .title
             .or(draft.note.clone())
             .filter(|title| !title.trim().is_empty())
             .unwrap_or("snapshot".into());
         let changes = checkout.status()?;
+
         let mut checkpoint = Checkpoint {
             title: excerpt::line(&caller.redactor.text(&title), 200),
             note: draft.note,
@@ -117,6 +119,7 @@ impl Work<'_> {
             tree: Some(checkout.tree_with(&changes)?),
             ..Checkpoint::default()
         };
+
         let dir = self.checkpoint_dir(&checkpoint);
         let save = || {
             if checkout.is_git() {
@@ -148,6 +151,7 @@ impl Work<'_> {
             ],
             false => vec![(PatchKind::Unstaged, vec!["diff-index", &base])],
         };
+
         for (kind, command) in diffs {
             let patch = checkout.git(command.into_iter().chain([
                 "-p",
@@ -161,6 +165,7 @@ impl Work<'_> {
                 checkpoint.patches.push(Patch { kind, bytes: patch.len() as u64 });
             }
         }
+
         for change in changes
             .iter()
             .filter(|change| !change.is_untracked() && checkout.root.join(&change.path).is_file())

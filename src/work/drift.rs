@@ -42,6 +42,7 @@ impl Drift {
                 .git_text(["log", "--no-show-signature", "--format=%h %s", "-20", &range.ok()?, "--"])
                 .ok()
         };
+
         Ok(Self {
             branch_changed: checkpoint.branch != branch,
             commit_changed,

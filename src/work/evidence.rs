@@ -109,6 +109,7 @@ impl Work<'_> {
         if meta.is_unremembered {
             return Ok(Vec::new());
         }
+
         let (commands, end) =
             session.recording.commands_after(self.memory.read(|db| db.cursor(&cursor_name(&meta.id)))?);
         let Some(last) = commands.last().map(|command| command.number) else { return Ok(Vec::new()) };
@@ -147,6 +148,7 @@ impl Work<'_> {
             };
             captures.into_iter().map(add).filter_map(Result::transpose).collect()
         })?;
+
         if let Some((checkout, run, follow_up)) = fresh {
             self.memory.witness(&checkout, &run, follow_up);
         }

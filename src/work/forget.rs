@@ -89,6 +89,7 @@ fn delete_versions(db: &Db, latest: &Record<Memo>) -> Result<(Vec<Id>, bool)> {
             gone.push(id);
         }
     }
+
     if let Some(mut later) =
         latest.body.superseded_by.map(|id| db.get::<Memo>(id.number)).transpose()?.flatten()
     {

@@ -76,6 +76,7 @@ impl Work<'_> {
             task: found.map(|task| task.id),
             author,
         };
+
         let checkpoint = self.checkpoint(&self.memory.caller.checkout(), draft)?;
         let briefing = self.briefing(task, None, PACKET_BYTES)?;
         let handoff = Handoff {

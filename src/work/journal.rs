@@ -67,6 +67,7 @@ fn happening(trace: &Trace) -> Option<(What, String)> {
         ];
         return said.into_iter().find_map(|(what, text)| Some((what, excerpt::line(text?, 200))));
     };
+
     let what = match reading.outcome {
         Verdict::Failed => What::Failed,
         _ if !reading.is_check => return None,
@@ -108,6 +109,7 @@ impl Work<'_> {
             }
             Ok(())
         })?;
+
         sessions.retain(|sitting| sitting.events.len() + sitting.files.len() + sitting.other_commands > 0);
         for sitting in &mut sessions {
             sitting.files.sort();
@@ -138,6 +140,7 @@ impl fmt::Display for Journal {
                     period::local(*at, if period::local(*at, "%F") == day { "%H:%M" } else { "%m-%d %H:%M" });
                 writeln!(f, "  {time}  {what:<7}  {text} [{trace}]")?;
             }
+
             if sitting.other_commands > 0 {
                 writeln!(f, "  {}", excerpt::count(sitting.other_commands, "other command"))?;
             }

@@ -45,6 +45,7 @@ impl Work<'_> {
                 }
                 Ok(())
             };
+
             for project in scope.projects(db, own)? {
                 for Record { id, at, body: task, .. } in
                     db.select::<Task>(Select::All(project), usize::MAX)?

@@ -29,6 +29,7 @@ impl Work<'_> {
             "restoring would overwrite work in {}; commit or stash it first",
             excerpt::line(&dirty.join(", "), 300)
         );
+
         let present = |kind: &PatchKind| checkpoint.patches.iter().any(|patch| patch.kind == *kind);
         let patches: Vec<(PatchKind, PathBuf)> = [PatchKind::Staged, PatchKind::Unstaged]
             .into_iter()
@@ -43,6 +44,7 @@ impl Work<'_> {
         if !patches.is_empty() {
             checkout.git(["update-index", "-q", "--refresh"])?;
         }
+
         for (kind, path) in &patches {
             apply(&checkout, if *kind == PatchKind::Staged { &["--index"] } else { &[] }, path)?;
         }
@@ -67,6 +69,7 @@ impl Work<'_> {
             &both,
             patches.iter().map(|(_, path)| fs::read(path)).collect::<Result<Vec<_>, _>>()?.concat(),
         )?;
+
         let origin = checkpoint.commit.as_ref().filter(|commit| checkout.commit().as_ref() != Some(commit));
         let advice = origin
             .map(|commit| format!("; it was taken at commit {commit}, so check that out first"))
@@ -100,6 +103,7 @@ impl Work<'_> {
             let files = files::all_under(dir);
             !files.is_empty() && files.iter().all(|file| patched.contains(file))
         };
+
         for file in kept {
             let target = checkout.root.join(&file.path);
             let mut folders = target.ancestors().skip(1).take_while(|dir| *dir != checkout.root);
@@ -112,6 +116,7 @@ impl Work<'_> {
                 (None, Ok(_)) if file.is_same_as(&target) => continue,
                 (None, Ok(_)) => false,
             };
+
             ensure!(
                 free,
                 "restoring would overwrite {}; move it away first",

@@ -120,6 +120,7 @@ pub fn read(dir: &Path) -> Vec<SavedFile> {
             .map(|hash| objects.join(OsStr::from_bytes(hash)));
         Some(SavedFile { path: OsStr::from_bytes(fields.next()?).into(), mode, content })
     };
+
     let copied = |copy: PathBuf| {
         let meta = copy.symlink_metadata().ok()?;
         let mode = if meta.mode() & 0o100 == 0 { 0o644 } else { 0o755 };

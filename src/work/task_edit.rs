@@ -63,6 +63,7 @@ impl Work<'_> {
         let title = required_text("title", title)?;
         let objective = required_text("objective", objective)?;
         let branch = checkout.head().branch;
+
         let mut task = Task {
             title,
             objective,
@@ -172,6 +173,7 @@ impl Work<'_> {
                         step.status = StepStatus::Pending;
                     }
                 }
+
                 step.title = title;
                 step.check = check;
                 step.status = status.unwrap_or(step.status);

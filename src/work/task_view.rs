@@ -108,6 +108,7 @@ impl TaskView {
                     step.status.to_string(),
                 ),
             };
+
             let mut line = format!("{}. [{status}] {}", step.number, excerpt::line(&step.title, 200));
             let details = [
                 step.check.as_ref().map(|check| format!("check `{}`", excerpt::line(check, 160))),
@@ -130,6 +131,7 @@ impl TaskView {
                 (!changed.is_empty())
                     .then(|| format!("changed since: {}", excerpt::line(&changed.join(", "), 200))),
             ];
+
             for detail in details.into_iter().flatten() {
                 line.extend(["; ", &detail]);
             }
@@ -150,6 +152,7 @@ impl fmt::Display for TaskView {
         for (.., line) in self.step_lines() {
             write!(f, "\n{line}")?;
         }
+
         task.notes.iter().try_for_each(|note| {
             let kind = match note.kind {
                 NoteKind::Decision => "Decision",

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::task::Verification;
 use super::{Recorded, StepStatus, Task, Work};
 use crate::clock;
+use crate::project::Project;
 use crate::recording::Account;
 use crate::session::{Environment, Name, Outcome, Program, Session, Start, Ticket, Wait};
 use crate::store::{Id, Record};
@@ -36,6 +37,19 @@ fn judged(check: &str, exit: Option<i32>, account: Option<&Account>) -> Verdict 
 }
 
 impl Work<'_> {
+    fn start_check(&self, check: &str, checkout: &Project, like: Option<Environment>) -> Result<Session> {
+        let start = |program| {
+            self.sessions.start(Start {
+                cwd: Some(checkout.root.clone()),
+                like: like.clone(),
+                ..Start::new(Name::Like(VERIFY_SESSION.into()), program)
+            })
+        };
+        // A check whose program is missing fails as it would in a shell.
+        start(Program::Line(check.into()))
+            .or_else(|_| start(Program::Argv(["sh", "-c", check].map(Into::into).into())))
+    }
+
     /// Runs the check in a recorded terminal of its own, or goes on waiting for one that is running.
     /// It gets the variables of the shell that it is to be `like`.
     pub fn verify(
@@ -55,12 +69,14 @@ impl Work<'_> {
             "{} belongs to another project; verify it there",
             task.id
         );
+
         let checkout = self.memory.caller.checkout();
         let step = task.body.step(number)?.clone();
         let check = step.check.context(
             "the step has no check; give it one with update_step. \
              A person can vouch for it with `termkeep task verify --confirm`",
         )?;
+
         let earlier = step.running.and_then(|(id, tree)| Some((self.sessions.lookup(id.as_str())?, tree)));
         // One that was stopped, as when its server ended, has shown nothing.
         let earlier = earlier.filter(|(session, _)| {
@@ -70,22 +86,11 @@ impl Work<'_> {
         let (session, before) = match earlier {
             Some(earlier) => earlier,
             None => {
-                let start = |program| {
-                    self.sessions.start(Start {
-                        cwd: Some(checkout.root.clone()),
-                        like: like.clone(),
-                        ..Start::new(Name::Like(VERIFY_SESSION.into()), program)
-                    })
-                };
-                // A check whose program is missing fails as it would in a shell.
                 let before = checkout.tree_in_haste();
-                (
-                    start(Program::Line(check.clone()))
-                        .or_else(|_| start(Program::Argv(vec!["sh".into(), "-c".into(), check.clone()])))?,
-                    before,
-                )
+                (self.start_check(&check, &checkout, like)?, before)
             }
         };
+
         let outcome = session
             .wait(Wait { exit: true, notice_questions: true, timeout_ms, ..Wait::default() }, ticket)?;
         let Some(exit) = &outcome.status.exit else {
@@ -115,12 +120,14 @@ impl Work<'_> {
             by_person: false,
             tree,
         };
+
         let (task, ()) = self.revise(task.id, None, |task| {
             let step = task.step(number)?;
             ensure!(
                 step.check.as_ref() == Some(&check),
                 "the step's check was changed while it ran; verify it again"
             );
+
             step.status = match verdict {
                 Verdict::Passed => StepStatus::Verified,
                 Verdict::Failed => StepStatus::Failed,
@@ -146,6 +153,7 @@ impl Work<'_> {
             by_person: true,
             tree: self.memory.caller.checkout().tree_in_haste(),
         };
+
         let confirm = |task: &mut Task| {
             task.step(number).map(|step| {
                 step.status = StepStatus::Verified;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Work;
 use crate::export::markdown::{fenced, inline};
 use crate::project::Project;
-use crate::recording::{Account, Source};
+use crate::recording::{Account, Log, Meta, Source};
 use crate::{clock, excerpt};
 
 /// What a session's handoff holds besides its commands and errors.
@@ -29,68 +29,25 @@ impl Work<'_> {
     pub fn session_handoff(&self, source: &Source, extras: SessionExtras) -> Result<String> {
         let log = source.log()?;
         let meta = source.recording().map(|recording| &recording.meta);
-        let mut out = String::new();
-        writeln!(out, "# Handoff of session {}\n", inline(&source.title))?;
-        if let Some(meta) = meta {
-            let state = meta
-                .end
-                .as_ref()
-                .map_or("running".into(), |end| format!("exited {}", end.exit.status().unwrap_or(-1)));
-            writeln!(
-                out,
-                "- Command: {}\n- Directory: {}\n- Status: {state}",
-                inline(&meta.command),
-                inline(&meta.cwd.to_string_lossy())
-            )?;
-        }
+        let mut out = format!("# Handoff of session {}\n\n", inline(&source.title));
+        out.extend(meta.map(facts));
         writeln!(out, "- Duration: {}\n\n## Commands\n", clock::duration(source.duration_ms()?))?;
-        let mut errors = Vec::new();
+
         for command in source.commands() {
-            let exit = command.status().unwrap_or(-1);
-            writeln!(
-                out,
-                "{}. exit {exit}\n\n{}",
-                command.number,
-                fenced("sh", &excerpt::head(&command.text, 2000))
-            )?;
-            let Account { reading, stored, .. } = Account::of(&log, &command, None);
-            let last_word = stored
-                .lines()
-                .next_back()
-                .filter(|_| exit != 0 && !command.stopped && reading.gist.is_empty());
-            errors.extend(last_word.map(|line| excerpt::line(line, 200)).into_iter().chain(reading.gist));
+            let text = fenced("sh", &excerpt::head(&command.text, 2000));
+            writeln!(out, "{}. exit {}\n\n{text}", command.number, command.status().unwrap_or(-1))?;
         }
-        let possible = crate::session::regex("(?i)error|fail|panic|fatal")?;
-        let others = log.grep(log.range(), &possible, 0, 4000).0.text;
-        errors.extend(
-            others
-                .lines()
-                .filter_map(|line| Some(line.split_once(": ")?.1.to_owned()))
-                .filter(|line| !errors.contains(line))
-                .collect::<Vec<_>>(),
-        );
+        let errors = errors(source, &log)?;
         if !errors.is_empty() {
-            writeln!(out, "## Errors\n\n{}", fenced("text", &errors[..errors.len().min(20)].join("\n")))?;
+            writeln!(out, "## Errors\n\n{}", fenced("text", &errors.join("\n")))?;
         }
         let (title, bytes) =
             if extras.include_logs { ("Log", 16 << 20) } else { ("End of the output", 8192) };
         writeln!(out, "## {title}\n\n{}", fenced("text", &log.end(log.range(), bytes).text))?;
+
         let checkout = meta.map_or_else(|| self.memory.caller.checkout(), |meta| Project::of(&meta.cwd));
-        if extras.include_git && checkout.is_git() {
-            let status = checkout.git_text(["status", "--short", "--branch"])?;
-            let base = checkout.base(checkout.commit().as_deref())?;
-            let diff = source
-                .redactor
-                .text(&checkout.git_text(["diff-index", "-p", "--no-ext-diff", &base, "--"])?)
-                .into_owned();
-            writeln!(
-                out,
-                "## Git\n\n{}\n{}",
-                fenced("text", &status),
-                fenced("diff", &excerpt::head(&diff, 20_000))
-            )?;
-        } else if extras.include_git {
-            writeln!(out, "## Git\n\nThe session did not run in a git repository.\n")?;
+        if extras.include_git {
+            writeln!(out, "## Git\n\n{}", changes(source, &checkout)?)?;
         }
         if extras.include_tree {
             let files: Vec<String> =
@@ -99,4 +56,44 @@ impl Work<'_> {
         }
         Ok(source.redactor.text(out.trim_end()).into_owned() + "\n")
     }
+}
+
+fn facts(meta: &Meta) -> String {
+    let state = meta
+        .end
+        .as_ref()
+        .map_or("running".into(), |end| format!("exited {}", end.exit.status().unwrap_or(-1)));
+    let (command, folder) = (inline(&meta.command), inline(&meta.cwd.to_string_lossy()));
+    format!("- Command: {command}\n- Directory: {folder}\n- Status: {state}\n")
+}
+
+/// Why commands have failed, and then other lines that sound like errors.
+fn errors(source: &Source, log: &Log) -> Result<Vec<String>> {
+    let mut errors = Vec::new();
+    for command in source.commands() {
+        let Account { reading, stored, .. } = Account::of(log, &command, None);
+        if command.status() != Some(0) && !command.stopped && reading.gist.is_empty() {
+            errors.extend(stored.lines().next_back().map(|line| excerpt::line(line, 200)));
+        }
+        errors.extend(reading.gist);
+    }
+
+    let possible = crate::session::regex("(?i)error|fail|panic|fatal")?;
+    let numbered = log.grep(log.range(), &possible, 0, 4000).0.text;
+    let others = numbered.lines().filter_map(|line| Some(line.split_once(": ")?.1.to_owned()));
+    errors.extend(others.filter(|line| !errors.contains(line)).collect::<Vec<_>>());
+    errors.truncate(20);
+    Ok(errors)
+}
+
+fn changes(source: &Source, checkout: &Project) -> Result<String> {
+    if !checkout.is_git() {
+        return Ok("The session did not run in a git repository.\n".into());
+    }
+
+    let status = checkout.git_text(["status", "--short", "--branch"])?;
+    let base = checkout.base(checkout.commit().as_deref())?;
+    let diff = checkout.git_text(["diff-index", "-p", "--no-ext-diff", &base, "--"])?;
+    let diff = source.redactor.text(&diff);
+    Ok(format!("{}\n{}", fenced("text", &status), fenced("diff", &excerpt::head(&diff, 20_000))))
 }

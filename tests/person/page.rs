@@ -132,7 +132,7 @@ fn a_session_that_was_recorded_unmasked_is_served_redacted() {
         "terminals",
         "recordings",
         "film?id=leak",
-        "still?id=leak",
+        "still?id=leak&at=60000",
         "lines?id=leak&from=1&to=9",
         "export?id=leak&format=txt",
         "export?id=leak&format=cast",

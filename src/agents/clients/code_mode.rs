@@ -57,6 +57,7 @@ pub fn steps(id: &str, script: &str, blocks: &[String]) -> Vec<Step> {
         }
         last_job = job.or(last_job);
     }
+
     let patch = literals(script)
         .find(|text| text.starts_with("*** Begin Patch"))
         .filter(|_| script.contains("tools.apply_patch("));

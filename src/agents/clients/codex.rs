@@ -221,24 +221,13 @@ impl Rollout {
     /// `None` if it is of no type that tells of something.
     fn item(&mut self, kind: &str, mut item: Value) -> Option<Vec<Event>> {
         let id = wire::string(&item["call_id"]).or(wire::string(&item["id"]));
-        let text = ["message", "content", "text"]
-            .into_iter()
-            .map(|key| text_of(&item[key]))
-            .find(|text| !text.is_empty());
-        let text = text.unwrap_or_default();
+        let texts = ["message", "content", "text"].map(|key| text_of(&item[key]));
+        let text = texts.into_iter().find(|text| !text.is_empty()).unwrap_or_default();
         let role = if kind == "message" { text_of(&item["role"]) } else { String::new() };
+
         let event = match (kind, role.as_str()) {
             ("user_message" | "UserMessage", _) => Event::Prompt(text),
-            // It also sends its instructions, its environment and its pictures in the user's name, each in a tag.
-            (_, "user") => {
-                let blocks = item["content"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|block| block["text"].as_str());
-                let typed: Vec<&str> = blocks.filter(|text| !text.trim_start().starts_with('<')).collect();
-                return Some(Vec::from_iter((!typed.is_empty()).then(|| Event::Prompt(typed.join("\n")))));
-            }
+            (_, "user") => return Some(typed(&item["content"]).map(Event::Prompt).into_iter().collect()),
             ("agent_message" | "AgentMessage", _) | (_, "assistant") if item["phase"] == "commentary" => {
                 Event::Unsaid
             }
@@ -256,15 +245,7 @@ impl Rollout {
             }
             ("error", _) => Event::CutOff(text),
             ("function_call" | "custom_tool_call" | "local_shell_call", _) => {
-                let input =
-                    ["arguments", "input", "action"].into_iter().find_map(|key| item.get(key).cloned());
-                let name = [&item["namespace"], &item["name"]]
-                    .into_iter()
-                    .filter_map(Value::as_str)
-                    .filter(|part| *part != "functions");
-                let name = name.map(|part| part.trim_end_matches('_')).collect::<Vec<_>>().join("__");
-                let name = if name.is_empty() { "shell".into() } else { name };
-                self.calls.extend(id.map(|id| (id, (name, unwrapped(input.unwrap_or_default())))));
+                self.calls.extend(id.map(|id| (id, name_and_input(&item))));
                 Event::Unsaid
             }
             ("function_call_output" | "custom_tool_call_output", _) => {
@@ -369,6 +350,7 @@ fn patch(id: Option<String>, item: &Value) -> Call {
             _ => format!("*** Update File: {file}\n{}\n", text_of(&change["unified_diff"]).trim_end()),
         }
     };
+
     let parts: String = item["changes"].as_object().into_iter().flatten().map(part).collect();
     let end = match item["status"].as_str() {
         Some("declined") => End::Refused,
@@ -377,4 +359,21 @@ fn patch(id: Option<String>, item: &Value) -> Call {
     };
     let input = json!({ "command": format!("*** Begin Patch\n{parts}*** End Patch\n") });
     Call { id, name: "apply_patch".into(), input, output: item["stderr"].clone(), end }
+}
+
+/// Codex also sends its instructions, its environment and its pictures in the user's name, each in a tag.
+fn typed(content: &Value) -> Option<String> {
+    let blocks = content.as_array()?.iter().filter_map(|block| block["text"].as_str());
+    let typed: Vec<&str> = blocks.filter(|text| !text.trim_start().starts_with('<')).collect();
+    (!typed.is_empty()).then(|| typed.join("\n"))
+}
+
+fn name_and_input(call: &Value) -> (String, Value) {
+    let parts = ["namespace", "name"].into_iter().filter_map(|key| call[key].as_str());
+    let parts: Vec<&str> =
+        parts.filter(|part| *part != "functions").map(|part| part.trim_end_matches('_')).collect();
+    let name = Some(parts.join("__")).filter(|name| !name.is_empty());
+
+    let input = ["arguments", "input", "action"].into_iter().find_map(|key| call.get(key).cloned());
+    (name.unwrap_or("shell".into()), unwrapped(input.unwrap_or_default()))
 }

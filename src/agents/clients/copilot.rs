@@ -54,6 +54,7 @@ fn settings(install: &Install) -> Result<Vec<Setting>> {
         let entry = json!([{ "type": "command", "matcher": matcher, "bash": bash }]);
         (allow != Allow::None).then(|| file(json!({ "PermissionRequest": entry })))
     };
+
     Ok(vec![
         install.server(install.folder.join("mcp-config.json"), json!({ "type": "stdio" })),
         Setting::own(install.folder.join("hooks/termkeep.json"), Part::Hooks, Some(hooks)),

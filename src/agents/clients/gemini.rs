@@ -55,6 +55,7 @@ fn settings(install: &Install) -> Result<Vec<Setting>> {
             )
         })
     };
+
     Ok(vec![
         install.server(install.folder.join("settings.json"), json!({})),
         install.nested_hooks("settings.json", 3000),

@@ -200,6 +200,7 @@ fn read_database(
     let has = |table, column| {
         database.column_exists(None::<&str>, table, column).context("it is not an OpenCode database")
     };
+
     let mut latest = since.cast_signed();
     let mut understood = false;
     for (table, session_table, query) in QUERIES {
@@ -227,6 +228,7 @@ fn read_database(
                             .transpose()?,
                     )
                 };
+
                 Ok(record(
                     &origin,
                     &json(2)?.unwrap_or_default(),
@@ -266,6 +268,7 @@ pub(in crate::agents) fn record(origin: &Origin, message: &Value, data: &Value, 
             kind if is_in(BOOKKEEPING, kind) => Vec::new(),
             unknown => return Parsed::Unknown(unknown.into()),
         };
+
     let capture = |(event, at): (Event, Option<i64>)| {
         Origin { at: at.unwrap_or(origin.at), ..origin.clone() }.capture(event)
     };

@@ -86,6 +86,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
     let awaits_reply = !matches!(event, Some(Event::Prompt(_) | Event::Reply(_) | Event::Said(_)));
     let has_read_reply = ends_turn && turn::close(&memory, &state, awaits_reply);
     let event = event.filter(|event| !(has_read_reply && matches!(event, Event::Said(_))));
+
     let mut capture = event.and_then(|event| match event {
         Event::Said(text) => origin.capture(Event::Reply(text)),
         event => origin.capture(event),

@@ -66,6 +66,7 @@ impl Change {
         if let Some(before) = self.before.as_ref().filter(|_| backup && !self.is_own) {
             files::replace(&backup_path(&self.path), mode, before.as_bytes())?;
         }
+
         let Some(after) = &self.after else {
             fs::remove_file(&self.path).with_context(|| format!("cannot remove {}", self.path.display()))?;
             // A skill is a folder, which stays if it holds anything else.

@@ -54,6 +54,7 @@ pub fn server(text: &str, section: &str, entry: Option<Value>) -> Result<String>
     if let Some(old) = old.as_ref().and_then(|old| old.object_value()).filter(|_| entry.is_some()) {
         add_flags(&old);
     }
+
     match (old, entry) {
         (None, None) => return Ok(text.into()),
         (Some(old), None) => {
@@ -119,6 +120,7 @@ pub fn hooks<'a>(
             found.ends_with(suffix) && found.contains(NAME) || Some(found.as_str()) == command
         })
     };
+
     let mut changed = false;
     for (event, entry) in entries {
         let mut present = false;
@@ -138,6 +140,7 @@ pub fn hooks<'a>(
                 _ => outdated.into_iter().for_each(CstNode::remove),
             }
         }
+
         if let Some(entry) = entry.filter(|_| !present) {
             let groups = child(&object, "hooks")?.array_value_or_create(event);
             groups.with_context(|| format!("its `hooks.{event}` is not a list"))?.append(input(entry));

@@ -156,6 +156,7 @@ impl Install {
                 1,
             )
         };
+
         let wanted = self.program.as_ref().map(located).unwrap_or_default();
         let is_ours =
             |text: &str| text.is_empty() || text.lines().any(|line| Some(line) == SKILL.lines().last());

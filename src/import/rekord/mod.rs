@@ -82,40 +82,11 @@ pub fn rekord(work: Work, projects: &Path, recordings: &Path) -> Result<Tally> {
         projects.display(),
         recordings.display()
     );
+
     let mut tally = Tally::default();
     let mut places = Places::default();
     for folder in entries(projects) {
-        let fallback = json::<serde_json::Value>(&folder.join("project.json"))
-            .ok()
-            .and_then(|project| Some(PathBuf::from(project["path"].as_str()?)));
-        let dir = |record: &WireRecord| {
-            [Some(record.project.clone()), fallback.clone()]
-                .into_iter()
-                .flatten()
-                .find(|dir| dir.is_absolute())
-                .context("it names no project")
-        };
-        let path = folder.join("memories.jsonl");
-        if path.exists() {
-            tally.json_lines(&path, |tally, number, _, record: WireRecord| {
-                match dir(&record).and_then(|dir| Ok((dir, portable(record)?))) {
-                    Ok((dir, line)) => {
-                        let project = work.memory.place(&mut places, &dir, &Default::default())?.0;
-                        tally.stored(1, work.memory.merge(project, vec![line])?);
-                    }
-                    Err(error) => tally.skip(&path, Some(number), error),
-                }
-                Ok(())
-            })?;
-        }
-        for path in entries(&folder.join("snapshots")) {
-            tally.read += 1;
-            match json(&path).and_then(|record: WireRecord| snapshot(work, &dir(&record)?, &folder, &record))
-            {
-                Ok(new) => tally.stored(1, new.into()),
-                Err(error) => tally.skip(&path, None, format!("{error:#}")),
-            }
-        }
+        project(work, &folder, &mut places, &mut tally)?;
     }
     for folder in entries(recordings).into_iter().filter(|path| path.is_dir()) {
         tally.read += 1;
@@ -125,6 +96,43 @@ pub fn rekord(work: Work, projects: &Path, recordings: &Path) -> Result<Tally> {
         }
     }
     Ok(tally)
+}
+
+/// The memories and snapshots in one project's folder.
+fn project(work: Work, folder: &Path, places: &mut Places, tally: &mut Tally) -> Result<()> {
+    let fallback = json::<serde_json::Value>(&folder.join("project.json"))
+        .ok()
+        .and_then(|project| Some(PathBuf::from(project["path"].as_str()?)));
+    let dir = |record: &WireRecord| {
+        [Some(record.project.clone()), fallback.clone()]
+            .into_iter()
+            .flatten()
+            .find(|dir| dir.is_absolute())
+            .context("it names no project")
+    };
+
+    let path = folder.join("memories.jsonl");
+    if path.exists() {
+        tally.json_lines(&path, |tally, number, _, record: WireRecord| {
+            match dir(&record).and_then(|dir| Ok((dir, portable(record)?))) {
+                Ok((dir, line)) => {
+                    let project = work.memory.place(places, &dir, &Default::default())?.0;
+                    tally.stored(1, work.memory.merge(project, vec![line])?);
+                }
+                Err(error) => tally.skip(&path, Some(number), error),
+            }
+            Ok(())
+        })?;
+    }
+
+    for path in entries(&folder.join("snapshots")) {
+        tally.read += 1;
+        match json(&path).and_then(|record: WireRecord| snapshot(work, &dir(&record)?, folder, &record)) {
+            Ok(new) => tally.stored(1, new.into()),
+            Err(error) => tally.skip(&path, None, format!("{error:#}")),
+        }
+    }
+    Ok(())
 }
 
 fn portable(record: WireRecord) -> Result<Portable> {
@@ -151,6 +159,7 @@ fn snapshot(work: Work, dir: &Path, folder: &Path, record: &WireRecord) -> Resul
     if work.memory.read(|db| db.by_global_id(project, &record.id))?.is_some() {
         return Ok(false);
     }
+
     let mut checkpoint = Checkpoint {
         title: record.title.clone(),
         note: record.note.clone(),
@@ -162,6 +171,7 @@ fn snapshot(work: Work, dir: &Path, folder: &Path, record: &WireRecord) -> Resul
         folder: digest::uuid(),
         ..Checkpoint::default()
     };
+
     // The paths in the record are those of the machine that wrote it.
     for (kind, suffix) in [(PatchKind::Unstaged, "patch"), (PatchKind::Staged, "staged.patch")] {
         if let Ok(patch) = fs::read(folder.join("patches").join(format!("{}.{suffix}", record.id))) {
@@ -170,6 +180,7 @@ fn snapshot(work: Work, dir: &Path, folder: &Path, record: &WireRecord) -> Resul
             checkpoint.patches.push(Patch { kind, bytes: patch.len() as u64 });
         }
     }
+
     work.memory
         .write(|db| {
             db.insert(

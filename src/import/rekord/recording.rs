@@ -76,6 +76,7 @@ fn describe(caller: &Caller, wire: WireMeta) -> Result<Meta> {
     let checkout = if wire.cwd.is_absolute() { Project::of(&wire.cwd) } else { caller.checkout() };
     let argv = caller.redactor.words(&wire.command.unwrap_or_else(|| vec![wire.shell]));
     let name = excerpt::line(&ansi::strip(&wire.name), 128);
+
     Ok(Meta {
         is_unremembered: false,
         id: SessionId::at(started_at, &digest::of(["rekord", &wire.id])[..8]),

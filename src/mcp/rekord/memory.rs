@@ -134,6 +134,7 @@ fn write(cx: &Cx, args: WriteArgs) -> Result<(Memory, String)> {
         !args.body.trim().is_empty() || args.title.as_ref().is_some_and(|title| !title.trim().is_empty()),
         "memory body is required"
     );
+
     let checkout = checkout(cx, args.project.as_ref());
     let author = author(args.agent, args.actor, args.session);
     let draft = Draft {
@@ -166,6 +167,7 @@ fn listing(cx: &Cx, args: SearchArgs) -> Result<(Memories, String)> {
         session: args.session.as_deref(),
         ..MemoFilter::default()
     };
+
     let limit = or_default(args.limit, DEFAULT_LIMIT) as usize;
     let records = match (&args.status, filter.status) {
         (Some(_), None) => Vec::new(),

@@ -113,6 +113,7 @@ fn resume(cx: &Cx, args: ResumeArgs) -> Result<(Resume, String)> {
         session_name: args.session,
         summary: String::new(),
     };
+
     let drift = latest.and_then(|record| Some(Drift::of(&record.body, &checkout).ok()?.lines(&record.body)));
     resume.summary = cx.tools.caller().redactor.text(&summary(&resume, &drift.unwrap_or_default())).into();
     let text = resume.summary.clone();
@@ -120,63 +121,65 @@ fn resume(cx: &Cx, args: ResumeArgs) -> Result<(Resume, String)> {
 }
 
 fn summary(resume: &Resume, drift: &[String]) -> String {
-    let labelled = |label: &str, value: Option<&String>| value.map(|value| format!("{label}: {value}"));
-    let list = |label: &str, items: Vec<String>| {
-        (!items.is_empty()).then(|| items.iter().fold(format!("{label}:"), |list, item| list + "\n- " + item))
-    };
-    let part = |lines: Vec<Option<String>>| Some(lines.into_iter().flatten().collect::<Vec<_>>().join("\n"));
-    let heading = part(vec![
+    let mut open: Vec<&Memory> = resume.open_memories.iter().collect();
+    open.sort_by_key(|memory| memory.kind != "blocker");
+    let is_open = |recent: &Memory| open.iter().any(|open| open.origin.id == recent.origin.id);
+    let others = resume.recent_memories.iter().filter(|recent| !is_open(recent));
+
+    let is_empty = resume.latest_snapshot.is_none() && open.is_empty() && resume.recent_memories.is_empty();
+    let parts = [
+        Some(heading(resume)),
+        resume.latest_snapshot.as_ref().map(|snapshot| snapshot_part(snapshot, drift)),
+        list("Open memories", open.iter().copied().map(memory_line)),
+        list("Recent memories", others.map(memory_line)),
+        is_empty.then(|| "No Rekord memory found for this scope.".into()),
+    ];
+    excerpt::head(&joined(parts, "\n\n"), SUMMARY_BYTES).into()
+}
+
+fn heading(resume: &Resume) -> String {
+    let lines = [
         labelled("Project", Some(&resume.project)),
         labelled("Storage key", Some(&rows::storage_key(&resume.project))),
         labelled("Context from agent", resume.from_agent.as_ref().or(resume.agent.as_ref())),
         labelled("Intended next agent", resume.to_agent.as_ref()),
         labelled("Session", resume.session_name.as_ref()),
-    ]);
-    let snapshot = resume.latest_snapshot.as_ref().and_then(|snapshot| {
-        part(vec![
-            labelled("Latest snapshot", Some(&snapshot.origin.title)),
-            snapshot
-                .note
-                .as_ref()
-                .filter(|note| **note != snapshot.origin.title)
-                .map(|note| excerpt::head(note, 1000).into()),
-            labelled("Branch", snapshot.git.branch.as_ref()),
-            list("Changed files", snapshot.git.changed_files.iter().take(40).cloned().collect()),
-            list(
-                "Patch files",
-                snapshot
-                    .patches
-                    .iter()
-                    .map(|patch| format!("{}: {} ({} bytes)", patch.kind, patch.path.display(), patch.bytes))
-                    .collect(),
-            ),
-            list("Since then", drift.to_vec()),
-        ])
-    });
-    let line = |memory: &Memory| {
-        let title = if memory.origin.title == memory.body {
-            String::new()
-        } else {
-            format!("{}: ", excerpt::line(&memory.origin.title, 200))
-        };
-        format!("{title}{} ({}, {})", excerpt::line(&memory.body, 600), memory.kind, memory.origin.id)
-    };
-    let mut open: Vec<&Memory> = resume.open_memories.iter().collect();
-    open.sort_by_key(|memory| memory.kind != "blocker");
-    let others = resume
-        .recent_memories
-        .iter()
-        .filter(|recent| open.iter().all(|open| open.origin.id != recent.origin.id))
-        .map(line)
-        .collect();
-    let nothing = (snapshot.is_none() && open.is_empty() && resume.recent_memories.is_empty())
-        .then(|| "No Rekord memory found for this scope.".into());
-    let parts = [
-        heading,
-        snapshot,
-        list("Open memories", open.into_iter().map(line).collect()),
-        list("Recent memories", others),
-        nothing,
     ];
-    excerpt::head(&parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"), SUMMARY_BYTES).into()
+    joined(lines, "\n")
+}
+
+fn snapshot_part(snapshot: &Snapshot, drift: &[String]) -> String {
+    let note = snapshot.note.as_ref().filter(|note| **note != snapshot.origin.title);
+    let patches = snapshot
+        .patches
+        .iter()
+        .map(|patch| format!("{}: {} ({} bytes)", patch.kind, patch.path.display(), patch.bytes));
+    let lines = [
+        labelled("Latest snapshot", Some(&snapshot.origin.title)),
+        note.map(|note| excerpt::head(note, 1000).into()),
+        labelled("Branch", snapshot.git.branch.as_ref()),
+        list("Changed files", snapshot.git.changed_files.iter().take(40).cloned()),
+        list("Patch files", patches),
+        list("Since then", drift.iter().cloned()),
+    ];
+    joined(lines, "\n")
+}
+
+fn memory_line(memory: &Memory) -> String {
+    let title = Some(&memory.origin.title).filter(|title| **title != memory.body);
+    let title = title.map(|title| excerpt::line(title, 200) + ": ").unwrap_or_default();
+    format!("{title}{} ({}, {})", excerpt::line(&memory.body, 600), memory.kind, memory.origin.id)
+}
+
+fn labelled(label: &str, value: Option<&String>) -> Option<String> {
+    value.map(|value| format!("{label}: {value}"))
+}
+
+fn list(label: &str, items: impl Iterator<Item = String>) -> Option<String> {
+    let items: Vec<String> = items.collect();
+    (!items.is_empty()).then(|| format!("{label}:\n- {}", items.join("\n- ")))
+}
+
+fn joined(parts: impl IntoIterator<Item = Option<String>>, separator: &str) -> String {
+    parts.into_iter().flatten().collect::<Vec<_>>().join(separator)
 }

@@ -85,6 +85,7 @@ fn origin<T>(checkout: &Project, record: &Record<T>, author: &Author, title: &st
     let id = record.global_id.clone();
     let project = checkout.root.display().to_string();
     let created_at = clock::iso(record.at);
+
     Origin {
         id,
         project,
@@ -112,6 +113,7 @@ pub fn memory(checkout: &Project, record: Record<Memo>) -> Memory {
         record.body.title.as_ref().unwrap_or(&record.body.text),
     );
     let Memo { kind, status, text, tags, files, updated_at, .. } = record.body;
+
     Memory {
         origin,
         kind,
@@ -131,6 +133,7 @@ pub fn snapshot(cx: &Cx, checkout: &Project, record: &Record<Checkpoint>) -> Sna
         kind: patch.kind.to_string(),
         bytes: patch.bytes,
     };
+
     Snapshot {
         origin: origin(checkout, record, &author, &title),
         summary: [Some(title), agent, author.session.map(|session| format!("session: {session}"))]

@@ -311,6 +311,7 @@ fn launch(cx: &Cx, args: LaunchArgs) -> Result<(Status, String)> {
             .map(|(name, value)| (name.into(), value.into()))
             .context("an env entry must read KEY=VALUE")
     };
+
     let start = Start {
         cwd: args.cwd,
         env: args.env.iter().map(pair).collect::<Result<_>>()?,

@@ -256,6 +256,7 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
         Some(BackendName::Peekaboo) => Backend::Peekaboo,
         Some(BackendName::Vterm | BackendName::Vt100 | BackendName::Builtin) | None => Backend::Builtin,
     };
+
     let trace = args.trace.map(|options| trace::prepare(cx, options, size)).transpose()?;
     let number = {
         let mut table = table(cx);
@@ -266,6 +267,7 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
     let command = cx.tools.caller().redactor.words(&args.command);
     let mut env = args.env;
     env.entry("FORCE_COLOR".into()).or_insert_with(|| "1".into());
+
     // No command gives a session that is over before it began.
     let argv = if command.is_empty() { vec!["true".into()] } else { args.command };
     let session = cx.tools.launch(Start {
@@ -275,6 +277,7 @@ fn start(cx: &Cx, args: StartArgs) -> Result<Reply> {
         backend,
         ..Start::new(Name::Like(id.clone()), Program::Argv(argv))
     })?;
+
     let dump = trace
         .map(|(options, look)| FrameDump::start(cx.tools, &session, options, look))
         .transpose()

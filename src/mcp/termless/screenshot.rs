@@ -104,6 +104,7 @@ fn screenshot(cx: &Cx, args: ScreenshotArgs) -> Result<Reply> {
     look.cell_width = set(args.cell_width);
     look.cell_height = set(args.cell_height);
     look.scale = if format == ImageFormat::Png { set(args.dpr).unwrap_or(2.0) } else { 1.0 };
+
     let (cols, rows) = (args.cols.filter(|cols| *cols != 0), args.rows.filter(|rows| *rows != 0));
     let picture = cx.tools.shoot(
         &Subject::Session(session.into()),
@@ -129,11 +130,13 @@ fn compat_screenshot(cx: &Cx, args: CompatArgs) -> Result<Reply> {
         keep: args.keep,
         ..Start::new(Name::Like("compat".into()), Program::Line(args.cmd))
     };
+
     let session = cx.tools.launch(start)?;
     let path = cx.tools.caller().path(
         args.output_path
             .unwrap_or_else(|| std::env::temp_dir().join(format!("termkeep-{}.png", digest::random(8)))),
     );
+
     let capture = || {
         let timeout_ms = millis(args.wait_timeout_ms, 10_000);
         match args.wait_for.filter(|text| !text.is_empty()) {
@@ -146,10 +149,12 @@ fn compat_screenshot(cx: &Cx, args: CompatArgs) -> Result<Reply> {
         };
         files::replace(&path, files::SHARED, &image.png()?)
     };
+
     let captured = capture();
     if captured.is_err() || !args.keep {
         session.stop()?;
     }
+
     captured?;
     let terminal =
         json!({ "name": app, "version": app.version(), "font": null, "theme": null, "resized": true });

@@ -64,6 +64,7 @@ fn trace(cx: &Cx, args: TraceArgs) -> Result<Reply> {
     };
     let (frames, notes) = dump.ask(FrameWriter::frames)?;
     let dir = &dump.dir;
+
     let mut frames = frames.filter(wanted);
     let limit = args
         .limit

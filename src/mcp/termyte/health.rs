@@ -52,6 +52,7 @@ fn health(health: &Health) -> Value {
             "error": job.error,
         })
     };
+
     let dead = health.jobs.iter().rev().filter(|job| job.is_dead());
     json!({
         "database": database(health),

@@ -80,6 +80,7 @@ fn explain(cx: &Cx, args: ExplainArgs) -> Result<Reply> {
     if reference.is_empty() {
         return invalid("id", "it is required");
     }
+
     let number = reference.strip_prefix("memory:").unwrap_or(reference).parse().ok();
     let id = number.map(|number| Id { kind: Kind::Memory, number });
     let found = match id {
@@ -88,6 +89,7 @@ fn explain(cx: &Cx, args: ExplainArgs) -> Result<Reply> {
         }
         _ => None,
     };
+
     let mut explanation =
         Explained { requested_id: args.id.clone(), resolved_id: id, ..Explained::default() };
     let Some(found) = found else {
@@ -128,6 +130,7 @@ impl Explained {
                 other => self.source_evidence.push(json!({ "id": other.id(), "content": other.text() })),
             }
         }
+
         self.found = true;
         self.memory = Some(rows::memory(tools, &found.memory)?);
         self.edges = rows::edges(&found.memory);

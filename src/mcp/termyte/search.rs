@@ -101,6 +101,7 @@ fn search(cx: &Cx, args: SearchArgs, default_limit: usize) -> Result<Vec<Hit>> {
         Some(Some(project)) => Scope::Project(project),
         Some(None) => return Ok(Vec::new()),
     };
+
     let kinds = match args.kind {
         Some(Type::Trace) => vec![Kind::Trace],
         Some(Type::Observation) => vec![Kind::Observation],
@@ -109,6 +110,7 @@ fn search(cx: &Cx, args: SearchArgs, default_limit: usize) -> Result<Vec<Hit>> {
         Some(Type::Episode) => vec![Kind::Episode],
         Some(Type::All) | None => Vec::new(),
     };
+
     let files = &[args.files, args.current_files].concat();
     cx.tools.search(&Search {
         query: &args.query,
@@ -159,6 +161,7 @@ fn context(cx: &Cx, args: ContextArgs) -> Result<Reply> {
             crate::excerpt::line(&format!("{}: {}", task.body.title, task.body.objective), 250)
         )
     });
+
     let hits = search(cx, args, if of_memories { 50 } else { 20 })?;
     let task = task.unwrap_or_default();
     let packet =
@@ -191,6 +194,7 @@ fn search_memories(cx: &Cx, args: SearchArgs) -> Result<Reply> {
             rows::title(&record.body)
         ))
     };
+
     Ok(lines_or(
         search(cx, SearchArgs { kind: Some(Type::Memory), ..args }, 20)?
             .into_iter()

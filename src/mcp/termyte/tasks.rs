@@ -124,6 +124,7 @@ fn task(cx: &Cx, record: &Record<Task>) -> Result<Value> {
     let active = task.steps.iter().find(|step| step.status == StepStatus::Active);
     let repo_id =
         task.repo_id.clone().map_or_else(|| cx.tools.project(record.project).map(|row| row.repo_id()), Ok)?;
+
     Ok(json!({
         "id": record.global_id,
         "repo_id": repo_id,
@@ -163,6 +164,7 @@ fn add_step(cx: &Cx, args: StepArgs) -> Result<Reply> {
         position: Some(args.position),
         verification_type: args.verification_type,
     };
+
     match cx.tools.edit_task(&args.task_id, args.expected_version, edit) {
         Ok((mut record, number)) => {
             let added = record.body.step(number.unwrap_or_default())?.clone();
@@ -194,6 +196,7 @@ fn packet(cx: &Cx, reference: &str, workspace: Option<&Project>) -> Result<Value
         .zip(workspace)
         .map(|(checkpoint, workspace)| Drift::of(&checkpoint.body, workspace))
         .transpose()?;
+
     let notes = |dead_ends: bool| {
         let notes = record.body.notes.iter().filter(|note| (note.kind == NoteKind::DeadEnd) == dead_ends);
         let row = |note: &TaskNote| {
@@ -206,6 +209,7 @@ fn packet(cx: &Cx, reference: &str, workspace: Option<&Project>) -> Result<Value
         };
         notes.map(row).collect::<Vec<_>>()
     };
+
     Ok(json!({
         "task": task(cx, &record)?,
         "requirements": [],

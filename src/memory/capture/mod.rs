@@ -185,6 +185,7 @@ impl Capture {
             };
             keep_cause(&mut trace.tool_output, is_failure);
         }
+
         let messages = [&mut trace.user_prompt, &mut trace.final_response].into_iter().flatten();
         for text in messages.chain(trace.run.as_mut().map(|run| &mut run.command)) {
             *text = excerpt::ends(&without_delivered(text), MESSAGE_BYTES).into();
@@ -227,10 +228,12 @@ impl Memory {
                 Some(start)
             }
         };
+
         if capture.analysis.is_none() {
             capture.tidy(&self.caller);
             capture.trace.settle_reading();
         }
+
         let Capture { session, identity, cwd, at, mut trace, analysis, .. } = capture;
         let workspace = checkout.root.to_string_lossy();
         if let Some(start) = start {
@@ -241,6 +244,7 @@ impl Memory {
         for file in trace.files_read.iter_mut().chain(&mut trace.files_modified) {
             *file = checkout.relative(&cwd, file);
         }
+
         let ends = trace.event_type == EventType::SessionEnd;
         let (session, turn) = db.note_trace(
             project,

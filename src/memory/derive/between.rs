@@ -64,6 +64,7 @@ pub fn what_came_between(
     if is_variant || (pass.run.command != *command && line.has_check() && line.may_mend()) {
         commands.push(excerpt::line(&pass.run.command, 160));
     }
+
     commands.dedup();
     // The error of a failure that another has overtaken went early.
     if failure.body.is_overtaken {

@@ -36,6 +36,7 @@ pub fn observe(trace: &Record<Trace>) -> Option<Observation> {
             (Finding::Failed, format!("`{command}` failed with exit {exit}"), reading.gist.join("\n"))
         }
     };
+
     Some(Observation {
         finding,
         title,

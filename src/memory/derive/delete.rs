@@ -73,6 +73,7 @@ fn delete_quotations(db: &Db, key: ConversationKey, gone: &Gone) -> Result<()> {
             || (seen.body.finding == Finding::Fix
                 && seen.body.commands.iter().any(|command| gone.have(command)))
     };
+
     for mut seen in db.select_where(since, usize::MAX, quotes)? {
         let Observation { finding, title, description, commands, traces, diff, .. } = &mut seen.body;
         if *finding == Finding::FilesChanged {
@@ -82,6 +83,7 @@ fn delete_quotations(db: &Db, key: ConversationKey, gone: &Gone) -> Result<()> {
             quoted.push(seen.id);
             continue;
         }
+
         for command in commands.iter_mut().filter(|command| gone.have(command)) {
             *description = description.replace(command.as_str(), gone.stand_in);
             *command = gone.stand_in.into();
@@ -103,6 +105,7 @@ fn delete_quotations(db: &Db, key: ConversationKey, gone: &Gone) -> Result<()> {
         traces.retain(|id| !gone.ids.contains(id));
         db.update(&mut episode)?;
     }
+
     for mut summary in db.select::<Summary>(Select::Conversation(key), usize::MAX)? {
         let before = summary.body.text();
         let Summary { asked, passed, failed, last_reply, cut_off, .. } = &mut summary.body;

@@ -58,12 +58,14 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Follo
             .filter_map(signature)
             .collect::<Vec<_>>()
     });
+
     for mut failure in Failure::near(db, pass.place.project, &subjects)? {
         // A second server may have failed because this one runs.
         let until = if pass.came_up { pass.began } else { pass.place.at };
         if failure.at > until || failure.body.head.is_apart_from(&pass.run.head()) {
             continue;
         }
+
         let mut mended = failure.clone();
         let is_over = failure.body.is_covered_by(&subjects);
         if !is_over {

@@ -55,6 +55,7 @@ impl Memory {
                 }
                 Ok(())
             });
+
             match (worked, current) {
                 (Err(error), Some(conversation)) => {
                     self.store.write(|db| db.fail_job(conversation, &format!("{error:#}")))?
@@ -82,11 +83,13 @@ fn derive_conversation(db: &Db, key: ConversationKey) -> Result<usize> {
         episode: record.body.clone(),
         stored: Some(record),
     });
+
     for trace in &traces {
         summarize(&mut summary, trace);
         if let Some(observation) = checks::observe(trace) {
             db.insert(checks::global_id(trace), trace.place(), observation)?;
         }
+
         let prompted = trace.body.event_type == EventType::UserPrompt;
         if prompted || (open.is_none() && trace.body.event_type == EventType::ToolUse) {
             let task = excerpt::line(&trace.body.text(), 300);
@@ -103,6 +106,7 @@ fn derive_conversation(db: &Db, key: ConversationKey) -> Result<usize> {
             open.add(trace);
         }
     }
+
     if let Some(last) = traces.last() {
         if let Some(open) = open {
             open.save(db, conversation.ended_at)?;
@@ -113,6 +117,7 @@ fn derive_conversation(db: &Db, key: ConversationKey) -> Result<usize> {
             None => drop(db.insert(digest::ordered_uuid(), last.place(), summary)?),
         }
     }
+
     db.advance_job(
         key,
         traces.last().map_or(conversation.derived, |last| last.id.number),
@@ -138,6 +143,7 @@ impl OpenEpisode {
         for file in &trace.body.files_modified {
             keep_latest(&mut episode.files_modified, file, 50);
         }
+
         if let Some((run, reading)) = trace.body.local_reading() {
             keep_latest(&mut episode.commands, &excerpt::line(&run.command, 120), 10);
             episode.last_exit = match reading.outcome {
@@ -146,6 +152,7 @@ impl OpenEpisode {
                 Verdict::Unknown => episode.last_exit.filter(|_| !reading.is_check),
             };
         }
+
         if let Some(reply) = trace
             .body
             .final_response
@@ -170,6 +177,7 @@ impl OpenEpisode {
             (_, None) => Outcome::Unknown,
         };
         episode.ended_at = episode.ended_at.or(over);
+
         let files = episode.files_modified.clone();
         let traces = episode.traces.clone();
         let task = excerpt::line(&episode.task, 80);
@@ -183,6 +191,7 @@ impl OpenEpisode {
         if files.is_empty() {
             return Ok(());
         }
+
         let title = format!("Changed {} for: {task}", excerpt::count(files.len(), "file"));
         let global_id = digest::within(&record.global_id, ["files", &record.global_id]);
         let changed = Observation {

@@ -59,6 +59,7 @@ impl Memory {
                 .filter_map(|id| Entry::load(db, *id).transpose())
                 .collect::<Result<_>>()?;
             let shown = feedback.iter().rev().filter(|row| row.event == Event::Shown).take(50);
+
             Ok(Explanation {
                 item: self.item(
                     db,
@@ -126,6 +127,7 @@ impl fmt::Display for Explanation {
         {
             writeln!(f, "{name}: {}", list(ids))?;
         }
+
         writeln!(
             f,
             "Importance {:.2}, confidence {:.2}.",
@@ -134,6 +136,7 @@ impl fmt::Display for Explanation {
         if self.feedback.is_empty() {
             return write!(f, "It has not been delivered yet.");
         }
+
         writeln!(f, "Feedback: {}.", tally(self.feedback.iter().map(|row| row.event)))?;
         let checks =
             |passed| self.effects.iter().filter(|effect| effect.check_passed == Some(passed)).count();

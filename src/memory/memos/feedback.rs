@@ -19,6 +19,7 @@ impl Standing {
             Event::Harmful => (-1.0, -0.25, -0.25),
             Event::Corrected => (-0.1, 0.0, -0.1),
         };
+
         let stepped = |value: f64, step: f64| ((value + step).clamp(0.0, 1.0) * 1000.0).round() / 1000.0;
         self.weight += weight;
         self.importance = stepped(self.importance, importance);
@@ -49,6 +50,7 @@ impl Memory {
             .transpose()?
             .filter(|text| !text.is_empty() && event == Event::Corrected);
         ensure!(event != Event::Corrected || correction.is_some(), "a correction needs the right text");
+
         let checkout = self.checkout_for(reference)?;
         self.write_record(reference, Kind::Memory, |db, id| {
             let mut record: Record<Memo> = db.require(id)?;
@@ -94,6 +96,7 @@ impl Memory {
         };
         right.pin_or_date(checkout);
         right.redact(&self.caller.redactor);
+
         let mut right =
             memos::store(db, Place { at: right.updated_at, ..wrong.place() }, right, &[wrong.id])?.record;
         memos::supersede(db, wrong.id, &mut right)?;

@@ -48,6 +48,7 @@ impl Draft {
         let cwd = if cwd.starts_with(&checkout.root) { cwd } else { &checkout.root };
         let mut tags = Vec::new();
         add_new(&mut tags, self.tags.iter().filter_map(trimmed));
+
         let mut files = Vec::new();
         add_new(
             &mut files,
@@ -177,6 +178,7 @@ impl Memory {
         ensure!(!memo.full_text().is_empty(), "there is nothing to remember: the text is empty");
         memo.pin(checkout);
         memo.redact(&self.caller.redactor);
+
         let place = Place { project: self.project_of(checkout)?, conversation: None, at: memo.updated_at };
         self.store.write(|db| {
             let ids = |references: &[String], kind| -> Result<Vec<Id>> {
@@ -186,6 +188,7 @@ impl Memory {
                 ensure!(db.exists(id)?, "the evidence {id} does not exist; {EVIDENCE_ADVICE}");
                 add_new(&mut memo.evidence, [id]);
             }
+
             let replaced = ids(&draft.supersedes, Kind::Memory)?;
             let mut written = store(db, place, memo, &replaced)?;
             for old in replaced {
@@ -248,6 +251,7 @@ impl Memory {
                 || !draft.files.is_empty(),
             "the edit is empty; give a text, a type, tags or files, or forget the memory"
         );
+
         self.write_record(reference, Kind::Memory, |db, id| {
             let mut record: Record<Memo> = db.require(id)?;
             let Version(version) = record.body.version;
@@ -260,6 +264,7 @@ impl Memory {
             if !draft.text.is_empty() {
                 db.take_words_from_id(&mut record)?;
             }
+
             let memo = &mut record.body;
             if !draft.text.is_empty() {
                 memo.title = draft.title;
@@ -268,6 +273,7 @@ impl Memory {
                     memo.author = self.author();
                 }
             }
+
             if let Some(kind) = draft.kind {
                 memo.kind = kind;
             }
@@ -302,6 +308,7 @@ pub(super) fn store(db: &Db, place: Place, memo: Memo, replaces: &[Id]) -> Resul
         let record = db.insert(global_id("mem", memo.title.as_ref().unwrap_or(&memo.text)), place, memo)?;
         return Ok(Written { record, duplicate: false, resolved: Vec::new() });
     };
+
     let old = &mut record.body;
     add_new(&mut old.tags, memo.tags);
     add_new(&mut old.files, memo.files);

@@ -96,6 +96,7 @@ impl Memory {
                 local.insert(global_id, id);
                 links.extend(replaces.into_iter().map(|old| (id, old)));
             }
+
             // A memory may replace one that comes later in the file.
             for (id, old) in links {
                 let old = local.get(&old).copied().or(db.by_global_id(project, &old)?);
@@ -120,6 +121,7 @@ impl Memory {
         memo.evidence = Vec::new();
         memo.supersedes = Vec::new();
         memo.superseded_by = None;
+
         for PortableTrace { global_id, session, at, trace } in traces {
             let at = clock::epoch_ms(at);
             let insert = || {
@@ -138,6 +140,7 @@ impl Memory {
             };
             memo.evidence.push(db.by_global_id(project, &global_id)?.map_or_else(insert, Ok)?);
         }
+
         let twin = if known.is_none() && memo.is_current() { same_as(db, place, &memo)? } else { None };
         let (record, new) = match known.or(twin) {
             Some(mut record) if memo.updated_at > record.body.updated_at => {

@@ -223,6 +223,7 @@ impl Body for Trace {
         ]
         .into_iter()
         .flatten();
+
         let command = self
             .run
             .iter_mut()

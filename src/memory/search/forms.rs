@@ -42,6 +42,7 @@ impl Forms {
             ..'\u{250}' => &LATIN,
             _ => return None,
         };
+
         let shortest = SHORTEST[usize::from(languages.len() > 1)];
         let stems = languages.iter().map(|language| (*language, stem(*language, term)));
         let stems: Vec<_> = stems.filter(|(_, stem)| stem.chars().count() >= shortest).collect();

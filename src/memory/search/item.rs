@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use super::query::Query;
 use crate::caller::Caller;
-use crate::memory::model::Moment;
-use crate::memory::model::Version;
+use crate::memory::model::{Moment, Version};
 use crate::memory::{Entry, Memory};
 use crate::project::fingerprint;
 use crate::store::{Db, Id, Kind, ProjectId, terms};
@@ -60,6 +59,23 @@ pub struct Focus<'a> {
 }
 
 impl Memory {
+    /// The files that a memory is about, and whose contents are not what they were.
+    fn changed_files(&self, db: &Db, entry: &Entry, focus: Focus) -> Result<Vec<String>> {
+        let Entry::Memory(record) = entry else { return Ok(Vec::new()) };
+        let worktree = match record.body.fingerprints.is_empty() {
+            true => None,
+            false if focus.in_own_worktree || record.project != focus.own => {
+                self.worktree_of(db, record, focus.own)?
+            }
+            false => Some(self.caller.checkout()),
+        };
+
+        let has_changed = |(file, then): &(&String, &String)| {
+            worktree.as_ref().is_some_and(|tree| fingerprint(&tree.root.join(file)) != **then)
+        };
+        Ok(record.body.fingerprints.iter().filter(has_changed).map(|(file, _)| file.clone()).collect())
+    }
+
     pub fn item(&self, db: &Db, entry: &Entry, focus: Focus) -> Result<Item> {
         let place = entry.place();
         let full = entry.text();
@@ -69,18 +85,7 @@ impl Memory {
             _ => (None, None),
         };
         let foreign = (place.project != focus.own).then(|| db.project(place.project)).transpose()?;
-        let worktree = match entry {
-            Entry::Memory(record) if record.body.fingerprints.is_empty() => None,
-            Entry::Memory(record) if focus.in_own_worktree || foreign.is_some() => {
-                self.worktree_of(db, record, focus.own)?
-            }
-            Entry::Memory(_) => Some(self.caller.checkout()),
-            _ => None,
-        };
-        let has_changed = |(file, then): &(&String, &String)| {
-            worktree.as_ref().is_some_and(|tree| fingerprint(&tree.root.join(file)) != **then)
-        };
-        let changed = memo.iter().flat_map(|memo| &memo.fingerprints).filter(has_changed);
+
         let sources =
             entry.sources().iter().take(focus.evidence).filter_map(|id| Entry::load(db, *id).transpose());
         let inner = Focus { evidence: 0, bytes: focus.bytes.min(2000) / 2, ..focus };
@@ -90,27 +95,17 @@ impl Memory {
             focus.query,
             if memo.is_some() { focus.bytes.saturating_mul(3) } else { focus.bytes },
         );
+
         let recording = run.and_then(|run| run.recording.clone());
         Ok(Item {
             id: entry.id(),
             label: entry.label(),
             at: place.at,
-            by: match (memo, place.conversation) {
-                (Some(memo), _) if memo.author.agent.is_empty() => memo.author.actor.clone(),
-                (Some(memo), _) => memo.author.agent.clone(),
-                _ if matches!(entry, Entry::Trace(trace) if trace.body.agent == Caller::WEB) => {
-                    Caller::WEB.into()
-                }
-                (None, session) => session
-                    .map(|session| db.conversation(session))
-                    .transpose()?
-                    .map(|session| session.agent)
-                    .unwrap_or_default(),
-            },
+            by: author(db, entry)?,
             cut: text != full,
             text,
             files: entry.files(),
-            changed_files: changed.map(|(file, _)| file.clone()).collect(),
+            changed_files: self.changed_files(db, entry, focus)?,
             tags: memo.map(|memo| memo.tags.clone()).unwrap_or_default(),
             superseded_by: memo.and_then(|memo| memo.superseded_by),
             version: memo.map(|memo| memo.version),
@@ -142,6 +137,7 @@ fn relevant_part(text: &str, query: &str, bytes: usize) -> String {
         });
         found.into_iter().filter(|found| *found).count()
     };
+
     // A long paragraph counts by its sentences.
     let pieces = text
         .split_inclusive('\n')
@@ -151,6 +147,7 @@ fn relevant_part(text: &str, query: &str, bytes: usize) -> String {
     order.sort_by_cached_key(|at| {
         std::cmp::Reverse(if wanted.is_empty() { 0 } else { relevance(lines[*at]) })
     });
+
     let longest = if lines.len() == 1 { bytes } else { bytes / 2 };
     let sizes = [0].into_iter().chain(order).scan(0, |used, at| {
         *used += lines[at].len().min(longest) + 4;
@@ -165,6 +162,16 @@ fn relevant_part(text: &str, query: &str, bytes: usize) -> String {
     out.trim_end().to_owned() + if next < lines.len() { " …" } else { "" }
 }
 
+fn author(db: &Db, entry: &Entry) -> Result<String> {
+    Ok(match (entry, entry.place().conversation) {
+        (Entry::Memory(memo), _) if memo.body.author.agent.is_empty() => memo.body.author.actor.clone(),
+        (Entry::Memory(memo), _) => memo.body.author.agent.clone(),
+        (Entry::Trace(trace), _) if trace.body.agent == Caller::WEB => Caller::WEB.into(),
+        (_, Some(conversation)) => db.conversation(conversation)?.agent,
+        (_, None) => String::new(),
+    })
+}
+
 impl Item {
     /// Of a text that is not in the index.
     pub fn plain(id: Id, label: String, at: i64, by: &str, full: &str, query: &str) -> Self {
@@ -172,6 +179,7 @@ impl Item {
         let (files, changed_files, tags, superseded_by, project, commit, recording, evidence) =
             Default::default();
         let (by, cut) = (by.into(), text != full);
+
         Self {
             version: None,
             id,

@@ -102,6 +102,7 @@ pub fn fuse(
             cosine,
         })
     };
+
     let mut fused: Vec<Ranked> =
         corpus.candidates.iter().zip(cosines).enumerate().filter_map(fuse_one).collect();
     fused.sort_by(|a, b| b.score.total_cmp(&a.score));

@@ -103,24 +103,22 @@ impl Memory {
         let question = (!search.is_literal && !is_name && query.has_subject())
             .then(|| self.meaning_of(search.query))
             .flatten();
+
         self.store.read(|db| {
             let projects = search.scope.projects(db, own)?;
             let labels = self.labels(db, search, own)?;
             let kinds = Kind::SEARCHED
                 .into_iter()
                 .filter(|kind| search.kinds.is_empty() || search.kinds.contains(kind));
-            let lists: Vec<Postings> = kinds
-                .flat_map(|kind| {
-                    projects
-                        .iter()
-                        .map(|&project| Postings { project, kind, labels: &labels, period: search.period })
-                        .collect::<Vec<_>>()
-                })
-                .collect();
+            let list = |kind, project| Postings { project, kind, labels: &labels, period: search.period };
+            let lists: Vec<Postings> =
+                kinds.flat_map(|kind| projects.iter().map(move |project| list(kind, *project))).collect();
+
             let mut corpus = Corpus::gather(db, &lists, &mut query, search.limit, divisor)?;
             if let Some(question) = &question {
                 corpus.add(db, meaning::near(db, &lists, question)?, &query)?;
             }
+
             let mut ranked = corpus.rank(&query);
             if search.files.is_empty() && corpus.add_answers(db, &ranked)? {
                 ranked = corpus.rank(&query);
@@ -128,34 +126,7 @@ impl Memory {
             if let Some(question) = &question {
                 ranked = meaning::fuse(db, &corpus, &query, &ranked, question)?;
             }
-            let mut hits = Vec::new();
-            for Ranked { index, score, is_related, cosine } in
-                ranked.into_iter().take(search.limit.saturating_mul(2).saturating_add(10))
-            {
-                let candidate = &corpus.candidates[index];
-                // Only a memory's standing can lift it past those before it.
-                if hits.len() >= search.limit
-                    && candidate.document.id.kind != Kind::Memory
-                    && hits.iter().filter(|hit: &&Hit| hit.score >= score).count() >= search.limit
-                {
-                    continue;
-                }
-                if let Some(entry) = Entry::load(db, candidate.document.id)? {
-                    let score = score * entry.standing_factor();
-                    hits.push(Hit {
-                        entry,
-                        score,
-                        shared_words: candidate.matched(&query),
-                        query_words: query.chunk_count(),
-                        cosine,
-                        is_related,
-                        is_close: query.is_mostly_in(|term| candidate.has(term)),
-                    });
-                }
-            }
-            hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-            hits.truncate(search.limit);
-            Ok(hits)
+            load_best(db, &corpus, &query, ranked, search.limit)
         })
     }
 
@@ -183,6 +154,7 @@ impl Memory {
             .files
             .iter()
             .flat_map(|file| [checkout.relative(&self.caller.cwd, file), file.trim_end_matches('/').into()]);
+
         let mut labels = vec![
             spellings.map(|file| label("file", &file)).collect(),
             search.memo_type.map(|name| label("type", name)).into_iter().collect(),
@@ -199,4 +171,37 @@ impl Memory {
         labels.retain(|any: &Vec<String>| !any.is_empty());
         Ok(labels)
     }
+}
+
+fn load_best(db: &Db, corpus: &Corpus, query: &Query, ranked: Vec<Ranked>, limit: usize) -> Result<Vec<Hit>> {
+    let mut hits = Vec::new();
+    for Ranked { index, score, is_related, cosine } in
+        ranked.into_iter().take(limit.saturating_mul(2).saturating_add(10))
+    {
+        let candidate = &corpus.candidates[index];
+        // Only a memory's standing can lift it past those before it.
+        if hits.len() >= limit
+            && candidate.document.id.kind != Kind::Memory
+            && hits.iter().filter(|hit: &&Hit| hit.score >= score).count() >= limit
+        {
+            continue;
+        }
+
+        if let Some(entry) = Entry::load(db, candidate.document.id)? {
+            let score = score * entry.standing_factor();
+            hits.push(Hit {
+                entry,
+                score,
+                shared_words: candidate.matched(query),
+                query_words: query.chunk_count(),
+                cosine,
+                is_related,
+                is_close: query.is_mostly_in(|term| candidate.has(term)),
+            });
+        }
+    }
+
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    hits.truncate(limit);
+    Ok(hits)
 }

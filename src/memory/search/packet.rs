@@ -47,6 +47,7 @@ impl Memory {
                 if covered.contains(&id) || digest_of_shown {
                     continue;
                 }
+
                 let mut item = self.item(
                     db,
                     &entry,
@@ -58,6 +59,7 @@ impl Memory {
                         in_own_worktree: false,
                     },
                 )?;
+
                 while item.block().len() >= bytes && item.evidence.pop().is_some() {}
                 match bytes.checked_sub(item.block().len() + 1) {
                     Some(left) => {

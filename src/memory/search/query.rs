@@ -83,6 +83,7 @@ impl Query {
         if query.terms.is_empty() {
             query = Self { is_stop_words: true, ..Self::with_terms(&text, |_| true) };
         }
+
         query.language = Language::of(&text);
         let lower = text.to_lowercase();
         let words: Vec<&str> =
@@ -126,6 +127,7 @@ impl Query {
                     all.extend(known.is_none().then(|| term.into()));
                 }
             });
+
             // A version is the same with its `v` and without.
             let version = word.trim_matches(|c: char| !c.is_alphanumeric());
             let number = version.strip_prefix(['v', 'V']).unwrap_or(version);
@@ -138,6 +140,7 @@ impl Query {
             }
             chunks.extend((!chunk.alone.is_empty() || !chunk.parts.is_empty()).then_some(chunk));
         }
+
         Self {
             forms: all.iter().map(|_| None).collect(),
             language: Language::Unknown,

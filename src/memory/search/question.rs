@@ -114,6 +114,7 @@ impl Memory {
                         || hit.cosine.is_some() && in_other_words.next().is_some())
             });
         }
+
         let written = hits.len().min(search.limit);
         hits.extend(
             self.search(&Search { limit: search.limit * if is_mixed { 3 } else { 1 }, ..search.clone() })?,
@@ -133,6 +134,7 @@ impl Memory {
                 entries.insert(place, entry);
             }
         }
+
         entries.truncate(search.limit);
         Ok(Answer {
             entries,

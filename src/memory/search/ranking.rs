@@ -91,6 +91,7 @@ impl Corpus {
             sum.words += own.words;
             sizes.push(own.documents as f64);
         }
+
         let all: f64 = sizes.iter().sum();
         let per_term = (POSTINGS / query.terms.len().max(4)) as f64;
         let shares = lists.iter().zip(sizes).filter(|(_, size)| *size > 0.0).map(|(list, size)| Share {
@@ -98,6 +99,7 @@ impl Corpus {
             size,
             most: ((per_term * size / all) as usize + 300) / divisor,
         });
+
         let mut shortlist = Shortlist {
             shares: shares.collect(),
             size: (CANDIDATES + 4 * hits.min(500)) / divisor,
@@ -176,6 +178,7 @@ impl Corpus {
             .filter_map(|candidate| Some((candidate.short_turn()?, candidate)))
             .collect();
         let sessions = self.session_scores();
+
         let score = |candidate: &Candidate| {
             let document = &candidate.document;
             let mut counts = candidate.counts.clone();
@@ -188,6 +191,7 @@ impl Corpus {
                     }
                 }
             }
+
             let mean = self.mean_length[&document.id.kind];
             let b = B[usize::from(mean > f64::from(SHORT))];
             let own = self.bm25(&counts, 1.0 - b + b * f64::from(document.length) / mean);
@@ -195,6 +199,7 @@ impl Corpus {
             (own + SESSION_WEIGHT * around + DATE_WEIGHT * query.date_fit(document.at))
                 * kind_weight(document.id.kind)
         };
+
         let related = self
             .candidates
             .iter()
@@ -206,6 +211,7 @@ impl Corpus {
             is_related: self.is_related(candidate, query),
             cosine: None,
         });
+
         let mut ranked: Vec<Ranked> = ranked.collect();
         ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
         let floor = ranked.first().map_or(0.0, |best| best.score * NOISE);
@@ -302,12 +308,14 @@ impl Shortlist<'_> {
             term.push('*');
             found = read(term)?;
         }
+
         if (language == Language::Foreign || language == Language::Unknown && is_unknown(&found))
             && let Some(others) = Forms::of(&word)
         {
             found = read(&format!("{}*", others.start))?;
             forms = Some(others);
         }
+
         let lists = || self.shares.iter().zip(&found);
         let count: f64 = lists().map(|(share, rows)| share.estimate(rows)).sum();
         let weight = weight(all_documents, count);

@@ -121,6 +121,7 @@ impl Session {
         ticket.guard(Some(stream.clone()))?;
         stream.set_read_timeout(Some(time))?;
         stream.set_write_timeout(Some(HOST_TIMEOUT))?;
+
         let mut line = Vec::new();
         let exchange = request
             .send(&stream)
@@ -210,6 +211,7 @@ impl Session {
                 )),
             }
         }
+
         // Whoever started it may have had other patterns, or no redaction at all.
         if !raw {
             outcome.screen =
@@ -236,6 +238,7 @@ impl Session {
             len <= limits::INPUT_BYTES,
             "{len} bytes is over the limit of 4 MiB for one input; send it in parts, or write a file"
         );
+
         // Writing has its own deadline, which moves for as long as the program reads.
         let time = Duration::from_millis(call.wait.timeout_ms.min(u32::MAX.into()) + len as u64 / 8);
         let wait = call.wait.clone();
@@ -247,6 +250,7 @@ impl Session {
         if had_input || !wait.is_empty() {
             self.check_reach()?;
         }
+
         let recording = self.stored()?;
         ensure!(!had_input, death(&recording).unwrap_or("session has exited".into()));
         let mut outcome = self.stored_outcome(&recording)?;
@@ -260,6 +264,7 @@ impl Session {
             let found = on_screen().or_else(|| pattern.scan_log(&self.log(&outcome), &fresh));
             (outcome.matched_at, outcome.matched) = found.map(|found| (found.spot(), found.text)).unzip();
         }
+
         outcome.reason = (!wait.is_empty()).then_some(if outcome.matched.is_some() {
             Reason::Matched
         } else {

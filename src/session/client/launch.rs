@@ -73,6 +73,7 @@ impl Sessions {
         for dir in [home.sessions(), home.run(), home.names(), home.pending()] {
             files::create_private_dir(&dir)?;
         }
+
         // Held until the host listens, so that two clients cannot take one name or the last place.
         let lock = fs::File::open(home.names())?;
         lock.lock().context("cannot lock the session names")?;
@@ -84,6 +85,7 @@ impl Sessions {
                 "{live} sessions are live, which is the limit; stop one first"
             );
         }
+
         launch.meta.name = self.free_name(&start.name, &launch.meta.name)?;
         let link = home.sessions().join(&launch.meta.id);
         let pending = home.pending().join(&launch.meta.id);
@@ -92,6 +94,7 @@ impl Sessions {
         if started.is_err() {
             let _ = (fs::remove_dir_all(&launch.dir), fs::remove_file(link), fs::remove_file(pending));
         }
+
         started?;
         let session = self.session(Recording { dir: launch.dir, meta: launch.meta });
         self.register(session.meta())?;
@@ -104,6 +107,56 @@ impl Sessions {
         Ok(session)
     }
 
+    /// The file to run, and its arguments.
+    fn resolve(
+        &self,
+        start: &Start,
+        base_env: Option<&Variables>,
+        cwd: &Path,
+    ) -> Result<(PathBuf, Vec<String>)> {
+        let search = start.env.get("PATH").or(base_env.and_then(|base| base.get("PATH"))).map(OsString::from);
+        let argv = match &start.program {
+            Program::Shell => vec![shell::default(self.caller.config.session.shell.as_deref())],
+            Program::Line(line) => shell::arguments(line, search.as_deref(), cwd)?,
+            Program::Argv(argv) => argv.clone(),
+        };
+
+        let first =
+            argv.first().filter(|program| !program.trim().is_empty()).context("command is required")?;
+        // The default shell is the caller's, whatever has become of the `PATH` since.
+        let search =
+            search.filter(|_| start.env.contains_key("PATH") || !matches!(start.program, Program::Shell));
+        Ok((shell::locate(first, search.as_deref(), cwd)?, argv))
+    }
+
+    fn describe(&self, start: &Start, argv: &[String], cwd: PathBuf) -> Meta {
+        let caller = &self.caller;
+        // A flag's value is secret because of the flag, so the words are redacted together.
+        let shown: Vec<String> = caller.redactor.words(argv);
+        let command = match &start.program {
+            Program::Line(line) => caller.redactor.text(line).into(),
+            _ => shell::join(&shown),
+        };
+
+        Meta {
+            id: SessionId::generate(),
+            name: name_of_program(&command).unwrap_or("session").into(),
+            project: caller.project.root.clone(),
+            scope: caller.project.keys(),
+            argv: shown,
+            command,
+            cwd,
+            size: start.size,
+            started_at: clock::now_ms(),
+            agent: caller.agent().into(),
+            shell: shell::interactive(argv),
+            backend: start.backend,
+            is_unremembered: self.is_unremembered,
+            host: None,
+            end: None,
+        }
+    }
+
     fn plan(&self, start: &Start) -> Result<Launch> {
         let caller = &self.caller;
         let inherited_cwd = start.like.as_ref().map(|like| like.cwd.as_path()).filter(|cwd| cwd.is_dir());
@@ -114,49 +167,13 @@ impl Sessions {
                 "{name:?} cannot be an environment variable"
             );
         }
+
         let base_env = start.like.as_ref().and_then(|like| like.exported.clone()).map(with_own_pagers);
-        let search =
-            start.env.get("PATH").or(base_env.as_ref().and_then(|base| base.get("PATH"))).map(OsString::from);
-        let argv = match &start.program {
-            Program::Shell => vec![shell::default(caller.config.session.shell.as_deref())],
-            Program::Line(line) => shell::arguments(line, search.as_deref(), &cwd)?,
-            Program::Argv(argv) => argv.clone(),
-        };
-        let first =
-            argv.first().filter(|program| !program.trim().is_empty()).context("command is required")?;
-        // The default shell is the caller's, whatever has become of the `PATH` since.
-        let search =
-            search.filter(|_| start.env.contains_key("PATH") || !matches!(start.program, Program::Shell));
-        let program = shell::locate(first, search.as_deref(), &cwd)?;
-        // A flag's value is secret because of the flag, so the words are redacted together.
-        let shown: Vec<String> = caller.redactor.words(&argv);
-        let command = match &start.program {
-            Program::Line(line) => caller.redactor.text(line).into(),
-            _ => shell::join(&shown),
-        };
-        let word = command.split_whitespace().next().and_then(|word| word.rsplit('/').next());
-        let name = word
-            .filter(|word| word.len() < 32 && word.chars().all(|c| c.is_alphanumeric() || "._-".contains(c)))
-            .unwrap_or("session");
-        let meta = Meta {
-            id: SessionId::generate(),
-            name: name.into(),
-            project: caller.project.root.clone(),
-            scope: caller.project.keys(),
-            argv: shown,
-            command,
-            cwd,
-            size: start.size,
-            started_at: clock::now_ms(),
-            agent: caller.agent().into(),
-            shell: shell::interactive(&argv),
-            backend: start.backend,
-            is_unremembered: self.is_unremembered,
-            host: None,
-            end: None,
-        };
+        let (program, argv) = self.resolve(start, base_env.as_ref(), &cwd)?;
+        let meta = self.describe(start, &argv, cwd);
         let mut env: Vec<_> = start.env.clone().into_iter().collect();
         env.extend(meta.shell.and_then(|kind| restoring(kind, start)));
+
         let config = &caller.config;
         Ok(Launch {
             dir: self.root.clone().unwrap_or_else(|| caller.home.sessions()).join(&meta.id),
@@ -212,4 +229,10 @@ fn restoring(kind: ShellKind, start: &Start) -> Option<(String, String)> {
         like.unset.iter().filter(|name| !exported.contains_key(*name)).cloned().collect();
     let script = exports::script(kind, &exported, &unset);
     (script.len() <= MAX_BYTES).then(|| (shell::RESTORE_VARIABLE.into(), script))
+}
+
+/// If that can name a session.
+fn name_of_program(command: &str) -> Option<&str> {
+    let word = command.split_whitespace().next()?.rsplit('/').next()?;
+    (word.len() < 32 && word.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))).then_some(word)
 }

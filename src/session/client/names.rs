@@ -84,6 +84,7 @@ impl Sessions {
             stem.len() <= 128 && !stem.contains(char::is_control),
             "a session name is at most 128 bytes, with no control characters"
         );
+
         match name {
             _ if !taken(stem) => Ok(stem.into()),
             Name::Exact(_) => bail!(NameTaken(stem.into())),

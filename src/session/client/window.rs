@@ -100,6 +100,7 @@ impl Session {
         let limit = until_ms.unwrap_or(u64::MAX);
         let mut events = source.events(limit)?;
         let mut replay = source.replay(&events.header);
+
         self.follow(&Ticket::default(), || {
             while let Some(event) = events.next().transpose()?.filter(|event| event.at_ms <= limit) {
                 if let Data::Output(text) = replay.covered(event.data) {

@@ -99,6 +99,7 @@ impl Anchor {
                 && !self.typed.iter().any(|line| pattern.is_match(line))
                 && printed().is_some_and(|text| pattern.is_match(&text))
         };
+
         let search = |first: u64,
                       open: OpenLines,
                       stale_of: &mut dyn FnMut(u64, &str, bool) -> usize,
@@ -114,6 +115,7 @@ impl Anchor {
                 .filter(|(line, _)| *line < first)
                 .into_iter()
                 .collect::<Vec<_>>();
+
             stale.extend(
                 (first..)
                     .zip(text.split('\n'))
@@ -125,10 +127,12 @@ impl Anchor {
                 pattern.find(first, &text, prompt.as_slice()).filter(|_| redrawn())
             })
         };
+
         let mut echoed = self.echoed;
         let in_main =
             &mut |number, line: &str, at_cursor| self.stale_in_main(number, line, at_cursor, &mut echoed);
         let prompt = self.fresh.from_line + self.main.cursor_line as u64;
+
         search(terminal.first_open_line(), terminal.open_lines(), in_main, Some(prompt)).or_else(|| {
             let before = self.alternate.as_ref();
             let mut echoed = 0;
@@ -167,6 +171,7 @@ impl Anchor {
         if old.is_some_and(|old| old == line.trim_end()) {
             return WHOLE_LINE;
         }
+
         let next = self.typed.get(*echoed).map(String::as_str);
         let stale = match (kept, next) {
             (Some(rest), Some(typed)) if *echoed == 0 => match rest.trim_start() {

@@ -216,6 +216,7 @@ impl Pending {
         if queue.writing && interrupts {
             turn.write(Write::MakeWay);
         }
+
         let is_behind = match &self.task {
             Task::Run(_) => queue.ahead || queue.commanding,
             Task::Type(_) => queue.ahead && !interrupts,
@@ -246,6 +247,7 @@ impl Pending {
                     // The kernel would drop unread input too, but only once it had room for this byte.
                     turn.write(Write::Discard);
                 }
+
                 // After a crash in raw mode, fish puts back every mode but the one that makes Ctrl-C a signal.
                 let is_half_raw =
                     shell.kind() == Some(ShellKind::Fish) && discipline.canonical && !discipline.signals;

@@ -35,6 +35,7 @@ impl Strokes {
         } else {
             strokes.push(Duration::ZERO, typing.paste.as_bytes());
         }
+
         let mut after_text = !typing.text.is_empty() || !typing.paste.is_empty();
         let mut after_escape = false;
         for name in &typing.keys {
@@ -49,6 +50,7 @@ impl Strokes {
             after_text = !bytes.starts_with(char::is_control);
             after_escape = bytes == "\x1b";
         }
+
         // Some models fill in every option, this one with zeros.
         let alone = strokes.bytes().next().is_none();
         if let Some(mouse) = typing.mouse.as_ref().filter(|mouse| alone || !mouse.is_nowhere()) {

@@ -273,6 +273,7 @@ impl Core {
         let is_relayed = discipline.is_raw() && !self.terminal().modes().alternate;
         let hides_input =
             discipline.hides_input() || (is_relayed && line_text::asks_secret(&self.output.line()));
+
         Status {
             has_masked: None,
             size: self.terminal().size(),

@@ -105,6 +105,7 @@ impl Run {
         if self.entered.is_some() && self.finished().is_none_or(|cd| cd.status() != Some(0)) {
             return Err(Refusal::WithScreen("the shell could not change to `cwd`, so nothing was run"));
         }
+
         let dialect = match shell.kind().filter(|_| shell.takes_input()) {
             Some(ShellKind::Fish) => Dialect::Fish,
             _ => shell.nest().current().map_or(Dialect::Posix, |inner| inner.dialect()),

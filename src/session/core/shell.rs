@@ -93,6 +93,7 @@ impl Shell {
             is_stopping: false,
             exit: None,
         };
+
         if kind.is_none() {
             shell.running = Some(shell.command(&command, 1, 0));
         }

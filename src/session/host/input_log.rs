@@ -57,6 +57,7 @@ impl InputLog {
         for (name, value) in variables.clone() {
             writer.add(Entry::Env { name, value }, redactor)?;
         }
+
         let (calls, before, input_at) = Default::default();
         Ok(Self {
             writer,
@@ -123,6 +124,7 @@ impl InputLog {
             .chain([lines.before_cursor.as_str()])
             .collect::<Vec<_>>()
             .join("\n");
+
         self.before.extend(strokes.iter().filter_map(Stroke::text));
         self.writer.input(
             strokes,

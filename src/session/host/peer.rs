@@ -131,6 +131,7 @@ impl Peer {
                 _ => self.fail(OTHER_VERSION),
             }
         }
+
         if ended {
             self.role = Role::Gone;
         }

@@ -64,6 +64,7 @@ impl Program {
         let (command, cwd) = (meta.command.clone(), meta.cwd.clone());
         let origin = Origin { kind: meta.shell, command, cwd, pid, machine: sys::host_name(), script };
         let terminal = if terminal.size() == meta.size { terminal } else { Terminal::new(meta.size) };
+
         Ok(Self {
             core: Core::new(origin, terminal),
             outlet,
@@ -94,6 +95,7 @@ impl Program {
             (Some(input_log), Event::Hangup(id)) => drop(input_log.take_call(*id)),
             _ => {}
         }
+
         let mut effects = VecDeque::from(self.core.step(event, now));
         while let Some(effect) = effects.pop_front() {
             self.log_input(&effect, now);

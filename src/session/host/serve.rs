@@ -73,6 +73,7 @@ impl Host {
         let listener = socket::bind(&launch.socket)
             .with_context(|| format!("cannot listen on {}", launch.socket.display()))?;
         listener.set_nonblocking(true)?;
+
         Ok(Self {
             program: Program::start(launch, pty, terminal, tree)?,
             peers: Peers::default(),

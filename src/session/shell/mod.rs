@@ -198,6 +198,7 @@ pub fn check_fish_syntax(fish: &str, command: &str) -> Result<()> {
     if let Some(mut stdin) = child.stdin.take() {
         let _ = stdin.write_all(command.as_bytes());
     }
+
     let output = child.wait_with_output()?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     anyhow::ensure!(

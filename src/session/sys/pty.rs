@@ -57,6 +57,7 @@ impl Pty {
             .stdin(self.slave.try_clone()?)
             .stdout(self.slave.try_clone()?)
             .stderr(self.slave.try_clone()?);
+
         let take_terminal = || {
             rustix::process::setsid()?;
             rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
@@ -76,6 +77,7 @@ impl Pty {
         };
         // SAFETY: between fork and exec the closure makes only async-signal-safe system calls.
         unsafe { command.pre_exec(take_terminal) };
+
         // The host reaps all its children together, this one among them.
         let child = command.spawn().map_err(|error| {
             let missing = error.kind() == io::ErrorKind::NotFound && launch.program.exists();

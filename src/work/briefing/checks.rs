@@ -49,6 +49,7 @@ pub fn add_passes(
     // An edit may have been undone, which git does not show.
     let tracked =
         LazyCell::new(|| if checkout.is_large() { Ok(Vec::new()) } else { checkout.tracked_files() });
+
     for (seen, trace) in history.passes.iter().filter(|(_, trace)| !shown.contains(&trace.id)) {
         let folder =
             trace.body.run.as_ref().map(|run| Line::parse(&run.command).folder(&run.start(&checkout.root)));

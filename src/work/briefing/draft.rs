@@ -142,6 +142,7 @@ fn most_urgent(lines: &[Line], mut room: usize) -> Vec<&Line> {
         sections.flat_map(|section| (0..section.len()).map(|index| section[0].section.urgency(index)));
     let mut order: Vec<(usize, usize)> = urgencies.zip(0..).collect();
     order.sort_unstable();
+
     let mut kept = BTreeSet::new();
     let mut opened = BTreeSet::new();
     for (_, index) in order {

@@ -64,6 +64,7 @@ impl Work<'_> {
         if let Some(checkpoint) = &checkpoint {
             add_drift(&mut lines, checkpoint, &checkout);
         }
+
         add_terminals(&mut lines, &terminals);
         self.add_memories(&mut lines, notes, query)?;
         // Uncommitted files alone are no sign of earlier work.
@@ -99,6 +100,7 @@ impl Work<'_> {
             related.into_iter().map(|hit| (Section::Related, hit.entry)).chain(notes).collect();
         all.sort_by_key(|(section, _)| *section != Section::Blockers);
         let (sections, entries): (Vec<Section>, Vec<Entry>) = all.into_iter().unzip();
+
         for (section, item) in
             sections.into_iter().zip(self.memory.items(entries, query.unwrap_or_default())?)
         {
@@ -121,6 +123,7 @@ fn add_terminals(lines: &mut Draft, terminals: &[(Session, Status)]) {
             None if session.is_barred() => "a shell that cannot be asked from here what it runs".into(),
             None => format!("a shell at its prompt{place}"),
         };
+
         lines.add(
             Section::Terminals,
             format!(
@@ -151,6 +154,7 @@ fn add_task(lines: &mut Draft, view: &TaskView) {
         ),
     );
     let next = task.next_step().or(task.claimed_step());
+
     for (step, standing, line) in view.step_lines() {
         let section = match step.status {
             _ if standing == Standing::Failing => Section::Next,
@@ -162,6 +166,7 @@ fn add_task(lines: &mut Draft, view: &TaskView) {
         };
         lines.add(section, line);
     }
+
     for note in task.notes.iter().rev() {
         let section = if note.kind == NoteKind::DeadEnd { Section::DeadEnds } else { Section::Decisions };
         lines.add(
@@ -200,6 +205,7 @@ fn add_conversations(lines: &mut Draft, history: &History) {
             history.elsewhere(&session.workspace)
         );
         let last = summary.asked.len() - 1;
+
         for index in [0].into_iter().chain((1..=last).rev()) {
             let open = if summary.unanswered && index == last { " and not answered" } else { "" };
             let prompt = &summary.asked[index];
@@ -216,6 +222,7 @@ fn add_conversations(lines: &mut Draft, history: &History) {
                 _ => {}
             }
         }
+
         if let Some(reason) = &summary.cut_off {
             lines.add(Section::Goal, format!("Cut off: {reason} [{id}]"));
         }

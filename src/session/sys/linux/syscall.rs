@@ -27,6 +27,7 @@ pub fn in_call(pid: Pid, call: &str, pty: &Pty) -> Activity {
     let target = |fd: u64| fs::read_link(format!("/proc/{pid}/fd/{fd}")).unwrap_or_default();
     let is_terminal = |path: &Path| path == pty.path || path == Path::new("/dev/tty");
     let [poll, select, epoll] = OLDER;
+
     let watched = match number {
         libc::SYS_read | libc::SYS_readv if is_terminal(&target(first)) => return Activity::Reading,
         libc::SYS_read | libc::SYS_readv | libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_futex => {
@@ -38,6 +39,7 @@ pub fn in_call(pid: Pid, call: &str, pty: &Pty) -> Activity {
         _ if [epoll, libc::SYS_epoll_pwait].contains(&number) => registered(pid, first),
         _ => None,
     };
+
     let may_be_terminal = |fd| {
         let path = target(fd);
         is_terminal(&path) || path == Path::new("anon_inode:[eventpoll]")
