@@ -8,7 +8,9 @@ pub use crate::recording::fuzz::cast;
 pub use crate::redact::fuzz::masker;
 pub use crate::session::fuzz::prompt_marks;
 pub use crate::tape::fuzz::tape;
+pub use crate::team::fuzz::shared_entry;
 pub use crate::terminal::fuzz::{engine, keys};
+pub use crate::verdict::fuzz::verdict;
 
 #[cfg(test)]
 mod tests {
@@ -26,8 +28,10 @@ mod tests {
             ("masker", masker),
             ("prompt_marks", prompt_marks),
             ("query", query),
+            ("shared_entry", shared_entry),
             ("tape", tape),
             ("transcript", transcript),
+            ("verdict", verdict),
         ];
 
         for (name, target) in targets {

@@ -1,6 +1,8 @@
 //! Memory that a team shares, through one ref on a git remote.
 
 mod entry;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod merge;
 mod outgoing;
 mod remote;

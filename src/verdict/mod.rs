@@ -7,6 +7,8 @@ mod complaints;
 mod diagnostic;
 mod findings;
 mod formats;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod grammar;
 mod judge;
 mod line;
