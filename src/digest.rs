@@ -3,11 +3,11 @@
 use sha2::{Digest, Sha256};
 
 fn hex(bytes: &[u8]) -> String {
-    bytes
-        .iter()
-        .flat_map(|byte| [byte >> 4, byte & 15])
-        .filter_map(|n| char::from_digit(n.into(), 16))
-        .collect()
+    let mut text = String::with_capacity(2 * bytes.len());
+    for byte in bytes {
+        text.extend([byte >> 4, byte & 15].map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])));
+    }
+    text
 }
 
 /// 32 hex digits that depend on every part and on where each ends.
@@ -23,7 +23,12 @@ pub fn of<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
 /// As [`of`], but starting like `group`, which is hex too. Keys that are stored together then lie
 /// together in an index, and a large import rewrites few of its pages.
 pub fn within<T: AsRef<[u8]>>(group: &str, parts: impl IntoIterator<Item = T>) -> String {
-    group.chars().take(8).chain(of(parts).chars().skip(8)).collect()
+    grouped(group, &of(parts))
+}
+
+/// What [`within`] makes of a result of [`of`].
+pub fn grouped(group: &str, digest: &str) -> String {
+    group.chars().take(8).chain(digest.chars().skip(8)).collect()
 }
 
 /// As `sha256sum` prints it.

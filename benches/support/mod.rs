@@ -25,11 +25,8 @@ impl Server {
     }
 
     pub fn with_flags(sandbox: &Sandbox, flags: &[&str]) -> Self {
-        // So that one benchmark can measure another build, such as the last release.
-        let mut command =
-            sandbox.program(std::env::var("TERMKEEP_BENCH_BINARY").unwrap_or(harness::BINARY.into()));
-        let mut child =
-            command.arg("mcp").args(flags).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut command = sandbox.command(&["mcp"]);
+        let mut child = command.args(flags).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut server = Self { output: BufReader::new(child.stdout.take().unwrap()), child };
         let about = json!({"name": "bench", "version": "1"});
         server.request(

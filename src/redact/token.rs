@@ -64,9 +64,11 @@ fn long_run(text: &[u8], mut start: usize) -> Option<Range<usize>> {
     };
 
     loop {
-        let mut windows = text.get(start..)?.array_windows::<12>().step_by(STRIDE);
-        let full = windows.position(|window| tops(window) & tops(&window[4..]) == u64::MAX)?;
-        start += (full * STRIDE).saturating_sub(STRIDE - 1);
+        let mut at = start;
+        while text.get(at..at + 12).map(|window| tops(window) & tops(&window[4..]) != u64::MAX)? {
+            at += STRIDE;
+        }
+        start = start.max(at.saturating_sub(STRIDE - 1));
         match text.get(start..start + SHORTEST)?.iter().rposition(|byte| !is_part(byte)) {
             Some(gap) => start += gap + 1,
             None => {

@@ -115,12 +115,13 @@ impl Db<'_> {
     }
 
     fn add_to_totals(&self, project: ProjectId, kind: Kind, documents: i64, length: i64) -> Result<()> {
-        let before = self.totals(project, kind)?;
-        self.execute(
-            "REPLACE INTO document_totals VALUES (?, ?, ?, ?)",
-            (project, kind, before.documents + documents, before.words + length),
-        )
-        .map(drop)
+        let values = (project, kind, documents, length);
+        let update = "UPDATE document_totals SET documents = documents + ?3, length = length + ?4 \
+            WHERE project = ?1 AND kind = ?2";
+        if self.execute(update, values)? == 0 {
+            self.execute("INSERT INTO document_totals VALUES (?, ?, ?, ?)", values)?;
+        }
+        Ok(())
     }
 
     pub fn totals(&self, project: ProjectId, kind: Kind) -> Result<Totals> {

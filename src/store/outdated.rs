@@ -38,8 +38,13 @@ impl Db<'_> {
 
     /// Notes a failure, if its project has newer traces.
     pub fn note_if_late(&self, project: ProjectId, Position { at, row }: Position) -> Result<()> {
-        let insert = "INSERT INTO late_failures SELECT ?1, ?2, ?3 \
-            WHERE EXISTS (SELECT 1 FROM records WHERE project = ?1 AND kind = 'trace' AND at > ?2) \
+        // Two statements, since SQLite takes a savepoint for INSERT … SELECT, and FTS5 writes out a segment at each.
+        let newer = "SELECT 1 FROM records WHERE project = ? AND kind = 'trace' AND at > ? LIMIT 1";
+        if self.number(newer, (project, at))? == 0 {
+            return Ok(());
+        }
+
+        let insert = "INSERT INTO late_failures VALUES (?1, ?2, ?3) \
             ON CONFLICT DO UPDATE SET at = ?2, row = ?3 WHERE (?2, ?3) < (at, row)";
         self.execute(insert, (project, at, row)).map(drop)
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::fmt::Write;
 
 use super::engine::{self, Engine};
-use super::{Modes, Row, Screen, Size, flood};
+use super::{Cursor, Modes, Row, Screen, Size, flood};
 use crate::ansi::{self, Sequence};
 
 /// A longer logical line is broken, so that output with no newline takes bounded memory.
@@ -356,18 +356,29 @@ impl Terminal {
         self.printed_lines().trimmed()
     }
 
+    /// The text left of the cursor, from the start of its logical line.
+    pub fn before_cursor(&self) -> String {
+        let cursor_row = i32::from(self.cursor().row);
+        let first = (0..cursor_row).rfind(|&row| !self.engine.wraps(row)).map_or(0, |ended| ended + 1);
+        let mut text = if first == 0 { self.line_above().into() } else { Vec::new() };
+        (first..cursor_row).for_each(|row| self.engine.write_row(row, &mut text));
+        self.engine.write_before_cursor(&mut text);
+        String::from_utf8_lossy(&text).into()
+    }
+
+    pub fn cursor(&self) -> Cursor {
+        self.engine.cursor()
+    }
+
     fn printed_lines(&self) -> OpenLines {
-        let mut open = OpenLines::default();
+        let mut open = OpenLines { before_cursor: self.before_cursor(), ..OpenLines::default() };
         let mut line = self.line_above().as_bytes().to_vec();
         let cursor_row = i32::from(self.engine.cursor().row);
         let rows = i32::from(self.size().rows);
 
         for row in 0..rows {
             if row == cursor_row {
-                let mut before = line.clone();
-                self.engine.write_before_cursor(&mut before);
                 open.cursor_line = open.lines.len();
-                open.before_cursor = String::from_utf8_lossy(&before).into();
             }
             self.engine.write_row(row, &mut line);
             if !self.engine.wraps(row) || row + 1 == rows {

@@ -235,12 +235,7 @@ impl Engine {
     pub fn write_row(&self, row: i32, out: &mut Vec<u8>) {
         let mut squares = self.squares(row);
         if !self.wraps(row) {
-            // Whole blocks of untouched cells go first: that loop needs no branch for each cell.
-            while let Some((rest, block)) = squares.split_last_chunk::<8>()
-                && block.iter().fold(0, |bits, square| bits | square.raw()) == 0
-            {
-                squares = rest;
-            }
+            squares = touched(squares);
             squares =
                 &squares[..squares.iter().rposition(|square| square.c() != '\0').map_or(0, |last| last + 1)];
         }
@@ -319,7 +314,7 @@ impl Engine {
         let used = if row.wrapped {
             squares.len()
         } else {
-            squares.iter().rposition(shows).map_or(0, |last| last + 1)
+            touched(squares).iter().rposition(shows).map_or(0, |last| last + 1)
         };
         // Most rows are plain ASCII, which makes one run.
         let is_plain = |square: &Square| square.raw() == 0 || (0x20..0x7f).contains(&square.raw());
@@ -379,6 +374,16 @@ impl Engine {
 /// Zero-width spaces, and marks of direction or byte order. They take no cell and are never drawn.
 pub fn is_format(c: char) -> bool {
     matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}')
+}
+
+/// Drops whole blocks of untouched cells from the end, in a loop that needs no branch for each cell.
+fn touched(mut squares: &[Square]) -> &[Square] {
+    while let Some((rest, block)) = squares.split_last_chunk::<8>()
+        && block.iter().fold(0, |bits, square| bits | square.raw()) == 0
+    {
+        squares = rest;
+    }
+    squares
 }
 
 fn dimensions(Size { cols, rows }: Size) -> CrosswordsSize {

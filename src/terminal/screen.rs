@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::Style;
 use crate::limits;
@@ -83,8 +84,9 @@ pub struct Cell<'a> {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Row {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    runs: Vec<Run>,
+    /// Most rows have one.
+    #[serde(skip_serializing_if = "SmallVec::is_empty")]
+    runs: SmallVec<[Run; 1]>,
     /// The line goes on in the next row.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub wrapped: bool,
@@ -211,7 +213,9 @@ impl Screen {
         find: impl FnOnce(&str) -> Vec<Range<usize>>,
         cover: fn(usize) -> String,
     ) {
-        let mut text = before.to_owned();
+        let mut text =
+            String::with_capacity(before.len() + self.rows.len() * usize::from(self.size.cols) / 2);
+        text += before;
         let mut starts = Vec::with_capacity(self.rows.len());
         for row in &self.rows {
             starts.push(text.len());
@@ -229,7 +233,7 @@ impl Screen {
         let mut covers: Vec<_> =
             secrets.iter().map(|secret| cover(width(secret)).into_bytes().into_iter()).collect();
         for (row, mut offset) in self.rows.iter_mut().zip(starts) {
-            let mut masked = Row { runs: Vec::new(), wrapped: row.wrapped };
+            let mut masked = Row { runs: SmallVec::new(), wrapped: row.wrapped };
             for cell in row.cells() {
                 let index = secrets.partition_point(|secret| secret.end <= offset);
                 offset += cell.text.len();

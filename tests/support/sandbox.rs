@@ -79,7 +79,8 @@ impl Sandbox {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.program(BINARY);
+        // So that a benchmark can measure another build, such as the last release.
+        let mut command = self.program(std::env::var("TERMKEEP_BENCH_BINARY").unwrap_or(BINARY.into()));
         command.args(args);
         command
     }

@@ -240,7 +240,8 @@ pub fn tools() -> Vec<Tool> {
             },
         ),
     ];
-    tools.extend(screenshot::tools());
+    let [shot, compat_shot] = screenshot::tools();
+    tools.extend([shot, trace::tool(), compat_shot]);
     tools
 }
 

@@ -68,15 +68,14 @@ struct CompatArgs {
     keep: bool,
 }
 
-pub fn tools() -> Vec<Tool> {
-    vec![
+pub fn tools() -> [Tool; 2] {
+    [
         Tool::new(
             "screenshot",
             (Terminal, Destroys),
             "Get or save a PNG or SVG of a session's screen.",
             screenshot,
         ),
-        super::trace::tool(),
         Tool::new(
             "compat-screenshot",
             (Terminal, Runs),

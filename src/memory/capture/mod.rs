@@ -45,6 +45,8 @@ pub struct Capture {
     /// Set by [`Self::prepare`].
     #[serde(skip)]
     analysis: Option<Analysis>,
+    #[serde(skip)]
+    global_id: Option<GlobalId>,
 }
 
 /// What the identity of a [`Capture`] stands for.
@@ -66,15 +68,25 @@ pub fn without_delivered(text: &str) -> String {
 }
 
 /// The global id of a trace, from the two fields of its [`Capture`] that tell it from every other.
-fn global_id(session: &str, identity: &str) -> String {
-    digest::within(&digest::of([session]), [session, identity])
+#[derive(Clone, Debug)]
+struct GlobalId {
+    /// It starts with its session's hash.
+    grouped: String,
+    /// A data folder may also hold this form.
+    ungrouped: String,
 }
 
-fn stored(db: &Db, project: ProjectId, session: &str, identity: &str) -> Result<Option<Id>> {
-    match db.by_global_id(project, &global_id(session, identity))? {
-        // A data folder may also hold ids that do not start with their session's hash.
-        None => db.by_global_id(project, &digest::of([session, identity])),
-        found => Ok(found),
+impl GlobalId {
+    fn of(session: &str, identity: &str) -> Self {
+        let ungrouped = digest::of([session, identity]);
+        Self { grouped: digest::grouped(&digest::of([session]), &ungrouped), ungrouped }
+    }
+
+    fn stored(&self, db: &Db, project: ProjectId) -> Result<Option<Id>> {
+        match db.by_global_id(project, &self.grouped)? {
+            None => db.by_global_id(project, &self.ungrouped),
+            found => Ok(found),
+        }
     }
 }
 
@@ -127,19 +139,25 @@ pub fn checkout_of(run: &Run, usual: &Path) -> Option<Project> {
 impl Capture {
     pub fn new(session: String, cwd: PathBuf, at: i64, identity: String, trace: Trace) -> Self {
         let (identifies, leads) = Default::default();
-        Self { session, cwd, at, identity, identifies, trace, leads, analysis: None }
+        Self { session, cwd, at, identity, identifies, trace, leads, analysis: None, global_id: None }
     }
 
     /// Settles which occurrence of its words it is: the one after `earlier` others.
     pub fn count(&mut self, earlier: usize) {
         (self.identity, self.identifies) = (repeated(&self.identity, earlier), Identity::Event);
+        self.global_id = None;
+    }
+
+    fn global_id(&mut self) -> &GlobalId {
+        self.global_id.get_or_insert_with(|| GlobalId::of(&self.session, &self.identity))
     }
 
     /// The trace of the same event, if that is stored.
     fn find(&mut self, db: &Db, project: ProjectId) -> Result<Option<Id>> {
         if self.identifies == Identity::Words {
             let mut earlier = 0;
-            while let Some(id) = stored(db, project, &self.session, &repeated(&self.identity, earlier))?
+            while let Some(id) =
+                GlobalId::of(&self.session, &repeated(&self.identity, earlier)).stored(db, project)?
                 && let Some(turn) = db.require::<Trace>(id)?.body.platform_event_id
                 && self.trace.platform_event_id.as_ref().is_some_and(|own| *own != turn)
             {
@@ -148,7 +166,7 @@ impl Capture {
             self.count(earlier);
         }
 
-        let found = stored(db, project, &self.session, &self.identity)?;
+        let found = self.global_id().stored(db, project)?;
         let job = self.trace.run.as_ref().and_then(|run| run.job.as_deref());
         let Some(job) = job.filter(|_| found.is_none() && self.identifies == Identity::Start) else {
             return Ok(found);
@@ -166,6 +184,7 @@ impl Capture {
     pub fn prepare(mut self, caller: &Caller) -> Self {
         self.tidy(caller);
         self.trace.settle_reading();
+        self.global_id();
         Self { analysis: Analysis::of(&self.trace), ..self }
     }
 
@@ -204,7 +223,8 @@ impl Memory {
         session: &str,
         identity: &str,
     ) -> Result<Option<Record<Trace>>> {
-        self.store.read(|db| stored(db, project, session, identity)?.map(|id| db.require(id)).transpose())
+        let global_id = GlobalId::of(session, identity);
+        self.store.read(|db| global_id.stored(db, project)?.map(|id| db.require(id)).transpose())
     }
 
     /// Stores a trace unless it is there already. Says which it is, and if it is news, what it has led to.
@@ -234,13 +254,13 @@ impl Memory {
             capture.trace.settle_reading();
         }
 
-        let Capture { session, identity, cwd, at, mut trace, analysis, .. } = capture;
+        let global_id = capture.global_id().grouped.clone();
+        let Capture { session, cwd, at, mut trace, analysis, .. } = capture;
         let workspace = checkout.root.to_string_lossy();
         if let Some(start) = start {
             return Ok(Some((start.id, Some(derive::complete(db, start, trace, &workspace)?))));
         }
 
-        let global_id = global_id(&session, &identity);
         for file in trace.files_read.iter_mut().chain(&mut trace.files_modified) {
             *file = checkout.relative(&cwd, file);
         }

@@ -19,7 +19,7 @@ impl EntryLines {
 
     /// A prompt ends at the cursor.
     pub fn add_prompt(&mut self, terminal: &Terminal) {
-        self.starts.push((terminal.cursor_line(), terminal.visible_lines().before_cursor.len()));
+        self.starts.push((terminal.cursor_line(), terminal.before_cursor().len()));
     }
 
     pub fn note_final(&mut self, first: u64, lines: &str) {

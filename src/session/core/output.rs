@@ -65,7 +65,7 @@ impl Output {
 
     /// The text left of the cursor.
     pub fn line(&self) -> String {
-        self.terminal.visible_lines().before_cursor
+        self.terminal.before_cursor()
     }
 
     /// What followed the first `printed` bytes as plain text, if there is little of it.

@@ -47,7 +47,7 @@ pub fn want(shell: &Shell, output: &Output, turn: &mut Turn) -> Option<Want> {
     let is_long_quiet = turn.now() >= shell.active_at(output) + LONG_QUIET;
     let line = output.line();
     let full_screen = output.terminal().modes().alternate;
-    let hides_cursor = !output.terminal().screen().cursor.visible;
+    let hides_cursor = !output.terminal().cursor().visible;
     let asked = line_text::is_question(&line);
     let is_far = processes.foreground == Foreground::Relay || shell.nest().host().is_some();
 
