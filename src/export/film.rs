@@ -11,6 +11,7 @@ use crate::recording::cast::Data;
 use crate::recording::{Command, Pace, Source};
 use crate::render::{self, Ink, Theme};
 use crate::terminal::{CursorShape, Screen, Underline};
+use crate::verdict::Line;
 
 const GAP: &str = "[output before this is left out: the recording reached its size cap]";
 /// A longer recording gets fewer frames a second.
@@ -40,12 +41,16 @@ pub struct Film {
     row_index: HashMap<Vec<Span>, usize>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Chapter {
     at: u64,
     end: u64,
     label: String,
     exit: Option<i32>,
+    /// Its exit says nothing of a check in it, as in `pytest | tail`.
+    hides_check: bool,
+    /// The status of each stage of such a pipe, if one before the last has failed.
+    failed_pipe: Option<Vec<i32>>,
     /// Its output in the log. A marker has none.
     lines: Option<Range<u64>>,
     is_running: bool,
@@ -55,10 +60,14 @@ pub struct Chapter {
 impl Chapter {
     /// The text of `command` must be redacted.
     pub fn of(command: Command) -> Self {
+        let hides_check = Line::parse(&command.text).hides_check();
+        let ending = command.ending();
         Self {
             at: command.start_ms,
             end: command.end_ms,
-            exit: command.status(),
+            exit: ending.exit,
+            hides_check,
+            failed_pipe: ending.failed_pipe().filter(|_| hides_check).map(Vec::from),
             is_running: command.exit.is_none(),
             was_stopped: command.stopped,
             lines: Some(command.lines),
@@ -67,7 +76,7 @@ impl Chapter {
     }
 
     fn marker(at: u64, label: String) -> Self {
-        Self { at, end: at, label, exit: None, lines: None, is_running: false, was_stopped: false }
+        Self { at, end: at, label, ..Self::default() }
     }
 
     fn all_in(source: &Source) -> Result<Vec<Self>> {

@@ -17,10 +17,13 @@ const TYPING_MS = 250;
 const headOf = ({ lines, label }) => (lines?.start ?? 1) - label.trimEnd().split("\n").length;
 
 /** @type {(chapter: Chapter) => import("./log.js").Heading} */
-export function outcome({ exit, is_running, was_stopped }) {
+export function outcome({ exit, hides_check, failed_pipe, is_running, was_stopped }) {
   if (is_running) return { className: "running", label: "running" };
   if (was_stopped) return { className: "", label: "stopped" };
-  return exit === null ? { className: "", label: "" } : { className: exit === 0 ? "passed" : "failed", label: `exit ${exit}` };
+  if (exit === null) return { className: "", label: "" };
+  if (failed_pipe) return { className: "failed", label: `exit ${failed_pipe.join(" | ")}` };
+  const success = hides_check ? "" : "passed";
+  return { className: exit === 0 ? success : "failed", label: `exit ${exit}` };
 }
 
 /**

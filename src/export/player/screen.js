@@ -5,7 +5,7 @@ import { box, hasSelection, make, reveal, tool } from "./dom.js";
  * @typedef {[text: string, style: number, width: number]} Span
  * @typedef {[at: number, cols: number, rows: number[]]} Frame
  * @typedef {{at: number, end: number, label: string, exit: number | null, lines: {start: number, end: number} | null,
- *   is_running: boolean, was_stopped: boolean}} Chapter
+ *   hides_check: boolean, failed_pipe: number[] | null, is_running: boolean, was_stopped: boolean}} Chapter
  * @typedef {{title: string, background: string, duration: number, opens_at: number, styles: string[],
  *   rows: Span[][], frames: Frame[], chapters: Chapter[]}} Film
  */

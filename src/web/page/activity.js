@@ -26,7 +26,7 @@ export async function activity(_, signal) {
   const attention = await get("attention");
   const day = make("input", { type: "date", name: "day", ariaLabel: "Day", value: route().query.get("day") ?? "" });
   const agents = choice("agent", "Agent", [["", "Every agent"], ...attention.agents.map((agent) => /** @type {[string, string]} */ ([agent, agent]))]);
-  const bar = filters("Search prompts, commands and output", [choice("show", "Show", SHOWN), agents, day], () => days.restart(), signal);
+  const bar = filters("Search the activity", [choice("show", "Show", SHOWN), agents, day], () => days.restart(), signal);
   const days = chronicle(bar.values, signal);
   await days.refresh();
   return { title: "Activity", content: [box("activity", aside(attention, signal), box("", bar.element, ...days.content))] };

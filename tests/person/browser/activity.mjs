@@ -64,6 +64,10 @@ await scene(async () => {
   const smoke = page.locator("article", { hasText: "Run the smoke test" }).locator(".deed", { hasText: "echo smoke" });
   await smoke.getByRole("link", { name: "Recording" }).click();
   await onScreen("smoke-42");
+  // A pipe that hides a failing check is not shown as a success.
+  run("shell", "pytest() { return 1; }; pytest | tail");
+  await page.reload();
+  await page.locator(".player-chapters .failed", { hasText: "exit 1 | 0" }).waitFor();
 
   // What waits stands above every view, and in the title.
   writeFileSync("stars.sh", STARS);
