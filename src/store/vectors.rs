@@ -37,7 +37,10 @@ impl Db<'_> {
         for old in stored.iter().filter(|old| !hashes.contains(old)) {
             self.execute("DELETE FROM vectors WHERE row = ? AND passage = ?", (record.row, old))?;
         }
-        self.execute("UPDATE vectors SET at = ?1 WHERE row = ?2 AND at != ?1", (record.at, record.row))?;
+        // An update of many rows takes a savepoint, at which FTS5 writes out a segment.
+        if !stored.is_empty() {
+            self.execute("UPDATE vectors SET at = ?1 WHERE row = ?2 AND at != ?1", (record.at, record.row))?;
+        }
         if hashes.iter().any(|hash| !stored.contains(hash)) { self.queue_embedding(record) } else { Ok(()) }
     }
 
