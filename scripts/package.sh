@@ -27,7 +27,9 @@ compile() {
     case $1 in
     *-linux-gnu)
         need cargo-zigbuild==0.24.1 ziglang==0.15.2
-        TERMKEEP_PLAIN_LINK=1 PATH=$tools/bin:$PATH cargo zigbuild --release --locked --target "$1.$glibc"
+        # Zig's compiler refuses the AVX-512 routines of simdutf, which the emulator links. Those for AVX2 remain.
+        CXXFLAGS=-DSIMDUTF_IMPLEMENTATION_ICELAKE=0 TERMKEEP_PLAIN_LINK=1 PATH=$tools/bin:$PATH \
+            cargo zigbuild --release --locked --target "$1.$glibc"
         ;;
     *) MACOSX_DEPLOYMENT_TARGET=11.0 cargo build --release --locked --target "$1" ;;
     esac
