@@ -223,6 +223,8 @@ impl Subject {
                 rest.is_empty() || (self.kind.is_some() && rest.starts_with(['/', ':', '.', '[']))
             })
         };
-        self.targets.iter().any(holds) || (self.takes_everything() && !self.targets.is_empty())
+        self.targets.contains(place)
+            || self.targets.iter().any(holds)
+            || (self.takes_everything() && !self.targets.is_empty())
     }
 }
