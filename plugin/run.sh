@@ -11,7 +11,7 @@ case $launcher in *.js)
 esac
 
 if [ ! -x "$binary" ]; then
-    missing="The termkeep plugin needs the termkeep binary on the PATH. Its README says how to install that."
+    missing="The termkeep plugin needs the termkeep binary on the PATH. See docs/install.md in termkeep's repository."
     [ "$1" = hook ] || { echo "$missing" >&2; exit 1; }
     if grep -q '"hook_event_name": *"SessionStart"'; then echo "{\"systemMessage\": \"$missing\"}"; fi
     exit 0

@@ -45,7 +45,7 @@ folder() {
 archive() {
     local name=termkeep-v$version-$target dir
     dir=$(folder "$name")
-    cp README.md "$dir"
+    cp packaging/README.md "$dir"
     install -m 755 "$binary" "$dir/termkeep"
     tar -czf "$dist/$name.tar.gz" -C "$stage" "$name"
 }
@@ -58,7 +58,7 @@ wheel() {
     install -m 755 "$binary" "$root/termkeep-$version.data/scripts/termkeep"
     printf '%s\n' 'Wheel-Version: 1.0' 'Generator: package.sh' 'Root-Is-Purelib: false' "Tag: py3-none-$1" >"$root/$info/WHEEL"
     printf '%s\n' 'Metadata-Version: 2.4' 'Name: termkeep' "Version: $version" "Summary: $description" \
-        'License-Expression: MIT' 'Description-Content-Type: text/markdown' '' | cat - README.md >"$root/$info/METADATA"
+        'License-Expression: MIT' 'Description-Content-Type: text/markdown' '' | cat - packaging/README.md >"$root/$info/METADATA"
     need wheel==0.45.1
     "$tools/bin/wheel" pack --dest-dir "$dist" "$root" >/dev/null
 }
@@ -83,7 +83,7 @@ npm_platform() {
 npm_launcher() {
     local dir platform optional=()
     dir=$(folder npm)
-    cp README.md packaging/npm/termkeep.js "$dir"
+    cp packaging/README.md packaging/npm/termkeep.js "$dir"
     for platform in "${platforms[@]}"; do optional+=("optionalDependencies.termkeep-$platform=$version"); done
     npm_pack "$dir" termkeep type=module bin.termkeep=termkeep.js 'engines.node=>=18' "${optional[@]}"
 }

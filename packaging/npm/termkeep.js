@@ -16,7 +16,7 @@ function binary() {
   try {
     return createRequire(import.meta.url).resolve(`${name}/termkeep`);
   } catch {
-    return fail(`the package ${name} is missing. There is one for Linux with glibc and for macOS, on x64 and arm64; install without --omit=optional.`);
+    return fail(`the package ${name} is missing. There is one for Linux with glibc and for macOS, on x64 and arm64; install it beside termkeep, and without --omit=optional.`);
   }
 }
 

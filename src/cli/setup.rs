@@ -84,7 +84,8 @@ pub fn run(
     if is_set_up {
         summary.extend(binary.and_then(|binary| binary.copy).map(|copy| {
             format!(
-                "The agents run {}, a copy that outlives the package cache. Run setup again to upgrade it.",
+                "The agents run {}, a copy that outlives the package cache. Put its folder on your PATH to run it \
+                 yourself, and run setup from a newer package to upgrade it.",
                 copy.display()
             )
         }));

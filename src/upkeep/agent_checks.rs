@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 
 use super::check::{Check, Level, fine, flag};
-use crate::agents::setup::{Allow, Binary, Part, Registration};
+use crate::agents::setup::{self, Allow, Binary, Part, Registration};
 use crate::agents::{Agent, hook};
 use crate::counts::Told;
 use crate::home::Home;
@@ -19,7 +19,7 @@ pub fn all(home: &Home) -> Vec<Check> {
 
 fn client(home: &Home, agent: Agent) -> Check {
     let name = &agent.to_string();
-    let Registration { mut parts, is_current, allow } = match Binary::find()
+    let Registration { mut parts, program, is_current, allow } = match Binary::find()
         .map(|binary| binary.path().to_owned())
         .and_then(|own| Registration::of(agent, &own))
     {
@@ -45,11 +45,19 @@ fn client(home: &Home, agent: Agent) -> Check {
     };
 
     let again = format!("run `termkeep setup {agent}`");
+    if let Some(gone) = program.as_ref().filter(|program| !program.exists()) {
+        let state = format!("registered for {}, which no longer exists", gone.display());
+        return flag(name, Level::Fault, detail(&state), again);
+    }
+
     match &parts[..] {
+        [] if setup::has_plugin(agent) => fine(name, detail("registered by the plugin")),
         [] if !agent.is_present() => Check { level: Level::Absent, ..fine(name, detail("not installed")) },
         [] => flag(name, Level::Absent, detail("not registered"), again),
         _ if !is_current => {
-            flag(name, Level::Warning, detail("registered, but not for this binary or this version"), again)
+            let program = program.map(|program| format!(" for {}", program.display())).unwrap_or_default();
+            let state = format!("registered{program}, but not as this binary would do it");
+            flag(name, Level::Warning, detail(&state), again)
         }
         [only] => flag(name, Level::Warning, detail(&format!("only the {only} registered")), again),
         _ if heard.is_none() => flag(

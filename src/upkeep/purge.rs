@@ -90,14 +90,17 @@ pub fn purge(work: Work, target: &Target, writes: bool) -> Result<Places> {
     if let Target::Phrase(phrase) = target {
         redactor = Redactor::off();
         redactor.purge(phrase.clone());
-        // First, so that a host writes no more of it.
-        let live = if writes { work.sessions.live() } else { Vec::new() };
-        places.unreached = live
-            .iter()
-            .filter(|session| !session.purge(phrase))
-            .map(|session| session.name().into())
-            .collect();
     }
+
+    // First, so that a host writes no more of it.
+    for session in if writes { work.sessions.live() } else { Vec::new() } {
+        let is_reached = match target {
+            Target::Phrase(phrase) => session.purge(phrase),
+            Target::Rules => !session.masks_by_old_rules(),
+        };
+        places.unreached.extend((!is_reached).then(|| session.name().into()));
+    }
+
     let eraser = Eraser { redactor: &redactor, writes };
     let purge = Purge { target, eraser, store: Store::new(&caller.home, Redactor::off(), BUSY_TIMEOUT) };
 

@@ -37,6 +37,7 @@ fn it_brings_the_server_the_hooks_and_the_skill() {
     for word in ["in-its-shell", "in-a-terminal"] {
         rig.sandbox.cli(&["recall", "echo", "--type", "trace"]).ok().is("hits=2").has(word);
     }
+    rig.sandbox.cli(&["doctor"]).ok().has("registered by the plugin");
 }
 
 #[test]

@@ -290,6 +290,21 @@ fn a_binary_in_a_package_cache_is_registered_as_a_copy_that_stays() {
 }
 
 #[test]
+fn a_binary_in_a_projects_venv_is_copied_and_one_that_pipx_keeps_is_not() {
+    let sandbox = Sandbox::new();
+    for (venv, registered) in
+        [("app/.venv", ".termkeep/bin/termkeep"), ("venvs/termkeep", "venvs/termkeep/bin")]
+    {
+        let bin = sandbox.home.join(venv).join("bin");
+        fs::create_dir_all(&bin).unwrap();
+        fs::write(bin.with_file_name("pyvenv.cfg"), "").unwrap();
+        Run::of(sandbox.program("cp").arg(BINARY).arg(&bin), b"").ok();
+        let mut setup = sandbox.program(bin.join("termkeep"));
+        Run::of(setup.args(["setup", "claude-code", "--dry-run"]), b"").ok().has(registered);
+    }
+}
+
+#[test]
 fn the_plugin_has_the_hooks_of_setup_and_this_version() {
     let sandbox = Sandbox::new();
     sandbox.cli(&["setup", "claude-code", "--yes"]).ok();

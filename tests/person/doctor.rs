@@ -3,7 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::Value;
 
-use crate::support::Sandbox;
+use crate::support::{BINARY, Run, Sandbox};
 
 /// The level and the text of one check. The exit code must agree with the report.
 fn check(sandbox: &Sandbox, name: &str) -> (String, String) {
@@ -101,4 +101,18 @@ fn a_spooled_event_that_cannot_be_read_is_kept_and_reported() {
     sandbox.cli(&["resume"]).ok();
     assert_eq!(sandbox.stored_files_with("of_a_later_version").len(), 1);
     assert!(sandbox.cli(&["doctor"]).stdout.contains("1 hook event could not be read"));
+}
+
+#[test]
+fn a_registered_binary_that_is_gone_is_a_fault_and_another_that_works_is_not() {
+    let sandbox = Sandbox::new();
+    let other = sandbox.root.join("termkeep");
+    assert!(sandbox.program("cp").arg(BINARY).arg(&other).status().unwrap().success());
+    sandbox.write(sandbox.home.join(".claude.json"), r#"{"projects": {"/gone/termkeep": {}}}"#);
+    let agents = ["claude-code", "codex", "opencode"];
+    Run::of(sandbox.program(&other).args(["setup", "--yes"]).args(agents), b"").ok();
+
+    agents.iter().for_each(|agent| expect(&sandbox, agent, "warning", other.to_str().unwrap()));
+    fs::remove_file(&other).unwrap();
+    agents.iter().for_each(|agent| expect(&sandbox, agent, "fault", "no longer exists"));
 }

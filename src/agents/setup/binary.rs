@@ -1,4 +1,4 @@
-//! The binary that agents' settings name. It must outlive the cache that `npx` or `uvx` runs it from.
+//! The binary that agents' settings name. It must outlive the cache or the project that it is run from.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -23,9 +23,12 @@ fn is_passing(path: &Path) -> bool {
     // A global install of npm is upgraded in place, which a copy would miss.
     let text = path.to_string_lossy();
     let is_in_project = text.contains("/node_modules/") && !text.contains("/lib/node_modules/");
+    // So is the environment that pipx or `uv tool` keeps for termkeep alone.
+    let is_shared_venv = |dir: &Path| dir.join("pyvenv.cfg").exists() && !dir.ends_with("termkeep");
+    let is_in_venv = path.ancestors().nth(2).is_some_and(is_shared_venv);
     // Cargo's own builds lie wherever their owner wants them.
     let is_built_here = path.with_file_name(".fingerprint").is_dir();
-    (is_in_project || path.iter().any(is_cache)) && !is_built_here
+    (is_in_project || is_in_venv || path.iter().any(is_cache)) && !is_built_here
 }
 
 impl Binary {

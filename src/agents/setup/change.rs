@@ -77,6 +77,15 @@ impl Change {
         files::replace(&self.path, mode, after.as_bytes())
     }
 
+    /// The path of a termkeep binary that it takes out of the file.
+    pub(super) fn removed_program(&self) -> Option<PathBuf> {
+        let after = self.after.as_deref().unwrap_or_default();
+        let is_removed = |text: &&str| {
+            text.starts_with('/') && text.ends_with("/termkeep") && !after.contains(&format!("\"{text}\""))
+        };
+        self.before.as_deref()?.split('"').find(is_removed).map(PathBuf::from)
+    }
+
     /// The lines that differ, marked `-` and `+`. A long file of termkeep's own is only named.
     pub fn diff(&self) -> String {
         let [old, new]: [Vec<&str>; 2] =

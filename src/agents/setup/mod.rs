@@ -205,9 +205,22 @@ pub fn has_hooks(agent: Agent) -> bool {
     plan(agent, None, None).is_ok_and(|changes| parts(changes).contains(&Part::Hooks))
 }
 
+/// Whether the user has turned on termkeep's plugin, which only Claude Code has.
+pub fn has_plugin(agent: Agent) -> bool {
+    let is_enabled = || {
+        let text = std::fs::read_to_string(agent.folder().ok()?.join("settings.json")).ok()?;
+        let settings: Value = serde_json::from_str(&text).ok()?;
+        let mut plugins = settings.get("enabledPlugins")?.as_object()?.iter();
+        Some(plugins.any(|(name, is_on)| name.starts_with("termkeep@") && is_on == true))
+    };
+    agent == Agent::ClaudeCode && is_enabled() == Some(true)
+}
+
 /// What an agent's settings say of termkeep.
 pub struct Registration {
     pub parts: Vec<Part>,
+    /// The binary that the server's entry names.
+    pub program: Option<PathBuf>,
     /// They are as setup would write them.
     pub is_current: bool,
     /// `None` if the approvals are not such as setup writes.
@@ -216,12 +229,20 @@ pub struct Registration {
 
 impl Registration {
     pub fn of(agent: Agent, binary: &Path) -> Result<Self> {
-        let present = parts(plan(agent, None, None)?);
+        let removal = plan(agent, None, None)?;
+        let server = removal.iter().find(|change| change.parts.contains(&Part::Server));
+        let program = server.and_then(Change::removed_program);
+        let present = parts(removal);
         let is_current = parts(plan(agent, Some(binary), None)?).iter().all(|part| !present.contains(part));
         let holds = |allow: &Allow| {
             plan(agent, Some(binary), Some(*allow))
                 .is_ok_and(|changes| !parts(changes).contains(&Part::Approval))
         };
-        Ok(Self { parts: present, is_current, allow: Allow::value_variants().iter().copied().find(holds) })
+        Ok(Self {
+            parts: present,
+            program,
+            is_current,
+            allow: Allow::value_variants().iter().copied().find(holds),
+        })
     }
 }

@@ -178,6 +178,11 @@ impl Session {
         }
     }
 
+    /// Whether its host is of 0.1.0, and so lacks the newer rules of masking.
+    pub fn masks_by_old_rules(&self) -> bool {
+        self.status().is_ok_and(|status| status.revision < 2)
+    }
+
     /// Adds an assertion that has held to its script, if it keeps one.
     pub fn note_check(&self, line: String) -> Result<()> {
         let request = Request::Checked(line.clone());
