@@ -28,5 +28,5 @@ fn each_package_installs_with_no_compiler_and_does_the_main_job() {
         Run::of(script.env("BINARY", BINARY).env("DIST", dist.path()), b"").ok()
     };
     script("package.sh");
-    script("check-packages.sh").has("from ~/.termkeep/bin/termkeep").has("from ~/venv/bin/termkeep");
+    script("check-packages.sh").has("from ~/.termkeep/bin/termkeep").has("from ~/lib/node_modules/");
 }
