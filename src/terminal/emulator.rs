@@ -463,13 +463,6 @@ impl Terminal {
     /// keys, as when an editor is killed. Most leave nothing. It takes a call for each of the two screens.
     pub fn tidying(&self) -> String {
         let modes = self.modes();
-        let has_text = |row: &u16| {
-            let mut text = Vec::new();
-            self.engine.write_row((*row).into(), &mut text);
-            !text.trim_ascii().is_empty() || [0, 1].iter().any(|up| self.engine.wraps(i32::from(*row) - up))
-        };
-        let below =
-            (self.engine.cursor().row + 1..self.size().rows).rfind(has_text).filter(|_| !modes.alternate);
         let steps = [
             (modes.kitty_keys != 0, "\x1b[<99u"),
             (modes.alternate, "\x1b[?1049l\x1b[0m\x1b[?25h"),
@@ -480,8 +473,29 @@ impl Terminal {
             (true, self.engine.plain_printing()),
         ];
         let mut out: String = steps.iter().filter(|(needed, _)| *needed).map(|(_, step)| *step).collect();
-        out.extend(below.map(|row| format!("\x1b[{}H", row + 1)));
+        if !modes.alternate {
+            out += &self.way_past_leftovers();
+        }
         out
+    }
+
+    /// Output that moves the cursor down to the last text, and erases the blanks that were printed below that.
+    fn way_past_leftovers(&self) -> String {
+        let printed = |row: u16| {
+            let mut text = Vec::new();
+            self.engine.write_row(row.into(), &mut text);
+            text
+        };
+        let has_text = |row: &u16| {
+            !printed(*row).trim_ascii().is_empty()
+                || [0, 1].iter().any(|up| self.engine.wraps(i32::from(*row) - up))
+        };
+        let (cursor, rows) = (self.cursor().row, self.size().rows);
+        let last = (cursor + 1..rows).rfind(has_text);
+        let blanks = (last.unwrap_or(cursor) + 1..rows).find(|row| !printed(*row).is_empty());
+
+        let erase = blanks.map(|row| format!("\x1b7\x1b[0m\x1b[{}H\x1b[J\x1b8", row + 1));
+        erase.into_iter().chain(last.map(|row| format!("\x1b[{}H", row + 1))).collect()
     }
 
     /// Output that brings a new terminal to this one's state, with each screen passed through `mask`.
