@@ -116,3 +116,14 @@ fn a_registered_binary_that_is_gone_is_a_fault_and_another_that_works_is_not() {
     fs::remove_file(&other).unwrap();
     agents.iter().for_each(|agent| expect(&sandbox, agent, "fault", "no longer exists"));
 }
+
+#[test]
+fn settings_are_understood_however_they_are_written() {
+    let sandbox = Sandbox::new();
+    sandbox.write(sandbox.home.join(".codex/config.toml"), "[mcp_servers.termkeep]\ncommand = '/gone/tk'\n");
+    expect(&sandbox, "codex", "fault", "/gone/tk, which no longer exists");
+
+    let settings = "\u{feff}{\n  // Mine.\n  \"enabledPlugins\": {\"termkeep@termkeep\": true},\n}";
+    sandbox.write(sandbox.home.join(".claude/settings.json"), settings);
+    expect(&sandbox, "claude-code", "ok", "registered by the plugin");
+}

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::{Part, Setting};
+use super::{Part, Setting, json, toml};
 use crate::{excerpt, files};
 
 /// `None` is no file.
@@ -77,13 +77,11 @@ impl Change {
         files::replace(&self.path, mode, after.as_bytes())
     }
 
-    /// The path of a termkeep binary that it takes out of the file.
-    pub(super) fn removed_program(&self) -> Option<PathBuf> {
-        let after = self.after.as_deref().unwrap_or_default();
-        let is_removed = |text: &&str| {
-            text.starts_with('/') && text.ends_with("/termkeep") && !after.contains(&format!("\"{text}\""))
-        };
-        self.before.as_deref()?.split('"').find(is_removed).map(PathBuf::from)
+    /// The binary that the server's entry names now, unless it leaves that to the PATH.
+    pub(super) fn registered_program(&self) -> Option<PathBuf> {
+        let is_toml = self.path.extension().is_some_and(|extension| extension == "toml");
+        let read = if is_toml { toml::registered_program } else { json::registered_program };
+        read(self.before.as_deref()?).map(PathBuf::from).filter(|program| program.is_absolute())
     }
 
     /// The lines that differ, marked `-` and `+`. A long file of termkeep's own is only named.

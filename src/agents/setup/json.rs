@@ -20,6 +20,22 @@ fn parse(text: &str) -> Result<(CstRootNode, CstObject)> {
     Ok((root, object))
 }
 
+/// What a file of settings says, if it can be read.
+pub fn read(text: &str) -> Option<Value> {
+    parse(text.trim_start_matches('\u{feff}')).ok()?.1.to_serde_value()
+}
+
+/// The binary that termkeep's entry names, in whichever section holds the servers.
+pub fn registered_program(text: &str) -> Option<String> {
+    let settings = read(text)?;
+    settings.as_object()?.values().find_map(|section| program(&section[NAME]).as_str().map(Into::into))
+}
+
+/// OpenCode has the program and its arguments in one list.
+fn program(entry: &Value) -> Value {
+    entry["command"].get(0).unwrap_or(&entry["command"]).clone()
+}
+
 fn input(value: Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
@@ -50,7 +66,6 @@ fn remove_if_empty(parent: &CstObject, name: &str) {
 pub fn server(text: &str, section: &str, entry: Option<Value>) -> Result<String> {
     let (root, object) = parse(text)?;
     let old = object.object_value(section).and_then(|servers| servers.get(NAME));
-    let program = |entry: &Value| entry["command"].get(0).unwrap_or(&entry["command"]).clone();
     if let Some(old) = old.as_ref().and_then(|old| old.object_value()).filter(|_| entry.is_some()) {
         add_flags(&old);
     }
@@ -79,7 +94,6 @@ pub fn server(text: &str, section: &str, entry: Option<Value>) -> Result<String>
 }
 
 fn add_flags(entry: &CstObject) {
-    // OpenCode has the program and its arguments in one list.
     let lists = [(entry.array_value("args"), 0), (entry.array_value("command"), 1)];
     for (list, start) in lists.into_iter().filter_map(|(list, start)| Some((list?, start))) {
         let words: Vec<Value> =

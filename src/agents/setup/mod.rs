@@ -209,7 +209,7 @@ pub fn has_hooks(agent: Agent) -> bool {
 pub fn has_plugin(agent: Agent) -> bool {
     let is_enabled = || {
         let text = std::fs::read_to_string(agent.folder().ok()?.join("settings.json")).ok()?;
-        let settings: Value = serde_json::from_str(&text).ok()?;
+        let settings = json::read(&text)?;
         let mut plugins = settings.get("enabledPlugins")?.as_object()?.iter();
         Some(plugins.any(|(name, is_on)| name.starts_with("termkeep@") && is_on == true))
     };
@@ -231,7 +231,7 @@ impl Registration {
     pub fn of(agent: Agent, binary: &Path) -> Result<Self> {
         let removal = plan(agent, None, None)?;
         let server = removal.iter().find(|change| change.parts.contains(&Part::Server));
-        let program = server.and_then(Change::removed_program);
+        let program = server.and_then(Change::registered_program);
         let present = parts(removal);
         let is_current = parts(plan(agent, Some(binary), None)?).iter().all(|part| !present.contains(part));
         let holds = |allow: &Allow| {

@@ -58,6 +58,12 @@ pub fn server(text: &str, program: Option<&str>, variables: &[&str]) -> Result<S
     })
 }
 
+/// The binary that `[mcp_servers.termkeep]` names.
+pub fn registered_program(text: &str) -> Option<String> {
+    let document: DocumentMut = text.parse().ok()?;
+    document.get("mcp_servers")?.get(NAME)?.get("command")?.as_str().map(Into::into)
+}
+
 pub fn approval(text: &str, allow: Allow) -> Result<String> {
     edit(text, |document| {
         let servers = document.get_mut("mcp_servers").and_then(Item::as_table_like_mut);
