@@ -95,8 +95,8 @@ pub fn purge(work: Work, target: &Target, writes: bool) -> Result<Places> {
     // First, so that a host writes no more of it.
     for session in if writes { work.sessions.live() } else { Vec::new() } {
         let is_reached = match target {
-            Target::Phrase(phrase) => session.purge(phrase),
-            Target::Rules => !session.masks_by_old_rules(),
+            Target::Phrase(phrase) => session.purge(Some(phrase)),
+            Target::Rules => session.purge(None),
         };
         places.unreached.extend((!is_reached).then(|| session.name().into()));
     }

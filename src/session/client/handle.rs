@@ -167,20 +167,15 @@ impl Session {
         }
     }
 
-    /// Has its host mask a text from now on. Says whether it could, or has gone.
-    pub fn purge(&self, phrase: &Phrase) -> bool {
-        match self.status().map(|status| (status.revision >= 2, status.exit.is_some())) {
-            Ok((true, _)) => self
-                .ask::<()>(Request::Purge(phrase.as_str().into()), Duration::ZERO, &Ticket::default())
-                .is_ok(),
-            Ok((false, has_ended)) => has_ended && !self.is_live(),
-            Err(_) => false,
+    /// Has its host mask a text from now on, or with `None`, go by today's rules. Says whether it does, or has gone.
+    /// A host of 0.1.0 can do neither.
+    pub fn purge(&self, phrase: Option<&Phrase>) -> bool {
+        let Ok(status) = self.status() else { return false };
+        if status.revision < 2 {
+            return status.exit.is_some() && !self.is_live();
         }
-    }
-
-    /// Whether its host is of 0.1.0, and so lacks the newer rules of masking.
-    pub fn masks_by_old_rules(&self) -> bool {
-        self.status().is_ok_and(|status| status.revision < 2)
+        let request = phrase.map(|phrase| Request::Purge(phrase.as_str().into()));
+        request.is_none_or(|request| self.ask::<()>(request, Duration::ZERO, &Ticket::default()).is_ok())
     }
 
     /// Adds an assertion that has held to its script, if it keeps one.
