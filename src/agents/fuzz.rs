@@ -54,9 +54,11 @@ pub fn transcript(data: &[u8]) {
 }
 
 /// It can be read back, even from inside the lines of an export.
-fn assert_storable(capture: Capture) {
+fn assert_storable(mut capture: Capture) {
     static CALLER: LazyLock<Caller> = LazyLock::new(|| Caller::scratch(Path::new(NOWHERE)));
-    let trace = capture.prepare(&CALLER).trace;
+    capture.tidy(&CALLER);
+    capture.trace.settle_reading();
+    let trace = capture.trace;
     let nested = serde_json::to_string(&[[[&trace]]]).unwrap();
     let [[[read]]]: [[[Trace; 1]; 1]; 1] = serde_json::from_str(&nested).unwrap();
     assert_eq!(read.text(), trace.text());

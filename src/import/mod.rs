@@ -1,6 +1,7 @@
 //! Other programs' files, read tolerantly and never changed. Importing twice adds nothing.
 
 mod rekord;
+mod storing;
 mod traces;
 mod transcripts;
 

@@ -1,20 +1,20 @@
 //! JSON lines with the fields of a Termyte trace.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, SyncSender};
-use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::storing::Storing;
 use super::{Progress, Tally};
 use crate::agents::tool_call::{Call, End};
 use crate::memory::model::{EventType, Trace};
-use crate::memory::{Capture, Memory, Places};
+use crate::memory::{Capture, Memory};
 use crate::{clock, digest, files};
 
-const BATCH: usize = 4000;
+/// How often the progress is told.
+const PROGRESS_LINES: usize = 1000;
 
 #[derive(Deserialize)]
 struct WireTrace {
@@ -113,50 +113,20 @@ impl WireTrace {
 
 /// Into the caller's project, unless a line names a `workspace_root` that exists.
 pub fn traces(memory: &Memory, path: &Path, progress: Progress) -> Result<Tally> {
-    let (batches, waiting) = mpsc::sync_channel::<Vec<Capture>>(1);
-    // One thread reads while another stores.
-    let store = move || {
-        let mut places = Places::default();
-        waiting.into_iter().try_fold((0, 0), |(offered, new), batch| {
-            if offered == BATCH {
-                memory.expect_bulk()?;
+    Storing::run(memory, |storing| {
+        let mut tally = Tally::default();
+        let (mut done, size) = (0, files::size_of(path));
+        tally.json_lines(path, |tally, number, len, wire: WireTrace| {
+            match wire.capture(&memory.caller.cwd) {
+                Ok(capture) => storing.add(capture)?,
+                Err(error) => tally.skip(path, Some(number), error),
             }
-            anyhow::Ok((offered + batch.len(), new + memory.add_traces(&mut places, batch, |_| Ok(()))?))
-        })
-    };
-
-    thread::scope(|scope| {
-        let storing = scope.spawn(store);
-        let tally = read(memory, path, progress, batches);
-        let (offered, new) = storing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        let mut tally = tally?;
-        tally.stored(offered, new);
+            done += len as u64;
+            if number % PROGRESS_LINES == 0 {
+                progress(done, size);
+            }
+            Ok(())
+        })?;
         Ok(tally)
     })
-}
-
-fn read(
-    memory: &Memory,
-    path: &Path,
-    progress: Progress,
-    batches: SyncSender<Vec<Capture>>,
-) -> Result<Tally> {
-    let mut tally = Tally::default();
-    let mut batch = Vec::new();
-    let mut done = 0;
-    let size = files::size_of(path);
-    tally.json_lines(path, |tally, number, len, wire: WireTrace| {
-        match wire.capture(&memory.caller.cwd) {
-            Ok(capture) => batch.push(capture.prepare(&memory.caller)),
-            Err(error) => tally.skip(path, Some(number), error),
-        }
-        done += len as u64;
-        if batch.len() == BATCH {
-            batches.send(std::mem::take(&mut batch))?;
-            progress(done, size);
-        }
-        Ok(())
-    })?;
-    batches.send(batch)?;
-    Ok(tally)
 }

@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::storing::Storing;
 use super::{Progress, Tally};
 use crate::agents::{Agent, Parsed, ReadDatabase, Transcript};
-use crate::memory::{Capture, Memory, Places};
+use crate::memory::Memory;
 use crate::text_file::LineEnd;
 use crate::{files, text_file};
-
-const BATCH: usize = 2000;
 
 /// From `path`, which is a file or a folder, or else from where the agent keeps them.
 pub fn transcripts(
@@ -28,27 +27,18 @@ pub fn transcripts(
         roots[0].display()
     );
     let found = found_in(&roots);
-    let mut import = Import { memory, tally: Tally::default(), places: Places::default(), batch: Vec::new() };
-    let mut done = 0;
     let total = found.iter().map(|(meta, _)| meta.len()).sum();
 
-    for (meta, path) in &found {
-        let source = format!("transcript {}", fs::canonicalize(path)?.display());
-        let position = memory.read(|db| db.cursor(&source))?;
-        let reached = match agent.database() {
-            Some(read) => import.database(read, path, position),
-            None => import.lines(agent, path, position, meta.len()),
-        };
-        match reached {
-            Ok(reached) if reached == position && import.batch.is_empty() => {}
-            Ok(reached) => import.store(Some((&source, reached)))?,
-            // The database is termkeep's own trouble, and no other file will fare better.
-            Err(error) => import.store(None).map(|()| import.tally.skip(path, None, format!("{error:#}")))?,
+    Storing::run(memory, |storing| {
+        let mut import = Import { memory, tally: Tally::default(), storing };
+        let mut done = 0;
+        for (meta, path) in &found {
+            import.file(agent, path, meta.len())?;
+            done += meta.len();
+            progress(done, total);
         }
-        done += meta.len();
-        progress(done, total);
-    }
-    Ok(import.tally)
+        Ok(import.tally)
+    })
 }
 
 /// How many files of conversations an agent has on this machine, and their size.
@@ -81,35 +71,45 @@ fn find(dir: &Path, depth: usize) -> Vec<PathBuf> {
         .collect()
 }
 
-struct Import<'a> {
+struct Import<'a, 'b> {
     memory: &'a Memory,
     tally: Tally,
-    places: Places,
-    batch: Vec<Capture>,
+    storing: &'b mut Storing<'a>,
 }
 
-impl Import<'_> {
-    /// The cursor moves in the transaction that stores the last of what it covers.
-    fn store(&mut self, cursor: Option<(&str, u64)>) -> Result<()> {
-        let batch = std::mem::take(&mut self.batch);
-        let save = |db: &crate::store::Db| {
-            cursor.map_or(Ok(()), |(source, position)| db.set_cursor(source, position))
+impl Import<'_, '_> {
+    fn file(&mut self, agent: Agent, path: &Path, size: u64) -> Result<()> {
+        let source = format!("transcript {}", fs::canonicalize(path)?.display());
+        let position = self.memory.read(|db| db.cursor(&source))?;
+        let reached = match agent.database() {
+            Some(read) => self.database(read, path, position),
+            None => self.lines(agent, path, position, size),
         };
-        let offered = batch.len();
-        self.memory.add_traces(&mut self.places, batch, save).map(|new| self.tally.stored(offered, new))
+        match reached {
+            Ok(reached) if reached == position => {}
+            Ok(reached) => self.storing.note_read(source, reached),
+            Err(error) => {
+                // If the trouble is termkeep's own database, no other file will fare better.
+                self.storing.flush()?;
+                self.tally.skip(path, None, format!("{error:#}"));
+            }
+        }
+        Ok(())
     }
 
     fn take(&mut self, parsed: Parsed) -> Result<()> {
         self.tally.read += 1;
         match parsed {
             Parsed::Events(captures) if captures.is_empty() => self.tally.ignored += 1,
-            Parsed::Events(captures) => self.batch.extend(captures),
+            Parsed::Events(captures) => {
+                captures.into_iter().try_for_each(|capture| self.storing.add(capture))?
+            }
             Parsed::Unknown(name) => {
                 self.tally.unknown += 1;
                 *self.tally.unknown_types.entry(crate::excerpt::line(&name, 60)).or_default() += 1;
             }
         }
-        if self.batch.len() >= BATCH { self.store(None) } else { Ok(()) }
+        Ok(())
     }
 
     /// Lines before `position` are parsed again for their context, and not counted. Returns the next position.
@@ -148,7 +148,7 @@ impl Import<'_> {
             }
             offset += len as u64;
         }
-        self.batch.extend(transcript.finish());
+        transcript.finish().into_iter().try_for_each(|capture| self.storing.add(capture))?;
         Ok(if packed { size } else { offset })
     }
 

@@ -1,10 +1,11 @@
 //! The database as the services above memory use it. `Store` tells what each of these does.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use anyhow::Result;
 
-use super::Memory;
+use super::{BUSY_TIMEOUT, Memory};
 use crate::store::{Body, Db, Id, Kind, Record};
 
 impl Memory {
@@ -32,8 +33,8 @@ impl Memory {
         self.store.in_batches(size, take)
     }
 
-    pub fn expect_bulk(&self) -> Result<()> {
-        self.store.expect_bulk()
+    pub fn write_bulk<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        self.store.write_bulk(Instant::now() + BUSY_TIMEOUT, work)
     }
 
     pub fn scrub(&self) -> Result<()> {

@@ -15,7 +15,7 @@ mod search;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use capture::{Capture, DELIVERED, Identity, checkout_of, without_delivered};
+pub use capture::{Added, Arrival, Capture, DELIVERED, Identity, add_traces, checkout_of, without_delivered};
 pub use derive::{Failure, Hint, delete_traces};
 pub use embed::{Embedder, ModelStatus};
 pub use entry::Entry;

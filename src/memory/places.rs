@@ -14,7 +14,7 @@ const COMMON_BRANCHES: [&str; 6] = ["HEAD", "main", "master", "trunk", "dev", "d
 
 /// Remembered for the length of an import.
 #[derive(Default)]
-pub struct Places(pub(super) HashMap<PathBuf, (ProjectId, Project)>);
+pub struct Places(HashMap<PathBuf, (ProjectId, Project)>);
 
 /// What a transcript says of the repository of a folder.
 #[derive(Clone, Debug, Default)]

@@ -4,7 +4,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Kind;
-use super::terms::{self, Role};
 use crate::digest;
 use crate::redact::Redactor;
 
@@ -29,6 +28,11 @@ pub trait Body: Serialize + DeserializeOwned {
         None
     }
 
+    /// Its place in a conversation, if it is a turn of one.
+    fn turn(&self) -> Option<i64> {
+        None
+    }
+
     /// The texts that it is found by in other words.
     fn passages(&self) -> Vec<String> {
         Vec::new()
@@ -41,35 +45,6 @@ pub struct Searchable {
     pub text: String,
     /// Exact values that a search can be limited to, each from [`label`].
     pub labels: Vec<String>,
-    /// Its place in a conversation, if it is a turn of one.
-    pub turn: Option<i64>,
-}
-
-/// The terms of a text. An import works them out ahead, on a thread that does not hold the database.
-#[derive(Clone, Debug)]
-pub struct Analysis {
-    pub(super) text: String,
-    pub(super) terms: String,
-    pub(super) length: i64,
-}
-
-impl Analysis {
-    pub fn of<T: Body>(body: &T) -> Option<Self> {
-        body.searchable().map(|searchable| Self::of_text(searchable.text, T::KIND))
-    }
-
-    pub(super) fn of_text(text: String, kind: Kind) -> Self {
-        let mut terms = String::with_capacity(text.len());
-        let mut length = 0;
-        terms::each(&text, |term, role| {
-            // A memory can be found even by a query of nothing but stop words.
-            if role != Role::Stop || kind == Kind::Memory {
-                terms.extend([term, " "]);
-                length += i64::from(matches!(role, Role::Word | Role::Pair));
-            }
-        });
-        Self { text, terms, length }
-    }
 }
 
 /// One token for a named value, such as a file.

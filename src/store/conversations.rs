@@ -36,35 +36,51 @@ fn read(row: &rusqlite::Row) -> rusqlite::Result<Conversation> {
     Ok(Conversation { key, project, name, agent, workspace, started_at, active_at, ended_at, derived })
 }
 
-impl Db<'_> {
-    /// Counts a new trace into its session and queues the session. Returns it and the trace's turn.
-    pub fn note_trace(
-        &self,
-        project: ProjectId,
-        Speaker { conversation: name, agent, workspace }: Speaker,
-        at: i64,
-        ends: bool,
-    ) -> Result<(ConversationKey, i64)> {
-        let name = self.redactor.text(name);
-        let known = self.row(
-            "SELECT id, traces FROM sessions WHERE name = ? AND project = ?",
-            (&name, project),
-            |row| row.try_into(),
-        )?;
-        let create = || {
-            let insert = "INSERT INTO sessions (project, name, agent, workspace, started_at, active_at) \
-                VALUES (?1, ?2, ?3, ?4, ?5, ?5)";
-            self.execute(insert, (project, &name, self.redactor.text(agent), workspace, at))
-                .map(|_| (ConversationKey(self.sql.last_insert_rowid()), 0))
-        };
+/// A conversation that traces are being added to. It is stored by [`Db::save_count`].
+pub struct TraceCount {
+    pub key: ConversationKey,
+    traces: i64,
+    started_at: i64,
+    active_at: i64,
+    ended_at: Option<i64>,
+}
 
-        let (key, turn): (ConversationKey, i64) = known.map_or_else(create, Ok)?;
-        let update = "UPDATE sessions SET traces = traces + 1, started_at = min(started_at, ?1), \
-            active_at = max(active_at, ?1), \
-            ended_at = CASE WHEN ?2 THEN ?1 WHEN ended_at >= ?1 THEN ended_at END WHERE id = ?3";
-        self.execute(update, (at, ends, key))?;
-        self.queue_job(key)?;
-        Ok((key, turn))
+impl TraceCount {
+    /// Counts a trace, which may be the one that `ends` the conversation, and gives its turn.
+    pub fn add(&mut self, at: i64, ends: bool) -> i64 {
+        self.started_at = self.started_at.min(at);
+        self.active_at = self.active_at.max(at);
+        self.ended_at = if ends { Some(at) } else { self.ended_at.filter(|end| *end >= at) };
+        self.traces += 1;
+        self.traces - 1
+    }
+}
+
+impl Db<'_> {
+    /// A conversation that is not known yet starts `at` that time.
+    pub fn open_count(&self, project: ProjectId, speaker: Speaker, at: i64) -> Result<TraceCount> {
+        let name = self.redactor.text(speaker.conversation);
+        let query =
+            "SELECT id, traces, started_at, active_at, ended_at FROM sessions WHERE name = ? AND project = ?";
+        if let Some(known) = self.row(query, (&name, project), |row| row.try_into())? {
+            let (key, traces, started_at, active_at, ended_at) = known;
+            return Ok(TraceCount { key, traces, started_at, active_at, ended_at });
+        }
+
+        let insert = "INSERT INTO sessions (project, name, agent, workspace, started_at, active_at) \
+            VALUES (?1, ?2, ?3, ?4, ?5, ?5)";
+        self.execute(insert, (project, &name, self.redactor.text(speaker.agent), speaker.workspace, at))?;
+        let key = ConversationKey(self.sql.last_insert_rowid());
+        Ok(TraceCount { key, traces: 0, started_at: at, active_at: at, ended_at: None })
+    }
+
+    /// Queues the conversation too, to be derived from.
+    pub fn save_count(&self, count: TraceCount) -> Result<()> {
+        let TraceCount { key, traces, started_at, active_at, ended_at } = count;
+        let update =
+            "UPDATE sessions SET traces = ?, started_at = ?, active_at = ?, ended_at = ? WHERE id = ?";
+        self.execute(update, (traces, started_at, active_at, ended_at, key))?;
+        self.queue_job(key)
     }
 
     pub fn end_conversation(&self, name: &str, at: i64) -> Result<()> {

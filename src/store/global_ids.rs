@@ -33,6 +33,11 @@ impl Db<'_> {
     }
 
     pub fn by_global_id(&self, project: ProjectId, global_id: &str) -> Result<Option<Id>> {
+        if head(global_id).is_none() {
+            let query = "SELECT kind, number FROM records WHERE global_id = ? AND project = ?";
+            return self
+                .row(query, (global_id, project), |row| Ok(Id { kind: row.get(0)?, number: row.get(1)? }));
+        }
         Ok(self.holders(global_id, project)?.into_iter().find(|(_, its)| *its == project).map(|(id, _)| id))
     }
 

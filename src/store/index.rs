@@ -7,7 +7,8 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::{Analysis, Body, ConversationKey, Db, Id, Kind, ProjectId, Record, Searchable, Select};
+use super::prepared::Analysis;
+use super::{Body, ConversationKey, Db, Id, Kind, ProjectId, Record, Select};
 use crate::period::Period;
 
 pub struct Document {
@@ -17,12 +18,6 @@ pub struct Document {
     pub turn: Option<i64>,
     pub at: i64,
     pub length: u32,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Totals {
-    pub documents: i64,
-    pub words: i64,
 }
 
 /// Where to look for terms.
@@ -70,11 +65,9 @@ fn tokens(project: ProjectId, kind: Kind, labels: &str, terms: &str) -> String {
 }
 
 impl Db<'_> {
-    pub(super) fn index<T: Body>(&self, record: &Record<T>, ready: Option<Analysis>) -> Result<()> {
-        let Some(Searchable { text, mut labels, turn }) = record.body.searchable() else { return Ok(()) };
+    pub(super) fn index<T: Body>(&self, record: &Record<T>, analysis: Option<Analysis>) -> Result<()> {
+        let Some(Analysis { mut labels, terms, length }) = analysis else { return Ok(()) };
         let Id { kind, number } = record.id;
-        let ready = ready.filter(|ready| ready.text == text);
-        let Analysis { terms, length, .. } = ready.unwrap_or_else(|| Analysis::of_text(text, kind));
         labels.extend(record.conversation.map(Self::conversation_label));
 
         let labels = labels.join(" ");
@@ -85,7 +78,7 @@ impl Db<'_> {
             kind,
             number,
             record.conversation,
-            turn,
+            record.body.turn(),
             record.at,
             length,
             &labels,
@@ -97,7 +90,8 @@ impl Db<'_> {
             "INSERT INTO postings (rowid, tokens) VALUES (?, ?)",
             (record.row, tokens(project, kind, &labels, &terms)),
         )?;
-        self.add_to_totals(project, kind, 1, length)
+        self.add_to_totals(project, kind, 1, length);
+        Ok(())
     }
 
     pub(super) fn unindex(&self, row: i64) -> Result<()> {
@@ -111,24 +105,8 @@ impl Db<'_> {
             (row, tokens(project, kind, &labels, &terms)),
         )?;
         self.execute("DELETE FROM documents WHERE row = ?", [row])?;
-        self.add_to_totals(project, kind, -1, -length)
-    }
-
-    fn add_to_totals(&self, project: ProjectId, kind: Kind, documents: i64, length: i64) -> Result<()> {
-        let values = (project, kind, documents, length);
-        let update = "UPDATE document_totals SET documents = documents + ?3, length = length + ?4 \
-            WHERE project = ?1 AND kind = ?2";
-        if self.execute(update, values)? == 0 {
-            self.execute("INSERT INTO document_totals VALUES (?, ?, ?, ?)", values)?;
-        }
+        self.add_to_totals(project, kind, -1, -length);
         Ok(())
-    }
-
-    pub fn totals(&self, project: ProjectId, kind: Kind) -> Result<Totals> {
-        let query = "SELECT documents, length FROM document_totals WHERE project = ? AND kind = ?";
-        Ok(self
-            .row(query, (project, kind), |row| Ok(Totals { documents: row.get(0)?, words: row.get(1)? }))?
-            .unwrap_or_default())
     }
 
     /// The newest `limit` documents that hold all of `terms`. A term that ends in `*` is a prefix.
@@ -211,10 +189,11 @@ impl Db<'_> {
     }
 
     pub fn clear_index(&self) -> Result<()> {
-        let statements = "DROP TABLE IF EXISTS postings; DELETE FROM documents; DELETE FROM document_totals; \
+        let statements = "DROP TABLE IF EXISTS postings; DELETE FROM documents; \
             CREATE VIRTUAL TABLE postings USING fts5(tokens, content='', detail=none, columnsize=0, tokenize='ascii'); \
             INSERT INTO postings (postings, rank) VALUES ('hashsize', 33554432)";
-        Ok(self.sql.execute_batch(statements)?)
+        self.sql.execute_batch(statements)?;
+        self.clear_totals()
     }
 
     /// Indexes every record of a kind, after [`Self::clear_index`].
@@ -222,7 +201,7 @@ impl Db<'_> {
         let mut after = 0;
         while let batch @ [.., last] = self.select::<T>(Select::After(after), 1000)?.as_slice() {
             for record in batch {
-                self.index(record, None)?;
+                self.index(record, Analysis::of(&record.body))?;
             }
             after = last.id.number;
         }
@@ -242,13 +221,9 @@ impl Db<'_> {
             "INSERT INTO postings (rowid, tokens) VALUES (?, ?)",
             (row, tokens(to, kind, &labels, &terms)),
         )?;
-        self.add_to_totals(from, kind, -1, -length)?;
-        self.add_to_totals(to, kind, 1, length)?;
+        self.add_to_totals(from, kind, -1, -length);
+        self.add_to_totals(to, kind, 1, length);
         self.execute("UPDATE documents SET project = ? WHERE row = ?", (to, row)).map(drop)
-    }
-
-    pub fn document_count(&self) -> Result<i64> {
-        self.number("SELECT sum(documents) FROM document_totals", [])
     }
 
     /// What is wrong with the index, judged by its counts and by looking its newest documents up.

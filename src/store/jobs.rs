@@ -39,13 +39,10 @@ impl Db<'_> {
         .map(drop)
     }
 
-    /// The newest job that has not been given up on.
-    pub fn next_job(&self) -> Result<Option<ConversationKey>> {
-        self.row(
-            "SELECT session FROM jobs WHERE attempts < ? ORDER BY session DESC LIMIT 1",
-            [MAX_ATTEMPTS],
-            |row| row.get(0),
-        )
+    /// The newest jobs that have not been given up on.
+    pub fn next_jobs(&self, limit: usize) -> Result<Vec<ConversationKey>> {
+        let query = "SELECT session FROM jobs WHERE attempts < ? ORDER BY session DESC LIMIT ?";
+        self.rows(query, (MAX_ATTEMPTS, limit as i64), |row| row.get(0))
     }
 
     pub fn advance_job(&self, conversation: ConversationKey, derived: i64, finished: bool) -> Result<()> {

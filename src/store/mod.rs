@@ -2,6 +2,7 @@
 
 mod backup;
 mod body;
+mod bulk;
 mod conversations;
 mod feedback;
 mod global_ids;
@@ -10,32 +11,38 @@ mod index;
 mod jobs;
 mod open;
 mod outdated;
+mod prepared;
 mod projects;
 mod records;
 mod regroup;
 mod shares;
+mod tallies;
 pub mod terms;
 mod vectors;
 
+use std::cell::RefCell;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-pub use body::{Analysis, Body, Searchable, label};
-pub use conversations::{Conversation, Speaker};
+pub use body::{Body, Searchable, label};
+pub use conversations::{Conversation, Speaker, TraceCount};
 pub use feedback::{Event, FeedbackRow};
 pub use global_ids::is_without_words;
 pub use ids::{ConversationKey, Id, Kind, ProjectId};
-pub use index::{Document, Postings, Totals};
+pub use index::{Document, Postings};
 pub use jobs::{FinishedJobs, Job};
 pub use outdated::Outdated;
 use parking_lot::Mutex;
+pub use prepared::Prepared;
 pub use projects::{Identity, ProjectRow};
 pub use records::{Place, Position, Record, Select};
 use rusqlite::{Connection, MAIN_DB, OptionalExtension, Params, Row};
 pub use shares::{Agreed, Share};
+use tallies::Tallies;
+pub use tallies::Totals;
 pub use vectors::Backlog;
 
 use crate::home::Home;
@@ -43,6 +50,9 @@ use crate::redact::Redactor;
 
 /// The counter that is not 0 while deleted text may still be read in the files.
 const SCRUB: &str = "scrub";
+/// How a transaction begins.
+const READ: &str = "BEGIN";
+const WRITE: &str = "BEGIN IMMEDIATE";
 
 /// Opens the database on first use, and again if the file has been replaced.
 pub struct Store {
@@ -60,6 +70,7 @@ pub struct Store {
 pub struct Db<'a> {
     sql: &'a Connection,
     redactor: &'a Redactor,
+    tallies: RefCell<Tallies>,
 }
 
 impl Store {
@@ -99,12 +110,12 @@ impl Store {
 
     /// Sees one state of the database, and waits for no writer.
     pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.transaction("BEGIN", self.busy_timeout, work)
+        self.transaction(READ, self.busy_timeout, work)
     }
 
     /// All of it happens or none.
     pub fn write<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.transaction("BEGIN IMMEDIATE", self.busy_timeout, work)
+        self.transaction(WRITE, self.busy_timeout, work)
     }
 
     /// What a write would give. Nothing of it is kept.
@@ -112,6 +123,7 @@ impl Store {
         self.write(|db| {
             db.execute("SAVEPOINT rehearsal", [])?;
             let value = work(db)?;
+            db.write_tallies()?;
             db.execute("ROLLBACK TO rehearsal", []).map(|_| value)
         })
     }
@@ -123,8 +135,11 @@ impl Store {
 
     /// A write that waits for other writers no longer than `until`.
     pub fn write_by<T>(&self, until: Instant, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        let left = until.saturating_duration_since(Instant::now());
-        self.transaction("BEGIN IMMEDIATE", self.busy_timeout.min(left), work)
+        self.transaction(WRITE, self.timeout_until(until), work)
+    }
+
+    fn timeout_until(&self, until: Instant) -> Duration {
+        self.busy_timeout.min(until.saturating_duration_since(Instant::now()))
     }
 
     fn transaction<T>(
@@ -133,22 +148,17 @@ impl Store {
         busy_timeout: Duration,
         work: impl FnOnce(&Db) -> Result<T>,
     ) -> Result<T> {
-        self.connected(busy_timeout, |sql| {
-            let db = Db { sql, redactor: &self.redactor };
-            db.execute(begin, [])?;
-            let result = work(&db).and_then(|value| db.execute("COMMIT", []).map(|_| value));
-            if !sql.is_autocommit() {
-                sql.execute_batch("ROLLBACK")?;
-            }
-            result
-        })
+        self.connected(busy_timeout, |sql| self.transact(sql, begin, work))
     }
 
-    /// Trades memory and a longer write-ahead log for speed, for as long as this process uses one connection.
-    pub fn expect_bulk(&self) -> Result<()> {
-        let settings =
-            "PRAGMA cache_size = -128000; PRAGMA wal_autocheckpoint = 32000; PRAGMA journal_size_limit = 0";
-        self.connected(self.busy_timeout, |sql| Ok(sql.execute_batch(settings)?))
+    fn transact<T>(&self, sql: &Connection, begin: &str, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        let db = Db { sql, redactor: &self.redactor, tallies: RefCell::default() };
+        db.execute(begin, [])?;
+        let result = work(&db).and_then(|value| db.commit().map(|()| value));
+        if !sql.is_autocommit() {
+            sql.execute_batch("ROLLBACK")?;
+        }
+        result
     }
 
     /// Rewrites the files so that nothing deleted can be read in them.
@@ -216,6 +226,11 @@ impl Store {
 }
 
 impl Db<'_> {
+    fn commit(&self) -> Result<()> {
+        self.write_tallies()?;
+        self.execute("COMMIT", []).map(drop)
+    }
+
     fn execute(&self, statement: &str, parameters: impl Params) -> Result<usize> {
         Ok(self.sql.prepare_cached(statement)?.execute(parameters)?)
     }

@@ -4,7 +4,8 @@ use anyhow::{Context, Result};
 use rusqlite::{Row, ToSql};
 use serde::Serialize;
 
-use super::{Analysis, Body, ConversationKey, Db, Id, Kind, ProjectId};
+use super::prepared::{Analysis, Prepared};
+use super::{Body, ConversationKey, Db, Id, Kind, ProjectId};
 use crate::period::Period;
 
 /// Where and when a record belongs.
@@ -109,19 +110,20 @@ impl Db<'_> {
     }
 
     pub fn insert<T: Body>(&self, global_id: String, place: Place, body: T) -> Result<Record<T>> {
-        self.insert_analysed(global_id, place, body, None)
+        self.insert_prepared(global_id, place, self.prepare(body))
     }
 
-    /// `ready` saves the work of finding its terms, if it is of the same text.
-    pub fn insert_analysed<T: Body>(
+    pub fn prepare<T: Body>(&self, body: T) -> Prepared<T> {
+        Prepared::of(body, self.redactor)
+    }
+
+    pub fn insert_prepared<T: Body>(
         &self,
         global_id: String,
         Place { project, conversation, at }: Place,
-        mut body: T,
-        ready: Option<Analysis>,
+        Prepared { body, key, analysis, has_passages }: Prepared<T>,
     ) -> Result<Record<T>> {
-        body.redact(self.redactor);
-        let id = Id { kind: T::KIND, number: self.count_up(T::KIND.name())? };
+        let id = Id { kind: T::KIND, number: self.next_number(T::KIND)? };
         let values = (
             id.kind,
             id.number,
@@ -129,7 +131,7 @@ impl Db<'_> {
             project,
             conversation,
             at,
-            body.key(),
+            key,
             body.is_open(),
             serde_json::to_string(&body)?,
         );
@@ -139,8 +141,8 @@ impl Db<'_> {
 
         let record =
             Record { row: self.sql.last_insert_rowid(), id, global_id, project, conversation, at, body };
-        self.index(&record, ready)?;
-        if !record.body.passages().is_empty() {
+        self.index(&record, analysis)?;
+        if has_passages {
             self.queue_embedding(&record)?;
         }
         Ok(record)
@@ -155,11 +157,12 @@ impl Db<'_> {
             record.at,
             record.row,
         );
-        self.execute("UPDATE records SET key = ?, open = ?, body = ?, at = ? WHERE row = ?", values)?;
+        // Without OR FAIL it takes a savepoint, at which FTS5 writes out a segment.
+        self.execute("UPDATE OR FAIL records SET key = ?, open = ?, body = ?, at = ? WHERE row = ?", values)?;
         self.revise_vectors(record)?;
         self.note_share_changed(record.row)?;
         self.unindex(record.row)?;
-        self.index(record, None)
+        self.index(record, Analysis::of(&record.body))
     }
 
     /// 0 if it does not exist.

@@ -97,11 +97,11 @@ impl Db<'_> {
     }
 
     pub(super) fn note_share_changed(&self, row: i64) -> Result<()> {
-        self.execute("UPDATE shares SET is_due = 1 WHERE row = ?", [row]).map(drop)
+        self.execute("UPDATE OR FAIL shares SET is_due = 1 WHERE row = ?", [row]).map(drop)
     }
 
     pub(super) fn note_share_forgotten(&self, row: i64) -> Result<()> {
-        self.execute("UPDATE shares SET is_due = 1, row = NULL WHERE row = ?", [row]).map(drop)
+        self.execute("UPDATE OR FAIL shares SET is_due = 1, row = NULL WHERE row = ?", [row]).map(drop)
     }
 
     pub fn synced_head(&self, project: ProjectId) -> Result<Option<String>> {

@@ -8,7 +8,7 @@ use super::Work;
 use crate::caller::Caller;
 use crate::clock;
 use crate::memory::model::{Moment, Run, Trace};
-use crate::memory::{Capture, Hint, Memory, checkout_of};
+use crate::memory::{Added, Capture, Hint, Memory, add_traces, checkout_of};
 use crate::project::Project;
 use crate::recording::{Account, Command, Log, SessionId};
 use crate::session::{Outcome, Session};
@@ -124,7 +124,7 @@ impl Work<'_> {
                 .drain_spool(Instant::now() + SPOOL_TIME);
         }
 
-        let mut captures = Vec::new();
+        let (mut runs, mut arrivals) = (Vec::new(), Vec::new());
         for command in commands.iter().filter(|command| !runs_termkeep(&command.text)) {
             let run = run(session, command);
             let checkout = checkout(session, &run);
@@ -132,25 +132,25 @@ impl Work<'_> {
                 Some((.., account)) => capture(session, command, account),
                 None => capture(session, command, &Account::of(log, command, None)),
             };
-            captures.push((command.number, self.memory.project_of(&checkout)?, checkout, run, capture));
+            runs.push((command.number, capture.at, checkout.clone(), run));
+            arrivals.push(self.memory.prepare_in(&checkout, capture)?);
         }
 
-        let mut fresh = None;
-        let stored = self.memory.write_if_free(|db| {
+        let added = self.memory.write_if_free(|db| {
             db.set_cursor(&cursor_name(&meta.id), end)?;
-            let add = |(number, project, checkout, run, capture): (u32, _, Project, Run, Capture)| {
-                let is_fresh = number == last && clock::now_ms() - capture.at < FRESH_MS;
-                let Some((id, follow_up)) = self.memory.add_trace(db, (project, &checkout), capture)? else {
-                    return Ok(None);
-                };
-                fresh = follow_up.filter(|_| is_fresh).map(|follow_up| (checkout, run, follow_up));
-                Ok(Some((number, id)))
-            };
-            captures.into_iter().map(add).filter_map(Result::transpose).collect()
+            add_traces(db, arrivals)
         })?;
 
-        if let Some((checkout, run, follow_up)) = fresh {
-            self.memory.witness(&checkout, &run, follow_up);
+        let mut stored = Vec::new();
+        for ((number, at, checkout, run), added) in runs.into_iter().zip(added) {
+            let (Added::News(id, _) | Added::Known(id)) = added else { continue };
+            stored.push((number, id));
+            if let Added::News(_, follow_up) = added
+                && number == last
+                && clock::now_ms() - at < FRESH_MS
+            {
+                self.memory.witness(&checkout, &run, *follow_up);
+            }
         }
         Ok(stored)
     }

@@ -1,21 +1,21 @@
 //! The one way in for traces.
 
+mod arrival;
 mod spool;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+pub use arrival::{Added, Arrival, add_traces};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::derive::{self, FollowUp};
-use super::model::{EventType, Run, Trace, strings};
-use super::{Leads, Memory, Places};
+use super::Leads;
+use super::model::{Run, Trace, strings};
 use crate::caller::Caller;
+use crate::excerpt;
 use crate::project::Project;
-use crate::store::{Analysis, Body, Db, Id, Place, ProjectId, Record, Select, Speaker};
+use crate::store::Body;
 use crate::verdict::{Line, Output, Sample};
-use crate::{clock, digest, excerpt};
 
 /// The tags around what termkeep puts into an agent's context.
 pub const DELIVERED: [&str; 2] = ["<termkeep-context>", "</termkeep-context>"];
@@ -42,11 +42,6 @@ pub struct Capture {
     pub trace: Trace,
     #[serde(skip)]
     pub leads: Leads,
-    /// Set by [`Self::prepare`].
-    #[serde(skip)]
-    analysis: Option<Analysis>,
-    #[serde(skip)]
-    global_id: Option<GlobalId>,
 }
 
 /// What the identity of a [`Capture`] stands for.
@@ -65,29 +60,6 @@ pub fn without_delivered(text: &str) -> String {
     let mut parts = text.split(DELIVERED[0]);
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |kept, part| kept + part.split_once(DELIVERED[1]).map_or("", |(_, after)| after))
-}
-
-/// The global id of a trace, from the two fields of its [`Capture`] that tell it from every other.
-#[derive(Clone, Debug)]
-struct GlobalId {
-    /// It starts with its session's hash.
-    grouped: String,
-    /// A data folder may also hold this form.
-    ungrouped: String,
-}
-
-impl GlobalId {
-    fn of(session: &str, identity: &str) -> Self {
-        let ungrouped = digest::of([session, identity]);
-        Self { grouped: digest::grouped(&digest::of([session]), &ungrouped), ungrouped }
-    }
-
-    fn stored(&self, db: &Db, project: ProjectId) -> Result<Option<Id>> {
-        match db.by_global_id(project, &self.grouped)? {
-            None => db.by_global_id(project, &self.ungrouped),
-            found => Ok(found),
-        }
-    }
 }
 
 /// The identity of words that `earlier` other turns of their session hold too.
@@ -139,57 +111,16 @@ pub fn checkout_of(run: &Run, usual: &Path) -> Option<Project> {
 impl Capture {
     pub fn new(session: String, cwd: PathBuf, at: i64, identity: String, trace: Trace) -> Self {
         let (identifies, leads) = Default::default();
-        Self { session, cwd, at, identity, identifies, trace, leads, analysis: None, global_id: None }
+        Self { session, cwd, at, identity, identifies, trace, leads }
     }
 
     /// Settles which occurrence of its words it is: the one after `earlier` others.
     pub fn count(&mut self, earlier: usize) {
         (self.identity, self.identifies) = (repeated(&self.identity, earlier), Identity::Event);
-        self.global_id = None;
-    }
-
-    fn global_id(&mut self) -> &GlobalId {
-        self.global_id.get_or_insert_with(|| GlobalId::of(&self.session, &self.identity))
-    }
-
-    /// The trace of the same event, if that is stored.
-    fn find(&mut self, db: &Db, project: ProjectId) -> Result<Option<Id>> {
-        if self.identifies == Identity::Words {
-            let mut earlier = 0;
-            while let Some(id) =
-                GlobalId::of(&self.session, &repeated(&self.identity, earlier)).stored(db, project)?
-                && let Some(turn) = db.require::<Trace>(id)?.body.platform_event_id
-                && self.trace.platform_event_id.as_ref().is_some_and(|own| *own != turn)
-            {
-                earlier += 1;
-            }
-            self.count(earlier);
-        }
-
-        let found = self.global_id().stored(db, project)?;
-        let job = self.trace.run.as_ref().and_then(|run| run.job.as_deref());
-        let Some(job) = job.filter(|_| found.is_none() && self.identifies == Identity::Start) else {
-            return Ok(found);
-        };
-        let is_own = |start: &Record<Trace>| {
-            start.at <= self.at
-                && start
-                    .conversation
-                    .is_some_and(|key| db.conversation(key).is_ok_and(|its| its.name == self.session))
-        };
-        Ok(db.select_where(Select::Key(project, &Run::job_key(job)), 1, is_own)?.pop().map(|start| start.id))
-    }
-
-    /// Does ahead what storing it would do without the database.
-    pub fn prepare(mut self, caller: &Caller) -> Self {
-        self.tidy(caller);
-        self.trace.settle_reading();
-        self.global_id();
-        Self { analysis: Analysis::of(&self.trace), ..self }
     }
 
     /// Redacts before it cuts, so that no cut leaves half a secret that no rule knows.
-    pub(super) fn tidy(&mut self, caller: &Caller) {
+    pub fn tidy(&mut self, caller: &Caller) {
         let trace = &mut self.trace;
         trace.redact(&caller.redactor);
         if let Some(checkout) = trace.run.as_ref().and_then(|run| checkout_of(run, &self.cwd)) {
@@ -212,99 +143,5 @@ impl Capture {
         trace.cut_off = trace.cut_off.as_ref().map(|reason| excerpt::line(reason, REASON_BYTES));
         bound(&mut trace.tool_input, MAX_DEPTH);
         bound(&mut trace.tool_output, MAX_DEPTH);
-    }
-}
-
-impl Memory {
-    /// The trace that a capture with this session and identity has become, if it has been stored.
-    pub fn captured(
-        &self,
-        project: ProjectId,
-        session: &str,
-        identity: &str,
-    ) -> Result<Option<Record<Trace>>> {
-        let global_id = GlobalId::of(session, identity);
-        self.store.read(|db| global_id.stored(db, project)?.map(|id| db.require(id)).transpose())
-    }
-
-    /// Stores a trace unless it is there already. Says which it is, and if it is news, what it has led to.
-    /// Nothing for the end of a command whose start is not stored.
-    pub fn add_trace(
-        &self,
-        db: &Db,
-        (project, checkout): (ProjectId, &Project),
-        mut capture: Capture,
-    ) -> Result<Option<(Id, Option<FollowUp>)>> {
-        let has_exit = |trace: &Trace| trace.run.as_ref().map(|run| run.exit.is_some());
-        let start = match capture.find(db, project)? {
-            None if capture.identifies == Identity::Start => return Ok(None),
-            None => None,
-            Some(id) => {
-                let start =
-                    (has_exit(&capture.trace) == Some(true)).then(|| db.require::<Trace>(id)).transpose()?;
-                let Some(start) = start.filter(|start| has_exit(&start.body) == Some(false)) else {
-                    return Ok(Some((id, None)));
-                };
-                Some(start)
-            }
-        };
-
-        if capture.analysis.is_none() {
-            capture.tidy(&self.caller);
-            capture.trace.settle_reading();
-        }
-
-        let global_id = capture.global_id().grouped.clone();
-        let Capture { session, cwd, at, mut trace, analysis, .. } = capture;
-        let workspace = checkout.root.to_string_lossy();
-        if let Some(start) = start {
-            return Ok(Some((start.id, Some(derive::complete(db, start, trace, &workspace)?))));
-        }
-
-        for file in trace.files_read.iter_mut().chain(&mut trace.files_modified) {
-            *file = checkout.relative(&cwd, file);
-        }
-
-        let ends = trace.event_type == EventType::SessionEnd;
-        let (session, turn) = db.note_trace(
-            project,
-            Speaker { conversation: &session, agent: &trace.agent, workspace: &workspace },
-            at,
-            ends,
-        )?;
-        let record = db.insert_analysed(
-            global_id,
-            Place { project, conversation: Some(session), at },
-            Trace { turn, ingested_at: clock::now_ms(), ..trace },
-            analysis,
-        )?;
-        Ok(Some((record.id, Some(derive::follow(db, &record, &workspace)?))))
-    }
-
-    /// Stores traces in one transaction, together with whatever `also` writes. Returns how many were new.
-    pub fn add_traces(
-        &self,
-        places: &mut Places,
-        captures: Vec<Capture>,
-        also: impl FnOnce(&Db) -> Result<()>,
-    ) -> Result<usize> {
-        let prepared = |capture: Capture| {
-            if capture.analysis.is_some() { capture } else { capture.prepare(&self.caller) }
-        };
-        let captures: Vec<Capture> = captures.into_iter().map(prepared).collect();
-        self.find_places(places, &captures)?;
-        self.store.write(|db| also(db).and_then(|()| self.add_placed(db, places, captures)))
-    }
-
-    pub(super) fn find_places(&self, places: &mut Places, captures: &[Capture]) -> Result<()> {
-        captures.iter().try_for_each(|capture| self.place(places, &capture.cwd, &capture.leads).map(drop))
-    }
-
-    pub(super) fn add_placed(&self, db: &Db, places: &Places, captures: Vec<Capture>) -> Result<usize> {
-        captures.into_iter().try_fold(0, |new, capture| {
-            let (project, checkout) = &places.0[&capture.cwd];
-            let added = self.add_trace(db, (*project, checkout), capture)?;
-            Ok(new + usize::from(matches!(added, Some((_, Some(_))))))
-        })
     }
 }

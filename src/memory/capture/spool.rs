@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use crate::memory::{Capture, Memory, Places};
+use crate::memory::{Capture, Memory, Places, add_traces};
 use crate::{digest, files};
 
 /// Few enough for a hook to store between two calls of its agent.
@@ -48,8 +48,9 @@ impl Memory {
         for batch in self.spooled().chunks(BATCH) {
             let (paths, captures): (Vec<_>, Vec<_>) =
                 batch.iter().filter_map(|path| Some((path, read(path)?))).unzip();
-            self.find_places(&mut places, &captures)?;
-            self.store.write_by(until, |db| self.add_placed(db, &places, captures))?;
+            let arrivals = captures.into_iter().map(|capture| self.prepare(&mut places, capture));
+            let arrivals = arrivals.collect::<Result<_>>()?;
+            self.store.write_by(until, |db| add_traces(db, arrivals))?;
             for path in paths {
                 let _ = fs::remove_file(path);
             }

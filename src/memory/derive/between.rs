@@ -1,6 +1,6 @@
 //! What the traces show between a failure and its pass, and how that is worded.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
@@ -11,7 +11,7 @@ use crate::memory::model::Run;
 use crate::memory::model::{Finding, Observation, Trace};
 use crate::store::Place;
 use crate::store::{Db, Record, Select};
-use crate::verdict::{Line, Verdict};
+use crate::verdict::{Line, Subject, Verdict};
 
 /// How many of the traces before a pass are looked at.
 const WINDOW: usize = 200;
@@ -22,6 +22,7 @@ const MAX_COMMANDS: usize = 4;
 /// A command that has passed, or a server that has come up.
 pub(super) struct Pass<'a> {
     pub run: &'a Run,
+    pub subjects: &'a [Subject],
     pub place: Place,
     /// A server has none yet.
     pub trace: Option<&'a Record<Trace>>,
@@ -39,10 +40,11 @@ pub fn traces_between(db: &Db, failure: &Record<Failure>, pass: &Pass) -> Result
         (other.at, other.id) > (failure.at, *trace) && pass.trace.is_none_or(|own| own.id != other.id)
     });
     // What was done in another worktree has not touched this one.
+    let mut is_here = HashMap::new();
+    let look_up = |key| db.conversation(key).is_ok_and(|conversation| conversation.workspace == *workspace);
     between.retain(|other| {
-        other.conversation.is_none_or(|key| {
-            db.conversation(key).is_ok_and(|conversation| conversation.workspace == *workspace)
-        }) || other.conversation == pass.place.conversation
+        let foreign = other.conversation.filter(|_| other.conversation != pass.place.conversation);
+        foreign.is_none_or(|key| *is_here.entry(key).or_insert_with(|| look_up(key)))
     });
     between.reverse();
     Ok(between)

@@ -136,8 +136,9 @@ impl Failure {
             .filter(|old| (old.at, old.body.trace) < (trace.at, trace.id));
         for (newer, mut old) in earlier.enumerate() {
             let is_rerun = old.body.is_covered_by(&subjects) && !old.body.head.is_apart_from(&self.head);
-            let repeats = signatures(&old.body.diagnostics).iter().all(|signature| own.contains(signature));
-            if (is_rerun && repeats) || newer + 1 >= PER_FAMILY {
+            let repeats =
+                || signatures(&old.body.diagnostics).iter().all(|signature| own.contains(signature));
+            if (is_rerun && repeats()) || newer + 1 >= PER_FAMILY {
                 db.delete(old.id)?;
             } else if is_rerun && !old.body.is_overtaken {
                 old.body.is_overtaken = true;

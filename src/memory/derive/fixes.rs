@@ -8,9 +8,9 @@ use anyhow::Result;
 use super::between::{Pass, traces_between, what_came_between};
 use super::failure::{Failure, described, signature, signatures};
 use crate::digest;
-use crate::memory::model::{Observation, Trace};
+use crate::memory::model::{Observation, Run, Trace};
 use crate::store::{Db, Id, Place, ProjectId, Record, label};
-use crate::verdict::{Kind, Line, Output, Sample, Verdict};
+use crate::verdict::{Kind, Line, Output, Sample, Subject, Verdict};
 
 /// How runners speak of the tests that they have not run.
 const SKIPS: [&str; 4] = ["skipped", "ignored", "pending", "Skipped"];
@@ -28,7 +28,18 @@ pub(super) fn known(db: &Db, project: ProjectId, signature: &str) -> Result<Vec<
     db.labelled(project, &label("error", signature), 10)
 }
 
-pub(in crate::memory) fn follow(db: &Db, trace: &Record<Trace>, workspace: &str) -> Result<FollowUp> {
+pub(super) fn follow(db: &Db, trace: &Record<Trace>, workspace: &str) -> Result<FollowUp> {
+    let subjects = trace.body.local_run().map(|run| run.subjects(Path::new(workspace)));
+    follow_subjects(db, trace, &subjects.unwrap_or_default(), workspace)
+}
+
+/// For a trace whose command's `subjects` are known.
+pub(in crate::memory) fn follow_subjects(
+    db: &Db,
+    trace: &Record<Trace>,
+    subjects: &[Subject],
+    workspace: &str,
+) -> Result<FollowUp> {
     let Some((run, reading)) = trace.body.local_reading() else { return Ok(FollowUp::default()) };
     if reading.outcome == Verdict::Failed {
         let failure = Failure::of(trace.id, run, &reading, workspace).store(db, trace)?;
@@ -41,11 +52,11 @@ pub(in crate::memory) fn follow(db: &Db, trace: &Record<Trace>, workspace: &str)
 
     let began = trace.at.saturating_sub_unsigned(run.duration_ms());
     let place = Place { at: if reading.came_up { began } else { trace.at }, ..trace.place() };
-    follow_pass(db, &Pass { run, place, trace: Some(trace), began, came_up: reading.came_up }, workspace)
+    follow_pass(db, &Pass { run, subjects, place, trace: Some(trace), began, came_up: reading.came_up })
 }
 
-pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<FollowUp> {
-    let subjects = Line::parse(&pass.run.command).subjects(&pass.run.start(Path::new(workspace)));
+pub(super) fn follow_pass(db: &Db, pass: &Pass) -> Result<FollowUp> {
+    let subjects = pass.subjects;
     let mut follow_up = FollowUp::default();
     let mut explained = BTreeSet::new();
     // An error that the pass still prints has not been mended, and was not why it failed.
@@ -59,7 +70,7 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Follo
             .collect::<Vec<_>>()
     });
 
-    for mut failure in Failure::near(db, pass.place.project, &subjects)? {
+    for mut failure in Failure::near(db, pass.place.project, subjects)? {
         // A second server may have failed because this one runs.
         let until = if pass.came_up { pass.began } else { pass.place.at };
         if failure.at > until || failure.body.head.is_apart_from(&pass.run.head()) {
@@ -67,9 +78,9 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Follo
         }
 
         let mut mended = failure.clone();
-        let is_over = failure.body.is_covered_by(&subjects);
+        let is_over = failure.body.is_covered_by(subjects);
         if !is_over {
-            mended.body.diagnostics = failure.body.take_cleared(&subjects);
+            mended.body.diagnostics = failure.body.take_cleared(subjects);
             mended.body.error = described(&mended.body.diagnostics);
             if mended.body.diagnostics.is_empty() {
                 continue;
@@ -97,9 +108,7 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Follo
         }
 
         let between = traces_between(db, &mended, pass)?;
-        let last_stash =
-            between.iter().rev().find_map(|other| Line::parse(&other.body.local_run()?.command).stashes());
-        if Line::parse(&pass.run.command).stashes().or(last_stash) != Some(true) {
+        if !is_stashed(&between, pass.run) {
             let is_variant =
                 mended.body.tried().iter().any(|failed| subjects.iter().any(|own| own.is_variant_of(failed)));
             let fix = what_came_between(&between, &mended, pass, is_variant);
@@ -107,6 +116,13 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, workspace: &str) -> Result<Follo
         }
     }
     Ok(follow_up)
+}
+
+/// Whether the changes were put away in a stash when `pass` ran.
+fn is_stashed(between: &[Record<Trace>], pass: &Run) -> bool {
+    let runs = between.iter().filter_map(|other| other.body.local_run()).chain([pass]);
+    let mut candidates = runs.rev().filter(|run| run.command.contains("stash"));
+    candidates.find_map(|run| Line::parse(&run.command).stashes()) == Some(true)
 }
 
 /// Whether this error has gone before with the working tree unchanged.

@@ -70,7 +70,7 @@ impl Memory {
     /// Ends the failures of a server that is now running, if `is_up` agrees.
     pub fn note_up(&self, checkout: &Project, run: &Run, is_up: impl FnOnce() -> bool) -> Result<()> {
         let (project, line) = (self.project_of(checkout)?, Line::parse(&run.command));
-        let subjects = line.subjects(&run.start(&checkout.root));
+        let subjects = run.subjects(&checkout.root);
         if line.has_check()
             || self.store.read(|db| Failure::near(db, project, &subjects))?.is_empty()
             || !is_up()
@@ -81,13 +81,13 @@ impl Memory {
         let place = Place { project, conversation: None, at: clock::now_ms() };
         let pass = Pass {
             run,
+            subjects: &subjects,
             place,
             trace: None,
             began: place.at.saturating_sub_unsigned(run.duration_ms()),
             came_up: true,
         };
-        let follow_up =
-            self.store.write_if_free(|db| fixes::follow_pass(db, &pass, &checkout.root.to_string_lossy()))?;
+        let follow_up = self.store.write_if_free(|db| fixes::follow_pass(db, &pass))?;
         self.witness(checkout, run, follow_up);
         Ok(())
     }

@@ -125,12 +125,10 @@ impl Memory {
         for PortableTrace { global_id, session, at, trace } in traces {
             let at = clock::epoch_ms(at);
             let insert = || {
-                let (session, turn) = db.note_trace(
-                    project,
-                    Speaker { conversation: &session, agent: &trace.agent, workspace: "" },
-                    at,
-                    false,
-                )?;
+                let speaker = Speaker { conversation: &session, agent: &trace.agent, workspace: "" };
+                let mut count = db.open_count(project, speaker, at)?;
+                let (session, turn) = (count.key, count.add(at, false));
+                db.save_count(count)?;
                 db.insert(
                     global_id.clone(),
                     Place { project, conversation: Some(session), at },

@@ -44,7 +44,7 @@ impl Body for Episode {
     fn searchable(&self) -> Option<Searchable> {
         let text =
             lines([&self.task, &self.answer].into_iter().chain(&self.commands).chain(&self.files_modified));
-        Some(Searchable { text, labels: file_labels(&self.files_modified), turn: None })
+        Some(Searchable { text, labels: file_labels(&self.files_modified) })
     }
 }
 
@@ -125,7 +125,6 @@ impl Body for Observation {
                 .map(|error| label("error", error))
                 .chain(file_labels(&self.files_modified))
                 .collect(),
-            turn: None,
         })
     }
 
@@ -213,7 +212,7 @@ impl Body for Summary {
                 .chain(&self.files_modified)
                 .chain([&self.last_reply]),
         );
-        Some(Searchable { text, labels: file_labels(&self.files_modified), turn: None })
+        Some(Searchable { text, labels: file_labels(&self.files_modified) })
     }
 
     fn passages(&self) -> Vec<String> {

@@ -165,7 +165,7 @@ impl Body for Memo {
         labels.push(label("type", &self.kind));
         labels.extend(self.author.session.as_ref().map(|session| label("session", session)));
         let text = self.full_text() + "\n" + &lines(self.tags.iter().chain(&self.files));
-        self.is_current().then_some(Searchable { text, labels, turn: None })
+        self.is_current().then_some(Searchable { text, labels })
     }
 
     fn passages(&self) -> Vec<String> {

@@ -109,6 +109,11 @@ impl Run {
         }
     }
 
+    /// What it has tried, and where.
+    pub fn subjects(&self, workspace: &Path) -> Vec<Subject> {
+        Line::parse(&self.command).subjects(&self.start(workspace))
+    }
+
     pub fn head(&self) -> Head {
         Head { branch: self.branch.clone(), commit: self.commit.clone() }
     }
@@ -250,12 +255,14 @@ impl Body for Trace {
     }
 
     fn searchable(&self) -> Option<Searchable> {
-        let spoken = self.event_type.is_spoken();
         Some(Searchable {
             text: self.text() + "\n" + &lines(self.files()),
             labels: file_labels(self.files()),
-            turn: spoken.then_some(self.turn),
         })
+    }
+
+    fn turn(&self) -> Option<i64> {
+        self.event_type.is_spoken().then_some(self.turn)
     }
 
     fn passages(&self) -> Vec<String> {

@@ -1,0 +1,82 @@
+//! One thread stores traces while another reads and prepares the next.
+
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread;
+
+use anyhow::{Context, Result};
+
+use super::Tally;
+use crate::memory::{Added, Arrival, Capture, Memory, Places, add_traces};
+use crate::store::Db;
+
+/// Traces to a transaction.
+const BATCH: usize = 4000;
+
+/// What one transaction stores.
+#[derive(Default)]
+struct Batch {
+    arrivals: Vec<Arrival>,
+    /// Sources of traces, and how far each has been read with these.
+    cursors: Vec<(String, u64)>,
+}
+
+/// The reading side.
+pub struct Storing<'a> {
+    memory: &'a Memory,
+    places: Places,
+    waiting: Batch,
+    batches: SyncSender<Batch>,
+}
+
+impl<'a> Storing<'a> {
+    /// Stores all that `read` adds, and counts it into the tally that `read` returns.
+    pub fn run(memory: &'a Memory, read: impl FnOnce(&mut Self) -> Result<Tally>) -> Result<Tally> {
+        let (batches, incoming) = mpsc::sync_channel(1);
+        thread::scope(|scope| {
+            let storer = scope.spawn(|| store_all(memory, incoming));
+            let mut storing = Self { memory, places: Places::default(), waiting: Batch::default(), batches };
+            let tally = read(&mut storing).and_then(|tally| storing.flush().map(|()| tally));
+            drop(storing);
+
+            // If storing has failed, the reader knows only that it has stopped.
+            let (offered, new) = storer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            let mut tally = tally?;
+            tally.stored(offered, new);
+            Ok(tally)
+        })
+    }
+
+    pub fn add(&mut self, capture: Capture) -> Result<()> {
+        self.waiting.arrivals.push(self.memory.prepare(&mut self.places, capture)?);
+        if self.waiting.arrivals.len() < BATCH { Ok(()) } else { self.flush() }
+    }
+
+    /// The cursor moves only once all that has been added is stored.
+    pub fn note_read(&mut self, source: String, position: u64) {
+        self.waiting.cursors.push((source, position));
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.batches.send(std::mem::take(&mut self.waiting)).ok().context("traces are no longer being stored")
+    }
+}
+
+/// Gives how many traces were offered, and how many of them were new.
+fn store_all(memory: &Memory, batches: Receiver<Batch>) -> Result<(usize, usize)> {
+    let (mut offered, mut new) = (0, 0);
+    for Batch { arrivals, cursors } in batches {
+        let (count, is_idle) = (arrivals.len(), arrivals.is_empty() && cursors.is_empty());
+        let store = |db: &Db| {
+            cursors.iter().try_for_each(|(source, position)| db.set_cursor(source, *position))?;
+            add_traces(db, arrivals)
+        };
+        let added = match count {
+            _ if is_idle => continue,
+            BATCH => memory.write_bulk(store)?,
+            _ => memory.write(store)?,
+        };
+        offered += count;
+        new += added.iter().filter(|added| matches!(added, Added::News(..))).count();
+    }
+    Ok((offered, new))
+}

@@ -1,0 +1,185 @@
+//! A capture that is ready for the database, and how it is stored there exactly once.
+
+use anyhow::Result;
+
+use super::{Capture, Identity, repeated};
+use crate::memory::derive::{self, FollowUp};
+use crate::memory::model::{EventType, Run, Trace};
+use crate::memory::{Memory, Places};
+use crate::project::Project;
+use crate::store::{Db, Id, Place, Prepared, ProjectId, Record, Select, Speaker, TraceCount};
+use crate::verdict::Subject;
+use crate::{clock, digest};
+
+/// What [`Memory::prepare`] makes of a [`Capture`].
+pub struct Arrival {
+    project: ProjectId,
+    workspace: String,
+    session: String,
+    at: i64,
+    identity: String,
+    identifies: Identity,
+    /// That of its first occurrence, if it is words.
+    global_id: GlobalId,
+    /// What its command has tried.
+    subjects: Vec<Subject>,
+    trace: Prepared<Trace>,
+}
+
+/// What has become of an [`Arrival`].
+pub enum Added {
+    /// It is a new trace, or the end of a stored one's command.
+    News(Id, Box<FollowUp>),
+    Known(Id),
+    /// It is the end of a command whose start is not stored.
+    Stray,
+}
+
+/// The global id of a trace, from the two fields of its [`Capture`] that tell it from every other.
+struct GlobalId {
+    /// It starts with its session's hash.
+    grouped: String,
+    /// A data folder may also hold this form.
+    ungrouped: String,
+}
+
+impl GlobalId {
+    fn of(session: &str, identity: &str) -> Self {
+        let ungrouped = digest::of([session, identity]);
+        Self { grouped: digest::grouped(&digest::of([session]), &ungrouped), ungrouped }
+    }
+
+    fn stored(&self, db: &Db, project: ProjectId) -> Result<Option<Id>> {
+        match db.by_global_id(project, &self.grouped)? {
+            None => db.by_global_id(project, &self.ungrouped),
+            found => Ok(found),
+        }
+    }
+}
+
+impl Memory {
+    /// Does all of storing a trace that needs no write, but for that of a new project.
+    pub fn prepare(&self, places: &mut Places, mut capture: Capture) -> Result<Arrival> {
+        capture.tidy(&self.caller);
+        let (project, checkout) = self.place(places, &capture.cwd, &capture.leads)?;
+        Ok(self.arrival(*project, checkout, capture))
+    }
+
+    /// The same for one whose checkout is known.
+    pub fn prepare_in(&self, checkout: &Project, mut capture: Capture) -> Result<Arrival> {
+        capture.tidy(&self.caller);
+        Ok(self.arrival(self.project_of(checkout)?, checkout, capture))
+    }
+
+    fn arrival(&self, project: ProjectId, checkout: &Project, capture: Capture) -> Arrival {
+        let Capture { session, cwd, at, identity, identifies, mut trace, .. } = capture;
+        trace.settle_reading();
+        for file in trace.files_read.iter_mut().chain(&mut trace.files_modified) {
+            *file = checkout.relative(&cwd, file);
+        }
+        let workspace = checkout.root.to_string_lossy().into();
+        let global_id = GlobalId::of(&session, &identity);
+        let trace = Prepared::of(trace, &self.caller.redactor);
+        let subjects = trace.body().local_run().map(|run| run.subjects(&checkout.root)).unwrap_or_default();
+        Arrival { project, workspace, session, at, identity, identifies, global_id, subjects, trace }
+    }
+
+    /// The trace that a capture with this session and identity has become, if it has been stored.
+    pub fn captured(
+        &self,
+        project: ProjectId,
+        session: &str,
+        identity: &str,
+    ) -> Result<Option<Record<Trace>>> {
+        let global_id = GlobalId::of(session, identity);
+        self.store.read(|db| global_id.stored(db, project)?.map(|id| db.require(id)).transpose())
+    }
+}
+
+/// Stores those that are not there already.
+pub fn add_traces(db: &Db, arrivals: Vec<Arrival>) -> Result<Vec<Added>> {
+    let mut added = Vec::with_capacity(arrivals.len());
+    let mut arrivals = arrivals.into_iter().peekable();
+    let mut count = None;
+    while let Some(arrival) = arrivals.next() {
+        let session_goes_on = arrivals.peek().is_some_and(|next| next.is_beside(&arrival));
+        added.push(arrival.add(db, &mut count)?);
+        if let Some(count) = count.take_if(|_| !session_goes_on) {
+            db.save_count(count)?;
+        }
+    }
+    Ok(added)
+}
+
+impl Arrival {
+    fn is_beside(&self, other: &Self) -> bool {
+        self.project == other.project && self.session == other.session
+    }
+
+    /// `count` is that of its session, if it is open.
+    fn add(mut self, db: &Db, count: &mut Option<TraceCount>) -> Result<Added> {
+        let mut stored = self.global_id.stored(db, self.project)?;
+        // Words count as the next occurrence, after all that other turns have said.
+        let mut earlier = 0;
+        while self.identifies == Identity::Words && self.is_other_turn(db, stored)? {
+            earlier += 1;
+            self.global_id = GlobalId::of(&self.session, &repeated(&self.identity, earlier));
+            stored = self.global_id.stored(db, self.project)?;
+        }
+
+        match (stored, self.identifies) {
+            (Some(id), _) => self.complete(db, id),
+            (None, Identity::Start) => {
+                self.start_of_job(db)?.map_or(Ok(Added::Stray), |id| self.complete(db, id))
+            }
+            (None, _) => self.insert(db, count),
+        }
+    }
+
+    fn is_other_turn(&self, db: &Db, stored: Option<Id>) -> Result<bool> {
+        let Some((id, own)) = stored.zip(self.trace.body().platform_event_id.as_ref()) else {
+            return Ok(false);
+        };
+        Ok(db.require::<Trace>(id)?.body.platform_event_id.is_some_and(|turn| turn != *own))
+    }
+
+    fn start_of_job(&self, db: &Db) -> Result<Option<Id>> {
+        let Some(job) = self.trace.body().run.as_ref().and_then(|run| run.job.as_deref()) else {
+            return Ok(None);
+        };
+        let is_of_session = |key| db.conversation(key).is_ok_and(|its| its.name == self.session);
+        let is_own =
+            |start: &Record<Trace>| start.at <= self.at && start.conversation.is_some_and(is_of_session);
+        let mut starts = db.select_where(Select::Key(self.project, &Run::job_key(job)), 1, is_own)?;
+        Ok(starts.pop().map(|start| start.id))
+    }
+
+    /// Gives the `stored` trace of the same event the end of its command, if only this has it.
+    fn complete(self, db: &Db, stored: Id) -> Result<Added> {
+        let has_exit = |trace: &Trace| trace.run.as_ref().map(|run| run.exit.is_some());
+        if has_exit(self.trace.body()) != Some(true) {
+            return Ok(Added::Known(stored));
+        }
+        let start: Record<Trace> = db.require(stored)?;
+        if has_exit(&start.body) != Some(false) {
+            return Ok(Added::Known(stored));
+        }
+        let follow_up = derive::complete(db, start, self.trace.into_body(), &self.workspace)?;
+        Ok(Added::News(stored, follow_up.into()))
+    }
+
+    fn insert(self, db: &Db, count: &mut Option<TraceCount>) -> Result<Added> {
+        let Self { project, workspace, session, at, global_id, subjects, mut trace, .. } = self;
+        let speaker = Speaker { conversation: &session, agent: &trace.body().agent, workspace: &workspace };
+        let count = match count {
+            Some(count) => count,
+            None => count.insert(db.open_count(project, speaker, at)?),
+        };
+
+        let turn = count.add(at, trace.body().event_type == EventType::SessionEnd);
+        trace.stamp(|trace| (trace.turn, trace.ingested_at) = (turn, clock::now_ms()));
+        let place = Place { project, conversation: Some(count.key), at };
+        let record = db.insert_prepared(global_id.grouped, place, trace)?;
+        Ok(Added::News(record.id, derive::follow_subjects(db, &record, &subjects, &workspace)?.into()))
+    }
+}
