@@ -40,7 +40,7 @@ impl Server {
         self.child.id()
     }
 
-    fn request(&mut self, method: &str, params: Value) -> Value {
+    pub fn request(&mut self, method: &str, params: Value) -> Value {
         let mut line =
             format!("{}\n", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
         self.child.stdin.as_ref().unwrap().write_all(line.as_bytes()).unwrap();

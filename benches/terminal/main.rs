@@ -125,7 +125,8 @@ fn latency(sandbox: &Sandbox) {
     launch(&mut server, "answer", "answer", "END");
     tmux.launch("answer");
     tmux.screen_with("END");
-    let [own, tmux, bare] = interleaved(
+    let mut pinged = Server::start(sandbox);
+    let [own, tmux, bare, ping] = interleaved(
         1001,
         [
             &mut |n| {
@@ -144,9 +145,11 @@ fn latency(sandbox: &Sandbox) {
                     pty.wait_for(&format!("got {n}."));
                 })
             },
+            &mut |_| time(|| pinged.request("ping", json!({}))),
         ],
     );
     compare("send a line, wait, get the screen", own, &[("tmux", tmux), ("bare PTY", bare)]);
+    compare("  an MCP ping, which does nothing", ping, &[("tmux", tmux)]);
 
     sandbox.commit("Add the scripts");
     let [own, bash] = interleaved(

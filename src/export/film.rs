@@ -60,8 +60,8 @@ pub struct Chapter {
 impl Chapter {
     /// The text of `command` must be redacted.
     pub fn of(command: Command) -> Self {
-        let hides_check = Line::parse(&command.text).hides_check();
         let ending = command.ending();
+        let hides_check = ending.exit == Some(0) && Line::parse(&command.text).hides_check();
         Self {
             at: command.start_ms,
             end: command.end_ms,

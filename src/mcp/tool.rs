@@ -134,8 +134,9 @@ impl Tool {
 
     /// Its own name, or that with an underscore for its dot.
     pub fn answers_to(&self, name: &str) -> bool {
-        self.name == name
-            || self.name.split_once('.').is_some_and(|parts| Some(parts) == name.split_once('_'))
+        let is_plain_form =
+            || self.name.split_once('.').is_some_and(|parts| Some(parts) == name.split_once('_'));
+        self.name.len() == name.len() && (self.name == name || is_plain_form())
     }
 
     /// Whether a call of that name is this tool's, and starts a program or types into one.

@@ -13,6 +13,7 @@ use crate::{ansi, limits};
 
 /// JSON spends at most six bytes on a byte.
 const MAX_REQUEST: usize = 7 * limits::INPUT_BYTES;
+const USUAL_REQUEST: usize = 1000;
 /// A mirror that is further behind skips output, and is then repainted.
 const MIRROR_BACKLOG: usize = 1 << 20;
 
@@ -117,6 +118,8 @@ impl Peer {
     /// Reads what has arrived, and returns the requests that are complete.
     pub fn receive(&mut self) -> Vec<Request> {
         let known = self.incoming.len();
+        // With no room, the reads would start at 32 bytes.
+        self.incoming.reserve(USUAL_REQUEST);
         let ended = match (&self.stream).take(MAX_REQUEST as u64).read_to_end(&mut self.incoming) {
             Err(error) => error.kind() != ErrorKind::WouldBlock || self.incoming.len() > MAX_REQUEST,
             Ok(_) => true,
