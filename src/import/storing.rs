@@ -9,15 +9,23 @@ use super::Tally;
 use crate::memory::{Added, Arrival, Capture, Memory, Places, add_traces};
 use crate::store::Db;
 
-/// Traces to a transaction.
-const BATCH: usize = 4000;
+/// A transaction takes traces up to one of these. Commits are dear, and other writers wait for them.
+const BATCH_TRACES: usize = 4000;
+const BATCH_BYTES: usize = 2 << 20;
 
 /// What one transaction stores.
 #[derive(Default)]
 struct Batch {
     arrivals: Vec<Arrival>,
+    bytes: usize,
     /// Sources of traces, and how far each has been read with these.
     cursors: Vec<(String, u64)>,
+}
+
+impl Batch {
+    fn is_full(&self) -> bool {
+        self.arrivals.len() >= BATCH_TRACES || self.bytes >= BATCH_BYTES
+    }
 }
 
 /// The reading side.
@@ -47,8 +55,10 @@ impl<'a> Storing<'a> {
     }
 
     pub fn add(&mut self, capture: Capture) -> Result<()> {
-        self.waiting.arrivals.push(self.memory.prepare(&mut self.places, capture)?);
-        if self.waiting.arrivals.len() < BATCH { Ok(()) } else { self.flush() }
+        let arrival = self.memory.prepare(&mut self.places, capture)?;
+        self.waiting.bytes += arrival.bytes();
+        self.waiting.arrivals.push(arrival);
+        if self.waiting.is_full() { self.flush() } else { Ok(()) }
     }
 
     /// The cursor moves only once all that has been added is stored.
@@ -64,18 +74,14 @@ impl<'a> Storing<'a> {
 /// Gives how many traces were offered, and how many of them were new.
 fn store_all(memory: &Memory, batches: Receiver<Batch>) -> Result<(usize, usize)> {
     let (mut offered, mut new) = (0, 0);
-    for Batch { arrivals, cursors } in batches {
-        let (count, is_idle) = (arrivals.len(), arrivals.is_empty() && cursors.is_empty());
+    for batch in batches.iter().filter(|batch| !batch.arrivals.is_empty() || !batch.cursors.is_empty()) {
+        let is_full = batch.is_full();
         let store = |db: &Db| {
-            cursors.iter().try_for_each(|(source, position)| db.set_cursor(source, *position))?;
-            add_traces(db, arrivals)
+            batch.cursors.iter().try_for_each(|(source, position)| db.set_cursor(source, *position))?;
+            add_traces(db, batch.arrivals)
         };
-        let added = match count {
-            _ if is_idle => continue,
-            BATCH => memory.write_bulk(store)?,
-            _ => memory.write(store)?,
-        };
-        offered += count;
+        let added = if is_full { memory.write_bulk(store)? } else { memory.write(store)? };
+        offered += added.len();
         new += added.iter().filter(|added| matches!(added, Added::News(..))).count();
     }
     Ok((offered, new))

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{Db, Store, WRITE};
+use super::{Db, LOCK_RETRY, Store, begin_write};
 
 const BEFORE: &str =
     "PRAGMA cache_size = -128000; PRAGMA wal_autocheckpoint = 32000; PRAGMA journal_size_limit = 0";
@@ -15,12 +15,15 @@ const AFTER: &str = "PRAGMA wal_autocheckpoint = 1000";
 impl Store {
     /// As [`Self::write_by`]. Meanwhile the writes before it are moved from the log into the database.
     pub fn write_bulk<T>(&self, until: Instant, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.connected(self.timeout_until(until), |sql| {
+        // Lets in the writers that have waited for the last one.
+        thread::sleep(2 * LOCK_RETRY);
+        let timeout = self.timeout_until(until);
+        self.connected(timeout, |sql| {
             sql.execute_batch(BEFORE)?;
             let result = thread::scope(|scope| {
                 // What it leaves is moved by a later one.
                 scope.spawn(|| drop(self.checkpoint()));
-                self.transact(sql, WRITE, work)
+                begin_write(sql, timeout).and_then(|()| self.finish(sql, work))
             });
             sql.execute_batch(AFTER)?;
             result

@@ -39,7 +39,7 @@ use parking_lot::Mutex;
 pub use prepared::Prepared;
 pub use projects::{Identity, ProjectRow};
 pub use records::{Place, Position, Record, Select};
-use rusqlite::{Connection, MAIN_DB, OptionalExtension, Params, Row};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, OptionalExtension, Params, Row};
 pub use shares::{Agreed, Share};
 use tallies::Tallies;
 pub use tallies::Totals;
@@ -50,9 +50,8 @@ use crate::redact::Redactor;
 
 /// The counter that is not 0 while deleted text may still be read in the files.
 const SCRUB: &str = "scrub";
-/// How a transaction begins.
-const READ: &str = "BEGIN";
-const WRITE: &str = "BEGIN IMMEDIATE";
+/// How often a writer tries for the lock. SQLite's own waits grow to 100 ms, and would miss the pauses of an import.
+const LOCK_RETRY: Duration = Duration::from_millis(2);
 
 /// Opens the database on first use, and again if the file has been replaced.
 pub struct Store {
@@ -110,12 +109,15 @@ impl Store {
 
     /// Sees one state of the database, and waits for no writer.
     pub fn read<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.transaction(READ, self.busy_timeout, work)
+        self.connected(self.busy_timeout, |sql| {
+            sql.prepare_cached("BEGIN")?.execute([])?;
+            self.finish(sql, work)
+        })
     }
 
     /// All of it happens or none.
     pub fn write<T>(&self, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.transaction(WRITE, self.busy_timeout, work)
+        self.write_by(Instant::now() + self.busy_timeout, work)
     }
 
     /// What a write would give. Nothing of it is kept.
@@ -135,25 +137,17 @@ impl Store {
 
     /// A write that waits for other writers no longer than `until`.
     pub fn write_by<T>(&self, until: Instant, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
-        self.transaction(WRITE, self.timeout_until(until), work)
+        let timeout = self.timeout_until(until);
+        self.connected(timeout, |sql| begin_write(sql, timeout).and_then(|()| self.finish(sql, work)))
     }
 
     fn timeout_until(&self, until: Instant) -> Duration {
         self.busy_timeout.min(until.saturating_duration_since(Instant::now()))
     }
 
-    fn transaction<T>(
-        &self,
-        begin: &str,
-        busy_timeout: Duration,
-        work: impl FnOnce(&Db) -> Result<T>,
-    ) -> Result<T> {
-        self.connected(busy_timeout, |sql| self.transact(sql, begin, work))
-    }
-
-    fn transact<T>(&self, sql: &Connection, begin: &str, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+    /// Does `work` in the transaction that has begun, and ends that.
+    fn finish<T>(&self, sql: &Connection, work: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
         let db = Db { sql, redactor: &self.redactor, tallies: RefCell::default() };
-        db.execute(begin, [])?;
         let result = work(&db).and_then(|value| db.commit().map(|()| value));
         if !sql.is_autocommit() {
             sql.execute_batch("ROLLBACK")?;
@@ -223,6 +217,17 @@ impl Store {
         }
         result.map_err(|error| self.explain(error))
     }
+}
+
+fn begin_write(sql: &Connection, timeout: Duration) -> Result<()> {
+    let until = Instant::now() + timeout;
+    let mut begin = sql.prepare_cached("BEGIN IMMEDIATE")?;
+    sql.busy_timeout(Duration::ZERO)?;
+    while let Err(error) = begin.execute([]) {
+        ensure!(error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && Instant::now() < until, error);
+        std::thread::sleep(LOCK_RETRY);
+    }
+    Ok(sql.busy_timeout(timeout)?)
 }
 
 impl Db<'_> {

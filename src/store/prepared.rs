@@ -27,6 +27,10 @@ impl<T: Body> Prepared<T> {
         &self.body
     }
 
+    pub fn term_bytes(&self) -> usize {
+        self.analysis.as_ref().map_or(0, |analysis| analysis.terms.len())
+    }
+
     pub fn into_body(self) -> T {
         self.body
     }

@@ -272,7 +272,7 @@ fn the_session_limit_is_refused_by_name() {
 }
 
 #[test]
-fn a_stuck_host_is_listed_with_a_note() {
+fn a_stuck_host_is_listed_with_a_note_and_named_by_purge() {
     let agent = Agent::new();
     agent.start("stuck", "echo ready; cat", "ready");
     let meta: crate::support::Value =
@@ -280,7 +280,10 @@ fn a_stuck_host_is_listed_with_a_note() {
     let host = meta["host"].as_u64().unwrap() as u32;
     signal(host, Signal::STOP);
     let [listed, briefing] = ["term_list", "resume"].map(|tool| agent.call(tool, json!({})));
+    let purge = agent.sandbox.cli(&["purge", "--rules", "--yes"]);
     signal(host, Signal::CONT);
+    assert!(purge.stdout.contains("may still show it, and store it again: stuck"), "{}", purge.stdout);
+    purge.failed();
     listed.is("running=1").has("does not answer");
     briefing.has("session=stuck");
 }

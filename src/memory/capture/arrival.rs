@@ -112,6 +112,11 @@ pub fn add_traces(db: &Db, arrivals: Vec<Arrival>) -> Result<Vec<Added>> {
 }
 
 impl Arrival {
+    /// About how much text it has.
+    pub fn bytes(&self) -> usize {
+        self.trace.term_bytes()
+    }
+
     fn is_beside(&self, other: &Self) -> bool {
         self.project == other.project && self.session == other.session
     }

@@ -20,13 +20,13 @@ const MANY_JOBS: usize = 16;
 impl Memory {
     /// Goes on until the queue is empty or the time is up.
     pub fn derive(&self, until: Instant) -> Result<()> {
-        loop {
+        for round in 0.. {
             let waiting = self.store.read(|db| db.next_jobs(MANY_JOBS))?.len();
             let mut current = None;
             let work = |db: &Db| self.work_on_jobs(db, until, &mut current);
             let worked = match waiting {
                 0 => break,
-                1..MANY_JOBS => self.store.write_by(until, work),
+                1..MANY_JOBS if round == 0 => self.store.write_by(until, work),
                 _ => self.store.write_bulk(until, work),
             };
 
