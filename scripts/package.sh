@@ -29,9 +29,9 @@ compile() {
         need cargo-zigbuild==0.24.1 ziglang==0.15.2
         # Zig's compiler refuses the AVX-512 routines of simdutf, which the emulator links. Those for AVX2 remain.
         CXXFLAGS=-DSIMDUTF_IMPLEMENTATION_ICELAKE=0 TERMKEEP_PLAIN_LINK=1 PATH=$tools/bin:$PATH \
-            cargo zigbuild --release --locked --target "$1.$glibc"
+            cargo zigbuild --profile dist --locked --target "$1.$glibc"
         ;;
-    *) MACOSX_DEPLOYMENT_TARGET=11.0 cargo build --release --locked --target "$1" ;;
+    *) MACOSX_DEPLOYMENT_TARGET=11.0 cargo build --profile dist --locked --target "$1" ;;
     esac
 }
 
@@ -98,7 +98,7 @@ for target; do
     *) echo "there is no package for $target, only for Linux with glibc and macOS, on x86_64 and aarch64" >&2 && exit 2 ;;
     esac
     [ -n "${BINARY:-}" ] || compile "$target"
-    binary=${BINARY:-$build/$target/release/termkeep}
+    binary=${BINARY:-$build/$target/dist/termkeep}
     archive
     wheel "$tag"
     npm_platform "$platform"
