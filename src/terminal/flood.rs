@@ -68,13 +68,20 @@ impl Stroke {
         Self { bytes: start..start, row, column, is_from_edge: column == 0, wipes: false, strays: false }
     }
 
-    fn write(&mut self, text: &str, size: Size) {
-        let ascii = printable(text.as_bytes());
-        self.column += ascii;
-        for c in text[ascii..].chars() {
-            // Lines and blocks take one cell everywhere. No other character takes more than two.
-            self.column += if c.is_ascii() || ('\u{2500}'..='\u{259f}').contains(&c) { 1 } else { 2 };
+    fn write(&mut self, mut text: &str, size: Size) {
+        while let Some(c) = text.chars().next() {
+            let (len, columns) = match c {
+                ' '..='~' => {
+                    let ascii = printable(text.as_bytes());
+                    (ascii, ascii)
+                }
+                // Lines and blocks take one cell everywhere. No other character takes more than two.
+                '\u{2500}'..='\u{259f}' => (c.len_utf8(), 1),
+                _ => (c.len_utf8(), 2),
+            };
+            self.column += columns;
             self.strays |= c.is_control();
+            text = &text[len..];
         }
         self.strays |= self.column > usize::from(size.cols);
     }
