@@ -42,7 +42,7 @@ pub enum Verb {
     #[command(after_help = "Example:\n  termkeep import claude-code")]
     Import {
         source: Source,
-        /// The file or folder. Default: where that program keeps its data
+        /// The file or folder. Default: where that program keeps its data. `traces` needs one file of JSON lines
         #[arg(required_if_eq("source", "traces"))]
         path: Option<PathBuf>,
     },

@@ -1,5 +1,6 @@
 //! JSON lines with the fields of a Termyte trace.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -63,8 +64,21 @@ fn time(value: &Value) -> Result<i64> {
         .with_context(|| format!("the timestamp {value} is neither epoch milliseconds nor RFC 3339"))
 }
 
+/// Keeps apart the runs that have no id and differ in nothing but their exit code, such as a silent check that fails
+/// and then passes. By session and identity, it has the last code and how often that has changed.
+#[derive(Default)]
+struct Exits(HashMap<String, (i32, usize)>);
+
+impl Exits {
+    fn tell_apart(&mut self, session: &str, identity: String, exit: i32) -> String {
+        let (last, changes) = self.0.entry(digest::of([session, &identity])).or_insert((exit, 0));
+        *changes += usize::from(std::mem::replace(last, exit) != exit);
+        if *changes == 0 { identity } else { format!("{identity} {changes}") }
+    }
+}
+
 impl WireTrace {
-    fn capture(self, cwd: &Path) -> Result<Capture> {
+    fn capture(self, cwd: &Path, exits: &mut Exits) -> Result<Capture> {
         let guessed = [
             (self.user_prompt.is_some(), EventType::UserPrompt),
             (self.final_response.is_some(), EventType::AssistantMessage),
@@ -73,7 +87,7 @@ impl WireTrace {
         let event_type = self
             .event_type
             .or(guessed.into_iter().find(|(has, _)| *has).map(|(_, kind)| kind))
-            .context("it has no event_type")?;
+            .context("it has no user_prompt, final_response, tool_name or event_type")?;
         let at = self.timestamp.as_ref().or(self.created_at.as_ref()).map(time).transpose()?;
         let exit = self.exit_code.as_ref().map(exit_code).transpose()?;
         let cwd = self.workspace_root.filter(|root| root.is_dir()).unwrap_or_else(|| cwd.into());
@@ -102,11 +116,13 @@ impl WireTrace {
 
         let spoken = event_type.is_spoken();
         ensure!(!spoken || !trace.text().is_empty(), "it has no user_prompt or final_response");
-        let identity = trace
-            .platform_event_id
-            .clone()
-            .unwrap_or_else(|| digest::of([format!("{at:?} {event_type:?}"), trace.text()]));
         let session = id(self.session_id).unwrap_or("imported".into());
+        let content = || digest::of([format!("{at:?} {event_type:?}"), trace.text()]);
+        let identity = match (&trace.platform_event_id, exit) {
+            (Some(id), _) => id.clone(),
+            (None, Some(exit)) => exits.tell_apart(&session, content(), exit),
+            (None, None) => content(),
+        };
         Ok(Capture::new(session, cwd, at.unwrap_or_else(clock::now_ms), identity, trace))
     }
 }
@@ -114,10 +130,10 @@ impl WireTrace {
 /// Into the caller's project, unless a line names a `workspace_root` that exists.
 pub fn traces(memory: &Memory, path: &Path, progress: Progress) -> Result<Tally> {
     Storing::run(memory, |storing| {
-        let mut tally = Tally::default();
+        let (mut tally, mut exits) = (Tally::default(), Exits::default());
         let (mut done, size) = (0, files::size_of(path));
         tally.json_lines(path, |tally, number, len, wire: WireTrace| {
-            match wire.capture(&memory.caller.cwd) {
+            match wire.capture(&memory.caller.cwd, &mut exits) {
                 Ok(capture) => storing.add(capture)?,
                 Err(error) => tally.skip(path, Some(number), error),
             }

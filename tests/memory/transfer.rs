@@ -18,11 +18,22 @@ fn an_import_takes_untidy_files_and_names_the_lines_that_it_skips() {
     let bad_time = json!({"user_prompt": "x", "timestamp": "soon"});
     let text = format!("\u{feff}{first}\r\n\r\nnot json\r\n{{}}\r\n{bad_time}\r\n{second}");
     let report = import(&sandbox, ["import", "traces"], &text).is("read=5 imported=2 skipped=3");
-    report.has("line 3:").has("line 4:").has("line 5: the timestamp");
+    report.has("line 3:").has("line 4: it has no user_prompt").has("line 5: the timestamp");
     import(&sandbox, ["import", "traces"], &text).is("imported=0 duplicates=2");
     sandbox.cli(&["import", "traces", "absent.jsonl"]).failed().has("absent.jsonl");
     sandbox.write("prose.txt", "no trace here");
     sandbox.cli(&["import", "traces", "prose.txt"]).exits(1).is("skipped=1");
+}
+
+#[test]
+fn runs_that_differ_only_in_their_exit_code_are_all_kept() {
+    let sandbox = Sandbox::new();
+    let run =
+        |exit: i32| json!({"tool_name": "Bash", "tool_input": {"command": "pytest"}, "exit_code": exit});
+    import_traces(&sandbox, [1, 1, 0].map(run)).is("imported=2 duplicates=1");
+    import_traces(&sandbox, [1, 1, 0, 1].map(run)).is("imported=1 duplicates=3");
+    let listed = sandbox.cli(&["recall", "--type", "trace"]).ok().text;
+    assert_eq!((listed.matches("exit 1").count(), listed.matches("exit 0").count()), (2, 1), "{listed}");
 }
 
 #[test]
