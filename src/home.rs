@@ -58,6 +58,11 @@ impl Home {
         self.0.join("pending")
     }
 
+    /// Locked by an import while it runs.
+    pub fn import_lock(&self) -> PathBuf {
+        self.0.join("import.lock")
+    }
+
     /// Hook events that could not be stored when they came.
     pub fn spool(&self) -> PathBuf {
         self.0.join("spool")

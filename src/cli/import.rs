@@ -35,12 +35,13 @@ pub fn run(tools: &Toolbox, source: Source, path: Option<PathBuf>) -> Result<Tal
 }
 
 pub fn with_progress(tools: &Toolbox, what: Import) -> Result<Tally> {
+    let announced = tools.announce_import();
     let bar = output::progress("importing", 1);
     let tally = tools
         .import(what, &|done, total| bar.update(|state| (state.set_len(total), state.set_pos(done)).0))?;
     bar.set_message("deriving");
     tools.derive_all()?;
-    drop(bar);
+    drop((bar, announced));
     super::model::embed(tools, Backlog::All).map(|()| tally)
 }
 

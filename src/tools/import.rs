@@ -1,5 +1,6 @@
 //! Bringing in other programs' files.
 
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -7,8 +8,8 @@ use anyhow::Result;
 
 use super::Toolbox;
 use crate::agents::Agent;
-use crate::home;
 use crate::import::{self, Progress, Tally};
+use crate::{files, home};
 
 /// Without a path, from where that program keeps its data.
 pub enum Import {
@@ -22,6 +23,18 @@ fn no_deadline() -> Instant {
 }
 
 impl Toolbox {
+    /// For as long as the file is open, other calls leave most deriving to this process. Without it they are only slower.
+    pub fn announce_import(&self) -> Option<File> {
+        let home = &self.caller.home;
+        files::create_private_dir(home.path()).ok()?;
+        files::append_private(&home.import_lock()).ok().filter(|lock| lock.try_lock().is_ok())
+    }
+
+    pub(super) fn is_import_running(&self) -> bool {
+        File::open(self.caller.home.import_lock())
+            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     pub fn import(&self, what: Import, progress: Progress) -> Result<Tally> {
         // What hooks have captured comes first, so that the import finds it.
         self.memory.drain_spool(no_deadline())?;

@@ -68,6 +68,8 @@ use crate::work::Work;
 
 /// How long a call spends on what hooks and terminals have left to be stored.
 const CATCH_UP: Duration = Duration::from_secs(2);
+/// The same while an import is running, which leaves more than any call could do, and then does it itself.
+const CATCH_UP_BESIDE_IMPORT: Duration = Duration::from_millis(50);
 
 /// The halves of termkeep that a server offers.
 #[derive(Clone, Copy)]
@@ -162,7 +164,7 @@ impl Toolbox {
     /// Fronts call this before anything that reads memory.
     pub fn catch_up(&self) {
         hook::read_open_turns(&self.memory);
-        self.work().catch_up(CATCH_UP);
+        self.work().catch_up(if self.is_import_running() { CATCH_UP_BESIDE_IMPORT } else { CATCH_UP });
     }
 }
 
