@@ -112,7 +112,7 @@ impl Store {
                 "is corrupt. It was left as it is; `termkeep backup --restore FILE` puts a backup in its place, or move it away to start anew"
             }
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-                "is locked by another program; try again"
+                "is locked by another writer, such as an import, and can be written once that is done"
             }
             Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
                 "cannot be written; the disk may be full. Nothing stored before is lost"

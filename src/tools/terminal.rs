@@ -288,7 +288,9 @@ impl Toolbox {
                         .for_each(|(_, told)| self.note_told(told));
                     report.with_evidence(recorded)
                 }
-                Some(Err(error)) => report.note(format!("not in memory yet: {error:#}")),
+                Some(Err(error)) => {
+                    report.note(format!("not in memory yet, and a later call stores it: {error:#}"))
+                }
                 None => report,
             };
 

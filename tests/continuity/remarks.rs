@@ -60,6 +60,21 @@ fn a_fix_is_told_while_the_database_is_locked() {
 }
 
 #[test]
+fn a_run_beside_a_locked_database_is_stored_later_and_says_so() {
+    let sandbox = Sandbox::new();
+    sandbox.cli(&["remember", "Before"]).ok();
+    let database = database(&sandbox);
+    database.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let client = sandbox.mcp(&[]);
+    client
+        .call("term_run", json!({"command": "echo gearbox"}))
+        .has("a later call stores it")
+        .lacks("try again");
+    drop(database);
+    sandbox.cli(&["recall", "gearbox"]).ok().has("echo gearbox");
+}
+
+#[test]
 fn cursor_is_answered_in_its_own_form_also_through_claude_codes_hooks() {
     let sandbox = with_a_fix();
     let send = |hooks_of: &str, conversation: &str| {
