@@ -70,10 +70,11 @@ fn time(value: &Value) -> Result<i64> {
 struct Exits(HashMap<String, (i32, usize)>);
 
 impl Exits {
-    fn tell_apart(&mut self, session: &str, identity: String, exit: i32) -> String {
-        let (last, changes) = self.0.entry(digest::of([session, &identity])).or_insert((exit, 0));
+    fn tell_apart(&mut self, capture: &mut Capture, exit: i32) {
+        let (last, changes) =
+            self.0.entry(digest::of([&capture.session, &capture.identity])).or_insert((exit, 0));
         *changes += usize::from(std::mem::replace(last, exit) != exit);
-        if *changes == 0 { identity } else { format!("{identity} {changes}") }
+        capture.count(*changes);
     }
 }
 
@@ -116,14 +117,16 @@ impl WireTrace {
 
         let spoken = event_type.is_spoken();
         ensure!(!spoken || !trace.text().is_empty(), "it has no user_prompt or final_response");
+        let identity = trace
+            .platform_event_id
+            .clone()
+            .unwrap_or_else(|| digest::of([format!("{at:?} {event_type:?}"), trace.text()]));
         let session = id(self.session_id).unwrap_or("imported".into());
-        let content = || digest::of([format!("{at:?} {event_type:?}"), trace.text()]);
-        let identity = match (&trace.platform_event_id, exit) {
-            (Some(id), _) => id.clone(),
-            (None, Some(exit)) => exits.tell_apart(&session, content(), exit),
-            (None, None) => content(),
-        };
-        Ok(Capture::new(session, cwd, at.unwrap_or_else(clock::now_ms), identity, trace))
+        let mut capture = Capture::new(session, cwd, at.unwrap_or_else(clock::now_ms), identity, trace);
+        if let Some(exit) = exit.filter(|_| capture.trace.platform_event_id.is_none()) {
+            exits.tell_apart(&mut capture, exit);
+        }
+        Ok(capture)
     }
 }
 

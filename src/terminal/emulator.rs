@@ -118,9 +118,9 @@ impl Terminal {
 
     /// Whether the next lines would only push the screen up, row by row.
     fn only_scrolls(&self) -> bool {
-        let (row, mut text) = (self.engine.cursor().row, Vec::new());
-        self.engine.write_row(row.into(), &mut text);
-        let is_at_bottom = row + 1 == self.size().rows && text.is_empty() && self.on_fresh_line();
+        let row = self.engine.cursor().row;
+        let is_at_bottom =
+            row + 1 == self.size().rows && self.printed_row(row).is_empty() && self.on_fresh_line();
         is_at_bottom && self.hidden.is_none() && self.scrollback.is_none() && self.prints_plainly()
     }
 
@@ -370,6 +370,12 @@ impl Terminal {
         self.engine.cursor()
     }
 
+    fn printed_row(&self, row: u16) -> Vec<u8> {
+        let mut text = Vec::new();
+        self.engine.write_row(row.into(), &mut text);
+        text
+    }
+
     fn printed_lines(&self) -> OpenLines {
         let mut open = OpenLines { before_cursor: self.before_cursor(), ..OpenLines::default() };
         let mut line = self.line_above().as_bytes().to_vec();
@@ -403,10 +409,10 @@ impl Terminal {
 
     /// Whether the cursor is at the start of an empty line.
     pub fn on_fresh_line(&self) -> bool {
-        let row = i32::from(self.engine.cursor().row);
-        let mut text = Vec::new();
-        self.engine.write_row(row, &mut text);
-        let continues = if row == 0 { !self.line_above().is_empty() } else { self.engine.wraps(row - 1) };
+        let row = self.engine.cursor().row;
+        let text = self.printed_row(row);
+        let continues =
+            if row == 0 { !self.line_above().is_empty() } else { self.engine.wraps(i32::from(row) - 1) };
         self.engine.next_column() == 0 && text.trim_ascii().is_empty() && !continues
     }
 
@@ -481,18 +487,13 @@ impl Terminal {
 
     /// Output that moves the cursor down to the last text, and erases the blanks that were printed below that.
     fn way_past_leftovers(&self) -> String {
-        let printed = |row: u16| {
-            let mut text = Vec::new();
-            self.engine.write_row(row.into(), &mut text);
-            text
-        };
         let has_text = |row: &u16| {
-            !printed(*row).trim_ascii().is_empty()
+            !self.printed_row(*row).trim_ascii().is_empty()
                 || [0, 1].iter().any(|up| self.engine.wraps(i32::from(*row) - up))
         };
         let (cursor, rows) = (self.cursor().row, self.size().rows);
         let last = (cursor + 1..rows).rfind(has_text);
-        let blanks = (last.unwrap_or(cursor) + 1..rows).find(|row| !printed(*row).is_empty());
+        let blanks = (last.unwrap_or(cursor) + 1..rows).find(|row| !self.printed_row(*row).is_empty());
 
         let erase = blanks.map(|row| format!("\x1b7\x1b[0m\x1b[{}H\x1b[J\x1b8", row + 1));
         erase.into_iter().chain(last.map(|row| format!("\x1b[{}H", row + 1))).collect()

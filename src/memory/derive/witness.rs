@@ -70,7 +70,7 @@ impl Memory {
     /// Ends the failures of a server that is now running, if `is_up` agrees.
     pub fn note_up(&self, checkout: &Project, run: &Run, is_up: impl FnOnce() -> bool) -> Result<()> {
         let (project, line) = (self.project_of(checkout)?, Line::parse(&run.command));
-        let subjects = run.subjects(&checkout.root);
+        let subjects = line.subjects(&run.start(&checkout.root));
         if line.has_check()
             || self.store.read(|db| Failure::near(db, project, &subjects))?.is_empty()
             || !is_up()
