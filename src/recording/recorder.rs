@@ -186,10 +186,10 @@ impl Recorder {
             let rotated = self.log.rotate(first, "");
             self.check(rotated);
         }
-        let is_cleared =
-            self.echo.is_none() && self.context == Context::default() && self.masker.has_cleared(lines);
-        let lines = if is_cleared { lines.into() } else { self.redactor.lines(lines, &mut self.context) };
-        self.log.buffer.extend_from_slice(lines.as_bytes());
+        if self.echo.is_some() {
+            self.masker.forget_cleared();
+        }
+        self.masker.log_lines(&self.redactor, lines, &mut self.context, &mut self.log.buffer);
     }
 
     pub fn command(&mut self, command: &Command) {

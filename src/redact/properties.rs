@@ -45,10 +45,10 @@ proptest! {
     }
 
     #[test]
-    fn lines_that_the_stream_has_cleared_hold_nothing(
+    fn the_log_is_masked_the_same_whatever_the_stream_has_cleared(
         lines in prop::collection::vec(prop_oneof![example(), "[a-z ]{0,9}", "[a-z ]{0,9}"], 1..12),
         cuts in samples::cuts(),
-        run in 1..4usize,
+        run in 1..12usize,
     ) {
         let (redactor, mut masker, text) = (Redactor::default(), Masker::default(), lines.join("\r\n") + "\r\n");
         let mut framer = Framer::default();
@@ -56,11 +56,11 @@ proptest! {
             masker.feed(&redactor, &framer.text(read), &mut String::new());
         }
         let logged: Vec<String> = text.lines().map(|line| format!("{line}\n")).collect();
-        for lines in logged.chunks(run).map(<[String]>::concat).filter(|lines| masker.has_cleared(lines)) {
-            let mut context = Context::default();
-            prop_assert_eq!(redactor.find(&lines, &mut context), []);
-            prop_assert_eq!(context, Context::default());
+        let (mut log, mut context) = (Vec::new(), Context::default());
+        for lines in logged.chunks(run) {
+            masker.log_lines(&redactor, &lines.concat(), &mut context, &mut log);
         }
+        prop_assert_eq!(String::from_utf8_lossy(&log), redactor.text(&logged.concat()).into_owned());
     }
 
     #[test]

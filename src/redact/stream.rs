@@ -56,10 +56,28 @@ impl Masker {
         self.pass(redactor, "", Next::Later, out)
     }
 
-    /// Whether it has just passed on these whole lines and found nothing in them, so that a scan of them from a plain
-    /// context would find nothing either. That holds only while the redactor stays the same.
-    pub fn has_cleared(&mut self, lines: &str) -> bool {
-        self.cleared.take(lines)
+    /// As [`Redactor::lines`], but without a second scan of the lines that it has just passed on and found nothing in.
+    /// That holds only while the redactor stays the same.
+    pub fn log_lines(
+        &mut self,
+        redactor: &Redactor,
+        mut lines: &str,
+        context: &mut Context,
+        log: &mut Vec<u8>,
+    ) {
+        // It doubles with each miss in a row, so that looking never costs much more than scanning.
+        let mut stride = 0;
+        while !lines.is_empty() && !self.cleared.is_empty() {
+            let known = if *context == Context::default() { self.cleared.take(lines) } else { 0 };
+            stride = if known > 0 { 0 } else { 2 * stride + 64 };
+            let from = lines.len().min(known + stride);
+            let end =
+                memchr::memchr(b'\n', &lines.as_bytes()[from..]).map_or(lines.len(), |at| from + at + 1);
+            log.extend_from_slice(&lines.as_bytes()[..known]);
+            log.extend_from_slice(redactor.lines(&lines[known..end], context).as_bytes());
+            lines = &lines[end..];
+        }
+        log.extend_from_slice(redactor.lines(lines, context).as_bytes());
     }
 
     /// For when the redactor has changed.

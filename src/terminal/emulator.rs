@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, VecDeque};
 use std::fmt::Write;
 
 use super::engine::{self, Engine};
-use super::{Cursor, Modes, Row, Screen, Size, flood};
+use super::flood::{self, may_be_diff};
+use super::{Cursor, Modes, Row, Screen, Size};
 use crate::ansi::{self, Sequence};
 
 /// A longer logical line is broken, so that output with no newline takes bounded memory.
@@ -47,6 +48,8 @@ pub struct Terminal {
     hidden: Option<(OpenLines, Screen)>,
     /// The scroll region's parameters, which the engine keeps to itself.
     margins: String,
+    /// The program has moved the tab stops.
+    has_own_tabs: bool,
     just_homed: bool,
     /// The last output was a carriage return, but for colours.
     just_returned: bool,
@@ -69,6 +72,7 @@ impl Terminal {
             final_lines: 0,
             hidden: None,
             margins: String::new(),
+            has_own_tabs: false,
             just_homed: false,
             just_returned: false,
             returned: BTreeSet::new(),
@@ -121,12 +125,17 @@ impl Terminal {
         let row = self.engine.cursor().row;
         let is_at_bottom =
             row + 1 == self.size().rows && self.printed_row(row).is_empty() && self.on_fresh_line();
-        is_at_bottom && self.hidden.is_none() && self.scrollback.is_none() && self.prints_plainly()
+        let is_usual = self.size().cols > 1 && !self.has_own_tabs;
+        is_at_bottom
+            && is_usual
+            && self.hidden.is_none()
+            && self.scrollback.is_none()
+            && self.prints_plainly()
     }
 
     /// Lines that would enter the screen and leave it again go straight to the log.
     fn write_lines(&mut self, mut text: &str) {
-        let rows = usize::from(self.size().rows);
+        let (rows, cols) = (usize::from(self.size().rows), self.size().cols);
         let mut plain = Vec::with_capacity(text.len());
         let mut skipped = 0;
         while let Some(newline) = text.as_bytes().get(skipped..).and_then(|rest| memchr::memchr(b'\n', rest))
@@ -137,7 +146,7 @@ impl Terminal {
 
             plain.clear();
             let (len, count) =
-                if self.only_scrolls() { flood::plain_lines(text.as_bytes(), &mut plain) } else { (0, 0) };
+                if self.only_scrolls() { flood::plain_lines(text, cols, &mut plain) } else { (0, 0) };
             skipped = len.max(SLICE);
             if count > 2 * rows && len < MAX_LINE {
                 let (passing, rest) = text.split_at(flood::start_of_last(&text.as_bytes()[..len], rows));
@@ -172,7 +181,7 @@ impl Terminal {
         for at in memchr::memchr_iter(b'\r', bytes).filter(|at| ends_in_return(&bytes[..*at])) {
             self.emulate(&text[std::mem::replace(&mut fed, at)..at]);
             if self.hidden.is_none() {
-                self.returned.insert(self.cursor_line());
+                self.returned.insert(self.cursor_line() - self.blank_rows as u64);
             }
         }
         self.emulate(&text[fed..]);
@@ -190,6 +199,7 @@ impl Terminal {
         for (kind, range) in ansi::sequences(text) {
             match kind {
                 Sequence::Csi { params: b"" | b"1;1", action: b'H' } => homed_at = Some(range.end),
+                Sequence::Csi { action: b'g', .. } | Sequence::Simple(b"H") => self.has_own_tabs = true,
                 Sequence::Csi { action: b'J' | b'S' | b'M' | b'b' | b'r', .. }
                 | Sequence::Csi { params: [b'?', ..], action: b'h' | b'l' }
                 | Sequence::Simple(b"c") => {
@@ -529,11 +539,6 @@ impl Terminal {
         }
         out
     }
-}
-
-/// Only there does the log keep a line's own carriage return, which may be all that has changed.
-fn may_be_diff(line: &[u8]) -> bool {
-    matches!(line.first(), Some(b'+' | b'-' | b'<' | b'>'))
 }
 
 fn without_last_colours(mut bytes: &[u8]) -> &[u8] {

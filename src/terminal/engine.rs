@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use rio_vt::ansi::CursorShape as RioShape;
+use rio_vt::codepoint_width::codepoint_width;
 use rio_vt::config::colors::{AnsiColor, ColorRgb};
 use rio_vt::crosswords::grid::{Dimensions, Grid};
 use rio_vt::crosswords::pos::{Column, Line, Pos};
@@ -374,6 +375,11 @@ impl Engine {
 /// Zero-width spaces, and marks of direction or byte order. They take no cell and are never drawn.
 pub fn is_format(c: char) -> bool {
     matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}')
+}
+
+/// Whether it is neither a control nor a mark on top of another character.
+pub fn takes_a_cell(c: char) -> bool {
+    !c.is_control() && !is_format(c) && codepoint_width(c.into()).is_some_and(|width| width > 0)
 }
 
 /// Drops whole blocks of untouched cells from the end, in a loop that needs no branch for each cell.

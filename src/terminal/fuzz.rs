@@ -38,7 +38,7 @@ pub fn engine(data: &[u8]) {
 fn take_lines(terminal: &mut Terminal, log: &mut String) {
     let mut next = None;
     terminal.take_final_lines(|first, lines| {
-        assert_plain(lines);
+        assert_plain(&lines.replace("\r\n", "\n"));
         next = Some(first + lines.matches('\n').count() as u64);
         *log = lines.into();
     });

@@ -1,51 +1,10 @@
-//! What of a flood needs no emulating: lines that only pass through the screen, and rows that are drawn over.
+//! Finds the rows of a full-screen program that a later part of the same output draws over.
 
 use std::ops::Range;
 
-use super::screen::Size;
+use super::printable;
 use crate::ansi::{self, Sequence};
-
-/// How many bytes at the start are printable ASCII.
-#[inline]
-fn printable(bytes: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 0xff;
-    let (words, rest) = bytes.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        // The lowest top bit that this sets is that of the first byte below a space or above a tilde.
-        let word = u64::from_le_bytes(*word);
-        let others = (word | word.wrapping_sub(ONES * 0x20) | word.wrapping_add(ONES)) & (ONES * 0x80);
-        if others != 0 {
-            return index * 8 + others.trailing_zeros() as usize / 8;
-        }
-    }
-    bytes.len() - rest.len() + rest.iter().take_while(|byte| matches!(byte, b' '..=b'~')).count()
-}
-
-/// Takes the whole lines at the start of `output` that hold only ASCII and styles, and appends them to `plain` as the
-/// log would have them. Gives their length in `output`, and their number.
-pub fn plain_lines(output: &[u8], plain: &mut Vec<u8>) -> (usize, usize) {
-    let (mut taken, mut count, mut whole) = (0, 0, plain.len());
-    let mut at = 0;
-    loop {
-        let end = at + printable(&output[at..]);
-        plain.extend_from_slice(&output[at..end]);
-        if output[end..].starts_with(b"\r\n") {
-            plain.push(b'\n');
-            at = end + 2;
-            (taken, count, whole) = (at, count + 1, plain.len());
-        } else if let Some(len) = ansi::style_length(&output[end..]) {
-            at = end + len;
-        } else {
-            plain.truncate(whole);
-            return (taken, count);
-        }
-    }
-}
-
-/// Where the last `count` lines of `text` start. It ends with a newline.
-pub fn start_of_last(text: &[u8], count: usize) -> usize {
-    memchr::memrchr_iter(b'\n', text).nth(count).map_or(0, |newline| newline + 1)
-}
+use crate::terminal::screen::Size;
 
 /// Output from one placing of the cursor to the next.
 struct Stroke {
