@@ -133,8 +133,19 @@ pub fn without_queries(text: &str) -> String {
     })
 }
 
+/// Whether [`strip`] would surely leave it as it is. It has no early end, so that it takes many bytes at once.
+pub fn is_plain(text: &str) -> bool {
+    // The C1 controls start with 0xc2.
+    let is_odd =
+        |byte: u8| (byte < b' ') & (byte != b'\n') & (byte != b'\t') | (byte == 0x7f) | (byte == 0xc2);
+    !text.bytes().fold(false, |any, byte| any | is_odd(byte))
+}
+
 /// Text from anywhere as plain text: no sequences, and no controls but tabs and line feeds.
 pub fn strip(text: &str) -> String {
+    if is_plain(text) {
+        return text.into();
+    }
     let mut plain = retain(text, |_| false);
     plain.retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
     plain

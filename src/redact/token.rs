@@ -79,9 +79,16 @@ fn long_run(text: &[u8], mut start: usize) -> Option<Range<usize>> {
 }
 
 /// The bits of those with a prefix that may start as `text` does.
-#[inline]
+#[inline(always)]
 fn rows_for(text: &[u8]) -> u128 {
-    ROWS.iter().zip(text).fold(u128::MAX, |rows, (place, byte)| rows & place[usize::from(*byte)])
+    let place = |at: usize| text.get(at).map_or(u128::MAX, |byte| ROWS[at][usize::from(*byte)]);
+    place(0) & place(1) & place(2)
+}
+
+/// The first place where a prefix may start. Most of masking a log is spent in this loop.
+#[inline(never)]
+fn next_start(text: &[u8]) -> Option<usize> {
+    text.array_windows::<3>().position(|start| rows_for(start) != 0)
 }
 
 /// Those whose bits are set in a value of [`ROWS`].
@@ -92,9 +99,10 @@ fn tokens_in(rows: u128) -> impl Iterator<Item = &'static Token> {
 
 /// Each prefix that starts in `starts`: its row, its start and its end.
 fn prefixes(text: &[u8], starts: Range<usize>) -> impl Iterator<Item = (&'static Token, usize, usize)> {
-    let rows = text[starts.start..].array_windows::<3>().map(|start| rows_for(start));
-    starts.zip(rows).filter(|(_, rows)| *rows != 0).flat_map(move |(at, rows)| {
-        tokens_in(rows).filter_map(move |row| {
+    let end = text.len().min(starts.end + 2);
+    let from = move |at: usize| Some(at + next_start(&text[at..end])?);
+    std::iter::successors(from(starts.start), move |at| from(at + 1)).flat_map(move |at| {
+        tokens_in(rows_for(&text[at..])).filter_map(move |row| {
             let prefix = row.prefixes.iter().find(|prefix| text[at..].starts_with(prefix.as_bytes()))?;
             Some((row, at, at + prefix.len()))
         })

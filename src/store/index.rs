@@ -58,7 +58,7 @@ fn tokens(project: ProjectId, kind: Kind, labels: &str, terms: &str) -> String {
     let prefix = prefix(project, kind);
     let mut tokens = String::with_capacity(terms.len() * 2);
     tokens += labels;
-    for term in terms.split_terminator(' ') {
+    for term in terms.split_ascii_whitespace() {
         tokens.extend([" ", &prefix, term]);
     }
     tokens

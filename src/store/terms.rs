@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::{decompose_canonical, is_combining_mark};
@@ -36,28 +36,32 @@ pub enum Role {
     Single,
 }
 
-/// A word padded with zeros. Held inline, a look-up touches one place in memory and not three.
-type Short = [u8; 24];
+/// A word of up to 16 bytes as a number, which is looked up without a visit to other memory.
+fn short(word: &str) -> Option<u128> {
+    (word.len() <= 16).then(|| word.bytes().fold(0, |key, byte| key << 8 | u128::from(byte)))
+}
 
-fn short(word: &str) -> Option<Short> {
-    let mut padded = Short::default();
-    padded.get_mut(..word.len())?.copy_from_slice(word.as_bytes());
-    Some(padded)
+/// What a word counts as.
+enum Stem {
+    /// It is a stop word, and stays as it is.
+    Stop,
+    /// So many of its first bytes, as for most words.
+    Start(usize),
+    Other(Box<str>),
 }
 
 struct Stems {
     stemmer: Stemmer,
-    known: HashMap<Short, (Short, Role)>,
+    known: HashMap<u128, Stem>,
 }
 
 impl Stems {
     fn new() -> Self {
-        let stop = STOP_WORDS.split(' ').map(|word| (word, word, Role::Stop));
+        let stop = STOP_WORDS.split(' ').map(|word| (word, Stem::Stop));
         let verbs = IRREGULAR.split(',').filter_map(|forms| forms.split_once(' '));
-        let verbs =
-            verbs.flat_map(|(stem, forms)| forms.split(' ').map(move |form| (form, stem, Role::Word)));
-        let known =
-            stop.chain(verbs).filter_map(|(word, stem, role)| Some((short(word)?, (short(stem)?, role))));
+        let verbs = verbs
+            .flat_map(|(stem, forms)| forms.split(' ').map(move |form| (form, Stem::Other(stem.into()))));
+        let known = stop.chain(verbs).filter_map(|(word, stem)| Some((short(word)?, stem)));
         Self { stemmer: Stemmer::create(Algorithm::English), known: known.collect() }
     }
 
@@ -69,16 +73,19 @@ impl Stems {
         }
 
         let key = short(word);
-        if let Some((stem, role)) = key.and_then(|key| self.known.get(&key)) {
-            let stem = stem.split(|byte| *byte == 0).next().unwrap_or_default();
-            return each(str::from_utf8(stem).unwrap_or(word), *role);
+        match key.and_then(|key| self.known.get(&key)) {
+            Some(Stem::Stop) => return each(word, Role::Stop),
+            Some(Stem::Start(len)) => return each(&word[..*len], Role::Word),
+            Some(Stem::Other(stem)) => return each(stem, Role::Word),
+            None => {}
         }
         if self.known.len() > MAX_CACHED {
             *self = Self::new();
         }
         let stem = self.stemmer.stem(word);
         each(&stem, Role::Word);
-        self.known.extend(key.zip(short(&stem)).map(|(key, stem)| (key, (stem, Role::Word))));
+        let stem = if word.starts_with(&*stem) { Stem::Start(stem.len()) } else { Stem::Other(stem.into()) };
+        self.known.extend(key.map(|key| (key, stem)));
     }
 }
 
@@ -123,18 +130,18 @@ fn without_accents(text: &str) -> Cow<'_, str> {
 
 /// Calls `each` with every term of `text`: lower case, without accents, and stemmed.
 pub fn each(text: &str, mut each: impl FnMut(&str, Role)) {
-    let text = without_accents(text);
+    let text = without_accents(text) + " ";
     let in_word =
         |c: char| c.is_ascii_alphanumeric() || (!c.is_ascii() && c.is_alphanumeric() && !is_unspaced(c));
     let mut whole = String::new();
     let mut part = String::new();
     let mut parts = 0;
-    let mut chars = text.chars().chain([' ']).peekable();
+    let mut chars = text.chars();
     let mut before = ' ';
 
     STEMS.with_borrow_mut(|stems| {
         while let Some(c) = chars.next() {
-            let next = chars.peek().copied().unwrap_or(' ');
+            let next = chars.clone().next().unwrap_or(' ');
             let hump = c.is_uppercase()
                 && (before.is_lowercase() || (before.is_uppercase() && next.is_lowercase() && next != 's'));
             if matches!((part.as_str(), c), ("c" | "g", '+') | ("c" | "f", '#')) && (c == '#' || next == '+')
@@ -168,7 +175,13 @@ pub fn each(text: &str, mut each: impl FnMut(&str, Role)) {
                     each(&format!("{c}{next}"), Role::Pair);
                 }
             }
-            before = c;
+
+            // Most of a text is runs of small letters, which only lengthen the part, and of spaces, which do nothing.
+            let rest = if c == ' ' { chars.as_str().trim_start_matches(' ') } else { chars.as_str() };
+            let is_small = |byte: &u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
+            let (run, rest) = rest.split_at(rest.bytes().take_while(is_small).count());
+            part += run;
+            (before, chars) = (run.chars().next_back().unwrap_or(c), rest.chars());
         }
     });
 }

@@ -1,8 +1,9 @@
 //! A shell line as the simple commands in it, in order, with what joins each to the next.
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 
 use crate::digest;
 
@@ -67,6 +68,17 @@ pub fn steps(line: &str) -> Vec<Step> {
     walk.steps
 }
 
+fn parse(line: &str) -> Option<Tree> {
+    thread_local! {
+        /// It keeps its buffers from line to line.
+        static PARSER: RefCell<Option<Parser>> = {
+            let mut parser = Parser::new();
+            parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().map(|()| parser).into()
+        };
+    }
+    PARSER.with_borrow_mut(|parser| parser.as_mut().filter(|_| line.len() <= MAX_BYTES)?.parse(line, None))
+}
+
 fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.children(&mut node.walk()).collect()
 }
@@ -85,10 +97,7 @@ fn unquoted(node: Node, line: &str) -> String {
 
 impl Walk {
     fn script(&mut self, line: &str, depth: usize) {
-        let mut parser = Parser::new();
-        let is_ready =
-            line.len() <= MAX_BYTES && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
-        let Some(tree) = is_ready.then(|| parser.parse(line, None)).flatten() else {
+        let Some(tree) = parse(line) else {
             return self.unknown(line);
         };
 

@@ -15,9 +15,9 @@ const KEEPS_END: &str = "tail tee cat";
 const SEARCHERS: &str = "grep egrep rg jq diff cmp";
 const FILE_TOOLS: &str = "cat echo printf tee sed mkdir touch rm cp mv chmod ln";
 const MAX_SUBJECTS: usize = 16;
-/// How many parsed lines a thread keeps, and the longest that it does.
+/// How many parsed lines a thread keeps, and the longest that it does. Agents' scripts have a few kilobytes.
 const KEPT_LINES: usize = 512;
-const KEPT_BYTES: usize = 1 << 10;
+const KEPT_BYTES: usize = 8 << 10;
 
 thread_local! {
     /// Each pass is compared with the open failures and the commands since, so the same lines come again and again.

@@ -20,6 +20,9 @@ pub struct Sample {
 impl Sample {
     /// Text from anywhere, read as a terminal would show it.
     pub fn of_text(text: &str) -> Self {
+        if text.len() < EDGE_BYTES / 2 && crate::ansi::is_plain(text) {
+            return Self { stretches: vec![(1, text.into())], is_partial: false };
+        }
         let plain = |line: &str| {
             crate::ansi::strip(line.trim_end_matches('\r').rsplit('\r').next().unwrap_or(line)) + "\n"
         };

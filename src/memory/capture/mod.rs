@@ -83,20 +83,36 @@ fn bound(value: &mut Value, depth: usize) {
     }
 }
 
-/// Cuts each long text of a command's output so that its cause stays.
-fn keep_cause(value: &mut Value, is_failure: bool) {
+/// Replaces each long text of a command's output by what `cut` makes of it.
+fn cut_long(value: &mut Value, cut: &impl Fn(&str) -> Option<String>) {
     match value {
         Value::String(text) if text.len() > TOOL_BYTES => {
-            let all = 1..text.lines().count() as u64 + 1;
-            if let Some(cause) =
-                Output::read(&Sample::of_text(text)).excerpt(all, TOOL_BYTES - 200, is_failure)
-            {
-                *text = cause;
+            if let Some(short) = cut(text) {
+                *text = short;
             }
         }
-        Value::Object(fields) => fields.values_mut().for_each(|field| keep_cause(field, is_failure)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| cut_long(field, cut)),
         _ => {}
     }
+}
+
+/// Keeps the reading of a long output, and cuts that so that its cause stays. A hook is spared reading a short one,
+/// which will be there for it later.
+fn keep_cause(trace: &mut Trace, identifies: Identity) {
+    let whole = trace.output();
+    let Some(run) = trace.run.as_mut().filter(|_| whole.len() > TOOL_BYTES) else { return };
+    let sample = Sample::of_text(&whole);
+    let output = Output::read(&sample);
+    let reading = run.reading.take().unwrap_or_else(|| run.judge(&output));
+    let is_failure =
+        if identifies == Identity::Start { run.exit != Some(0) } else { !reading.gist.is_empty() };
+    run.reading = Some(reading);
+
+    cut_long(&mut trace.tool_output, &|text| {
+        let all = 1..text.lines().count() as u64 + 1;
+        let cause = |output: &Output| output.excerpt(all, TOOL_BYTES - 200, is_failure);
+        if text == whole { cause(&output) } else { cause(&Output::read(&Sample::of_text(text))) }
+    });
 }
 
 /// The repository that a command ran in, if it ran in one here. `usual` is the folder of its session.
@@ -126,15 +142,7 @@ impl Capture {
         if let Some(checkout) = trace.run.as_ref().and_then(|run| checkout_of(run, &self.cwd)) {
             self.cwd = checkout.root;
         }
-        // A hook is spared the reading, unless the output will not be there for it later.
-        if trace.run.is_some() && trace.output().len() > TOOL_BYTES {
-            trace.settle_reading();
-            let is_failure = match self.identifies {
-                Identity::Start => trace.run.as_ref().is_some_and(|run| run.exit != Some(0)),
-                _ => trace.reading().is_some_and(|reading| !reading.gist.is_empty()),
-            };
-            keep_cause(&mut trace.tool_output, is_failure);
-        }
+        keep_cause(trace, self.identifies);
 
         let messages = [&mut trace.user_prompt, &mut trace.final_response].into_iter().flatten();
         for text in messages.chain(trace.run.as_mut().map(|run| &mut run.command)) {

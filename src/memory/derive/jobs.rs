@@ -16,6 +16,8 @@ const TRANSACTION: usize = 8000;
 const JOBS: usize = 1000;
 /// From this many on, as after an import, other threads and their connections pay for themselves.
 const MANY_JOBS: usize = 16;
+/// How many threads then take turns to plan. Reading real outputs takes longer than writing what they come to.
+const PLANNERS: usize = 2;
 
 impl Memory {
     /// Goes on until the queue is empty or the time is up.
@@ -72,14 +74,22 @@ impl Memory {
             return take_all(&mut jobs.iter().map(|job| Plan::of(db, *job)));
         }
 
-        // Nobody else can write while `db` holds the lock, so the reader sees each session as `db` will find it.
-        let (sender, plans) = mpsc::sync_channel(2);
-        let plan_all =
-            move |reader: &Db| Ok(jobs.iter().all(|job| sender.send(Plan::of(reader, *job)).is_ok()));
+        // Nobody else can write while `db` holds the lock, so the readers see each session as `db` will find it.
         thread::scope(|scope| {
-            let planner = scope.spawn(|| self.store.read(plan_all));
-            take_all(&mut plans.into_iter())?;
-            planner.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(drop)
+            let start_planner = |first: usize| {
+                let (sender, plans) = mpsc::sync_channel(8);
+                let mut share = jobs.iter().skip(first).step_by(PLANNERS);
+                let plan_all =
+                    move |reader: &Db| Ok(share.all(|job| sender.send(Plan::of(reader, *job)).is_ok()));
+                (scope.spawn(|| self.store.read(plan_all)), plans)
+            };
+            let (planners, plans): (Vec<_>, Vec<_>) = (0..PLANNERS).map(start_planner).unzip();
+            take_all(&mut plans.iter().cycle().map_while(|plans| plans.recv().ok()))?;
+
+            drop(plans);
+            planners.into_iter().try_for_each(|planner| {
+                planner.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(drop)
+            })
         })
     }
 }

@@ -102,7 +102,7 @@ impl Run {
 
     /// Its real folder. One that is unknown is the top of its `workspace`.
     pub fn start(&self, workspace: &Path) -> PathBuf {
-        if self.cwd.is_absolute() {
+        if self.cwd.is_absolute() && self.cwd != workspace {
             std::fs::canonicalize(&self.cwd).unwrap_or_else(|_| self.cwd.clone())
         } else {
             workspace.into()
@@ -112,6 +112,12 @@ impl Run {
     /// What it has tried, and where.
     pub fn subjects(&self, workspace: &Path) -> Vec<Subject> {
         Line::parse(&self.command).subjects(&self.start(workspace))
+    }
+
+    pub fn judge(&self, output: &Output) -> Reading {
+        let exit = self.exit.or(self.has_failed.then_some(1));
+        let ending = Ending { exit, was_stopped: self.is_unfinished, ..Ending::default() };
+        output.judge(&Line::parse(&self.command), &ending)
     }
 
     pub fn head(&self) -> Head {
@@ -165,16 +171,7 @@ impl Trace {
     /// What its command and its output say.
     pub fn reading(&self) -> Option<Cow<'_, Reading>> {
         let run = self.run.as_ref()?;
-        let read = || {
-            let ending = Ending {
-                exit: run.exit.or(run.has_failed.then_some(1)),
-                was_stopped: run.is_unfinished,
-                ..Ending::default()
-            };
-            Cow::Owned(
-                Output::read(&Sample::of_text(&self.output())).judge(&Line::parse(&run.command), &ending),
-            )
-        };
+        let read = || Cow::Owned(run.judge(&Output::read(&Sample::of_text(&self.output()))));
         Some(run.reading.as_ref().map_or_else(read, Cow::Borrowed))
     }
 
