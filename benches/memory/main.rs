@@ -1,7 +1,8 @@
 //! How well and how fast memory answers, through the real binary.
 //!
-//! `cargo bench --bench memory -- [FOLDER] [speed] [scale] [meaning] [team] [failing]`. A folder holds `NAME.traces.jsonl` and
-//! `NAME.questions.jsonl`, or failing logs and their `labels.jsonl`. With no section named, `speed` runs.
+//! `cargo bench --bench memory -- [FOLDER] [FILE] [speed] [scale] [meaning] [team] [failing]`. A folder holds `NAME.traces.jsonl` and
+//! `NAME.questions.jsonl`, or failing logs and their `labels.jsonl`. A file holds traces to import.
+//! With no section named, `speed` runs.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -27,6 +28,7 @@ fn main() {
             "meaning" => meaning::run(),
             "team" => [1000, 10_000].into_iter().for_each(team::run),
             "failing" => causes::cost_of_failing(),
+            file if Path::new(file).is_file() => speed::import(Path::new(file)),
             folder if Path::new(folder).join("labels.jsonl").exists() => causes::run(Path::new(folder)),
             folder => recall::run(Path::new(folder)),
         }

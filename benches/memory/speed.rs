@@ -1,5 +1,6 @@
 //! What each operation costs in a project with a long history.
 
+use std::path::Path;
 use std::time::Duration;
 
 use crate::history::History;
@@ -32,6 +33,17 @@ pub fn run(traces: usize) {
     hooks(&sandbox, &mut history);
     returning_fix(&sandbox, &mut history);
     commands(&sandbox);
+}
+
+/// Each round imports `file` into an empty project.
+pub fn import(file: &Path) {
+    let file = file.canonicalize().unwrap();
+    println!("\n{:<34}{:>10}{:>10}", file.display(), "median", "p95");
+    measure("imported and derived from", 7, |_| {
+        let sandbox = Sandbox::new();
+        sandbox.commit("start");
+        time(|| sandbox.cli(&["import", "traces", file.to_str().unwrap()]).ok().is("skipped=0"))
+    });
 }
 
 fn calls(sandbox: &Sandbox, history: &mut History) {

@@ -1,6 +1,7 @@
 //! termkeep beside tmux and the bare PTY. It is driven over MCP, with recording and masking on.
 //!
-//! `cargo bench --bench terminal [SECTION...]` needs Linux and tmux. `docs/performance.md` has the method.
+//! `cargo bench --bench terminal -- [SECTION...] [FOLDER...]` needs Linux and tmux. A folder holds real logs to drain.
+//! `docs/performance.md` has the method.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -11,13 +12,16 @@ mod rivals;
 mod scale;
 
 use std::io::Write;
+use std::path::Path;
 use std::time::Duration;
 
 use rivals::{BarePty, Tmux};
-use support::harness::{Sandbox, json};
+use support::harness::{Sandbox, files_under, json};
 use support::{Server, interleaved, millis, time};
 
 const DRAIN_BYTES: usize = 50_000_000;
+/// What a script prints last. Real logs hold every plain word.
+const END: &str = "END-OF-RACE";
 
 fn main() {
     let sections = [
@@ -33,6 +37,10 @@ fn main() {
     for (name, section) in sections.into_iter().filter(|(name, _)| support::is_wanted(name)) {
         println!("\n{name}");
         section(&Sandbox::new());
+    }
+    for folder in std::env::args().skip(1).filter(|word| Path::new(word).is_dir()) {
+        println!("\n{folder}");
+        drain_logs(&Sandbox::new(), Path::new(&folder));
     }
 }
 
@@ -60,7 +68,7 @@ fn rested<T>(work: impl FnOnce() -> T) -> Duration {
     time(work)
 }
 
-/// From launching `script` to having the screen on which it has printed `END`.
+/// From launching `script` to having the screen on which it has printed [`END`].
 fn race(sandbox: &Sandbox, work: &str, script: &str, rounds: usize, is_flood: bool) {
     let mut server = Server::start(sandbox);
     let mut tmux = Tmux::start(sandbox);
@@ -71,14 +79,14 @@ fn race(sandbox: &Sandbox, work: &str, script: &str, rounds: usize, is_flood: bo
         rounds,
         [
             &mut |_| {
-                let took = rested(|| launch(&mut server, "race", script, "END"));
+                let took = rested(|| launch(&mut server, "race", script, END));
                 server.call("term_stop", json!({"session": "race"}));
                 took
             },
             &mut |_| {
                 let took = rested(|| {
                     tmux.launch(script);
-                    if is_flood { tmux.poll_for("END") } else { tmux.screen_with("END") }
+                    if is_flood { tmux.poll_for(END) } else { tmux.screen_with(END) }
                 });
                 tmux.command("kill-window");
                 took
@@ -86,7 +94,7 @@ fn race(sandbox: &Sandbox, work: &str, script: &str, rounds: usize, is_flood: bo
             &mut |_| {
                 rested(|| {
                     let mut pty = BarePty::launch(sandbox, script);
-                    pty.wait_for("END");
+                    pty.wait_for(END);
                     pty
                 })
             },
@@ -96,35 +104,49 @@ fn race(sandbox: &Sandbox, work: &str, script: &str, rounds: usize, is_flood: bo
 }
 
 fn drain(sandbox: &Sandbox) {
-    sandbox.write("drain", "cat output; echo END; read line");
     let workloads = [
         ("log lines", output::log_lines as fn(usize) -> String),
         ("dense colour", output::dense_colour),
         ("full-screen redraws", output::redraws),
     ];
     for (name, make) in workloads {
-        sandbox.write("output", make(DRAIN_BYTES));
-        race(sandbox, &format!("50 MB of {name}"), "drain", 5, true);
+        race_to_drain(sandbox, name, make(DRAIN_BYTES).as_bytes());
     }
+}
+
+/// The `.log` files of a folder in the order of their names, over and over if they are too few.
+fn drain_logs(sandbox: &Sandbox, folder: &Path) {
+    let mut files = files_under(folder, |_| true);
+    files.retain(|path| path.extension().is_some_and(|extension| extension == "log"));
+    files.sort();
+    let logs: Vec<u8> = files.iter().flat_map(|path| std::fs::read(path).unwrap()).collect();
+    assert!(!logs.is_empty(), "{} has no .log file with text", folder.display());
+    race_to_drain(sandbox, "its logs", &logs.into_iter().cycle().take(DRAIN_BYTES).collect::<Vec<u8>>());
+}
+
+fn race_to_drain(sandbox: &Sandbox, name: &str, output: &[u8]) {
+    sandbox.write("output", output);
+    sandbox.write("drain", format!("cat output; echo; echo {END}; read line"));
+    race(sandbox, &format!("50 MB of {name}"), "drain", 5, true);
 }
 
 fn latency(sandbox: &Sandbox) {
     compare("server ready", interleaved(51, [&mut |_| time(|| Server::start(sandbox))])[0], &[]);
-    sandbox.write("hello", "echo END; read line");
+    sandbox.write("hello", format!("echo {END}; read line"));
     race(sandbox, "launch to first screen", "hello", 101, false);
     let first_launch = &mut |_| {
         let mut server = Server::start(sandbox);
-        rested(|| launch(&mut server, "first", "hello", "END"))
+        rested(|| launch(&mut server, "first", "hello", END))
     };
     compare("  a server's first, with no spare host", interleaved(51, [first_launch])[0], &[]);
 
-    sandbox.write("answer", "echo END; while read line; do echo \"got $line.\"; done");
+    sandbox.write("answer", format!("echo {END}; while read line; do echo \"got $line.\"; done"));
     let mut server = Server::start(sandbox);
     let mut tmux = Tmux::start(sandbox);
     let mut pty = BarePty::launch(sandbox, "answer");
-    launch(&mut server, "answer", "answer", "END");
+    launch(&mut server, "answer", "answer", END);
     tmux.launch("answer");
-    tmux.screen_with("END");
+    tmux.screen_with(END);
     let mut pinged = Server::start(sandbox);
     let [own, tmux, bare, ping] = interleaved(
         1001,
