@@ -1,4 +1,4 @@
-//! What clients and hosts say to each other: one JSON line each way, on a connection of its own.
+//! What clients and hosts say to each other: one JSON line each way, one request at a time on a connection.
 //!
 //! A host outlives upgrades, so fields may be added with defaults, and nothing may be renamed.
 
@@ -15,7 +15,7 @@ use crate::terminal::{Mouse, Screen, Size};
 /// Raised only by a change that an older host would misread.
 pub const VERSION: u32 = 1;
 /// Raised by each addition that a client must do without on an older host. Those that do not tell theirs have 0.
-pub const REVISION: u32 = 4;
+pub const REVISION: u32 = 5;
 /// How the refusal of a command starts when another one is running.
 pub const BUSY: &str = "the shell is still running";
 pub const RAW_FORBIDDEN: &str = "raw output is turned off by `allow_raw = false` in the config";
@@ -58,7 +58,7 @@ pub struct Envelope {
 pub enum Request {
     /// Answered with a [`Status`].
     Status,
-    /// Sends the input, waits, and answers with an [`Outcome`].
+    /// Sends the input, waits, and answers with an [`Outcome`]. Since revision 5, another request may follow that.
     Call(Box<Call>),
     /// Answered with an [`Outcome`].
     Resize(Size),

@@ -27,6 +27,8 @@ impl Fed {
             assert_eq!(first as usize, self.log.matches('\n').count() + 1);
             self.log += lines;
         });
+        // Nothing that this look leaves behind may outlast the next output.
+        self.terminal.open_lines();
         assert_eq!(self.terminal.first_open_line() as usize, self.log.matches('\n').count() + 1);
     }
 

@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 
 use super::Ticket;
+use super::reuse::{Connection, Reuse};
 use crate::backend::Backends;
 use crate::caller::Caller;
 use crate::recording::cast::Data;
@@ -27,12 +28,15 @@ use crate::{clock, excerpt, limits, sandbox};
 const HOST_TIMEOUT: Duration = Duration::from_secs(8);
 /// The same in a listing, which must not wait long for one of many.
 pub(super) const LISTING_TIMEOUT: Duration = Duration::from_millis(700);
+/// The first revision of the protocol whose hosts take another request after a call.
+const REUSING_REVISION: u32 = 5;
 
 #[derive(Clone)]
 pub struct Session {
     pub recording: Recording,
     pub(super) caller: Arc<Caller>,
     pub(super) backends: Arc<Backends>,
+    pub(super) reuse: Arc<Reuse>,
 }
 
 pub(super) fn socket_path(caller: &Caller, meta: &Meta) -> PathBuf {
@@ -116,26 +120,37 @@ impl Session {
         time: Duration,
         ticket: &Ticket,
     ) -> Result<Option<T>> {
+        Ok(self.exchange(request, time, ticket)?.map(|(answer, _)| answer))
+    }
+
+    fn exchange<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        time: Duration,
+        ticket: &Ticket,
+    ) -> Result<Option<(T, Connection)>> {
         ticket.aim(&self.meta().id);
-        let Some(stream) = self.connect().map(Arc::new) else { return Ok(None) };
+        let Some(connection) = self.reuse.take(&self.meta().id, || self.connect()) else { return Ok(None) };
+        let stream = &connection.stream;
         ticket.guard(Some(stream.clone()))?;
         stream.set_read_timeout(Some(time))?;
         stream.set_write_timeout(Some(HOST_TIMEOUT))?;
 
-        let mut line = Vec::new();
+        let mut line = String::new();
         let exchange = request
-            .send(&stream)
+            .send(stream)
             .inspect(|()| ticket.delivered())
-            .and_then(|()| BufReader::with_capacity(32 << 10, &*stream).read_until(b'\n', &mut line));
+            .and_then(|()| BufReader::with_capacity(32 << 10, &**stream).read_line(&mut line));
         ticket.guard(None)?;
         if exchange.is_err_and(|error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)) {
             let process = self.meta().host.map(|pid| format!(" (process {pid})")).unwrap_or_default();
             bail!("the host of session {:?}{process} does not answer; it may be suspended", self.name());
         }
-        if !line.ends_with(b"\n") {
+        if !line.ends_with('\n') {
             return Ok(None);
         }
-        serde_json::from_slice::<Reply<T>>(&line)?.map(Some).map_err(|message| anyhow!(message))
+        let answer = serde_json::from_str::<Reply<T>>(&line)?.map_err(|message| anyhow!(message))?;
+        Ok(Some((answer, connection)))
     }
 
     /// The folder as it is now that the host has left.
@@ -244,7 +259,11 @@ impl Session {
         let wait = call.wait.clone();
         let had_input = call.input.is_some();
         let raw = call.raw;
-        if let Some(outcome) = self.ask(Request::Call(call.into()), time, ticket)? {
+        let answered = self.exchange::<Outcome>(Request::Call(call.into()), time + HOST_TIMEOUT, ticket)?;
+        if let Some((outcome, connection)) = answered {
+            if outcome.status.revision >= REUSING_REVISION {
+                self.reuse.keep(connection);
+            }
             return Ok(outcome);
         }
         if had_input || !wait.is_empty() {

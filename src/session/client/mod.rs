@@ -5,6 +5,7 @@ mod handle;
 mod keyboard;
 mod launch;
 mod names;
+mod reuse;
 mod run;
 mod spawn;
 mod ticket;
@@ -20,6 +21,7 @@ pub use handle::Session;
 pub use keyboard::Keyboard;
 pub use launch::{Program, Start};
 pub use names::Name;
+use reuse::Reuse;
 pub use run::{Order, is_busy};
 pub use spawn::HOST_COMMAND;
 use spawn::Spare;
@@ -34,6 +36,7 @@ use crate::recording::{Recording, SessionId};
 pub struct Sessions {
     caller: Arc<Caller>,
     backends: Arc<Backends>,
+    reuse: Arc<Reuse>,
     /// Where new recordings go, if not in the home.
     root: Option<PathBuf>,
     /// A CLI call has none.
@@ -54,6 +57,7 @@ impl Sessions {
     pub fn for_command(caller: Arc<Caller>) -> Self {
         Self {
             backends: Backends::new(&caller.home).into(),
+            reuse: Arc::default(),
             caller,
             root: None,
             server: None,
@@ -75,6 +79,7 @@ impl Sessions {
         Self {
             caller,
             backends: self.backends.clone(),
+            reuse: self.reuse.clone(),
             root: self.root.clone(),
             server: self.server.clone(),
             ..*self
@@ -86,7 +91,12 @@ impl Sessions {
     }
 
     fn session(&self, recording: Recording) -> Session {
-        Session { recording, caller: self.caller.clone(), backends: self.backends.clone() }
+        Session {
+            recording,
+            caller: self.caller.clone(),
+            backends: self.backends.clone(),
+            reuse: self.reuse.clone(),
+        }
     }
 
     pub fn backends(&self) -> &Backends {

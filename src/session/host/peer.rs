@@ -21,8 +21,8 @@ const OTHER_VERSION: &str = "this session was started by another version of term
     which cannot do that; stop it and start it again";
 
 pub enum Role {
-    /// Its request has not arrived yet.
-    New,
+    /// Its request, or its next one, has not arrived yet.
+    Idle,
     Calling {
         raw: bool,
     },
@@ -73,7 +73,7 @@ impl Peers {
         self.connected += 1;
         if stream.set_nonblocking(true).is_ok() {
             let id = CallId(self.connected);
-            self.list.push(Peer { id, stream, role: Role::New, incoming: Vec::new(), outgoing: Vec::new() });
+            self.list.push(Peer { id, stream, role: Role::Idle, incoming: Vec::new(), outgoing: Vec::new() });
         }
     }
 
@@ -82,7 +82,9 @@ impl Peers {
         if let Some(peer) = self.list.iter_mut().find(|peer| peer.id == id)
             && let Role::Calling { raw } = peer.role
         {
-            peer.answer(reply(raw));
+            let reply = reply(raw);
+            peer.role = if reply.is_ok() { Role::Idle } else { Role::Answered };
+            peer.send(&reply);
         }
     }
 
