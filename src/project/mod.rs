@@ -13,6 +13,8 @@ pub use git::{Change, git_in};
 use serde::{Deserialize, Serialize};
 pub use tree::{TreeState, changed_at, fingerprint};
 
+use crate::file_cache::FileCache;
+
 /// A repository, or outside git a directory. It is found by reading files, never by running git.
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -100,20 +102,10 @@ impl Project {
 
     /// Where it was cloned from: `host/owner/name`, or the path of a local repository.
     pub fn remote(&self) -> Option<String> {
-        let config = fs::read_to_string(self.git.as_ref()?.common.join("config")).ok()?;
-        let mut section = "";
-        let mut urls = Vec::new();
-        for line in config.lines().map(str::trim) {
-            match line.split_once('=') {
-                _ if line.starts_with('[') => section = line,
-                Some((key, url)) if key.trim() == "url" && section.starts_with("[remote ") => {
-                    urls.push((section, url.trim()))
-                }
-                _ => {}
-            }
-        }
-        let (_, url) = urls.iter().find(|(section, _)| section.contains("\"origin\"")).or(urls.first())?;
-        Some(normalize_remote(url.trim_matches('"'), self.main_root()))
+        static LAST: FileCache<Option<String>> = FileCache::new();
+        let read = |config: &Path| Some(remote_url(&fs::read_to_string(config).ok()?));
+        let url = LAST.get(self.git.as_ref()?.common.join("config"), read)??;
+        Some(normalize_remote(&url, self.main_root()))
     }
 
     /// Tells this repository's `.git` folder from every other, and stays the same when it is moved.
@@ -154,6 +146,23 @@ impl Project {
         let branch = name.strip_prefix("refs/heads/").filter(|branch| *branch != ".invalid");
         Head { branch: branch.map(Into::into), commit: git.commit_of(name) }
     }
+}
+
+/// That of `origin` in a repository's config, or else the first.
+fn remote_url(config: &str) -> Option<String> {
+    let mut section = "";
+    let mut urls = Vec::new();
+    for line in config.lines().map(str::trim) {
+        match line.split_once('=') {
+            _ if line.starts_with('[') => section = line,
+            Some((key, url)) if key.trim() == "url" && section.starts_with("[remote ") => {
+                urls.push((section, url.trim()))
+            }
+            _ => {}
+        }
+    }
+    let (_, url) = urls.iter().find(|(section, _)| section.contains("\"origin\"")).or(urls.first())?;
+    Some(url.trim_matches('"').into())
 }
 
 fn read_trimmed(path: PathBuf) -> Option<String> {

@@ -7,7 +7,7 @@ use std::{fmt, fs};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{Session, Sessions};
-use crate::recording::{Meta, SessionId};
+use crate::recording::{Meta, Recording, SessionId};
 use crate::{digest, files};
 
 #[derive(Clone, Debug)]
@@ -68,7 +68,8 @@ impl Sessions {
     fn named(&self, name: &str) -> Option<Session> {
         let id = |key: &String| SessionId::parse(fs::read_link(self.name_link(key, name)).ok()?.to_str()?);
         let ids = self.caller.project.keys().iter().filter_map(id).collect::<BTreeSet<_>>();
-        ids.iter().filter_map(|id| self.open(id).ok()).max_by_key(|session| session.meta().started_at)
+        let recordings = ids.iter().filter_map(|id| Recording::reopen(&self.caller.home.sessions().join(id)));
+        recordings.max_by_key(|recording| recording.meta.started_at).map(|recording| self.session(recording))
     }
 
     pub(super) fn free_name(&self, name: &Name, of_program: &str) -> Result<String> {
