@@ -271,14 +271,19 @@ fn the_session_limit_is_refused_by_name() {
     agent.expect("echo room", "room", 0);
 }
 
+fn suspend_host(agent: &Agent, session: &str) -> u32 {
+    let meta: crate::support::Value =
+        serde_json::from_str(&agent.sandbox.read(folder(&agent.sandbox, session).join("meta.json"))).unwrap();
+    let host = meta["host"].as_u64().unwrap() as u32;
+    signal(host, Signal::STOP);
+    host
+}
+
 #[test]
 fn a_stuck_host_is_listed_with_a_note_and_named_by_purge() {
     let agent = Agent::new();
     agent.start("stuck", "echo ready; cat", "ready");
-    let meta: crate::support::Value =
-        serde_json::from_str(&agent.sandbox.read(folder(&agent.sandbox, "stuck").join("meta.json"))).unwrap();
-    let host = meta["host"].as_u64().unwrap() as u32;
-    signal(host, Signal::STOP);
+    let host = suspend_host(&agent, "stuck");
     let [listed, briefing] = ["term_list", "resume"].map(|tool| agent.call(tool, json!({})));
     let purge = agent.sandbox.cli(&["purge", "--rules", "--yes"]);
     signal(host, Signal::CONT);
@@ -286,4 +291,21 @@ fn a_stuck_host_is_listed_with_a_note_and_named_by_purge() {
     purge.failed();
     listed.is("running=1").has("does not answer");
     briefing.has("session=stuck");
+}
+
+#[test]
+fn a_stuck_shell_keeps_its_name_and_is_not_replaced() {
+    let agent = Agent::new();
+    let run = |command: &str| json!({"session": "stuck", "command": command});
+    agent.call("term_run", run("kept=yes"));
+    let host = suspend_host(&agent, "stuck");
+    let sandbox = &agent.sandbox;
+    let (ran, started) = std::thread::scope(|scope| {
+        let start = scope.spawn(|| sandbox.cli(&["start", "-s", "stuck", "cat"]));
+        (sandbox.cli(&["run", "-s", "stuck", "true"]), start.join().unwrap())
+    });
+    signal(host, Signal::CONT);
+    assert!(ran.stderr.contains("does not answer"), "{}", ran.stderr);
+    assert!(started.stderr.contains("already exists"), "{}", started.stderr);
+    agent.call("term_run", run("echo kept=$kept")).has("kept=yes");
 }

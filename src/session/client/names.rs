@@ -73,9 +73,9 @@ impl Sessions {
     }
 
     pub(super) fn free_name(&self, name: &Name, of_program: &str) -> Result<String> {
-        let taken = |name: &str| {
-            self.named(name).is_some_and(|session| session.status().is_ok_and(|status| status.exit.is_none()))
-        };
+        // A host that does not answer is still there.
+        let is_live = |session: Session| session.status().map_or(true, |status| status.exit.is_none());
+        let taken = |name: &str| self.named(name).is_some_and(is_live);
         let stem = match name {
             Name::Exact(name) | Name::Like(name) => name.trim(),
             Name::OfProgram => of_program,

@@ -30,19 +30,19 @@ impl Sessions {
     /// The live shell of that name, started in `cwd` if there is none. Says whether it is new.
     pub fn shell(&self, name: &str, cwd: Option<&Path>, ticket: &Ticket) -> Result<(Session, Status, bool)> {
         let running = || {
-            let session = self.lookup(name)?;
+            let Some(session) = self.lookup(name) else { return anyhow::Ok(None) };
             ticket.aim(&session.meta().id);
-            let status = session.status().ok().filter(|status| status.exit.is_none())?;
-            Some((session, status, false))
+            let status = session.status()?;
+            Ok(status.exit.is_none().then_some((session, status, false)))
         };
-        if let Some(found) = running() {
+        if let Some(found) = running()? {
             return Ok(found);
         }
 
         let start =
             Start { cwd: cwd.map(Into::into), ..Start::new(Name::Exact(name.into()), Program::Shell) };
         match self.start(start) {
-            Err(error) if error.is::<NameTaken>() => running().ok_or(error),
+            Err(error) if error.is::<NameTaken>() => running()?.ok_or(error),
             started => started.and_then(|session| session.status().map(|status| (session, status, true))),
         }
     }
