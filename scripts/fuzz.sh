@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 
 seconds=${1:-60}
 targets=("${@:2}")
-[ ${#targets[@]} -gt 0 ] || read -ra targets <<<"$(cargo fuzz list --fuzz-dir .fuzz | xargs)"
+all=$(cargo fuzz list --fuzz-dir .fuzz | xargs)
+[ ${#targets[@]} -gt 0 ] || read -ra targets <<<"$all"
 
 # The parsers hold no unsafe code, so they run without a sanitizer, which lets stable Rust build them.
 for target in "${targets[@]}"; do
