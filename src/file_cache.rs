@@ -49,8 +49,8 @@ mod tests {
         fs::write(&path, "one").unwrap();
         assert_eq!(text().as_deref(), Some("one"));
         assert_eq!(cache.get(path.clone(), |_| None).as_deref(), Some("one"));
-        crate::files::replace(&path, crate::files::PRIVATE, b"two").unwrap();
-        assert_eq!(text().as_deref(), Some("two"));
+        fs::write(&path, "three").unwrap();
+        assert_eq!(text().as_deref(), Some("three"));
         fs::remove_file(&path).unwrap();
         assert_eq!(text(), None);
     }
