@@ -85,7 +85,7 @@ fn rows_for(text: &[u8]) -> u128 {
     place(0) & place(1) & place(2)
 }
 
-/// The first place where a prefix may start. Most of masking a log is spent in this loop.
+/// The first place where a prefix may start. It runs over every byte of every URL and path.
 #[inline(never)]
 fn next_start(text: &[u8]) -> Option<usize> {
     text.array_windows::<3>().position(|start| rows_for(start) != 0)

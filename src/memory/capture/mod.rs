@@ -99,8 +99,11 @@ fn cut_long(value: &mut Value, cut: &impl Fn(&str) -> Option<String>) {
 /// Keeps the reading of a long output, and cuts that so that its cause stays. A hook is spared reading a short one,
 /// which will be there for it later.
 fn keep_cause(trace: &mut Trace, identifies: Identity) {
-    let whole = trace.output();
-    let Some(run) = trace.run.as_mut().filter(|_| whole.len() > TOOL_BYTES) else { return };
+    let Some(run) = &mut trace.run else { return };
+    let whole = strings(&trace.tool_output);
+    if whole.len() <= TOOL_BYTES {
+        return;
+    }
     let sample = Sample::of_text(&whole);
     let output = Output::read(&sample);
     let reading = run.reading.take().unwrap_or_else(|| run.judge(&output));
