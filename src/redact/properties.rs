@@ -60,7 +60,9 @@ proptest! {
         for lines in logged.chunks(run) {
             masker.log_lines(&redactor, &lines.concat(), &mut context, &mut log);
         }
-        prop_assert_eq!(String::from_utf8_lossy(&log), redactor.text(&logged.concat()).into_owned());
+        let mut scanned = Context::default();
+        prop_assert_eq!(String::from_utf8_lossy(&log), redactor.lines(&logged.concat(), &mut scanned).into_owned());
+        prop_assert_eq!(context, scanned);
     }
 
     #[test]

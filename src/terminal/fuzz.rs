@@ -1,5 +1,6 @@
 //! Fuzz targets: the engine behind its wrapper, and key names.
 
+use super::flood::may_be_diff;
 use super::{Key, Modes, Mouse, MouseReports, Size, Terminal};
 use crate::ansi::{self, Framer};
 
@@ -38,7 +39,9 @@ pub fn engine(data: &[u8]) {
 fn take_lines(terminal: &mut Terminal, log: &mut String) {
     let mut next = None;
     terminal.take_final_lines(|first, lines| {
-        assert_plain(&lines.replace("\r\n", "\n"));
+        for line in lines.split('\n') {
+            assert_plain(line.strip_suffix('\r').filter(|_| may_be_diff(line.as_bytes())).unwrap_or(line));
+        }
         next = Some(first + lines.matches('\n').count() as u64);
         *log = lines.into();
     });

@@ -39,20 +39,6 @@ impl Fed {
     }
 }
 
-fn assert_same(a: Fed, b: Fed, output: &str) -> Result<(), TestCaseError> {
-    let (mut a, mut b) = (a.all(), b.all());
-    // Overwriting a wide character that wrapped turns the gap that it left in the row above into
-    // a space, unless that row has gone to the log already.
-    if output.contains(|c| c > '\u{1000}' && c != '\u{fffd}') {
-        for (_, log, open, ..) in [&mut a, &mut b] {
-            let texts = open.lines.iter_mut().chain([log, &mut open.before_cursor]);
-            texts.for_each(|text| text.retain(|c| c != ' '));
-        }
-    }
-    prop_assert_eq!(a, b);
-    Ok(())
-}
-
 proptest! {
     #![proptest_config(samples::config(300))]
 
@@ -67,7 +53,16 @@ proptest! {
                 split.terminal.shrink();
             }
         }
-        assert_same(whole, split, &String::from_utf8_lossy(&bytes))?;
+        let mut whole = whole.all();
+        let mut split = split.all();
+        // Overwriting a wide character that wrapped turns the gap that it left in the row above into
+        // a space, unless that row has gone to the log already.
+        if String::from_utf8_lossy(&bytes).contains(|c| c > '\u{1000}' && c != '\u{fffd}') {
+            for (_, log, open, ..) in [&mut whole, &mut split] {
+                open.lines.iter_mut().chain([log, &mut open.before_cursor]).for_each(|text| text.retain(|c| c != ' '));
+            }
+        }
+        prop_assert_eq!(whole, split);
     }
 
     #[test]
@@ -136,7 +131,8 @@ fn assert_flood_is_exact(size: Size, start: &str, pieces: &[&str]) -> Result<(),
     for fed in [&mut whole, &mut slow] {
         fed.feed(b"end");
     }
-    assert_same(whole, slow, &pieces.concat())
+    prop_assert_eq!(whole.all(), slow.all());
+    Ok(())
 }
 
 /// Mostly `usual` pieces, so that there are long runs of them.
@@ -154,22 +150,10 @@ const LINES: &[&str] =
     &["a\r\n", "\r\n", "two  words ", "\x1b[31m", "\x1b[1;44mb\r\n", "\x1b[0m", "\x1b[4:0m", "+x\r\n"];
 const PROGRESS: &[&str] =
     &["\r\n", "\r\n", "a\r\n", "50% of it ", "+", "\r", "\x08", "\x1b[K", "\x1b[0K", "\x1b[44m", "\x1b[m"];
-const TABLES: &[&str] = &[
-    "\r\n",
-    "\r\r\n",
-    "\x1b[K\r\n",
-    "a\r\n",
-    "words ",
-    "-",
-    "\t",
-    "é",
-    "✓",
-    "│",
-    "漢",
-    "🎉",
-    "\x1b[44m",
-    "\x1b[m",
-];
+const TABLES: &[&str] =
+    &["\r\n", "\r\r\n", "\x1b[K\r\n", "a\r\n", "words ", "-", "\t", "é", "✓", "│", "\x1b[44m", "\x1b[m"];
+/// Nothing is written over these, since the gap that one leaves at a wrap would then depend on the size of the reads.
+const WIDE: &[&str] = &["漢", "🎉", "漢字 "];
 const STROKES: &[&str] = &[
     "\x1b[H",
     "\x1b[1;1Hone\x1b[K",
@@ -214,6 +198,11 @@ proptest! {
         size in size(),
         pieces in prop::sample::select(&[LINES, PROGRESS, TABLES]).prop_flat_map(|usual| flood(usual, DISTURBANCES)),
     ) {
+        assert_flood_is_exact(size, "\r\n\r\n\r\n\r\n\r\n\r\n\r\n", &pieces)?;
+    }
+
+    #[test]
+    fn so_do_lines_with_wide_characters(size in size(), pieces in flood(TABLES, WIDE)) {
         assert_flood_is_exact(size, "\r\n\r\n\r\n\r\n\r\n\r\n\r\n", &pieces)?;
     }
 
