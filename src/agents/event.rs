@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tool_call::{Call, End};
 use super::{Agent, own_calls, prompt};
-use crate::memory::model::{EventType, Run, Trace, strings};
+use crate::memory::model::{EventType, Execution, Trace, strings};
 use crate::memory::{Capture, Identity, Leads, without_delivered};
 use crate::{clock, digest};
 
@@ -68,7 +68,7 @@ impl Origin {
         match event {
             Event::Called(call) => self.call(call),
             Event::Finished { call, job, exit, output } => {
-                let run = Some(Run { exit: Some(exit), job, ..Run::default() });
+                let run = Some(Execution { exit: Some(exit), job, ..Execution::default() });
                 let trace = Trace { run, tool_output: output.into(), ..Trace::default() };
                 Some(self.of(call.unwrap_or_default(), Identity::Start, trace))
             }

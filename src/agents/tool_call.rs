@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::wire;
-use crate::memory::model::{Run, Trace, strings};
+use crate::memory::model::{Execution, Trace, strings};
 use crate::memory::without_delivered;
 use crate::shell_line;
 
@@ -137,10 +137,10 @@ impl Call {
 
         if let Some(command) = command(&input).filter(|_| is_shell(&kind)) {
             let folder = text(&["workdir", "dir_path", "cwd", "working_directory"]);
-            let mut run = Run {
+            let mut run = Execution {
                 command,
                 cwd: folder.map_or_else(|| cwd.into(), |dir| cwd.join(dir)),
-                ..Run::default()
+                ..Execution::default()
             };
             trace.tool_output = output.as_str().map(without_delivered).map_or(output, Into::into);
             match end {

@@ -19,7 +19,12 @@ pub struct Account {
 
 impl Command {
     pub fn ending(&self) -> Ending {
-        Ending { exit: self.status(), pipe: self.pipe.clone(), was_stopped: self.stopped }
+        Ending {
+            exit: self.status(),
+            pipe: self.pipe.clone(),
+            was_stopped: self.stopped,
+            is_cut_short: false,
+        }
     }
 }
 

@@ -234,6 +234,9 @@ pub struct Command {
     /// The command changed lines above its own, which are no part of its output.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub drew_above: bool,
+    /// The checks of its line that were observed, in the order of their starts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub observed: Vec<super::Observed>,
 }
 
 impl Texts for Meta {
@@ -254,7 +257,7 @@ impl Texts for Meta {
 
 texts!(End { text: [title], own: [at, exit, stopped, size, lines, top_line, masked, fresh, is_cut_short] });
 texts!(Command {
-    text: [text],
+    text: [text, observed],
     names: [cwd, branch, host],
     own: [
         number,

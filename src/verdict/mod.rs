@@ -53,6 +53,8 @@ pub struct Ending {
     pub pipe: Vec<i32>,
     /// Someone interrupted it, or stopped its session.
     pub was_stopped: bool,
+    /// It was observed, and what read its output closed the pipe before its end.
+    pub is_cut_short: bool,
 }
 
 impl Ending {
@@ -87,11 +89,30 @@ pub struct Reading {
     pub gist: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tests_run: Option<u32>,
+    /// How many tests the runner says that it has skipped, if it counts its tests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests_skipped: Option<u32>,
+    /// How many snapshots the runner says that it has written or updated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub snapshots_written: Option<u32>,
+    /// Why a check that has ended with 0 is no pass, such as "it ran no test".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
 }
 
 texts!(Reading {
     text: [diagnostics, gist],
-    own: [outcome, is_check, came_up, is_aside, is_complete, tests_run]
+    own: [
+        outcome,
+        is_check,
+        came_up,
+        is_aside,
+        is_complete,
+        tests_run,
+        tests_skipped,
+        snapshots_written,
+        doubt
+    ]
 });
 
 /// An output that has been read.
@@ -130,6 +151,12 @@ impl<'a> Output<'a> {
             diagnostics,
             ..reading
         }
+    }
+
+    /// Gives a reading for each check of the line, with the index of its step.
+    pub fn judge_checks(&self, line: &Line, ending: &Ending) -> Vec<(usize, Reading)> {
+        let reading = self.judge(line, ending);
+        line.checks().filter(|_| reading.is_check).map(|(at, _)| (at, reading.clone())).collect()
     }
 
     /// Whether nothing in it tells of an error, apart from its answer to Ctrl-C.

@@ -39,7 +39,7 @@ proptest! {
     ) {
         let (line, sample) = (Line::parse(&command), Sample::of_text(&text));
         let output = Output::read(&sample);
-        let ending = Ending { exit, pipe, was_stopped: false };
+        let ending = Ending { exit, pipe, ..Ending::default() };
         let reading = output.judge(&line, &ending);
         prop_assert!(!reading.is_check || !line.only_looks());
         prop_assert_eq!(output.judge(&line, &Ending { was_stopped: true, ..ending }).outcome, Verdict::Unknown);

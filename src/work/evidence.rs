@@ -11,7 +11,7 @@ use super::Work;
 use crate::caller::Caller;
 use crate::clock;
 use crate::faults::OrLog;
-use crate::memory::model::{Moment, Run, Trace};
+use crate::memory::model::{Execution, Moment, Trace};
 use crate::memory::{Added, Capture, Finished, Hint, checkout_of};
 use crate::project::Project;
 use crate::recording::{Account, Command, Log, SessionId};
@@ -43,7 +43,7 @@ type Known<'a> = (&'a Session, u32, &'a Account);
 /// What is needed of a command once it is stored.
 struct Ran {
     checkout: Project,
-    run: Run,
+    run: Execution,
     at: i64,
     is_known: bool,
     /// No later command of its session can have changed the working tree.
@@ -112,7 +112,7 @@ impl Work<'_> {
         let (lines, end_ms) = (first..log.range().end, (clock::now_ms() - meta.started_at).unsigned_abs());
 
         let recording = Some(Moment { session: meta.id.clone(), start_ms, end_ms, lines: lines.clone() });
-        let run = Run { command: text.into(), cwd: cwd.clone(), recording, ..Run::default() };
+        let run = Execution { command: text.into(), cwd: cwd.clone(), recording, ..Execution::default() };
         self.memory.note_up(&checkout(session, &run), &run, || {
             let sample = Sample::of_blocks(log.chunks(lines));
             let output = Output::read(&sample);
@@ -223,10 +223,10 @@ impl Work<'_> {
     }
 }
 
-fn run(session: &Session, command: &Command) -> Run {
-    let Command { text, cwd, lines, start_ms, end_ms, branch, commit, host, .. } = command.clone();
+fn run(session: &Session, command: &Command) -> Execution {
+    let Command { text, cwd, lines, start_ms, end_ms, branch, commit, host, observed, .. } = command.clone();
     let recording = Some(Moment { session: session.meta().id.clone(), start_ms, end_ms, lines });
-    Run {
+    Execution {
         command: text,
         exit: command.status(),
         is_unfinished: command.stopped,
@@ -235,12 +235,13 @@ fn run(session: &Session, command: &Command) -> Run {
         commit,
         host,
         recording,
-        ..Run::default()
+        observed,
+        ..Execution::default()
     }
 }
 
 /// The repository that it ran in, or else its session's.
-fn checkout(session: &Session, run: &Run) -> Project {
+fn checkout(session: &Session, run: &Execution) -> Project {
     let usual = &session.meta().project;
     checkout_of(run, usual).unwrap_or_else(|| Project::of(usual))
 }
@@ -252,7 +253,7 @@ fn capture(session: &Session, command: &Command, account: &Account) -> Capture {
         tool_name: Some("terminal".into()),
         tool_input: serde_json::json!({ "command": command.text }),
         tool_output: account.stored.trim_end().into(),
-        run: Some(Run {
+        run: Some(Execution {
             parsed: account.parsed.clone(),
             reading: Some(account.reading.clone()),
             ..run(session, command)

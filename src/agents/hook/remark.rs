@@ -7,7 +7,7 @@ use super::state::HookState;
 use crate::counts::Told;
 use crate::excerpt;
 use crate::faults::OrLog;
-use crate::memory::model::{Finding, Run, Trace};
+use crate::memory::model::{Execution, Finding, Trace};
 use crate::memory::{Capture, Hint};
 use crate::project::Project;
 use crate::redact::MASK_WRITTEN;
@@ -59,7 +59,7 @@ fn on_command(work: Work, state: &HookState, Capture { trace, cwd, .. }: &Captur
 }
 
 /// Where the status is hidden or not given, an error that is known to have had a fix speaks for itself.
-fn errors(trace: &Trace, run: &Run, reading: &Reading) -> Vec<Diagnostic> {
+fn errors(trace: &Trace, run: &Execution, reading: &Reading) -> Vec<Diagnostic> {
     if reading.outcome != Verdict::Unknown {
         return reading.diagnostics.clone();
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::memory::model::{Finding, Memo, Observation, Run, Status, Trace};
+use crate::memory::model::{Execution, Finding, Memo, Observation, Status, Trace};
 use crate::redact::PLACEHOLDER;
 use crate::store::{Body, Conversation, Id, Kind, Record};
 use crate::tools::Toolbox;
@@ -58,7 +58,7 @@ pub fn trace(tools: &Toolbox, record: &Record<Trace>) -> Result<Value> {
         "pipeline_state": if derived { "observation_ready" } else { "captured" },
         "agent": trace.agent,
         "exit_code": trace.run.as_ref().and_then(|run| run.exit),
-        "run": trace.run.clone().map(|run| Run { parsed: Default::default(), reading: None, ..run }),
+        "run": trace.run.clone().map(|run| Execution { parsed: Default::default(), reading: None, ..run }),
     });
     row(tools, record, own)
 }

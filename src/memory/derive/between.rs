@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::diff;
 use super::failure::{Failure, signatures};
 use crate::excerpt;
-use crate::memory::model::{Finding, Observation, Run, Trace};
+use crate::memory::model::{Execution, Finding, Observation, Trace};
 use crate::shell_line::Subject;
 use crate::store::{Db, Place, Record, Select};
 use crate::verdict::Verdict;
@@ -20,7 +20,7 @@ const MAX_COMMANDS: usize = 4;
 
 /// A command that has passed, or a server that has come up.
 pub(super) struct Pass<'a> {
-    pub run: &'a Run,
+    pub run: &'a Execution,
     pub subjects: &'a [Subject],
     pub place: Place,
     /// A server has none yet.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::memory::model::{Run, Trace};
+use crate::memory::model::{Execution, Trace};
 use crate::project::{Head, TreeState};
 use crate::shell_line::KeptLine;
 use crate::shell_line::{CheckKind, Line, Subject};
@@ -72,7 +72,7 @@ impl Body for Failure {
 }
 
 impl Failure {
-    pub(in crate::memory) fn of(trace: Id, run: &Run, reading: &Reading, workspace: &str) -> Self {
+    pub(in crate::memory) fn of(trace: Id, run: &Execution, reading: &Reading, workspace: &str) -> Self {
         let start = run.start(Path::new(workspace));
         let folder = run.line().folder(&start).to_string_lossy().into_owned();
         Self {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::between::{Pass, traces_between, what_came_between};
 use super::failure::{Failure, described, signature, signatures};
 use crate::digest;
-use crate::memory::model::{Observation, Run, Trace};
+use crate::memory::model::{Execution, Observation, Trace};
 use crate::store::{Db, Id, Place, ProjectId, Record, label};
 use crate::verdict::{Kind, Output, Sample, Verdict};
 
@@ -109,7 +109,7 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass) -> Result<FollowUp> {
 }
 
 /// Whether the changes were put away in a stash when `pass` ran.
-fn is_stashed(between: &[Record<Trace>], pass: &Run) -> bool {
+fn is_stashed(between: &[Record<Trace>], pass: &Execution) -> bool {
     let runs = between.iter().filter_map(|other| other.body.local_run()).chain([pass]);
     runs.rev().find_map(|run| run.line().stashes()) == Some(true)
 }

@@ -17,7 +17,7 @@ use super::failure::Failure;
 use super::fixes::{self, FollowUp};
 use super::{between, diff};
 use crate::faults::OrLog;
-use crate::memory::model::{Finding, Observation, Run};
+use crate::memory::model::{Execution, Finding, Observation};
 use crate::memory::{BUSY_TIMEOUT, Memory};
 use crate::project::{Project, TreeState, changed_at};
 use crate::store::{Id, Record};
@@ -43,7 +43,7 @@ struct Witness {
 
 impl Memory {
     /// Completes the `follow_up` of a run that has just ended, or come up.
-    pub fn witness(&self, checkout: &Project, run: &Run, follow_up: FollowUp) {
+    pub fn witness(&self, checkout: &Project, run: &Execution, follow_up: FollowUp) {
         if follow_up.failure.is_none() && follow_up.fixes.is_empty() {
             return;
         }
@@ -68,7 +68,7 @@ impl Memory {
     }
 
     /// Ends the failures of a server that is now running, if `is_up` agrees.
-    pub fn note_up(&self, checkout: &Project, run: &Run, is_up: impl FnOnce() -> bool) -> Result<()> {
+    pub fn note_up(&self, checkout: &Project, run: &Execution, is_up: impl FnOnce() -> bool) -> Result<()> {
         let (project, line) = (self.project_of(checkout)?, run.line());
         let subjects = line.subjects(&run.start(&checkout.root));
         if line.has_check()

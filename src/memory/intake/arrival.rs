@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Capture, Identity, repeated};
 use crate::memory::derive::{self, FollowUp};
-use crate::memory::model::{EventType, Run, Trace};
+use crate::memory::model::{EventType, Execution, Trace};
 use crate::memory::{Memory, Places};
 use crate::project::Project;
 use crate::store::{Db, Id, ProjectId, Record, Select, Speaker, Timing};
@@ -133,7 +133,7 @@ impl Arrival {
         let is_of_session = |key| db.conversation(key).is_ok_and(|its| its.name == self.session);
         let is_own =
             |start: &Record<Trace>| start.seq <= end.seq && start.conversation.is_some_and(is_of_session);
-        let mut starts = db.select_where(Select::Key(self.project, &Run::job_key(job)), 1, is_own)?;
+        let mut starts = db.select_where(Select::Key(self.project, &Execution::job_key(job)), 1, is_own)?;
         Ok(starts.pop().map(|start| start.id))
     }
 

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Leads;
-use super::model::{Run, Trace, strings};
+use super::model::{Execution, Trace, strings};
 use crate::caller::Caller;
 use crate::excerpt;
 use crate::project::Project;
@@ -127,7 +127,7 @@ fn keep_cause(trace: &mut Trace, identifies: Identity) {
 }
 
 /// The repository that a command ran in, if it ran in one here. `usual` is the folder of its session.
-pub fn checkout_of(run: &Run, usual: &Path) -> Option<Project> {
+pub fn checkout_of(run: &Execution, usual: &Path) -> Option<Project> {
     let line = run.line();
     let folder = if line.changes_folder() { line.folder(&run.cwd) } else { run.cwd.clone() };
     (run.host.is_none() && folder.is_absolute() && folder != usual && folder.exists())

@@ -6,7 +6,7 @@ mod trace;
 
 pub use derived::{Episode, Finding, Observation, Outcome, Summary};
 pub use memo::{Author, Memo, Standing, Status, Version};
-pub use trace::{EventType, Moment, Run, Trace, strings};
+pub use trace::{EventType, Execution, Moment, Trace, strings};
 
 use crate::store::label;
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{file_labels, lines, passages};
 use crate::digest;
 use crate::project::Head;
-use crate::recording::SessionId;
+use crate::recording::{Observed, SessionId};
 use crate::shell_line::KeptLine;
 use crate::shell_line::{Line, Subject};
 use crate::store::{Body, Kind, Searchable};
@@ -60,7 +60,7 @@ pub struct Trace {
     pub files_modified: Vec<String>,
     /// Set if the tool ran a command.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub run: Option<Run>,
+    pub run: Option<Execution>,
     /// Why a turn has ended with no reply, such as a usage limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut_off: Option<String>,
@@ -69,9 +69,10 @@ pub struct Trace {
     pub turn: i64,
 }
 
+/// One shell line that was run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Run {
+pub struct Execution {
     pub command: String,
     #[serde(skip_serializing_if = "KeptLine::is_empty")]
     pub parsed: KeptLine,
@@ -93,12 +94,15 @@ pub struct Run {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
     pub recording: Option<Moment>,
+    /// The checks of its line that were observed, in the order of their starts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub observed: Vec<Observed>,
     /// What its whole output said. A trace from version 1 has none, and is read when it is needed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reading: Option<Reading>,
 }
 
-impl Run {
+impl Execution {
     pub fn line(&self) -> Cow<'_, Line> {
         self.parsed.of(&self.command)
     }
@@ -177,7 +181,7 @@ impl Trace {
     }
 
     /// Its command, unless that ran on another machine and so says nothing about the project's tree.
-    pub fn local_run(&self) -> Option<&Run> {
+    pub fn local_run(&self) -> Option<&Execution> {
         self.run.as_ref().filter(|run| run.host.is_none())
     }
 
@@ -189,7 +193,7 @@ impl Trace {
     }
 
     /// Unless it says nothing about the project's tree.
-    pub fn local_reading(&self) -> Option<(&Run, Cow<'_, Reading>)> {
+    pub fn local_reading(&self) -> Option<(&Execution, Cow<'_, Reading>)> {
         Some((self.local_run()?, self.reading().filter(|reading| !reading.is_aside)?))
     }
 
@@ -209,7 +213,7 @@ impl Trace {
     /// The event in one piece of text.
     pub fn text(&self) -> String {
         let call = match (&self.run, &self.tool_name) {
-            (Some(Run { host: Some(host), command, .. }), _) => Some(format!("on {host} $ {command}")),
+            (Some(Execution { host: Some(host), command, .. }), _) => Some(format!("on {host} $ {command}")),
             (Some(run), _) => Some(format!("$ {}", run.command)),
             (None, Some(tool)) => Some(format!("{tool} {}", strings(&self.tool_input))),
             (None, None) => None,
@@ -242,14 +246,15 @@ texts!(Trace {
     own: [event_type, ingested_at, turn],
 });
 
-impl Texts for Run {
+impl Texts for Execution {
     fn texts(&mut self, visit: Visit) {
         #[rustfmt::skip]
         let Self {
-            command, parsed, reading, job, cwd, branch, host,
+            command, parsed, observed, reading, job, cwd, branch, host,
             exit: _, has_failed: _, is_unfinished: _, commit: _, recording: _,
         } = self;
         parsed.texts_with(command, visit);
+        observed.texts(visit);
         reading.texts(visit);
         for field in [job as &mut dyn Texts, cwd, branch, host] {
             field.names(visit);
@@ -261,12 +266,12 @@ impl Body for Trace {
     const KIND: Kind = Kind::Trace;
 
     fn key(&self) -> Option<String> {
-        if let Some(Run { job: Some(job), exit: None, .. }) = &self.run {
-            return Some(Run::job_key(job));
+        if let Some(Execution { job: Some(job), exit: None, .. }) = &self.run {
+            return Some(Execution::job_key(job));
         }
         self.local_run()
             .filter(|run| run.reading.as_ref().is_some_and(|reading| reading.is_check && !reading.is_aside))
-            .map(Run::check_key)
+            .map(Execution::check_key)
     }
 
     fn searchable(&self) -> Option<Searchable> {

@@ -357,6 +357,7 @@ impl Shell {
             stopped: false,
             first_run_end: None,
             drew_above: false,
+            observed: Vec::new(),
             by_person: std::mem::take(&mut self.is_persons_entry),
         }
     }
