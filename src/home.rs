@@ -60,6 +60,11 @@ impl Home {
         self.0.join("pending")
     }
 
+    /// Gives the folder with an empty file for each session that is watched for errors.
+    pub fn watched(&self) -> PathBuf {
+        self.0.join("watched")
+    }
+
     /// Locked by an import while it runs.
     pub fn import_lock(&self) -> PathBuf {
         self.0.join("import.lock")

@@ -1,5 +1,6 @@
 //! Commands for live terminals.
 
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -16,6 +17,7 @@ use crate::tools::{
     ListArgs, Listing, ReadArgs, Report, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, State,
     TIMEOUT_HELP, Toolbox, WaitArgs,
 };
+use crate::work::Occasion;
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -134,7 +136,11 @@ impl Verb {
         match self {
             Self::Start { args, command } => {
                 let awaited = args.wait_for.is_some();
-                show_wait(out, &tools.start_program(program(command), args, ticket)?, awaited)
+                show_wait(
+                    out,
+                    &with_news(tools, tools.start_program(program(command), args, ticket)?, None),
+                    awaited,
+                )
             }
             Self::Run { args, command } => {
                 let command =
@@ -145,12 +151,13 @@ impl Verb {
                 let awaited = wait_for.is_some();
                 let session = Some(which.reference());
                 let args = SendArgs { session, text, keys, paste, mouse, wait_for, timeout_ms, view: None };
-                show_wait(out, &tools.send(args, ticket)?, awaited)
+                show_wait(out, &with_news(tools, tools.send(args, ticket)?, None), awaited)
             }
             Self::Wait { which, args } => {
                 let quiet_will_do = args.idle_ms.is_some();
                 let for_end = args.exit || (args.text.is_none() && args.regex.is_none() && !quiet_will_do);
                 let report = tools.wait(WaitArgs { session: Some(which.reference()), ..args }, ticket)?;
+                let report = with_news(tools, report, None);
                 match report.reason {
                     Some(Reason::Done | Reason::Exited) if for_end => {
                         out.show(&report).map(|_| exit_code(report.exit_status()))
@@ -182,6 +189,16 @@ impl Verb {
     }
 }
 
+/// Adds the new errors of the worktree's terminals. They are told once, so a person at a terminal leaves them to
+/// the agent.
+fn with_news(tools: &Toolbox, mut report: Report, began: Option<i64>) -> Report {
+    if !(io::stdout().is_terminal() || io::stderr().is_terminal()) {
+        let shown = &report.to_string();
+        report.notes.extend(tools.work().server_news(Occasion { shown, began }));
+    }
+    report
+}
+
 /// Fails if something was `awaited` and did not come.
 fn show_wait(out: Output, report: &Report, awaited: bool) -> Result<ExitCode> {
     out.show(report)?;
@@ -195,6 +212,7 @@ fn show_wait(out: Output, report: &Report, awaited: bool) -> Result<ExitCode> {
 /// Standard output gets the command's output alone, so that it can be piped.
 fn run(tools: &Toolbox, out: Output, args: RunArgs) -> Result<ExitCode> {
     let one_off = args.session.is_none();
+    let began = clock::now_ms();
     let report = tools.run(args, &Ticket::default());
     let unfinished = report
         .as_ref()
@@ -202,7 +220,7 @@ fn run(tools: &Toolbox, out: Output, args: RunArgs) -> Result<ExitCode> {
     if one_off && !unfinished {
         let _ = tools.stop(SessionArgs { session: None });
     }
-    let report = report?;
+    let report = with_news(tools, report?, Some(began));
     out.print(&report, |report| report.body().unwrap_or_default())?;
     if !out.json {
         for line in std::iter::once(report.status_line().to_string()).chain(report.remarks()) {
@@ -227,6 +245,7 @@ fn listing(listing: &Listing) -> String {
         [
             listed.session.clone(),
             state,
+            listed.ports().unwrap_or_default(),
             clock::age(listed.started_at),
             listed.agent.clone(),
             listed.worktree.display().to_string(),
@@ -234,5 +253,5 @@ fn listing(listing: &Listing) -> String {
             command,
         ]
     });
-    output::table(["SESSION", "STATE", "STARTED", "BY", "WORKTREE", "ID", "COMMAND"], rows)
+    output::table(["SESSION", "STATE", "PORTS", "STARTED", "BY", "WORKTREE", "ID", "COMMAND"], rows)
 }

@@ -4,6 +4,7 @@ mod native;
 mod rekord;
 mod schema;
 mod seats;
+mod servers;
 mod shared_names;
 mod stdio;
 mod termless;
@@ -28,9 +29,9 @@ use workspace::{Folder, Workspace};
 
 use crate::agents::Agent;
 use crate::caller::Caller;
-use crate::excerpt;
 use crate::session::{Queue, Ticket};
 use crate::tools::{Halves, Toolbox};
+use crate::{clock, excerpt};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(5);
 
@@ -185,7 +186,12 @@ impl Server {
             Half::Memory => tools.catch_up(),
             Half::Terminal => ticket.await_turn(),
         }
-        let reply = tool.call(&cx, arguments).unwrap_or_else(|error| self.refusal(*set, tool, &error));
+        let began = (tool.name == "term_run").then(clock::now_ms);
+        let mut reply = tool.call(&cx, arguments).unwrap_or_else(|error| self.refusal(*set, tool, &error));
+        // Nobody reads the result of a call that was cancelled.
+        if self.options.halves().terminal && !ticket.is_cancelled() {
+            reply = reply.with_server_news(tools, began, *set == Set::Native);
+        }
         if *half == Half::Memory {
             tools.memory.embed_in_background();
         }

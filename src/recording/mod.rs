@@ -9,6 +9,7 @@ mod frames;
 pub mod fuzz;
 mod in_place;
 mod invisible;
+mod latest;
 mod log;
 mod meta;
 mod observed;

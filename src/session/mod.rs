@@ -13,7 +13,7 @@ pub mod shell;
 mod sys;
 
 pub use client::{
-    HOST_COMMAND, Keyboard, Name, Order, Program, Queue, Session, Sessions, Start, Ticket, is_busy,
+    HOST_COMMAND, Keyboard, Name, Order, Ports, Program, Queue, Session, Sessions, Start, Ticket, is_busy,
 };
 pub use environment::SESSION_VARIABLE;
 pub use pattern::{Pattern, regex};

@@ -156,6 +156,9 @@ pub struct Call {
     pub nested: bool,
     /// What its wait matches does not go into the session's script.
     pub off_script: bool,
+    /// The call only looks for errors, which does not count as using the session.
+    #[serde(default)]
+    pub is_passing: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

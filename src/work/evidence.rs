@@ -202,6 +202,7 @@ impl Work<'_> {
                 Err(_) => {}
             }
         }
+        self.watch_servers(until);
         let stored = self.take_in(until).and_then(|()| self.end_sessions(&over)).or_log("storing events");
         self.memory.derive(until).or_log("deriving").and(stored).is_some()
     }

@@ -14,6 +14,7 @@ mod masks;
 mod order;
 mod remarks;
 mod reported;
+mod servers;
 mod setup;
 mod story;
 mod tasks;

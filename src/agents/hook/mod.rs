@@ -3,6 +3,7 @@
 pub mod context;
 mod payload;
 mod remark;
+mod servers;
 mod state;
 mod turn;
 
@@ -88,6 +89,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
         return state::note_call(&Home::locate()?, &payload.tool_use_id.unwrap_or_default(), &origin.cwd)
             .map(|()| String::new());
     }
+    let began = payload.own["duration_ms"].as_u64().map(|ms| clock::now_ms().saturating_sub_unsigned(ms));
     let event = (agent.client().decode)(moment, payload, &mut origin);
     let caller = Arc::new(Caller::at(origin.cwd.clone(), None, false)?);
     caller.identify(|| agent.to_string());
@@ -147,7 +149,11 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
                 work.take_in(Instant::now()).or_log("storing events");
             }
             let call = capture.filter(|capture| capture.trace.event_type == EventType::ToolUse);
-            Ok(call.map(|call| remark::on(work, &state, &call, writes_mask)).unwrap_or_default())
+            let Some(call) = call else { return Ok(String::new()) };
+            let mut blocks = vec![remark::on(work, &state, &call, writes_mask)];
+            blocks.extend((moment != Moment::Notice).then(|| servers::on(work, &call, began)));
+            blocks.retain(|block| !block.is_empty());
+            Ok(blocks.join("\n"))
         }
     }
 }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::spawn;
 use super::{Name, Session, Sessions, handle};
 use crate::config::Config;
+use crate::faults::OrLog;
 use crate::home::disk;
 use crate::recording::{Backend, Meta, Recording, SessionId, ShellKind};
 use crate::session::protocol::{Environment, Launch, Variables};
@@ -100,6 +101,9 @@ impl Sessions {
         let session = self.session(Recording { dir: launch.dir, meta: launch.meta });
         self.register(session.meta())?;
         drop(lock);
+        if !matches!(start.program, Program::Check(_)) {
+            self.watch(session.meta()).or_log("watching a session");
+        }
         self.claim(&session);
         drop(starting);
         if start.backend == Backend::Peekaboo {

@@ -1,6 +1,7 @@
 //! Finding, launching and calling hosts.
 
 mod claims;
+mod glance;
 mod handle;
 mod keyboard;
 mod launch;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use claims::Claims;
+pub use glance::Ports;
 pub use handle::Session;
 pub use keyboard::Keyboard;
 pub use launch::{Program, Start};

@@ -127,6 +127,10 @@ impl Ticket {
         }
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.cancellation.lock().cancelled
+    }
+
     /// Makes `connection` the one to hang up, unless it is too late.
     pub(super) fn guard(&self, connection: Option<Arc<UnixStream>>) -> Result<()> {
         let mut cancellation = self.cancellation.lock();

@@ -233,7 +233,8 @@ impl Host {
     }
 
     fn dispatch(&mut self, index: usize, request: Request) {
-        if !matches!(request, Request::Status | Request::Question) {
+        let is_passing = matches!(&request, Request::Call(call) if call.is_passing);
+        if !is_passing && !matches!(request, Request::Status | Request::Question) {
             self.used_at = self.program.now();
         }
         let peer = &mut self.peers.list[index];

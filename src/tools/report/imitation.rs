@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// How remarks start, or what they hold.
-const OPENINGS: [&str; 19] = [
+const OPENINGS: [&str; 20] = [
     "diff: ",
     "since the last run",
     "screen ",
@@ -23,6 +23,7 @@ const OPENINGS: [&str; 19] = [
     "this is a new shell",
     "recording stopped",
     "this writes the mask",
+    "port ",
 ];
 const NAMES: [&str; 7] =
     ["term_run", "term_send", "term_wait", "term_read", "term_start", "term_stop", "`termkeep "];

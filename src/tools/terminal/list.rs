@@ -1,5 +1,6 @@
 //! Listing sessions.
 
+use std::cell::LazyCell;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::excerpt;
 use crate::period::Period;
 use crate::recording::{Exit, SessionId};
-use crate::session::{Session, Status};
+use crate::session::{Ports, Session, Status};
 use crate::tools::report::BODY_BYTES;
 use crate::tools::status_line::StatusLine;
 use crate::tools::{State, Toolbox};
@@ -43,6 +44,9 @@ pub struct Listed {
     pub command: String,
     pub running: Option<String>,
     pid: Option<u32>,
+    /// Its processes listen on these TCP ports. Only a list of sessions looks for them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ports: Vec<u16>,
     cols: u16,
     rows: u16,
     cwd: PathBuf,
@@ -67,7 +71,10 @@ impl Toolbox {
         let finished: Vec<Session> =
             finished.take(if args.all { FINISHED_ANYWHERE } else { FINISHED_HERE }).collect();
         sessions.extend(finished);
-        Listing { sessions: sessions.iter().filter_map(Listed::of).collect() }
+        let ports = LazyCell::new(Ports::now);
+        Listing {
+            sessions: sessions.iter().filter_map(|session| Listed::with_ports(session, &ports)).collect(),
+        }
     }
 
     /// Those that started then, live or not, the newest first.
@@ -75,13 +82,27 @@ impl Toolbox {
         let wanted = |session: &Session| {
             period.holds(session.meta().started_at) && (all || self.sessions.is_ours(session))
         };
-        self.sessions.all().filter(wanted).filter_map(|session| Listed::of(&session)).take(most).collect()
+        let ports = LazyCell::new(Ports::now);
+        let listed = |session: Session| Listed::with_ports(&session, &ports);
+        self.sessions.all().filter(wanted).filter_map(listed).take(most).collect()
     }
 }
 
 impl Listed {
     pub fn of(session: &Session) -> Option<Self> {
         Some(Self::with(session, session.status_for_listing().ok()?))
+    }
+
+    fn with_ports(session: &Session, ports: &LazyCell<Ports, impl FnOnce() -> Ports>) -> Option<Self> {
+        // A program that has exited may have left a server running.
+        let ports = if session.is_live() { ports.of(session) } else { Vec::new() };
+        Some(Self { ports, ..Self::of(session)? })
+    }
+
+    /// Gives its ports with commas between them, if it has any.
+    pub fn ports(&self) -> Option<String> {
+        let ports: Vec<String> = self.ports.iter().map(u16::to_string).collect();
+        (!ports.is_empty()).then(|| excerpt::line(&ports.join(","), 120))
     }
 
     pub(super) fn with(session: &Session, status: Status) -> Self {
@@ -95,6 +116,7 @@ impl Listed {
             command: excerpt::line(&session.redact(&meta.command), 80),
             running: status.running.map(|command| excerpt::line(&session.redact(&command.text), 80)),
             pid: status.pid,
+            ports: Vec::new(),
             cols: status.size.cols,
             rows: status.size.rows,
             cwd: status.cwd,
@@ -120,6 +142,7 @@ impl fmt::Display for Listing {
                 .maybe("signal", listed.signal.as_ref())
                 .with("id", &listed.id)
                 .maybe("pid", listed.pid)
+                .maybe("ports", listed.ports())
                 .with("agent", &listed.agent)
                 .maybe("worktree", (!listed.is_here).then(|| listed.worktree.display()))
                 .maybe("cwd", (listed.state == State::Running).then(|| listed.cwd.display()))

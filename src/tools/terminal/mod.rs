@@ -321,7 +321,7 @@ impl Toolbox {
         };
 
         let command = outcome.finished.as_ref().or(outcome.status.running.as_ref());
-        self.redacted(match command {
+        let mut report = self.redacted(match command {
             Some(command) if shows_output => report.with_output(&log, command, account),
             _ if show.view == Display::New => {
                 let floor = command.filter(|_| show.is_run).map_or(1, |command| command.lines.start);
@@ -332,6 +332,11 @@ impl Toolbox {
                 report.with_screen(&outcome.screen).note(earlier)
             }
             _ => report.with_screen(&outcome.screen),
-        })
+        });
+        let line = command.map_or(&session.meta().command, |command| &command.text);
+        // A shell may have started the holder itself, in the background.
+        let own = outcome.finished.is_none().then_some(&session.meta().id);
+        report.notes.extend(report.body().and_then(|body| self.work().port_holder(line, &body, own)));
+        report
     }
 }

@@ -18,6 +18,7 @@ const SOURCE_BYTES: usize = 50;
 pub enum Section {
     Note,
     Failures,
+    Errors,
     Goal,
     Next,
     Blockers,
@@ -48,6 +49,7 @@ impl Section {
             Self::Verified => "## Verified\n",
             Self::Steps => "## Other steps\n",
             Self::Failures => "## Last failures\n",
+            Self::Errors => "## Errors in terminals\n",
             Self::Files => "## Files touched\n",
             Self::Terminals => "## Live terminals\n",
             Self::Decisions => "## Decisions\n",
@@ -66,6 +68,7 @@ impl Section {
             Self::Note | Self::Failures if line == 0 => 0,
             Self::Goal | Self::Next if line == 0 => 1,
             Self::Failures => 2,
+            Self::Errors if line == 0 => 2,
             Self::Blockers if line < 5 => 2,
             Self::Blockers => 4,
             Self::Memories | Self::Tasks | Self::Said | Self::Steps | Self::Stale => 5 + line,

@@ -17,7 +17,7 @@ use crate::faults::OrLog;
 use crate::memory::model::Memo;
 use crate::memory::{Entry, Search};
 use crate::project::Project;
-use crate::session::{Session, Status};
+use crate::session::{Ports, Session, Status};
 use crate::store::{Db, Id, Kind, ProjectId, Record, Select};
 use crate::{clock, excerpt};
 
@@ -71,6 +71,7 @@ impl Work<'_> {
             add_drift(&mut lines, checkpoint, &checkout);
         }
 
+        self.standing_errors(&terminals).iter().for_each(|line| lines.add(Section::Errors, line));
         add_terminals(&mut lines, &terminals);
         self.add_memories(&mut lines, notes, query)?;
         // Uncommitted files alone are no sign of earlier work.
@@ -121,7 +122,11 @@ impl Work<'_> {
 }
 
 fn add_terminals(lines: &mut Draft, terminals: &[(Session, Status)]) {
+    let ports = std::cell::LazyCell::new(Ports::now);
     for (session, status) in terminals {
+        let ports: Vec<String> = ports.of(session).iter().map(u16::to_string).collect();
+        let listening =
+            if ports.is_empty() { String::new() } else { format!(", listening on {}", ports.join(", ")) };
         let meta = session.meta();
         let place = status.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
         let doing = match session.runs(status) {
@@ -137,7 +142,7 @@ fn add_terminals(lines: &mut Draft, terminals: &[(Session, Status)]) {
         lines.add(
             Section::Terminals,
             format!(
-                "session={}: {doing}, started {} by {}{worktree}",
+                "session={}: {doing}{listening}, started {} by {}{worktree}",
                 session.reference(),
                 clock::age(meta.started_at),
                 meta.agent
