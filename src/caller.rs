@@ -1,9 +1,11 @@
 //! Who is calling, from where, and with which settings. Every service starts from this.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 
 use crate::config::Config;
 use crate::faults;
@@ -23,6 +25,8 @@ pub struct Caller {
     /// The project is no longer in its folder.
     pub is_gone: bool,
     agent: OnceLock<String>,
+    /// The config file had these bytes when its patterns were last taken up.
+    seen_config: Mutex<Vec<u8>>,
 }
 
 impl Caller {
@@ -44,8 +48,9 @@ impl Caller {
     /// Makes the process's first caller, from settings that have been read.
     pub fn configured(home: Home, mut config: Config, cwd: PathBuf, no_redact: bool) -> Self {
         config.redact.enabled &= !no_redact;
-        faults::mask_with(|| redactor(&config));
-        Self::with(home, config, cwd)
+        let caller = Self::with(home, config, cwd);
+        faults::mask_with(|| caller.strict_redactor());
+        caller
     }
 
     /// With the default settings, for reporting on a config that cannot be read.
@@ -61,7 +66,8 @@ impl Caller {
 
     /// The same caller in another directory.
     pub fn moved_to(&self, cwd: PathBuf) -> Self {
-        Self { agent: self.agent.clone(), ..Self::with(self.home.clone(), self.config.clone(), cwd) }
+        let moved = Self::with(self.home.clone(), self.config.clone(), cwd);
+        Self { agent: self.agent.clone(), redactor: self.redactor.clone(), ..moved }
     }
 
     /// The same caller, looking back at the project that was at `root`.
@@ -79,12 +85,26 @@ impl Caller {
             cwd,
             is_gone: false,
             agent: OnceLock::new(),
+            seen_config: Mutex::default(),
         }
     }
 
     /// For what leaves the machine, which is masked even where masking is turned off.
     pub fn strict_redactor(&self) -> Redactor {
-        redactor(&self.config)
+        redactor(&self.config).following(&self.redactor)
+    }
+
+    /// Masks the patterns that the user has added to the config since it was read. A process that lives long calls
+    /// this before each request. A config that is broken at the moment adds none.
+    pub fn take_up_patterns(&self) {
+        let mut seen = self.seen_config.lock();
+        let now = fs::read(self.home.config()).unwrap_or_default();
+        if *seen != now
+            && let Ok(config) = Config::load(&self.home, None)
+        {
+            self.redactor.add_patterns(config.redact.patterns.into_iter().map(|pattern| pattern.0));
+            *seen = now;
+        }
     }
 
     /// The project as it is now: a directory may have become a repository since the start.

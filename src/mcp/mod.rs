@@ -169,6 +169,7 @@ impl Server {
         folder: &Folder,
         ticket: &Ticket,
     ) -> Option<Reply> {
+        self.tools.caller.take_up_patterns();
         let tools = &self.seats.tools(&self.tools, folder.root(), meta);
         let cx = Cx { server: self, tools, ticket };
         let mut candidates: Vec<_> = self.catalog.iter().filter(|(.., tool)| tool.answers_to(name)).collect();

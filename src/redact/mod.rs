@@ -36,9 +36,11 @@ mod words;
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::Arc;
 
 use known::Known;
 use line::Found;
+use parking_lot::RwLock;
 pub use phrase::Phrase;
 use regex::Regex;
 use serde_json::Value;
@@ -77,6 +79,8 @@ pub struct Redactor {
     /// The built-in rules and the patterns are off. What was purged stays masked.
     disabled: bool,
     patterns: Vec<Regex>,
+    /// The user has added these patterns since the process began. All copies of a redactor share them.
+    added: Arc<RwLock<Vec<Regex>>>,
     /// What the built-in rules find inside a match of these is left as it is.
     allowed: Vec<Regex>,
     known: Known,
@@ -91,6 +95,21 @@ impl Redactor {
 
     pub fn off() -> Self {
         Self { disabled: true, ..Self::default() }
+    }
+
+    /// Makes it share the patterns that are added to `other`.
+    pub fn following(self, other: &Self) -> Self {
+        Self { added: other.added.clone(), ..self }
+    }
+
+    /// Adds the patterns that it lacks, to its copies too.
+    pub fn add_patterns(&self, patterns: impl IntoIterator<Item = Regex>) {
+        let mut added = self.added.write();
+        for pattern in patterns {
+            if self.patterns.iter().chain(added.iter()).all(|own| own.as_str() != pattern.as_str()) {
+                added.push(pattern);
+            }
+        }
     }
 
     pub fn purge(&mut self, phrase: Phrase) {
@@ -146,6 +165,7 @@ impl Redactor {
                 });
             }
             found.secrets.extend(matches(&self.patterns, text));
+            found.secrets.extend(matches(&self.added.read(), text));
         }
 
         let purged = self.purged.iter().flat_map(|phrase| phrase.find(text));

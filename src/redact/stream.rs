@@ -204,7 +204,8 @@ fn unsettled(redactor: &Redactor, visible: &str, found: &Found, next: Next) -> O
         text[line..end].iter().rposition(u8::is_ascii_whitespace).map_or(line, |gap| line + gap + 1)
     };
     let word = word_start(text.len());
-    let has_own = !redactor.patterns.is_empty() || !redactor.purged.is_empty();
+    let has_own =
+        !redactor.patterns.is_empty() || !redactor.added.read().is_empty() || !redactor.purged.is_empty();
     let is_in_word = text.len() == visible.len();
     let known = redactor.known.begun(&text[line..]).map(|start| line + start).filter(|_| is_in_word);
 

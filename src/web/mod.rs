@@ -60,6 +60,7 @@ struct App {
 impl App {
     fn at<R>(&self, place: &Place, work: impl FnOnce(&Toolbox) -> Result<R>) -> Result<R> {
         let own = self.tools.read();
+        own.caller.take_up_patterns();
         if *place == Place::default() {
             return work(&own);
         }

@@ -200,3 +200,15 @@ fn fish_parts_no_password_from_its_program_at_the_margin() {
         assert_hidden(&agent.sandbox, &[agent.call("term_read", json!({"view": "log"}))], "wolfhounds");
     }
 }
+
+#[test]
+fn a_pattern_that_is_added_holds_for_all_that_a_running_server_stores() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.mcp(&[]);
+    client.call("remember", json!({"text": "the shop has no secrets yet"}));
+    sandbox.configure("[redact]\npatterns = ['ACME-[0-9]+']");
+    client.call("remember", json!({"text": "the shop is opened with ACME-7731"}));
+    client.call("term_start", json!({"command": "echo ACME-7731", "wait_for": "REDACTED"}));
+    client.call("recall", json!({"query": "shop opened"})).has("opened with [REDACTED]");
+    assert!(sandbox.stored_files_with("ACME-7731").is_empty());
+}
