@@ -11,10 +11,13 @@ use super::programs::{ROWS, Role, Row, When};
 const LISTING_FLAGS: Words = &["--version", "-version", "--help", "--collect-only", "--co", "--list", "-list", "--listTests",
     "--listFilesOnly", "--dry-run", "--just-print", "--showConfig", "--print-config", "--fixtures", "--markers", "--setup-plan",
     "--show-files", "--show-settings"];
-/// yarn and pnpm run these from the project's packages, with no word between.
-const PACKAGE_BINARIES: Words = &["jest", "vitest", "mocha", "tsc", "eslint", "playwright"];
+/// yarn, pnpm and bun run these from the project's packages, with no word between.
+#[rustfmt::skip]
+const PACKAGE_BINARIES: Words = &["jest", "vitest", "mocha", "ava", "tsc", "tsgo", "vue-tsc", "svelte-check", "eslint", "oxlint", "biome",
+    "prettier", "stylelint", "playwright", "cypress", "turbo", "nx", "lerna", "vite", "next", "tsx"];
 /// These programs often carry their version in their name.
-const VERSIONED: Words = &["python", "gcc", "g++", "clang", "clang++", "pip", "bash", "zsh", "ksh"];
+const VERSIONED: Words =
+    &["python", "gcc", "g++", "clang", "clang++", "pip", "bash", "zsh", "ksh", "php", "ruby"];
 const SHELL_OPTIONS: Words = &["--rcfile", "--init-file", "--init-command", "-C", "-o", "+o", "-O"];
 
 /// The words of a simple command, without their quotes.
@@ -36,6 +39,7 @@ pub(super) fn rows(program: &str) -> impl Iterator<Item = &'static Row> + use<> 
 pub(super) fn name(word: &str) -> &str {
     let name = word.rsplit('/').next().unwrap_or(word);
     let name = name.strip_prefix('-').unwrap_or(name);
+    let name = name.strip_suffix(".phar").unwrap_or(name);
     let bare = name.trim_end_matches(|c: char| c.is_ascii_digit() || ".-".contains(c));
     if VERSIONED.contains(&bare) { bare } else { name }
 }
@@ -106,10 +110,17 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn behind_wrapper(self) -> Option<&'a [String]> {
+    pub(super) fn behind_wrapper(self) -> Option<&'a [String]> {
         let next = self.arguments().next()?;
         match self.program() {
-            "yarn" | "pnpm" if PACKAGE_BINARIES.contains(&next) => return Some(&self.0[1..]),
+            "npm" | "pnpm" | "yarn" | "bun" => return self.behind_package_manager(),
+            "php" => {
+                let at = self.verb_at()?;
+                let is_tool = self.0[at].contains("bin/")
+                    || self.0[at].ends_with(".phar")
+                    || name(&self.0[at]) == "artisan";
+                return is_tool.then(|| &self.0[at..]);
+            }
             // `command -v` only looks.
             "command" if next.starts_with('-') => return None,
             "python" => {
@@ -134,8 +145,41 @@ impl<'a> Call<'a> {
         rest.get(own..)
     }
 
+    /// A package manager runs a package's program after `exec`, and most do so for its bare name too.
+    fn behind_package_manager(self) -> Option<&'a [String]> {
+        let mut at = self.verb_at()?;
+        if (self.program(), self.0[at].as_str()) == ("yarn", "workspace") {
+            at += 2;
+        }
+        let rest = self.0.get(at + 1..)?;
+        match self.0[at].as_str() {
+            "exec" | "dlx" | "x" => {
+                Some(&rest[rest.iter().take_while(|word| word.starts_with('-')).count()..])
+            }
+            word => (self.program() != "npm" && PACKAGE_BINARIES.contains(&word)).then(|| &self.0[at..]),
+        }
+    }
+
+    /// Says whether it is a check by its rows, as `bun test` is, whatever the project's tasks are.
+    pub(super) fn checks_itself(self) -> bool {
+        self.roles().any(|(role, _)| matches!(role, Role::Checks(_)))
+    }
+
+    /// Says whether it is a task runner that has commands of its own beside the project's tasks.
+    pub(super) fn has_own_commands(self) -> bool {
+        self.roles().any(|(role, _)| matches!(role, Role::HasCommands(_) | Role::HasCommandsBut(_)))
+    }
+
+    pub(super) fn is_own_command(self, word: &str) -> bool {
+        self.roles().any(|(role, _)| match role {
+            Role::HasCommands(commands) => commands.contains(&word),
+            Role::HasCommandsBut(tasks) => !tasks.contains(&word),
+            _ => false,
+        })
+    }
+
     pub(super) fn only_lists(self) -> bool {
-        self.has_word(LISTING_FLAGS) || (self.program() == "make" && self.has_word(&["-n"]))
+        self.has_word(LISTING_FLAGS) || self.has(Role::Lists)
     }
 
     /// Whether it only shows something.

@@ -1,11 +1,10 @@
 //! Which test, build or lint a call runs: directly, as a task of the project's, or by a script.
 
-use std::path::{Path, PathBuf};
-
 use serde::{Deserialize, Serialize};
 
-use super::call::{is_assignment, name};
-use super::{Call, Role, Words};
+use super::call::name;
+use super::steps::Step;
+use super::{Call, Reach, Role, Task, TaskCall, Words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,16 +21,16 @@ const TASKS: [(CheckKind, Words); 3] = [
     (CheckKind::Build, &["build", "compile", "all", "package", "assemble", "html", "docs"]),
 ];
 /// A task with one of these in its name does something else, whatever else the name holds.
-const OTHER_TASKS: Words = &[
-    "serve", "dev", "fix", "clean", "install", "add", "remove", "setup", "db", "update", "deploy", "gen",
-    "generate", "data", "start",
-];
+#[rustfmt::skip]
+const OTHER_TASKS: Words = &["serve", "dev", "fix", "clean", "install", "add", "remove", "setup", "db", "update", "deploy", "gen",
+    "generate", "data", "start"];
+/// A task with one of these in its name does something else, unless the name also says that it checks.
+#[rustfmt::skip]
+const UNLIKELY_TASKS: Words = &["run", "bootrun", "server", "preview", "watch", "storybook", "up", "down", "stop", "restart", "logs",
+    "shell", "console", "help", "release", "publish", "migrate", "seed", "codegen", "uninstall"];
 /// With one of these, a check does not check.
 const IDLE_FLAGS: Words = &["--init"];
-/// The flags of task runners that take a value.
-#[rustfmt::skip]
-const TASK_OPTIONS: Words =
-    &["-C", "-f", "-j", "-w", "-x", "-pl", "--prefix", "--filter", "--workspace", "--dir", "--directory", "--file", "--cwd", "--tests"];
+pub(super) const WATCH_FLAGS: Words = &["--watch", "--watchAll"];
 
 #[derive(Clone, Debug)]
 pub struct Check {
@@ -42,54 +41,47 @@ pub struct Check {
     pub(super) own_words: Vec<usize>,
     /// It is a task or a script, whose exit code need not be that of the tools that it runs.
     pub is_indirect: bool,
-    /// Only a runner's summary would show that it tests anything.
+    /// Only its output would show that it checks anything.
     pub is_doubtful: bool,
-    /// Where a flag sends it, from the folder of its step.
-    pub(super) folder: PathBuf,
+    /// It is a task of which neither the name nor a file says anything. It is doubtful, and its kind is a guess.
+    pub is_guess: bool,
+    /// This is where flags send it, its wrappers' too.
+    pub reach: Reach,
 }
 
 impl Check {
-    /// The check that an unwrapped call runs.
-    pub(super) fn of(call: Call) -> Option<Self> {
+    /// Gives the check that a step runs. `call` is what the step runs behind its wrappers.
+    pub(super) fn of(step: &Step, call: Call) -> Option<Self> {
         if call.0.is_empty() || call.only_lists() || call.has_word(IDLE_FLAGS) {
             return None;
         }
         if (call.program(), call.verb()) == ("cargo", Some("watch")) {
             return Self::cargo_watch(call);
         }
-        let mut check = Self::direct(call)
-            .or_else(|| if call.has(Role::RunsTask) { Self::task(call) } else { Self::script(call) })?;
-        check.follow_flags(call);
+        let named = step.task.as_ref().and_then(|task| task.kind);
+        let mut check = match (Self::direct(call), TaskCall::of(call)) {
+            (Some(mut check), _) => {
+                check.own_words.extend(check.reach.follow(call));
+                Some(check)
+            }
+            (None, Some(asked)) if !is_file(&asked) => Self::task(&asked, step.task.as_ref()),
+            (None, _) => Self::script(call),
+        };
+        if let Some(kind) = named {
+            let found = check.unwrap_or_else(|| Self {
+                is_indirect: true,
+                ..Self::new(kind, call.program().into(), vec![0])
+            });
+            check = Some(Self { kind, is_doubtful: false, is_guess: false, ..found });
+        }
+        let mut check = check?;
+        check.reach.follow_wrappers(&step.words[..step.words.len() - call.0.len()]);
         Some(check)
     }
 
     fn new(kind: CheckKind, tool: String, own_words: Vec<usize>) -> Self {
-        Self { kind, tool, own_words, is_indirect: false, is_doubtful: false, folder: PathBuf::new() }
-    }
-
-    /// Takes in the flags that send it to another folder, file or package.
-    fn follow_flags(&mut self, call: Call) {
-        for (at, word) in call.0.iter().enumerate().take_while(|(_, word)| *word != "--") {
-            let (flag, given) =
-                word.split_once('=').map_or((word.as_str(), None), |(flag, value)| (flag, Some(value)));
-            let Some(value) = given.or(call.0.get(at + 1).map(String::as_str)) else { continue };
-            match (flag, call.program()) {
-                ("-C", _) if call.has(Role::ChangesFolder) => self.folder.push(value),
-                ("--directory" | "--prefix" | "--cwd" | "--dir", _) if self.is_indirect => {
-                    self.folder.push(value)
-                }
-                ("--manifest-path", _) => self.folder.extend(Path::new(value).parent()),
-                // Another file or package has other tasks of the same name.
-                (
-                    "-f" | "--file" | "-w" | "--workspace" | "-pl",
-                    "make" | "gmake" | "mvn" | "mvnw" | "npm",
-                ) => {
-                    self.tool += &format!(" {flag} {value}");
-                }
-                _ => continue,
-            }
-            self.own_words.extend(at..=at + usize::from(given.is_none()));
-        }
+        let reach = Reach::default();
+        Self { kind, tool, own_words, is_indirect: false, is_doubtful: false, is_guess: false, reach }
     }
 
     /// `cargo watch` runs what follows each `-x`, `-s` or `--`, and by default `cargo check`.
@@ -115,6 +107,13 @@ impl Check {
     }
 
     fn direct(call: Call) -> Option<Self> {
+        // minitest has no program of its own: a file of tests runs itself.
+        let is_tests = |path: &str| {
+            path.ends_with("_test.rb") || (name(path).starts_with("test_") && path.ends_with(".rb"))
+        };
+        if call.program() == "ruby" && call.verb().is_some_and(is_tests) && !call.has_word(&["-c"]) {
+            return Some(Self::new(CheckKind::Test, "minitest".into(), vec![0]));
+        }
         let (kind, at) = call.roles().find_map(|(role, at)| match role {
             Role::Checks(kind) => Some((kind, at)),
             _ => None,
@@ -124,43 +123,66 @@ impl Check {
             ("vitest", _) if call.verb() == Some("run") => {
                 Self::new(kind, "vitest".into(), [0].into_iter().chain(call.verb_at()).collect())
             }
+            ("cargo", _) if call.0[at] == "nextest" => {
+                let run = call.0.iter().position(|word| word == "run" || word == "r");
+                Self::new(kind, "cargo nextest".into(), [0, at].into_iter().chain(run).collect())
+            }
+            ("phpstan", _) => Self::new(kind, "phpstan".into(), vec![0, at]),
+            ("prettier", _) => Self::new(kind, "prettier --check".into(), vec![0, at]),
             (program, 0) => Self::new(kind, program.into(), vec![0]),
             (program, _) => Self::new(kind, format!("{program} {}", call.0[at]), vec![0, at]),
         })
     }
 
-    fn task(call: Call) -> Option<Self> {
-        let (runner, words) = (call.program(), call.0);
-        let given =
-            words.iter().map(String::as_str).enumerate().skip(1).take_while(|(_, word)| *word != "--");
-        let is_name = |(at, word): &(usize, &str)| {
-            !word.starts_with('-') && !is_assignment(word) && !TASK_OPTIONS.contains(&words[at - 1].as_str())
-        };
-        let mut names: Vec<(usize, &str)> = given.filter(is_name).collect();
-        let verb = names
-            .first()
-            .filter(|(_, word)| matches!(*word, "run" | "run-script" | "task"))
-            .map(|(at, _)| *at);
-        names.drain(..usize::from(verb.is_some()));
-        names.truncate(if call.has(Role::TakesSeveralTasks) { usize::MAX } else { 1 });
-
+    /// A task is a check by what its project's files say that it runs, and where they do not tell, by its name.
+    fn task(asked: &TaskCall, task: Option<&Task>) -> Option<Self> {
+        let runner = asked.runner;
         let kind_of = |name: &str| match name {
             "install" if runner.starts_with("mvn") => Some(CheckKind::Build),
-            "ci" if runner == "npm" && verb.is_none() => None,
             _ => kind_by_name(name),
         };
-        let kind = names.iter().filter_map(|(_, name)| kind_of(name)).min();
-        let kind = kind.or((names.is_empty() && runner.ends_with("make")).then_some(CheckKind::Build))?;
+        let is_other = |name: &str| {
+            kind_of(name).is_none() && (has_part(name, OTHER_TASKS) || has_part(name, UNLIKELY_TASKS))
+        };
+        let mut names: Vec<&str> = asked.names.iter().copied().filter(|name| !is_other(name)).collect();
+        let does_other = names.is_empty() && !asked.names.is_empty();
+        if does_other {
+            names.clone_from(&asked.names);
+        }
+        let by_name = names.iter().filter_map(|name| kind_of(name)).min();
+        let by_name = by_name.or((names.is_empty() && runner.ends_with("make")).then_some(CheckKind::Build));
 
-        let tasks = names.iter().map(|(_, name)| *name).filter(|name| kind_of(name).is_some());
-        let tool = [runner.trim_end_matches('w')].into_iter().chain(tasks).collect::<Vec<_>>().join(" ");
-        let own_words = [0].into_iter().chain(verb).chain(names.iter().map(|(at, _)| *at)).collect();
-        Some(Self { is_indirect: true, ..Self::new(kind, tool, own_words) })
+        let inner = |step: &Step| Self::of(step, Call(&step.words).unwrapped());
+        let inner: Vec<Self> = task.iter().flat_map(|task| &task.checks).filter_map(inner).collect();
+        let by_content = inner.iter().filter(|check| !check.is_doubtful).map(|check| check.kind).min();
+        let kind = match task {
+            Some(Task { kind: Some(kind), .. }) => Some(*kind),
+            Some(task) if task.serves => return None,
+            // `deploy` may build first, and `dev` may be a compiler that watches.
+            Some(task) if does_other && (task.does_more || task.has_word(&["--watch", "-w"])) => return None,
+            Some(task) if !task.does_more && inner.iter().all(|check| !check.is_doubtful) => {
+                Some(by_content?)
+            }
+            _ => by_name.into_iter().chain(by_content).min(),
+        };
+        let may_check = !does_other && task.is_none_or(|task| task.is_obscure || !inner.is_empty());
+        if kind.is_none() && !may_check {
+            return None;
+        }
+
+        let tool = [runner.trim_end_matches('w')].into_iter().chain(names).collect::<Vec<_>>().join(" ");
+        Some(Self {
+            is_indirect: true,
+            is_doubtful: kind.is_none(),
+            is_guess: kind.is_none(),
+            reach: asked.reach.clone(),
+            ..Self::new(kind.unwrap_or(CheckKind::Test), tool, asked.own_words.clone())
+        })
     }
 
     fn script(call: Call) -> Option<Self> {
         let at = if call.has(Role::RunsScript) {
-            call.arguments().position(|word| !word.starts_with('-'))? + 1
+            call.arguments().position(|word| !word.starts_with('-') && word != "run")? + 1
         } else {
             0
         };
@@ -183,8 +205,19 @@ impl Check {
     }
 }
 
+/// bun takes a file where it takes the name of a script.
+fn is_file(asked: &TaskCall) -> bool {
+    let has_ending = |name: &&str| [".ts", ".js", ".mjs", ".tsx"].iter().any(|ending| name.ends_with(ending));
+    asked.runner == "bun" && asked.names.iter().any(has_ending)
+}
+
+fn has_part(name: &str, parts: Words) -> bool {
+    name.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|part| parts.contains(&part))
+}
+
 fn kind_by_name(name: &str) -> Option<CheckKind> {
-    let name = name.to_lowercase();
-    let has = |names: Words| name.split(|c: char| !c.is_alphanumeric()).any(|part| names.contains(&part));
-    TASKS.iter().find(|(_, names)| has(names) && !has(OTHER_TASKS)).map(|(kind, _)| *kind)
+    TASKS
+        .iter()
+        .find(|(_, parts)| has_part(name, parts) && !has_part(name, OTHER_TASKS))
+        .map(|(kind, _)| *kind)
 }

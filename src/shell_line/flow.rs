@@ -1,12 +1,13 @@
 //! Where the status and the output of a line's steps go: whose status the exit code is, and what a filter lets through.
 
+use super::check::WATCH_FLAGS;
 use super::steps::{Joiner, Step};
 use super::{Call, Line, Role};
 
 impl Line {
     /// Whether it has a check whose status is not its exit code.
     pub fn hides_check(&self) -> bool {
-        self.checks().any(|(at, _)| !self.decides_exit(at))
+        self.likely_checks().any(|(at, _)| !self.decides_exit(at))
     }
 
     /// Says whether it has one step at most, apart from those that prepare the shell.
@@ -17,8 +18,7 @@ impl Line {
     /// Says whether one of its checks is told to run again whenever a file changes.
     pub fn asks_to_watch(&self) -> bool {
         let watches = |tool: &str| tool == "ptw" || tool.contains("watch");
-        self.checks()
-            .any(|(at, check)| watches(&check.tool) || self.call(at).has_word(&["--watch", "--watchAll"]))
+        self.likely_checks().any(|(at, check)| watches(&check.tool) || self.is_given(at, WATCH_FLAGS))
     }
 
     /// The steps of the pipeline that step `at` is in.

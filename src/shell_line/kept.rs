@@ -22,7 +22,7 @@ struct Parse {
 }
 
 texts!(Step {
-    text: [words, folder],
+    text: [words, folder, task],
     own: [
         here_text,
         input,
@@ -41,6 +41,11 @@ fn hash(text: &str) -> String {
 }
 
 impl KeptLine {
+    /// Keeps `line`, which is the parse of `text` with all that is known of its tasks.
+    pub fn new(text: &str, line: Line) -> Self {
+        Self(OnceLock::from(Box::new(Parse { of: hash(text), steps: line })))
+    }
+
     pub fn of(&self, text: &str) -> Cow<'_, Line> {
         let hash = hash(text);
         let parse = self.0.get_or_init(|| Box::new(Parse { of: hash.clone(), steps: Line::parse(text) }));
@@ -48,11 +53,18 @@ impl KeptLine {
     }
 
     /// Visits the `line` and then its parse. The parse is forgotten if the line has changed, since a secret that was
-    /// masked there may lie over several of its words.
+    /// masked there may lie over several of its words. Only the kinds of its tasks are kept then.
     pub fn texts_with(&mut self, line: &mut String, visit: Visit) {
         line.texts(visit);
         if self.0.get().is_some_and(|parse| parse.of != hash(line)) {
-            self.0.take();
+            let old = self
+                .0
+                .take()
+                .map(|parse| parse.steps)
+                .filter(|old| old.steps.iter().any(|step| step.task.is_some()));
+            if let Some(masked) = old.and_then(|old| Line::parse(line).with_kinds_of(&old)) {
+                *self = Self::new(line, masked);
+            }
         }
         if let Some(parse) = self.0.get_mut() {
             parse.steps.steps.texts(visit);

@@ -4,12 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::call::name;
+use super::call::{is_assignment, name};
 use super::steps::{self, Step};
 use super::subject::{Subject, resolved};
-use super::{Call, Check, Role};
+use super::{Call, Check, Role, Task, Words, join};
 
 const MAX_SUBJECTS: usize = 16;
+/// These wrappers say nothing of what is checked.
+const PLAIN_WRAPPERS: Words =
+    &["timeout", "time", "env", "nice", "nohup", "stdbuf", "command", "exec", "cross-env"];
 
 /// A parsed line. Only its steps are stored, so what is learnt later about a program holds for old lines too.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,7 +30,7 @@ impl From<Vec<Step>> for Line {
         steps.truncate(steps::MAX_STEPS);
         let read = |step: &Step| {
             let call = Call(&step.words).unwrapped();
-            (step.words.len() - call.0.len(), Check::of(call))
+            (step.words.len() - call.0.len(), Check::of(step, call))
         };
         let (wrappings, checks) = steps.iter().map(read).unzip();
         Self { steps, wrappings, checks }
@@ -43,6 +46,63 @@ impl From<Line> for Vec<Step> {
 impl Line {
     pub fn parse(text: &str) -> Self {
         steps::of(text).into()
+    }
+
+    /// Gives each step the task that `explain` knows for it, by the step's index.
+    pub fn explained(self, mut explain: impl FnMut(&Self, usize) -> Option<Task>) -> Self {
+        let tasks: Vec<Option<Task>> = (0..self.steps.len()).map(|at| explain(&self, at)).collect();
+        if tasks.iter().all(Option::is_none) {
+            return self;
+        }
+        self.steps.into_iter().zip(tasks).map(|(step, task)| Step { task, ..step }).collect::<Vec<_>>().into()
+    }
+
+    /// Makes the same steps checks that are so in `other`, if both lines have as many steps.
+    pub(super) fn with_kinds_of(self, other: &Self) -> Option<Self> {
+        let task = |_: &Self, at: usize| {
+            other.steps[at].task.as_ref()?;
+            match other.check(at) {
+                Some(check) => (!check.is_doubtful).then(|| Task::of_kind(check.kind)),
+                None => Some(Task::default()),
+            }
+        };
+        (self.steps.len() == other.steps.len()).then(|| self.explained(task))
+    }
+
+    /// Gives step `at` as a line of its own, with its wrappers and its folder, but no pipe, redirection or condition.
+    pub fn alone(&self, at: usize) -> Self {
+        let Step { words, input, folder, task, .. } = self.steps[at].clone();
+        vec![Step { words, input, folder, task, ..Step::default() }].into()
+    }
+
+    /// Gives step `at` as one would type it, without its variables and wrappers such as `timeout`.
+    pub fn text_of(&self, at: usize) -> String {
+        let mut words = self.written(at);
+        loop {
+            let rest = Call(&words[words.iter().take_while(|word| is_assignment(word)).count()..]);
+            match rest
+                .behind_wrapper()
+                .filter(|inner| PLAIN_WRAPPERS.contains(&rest.program()) && !inner.is_empty())
+            {
+                Some(inner) => words = inner,
+                None => return join(rest.0),
+            }
+        }
+    }
+
+    /// Gives all the words of step `at`, with its variables and wrappers.
+    pub fn written(&self, at: usize) -> &[String] {
+        &self.steps[at].words
+    }
+
+    /// Gives the folder that step `at` runs in, if the line starts in `cwd`.
+    pub fn folder_of(&self, at: usize, cwd: &Path) -> PathBuf {
+        resolved(cwd, &self.steps[at].folder)
+    }
+
+    /// Says whether step `at`, or a check that it runs as a task, is given one of these words.
+    pub(super) fn is_given(&self, at: usize, words: Words) -> bool {
+        self.call(at).has_word(words) || self.steps[at].task.as_ref().is_some_and(|task| task.has_word(words))
     }
 
     /// What step `at` runs, behind its wrappers.
@@ -62,6 +122,15 @@ impl Line {
     /// Its checks, each with the index of its step.
     pub fn checks(&self) -> impl Iterator<Item = (usize, &Check)> {
         self.checks.iter().enumerate().filter_map(|(at, check)| Some((at, check.as_ref()?)))
+    }
+
+    pub fn check(&self, at: usize) -> Option<&Check> {
+        self.checks.get(at)?.as_ref()
+    }
+
+    /// Gives its checks without the tasks of which nothing is known.
+    pub(super) fn likely_checks(&self) -> impl Iterator<Item = (usize, &Check)> {
+        self.checks().filter(|(_, check)| !check.is_guess)
     }
 
     pub fn has_check(&self) -> bool {
@@ -117,9 +186,9 @@ impl Line {
             let is_inline = matches!(call.0, [_, flag, code] if matches!(flag.as_str(), "-c" | "-e") && !code.contains("write"));
             let is_script = matches!(call.program(), "python" | "node")
                 && (is_inline || call.arguments().next().is_some_and(is_named_so));
-            let fixes = call.has_word(&["--fix", "--write", "-u", "--updateSnapshot"]);
+            let fixes = self.is_given(at, &["--fix", "--write", "-u", "--updateSnapshot"]);
             is_script
-                || (self.checks[at].is_some() && !fixes)
+                || (self.check(at).is_some_and(|check| !check.is_guess) && !fixes)
                 || self.looks(at)
                 || matches!(call.program(), "cd" | "test" | "set")
         };
@@ -130,7 +199,7 @@ impl Line {
     /// Whether it runs its checks on another state of the working tree than the one that it leaves.
     pub fn borrows_tree(&self) -> bool {
         let swaps = |call: Call| call.has(Role::SwapsTree) && !call.only_looks();
-        self.checks().last().is_some_and(|(last, _)| self.calls().skip(last).any(swaps))
+        self.likely_checks().last().is_some_and(|(last, _)| self.calls().skip(last).any(swaps))
     }
 
     /// `Some(true)` if it leaves the uncommitted work in the stash, and `Some(false)` if it takes that back.
@@ -142,14 +211,14 @@ impl Line {
 
     /// What it tries: each check, or else all that it does as one. `cwd` is where it starts.
     pub fn subjects(&self, cwd: &Path) -> Vec<Subject> {
-        if self.checks().next().is_some() {
+        if self.likely_checks().next().is_some() {
             let subject = |(at, check)| Subject::of(&self.steps[at], self.call(at), Some(check), cwd);
-            return self.checks().take(MAX_SUBJECTS).map(subject).collect();
+            return self.likely_checks().take(MAX_SUBJECTS).map(subject).collect();
         }
 
         match &self.actions()[..] {
             [only] if self.call(*only).program() != "false" => {
-                vec![Subject::of(&self.steps[*only], self.call(*only), None, cwd)]
+                vec![Subject::of(&self.steps[*only], self.call(*only), self.check(*only), cwd)]
             }
             _ => {
                 let shown = (0..self.steps.len()).filter(|at| !self.call(*at).prepares());
@@ -160,14 +229,13 @@ impl Line {
 
     /// Where its main step runs, which its own `cd` may have changed. For several checks, the folder that holds them all.
     pub fn folder(&self, cwd: &Path) -> PathBuf {
-        let folders = self
-            .checks()
-            .map(|(at, check)| resolved(cwd, Path::new(&self.steps[at].folder).join(&check.folder)));
+        let folders =
+            self.likely_checks().map(|(at, check)| resolved(&self.folder_of(at, cwd), &check.reach.folder));
         let shared = |one: PathBuf, other: PathBuf| {
             one.iter().zip(&other).take_while(|(a, b)| a == b).map(|(part, _)| part).collect()
         };
         folders.reduce(shared).unwrap_or_else(|| match self.actions().pop() {
-            Some(at) => resolved(cwd, &self.steps[at].folder),
+            Some(at) => self.folder_of(at, cwd),
             None => self.last_folder(cwd),
         })
     }

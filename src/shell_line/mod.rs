@@ -5,6 +5,8 @@
 
 mod call;
 mod check;
+mod cover;
+mod flags;
 mod flow;
 pub mod fragment;
 #[cfg(any(test, fuzzing))]
@@ -13,9 +15,12 @@ mod kept;
 mod line;
 mod own;
 mod programs;
+mod reach;
 mod steps;
 mod subject;
 mod syntax;
+mod task;
+mod task_call;
 mod words;
 mod writes;
 
@@ -25,7 +30,10 @@ pub use kept::KeptLine;
 pub use line::Line;
 pub use own::calls_termkeep;
 pub use programs::{Password, Role};
-pub use subject::Subject;
+pub use reach::{Packages, Reach};
+pub use subject::{Subject, resolved};
+pub use task::{NamedCheck, Task};
+pub use task_call::TaskCall;
 pub use words::{join, plain_words, quote};
 pub use writes::{patch_adds, writes};
 

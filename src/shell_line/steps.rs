@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
 use super::syntax::{self, Deadline, children};
-use super::{Call, Role};
+use super::{Call, Role, Task};
 use crate::digest;
 
 /// What is nested deeper, or has more steps, counts as one command of which nothing is known.
@@ -52,6 +52,9 @@ pub struct Step {
     /// Where the line's own `cd`s have led by then.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub folder: String,
+    /// The project's files or the config said this of it when it ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<Task>,
     /// This is the text of its here-document or here-string, which is not stored.
     #[serde(skip)]
     pub here_text: String,

@@ -4,35 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use super::call::is_assignment;
+use super::flags::{self, DISPLAY_VARIABLES, Effect, Value};
 use super::steps::Step;
-use super::{Call, Check, CheckKind, Words};
+use super::{Call, Check, CheckKind, Packages, TaskCall};
 use crate::digest;
-
-/// Flags that change only what is shown, or how fast. The second list takes values.
-#[rustfmt::skip]
-const DISPLAY_FLAGS: Words = &["-q", "-qq", "-v", "-vv", "-vvv", "-s", "-x", "-B", "--quiet", "--verbose", "--silent",
-    "--no-header", "--color", "--colors", "--no-color", "--no-colors", "--nocapture", "--no-capture", "--show-output",
-    "--no-fail-fast", "--failfast", "--exitfirst", "--bail", "--pretty", "--showlocals", "--disable-warnings",
-    "--batch-mode", "--info", "--stacktrace", "--no-daemon", "--runInBand", "-rA", "-ra", "-rf", "-rs", "-rx", "-rsx",
-    "-rfE", "-rP", "--"];
-#[rustfmt::skip]
-const DISPLAY_VALUES: Words = &["--tb", "--color", "--reporter", "--format", "--message-format", "--output-format",
-    "--console", "--durations", "--verbosity", "--maxfail", "--capture", "--jobs", "-j", "-n", "-count", "--parallel"];
-#[rustfmt::skip]
-const DISPLAY_VARIABLES: Words = &["NO_COLOR", "FORCE_COLOR", "CARGO_TERM_COLOR", "RUST_BACKTRACE", "PYTHONUNBUFFERED",
-    "TERM", "COLUMNS"];
-/// Flags that leave something out. The second list takes values.
-#[rustfmt::skip]
-const FILTER_FLAGS: Words = &["--lf", "--last-failed", "--lib", "--doc", "--bins", "-short", "--onlyFailures",
-    "--onlyChanged", "--only-failures", "-DskipTests", "--skipLibCheck", "--no-verify", "--fix", "--write", "-u",
-    "--updateSnapshot"];
-#[rustfmt::skip]
-const FILTER_VALUES: Words = &["-k", "-m", "-t", "-run", "-skip", "-g", "-e", "-p", "-Dtest", "--grep", "--testNamePattern",
-    "--deselect", "--ignore", "--skip", "--test", "--tests", "--package", "--example", "--filter", "--exclude", "--disable",
-    "--allow", "-A", "--rule"];
-#[rustfmt::skip]
-const OTHER_VALUES: Words = &["-o", "-C", "-D", "-W", "-c", "-b", "-f", "--config", "--settings", "--features", "--target",
-    "--prefix", "--manifest-path", "--rootdir"];
 
 const REFUSALS: [&str; 6] =
     ["unrecognized", "unknown", "invalid", "unexpected", "no such option", "cannot find"];
@@ -41,13 +16,24 @@ const REFUSALS: [&str; 6] =
 pub struct Subject {
     /// Set if it is a check.
     pub kind: Option<CheckKind>,
-    tool: String,
+    pub(super) tool: String,
+    /// This is the same for tools that run the same checks, such as `npm test` and `pnpm test`.
+    pub(super) suite: String,
     /// The words that start the tool, such as `uv run pytest`.
     launch: String,
     pub folder: PathBuf,
-    targets: BTreeSet<String>,
-    filters: BTreeSet<String>,
-    flags: BTreeSet<String>,
+    pub(super) packages: Packages,
+    /// These flags pick another config or file of tasks.
+    pub(super) selection: BTreeSet<String>,
+    pub(super) targets: BTreeSet<String>,
+    pub(super) filters: BTreeSet<String>,
+    pub(super) flags: BTreeSet<String>,
+    /// These are the checks that it runs as a task.
+    pub(super) parts: Vec<Subject>,
+    /// As a task it runs more than its parts.
+    pub(super) does_more: bool,
+    /// The task that it is a part of may pass without it.
+    pub(super) is_optional: bool,
 }
 
 /// The place that `path` leads to from `base`, by its text alone.
@@ -65,14 +51,23 @@ impl Subject {
     /// `call` is what the step runs behind its wrappers.
     pub(super) fn of(step: &Step, call: Call, check: Option<&Check>, cwd: &Path) -> Self {
         let (words, tool) = (call.0, check.map_or(call.program(), |check| &check.tool));
-        let folder = Path::new(&step.folder).join(check.map_or(Path::new(""), |check| &check.folder));
-        let (kind, folder) = (check.map(|check| check.kind), resolved(cwd, folder));
-        let mut subject = Self { kind, tool: tool.into(), folder, ..Self::default() };
+        let reach = check.map(|check| check.reach.clone()).unwrap_or_default();
+        let start = resolved(cwd, &step.folder);
+        let mut subject = Self {
+            kind: check.map(|check| check.kind),
+            tool: tool.into(),
+            suite: suite(tool, call),
+            folder: resolved(&start, reach.folder),
+            packages: reach.packages,
+            selection: reach.file.into_iter().collect(),
+            ..Self::default()
+        };
 
         let is_shown_only = |word: &str| DISPLAY_VARIABLES.contains(&word.split('=').next().unwrap_or(word));
         let wrapping = &step.words[..step.words.len() - words.len()];
         let variables = wrapping.iter().filter(|word| is_assignment(word) && !is_shown_only(word));
-        subject.flags.extend(variables.cloned());
+        let variables: Vec<String> = variables.cloned().collect();
+        variables.iter().for_each(|variable| subject.add_variable(variable));
         let is_plain = |word: &&String| {
             !is_assignment(word)
                 && word.contains(char::is_alphabetic)
@@ -87,7 +82,21 @@ impl Subject {
         while let Some(word) = arguments.next() {
             subject.add(word, &mut arguments);
         }
-        subject
+        // nextest leaves out the tests in doc comments.
+        subject.filters.extend((tool == "cargo nextest").then(|| "nextest".into()));
+
+        let (parts, from) = match &step.task {
+            Some(task) => (task.checks.clone(), &start),
+            None => (check.and_then(|_| usual_parts(call)).unwrap_or_default(), &subject.folder),
+        };
+        let part = |mut step: Step| {
+            step.words.splice(..0, variables.iter().cloned());
+            let call = Call(&step.words).unwrapped();
+            let check = Check::of(&step, call)?;
+            Some(Self { is_optional: step.is_hidden, ..Self::of(&step, call, Some(&check), from) })
+        };
+        let parts: Vec<Self> = parts.into_iter().filter_map(part).collect();
+        Self { parts, does_more: step.task.as_ref().is_some_and(|task| task.does_more), ..subject }
     }
 
     /// Several steps that count only together.
@@ -100,31 +109,37 @@ impl Subject {
         subject
     }
 
+    /// Some runners take their filters from variables.
+    fn add_variable(&mut self, variable: &str) {
+        let narrows = ["TEST=", "TESTS=", "TESTOPTS=", "SPEC=", "N=", "PYTEST_ADDOPTS=", "GTEST_FILTER="];
+        let narrows = self.kind.is_some() && narrows.iter().any(|name| variable.starts_with(name));
+        if narrows { &mut self.filters } else { &mut self.flags }.insert(variable.into());
+    }
+
     fn add<'a>(&mut self, word: &'a str, rest: &mut impl Iterator<Item = &'a str>) {
         if !word.starts_with('-') {
-            self.targets.insert(word.trim_start_matches("./").trim_end_matches('/').into());
+            let inside = Path::new(word).strip_prefix(&self.folder).ok().and_then(Path::to_str);
+            let word = inside.map_or(word, |path| if path.is_empty() { "." } else { path });
+            let target = if word == "./" { "." } else { word.trim_start_matches("./").trim_end_matches('/') };
+            self.targets.insert(target.into());
             return;
         }
 
         let (flag, given) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
-        // A compiler's short flags mean other things.
-        let is_known = self.kind.is_some()
-            && (self.kind != Some(CheckKind::Build) || self.tool.contains(' ') || flag.starts_with("--"));
-        let leaves_task_out = flag == "-x" && self.tool.starts_with("gradle");
-        let takes_value = is_known
-            && (leaves_task_out
-                || [DISPLAY_VALUES, FILTER_VALUES, OTHER_VALUES].iter().any(|list| list.contains(&flag)));
-        let value = given
-            .or_else(|| (takes_value && flag != "--color" || flag == "-o").then(|| rest.next()).flatten());
+        let is_compiler = self.kind == Some(CheckKind::Build) && !self.tool.contains(' ');
+        let known = self.kind.and_then(|_| flags::effect(&self.tool, flag, is_compiler));
+        let (effect, value) =
+            known.unwrap_or((Effect::Other, if flag == "-o" { Value::Follows } else { Value::Bare }));
+        let value = given.or_else(|| (value == Value::Follows).then(|| rest.next()).flatten());
         let whole = value.map_or(flag.into(), |value| format!("{flag}={value}"));
 
         let is_jobs = flag.strip_prefix("-j").is_some_and(|count| count.parse::<u32>().is_ok());
-        if is_known && (leaves_task_out || FILTER_FLAGS.contains(&flag) || FILTER_VALUES.contains(&flag)) {
-            self.filters.insert(whole);
-        } else if !(is_jobs || is_known && (DISPLAY_FLAGS.contains(&flag) || DISPLAY_VALUES.contains(&flag)))
-        {
-            self.flags.insert(whole);
-        }
+        match effect {
+            Effect::Narrows => self.filters.insert(whole),
+            Effect::Selects => self.selection.insert(value.unwrap_or(flag).trim_start_matches("./").into()),
+            Effect::Other if !is_jobs => self.flags.insert(whole),
+            Effect::Other | Effect::Shows => false,
+        };
     }
 
     /// The same for all runs that may cover each other.
@@ -138,7 +153,7 @@ impl Subject {
     }
 
     /// Whether both have the same [`Self::family`].
-    fn is_related_to(&self, other: &Self) -> bool {
+    pub(super) fn is_related_to(&self, other: &Self) -> bool {
         let is_check = self.kind.is_some();
         (&self.tool, self.folder.as_os_str(), is_check)
             == (&other.tool, other.folder.as_os_str(), other.kind.is_some())
@@ -147,7 +162,19 @@ impl Subject {
 
     /// The same for all runs of the same check.
     pub fn key(&self) -> String {
-        let arguments = self.targets.iter().chain(&self.filters).chain(&self.flags);
+        let packages = match &self.packages {
+            Packages::Own => Vec::new(),
+            Packages::Root => vec!["--workspace-root".into()],
+            Packages::All => vec!["--workspace".into()],
+            Packages::Picked(selectors) => selectors.iter().map(|name| format!("--filter={name}")).collect(),
+        };
+        let arguments = self
+            .targets
+            .iter()
+            .chain(&self.filters)
+            .chain(&self.flags)
+            .chain(&self.selection)
+            .chain(&packages);
         digest::of([self.family()].iter().chain(arguments))
     }
 
@@ -171,69 +198,31 @@ impl Subject {
         };
         self.flags.retain(|flag| !refusals.iter().any(|line| names(line, flag)));
     }
+}
 
-    /// A flag that is dropped may have been the strictness that failed. One may get another value.
-    fn is_as_strict_as(&self, failed: &Self) -> bool {
-        let name = |flag: &str| flag.split('=').next().unwrap_or(flag).to_owned();
-        let own: BTreeSet<String> = self.flags.iter().map(|flag| name(flag)).collect();
-        self.is_related_to(failed) && failed.flags.iter().all(|flag| own.contains(&name(flag)))
+fn suite(tool: &str, call: Call) -> String {
+    match (tool, tool.split_once(' ')) {
+        ("rails test", _) => "minitest".into(),
+        ("cargo nextest", _) => "cargo test".into(),
+        ("artisan test" | "pest" | "paratest", _) => "phpunit".into(),
+        (_, Some((_, names))) if TaskCall::of(call).is_some_and(|asked| asked.is_script()) => {
+            format!("script {names}")
+        }
+        _ => tool.into(),
     }
+}
 
-    /// Whether a pass of this shows that all of `failed` would pass.
-    pub fn covers(&self, failed: &Self) -> bool {
-        let is_found_unnamed = |target: &String| self.tool != "pytest" || target.contains("test");
-        let has_targets = if self.targets.is_empty() || failed.targets.is_empty() {
-            let is_wider = self.takes_everything() && failed.targets.iter().all(is_found_unnamed);
-            self.targets == failed.targets || is_wider
-        } else {
-            failed.targets.iter().all(|target| self.names(target))
-        };
-        self.is_as_strict_as(failed) && self.filters.is_subset(&failed.filters) && has_targets
-    }
-
-    /// Whether a pass of this shows that the error which `failed` had in this test and file is gone.
-    pub fn covers_error(&self, failed: &Self, test: Option<&str>, file: Option<&str>) -> bool {
-        let own_name = test.and_then(|test| test.rsplit([':', '.', '/']).next());
-        let picks = |value: &str| Some(value.trim_matches(['^', '$'])) == own_name || Some(value) == test;
-        let picks_by_name = |filter: &String| {
-            filter.split_once('=').is_some_and(|(flag, value)| {
-                matches!(flag, "-k" | "-run" | "-t" | "-g" | "--grep") && picks(value)
-            })
-        };
-
-        let file = file.map(|file| file.trim_start_matches("./"));
-        let places = [
-            file.zip(test).map(|(file, test)| format!("{file}::{test}")),
-            file.or(test).map(Into::into),
-            test.map(Into::into),
-        ];
-        let is_named = places.iter().flatten().any(|place| self.names(place))
-            || self.targets.iter().any(|target| picks(target));
-        let is_in_targets = is_named || self.targets == failed.targets || self.takes_everything();
-        self.kind.is_some()
-            && self.is_as_strict_as(failed)
-            && self.filters.difference(&failed.filters).all(picks_by_name)
-            && is_in_targets
-    }
-
-    fn takes_everything(&self) -> bool {
-        let is_unnamed =
-            self.targets.is_empty() && self.kind == Some(CheckKind::Test) && self.tool != "go test";
-        is_unnamed
-            || self.targets.contains("...")
-            || (self.targets.contains(".") && !self.tool.starts_with("go "))
-    }
-
-    /// Whether `place` is one of its targets, or lies in one.
-    fn names(&self, place: &str) -> bool {
-        let holds = |target: &String| {
-            let rest = place.strip_prefix(target.trim_end_matches("/..."));
-            rest.is_some_and(|rest| {
-                rest.is_empty() || (self.kind.is_some() && rest.starts_with(['/', ':', '.', '[']))
-            })
-        };
-        self.targets.contains(place)
-            || self.targets.iter().any(holds)
-            || (self.takes_everything() && !self.targets.is_empty())
+/// Gives what a task runs by convention, for when no file has told.
+fn usual_parts(call: Call) -> Option<Vec<Step>> {
+    let asked = TaskCall::of(call)?;
+    let step =
+        |words: Vec<&str>| Step { words: words.into_iter().map(Into::into).collect(), ..Step::default() };
+    let is_plain = asked.own_words.len() == call.0.len() && asked.reach.file.is_none();
+    match (asked.runner, &asked.names[..]) {
+        _ if !is_plain || asked.reach.packages != Packages::Own => None,
+        ("rake", ["test"]) => Some(vec![step(vec!["minitest"])]),
+        ("rake", ["spec"]) => Some(vec![step(vec!["rspec"])]),
+        (runner, names @ [_, _, ..]) => Some(names.iter().map(|name| step(vec![runner, name])).collect()),
+        _ => None,
     }
 }

@@ -1,0 +1,165 @@
+//! Whether a pass has run what had failed. A pass that may have left it out covers nothing.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::reach::Packages;
+use super::subject::resolved;
+use super::{CheckKind, Subject, Words};
+
+/// With no file named, these linters check their whole folder.
+#[rustfmt::skip]
+const WHOLE_FOLDER: Words = &["eslint", "oxlint", "biome check", "biome lint", "biome ci", "biome format", "ruff check", "rubocop",
+    "standardrb", "golangci-lint run", "deno lint", "deno fmt"];
+/// These flags pick tests by their names.
+#[rustfmt::skip]
+const NAME_FLAGS: Words = &["-k", "-run", "-t", "-g", "--grep", "-n", "--name", "-R", "--filter", "--testNamePattern",
+    "--test-name-pattern"];
+
+/// An error, by its test and by its file from the folder of its check.
+#[derive(Clone, Copy)]
+struct Error<'a> {
+    test: Option<&'a str>,
+    file: Option<&'a str>,
+}
+
+impl Subject {
+    /// Says whether a pass of this shows that all of `failed` would pass.
+    pub fn covers(&self, failed: &Self) -> bool {
+        failed.is_covered_by(std::slice::from_ref(self))
+    }
+
+    /// Says whether these passes together show that all of this would pass.
+    pub fn is_covered_by(&self, passes: &[Self]) -> bool {
+        passes.iter().any(|pass| pass.proves(&|proven| proven.has_run(self)))
+            || (self.is_only_parts() && self.parts.iter().all(|part| part.is_covered_by(passes)))
+    }
+
+    /// Says whether a pass of this shows that the error which `failed` had in this test and file is gone.
+    pub fn covers_error(&self, failed: &Self, test: Option<&str>, file: Option<&str>) -> bool {
+        let error = Error { test, file: file.map(|file| file.trim_start_matches("./")) };
+        if self.proves(&|proven| proven.has_run_error(failed, error)) {
+            return true;
+        }
+
+        // The error is that of one of the task's checks. A test's name and a package's folder can tell which.
+        let path = file.map(|file| resolved(&failed.folder, file));
+        let holds_file = |part: &&Self| {
+            part.folder != failed.folder && path.as_ref().is_some_and(|path| path.starts_with(&part.folder))
+        };
+        let mut parts: Vec<&Self> =
+            failed.parts.iter().filter(|part| test.is_none() || part.kind == Some(CheckKind::Test)).collect();
+        let is_placed = parts.iter().any(holds_file);
+        parts.retain(|part| !is_placed || holds_file(part));
+        let covers = |part: &&Self| {
+            let inside = path.as_ref().and_then(|path| path.strip_prefix(&part.folder).ok());
+            self.covers_error(part, test, inside.and_then(Path::to_str).or(file))
+        };
+        // A pass that names the file shows in which package that lies.
+        let names_file = test.is_some()
+            && error.file.is_some_and(|file| self.proves(&|proven| proven.targets.contains(file)));
+        let is_theirs = !parts.is_empty() && (test.is_some() || is_placed || !failed.does_more);
+        is_theirs && if names_file { parts.iter().any(covers) } else { parts.iter().all(covers) }
+    }
+
+    fn is_only_parts(&self) -> bool {
+        !self.parts.is_empty() && !self.does_more
+    }
+
+    /// Says whether `test` holds of this, or of a check that its pass proves to have passed too.
+    fn proves(&self, test: &dyn Fn(&Self) -> bool) -> bool {
+        test(self) || self.parts.iter().any(|part| !part.is_optional && part.proves(test))
+    }
+
+    /// Says whether it runs the same tool as `failed`, with the same settings, wherever that has run.
+    fn reaches(&self, failed: &Self) -> bool {
+        if self.kind.is_none() || failed.kind.is_none() {
+            return self.is_related_to(failed);
+        }
+        let is_cargo = self.suite.starts_with("cargo ");
+        let is_there = if self.folder == failed.folder {
+            self.packages.include(&failed.packages) || (is_cargo && self.packages == Packages::All)
+        } else {
+            // If the workspace's files were read, its parts say which folders are its packages.
+            self.packages == Packages::All && self.parts.is_empty() && failed.folder.starts_with(&self.folder)
+        };
+        is_there && self.suite == failed.suite && self.selection == failed.selection
+    }
+
+    /// A flag that is dropped may have been the strictness that failed. One may get another value.
+    fn is_as_strict_as(&self, failed: &Self, is_for_test: bool) -> bool {
+        let name = |flag: &str| flag.split('=').next().unwrap_or(flag).to_owned();
+        let own: BTreeSet<String> = self.flags.iter().map(|flag| name(flag)).collect();
+        let only_measures = |flag: &str| is_for_test && flag.trim_start_matches('-').starts_with("cov");
+        failed.flags.iter().all(|flag| own.contains(&name(flag)) || only_measures(flag))
+    }
+
+    fn has_run(&self, failed: &Self) -> bool {
+        let has_targets = if self.targets.is_empty() || failed.targets.is_empty() {
+            self.targets == failed.targets || self.finds_all_of(failed)
+        } else {
+            failed.targets.iter().all(|target| self.names(target))
+        };
+        self.reaches(failed)
+            && self.is_as_strict_as(failed, false)
+            && self.filters.is_subset(&failed.filters)
+            && has_targets
+    }
+
+    fn has_run_error(&self, failed: &Self, Error { test, file }: Error) -> bool {
+        let own_name = test.and_then(|test| test.rsplit([':', '.', '/', '#', '>']).next()).map(str::trim);
+        let picks =
+            |value: &str| Some(value.trim_matches(['^', '$', '/'])) == own_name || Some(value) == test;
+        let picks_by_name = |filter: &String| {
+            filter.split_once('=').is_some_and(|(flag, value)| NAME_FLAGS.contains(&flag) && picks(value))
+        };
+
+        let file = file.map(|file| {
+            Path::new(file).strip_prefix(&self.folder).ok().and_then(Path::to_str).unwrap_or(file)
+        });
+        let places = [
+            file.zip(test).map(|(file, test)| format!("{file}::{test}")),
+            file.or(test).map(Into::into),
+            test.map(Into::into),
+        ];
+        let is_named = places.iter().flatten().any(|place| self.names(place))
+            || self.targets.iter().any(|target| picks(target));
+        self.kind.is_some()
+            && self.reaches(failed)
+            && self.is_as_strict_as(failed, test.is_some())
+            && self.filters.difference(&failed.filters).all(picks_by_name)
+            && (is_named || self.targets == failed.targets || self.finds_all_of(failed))
+    }
+
+    fn takes_everything(&self) -> bool {
+        let finds_its_own = self.kind == Some(CheckKind::Test) && self.tool != "go test"
+            || WHOLE_FOLDER.contains(&self.tool.as_str());
+        (self.targets.is_empty() && finds_its_own)
+            || self.targets.contains("...")
+            || (self.targets.contains(".") && !self.tool.starts_with("go "))
+    }
+
+    /// Says whether it finds the targets of `failed` without being told of them.
+    fn finds_all_of(&self, failed: &Self) -> bool {
+        let is_found = |target: &String| match self.suite.as_str() {
+            _ if target.starts_with("..") && !target.starts_with("...") => false,
+            "pytest" => target.contains("test"),
+            "minitest" => Path::new(target).starts_with("test") && !target.starts_with("test/system"),
+            _ => true,
+        };
+        self.takes_everything() && failed.targets.iter().all(is_found)
+    }
+
+    /// Says whether `place` is one of its targets, or lies in one.
+    fn names(&self, place: &str) -> bool {
+        let holds = |target: &String| {
+            let rest = place.strip_prefix(target.trim_end_matches("/..."));
+            rest.is_some_and(|rest| {
+                rest.is_empty() || (self.kind.is_some() && rest.starts_with(['/', ':', '.', '[']))
+            })
+        };
+        self.targets.contains(place)
+            || self.targets.iter().any(holds)
+            || (self.takes_everything() && !self.targets.is_empty())
+    }
+}
