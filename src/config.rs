@@ -17,6 +17,7 @@ const MEBIBYTE: u64 = 1 << 20;
 pub struct Config {
     pub redact: Redact,
     pub session: SessionConfig,
+    pub hooks: Hooks,
     pub storage: Storage,
     pub render: Render,
     pub sync: Sync,
@@ -67,6 +68,19 @@ pub struct SessionConfig {
 impl Default for SessionConfig {
     fn default() -> Self {
         Self { shell: None, orphan_seconds: 600 }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct Hooks {
+    /// Checks run under an observer, in the agents' shells and in termkeep's own.
+    pub observe: bool,
+}
+
+impl Default for Hooks {
+    fn default() -> Self {
+        Self { observe: true }
     }
 }
 

@@ -20,7 +20,6 @@ impl Home {
         Ok(Self(std::path::absolute(path)?))
     }
 
-    #[cfg(any(test, fuzzing))]
     pub fn at(path: &Path) -> Self {
         Self(path.into())
     }
@@ -88,6 +87,16 @@ impl Home {
     /// Masked copies of the uncommitted files at each open failure, for the diff of its fix.
     pub fn before(&self) -> PathBuf {
         self.0.join("before")
+    }
+
+    /// Gives the folder of the calls that are armed, and of what their observers have seen so far.
+    pub fn observed(&self) -> PathBuf {
+        self.0.join("observed")
+    }
+
+    /// Gives the folder of the whole outputs of checks.
+    pub fn outputs(&self) -> PathBuf {
+        self.0.join("outputs")
     }
 
     /// When each agent's hook last ran.

@@ -32,6 +32,7 @@ mod limits;
 mod logins;
 mod mcp;
 mod memory;
+mod observe;
 mod period;
 mod play;
 mod project;

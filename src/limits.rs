@@ -29,3 +29,11 @@ pub const RESULT_BYTES: usize = 10_000;
 pub const CONTEXT_LINES: usize = 100;
 /// How much unmasked output a live session keeps in memory.
 pub const RAW_WINDOW: usize = 1 << 20;
+/// One line has this many starts of checks observed.
+pub const OBSERVED_CHECKS: usize = 64;
+/// A check's output keeps half of this at its start, and half at its end.
+pub const OUTPUT_BYTES: usize = 16 << 20;
+/// The oldest outputs of checks go once any of these three is passed.
+pub const KEPT_OUTPUTS: usize = 2000;
+pub const KEPT_OUTPUT_BYTES: u64 = 256 << 20;
+pub const KEPT_OUTPUT_DAYS: i64 = 14;

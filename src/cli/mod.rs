@@ -31,6 +31,7 @@ use crate::caller::Caller;
 use crate::faults::{self, OrLog};
 use crate::home::Home;
 use crate::memory::RETRY_COMMAND;
+use crate::observe;
 use crate::session;
 use crate::tools::Toolbox;
 
@@ -114,6 +115,10 @@ impl Which {
 
 /// Runs the `termkeep` command with this process's arguments.
 pub fn main() -> ExitCode {
+    // An observer hands its limits and all its arguments on to a check as they are.
+    if std::env::args_os().nth(1).is_some_and(|word| word == observe::COMMAND) {
+        return observe::main(&std::env::args_os().skip(2).collect::<Vec<_>>());
+    }
     crate::descriptors::raise_limit();
     // A host parses no command line, which keeps it small and quick to start.
     if std::env::args_os().nth(1).is_some_and(|word| word == session::HOST_COMMAND) {

@@ -17,6 +17,8 @@ pub struct Log {
     dir: PathBuf,
     tail: Tail,
     numbered: bool,
+    /// A joined log has the lines of these stretches of other logs, and none of its own.
+    parts: Vec<(Log, Range<u64>)>,
 }
 
 /// Some lines of the log as text, within a budget.
@@ -31,7 +33,20 @@ pub struct Excerpt {
 
 impl Log {
     pub fn new(dir: &Path, tail: Tail) -> Self {
-        Self { dir: dir.into(), tail, numbered: false }
+        Self { dir: dir.into(), tail, numbered: false, parts: Vec::new() }
+    }
+
+    /// Makes one log of stretches of several, numbered through.
+    pub fn joined(parts: Vec<(Self, Range<u64>)>) -> Self {
+        let count: u64 = parts.iter().map(|(_, lines)| lines.end.saturating_sub(lines.start)).sum();
+        Self { parts, ..Self::new(Path::new(""), Tail { first: 1 + count, lines: Vec::new() }) }
+    }
+
+    /// Opens a log that is all on disk, if `dir` has one.
+    pub fn written_in(dir: &Path) -> Option<Self> {
+        let last = LOG.list(dir).pop()?;
+        let lines = memchr::memchr_iter(b'\n', &fs::read(LOG.path(dir, last)).ok()?).count() as u64;
+        Some(Self::new(dir, Tail { first: last.saturating_add(lines), lines: Vec::new() }))
     }
 
     /// Its excerpts start each line with its number.
@@ -88,7 +103,20 @@ impl Log {
 
     /// The lines of `range` a block at a time. Lines that the size cap dropped are simply absent.
     pub fn chunks(&self, range: Range<u64>) -> impl DoubleEndedIterator<Item = (u64, String)> {
-        self.blocks(&range).into_iter().map(move |block| self.read(&block, &range))
+        // Each block comes with its log, the lines that are wanted of that, and the numbers that the first has there and here.
+        let mut blocks = Vec::new();
+        let (own, mut start) = (self.parts.is_empty().then(|| (self, self.range())), 1);
+        for (log, lines) in self.parts.iter().map(|(log, lines)| (log, lines.clone())).chain(own) {
+            let there = |number: u64| lines.start.saturating_add(number.saturating_sub(start)).min(lines.end);
+            let wanted = there(range.start)..there(range.end);
+            let found = if wanted.is_empty() { Vec::new() } else { log.blocks(&wanted) };
+            blocks.extend(found.into_iter().map(|block| (log, block, wanted.clone(), lines.start, start)));
+            start += lines.end.saturating_sub(lines.start);
+        }
+        blocks.into_iter().map(|(log, block, wanted, there, here)| {
+            let (first, text) = log.read(&block, &wanted);
+            (first - there + here, text)
+        })
     }
 
     /// Says which lines of `range` are gone, if any are.

@@ -13,7 +13,7 @@ use crate::texts::{Field, Texts, Visit, texts};
 use crate::{clock, digest, files};
 
 /// Unique on every machine, and in the order of time.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct SessionId(String);
 

@@ -11,6 +11,24 @@ use crate::texts::texts;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OutputId(String);
 
+impl OutputId {
+    /// Makes the name of an output of that time and size. It holds both, so that old ones are found from a listing.
+    pub fn new(at: i64, bytes: u64) -> Self {
+        Self(format!("{at}-{bytes}-{}", crate::digest::random(8)))
+    }
+
+    pub fn named(name: &str) -> Self {
+        Self(name.into())
+    }
+
+    /// Gives nothing for a name that [`Self::new`] has not made, such as a path.
+    pub fn time_and_size(&self) -> Option<(i64, u64)> {
+        let [at, bytes, random] = self.0.split('-').collect::<Vec<_>>()[..] else { return None };
+        let is_hex = random.bytes().all(|byte| byte.is_ascii_hexdigit());
+        Some((at.parse().ok()?, bytes.parse().ok()?)).filter(|_| is_hex)
+    }
+}
+
 impl fmt::Display for OutputId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.0.fmt(f)

@@ -87,6 +87,14 @@ pub struct Redactor {
     purged: Vec<Phrase>,
 }
 
+/// A redactor's settings, as another process is given them.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Rules {
+    is_off: bool,
+    patterns: Vec<String>,
+    allowed: Vec<String>,
+}
+
 impl Redactor {
     /// The built-in rules, with the user's own `patterns` and exceptions.
     pub fn new(patterns: Vec<Regex>, allowed: Vec<Regex>) -> Self {
@@ -110,6 +118,24 @@ impl Redactor {
                 added.push(pattern);
             }
         }
+    }
+
+    pub fn rules(&self) -> Rules {
+        let sources = |list: &[Regex]| list.iter().map(Regex::to_string).collect::<Vec<_>>();
+        Rules {
+            is_off: self.disabled,
+            patterns: [sources(&self.patterns), sources(&self.added.read())].concat(),
+            allowed: sources(&self.allowed),
+        }
+    }
+
+    pub fn from_rules(rules: &Rules) -> Result<Self, regex::Error> {
+        let compiled =
+            |list: &[String]| list.iter().map(|source| Regex::new(source)).collect::<Result<_, _>>();
+        Ok(Self {
+            disabled: rules.is_off,
+            ..Self::new(compiled(&rules.patterns)?, compiled(&rules.allowed)?)
+        })
     }
 
     pub fn purge(&mut self, phrase: Phrase) {

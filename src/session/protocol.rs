@@ -42,6 +42,8 @@ pub struct Launch {
     pub patterns: Vec<String>,
     pub allowed: Vec<String>,
     pub allow_raw: bool,
+    /// This is the data folder, if checks are to be observed.
+    pub observe_in: Option<PathBuf>,
     pub cap_bytes: u64,
     /// How long it may go unclaimed; `None` keeps it until it is stopped.
     pub orphan_ms: Option<u64>,

@@ -13,7 +13,7 @@ use crate::home::disk;
 use crate::recording::{Recording, SessionId};
 use crate::store::{Id, Kind};
 use crate::work::Work;
-use crate::{clock, excerpt, files};
+use crate::{clock, excerpt, files, observe};
 
 /// A folder with no session in it yet, or with no checkpoint's record, may be one that is starting.
 const STARTING_MS: i64 = 60_000;
@@ -79,6 +79,9 @@ fn oldest_kept(caps: &Storage) -> i64 {
 pub fn sweep(work: Work, caps: &Storage, Extent { dry_run, traces, checkpoints }: Extent) -> Result<Sweep> {
     let mut sweep = sweep_recordings(work, caps, dry_run)?;
     let memory = work.memory;
+    if !dry_run {
+        observe::sweep(&memory.caller.home, oldest_kept(caps));
+    }
     if checkpoints && memory.exists() {
         sweep.checkpoints = Some(aging::checkpoints(memory, oldest_kept(caps))?);
         sweep.strays = work.stray_checkpoints()?;

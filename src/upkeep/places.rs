@@ -22,7 +22,8 @@ pub struct Places {
     pub recordings: Vec<Recorded>,
     /// This counts the names of conversations and agents, and the errors of jobs.
     pub labels: usize,
-    /// This counts waiting events, the notes of hooks, the log of faults, and the copies that are kept for a fix's diff.
+    /// This counts waiting events, the notes of hooks, the log of faults, the outputs of checks, and the copies
+    /// that are kept for a fix's diff.
     pub files: usize,
     /// These checkpoints have it in their saved files.
     pub checkpoints: Vec<Id>,

@@ -15,6 +15,7 @@ use super::places::{Places, Recorded};
 use crate::files;
 use crate::memory::model::{Episode, Memo, Observation, Summary, Trace};
 use crate::memory::{BUSY_TIMEOUT, Capture, Failure};
+use crate::observe;
 use crate::project::Git;
 use crate::recording::{Eraser, Recording, SessionId};
 use crate::redact::{Context, Fill, Phrase, Redactor};
@@ -98,6 +99,9 @@ impl Purge<'_> {
             self.places.files += usize::from(self.event(&path)?);
         }
         self.places.files += usize::from(self.eraser.json_lines::<Value>(&home.faults())?);
+        for dir in observe::stored(home) {
+            self.places.files += usize::from(self.eraser.recording(&dir)?);
+        }
         // Without its copies a fix only lacks its diff, and a hook writes its notes again.
         for path in [home.before(), home.conversations()].iter().flat_map(|dir| files::all_under(dir)) {
             if (Eraser { writes: false, ..self.eraser }).json_lines::<Value>(&path)? {
@@ -224,7 +228,8 @@ impl Purge<'_> {
             Target::Rules => paths
                 .retain(|path| path.extension().is_some_and(|end| end == "db") && *path != home.database()),
             Target::Phrases(_) => {
-                let others = [home.snapshots(), home.spool(), home.before(), home.conversations()];
+                let others =
+                    [home.snapshots(), home.spool(), home.before(), home.conversations(), home.outputs()];
                 paths.extend(
                     files::entries(home.sessions()).chain(others).flat_map(|dir| files::all_under(&dir)),
                 );

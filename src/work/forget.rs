@@ -7,6 +7,7 @@ use super::Work;
 use crate::excerpt;
 use crate::memory::model::{Finding, Memo, Observation, Trace};
 use crate::memory::{Scope, Search, delete_traces};
+use crate::observe;
 use crate::recording::SessionId;
 use crate::store::{Db, Id, Kind, Record};
 
@@ -34,6 +35,7 @@ pub struct Forgotten {
 impl Work<'_> {
     /// Deletes it, the lines of stored handoffs that quote it, and every old copy in the files.
     pub fn forget(&self, reference: &str) -> Result<Forgotten> {
+        let mut outputs = Vec::new();
         let (mut forgotten, project, text) = self.memory.write_record(reference, Kind::Memory, |db, id| {
             let forgotten = Forgotten { id, forgotten: true, earlier: Vec::new(), remaining: Vec::new(), recording: None, was_shared: false, texts: Vec::new() };
             db.want_scrub()?;
@@ -47,6 +49,7 @@ impl Work<'_> {
                     let (project, text) = (record.project, record.body.text());
                     let recording = record.body.run.as_ref().and_then(|run| Some(run.recording.as_ref()?.session.clone()));
                     let Trace { user_prompt, final_response, run, .. } = record.body.clone();
+                    outputs.extend(run.iter().flat_map(|run| &run.observed).filter_map(|check| check.output.clone()));
                     let texts = [user_prompt, final_response, run.map(|run| run.command), Some(record.body.output())];
                     let texts = texts.into_iter().flatten().collect();
                     delete_traces(db, vec![record], "something forgotten")?;
@@ -63,6 +66,7 @@ impl Work<'_> {
                 _ => bail!("only a memory, a fix or a trace can be forgotten; `termkeep purge` masks a text in {id} and everywhere else"),
             }
         })?;
+        outputs.iter().try_for_each(|output| observe::remove(&self.memory.caller.home, output))?;
         self.memory.store.scrub()?;
 
         let query = excerpt::line(&text, 400);

@@ -18,6 +18,7 @@ mod lifecycle;
 mod nested;
 mod news;
 mod node;
+mod observing;
 mod programs;
 mod protocol;
 mod reading;

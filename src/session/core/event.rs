@@ -70,6 +70,8 @@ pub enum Record {
     },
     /// No later output can continue a word of the earlier.
     Break,
+    /// This command is about to be pasted at the prompt of the shell with marks.
+    Entering(String),
     Began(String),
     Finished(Command),
     Resize(Size),

@@ -423,6 +423,9 @@ impl Shell {
             return Ok((strokes, number));
         }
 
+        if !self.is_old {
+            turn.record(Record::Entering(line.into()));
+        }
         let clear = if std::mem::take(&mut self.dirty) { shell::CLEAR_LINE } else { "" };
         let strokes = Strokes::of(match shell::long_fish_command(line) {
             Some(keys) if self.kind == Some(ShellKind::Fish) => format!("{clear}{keys}"),

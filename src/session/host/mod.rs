@@ -2,6 +2,7 @@
 
 mod fault;
 mod input_log;
+mod observing;
 mod outlet;
 mod peer;
 mod program;

@@ -1,10 +1,13 @@
 //! Masks all that leaves the core: for the recording, and for clients.
 
+use std::path::Path;
+
 use anyhow::Result;
 
+use super::observing::Observing;
 use crate::project::{Head, Project};
 use crate::recording::cast::Data;
-use crate::recording::{Command, Exit, Log, Meta, Recorder, Tail, view};
+use crate::recording::{Command, Exit, Log, Meta, Observed, Recorder, Tail, view};
 use crate::redact::{Phrase, Redactor};
 use crate::session::core::{Answer, Core, Record, Refusal, Time};
 use crate::session::protocol::{BUSY, Erasure, Launch, Outcome, Reply, Status};
@@ -18,6 +21,9 @@ pub struct Outlet {
     notes: Vec<String>,
     /// The terminal has its first size, and no mirror has been shown anything.
     replayable: bool,
+    observing: Option<Observing>,
+    /// These are the number and the checks of the last command that has ended.
+    observed: (u32, Vec<Observed>),
 }
 
 fn millis(time: Time) -> u64 {
@@ -41,7 +47,18 @@ impl Outlet {
 
         let meta = Meta { host: Some(std::process::id()), ..launch.meta.clone() };
         let recorder = Recorder::create(&launch.dir, meta, redactor, launch.cap_bytes)?;
-        Ok(Self { recorder, notes: Vec::new(), replayable: true })
+        Ok(Self {
+            recorder,
+            notes: Vec::new(),
+            replayable: true,
+            observing: Observing::of(launch),
+            observed: Default::default(),
+        })
+    }
+
+    /// Has the checks of a command observed, and gives the keys that must go before it, if any.
+    pub fn arm(&mut self, line: &str, cwd: &Path) -> Option<String> {
+        self.observing.as_mut()?.arm(line, cwd, &self.recorder.redactor)
     }
 
     pub fn note(&mut self, note: String) {
@@ -83,7 +100,11 @@ impl Outlet {
                 self.recorder.redactor.learn(&text);
                 self.recorder.event(at_ms, &Data::Marker(excerpt::line(&self.mask(&text), 200)));
             }
+            Record::Entering(_) => {}
             Record::Finished(command) => {
+                if let Some(observing) = &mut self.observing {
+                    self.observed = (command.number, observing.collect(&self.recorder.redactor));
+                }
                 let head =
                     if command.host.is_none() { Project::of(&command.cwd).head() } else { Head::default() };
                 let (Head { branch, commit }, ended_at) = (head, Some(crate::clock::now_ms()));
@@ -123,6 +144,9 @@ impl Outlet {
     }
 
     fn masked_command(&self, mut command: Command) -> Command {
+        if command.number == self.observed.0 {
+            command.observed.clone_from(&self.observed.1);
+        }
         self.recorder.redactor.mask(&mut command);
         command
     }

@@ -126,6 +126,11 @@ impl Program {
                                 self.outlet.recorder.redactor.learn(&text);
                             }
                         }
+                        Record::Entering(line) => {
+                            if let Some(keys) = self.outlet.arm(line, self.core.local_cwd()) {
+                                self.write(Write::Aside(keys.into()), now);
+                            }
+                        }
                         Record::Resize(_) => peers.repaint_mirrors(),
                         _ => {}
                     }

@@ -123,6 +123,9 @@ __termkeep_join() {
     fi
 }
 
+# The host presses a key for this before a command whose checks are observed.
+__termkeep_load() { builtin . @FUNCTIONS@ || :; }
+
 # What a command may have changed, and the next must not suffer from.
 __termkeep_settle() {
     # `-u` and `pipefail` that came with `-e` go with it.
@@ -137,6 +140,7 @@ __termkeep_settle() {
     export @SETTINGS@
     # With no list of commands, nothing can save one, whatever becomes of HISTFILE.
     set +o history
+    if [[ -n ${__termkeep_programs-} ]]; then __termkeep_unload; fi
     ((++__termkeep_prompts))
     __termkeep_arm
     if [[ -p @EXPORTS@ ]]; then
@@ -191,6 +195,8 @@ __termkeep_setup() {
         __termkeep_traps=$(__termkeep_list EXIT HUP INT QUIT TERM)
         bind -m emacs '"\e[24;6~": accept-line'
         bind -m vi-insert '"\e[24;6~": accept-line'
+        bind -m emacs -x '"\e[24;9~": { __termkeep_load; } 2>/dev/null'
+        bind -m vi-insert -x '"\e[24;9~": { __termkeep_load; } 2>/dev/null'
         local setting
         for setting in 'enable-bracketed-paste on' 'input-meta on' 'output-meta on' 'convert-meta off' \
             'horizontal-scroll-mode off' 'enable-active-region off' 'page-completions off' 'completion-query-items 0'; do

@@ -18,6 +18,7 @@ __termkeep_report_start() {
     emulate -L zsh -o no_xtrace
     typeset -g __termkeep_ran=yes __termkeep_owes_prompt=yes
     if [[ @AGENT@ == yes ]]; then typeset -g __termkeep_unsettled=yes; fi
+    if [[ @AGENT@ == yes && -r @FUNCTIONS@ ]]; then builtin . @FUNCTIONS@; fi
     __termkeep_mark C "${1//[$'\a\e\x18\x1a']/}"
     zle -F $__termkeep_trigger __termkeep_triggered
 }
@@ -88,6 +89,7 @@ __termkeep_input() {
 __termkeep_prompted() {
     emulate -L zsh -o no_xtrace
     if [[ @AGENT@ == yes ]]; then
+        if [[ -n ${__termkeep_programs-} ]]; then __termkeep_unload; fi
         export @SETTINGS@
         local name list=()
         for name in ${(k)parameters[(R)scalar*export*]}; do list+=("$name=${(P)name}"); done

@@ -25,6 +25,10 @@ pub const SCRIPT_DIR: &str = "startup";
 /// The two pipes of an agent's shell, in the session's folder while it lives.
 pub const EXPORTS_PIPE: &str = "exports.pipe";
 pub const GO_ON_PIPE: &str = "go-on.pipe";
+/// While a command's checks are observed, this file in the session's folder defines their functions.
+pub const FUNCTIONS_FILE: &str = "functions.sh";
+/// This key has an agent's bash read that file. zsh has a hook for it.
+pub const LOAD_FUNCTIONS: &str = "\x1b[24;9~";
 /// Holds the host's process id while the rc file is read.
 pub const HOST_VARIABLE: &str = "TERMKEEP_HOST";
 /// What `TMUX` holds during that time.

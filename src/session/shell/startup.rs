@@ -8,7 +8,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::login::terminals_log_in;
-use super::{EXPORTS_PIPE, GO_ON_PIPE, NO_TMUX, SCRIPT_DIR, logs_in, settings, skips_rc, traps};
+use super::{
+    EXPORTS_PIPE, FUNCTIONS_FILE, GO_ON_PIPE, NO_TMUX, SCRIPT_DIR, logs_in, settings, skips_rc, traps,
+};
 use crate::files;
 use crate::recording::ShellKind;
 use crate::session::protocol::Launch;
@@ -46,6 +48,7 @@ pub fn add_marks(kind: ShellKind, launch: &mut Launch) -> Result<()> {
             ("SETTINGS", settings()),
             ("DIR", quote(&dir)),
             ("EXPORTS", quote(&text(&launch.dir.join(EXPORTS_PIPE))?)),
+            ("FUNCTIONS", quote(&text(&launch.dir.join(FUNCTIONS_FILE))?)),
             ("GO_ON", quote(&text(&launch.dir.join(GO_ON_PIPE))?)),
         ],
     );

@@ -1,25 +1,24 @@
 //! The tools that read a session, live or finished, without touching it. This file reads its screen and its log.
 //!
-//! `args` has their arguments, `frames` describes what changed on the screen, `picture` takes screenshots, and
-//! `frame_dump` keeps a folder of pictures up to date.
+//! `args` has their arguments, `trace` reads one command's output, `frames` describes what changed on the screen,
+//! `picture` takes screenshots, and `frame_dump` keeps a folder of pictures up to date.
 
 mod args;
 mod frame_dump;
 mod frames;
 mod picture;
+mod trace;
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 pub use args::{ReadArgs, View};
 pub use frame_dump::FrameDump;
 pub use picture::{ImageFormat, Shot, Subject, draw};
 
-use crate::memory::model::Trace;
 use crate::recording::{Command, Log, Tail};
 use crate::session::{self, Outcome, Session};
-use crate::store::Kind;
 use crate::terminal::Terminal;
 use crate::tools::report::body_bytes;
 use crate::tools::status_line::StatusLine;
@@ -91,35 +90,6 @@ impl Toolbox {
             }
             View::Frames => frames::read(report, &session.source()?, &args, pattern.as_ref()),
         }
-    }
-
-    /// The lines of the log that one command printed, under their numbers there.
-    fn read_trace(
-        &self,
-        reference: &str,
-        args: &ReadArgs,
-        pattern: Option<&regex::Regex>,
-        budget: usize,
-    ) -> Result<Report> {
-        ensure!(self.halves.memory, "a trace is in memory, and this server's memory tools are disabled");
-        ensure!(
-            !args.raw && args.view.is_none_or(|view| view == View::Log),
-            "a trace is read as masked lines of the log"
-        );
-        let id = self.memory.id_of(reference, Kind::Trace)?;
-        let run = self.memory.require::<Trace>(id)?.body.run;
-        let recorded = run.and_then(|run| {
-            let moment = run.recording?;
-            Some((self.sessions.open(&moment.session).ok()?, moment.lines, run.exit, run.host))
-        });
-        let (session, lines, exit, host) = recorded
-            .with_context(|| format!("{id} has no recording; recall id={id} shows what was kept of it"))?;
-
-        let outcome = session.view(false)?;
-        let report = Report::new(&session, &outcome).within(budget);
-        let report =
-            Report { trace: Some(id), reason: None, exit, signal: None, host, input_hidden: false, ..report };
-        read_log(report, session.log(&outcome), Some(lines), args, pattern)
     }
 }
 

@@ -43,6 +43,7 @@ pub fn body_bytes(budget: Option<usize>) -> Result<usize> {
 
 #[derive(Debug, Serialize)]
 pub struct Report {
+    /// The name and the id are empty for a command of an agent's own shell.
     pub session: String,
     pub id: SessionId,
     pub state: State,
@@ -122,22 +123,44 @@ impl Report {
                 .finished
                 .as_ref()
                 .and_then(|command| command.ending().failed_pipe().map(Into::into)),
-            verdict: None,
             status: exit.and_then(Exit::status).filter(|_| watched.is_none()),
             input_hidden: status.hidden_input,
             running: status.running.as_ref().map(|command| excerpt::line(&command.text, 80)),
             host: outcome.finished.as_ref().map_or(&status.host, |command| &command.host).clone(),
             worktree: (!session.is_here()).then(|| session.meta().project.display().to_string()),
+            matched: outcome.matched.clone(),
+            notes: status.notes.iter().cloned().chain(watched.map(|_| WATCHER_ENDED.into())).collect(),
+            has_masked: status.has_masked,
+            ..Self::without_session()
+        }
+    }
+
+    /// Makes an empty report.
+    pub(super) fn without_session() -> Self {
+        Self {
+            session: String::new(),
+            id: SessionId::default(),
+            state: State::Exited,
+            reason: None,
+            exit: None,
+            signal: None,
+            pipe: None,
+            verdict: None,
+            status: None,
+            input_hidden: false,
+            running: None,
+            host: None,
+            worktree: None,
             cwd: None,
             trace: None,
-            matched: outcome.matched.clone(),
+            matched: None,
             output: None,
             screen: None,
-            notes: status.notes.iter().cloned().chain(watched.map(|_| WATCHER_ENDED.into())).collect(),
+            notes: Vec::new(),
             budget: BODY_BYTES,
             gap: None,
             is_terse: false,
-            has_masked: status.has_masked,
+            has_masked: None,
         }
     }
 
@@ -229,7 +252,7 @@ impl Report {
 
     pub fn status_line(&self) -> StatusLine {
         StatusLine::default()
-            .with("session", &self.session)
+            .maybe("session", Some(&self.session).filter(|name| !name.is_empty()))
             .with("state", self.state)
             .maybe("reason", self.reason)
             .maybe("exit", self.exit)
