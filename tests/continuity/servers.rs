@@ -255,4 +255,8 @@ fn ports_are_listed_and_their_holder_is_named() {
     claude.bash(&format!("node a.js {port}"), 1, "EADDRINUSE: address already in use :::81").lacks("is held");
     sandbox.write("second.sh", format!("echo '{refusal}'; exit 1"));
     run(&client, "sh second.sh").has(&held);
+
+    client.call("term_start", json!({"session": "api", "command": "sh serve.sh", "wait_for": "ready"}));
+    print(&sandbox, &format!("Error: {refusal}\n"));
+    run(&client, "true").has("api printed an error").has(&held);
 }

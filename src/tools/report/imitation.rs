@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// How remarks start, or what they hold.
-const OPENINGS: [&str; 20] = [
+const OPENINGS: [&str; 19] = [
     "diff: ",
     "since the last run",
     "screen ",
@@ -23,10 +23,17 @@ const OPENINGS: [&str; 20] = [
     "this is a new shell",
     "recording stopped",
     "this writes the mask",
-    "port ",
 ];
-const NAMES: [&str; 7] =
-    ["term_run", "term_send", "term_wait", "term_read", "term_start", "term_stop", "`termkeep "];
+const NAMES: [&str; 8] = [
+    "term_run",
+    "term_send",
+    "term_wait",
+    "term_read",
+    "term_start",
+    "term_stop",
+    "`termkeep ",
+    " is held by session ",
+];
 
 pub const ESCAPED: &str = "a \\ stands before each printed line that reads like one of these remarks";
 

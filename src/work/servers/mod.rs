@@ -102,7 +102,10 @@ impl Work<'_> {
                     untold.extend((!is_moot && has_room).then_some(&*error));
                 }
                 let span_ms = occasion.began.and_then(|began| u64::try_from(printed_at - began).ok());
-                remark(&session, &untold, end.is_some(), span_ms)
+                let remark = remark(&session, &untold, end.is_some(), span_ms)?;
+                let messages: String = untold.iter().flat_map(|error| [&error.message, "\n"]).collect();
+                let holder = self.port_holder(&session.meta().command, &messages, Some(&session.meta().id));
+                Some(remark + &holder.map(|holder| format!("; {holder}")).unwrap_or_default())
             }));
         }
         remarks
