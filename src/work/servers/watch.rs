@@ -100,7 +100,7 @@ fn is_prompt(line: &str) -> bool {
 impl Role {
     fn of(command: &str) -> Self {
         let line = Line::parse(command);
-        let last_check = line.checks().last().filter(|_| line.has_check()).map(|(at, _)| at);
+        let last_check = line.checks().filter(|(_, check)| !check.is_doubtful).last().map(|(at, _)| at);
         match last_check {
             Some(check) if line.actions().last().is_some_and(|last| *last > check) => Self::MayServe,
             Some(_) => Self::Other,
