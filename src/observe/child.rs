@@ -36,7 +36,7 @@ const GROUP_LEADERS: [&str; 2] = ["timeout", "gtimeout"];
 pub struct Manner {
     /// A shell says nothing of a signal that has ended a stage of a pipe, unless that stage is inside a function.
     pub is_piped: bool,
-    pub has_job_control: bool,
+    pub is_at_prompt: bool,
 }
 
 static STARTED_WITHOUT_SIGPIPE: AtomicBool = AtomicBool::new(false);
@@ -110,7 +110,7 @@ pub fn run(command: &mut Command, manner: Manner, start_keeper: impl FnOnce(bool
         _ => drop((streams, news.0, done.1)),
     }
 
-    let terminal = manner.has_job_control.then(|| terminal_to_lend(command)).flatten();
+    let terminal = manner.is_at_prompt.then(|| terminal_to_lend(command)).flatten();
     if let Some(terminal) = terminal.as_ref().and_then(|terminal| terminal.try_clone().ok()) {
         // SAFETY: between fork and exec the closure makes only system calls.
         unsafe { command.process_group(0).pre_exec(move || Ok(give(&terminal, process::getpid())?)) };

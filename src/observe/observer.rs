@@ -42,7 +42,7 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
             }
             let mut command = child::command(&arguments[5], &arguments[6..]);
             if let Some(check) = found {
-                check.run(&mut command, words, options.contains('m'));
+                check.run(&mut command, words, options.contains('i'));
             }
             let error = command.exec();
             let _ = writeln!(std::io::stderr(), "{}: {error}", words[0]);
@@ -104,7 +104,7 @@ impl Check {
     }
 
     /// Ends this process as the check ends. It returns only if the check has not been started.
-    fn run(self, command: &mut std::process::Command, words: &[String], has_job_control: bool) {
+    fn run(self, command: &mut std::process::Command, words: &[String], is_at_prompt: bool) {
         let (Ok(redactor), Some(slot)) = (Redactor::from_rules(&self.armed.rules), self.results.claim())
         else {
             return;
@@ -119,7 +119,7 @@ impl Check {
             began_at: clock::now_ms(),
             ..Observed::default()
         };
-        let manner = child::Manner { is_piped: self.is_piped, has_job_control };
+        let manner = child::Manner { is_piped: self.is_piped, is_at_prompt };
         child::run(command, manner, |has_output| Keeper::start(slot, observed, redactor, has_output));
     }
 }
