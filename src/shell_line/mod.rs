@@ -16,6 +16,7 @@ mod line;
 mod own;
 mod programs;
 mod reach;
+mod starts;
 mod steps;
 mod subject;
 mod syntax;

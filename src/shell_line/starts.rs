@@ -1,8 +1,8 @@
 //! The commands by which a line's own shell starts its checks, and whether a function can stand in for their programs.
 
-use crate::shell_line::call::is_assignment;
-use crate::shell_line::steps::Joiner;
-use crate::shell_line::{Call, Line, Role, Words};
+use super::call::is_assignment;
+use super::steps::Joiner;
+use super::{Call, Line, Role, Words};
 
 /// These tell a function from a program.
 const ASKING: Words =
@@ -46,7 +46,7 @@ impl Line {
 
     fn start(&self, at: usize, is_check: bool) -> Option<Start<'_>> {
         let step = &self.steps[at];
-        let words = &step.words;
+        let words = if step.shell_call.is_empty() { &step.words } else { &step.shell_call };
         let first = words.iter().position(|word| !is_assignment(word) && word != "time" && word != "-p")?;
         let (program, arguments) = words[first..].split_first()?;
 

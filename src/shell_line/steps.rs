@@ -61,6 +61,9 @@ pub struct Step {
     /// Its standard output goes to a file, by its own redirection or its group's. That is not stored.
     #[serde(skip)]
     pub prints_to_file: bool,
+    /// It is all that a shell is given to run, by a command of these words. That is not stored.
+    #[serde(skip)]
+    pub shell_call: Vec<String>,
 }
 
 #[derive(Default)]
@@ -188,7 +191,14 @@ impl Walk {
                 return self.group(true, |walk| {
                     (walk.scope.errexit, walk.scope.pipefail) = (false, false);
                     walk.set_options(&[flags, std::slice::from_ref(last)].concat());
+                    let first = walk.steps.len();
                     walk.script(script, depth + MAX_DEPTH / 4);
+                    if let Some([only]) = walk.steps.get_mut(first..)
+                        && !only.is_hidden
+                        && !only.writes_file
+                    {
+                        only.shell_call.clone_from(&words);
+                    }
                 });
             }
             [_, .., folder] if matches!(call.program(), "cd" | "pushd") => self.scope.folder.push(folder),

@@ -1,8 +1,5 @@
 //! Between a program's arguments and a line that stands for them.
 
-#[path = "starts.rs"]
-mod starts;
-
 use super::{Line, Role};
 
 fn is_plain(text: &str) -> bool {
