@@ -28,6 +28,7 @@ texts!(Step {
         input,
         writes_file,
         prints_to_file,
+        shell_call,
         then,
         is_hidden,
         ends_line,
