@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::history::History;
-use crate::support::harness::{Client, Random, Sandbox, json};
+use crate::support::harness::{Client, Random, Run, Sandbox, json};
 use crate::support::{Server, interleaved, millis, time};
 
 fn measure(name: &str, rounds: usize, work: impl FnMut(usize) -> Duration) {
@@ -31,6 +31,7 @@ pub fn run(traces: usize) {
     println!("{:<34}{:>10}{:>10}", "", "median", "p95");
     calls(&sandbox, &mut history);
     hooks(&sandbox, &mut history);
+    observing(&sandbox);
     returning_fix(&sandbox, &mut history);
     commands(&sandbox);
 }
@@ -79,6 +80,41 @@ fn hooks(sandbox: &Sandbox, history: &mut History) {
             time(|| sandbox.cli_with_input(&["hook", "claude-code"], payload.to_string()).ok())
         });
     }
+}
+
+/// Measures all that a command with no check costs more: both hooks, and the start-up text in its shell.
+fn observing(sandbox: &Sandbox) {
+    const LINE: &str = "git log --oneline -3 | cat";
+    let file = sandbox.root.join("claude.env");
+    let hook = |event: &str, call: &str, command: &str| {
+        let payload = json!({
+            "hook_event_name": event,
+            "session_id": "observed",
+            "cwd": sandbox.project,
+            "tool_name": "Bash",
+            "tool_use_id": call,
+            "tool_input": {"command": command},
+            "tool_response": {"stdout": "3f2a1c9 start"},
+        });
+        let mut hook = sandbox.command(&["hook", "claude-code"]);
+        Run::of(hook.env("CLAUDE_ENV_FILE", &file), payload.to_string().as_bytes()).ok()
+    };
+    hook("SessionStart", "", "");
+    let startup = std::fs::read_to_string(&file).unwrap_or_default();
+    let shell = |before: &str| {
+        Run::of(sandbox.program("bash").args(["-c", &format!("{before}\neval '{LINE}'")]), b"").ok()
+    };
+
+    for name in ["hooks and observing, no check", "the same, while a check runs"] {
+        measure(name, 200, |round| {
+            let call = format!("{name} {round}");
+            let with =
+                time(|| (hook("PreToolUse", &call, LINE), shell(&startup), hook("PostToolUse", &call, LINE)));
+            with.saturating_sub(time(|| shell("")))
+        });
+        hook("PreToolUse", "running", "make test | tail");
+    }
+    hook("PostToolUse", "running", "make test | tail");
 }
 
 /// The hook's most work: a pipe hides a failing check, whose error has a fix that this conversation has not been told.

@@ -7,6 +7,7 @@ mod event;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 pub mod hook;
+mod observing;
 mod own_calls;
 mod prompt;
 pub mod setup;
@@ -20,6 +21,8 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 use event::{Event, Origin};
 use hook::{Moment, Payload};
+use observing::Observing;
+pub use observing::{Obstacle, try_observing};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use setup::{Install, Setting};
@@ -63,6 +66,10 @@ struct Client {
     asks_first: bool,
     /// Its names for the hooks that termkeep takes.
     events: &'static [(&'static str, Moment)],
+    /// The pattern for the tools that its hook before a call is for, if its settings take one.
+    before_tools: &'static str,
+    /// How the checks in its own shell are observed, if it has a way.
+    observing: Option<Observing>,
     decode: fn(Moment, Payload, &mut Origin) -> Option<Event>,
     /// The answer to a hook of that name that adds this context.
     answer: fn(&str, &str) -> Value,

@@ -1,6 +1,6 @@
 //! What any agent's tool call did: the command that it ran, and the files that it read or changed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -136,10 +136,9 @@ impl Call {
         let mut trace = Trace { tool_name: Some(name), ..Trace::default() };
 
         if let Some(command) = command(&input).filter(|_| is_shell(&kind)) {
-            let folder = text(&["workdir", "dir_path", "cwd", "working_directory"]);
             let mut run = Execution {
                 command,
-                cwd: folder.map_or_else(|| cwd.into(), |dir| cwd.join(dir)),
+                cwd: folder(&input).map_or_else(|| cwd.into(), |dir| cwd.join(dir)),
                 ..Execution::default()
             };
             trace.tool_output = output.as_str().map(without_delivered).map_or(output, Into::into);
@@ -185,6 +184,12 @@ fn added(input: &Value, word: &str) -> isize {
         }
         _ => 0,
     }
+}
+
+/// The folder that a shell tool's input names for its command.
+pub fn folder(input: &Value) -> Option<PathBuf> {
+    let named = ["workdir", "dir_path", "cwd", "working_directory"].map(|key| input[key].as_str());
+    named.into_iter().flatten().find(|folder| !folder.is_empty()).map(Into::into)
 }
 
 pub fn command(input: &Value) -> Option<String> {

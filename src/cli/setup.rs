@@ -109,7 +109,8 @@ fn warnings(agents: &[Agent], allow: Option<Allow>, undo: bool) -> Vec<String> {
     let cursor = "Cursor takes the list in permissions.json in place of the MCP allowlist in its settings.";
     let is_for_cursor = agents.contains(&Agent::Cursor) && allow.is_some_and(|allow| allow != Allow::None);
     let gemini = "Gemini CLI passes the variables under `environmentVariableRedaction.allowed` to all its servers. \
-        Those that termkeep adds hold paths and names, and no secrets.";
+        Those that termkeep adds hold paths and names, and no secrets. While ~/.gemini/.env exists, it does not read \
+        ~/.env, so run setup again if you create that file.";
     let is_for_gemini = agents.contains(&Agent::Gemini) && !undo;
     [(allow == Some(Allow::All), all), (is_for_cursor, cursor), (is_for_gemini, gemini)]
         .into_iter()

@@ -63,8 +63,10 @@ impl Tag {
         Self { id: Self::call_id(call), ..Self::of_shell(Fingerprint::of(call.text), call.session, cwd) }
     }
 
+    /// A call that has an id goes by that alone, since its end may be told without its line.
     pub fn call_id(call: &ShellCall) -> String {
-        short(&[call.session, call.id, call.text].map(str::as_bytes))
+        let text = if call.id.is_empty() { call.text } else { "" };
+        short(&[call.session, call.id, text].map(str::as_bytes))
     }
 
     pub fn of_shell(line: Fingerprint, session: &str, cwd: &Path) -> Self {

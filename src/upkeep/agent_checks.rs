@@ -1,25 +1,71 @@
-//! What doctor says of the agents: whether each is registered and heard from, and what they have been told.
+//! What doctor says of the agents: whether each is registered, heard from and observed, and what they have been told.
 
 use clap::ValueEnum;
 
 use super::check::{Check, Level, fine, flag};
 use crate::agents::setup::{self, Allow, Binary, Part, Registration};
-use crate::agents::{Agent, hook};
+use crate::agents::{Agent, Obstacle, hook, try_observing};
+use crate::caller::Caller;
 use crate::counts::Told;
 use crate::home::Home;
 use crate::{clock, excerpt};
 
-pub fn all(home: &Home) -> Vec<Check> {
+/// A trial of observing needs a config that can be read and a data folder that can be written, which `may_try` says.
+pub fn all(caller: &Caller, may_try: bool) -> Vec<Check> {
+    let home = &caller.home;
     let [briefings, failures, fixes] =
         [Told::Briefing, Told::HiddenFailure, Told::Fix].map(|told| told.count(home));
     let counts =
         format!("briefings given: {briefings}, hidden failures told: {failures}, fixes returned: {fixes}");
-    Agent::value_variants().iter().map(|agent| client(home, *agent)).chain([fine("help", counts)]).collect()
+    let agents = Agent::value_variants().iter().copied();
+    let observed = agents.clone().filter(|_| may_try).filter_map(|agent| observing(caller, agent));
+    agents.map(|agent| client(home, agent)).chain(observed).chain([fine("help", counts)]).collect()
+}
+
+/// Runs a check as the agent would, if its hooks are registered.
+fn observing(caller: &Caller, agent: Agent) -> Option<Check> {
+    let binary = Binary::find().ok()?;
+    let registration = Registration::of(agent, binary.path()).ok()?;
+    let has_hooks = registration.parts.contains(&Part::Hooks);
+    if !has_hooks && !setup::has_plugin(agent) {
+        return None;
+    }
+
+    let said = |detail: &str| format!("{agent}: {detail}");
+    let absent = |detail| Check { level: Level::Absent, ..fine("observing", said(detail)) };
+    let warning = |detail: &str, remedy: &str| flag("observing", Level::Warning, said(detail), remedy);
+    let again = format!("run `termkeep setup {agent}`");
+    Some(if !agent.can_be_observed() {
+        absent("it has no way, so verdicts are read from what a command prints")
+    } else if !caller.config.hooks.observe {
+        absent("turned off by `hooks.observe`")
+    } else if has_hooks && !registration.is_ready_to_observe {
+        warning("its settings are not those for observing its checks", &again)
+    } else {
+        match (try_observing(caller, agent, binary.path()), agent.obstacle(&caller.cwd)) {
+            (Err(error), _) => {
+                let remedy =
+                    "see that your BASH_ENV and .zshenv run cleanly, and that TMPDIR lets programs run";
+                warning(&excerpt::line(&format!("{error:#}"), 300), remedy)
+            }
+            (Ok(_), Some(Obstacle { what, remedy })) => {
+                warning(&format!("not observed, since {what}"), &remedy)
+            }
+            (Ok(shells), None) => {
+                let last = hook::last_observed(&caller.home, agent).map(clock::age);
+                let own = last.map_or("none of its own yet".into(), |age| format!("its own last {age}"));
+                fine(
+                    "observing",
+                    said(&format!("a trial check was observed in {}; {own}", shells.join(" and "))),
+                )
+            }
+        }
+    })
 }
 
 fn client(home: &Home, agent: Agent) -> Check {
     let name = &agent.to_string();
-    let Registration { mut parts, program, is_current, allow } = match Binary::find()
+    let Registration { mut parts, program, is_current, allow, .. } = match Binary::find()
         .map(|binary| binary.path().to_owned())
         .and_then(|own| Registration::of(agent, &own))
     {

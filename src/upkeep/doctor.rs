@@ -72,7 +72,7 @@ pub fn diagnose(work: Work, config_error: Option<String>, fix: bool) -> Diagnosi
         None => fine(&backend.name.to_string(), backend.engine),
         Some(problem) => flag(&backend.name.to_string(), Level::Absent, "optional backend", problem),
     }));
-    checks.extend(agent_checks::all(&caller.home));
+    checks.extend(agent_checks::all(caller, access != Access::Read));
     Diagnosis { ok: checks.iter().all(|check| check.level != Level::Fault), checks }
 }
 

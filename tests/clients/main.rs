@@ -8,6 +8,7 @@ mod support;
 mod agent;
 mod conversations;
 mod model;
+mod observing;
 mod particular;
 mod plugin;
 mod project;

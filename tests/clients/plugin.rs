@@ -4,6 +4,7 @@ use std::os::unix::fs::symlink;
 
 use crate::agent::Agent::ClaudeCode;
 use crate::model::Step;
+use crate::observing;
 use crate::project::{GOAL, REPLY};
 use crate::rig::Rig;
 use crate::support::{BINARY, Reply, Run, json};
@@ -38,6 +39,16 @@ fn it_brings_the_server_the_hooks_and_the_skill() {
         rig.sandbox.cli(&["recall", "echo", "--type", "trace"]).ok().is("hits=2").has(word);
     }
     rig.sandbox.cli(&["doctor"]).ok().has("registered by the plugin");
+}
+
+#[test]
+#[ignore = "needs the real clients"]
+fn it_observes_checks() {
+    let rig = with_plugin();
+    observing::write_check(&rig);
+    let heard = rig.talk(ClaudeCode, GOAL, vec![ClaudeCode.shell(observing::LINE), Step::Say(REPLY)]);
+    observing::assert_told(&rig, &heard[1]);
+    rig.sandbox.cli(&["doctor"]).ok().has("claude-code: a trial check was observed");
 }
 
 #[test]

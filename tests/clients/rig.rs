@@ -21,6 +21,7 @@ const RETRIES: usize = 3;
 pub struct Rig {
     pub sandbox: Sandbox,
     pub model: Model,
+    has_own_users: bool,
     _turn: MutexGuard<'static, ()>,
 }
 
@@ -31,6 +32,14 @@ impl Drop for Group {
     fn drop(&mut self) {
         let _ = rustix::process::kill_process_group(Pid::from_child(&self.0), Signal::KILL);
         let _ = self.0.wait();
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if self.has_own_users {
+            let _ = Command::new("umount").arg("/etc/passwd").status();
+        }
     }
 }
 
@@ -46,7 +55,7 @@ impl Rig {
         let scratch = sandbox.root.join("tmp");
         fs::create_dir(&scratch).unwrap();
         let sandbox = sandbox.with_env("TMPDIR", scratch.to_str().unwrap()).with_env("SHELL", "/bin/bash");
-        Self { sandbox, model: Model::start(), _turn: turn }
+        Self { sandbox, model: Model::start(), has_own_users: false, _turn: turn }
     }
 
     /// With each agent set up.
@@ -60,6 +69,19 @@ impl Rig {
             }
         }
         rig
+    }
+
+    /// Makes `name` the user's shell. Codex asks the user database, so this thread gets one of its own.
+    pub fn use_shell(&mut self, name: &str) {
+        let shell = format!("/bin/{name}");
+        let users = format!("root:x:0:0:root:{}:{shell}\n", self.sandbox.home.display());
+        let users = self.sandbox.write(self.sandbox.root.join("passwd"), users);
+        // SAFETY: it takes no pointer, and moves only this thread.
+        assert_eq!(unsafe { libc::unshare(libc::CLONE_NEWNS) }, 0, "{}", std::io::Error::last_os_error());
+        Run::of(self.sandbox.program("mount").args(["--make-rprivate", "/"]), b"").ok();
+        Run::of(self.sandbox.program("mount").arg("--bind").arg(users).arg("/etc/passwd"), b"").ok();
+        self.sandbox.env.push(("SHELL".into(), shell));
+        self.has_own_users = true;
     }
 
     pub fn command(&self, agent: Agent) -> Command {
@@ -99,11 +121,21 @@ impl Rig {
 
     #[track_caller]
     pub fn talk_with(&self, agent: Agent, arguments: &[&str], steps: Vec<Step>) -> Vec<Reply> {
+        self.talk_bare(
+            agent,
+            &Vec::from_iter(agent.arguments().split(' ').chain(arguments.iter().copied())),
+            steps,
+        )
+    }
+
+    /// Holds a conversation with none of the client's usual arguments.
+    #[track_caller]
+    pub fn talk_bare(&self, agent: Agent, arguments: &[&str], steps: Vec<Step>) -> Vec<Reply> {
         self.model.load(steps);
         let log = self.sandbox.root.join("client.log");
         let file = File::create(&log).unwrap();
         let mut command = self.command(agent);
-        command.args(agent.arguments().split(' ')).args(arguments);
+        command.args(arguments);
         command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file);
 
         let mut client = Group(command.spawn().unwrap());

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use crate::support::{Reply, Sandbox, Value, json};
 
 pub struct Conversation<'a> {
-    sandbox: &'a Sandbox,
-    agent: &'static str,
-    id: &'static str,
+    pub sandbox: &'a Sandbox,
+    pub agent: &'static str,
+    pub id: &'static str,
     calls: Cell<u32>,
 }
 
@@ -55,9 +55,14 @@ impl<'a> Conversation<'a> {
     }
 
     /// The calls have the ids `call-1`, `call-2` and so on.
+    pub fn coming_call(&self) -> String {
+        format!("call-{}", self.calls.get() + 1)
+    }
+
     fn next_call(&self) -> String {
+        let id = self.coming_call();
         self.calls.set(self.calls.get() + 1);
-        format!("call-{}", self.calls.get())
+        id
     }
 
     #[track_caller]

@@ -5,6 +5,7 @@ mod support;
 
 mod agent;
 mod briefing;
+mod client_shells;
 mod fixes;
 mod footprint;
 mod fuzz;
@@ -12,6 +13,7 @@ mod hooks;
 mod markup;
 mod masks;
 mod order;
+mod own_shell;
 mod remarks;
 mod reported;
 mod servers;

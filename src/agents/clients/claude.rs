@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::agents::event::{Event, Origin};
 use crate::agents::hook::{Moment, Payload, usual_answer};
+use crate::agents::observing::{Observing, Way};
 use crate::agents::setup::{Allow, Install, Setting, json};
 use crate::agents::tool_call::{self, Call, End};
 use crate::agents::transcript::{Parsed, Reader};
@@ -35,6 +36,14 @@ pub(in crate::agents) const CLIENT: Client = Client {
         ("PostCompact", Moment::AfterCompaction),
         ("SessionEnd", Moment::End),
     ],
+    before_tools: "Bash|mcp__termkeep__.*",
+    observing: Some(Observing {
+        way: Way::EnvFile("CLAUDE_ENV_FILE"),
+        session: Some("CLAUDE_CODE_SESSION_ID"),
+        shells: &["bash", "zsh"],
+        temp_dirs,
+        obstacle: |_, _| None,
+    }),
     decode,
     answer: usual_answer,
     roams: true,
@@ -68,6 +77,13 @@ fn settings(install: &Install) -> Result<Vec<Setting>> {
         }),
         install.skill(),
     ])
+}
+
+/// Its sandbox lets a command write to a folder of the user's in one of these.
+fn temp_dirs() -> Vec<PathBuf> {
+    let name = format!("claude-{}", rustix::process::getuid().as_raw());
+    let roots = home::variable("CLAUDE_CODE_TMPDIR").into_iter().chain([std::env::temp_dir(), "/tmp".into()]);
+    roots.flat_map(|root| [root.join(&name), root.join("claude"), root]).collect()
 }
 
 fn decode(moment: Moment, mut payload: Payload, _: &mut Origin) -> Option<Event> {

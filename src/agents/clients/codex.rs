@@ -12,6 +12,7 @@ use super::code_mode::{self, Step};
 use crate::agents::Client;
 use crate::agents::event::{Event, Origin};
 use crate::agents::hook::{Moment, Payload, usual_answer};
+use crate::agents::observing::{self, Observing, Obstacle, Way};
 use crate::agents::setup::{Install, Part, Setting, toml, variables};
 use crate::agents::tool_call::{self, Call, End};
 use crate::agents::transcript::{Parsed, Reader};
@@ -28,12 +29,21 @@ pub(in crate::agents) const CLIENT: Client = Client {
     events: &[
         ("SessionStart", Moment::Start),
         ("UserPromptSubmit", Moment::Prompt),
+        ("PreToolUse", Moment::BeforeTool),
         ("PostToolUse", Moment::AfterTool),
         ("Stop", Moment::Stop),
         ("PreCompact", Moment::BeforeCompaction),
         ("PostCompact", Moment::AfterCompaction),
         ("SessionEnd", Moment::End),
     ],
+    before_tools: "Bash",
+    observing: Some(Observing {
+        way: Way::Config,
+        session: Some("CODEX_THREAD_ID"),
+        shells: &["bash", "zsh"],
+        temp_dirs: Vec::new,
+        obstacle,
+    }),
     decode,
     answer: usual_answer,
     roams: false,
@@ -69,12 +79,26 @@ const TAIL_BYTES: [u64; 2] = [64 << 10, 4 << 20];
 fn settings(install: &Install) -> Result<Vec<Setting>> {
     let program = install.program.clone();
     let server = move |text: &str| toml::server(text, program.as_deref(), &variables::all());
+    let (is_wanted, values) = (install.program.is_some(), observing::values(&install.folder));
+    let set_variables = move |text: &str| toml::shell_variables(text, is_wanted.then_some(&values));
     Ok(vec![
+        install.script()?,
+        install.zshenv(),
         Setting::shared(install.folder.join("config.toml"), Part::Server, server),
+        Setting::shared(install.folder.join("config.toml"), Part::Observer, set_variables),
         install.approval("config.toml", toml::approval),
         install.nested_hooks("hooks.json", 3),
         install.skill(),
     ])
+}
+
+/// Codex skips each hook that its user has not trusted, and notes the trusted ones in its config.
+fn obstacle(folder: &Path, _: &Path) -> Option<Obstacle> {
+    let config = std::fs::read_to_string(folder.join("config.toml")).ok()?;
+    (!config.contains("hooks.json:pre_tool_use:")).then(|| Obstacle {
+        what: "its PreToolUse hook is not trusted".into(),
+        remedy: "start Codex, open /hooks and trust termkeep's hooks".into(),
+    })
 }
 
 /// Its hooks give no exit code, and only the last piece of a slow command's output.

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use crate::agents::Client;
 use crate::agents::event::{Event, Origin};
 use crate::agents::hook::{Moment, Payload};
-use crate::agents::setup::{Allow, Install, Part, Setting};
+use crate::agents::observing::{self, Observing, Obstacle, Way};
+use crate::agents::setup::{Allow, Install, Part, Setting, json};
 use crate::agents::tool_call::{self, End};
 use crate::agents::transcript::{Parsed, Reader};
 use crate::agents::wire::{self, text_of};
@@ -24,6 +25,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     events: &[
         ("SessionStart", Moment::Start),
         ("UserPromptSubmit", Moment::Prompt),
+        ("PreToolUse", Moment::BeforeTool),
         ("PostToolUse", Moment::AfterTool),
         ("PostToolUseFailure", Moment::ToolFailed),
         ("Notification", Moment::Notice),
@@ -32,6 +34,14 @@ pub(in crate::agents) const CLIENT: Client = Client {
         ("PreCompact", Moment::BeforeCompaction),
         ("SessionEnd", Moment::End),
     ],
+    before_tools: "Bash",
+    observing: Some(Observing {
+        way: Way::Sourced,
+        session: Some("COPILOT_AGENT_SESSION_ID"),
+        shells: &["bash"],
+        temp_dirs: Vec::new,
+        obstacle,
+    }),
     decode,
     answer: |_, context| json!({ "additionalContext": context }),
     roams: false,
@@ -41,12 +51,21 @@ pub(in crate::agents) const CLIENT: Client = Client {
     database: None,
 };
 
+const EXTENSION: &str = include_str!("copilot-extension.mjs");
+
 fn settings(install: &Install) -> Result<Vec<Setting>> {
     let file = |hooks: Value| format!("{:#}\n", json!({ "version": 1, "hooks": hooks }));
     let hooks = install.hook().map(|command| {
         let entry = json!([{ "type": "command", "bash": command, "timeoutSec": 3 }]);
-        file(CLIENT.events.iter().map(|(event, _)| (*event, entry.clone())).collect())
+        // It refuses a call whose hook fails, as one does whose binary is gone.
+        let bash = format!("{command} || true");
+        let before =
+            json!([{ "type": "command", "matcher": CLIENT.before_tools, "bash": bash, "timeoutSec": 30 }]);
+        let entry_at = |moment| if moment == Moment::BeforeTool { before.clone() } else { entry.clone() };
+        file(CLIENT.events.iter().map(|(event, moment)| (*event, entry_at(*moment))).collect())
     });
+    let script = json!(observing::script_path(&install.folder).to_string_lossy()).to_string();
+    let extension = install.program.is_some().then(|| EXTENSION.replacen("\"startup.sh\"", &script, 1));
     // It stores approvals only for one folder at a time, but a hook can answer for all.
     let approval = |allow: Allow| {
         let tools = allow.names(r"\w+", Into::into).join("|");
@@ -63,8 +82,24 @@ fn settings(install: &Install) -> Result<Vec<Setting>> {
             Part::Approval,
             install.allow.map(approval),
         ),
+        install.script()?,
+        Setting::own(
+            install.folder.join("extensions/termkeep/extension.mjs"),
+            Part::Observer,
+            Some(extension),
+        ),
         install.skill(),
     ])
+}
+
+/// Only an extension can give its shells a script, and extensions are among its experimental features.
+fn obstacle(folder: &Path, _: &Path) -> Option<Obstacle> {
+    let read = |file: &str| json::read(&std::fs::read_to_string(folder.join(file)).ok()?);
+    let mut settings = ["settings.json", "config.json"].into_iter().filter_map(read);
+    (!settings.any(|settings| settings["experimental"] == true)).then(|| Obstacle {
+        what: "it loads extensions only with its experimental features on".into(),
+        remedy: "start it with `--experimental`".into(),
+    })
 }
 
 fn decode(moment: Moment, mut payload: Payload, origin: &mut Origin) -> Option<Event> {

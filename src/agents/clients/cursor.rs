@@ -34,6 +34,8 @@ pub(in crate::agents) const CLIENT: Client = Client {
         ("preCompact", Moment::BeforeCompaction),
         ("sessionEnd", Moment::End),
     ],
+    before_tools: "",
+    observing: None,
     decode,
     answer: |event, context| match event {
         "beforeSubmitPrompt" => json!({ "continue": true, "additional_context": context }),

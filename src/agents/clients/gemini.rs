@@ -10,11 +10,12 @@ use serde_json::{Value, json};
 use crate::agents::Client;
 use crate::agents::event::{Event, Origin};
 use crate::agents::hook::{Moment, Payload, usual_answer};
-use crate::agents::setup::{Allow, Install, MEMORY_TOOLS, Part, Setting, json, variables};
+use crate::agents::observing::{self, Observing, Obstacle, Way};
+use crate::agents::setup::{Allow, Install, MEMORY_TOOLS, Part, Setting, dotenv, json, variables};
 use crate::agents::tool_call::{self, Call, End};
 use crate::agents::transcript::{Parsed, Reader};
 use crate::agents::wire::{self, text_of};
-use crate::digest;
+use crate::{digest, home};
 
 pub(in crate::agents) const CLIENT: Client = Client {
     program: "gemini",
@@ -27,10 +28,19 @@ pub(in crate::agents) const CLIENT: Client = Client {
     events: &[
         ("SessionStart", Moment::Start),
         ("BeforeAgent", Moment::Prompt),
+        ("BeforeTool", Moment::BeforeTool),
         ("AfterTool", Moment::AfterTool),
         ("AfterAgent", Moment::Stop),
         ("SessionEnd", Moment::End),
     ],
+    before_tools: "run_shell_command",
+    observing: Some(Observing {
+        way: Way::Variables,
+        session: None,
+        shells: &["bash"],
+        temp_dirs: Vec::new,
+        obstacle,
+    }),
     decode,
     answer: usual_answer,
     roams: false,
@@ -62,7 +72,16 @@ fn settings(install: &Install) -> Result<Vec<Setting>> {
         json::names(text, &path, variables::MISTAKEN_FOR_SECRETS, is_wanted)
     };
 
+    // It reads only one `.env` file, and this one would hide that of the user's home.
+    let ([bash_env, _], homes) = (observing::values(&install.folder), install.folder.with_file_name(".env"));
+    let set_variable = move |text: &str| {
+        let hides = homes.exists() && dotenv::variable(text, "BASH_ENV", None)?.trim().is_empty();
+        dotenv::variable(text, "BASH_ENV", (is_wanted && !hides).then_some(&bash_env))
+    };
+
     Ok(vec![
+        install.script()?,
+        Setting::shared(install.folder.join(".env"), Part::Observer, set_variable),
         install.server(install.folder.join("settings.json"), json!({})),
         Setting::shared(install.folder.join("settings.json"), Part::Server, pass_variables),
         install.nested_hooks("settings.json", 3000),
@@ -75,6 +94,23 @@ fn settings(install: &Install) -> Result<Vec<Setting>> {
         ),
         install.skill(),
     ])
+}
+
+/// Gemini CLI reads the first `.env` file that it finds above the project, and sets only variables that are unset.
+fn obstacle(folder: &Path, cwd: &Path) -> Option<Obstacle> {
+    let ([bash_env, _], ours) = (observing::values(folder), folder.join(".env"));
+    let above = cwd.ancestors().flat_map(|dir| [dir.join(".gemini/.env"), dir.join(".env")]);
+    let read = above.chain([ours, folder.with_file_name(".env")]).find(|file| file.exists())?;
+    let script = observing::script_path(folder);
+    let what = match home::variable("BASH_ENV") {
+        Some(own) if own == script => return None,
+        Some(_) => "your own BASH_ENV takes the place of termkeep's".into(),
+        None if std::fs::read_to_string(&read).is_ok_and(|text| text.contains(&bash_env)) => return None,
+        None => format!("it takes its variables from {} here", read.display()),
+    };
+    let remedy =
+        format!("start it with BASH_ENV={}, and your own value in TERMKEEP_OWN_BASH_ENV", script.display());
+    Some(Obstacle { what, remedy })
 }
 
 fn decode(moment: Moment, payload: Payload, _: &mut Origin) -> Option<Event> {

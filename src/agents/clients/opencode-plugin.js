@@ -1,13 +1,30 @@
 // Written by `termkeep setup opencode`, and removed by its --undo. It passes OpenCode's events to `termkeep hook`.
 import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
 
 const BINARY = "termkeep";
+const VARIABLES = { ZDOTDIR: "" };
+const SHELL_TOOLS = ["bash", "shell"];
+
+/**
+ * Leads a command's shell to the script that observes its checks, which puts the user's own values back.
+ * @param {Record<string, string | undefined>} env
+ * @param {Record<string, string | undefined>} inherited
+ */
+function observe(env, inherited) {
+  if (!existsSync(`${VARIABLES.ZDOTDIR}/.zshenv`) || !existsSync(`${VARIABLES.ZDOTDIR}/startup.sh`)) return;
+  for (const [name, value] of Object.entries(VARIABLES)) {
+    const own = env[name] ?? inherited[name];
+    if (own && own !== value) env[`TERMKEEP_OWN_${name}`] = own;
+    env[name] = value;
+  }
+}
 
 /**
  * What is known of a session. A subagent's `root` is the conversation that it works for, and `turn` the id of the
  * latest message, by which an import knows the same words.
  * @typedef {{root: string, directory: string, briefing?: Promise<string>, memories?: string, turn?: string,
- *   message?: string, reply?: string}} Session
+ *   message?: string, reply?: string, notices?: Promise<string>[]}} Session
  * @typedef {{parentID?: string, directory?: string, location?: {directory?: string}}} SessionInfo
  */
 
@@ -57,7 +74,8 @@ function connect(directory, describe) {
   async function context(id) {
     const own = await session(id);
     own.briefing ??= send("SessionStart", id, { source: "startup" });
-    return [await own.briefing, own.memories].flatMap((text) => (text ? [text] : []));
+    const remarks = (await Promise.all(own.notices ?? [])).map((text) => text && `A background command has ended.\n${text}`);
+    return [await own.briefing, own.memories, ...remarks].flatMap((text) => (text ? [text] : []));
   }
 
   return {
@@ -66,9 +84,13 @@ function connect(directory, describe) {
     context,
     /** @type {(id: string, turn: string | undefined, prompt: string) => Promise<void>} */
     async prompt(id, turn, prompt) {
-      const own = Object.assign(await session(id), { turn, reply: undefined });
+      const own = Object.assign(await session(id), { turn, reply: undefined, notices: [] });
       await context(id);
       own.memories = await send("UserPromptSubmit", id, { prompt });
+    },
+    /** @type {(id: string, tool?: string, call?: string, input?: unknown) => Promise<void>} */
+    async before(id, tool = "", call, input) {
+      if (SHELL_TOOLS.includes(tool)) await send("PreToolUse", id, { tool_name: tool, tool_use_id: call, tool_input: input });
     },
     /** @type {(id: string) => Promise<unknown>} */
     stop: (id) => send("Stop", id, { last_assistant_message: sessions.get(id)?.reply }),
@@ -89,6 +111,12 @@ async function server({ directory, client }) {
     /** @type {(input: {sessionID: string}, output: {message?: Message, parts: Part[]}) => Promise<void>} */
     "chat.message": ({ sessionID }, { message, parts }) =>
       termkeep.prompt(sessionID, message?.id, parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part.text] : [])).join("\n")),
+    /** @type {(call: {sessionID: string, tool: string, callID?: string}, output: {args?: unknown}) => Promise<void>} */
+    "tool.execute.before": ({ sessionID, tool, callID }, { args }) => termkeep.before(sessionID, tool, callID, args),
+    /** @type {(call: {callID?: string}, output: {env: Record<string, string>}) => Promise<void>} */
+    async "shell.env"({ callID }, { env }) {
+      if (callID) observe(env, process.env);
+    },
     /** @type {(call: {sessionID: string, tool: string, callID?: string, args?: unknown}, result?: {output?: string, metadata?: {exit?: number}}) => Promise<void>} */
     async "tool.execute.after"({ sessionID, tool, callID, args }, result) {
       const tool_response = { output: result?.output, exit: result?.metadata?.exit };
@@ -132,15 +160,18 @@ async function server({ directory, client }) {
  * OpenCode 2, whose payloads are not documented; a field that is missing captures nothing.
  * @typedef {{type: string, text: string}} Text
  * @typedef {{sessionID: string, messageID?: string, assistantMessageID?: string, prompt?: {text?: string}, system?: Text[], tool?: string, id?: string,
+ *   shell?: string, env?: Record<string, string>,
  *   input?: unknown, result?: {content?: Text[]}, error?: unknown, text?: string, item?: {type: string, payload?: unknown}}} Payload
  * @typedef {{hook(name: string, handler: (payload: Payload) => Promise<unknown>): unknown}} Hooks
  * @param {{location?: {directory?: string}, session?: Hooks & {get?(request: object): Promise<SessionInfo>}, tool?: Hooks,
- *   event?: {subscribe(): AsyncIterable<{type: string, data?: Payload}>}}} context
+ *   shell?: Hooks, event?: {subscribe(): AsyncIterable<{type: string, data?: Payload}>}}} context
  */
-async function setup({ location, session, tool, event }) {
+async function setup({ location, session, tool, shell, event }) {
   const termkeep = connect(location?.directory ?? process.cwd(), (sessionID) => session?.get?.({ sessionID }));
   await session?.hook("prompt", ({ sessionID, messageID, prompt }) => termkeep.prompt(sessionID, messageID, prompt?.text ?? ""));
   await session?.hook("context", async ({ sessionID, system }) => system?.push(...(await termkeep.context(sessionID)).map((text) => ({ type: "text", text }))));
+  await tool?.hook("execute.before", ({ sessionID, tool, id, input }) => termkeep.before(sessionID, tool, id, input));
+  await shell?.hook("create.before", async ({ shell = "", env }) => env && /(^|\/)(ba|z)sh$/.test(shell) && observe(env, {}));
   await tool?.hook("execute.after", async ({ sessionID, tool, id, input, result, error }) => {
     const own = termkeep.sessions.get(sessionID);
     if (own) own.reply = undefined;
@@ -159,7 +190,7 @@ async function setup({ location, session, tool, event }) {
       else if (type === "session.execution.succeeded") void termkeep.stop(data.sessionID);
       else if (type === "session.execution.failed") void termkeep.send("StopFailure", data.sessionID, { error: data.error });
       else if (type === "session.compaction.ended") void termkeep.send("PreCompact", data.sessionID);
-      else if (type === "session.inbox.enqueued" && data.item?.type === "synthetic") void termkeep.send("Notification", data.sessionID, { notice: data.item.payload });
+      else if (type === "session.inbox.enqueued" && data.item?.type === "synthetic") (own.notices ??= []).push(termkeep.send("Notification", data.sessionID, { notice: data.item.payload }));
     }
   }
   follow().catch(() => {});

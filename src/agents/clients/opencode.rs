@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::agents::event::{Event, Origin};
 use crate::agents::hook::{Moment, Payload, usual_answer};
+use crate::agents::observing::{self, Observing, Way};
 use crate::agents::setup::{Allow, Install, Part, Setting, json};
 use crate::agents::tool_call::{self, Call, End};
 use crate::agents::wire::{self, text_of};
@@ -26,6 +27,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     events: &[
         ("SessionStart", Moment::Start),
         ("UserPromptSubmit", Moment::Prompt),
+        ("PreToolUse", Moment::BeforeTool),
         ("PostToolUse", Moment::AfterTool),
         ("PostToolUseFailure", Moment::ToolFailed),
         ("Notification", Moment::Notice),
@@ -33,6 +35,14 @@ pub(in crate::agents) const CLIENT: Client = Client {
         ("StopFailure", Moment::StopFailed),
         ("PreCompact", Moment::BeforeCompaction),
     ],
+    before_tools: "",
+    observing: Some(Observing {
+        way: Way::Variables,
+        session: None,
+        shells: &["bash", "zsh"],
+        temp_dirs: Vec::new,
+        obstacle: |_, _| None,
+    }),
     decode,
     answer: usual_answer,
     roams: false,
@@ -72,8 +82,12 @@ const QUERIES: [(&str, &str, &str); 2] = [
 fn settings(install: &Install) -> Result<Vec<Setting>> {
     let config =
         if install.folder.join("opencode.jsonc").exists() { "opencode.jsonc" } else { "opencode.json" };
-    let plugin = (install.program.as_ref())
-        .map(|program| PLUGIN.replacen("BINARY = \"termkeep\"", &format!("BINARY = {}", json!(program)), 1));
+    let [bash_env, zdotdir] = observing::values(&install.folder);
+    let variables = format!("VARIABLES = {}", json!({ "BASH_ENV": bash_env, "ZDOTDIR": zdotdir }));
+    let plugin = install.program.as_ref().map(|program| {
+        let plugin = PLUGIN.replacen("VARIABLES = { ZDOTDIR: \"\" }", &variables, 1);
+        plugin.replacen("BINARY = \"termkeep\"", &format!("BINARY = {}", json!(program)), 1)
+    });
     let entry = install.command_line().map(|words| json!({ "type": "local", "command": words }));
     let rules = |allow: Allow| allow.names("termkeep_*", |tool| format!("termkeep_{tool}"));
     Ok(vec![
@@ -82,6 +96,8 @@ fn settings(install: &Install) -> Result<Vec<Setting>> {
         }),
         install.approval(config, move |text, allow| json::permissions(text, allow, rules)),
         Setting::own(install.folder.join("plugins/termkeep.js"), Part::Hooks, Some(plugin)),
+        install.script()?,
+        install.zshenv(),
         install.skill(),
     ])
 }

@@ -4,6 +4,7 @@ pub mod context;
 mod payload;
 mod remark;
 mod servers;
+mod shell;
 mod state;
 mod turn;
 
@@ -15,6 +16,7 @@ use anyhow::{Error, Result, anyhow, ensure};
 pub use payload::Payload;
 pub(super) use payload::{Moment, usual_answer};
 use serde_json::json;
+use shell::ShellCall;
 use state::HookState;
 pub use state::folder_of_call;
 pub use turn::read_open_turns;
@@ -26,7 +28,7 @@ use crate::caller::Caller;
 use crate::faults::{self, OrLog, Unavailable};
 use crate::home::Home;
 use crate::memory::model::EventType;
-use crate::memory::{Capture, Memory};
+use crate::memory::{Capture, Identity, Memory};
 use crate::redact::PLACEHOLDER;
 use crate::session::Sessions;
 use crate::store::Timing;
@@ -46,6 +48,15 @@ pub fn last_heard(home: &Home, agent: Agent) -> Option<i64> {
 
 fn note_heard(home: &Home, agent: Agent) -> Result<()> {
     state::write(&home.heard().join(agent.to_string()), clock::now_ms().to_string().as_bytes())
+}
+
+/// When a check was last observed in an agent's own shell.
+pub fn last_observed(home: &Home, agent: Agent) -> Option<i64> {
+    std::fs::read_to_string(home.heard().join(format!("{agent}-check"))).ok()?.parse().ok()
+}
+
+fn note_observed(home: &Home, agent: Agent) -> Result<()> {
+    state::write(&home.heard().join(format!("{agent}-check")), clock::now_ms().to_string().as_bytes())
 }
 
 /// Logs only the outermost message, since a cause may quote the payload or the config.
@@ -85,7 +96,8 @@ pub fn handle(registered_for: Agent, payload: Payload) -> Result<Option<String>>
 /// Gives the context to add. With a broken config nothing is captured, since the user's patterns are then unknown.
 fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
     let mut origin = payload.origin(agent, std::env::current_dir().unwrap_or_default());
-    if moment == Moment::BeforeTool {
+    let command = ShellCall::of(&payload);
+    if moment == Moment::BeforeTool && command.is_none() {
         return state::note_call(&Home::locate()?, &payload.tool_use_id.unwrap_or_default(), &origin.cwd)
             .map(|()| String::new());
     }
@@ -93,6 +105,17 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
     let event = (agent.client().decode)(moment, payload, &mut origin);
     let caller = Arc::new(Caller::at(origin.cwd.clone(), None, false)?);
     caller.identify(|| agent.to_string());
+    let command = command.map(|command| command.placed(&origin));
+    match (moment, &command, &agent.client().observing) {
+        (Moment::BeforeTool, Some(command), _) => {
+            return shell::before(&caller, &origin, command).map(|()| String::new());
+        }
+        (Moment::Start, _, Some(observing)) => {
+            let is_on = caller.config.hooks.observe;
+            observing.at_start(&caller.home, &origin.session, is_on).or_log("preparing an agent's shell");
+        }
+        _ => {}
+    }
     let memory = Memory::new(caller.clone(), Duration::ZERO);
     let state = HookState::of(&caller.home, &origin);
 
@@ -115,6 +138,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
             .filter(|_| moment == Moment::AfterTool)
             .for_each(|capture| rewind(capture, before.clone()));
     }
+    shell::after(&caller, &origin, command.as_ref(), capture.as_mut());
     // Even if the event is lost to a full disk, the agent can still be told what is known.
     let capture = capture.map(|capture| {
         memory.spool(Capture { at: capture.at.min(clock::now_ms()), timing: Timing::Live, ..capture })
@@ -137,6 +161,9 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
                 .map(|path| turn::open(&state, &origin, path))
                 .transpose()
                 .or_log("opening a turn");
+            if let Some(end) = capture.as_ref().filter(|capture| capture.identifies == Identity::Start) {
+                return Ok(remark::on(work, &state, end, false));
+            }
             let prompt = capture.and_then(|capture| capture.trace.user_prompt);
             prompt.map_or(Ok(String::new()), |prompt| context::for_prompt(&memory, &prompt))
         }

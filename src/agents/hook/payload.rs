@@ -17,7 +17,7 @@ use crate::limits;
 pub enum Moment {
     Start,
     Prompt,
-    /// Only for termkeep's own tools.
+    /// This hook fires only for the agent's shell and for termkeep's own tools.
     BeforeTool,
     AfterTool,
     ToolFailed,

@@ -65,6 +65,11 @@ pub fn open_turns(home: &Home) -> impl Iterator<Item = PathBuf> {
     files::entries(home.conversations().join("turns")).filter(|note| !files::is_hidden(note))
 }
 
+/// The note on a command that was left running. Its end may be told to another subagent than its start was.
+pub fn job(home: &Home, origin: &Origin, job: &str) -> PathBuf {
+    path(home, "jobs", &format!("{} {job}", origin.session))
+}
+
 /// Notes the folder that a call to one of termkeep's tools is about to come from.
 pub fn note_call(home: &Home, call: &str, folder: &Path) -> Result<()> {
     write(&path(home, "calls", call), folder.as_os_str().as_bytes())

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::shell::{self, ShellCall};
 use super::state::{self, HookState};
 use crate::agents::event::Origin;
 use crate::agents::{Parsed, Transcript, wire};
@@ -130,6 +131,8 @@ impl Turn {
             } else if stored.and_then(|stored| stored.body.run).is_some_and(|run| run.exit.is_some()) {
                 continue;
             }
+            let call = ShellCall::captured(&capture);
+            shell::after(&memory.caller, &self.origin, call.as_ref(), Some(&mut capture));
             memory.spool(capture);
         }
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::{Part, Setting, json, toml};
+use super::{NAME, Part, Setting, json, toml};
 use crate::{excerpt, files};
 
 /// `None` is no file.
@@ -51,7 +51,9 @@ impl Change {
         // A file that only ever held termkeep's entries goes with them.
         let is_own = settings.iter().all(|setting| setting.is_own);
         let is_blank = body.chars().all(|c| c.is_whitespace() || "{}".contains(c));
-        let goes = is_blank && (is_own || !(path.is_symlink() || backup_path(path).exists()));
+        // An empty `.env` file would still hide another.
+        let was_users = backup_path(path).exists() && parts != [Part::Observer];
+        let goes = is_blank && (is_own || !(path.is_symlink() || was_users));
         let after = (!goes).then(|| mark.to_owned() + &body);
         Ok(Some(Self { path: path.into(), before, after, part, parts, is_own }))
     }
@@ -70,8 +72,9 @@ impl Change {
 
         let Some(after) = &self.after else {
             fs::remove_file(&self.path).with_context(|| format!("cannot remove {}", self.path.display()))?;
-            // A skill is a folder, which stays if it holds anything else.
-            let _ = self.path.parent().filter(|_| self.part == Part::Skill).map(fs::remove_dir);
+            // A folder of termkeep's stays if it holds anything else.
+            let _ =
+                self.path.parent().filter(|folder| self.is_own && folder.ends_with(NAME)).map(fs::remove_dir);
             return Ok(());
         };
         self.path.parent().map_or(Ok(()), files::create_private_dir)?;

@@ -140,9 +140,12 @@ pub fn hooks<'a>(
             let inner = group.as_object().and_then(|group| group.array_value("hooks"));
             let hooks = inner.map_or_else(|| vec![group.clone()], |hooks| hooks.elements());
             let count = hooks.len();
+            let matcher = entry.as_ref().and_then(|entry| entry.get("matcher"));
+            let fits =
+                matcher.is_none() || group.to_serde_value().is_some_and(|old| old.get("matcher") == matcher);
             let (current, outdated): (Vec<_>, Vec<_>) = (hooks.into_iter())
                 .filter(|hook| command_of(hook).is_some())
-                .partition(|hook| command_of(hook).as_deref() == command);
+                .partition(|hook| fits && command_of(hook).as_deref() == command);
             present = present || !current.is_empty();
             changed = changed || !outdated.is_empty();
             match outdated.len() {

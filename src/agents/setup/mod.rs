@@ -2,6 +2,7 @@
 
 mod binary;
 mod change;
+pub(super) mod dotenv;
 pub(super) mod json;
 pub(super) mod toml;
 pub(super) mod variables;
@@ -15,8 +16,8 @@ use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Agent;
 use super::hook::Moment;
+use super::{Agent, observing};
 use crate::shell_line;
 
 /// The name of termkeep's entry everywhere.
@@ -56,6 +57,8 @@ pub enum Part {
     Server,
     Hooks,
     Approval,
+    /// What has the agent's own shell observe its checks.
+    Observer,
     Skill,
 }
 
@@ -114,10 +117,11 @@ impl Install {
 
     /// Each event has a list of groups, and each group a list of hooks. `timeout` is in the agent's unit.
     pub fn nested_hooks(&self, file: &str, timeout: u32) -> Setting {
+        let matcher = self.agent.client().before_tools;
         self.hooks(file, move |moment, command| {
             let hooks = json!([{ "type": "command", "command": command, "timeout": timeout }]);
             match moment {
-                Moment::BeforeTool => json!({ "matcher": "mcp__termkeep__.*", "hooks": hooks }),
+                Moment::BeforeTool => json!({ "matcher": matcher, "hooks": hooks }),
                 _ => json!({ "hooks": hooks }),
             }
         })
@@ -145,6 +149,23 @@ impl Install {
             Some(allow) => edit(text, allow),
             None => Ok(text.into()),
         })
+    }
+
+    /// The script that a command's shell reads first.
+    pub fn script(&self) -> Result<Setting> {
+        let wanted = self.agent.client().observing.as_ref().zip(self.program.as_ref());
+        let text = wanted.map(|(observing, program)| observing.script(&self.folder, Path::new(program)));
+        Ok(Setting::own(observing::script_path(&self.folder), Part::Observer, Some(text.transpose()?)))
+    }
+
+    /// The file that leads zsh to the script.
+    pub fn zshenv(&self) -> Setting {
+        let text = self.program.is_some().then(|| ". \"$ZDOTDIR/startup.sh\"\n".into());
+        Setting::own(
+            observing::script_path(&self.folder).with_file_name(".zshenv"),
+            Part::Observer,
+            Some(text),
+        )
     }
 
     /// A skill of that name without the last line of termkeep's is the user's own.
@@ -224,6 +245,8 @@ pub struct Registration {
     pub program: Option<PathBuf>,
     /// They are as setup would write them.
     pub is_current: bool,
+    /// Setup would write no hook and nothing for observing that they lack.
+    pub is_ready_to_observe: bool,
     /// `None` if the approvals are not such as setup writes.
     pub allow: Option<Allow>,
 }
@@ -234,7 +257,8 @@ impl Registration {
         let server = removal.iter().find(|change| change.parts.contains(&Part::Server));
         let program = server.and_then(Change::registered_program);
         let present = parts(removal);
-        let is_current = parts(plan(agent, Some(binary), None)?).iter().all(|part| !present.contains(part));
+        let due = parts(plan(agent, Some(binary), None)?);
+        let is_current = due.iter().all(|part| !present.contains(part));
         let holds = |allow: &Allow| {
             plan(agent, Some(binary), Some(*allow))
                 .is_ok_and(|changes| !parts(changes).contains(&Part::Approval))
@@ -243,6 +267,7 @@ impl Registration {
             parts: present,
             program,
             is_current,
+            is_ready_to_observe: !due.iter().any(|part| [Part::Hooks, Part::Observer].contains(part)),
             allow: Allow::value_variants().iter().copied().find(holds),
         })
     }

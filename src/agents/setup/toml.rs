@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value, value};
 
 use super::{Allow, MEMORY_TOOLS, NAME, SERVER_ARGS};
+use crate::agents::observing;
 
 const APPROVE: &str = "approve";
 const VARIABLES_PER_LINE: usize = 5;
@@ -24,10 +25,12 @@ fn edit(text: &str, change: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Resu
 fn child<'a>(parent: &'a mut dyn TableLike, name: &str) -> Result<&'a mut dyn TableLike> {
     let mut table = Table::new();
     table.set_implicit(true);
+    if !parent.contains_key(name) {
+        parent.insert(name, Item::Table(table));
+    }
     parent
-        .entry(name)
-        .or_insert(Item::Table(table))
-        .as_table_like_mut()
+        .get_mut(name)
+        .and_then(Item::as_table_like_mut)
         .with_context(|| format!("its `{name}` is not a table"))
 }
 
@@ -59,6 +62,49 @@ pub fn server(text: &str, program: Option<&str>, variables: &[String]) -> Result
         for (index, variable) in lacking.into_iter().enumerate() {
             let space = if index % VARIABLES_PER_LINE == 0 { "\n    " } else { " " };
             named.push_formatted(Value::from(variable).decorated(space, ""));
+        }
+        Ok(())
+    })
+}
+
+/// Sets or removes the variables that lead a command's shell to termkeep's script. A value that the user has set
+/// for one of them goes by another name meanwhile, under which the script finds it.
+pub fn shell_variables(text: &str, wanted: Option<&[String; 2]>) -> Result<String> {
+    const POLICY: &str = "shell_environment_policy";
+    let is_ours = |item: &Item| {
+        item.as_str().is_some_and(|path| path.trim_end_matches("/startup.sh").ends_with("/termkeep"))
+    };
+    edit(text, |document| {
+        let old = document.get(POLICY).and_then(|policy| policy.get("set"));
+        if wanted.is_none()
+            && !observing::VARIABLES.iter().any(|name| old.and_then(|set| set.get(name)).is_some_and(is_ours))
+        {
+            return Ok(());
+        }
+
+        let policy = child(document.as_table_mut(), POLICY)?;
+        let set = child(policy, "set")?;
+        for (index, name) in observing::VARIABLES.into_iter().enumerate() {
+            let (own_name, users) =
+                (observing::own_name(name), set.get(name).filter(|old| !is_ours(old)).cloned());
+            match (wanted, users) {
+                (Some(values), users) => {
+                    if set.get(name).and_then(Item::as_str) != Some(&values[index]) {
+                        set.insert(name, value(&values[index]));
+                    }
+                    if let Some(users) = users {
+                        set.insert(&own_name, users);
+                    }
+                }
+                (None, Some(_)) => drop(set.remove(&own_name)),
+                (None, None) => match set.remove(&own_name) {
+                    Some(users) => drop(set.insert(name, users)),
+                    None => drop(set.remove(name)),
+                },
+            }
+        }
+        if set.is_empty() {
+            policy.remove("set");
         }
         Ok(())
     })
