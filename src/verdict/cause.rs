@@ -4,12 +4,14 @@ use std::collections::{BTreeSet, HashSet};
 use std::fmt::Write;
 use std::ops::Range;
 
-use super::findings::Findings;
-use super::{Kind, complaints};
+use super::findings::{Findings, Found};
+use super::{Kind, Output, complaints, prefix};
 use crate::excerpt;
 
 /// A longer line is shown as its two ends.
 const LINE_BYTES: usize = 400;
+/// The name of a failed test takes at most this much of the line that gives its cause.
+const HEADING_BYTES: usize = 130;
 /// About what a note on lines left out takes.
 const GAP_BYTES: usize = 28;
 /// The share of the budget, in percent, that the end has before any error.
@@ -138,10 +140,22 @@ pub fn excerpt(lines: &[(u64, &str)], anchors: &[Anchor], all: Range<u64>, budge
     text
 }
 
-/// The few lines that best say what went wrong, within about `budget` bytes and in their own order.
-pub fn gist(lines: &[(u64, &str)], anchors: &[Anchor], findings: &Findings, budget: usize) -> Vec<String> {
-    let says_something =
-        |at: &usize| lines[*at].1.contains(char::is_alphabetic) && !findings.is_trailer(*at, lines[*at].1);
+/// Names a failed test with its cause on one line, in the runner's own words where these are short.
+fn headline(found: &Found, heading: &str) -> String {
+    let Found { diagnostic, .. } = found;
+    let is_short = heading.len() <= HEADING_BYTES;
+    let name = diagnostic.test.as_deref().filter(|name| !is_short || !heading.contains(name));
+    let is_told = diagnostic.message.is_empty()
+        || (is_short && found.lines.0 == found.lines.1 && heading.contains(&diagnostic.message));
+    let name = excerpt::line(name.unwrap_or(heading), HEADING_BYTES);
+    if is_told { name } else { format!("{}: {}", name.trim_end_matches(':'), diagnostic.message) }
+}
+
+/// Gives the few lines that best say what went wrong, within about `budget` bytes. A failed test comes first, and the
+/// rest keep their order.
+pub fn gist(output: &Output, anchors: &[Anchor], budget: usize) -> Vec<String> {
+    let Output { printed, lines, findings, .. } = output;
+    let says_something = |at: &usize| output.has_words(*at);
     let told = anchors.iter().filter(|anchor| anchor.weight > 1).take(50).flat_map(|anchor| {
         let whole = findings.found.iter().find(|found| [found.lines.0, found.lines.1].contains(&anchor.at));
         // A complaint that ends in a colon has its reason on the next line.
@@ -159,7 +173,7 @@ pub fn gist(lines: &[(u64, &str)], anchors: &[Anchor], findings: &Findings, budg
             .any(|start| lines[*at].1.trim_start().starts_with(start))
     };
     let has_exception = findings.has(&[Kind::Exception]);
-    let bare = |at: usize| lines[at].1.trim_matches(['_', '=', '⎯', ' ']);
+    let bare = |at: usize| lines[at].1.trim_matches(['_', '=', '⎯', '─', '━', ' ']);
     let is_heading =
         |at: &usize| matches!(bare(*at).trim_end_matches(':').to_lowercase().as_str(), "failures" | "errors");
 
@@ -179,7 +193,13 @@ pub fn gist(lines: &[(u64, &str)], anchors: &[Anchor], findings: &Findings, budg
     }
 
     let mut kept = std::collections::BTreeMap::new();
-    let mut left = budget;
+    let test = findings
+        .failed_tests()
+        .find(|found| !found.diagnostic.message.is_empty())
+        .or(findings.failed_tests().next());
+    let first = test.map(|found| headline(found, &excerpt::line(bare(found.lines.0), 240)));
+    let mut left = budget.saturating_sub(first.as_ref().map_or(0, |first| first.len() + 3));
+    order.retain(|at| test.is_none_or(|found| ![found.lines.0, found.lines.1].contains(at)));
     for at in order {
         let mut line = excerpt::line(bare(at), 240);
         line.extend(
@@ -190,5 +210,13 @@ pub fn gist(lines: &[(u64, &str)], anchors: &[Anchor], findings: &Findings, budg
             kept.insert(at, line);
         }
     }
-    kept.into_values().collect()
+    let start = test.map(|found| found.lines.0).or(kept.keys().next().copied());
+    let mut gist: Vec<String> = first.into_iter().chain(kept.into_values()).collect();
+    // In a monorepo, the prefix tells which package has failed.
+    let source =
+        start.map(|at| prefix::source(printed[at].1, lines[at].1)).filter(|source| !source.is_empty());
+    if let Some((first, source)) = gist.first_mut().zip(source) {
+        *first = format!("{}: {first}", excerpt::line(source, 60));
+    }
+    gist
 }

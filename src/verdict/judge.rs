@@ -1,211 +1,282 @@
-//! Whether a command passed, from its line, its ending and its output. What these do not show is unknown.
+//! Whether one check has passed, from its own status and its part of the output. What these do not prove is unknown.
 
-use super::findings::{Findings, Summary};
-use super::{Ending, Kind, Verdict};
+use super::findings::{Findings, Mark};
+use super::formats::{Reach, Role};
+use super::summary::Summary;
+use super::{Doubt, Kind, Output, Verdict, complaints, prefix};
 use crate::shell_line::{Check, CheckKind, Line};
 
-/// What a shell reports for a program that was interrupted, stopped or timed out.
-const STOPPED: [i32; 6] = [124, 129, 130, 143, 146, 148];
-/// It wrote to a pipe whose reader had seen enough.
+/// A program has this status if it wrote to a pipe whose reader had seen enough.
 pub const BROKEN_PIPE: i32 = 141;
+/// An error ends a run if no more lines with words than this follow it.
+const LAST_LINES: usize = 3;
+
+/// What a closed pipe may have done to a run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cut {
+    No,
+    /// `head` may have closed the pipe, and all of the output came through before that.
+    AfterOutput,
+    /// Some of the output may be an answer to the closed pipe.
+    InOutput,
+}
 
 pub struct Judge<'a> {
     pub line: &'a Line,
-    pub ending: &'a Ending,
-    pub findings: &'a Findings,
-    pub lines: &'a [(u64, &'a str)],
+    /// The index of the check's step.
+    pub at: usize,
+    pub check: &'a Check,
+    pub status: Option<i32>,
+    pub cut: Cut,
+    pub output: &'a Output<'a>,
+    /// No other step of the line is likely to have printed any of the output.
+    pub is_sure: bool,
+    /// The line does nothing but run checks and tasks, and look.
+    pub is_alone: bool,
 }
 
 impl Judge<'_> {
-    pub fn was_stopped(&self) -> bool {
-        let statuses = || self.ending.pipe.iter().chain(&self.ending.exit);
-        self.ending.was_stopped || statuses().any(|status| STOPPED.contains(status))
-    }
-
-    /// How it went, and whether it ran a check.
-    pub fn outcome(&self) -> (Verdict, bool) {
-        let has_tests = self.summaries(CheckKind::Test).next().is_some();
-        let checks: Vec<_> =
-            self.line.checks().filter(|(_, check)| !check.is_doubtful || has_tests).collect();
-        if self.was_stopped() {
-            return (Verdict::Unknown, !checks.is_empty());
+    pub fn verdict(&self) -> (Verdict, Option<Doubt>) {
+        if self.line.is_in_background(self.at) {
+            return (Verdict::Unknown, None);
         }
-        if checks.is_empty() {
-            return (self.of_actions(), false);
-        }
-
-        let verdicts: Vec<Verdict> =
-            checks.iter().map(|(at, check)| self.of_check(*at, check, checks.len())).collect();
-        let is_blamed = |at: usize| checks.iter().any(|(check, _)| *check == at);
-        let verdict = if verdicts.contains(&Verdict::Failed) || self.has_failed_in(is_blamed) {
-            Verdict::Failed
-        } else if verdicts.contains(&Verdict::Unknown) {
-            Verdict::Unknown
-        } else {
-            Verdict::Passed
-        };
-        (verdict, true)
-    }
-
-    /// Whether the exit code is not 0, and must be that of one of these steps.
-    fn has_failed_in(&self, is_one: impl Fn(usize) -> bool) -> bool {
-        let has_complained = |at: usize| {
-            let label = format!("{}:", self.line.call(at).program());
-            self.lines.iter().rev().take(5).any(|(_, line)| line.split(' ').take(4).any(|word| word == label))
-        };
-        let sources = self.line.exit_sources();
-        let is_ruled_out = |at: usize| self.line.is_minor(at) && !has_complained(at);
-        self.ending.exit.is_some_and(|exit| exit != 0 && exit != BROKEN_PIPE)
-            && sources.iter().any(|at| is_one(*at))
-            && sources.iter().all(|at| is_one(*at) || is_ruled_out(*at))
-    }
-
-    /// Whether a step has failed, if its own status is known.
-    fn by_status(&self, at: usize) -> Option<bool> {
-        match self.line.own_status(at, &self.ending.pipe) {
+        let is_cut = self.cut != Cut::No || self.status == Some(BROKEN_PIPE);
+        let ignores_errors = self.has_word(&["--exit-zero", "--ignore-errors", "--issues-exit-code=0"]);
+        let idle = self.idleness();
+        let doubt = match self.status {
+            Some(0) if !is_cut && !ignores_errors => match self.is_contradicted() {
+                // A script may drop the status of what it runs.
+                true if self.check.is_indirect && !self.check.is_doubtful => return (Verdict::Failed, None),
+                true => Doubt::Contradicted,
+                false => return idle.map_or((Verdict::Passed, None), |idle| (Verdict::Unknown, Some(idle))),
+            },
             // A program may also report a closed pipe as an error of its own.
-            Some(status) if status == BROKEN_PIPE || (status != 0 && self.line.is_cut_short(at)) => None,
-            Some(status) => Some(status != 0),
-            None => (self.ending.exit == Some(0) && self.line.decides_exit(at)).then_some(false),
-        }
-    }
-
-    fn of_actions(&self) -> Verdict {
-        let actions = self.line.actions();
-        let fails_in_pipe = actions.iter().any(|at| self.by_status(*at) == Some(true));
-        let is_source = |at: &usize| actions.contains(at);
-        let is_exit_theirs = self.ending.exit.is_some_and(|exit| exit != 0 && exit != BROKEN_PIPE) && {
-            let sources = self.line.exit_sources();
-            // `run && grep` may have failed only to find something.
-            let ends_in_look = sources.last().is_some_and(|at| !is_source(at) && !self.line.is_minor(*at));
-            sources.iter().any(is_source)
-                && (!ends_in_look || self.findings.has(&[Kind::Exception, Kind::Compiler]))
+            Some(status) if status != 0 && !is_cut => match idle {
+                Some(idle) if self.only_found_nothing() => idle,
+                _ => return (Verdict::Failed, None),
+            },
+            _ if self.line.shows_other_log(self.at) => return (Verdict::Unknown, None),
+            _ if self.shows_failure() => return (Verdict::Failed, None),
+            _ if idle.is_some() => return (Verdict::Unknown, idle),
+            Some(0) if is_cut && self.has_summed_up() => return (Verdict::Passed, None),
+            Some(_) if is_cut => Doubt::CutShort,
+            _ if self.shows_pass() => return (Verdict::Passed, None),
+            Some(_) => Doubt::StatusIgnored,
+            None => return (Verdict::Unknown, None),
         };
-
-        if fails_in_pipe || is_exit_theirs {
-            Verdict::Failed
-        } else if actions.last().is_some_and(|at| self.by_status(*at) == Some(false)) {
-            Verdict::Passed
-        } else {
-            Verdict::Unknown
-        }
+        (Verdict::Unknown, Some(doubt))
     }
 
-    fn summaries(&self, kind: CheckKind) -> impl DoubleEndedIterator<Item = &Summary> {
-        self.findings.summaries.iter().filter(move |summary| summary.kind == kind)
+    fn findings(&self) -> &Findings {
+        &self.output.findings
     }
 
-    /// The tests that the runners say they have run, if they all count.
-    pub fn tests_run(&self) -> Option<u32> {
-        let mut counts = self.summaries(CheckKind::Test).filter_map(|summary| summary.ran).peekable();
-        counts.peek().is_some().then(|| counts.fold(0, u32::saturating_add))
+    fn has_word(&self, words: &[&str]) -> bool {
+        self.line.call(self.at).0.iter().any(|word| words.contains(&word.as_str()))
     }
 
-    fn of_check(&self, at: usize, check: &Check, checks: usize) -> Verdict {
-        if self.line.is_in_background(at) {
-            return Verdict::Unknown;
-        }
-        let has_ok_package = self.summaries(CheckKind::Test).any(|summary| summary.ran.is_none());
-        let is_unittest_empty = self.lines.iter().any(|(_, line)| line.starts_with("Ran 0 tests"));
-        let ran_nothing = check.kind == CheckKind::Test
-            && self.tests_run() == Some(0)
-            && (!has_ok_package || is_unittest_empty);
-        let last_is_failure = self.findings.summaries.last().is_some_and(|summary| summary.is_failure);
+    /// Says whether no filter has dropped the end of the output.
+    fn shows_end(&self) -> bool {
+        let only_head = self.line.is_cut_short(self.at) && self.line.call(self.at + 1).program() == "head";
+        self.cut == Cut::No
+            && (self.line.keeps_end(self.at) || (only_head && self.line.keeps_end(self.at + 1)))
+    }
 
-        match self
-            .by_status(at)
-            .filter(|failed| *failed || !self.line.has_flag(&["--exit-zero", "--ignore-errors"]))
+    /// Gives the reason to think that it has checked nothing.
+    fn idleness(&self) -> Option<Doubt> {
+        let findings = self.findings();
+        let is_test = self.check.kind == CheckKind::Test;
+        let ran = findings.tests_run();
+        // Go's packages and Gradle's tasks say that their tests have run, and do not count them.
+        let has_uncounted = ran.is_none()
+            || findings.test_summaries().any(|summary| summary.ran().is_none())
+                && findings.skipped.is_empty();
+        let has_tested =
+            ran.is_some_and(|ran| ran > 0) || (has_uncounted && findings.test_summaries().next().is_some());
+        if has_tested
+            || (!is_test
+                && !findings.summaries.is_empty()
+                && findings.doubts().all(|doubt| doubt != Doubt::NoMatch))
         {
-            Some(true) => Verdict::Failed,
-            // A script may drop the status of what it runs. A runner's own tests print failing summaries.
-            Some(false) if check.is_indirect && last_is_failure => {
-                if check.is_doubtful {
-                    Verdict::Unknown
-                } else {
-                    Verdict::Failed
-                }
-            }
-            Some(false) if ran_nothing => Verdict::Unknown,
-            Some(false) => Verdict::Passed,
-            None if self.line.shows_other_log(at) => Verdict::Unknown,
-            None if self.runner_gave_up(at) || self.shows_failure(at, check) => Verdict::Failed,
-            None if checks == 1 && !ran_nothing && self.shows_pass(at, check) => Verdict::Passed,
-            None => Verdict::Unknown,
+            return None;
         }
-    }
 
-    /// Whether a task runner says that it has failed.
-    fn runner_gave_up(&self, at: usize) -> bool {
-        let starts: &[&str] = match self.line.call(at).program() {
-            "make" | "gmake" => &["make: *** ", "gmake: *** "],
-            "npm" => &["npm error Lifecycle script", "npm ERR! Lifecycle script"],
-            "yarn" => &["error Command failed with exit code"],
-            "just" => &["error: Recipe "],
-            _ => &[],
+        let applies = |doubt: &Doubt| match doubt {
+            Doubt::NoTest => is_test,
+            Doubt::UpToDate => self.check.kind != CheckKind::Build,
+            _ => true,
         };
-        let gives_up =
-            |line: &str| starts.iter().any(|start| line.starts_with(start)) && !line.ends_with("Broken pipe");
-        !self.line.is_cut_short(at) && self.lines.iter().any(|(_, line)| gives_up(line))
-    }
-
-    fn shows_failure(&self, at: usize, check: &Check) -> bool {
-        let all = &self.findings.summaries;
-        // A runner's last word stands over those of the runs that it has printed on the way.
-        match all.last().filter(|last| last.is_whole && last.kind == CheckKind::Test && !check.is_indirect) {
-            Some(last) => {
-                last.is_failure || all.iter().rev().take(2).any(|other| other.is_failure && !other.is_whole)
+        let said = findings.doubts().find(applies).or((is_test && ran == Some(0)).then(|| {
+            if findings.tests_skipped().is_some_and(|skipped| skipped > 0) {
+                Doubt::AllSkipped
+            } else {
+                Doubt::NoTest
             }
-            None => {
-                let lints = check.kind == CheckKind::Lint && self.findings.has(&[Kind::Finding]);
-                let crashed = all.is_empty()
-                    && self.findings.found.last().is_some_and(|found| {
-                        found.diagnostic.kind == Kind::Exception && found.lines.1 + 3 >= self.lines.len()
-                    });
-                // make would have had the last word, unless its tests expect these errors.
-                let went_on = check.kind == CheckKind::Test
-                    && self.line.call(at).program().ends_with("make")
-                    && self.line.keeps_end(at)
-                    && !self.line.has_flag(&["-i", "--ignore-errors"]);
-                all.iter().any(|summary| summary.is_failure)
-                    || self.findings.has(&[Kind::Test])
-                    || (!went_on && (lints || crashed || self.findings.has(&[Kind::Compiler])))
+        }));
+        let is_silent = || {
+            findings.marks.is_empty()
+                && self
+                    .output
+                    .lines
+                    .iter()
+                    .filter(|(_, line)| !line.is_empty() && !line.starts_with("Scope: "))
+                    .count()
+                    == 0
+        };
+        match said {
+            Some(Doubt::NoTest | Doubt::AllSkipped) if !self.counts_all() => Some(Doubt::NoTestShown),
+            None if self.has_word(&["--if-present"]) && is_silent() => Some(Doubt::NoTask),
+            None if is_test && self.has_word(&["-DskipTests", "-Dmaven.test.skip=true"]) => {
+                Some(Doubt::AllSkipped)
             }
+            said => said,
         }
     }
 
-    fn shows_pass(&self, at: usize, check: &Check) -> bool {
-        let Some(last) = self.findings.summaries.last() else { return false };
-        // cargo builds before it tests, while Maven and Gradle call all that they do a build.
-        let is_own = last.kind == check.kind
-            || (last.kind == CheckKind::Build
-                && (check.kind == CheckKind::Lint
-                    || ["mvn", "gradle"].iter().any(|tool| check.tool.starts_with(tool))))
-            || (check.is_indirect && last.kind == CheckKind::Test);
-        // A task may go on to other tools, and then only its own complaint shows that they failed.
-        let is_followed_by_trouble = self.lines.iter().enumerate().rev().take(3).any(|(index, (_, line))| {
-            !self.findings.is_summary(index) && self.findings.is_trailer(index, line)
-        });
-        is_own
-            && !is_followed_by_trouble
-            && ((last.is_whole && !check.is_indirect) || self.line.keeps_end(at))
+    /// Says whether the summaries that can be seen count all of the run's tests.
+    pub fn counts_all(&self) -> bool {
+        self.line.shows_all(self.at) || self.findings().test_summaries().any(Summary::is_whole)
     }
 
-    /// Whether the diagnostics are all that the checks would find.
+    /// Says whether a tool has no complaint but that it found nothing to check, for which some exit with an error.
+    fn only_found_nothing(&self) -> bool {
+        let findings = self.findings();
+        let last = findings.marks.last().map_or(0, |mark| mark.at);
+        let complains_later = self.output.complaints().next_back().is_some_and(|at| at > last + 2);
+        !self.check.is_indirect && findings.found.is_empty() && !complains_later && !self.shows_failure()
+    }
+
+    /// Says whether the output ends as a failure's does. A runner's own tests may print failing summaries on the way.
+    fn is_contradicted(&self) -> bool {
+        let findings = self.findings();
+        let last_tests = findings.test_summaries().next_back().filter(|last| last.is_whole());
+        let near_end = last_tests.map_or(usize::MAX, |last| last.start.saturating_sub(LAST_LINES));
+        let is_missed_threshold =
+            |mark: &Mark| mark.is_bad && mark.role() == Role::Starts(Kind::Finding) && mark.at >= near_end;
+        findings.summaries.last().into_iter().chain(last_tests).any(|summary| summary.is_failure)
+            || findings.marks.iter().any(is_missed_threshold)
+    }
+
+    fn shows_failure(&self) -> bool {
+        let findings = self.findings();
+        let last = findings.summaries.last();
+        // make would have had the last word, unless its tests expect these errors.
+        let went_on = self.check.kind == CheckKind::Test
+            && self.line.call(self.at).program().ends_with("make")
+            && self.shows_end()
+            && !self.has_word(&["-i", "--ignore-errors"]);
+        // A runner's summary stands over what its tests have printed on the way.
+        let green = last.filter(|last| last.is_whole() && last.kind == CheckKind::Test && !last.is_failure);
+        let excused_until = green.filter(|_| !self.check.is_indirect || went_on).map_or(0, |last| last.start);
+        let counts = |at: usize| at >= excused_until;
+
+        let is_alarm = |mark: &&Mark| match mark.role() {
+            Role::Summary(..) => false,
+            _ if mark.gives_up() => {
+                self.cut != Cut::InOutput && counts(mark.at) && !(went_on && self.is_from_submake(mark))
+            }
+            Role::Starts(Kind::Finding) | Role::StartsAbove(_) => {
+                mark.is_bad && (!went_on || mark.at + LAST_LINES >= excused_until && green.is_some())
+            }
+            _ => mark.is_bad && counts(mark.at) && !went_on,
+        };
+        // Unfiltered, a failing summary before a passing one may be that of a run within a test.
+        let may_be_nested = excused_until > 0 && !self.check.is_indirect && self.line.shows_all(self.at);
+        let is_flaky = findings.test_summaries().any(|summary| summary.flaky.is_some());
+        let is_error = |kind: Kind| match kind {
+            Kind::Test => !is_flaky,
+            Kind::Compiler => !went_on,
+            Kind::Finding => self.check.kind == CheckKind::Lint && !went_on,
+            Kind::Exception | Kind::Message => false,
+        };
+        findings.marks.iter().any(|mark| is_alarm(&mark))
+            || (!may_be_nested && findings.summaries.iter().any(|summary| summary.is_failure))
+            || findings.found.iter().any(|found| counts(found.lines.0) && is_error(found.diagnostic.kind))
+            || (last.is_none() && !went_on && self.has_crashed())
+    }
+
+    fn is_from_submake(&self, mark: &Mark) -> bool {
+        self.output.lines[mark.at].1.trim_start_matches('g').starts_with("make[")
+    }
+
+    /// Says whether an output with no summary ends in an error.
+    fn has_crashed(&self) -> bool {
+        let findings = self.findings();
+        let is_at_end = |at: usize| at + LAST_LINES >= self.output.lines.len();
+        let is_plain = !self.check.is_indirect && self.check.kind != CheckKind::Test;
+        let is_fatal =
+            |mark: &Mark| is_plain || (self.shows_end() && self.output.said_since(mark.at) <= LAST_LINES);
+        findings
+            .found
+            .last()
+            .is_some_and(|last| last.diagnostic.kind == Kind::Exception && is_at_end(last.lines.1))
+            || (self.is_alone
+                && findings.doubts().next().is_none()
+                && findings.with_role(Role::Fatal).any(is_fatal))
+    }
+
+    /// Gives the summary that ends the output, if that is this check's own word of success.
+    fn own_success(&self) -> Option<&Summary> {
+        let all = &self.findings().summaries;
+        let last =
+            all.last().filter(|last| last.is_success() && all.iter().all(|other| !other.is_failure))?;
+        // cargo builds before it tests, while Maven and Gradle call all that they do a build.
+        let is_own = last.kind == self.check.kind
+            || (last.kind == CheckKind::Build
+                && (self.check.kind == CheckKind::Lint
+                    || ["mvn", "gradle"].iter().any(|tool| self.check.tool.starts_with(tool))))
+            || (self.check.is_indirect && last.kind == CheckKind::Test);
+        is_own.then_some(last)
+    }
+
+    /// Says whether a task runner has ended the output with its own word of success.
+    fn runner_succeeded(&self) -> bool {
+        let last = self.findings().marks.last();
+        self.check.is_indirect && last.is_some_and(|last| last.role() == Role::Succeeds && !last.is_bad)
+    }
+
+    /// Says whether a run whose pipe was closed had reached its end all the same.
+    fn has_summed_up(&self) -> bool {
+        let is_closing = |last: &Summary| {
+            let is_one_of_several =
+                !prefix::source(self.output.printed[last.at].1, self.output.lines[last.at].1).is_empty();
+            let goes_on = |(at, command): &(usize, String)| *at > last.at || command.contains(['&', ';']);
+            last.is_whole() && !is_one_of_several && !self.findings().echoes.iter().any(goes_on)
+        };
+        self.is_sure && (self.runner_succeeded() || self.own_success().is_some_and(is_closing))
+    }
+
+    fn shows_pass(&self) -> bool {
+        let Some(last) = self.own_success() else { return self.is_sure && self.runner_succeeded() };
+        if last.reach == Reach::Final && !self.check.is_indirect {
+            return self.is_sure;
+        }
+        // A task may go on to other tools, and then only their complaints show that they failed.
+        let is_trouble =
+            |(_, line): &(u64, &str)| complaints::is_trailer(line) || complaints::strength(line) > 1;
+        let is_followed_by_trouble = self.output.lines[last.at + 1..]
+            .iter()
+            .any(|line| is_trouble(line) && !line.1.ends_with("code 0"));
+        // What spoils a tally, such as a suite that did not load or a missed threshold, may stand just above it.
+        let needs_line_above = last.rows.len() == 1 || self.has_word(&["--coverage"]);
+        let lacks_line_above = needs_line_above && !(0..last.start).any(|at| self.output.has_words(at));
+        let names_failure = last.flaky.is_none() && self.findings().has(&[Kind::Test]);
+        let may_lack_lines = (last.reach, last.kind) == (Reach::Whole, CheckKind::Test)
+            && (lacks_line_above || names_failure)
+            && !self.line.shows_all(self.at);
+        self.is_sure
+            && (self.runner_succeeded() || (self.shows_end() && !is_followed_by_trouble && !may_lack_lines))
+    }
+
+    /// Says whether the diagnostics are all that the check would find.
     pub fn is_complete(&self) -> bool {
-        let tests = self.findings.found.iter().filter(|found| found.diagnostic.kind == Kind::Test).count();
+        let findings = self.findings();
+        let tests = findings.failed_tests().count();
         let stops_early =
             self.line.has_flag(&["-x", "--exitfirst", "--maxfail", "--bail", "--failfast", "-failfast"]);
-        let counted = self
-            .summaries(CheckKind::Test)
-            .filter(|summary| summary.ran.is_some() || summary.is_whole)
-            .filter_map(|summary| summary.failed)
-            .next_back();
-        let shows_all = self.line.checks().all(|(at, _)| self.line.shows_all(at));
-        let is_all = if tests > 0 {
-            counted.map_or(shows_all, |counted| counted as usize <= tests)
-        } else {
-            shows_all
-        };
-        is_all && !stops_early && !self.findings.is_partial
+        let counted = findings.test_summaries().filter_map(|summary| summary.failed).next_back();
+        let shows_all = self.line.shows_all(self.at) && self.cut == Cut::No;
+        let is_all = counted.filter(|_| tests > 0).map_or(shows_all, |counted| counted as usize <= tests);
+        is_all && !stops_early && !findings.is_partial
     }
 }

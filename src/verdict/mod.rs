@@ -5,27 +5,36 @@
 mod cause;
 mod complaints;
 mod diagnostic;
+mod doubt;
 mod findings;
 mod formats;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod judge;
+mod prefix;
 #[cfg(test)]
 mod properties;
+mod reader;
 mod sample;
+mod shares;
+mod steps;
+mod summary;
+mod task;
+#[cfg(test)]
+mod tests;
 mod watch;
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 pub use diagnostic::{Diagnostic, Kind};
+pub use doubt::Doubt;
 use findings::Findings;
-use judge::{BROKEN_PIPE, Judge};
+use judge::BROKEN_PIPE;
 pub use sample::Sample;
 use serde::{Deserialize, Serialize};
 
 use crate::excerpt;
-use crate::shell_line::Line;
 use crate::texts::texts;
 
 /// How many diagnostics a reading keeps, and how many of those with their messages.
@@ -92,16 +101,19 @@ pub struct Reading {
     /// How many tests the runner says that it has skipped, if it counts its tests.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tests_skipped: Option<u32>,
+    /// The names of the first skipped tests, if the runner has printed them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
     /// How many snapshots the runner says that it has written or updated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub snapshots_written: Option<u32>,
-    /// Why a check that has ended with 0 is no pass, such as "it ran no test".
+    /// Why a check that has not failed is no pass.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub doubt: Option<String>,
+    pub doubt: Option<Doubt>,
 }
 
 texts!(Reading {
-    text: [diagnostics, gist],
+    text: [diagnostics, gist, skipped],
     own: [
         outcome,
         is_check,
@@ -117,6 +129,8 @@ texts!(Reading {
 
 /// An output that has been read.
 pub struct Output<'a> {
+    printed: Vec<(u64, &'a str)>,
+    /// The printed lines without the prefixes that say whose they are.
     lines: Vec<(u64, &'a str)>,
     findings: Findings,
     is_partial: bool,
@@ -124,39 +138,28 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     pub fn read(sample: &'a Sample) -> Self {
-        let lines = sample.lines();
-        Self { findings: Findings::of(&lines), lines, is_partial: sample.is_partial }
+        let printed = sample.lines();
+        let lines = prefix::strip(&printed);
+        Self { findings: reader::read(&printed, &lines), printed, lines, is_partial: sample.is_partial }
     }
 
-    pub fn judge(&self, line: &Line, ending: &Ending) -> Reading {
-        let judge = Judge { line, ending, findings: &self.findings, lines: &self.lines };
-        let (outcome, is_check) = judge.outcome();
-        let reading = Reading {
-            outcome,
-            is_check,
-            is_aside: line.borrows_tree(),
-            tests_run: judge.tests_run().filter(|_| is_check),
-            ..Reading::default()
-        };
-        if outcome != Verdict::Failed {
-            let came_up = judge.was_stopped() && !is_check && self.says_ready() && self.is_calm();
-            return Reading { came_up, ..reading };
-        }
+    /// Reads some of the lines by themselves.
+    fn part(&self, range: Range<usize>) -> Self {
+        let (printed, lines) = (self.printed[range.clone()].to_vec(), self.lines[range].to_vec());
+        Self { findings: reader::read(&printed, &lines), printed, lines, is_partial: self.is_partial }
+    }
 
+    /// Reads the output as that of a failure.
+    fn failure(&self, is_check: bool) -> Reading {
         let anchors = cause::anchors(&self.lines, &self.findings, true);
         let diagnostics = self.diagnostics(is_check);
         Reading {
-            is_complete: judge.is_complete() && !self.is_partial && diagnostics.len() < MAX_DIAGNOSTICS,
-            gist: cause::gist(&self.lines, &anchors, &self.findings, GIST_BYTES),
+            outcome: Verdict::Failed,
+            is_complete: !self.is_partial && !self.findings.is_partial && diagnostics.len() < MAX_DIAGNOSTICS,
+            gist: cause::gist(self, &anchors, GIST_BYTES),
             diagnostics,
-            ..reading
+            ..Reading::default()
         }
-    }
-
-    /// Gives a reading for each check of the line, with the index of its step.
-    pub fn judge_checks(&self, line: &Line, ending: &Ending) -> Vec<(usize, Reading)> {
-        let reading = self.judge(line, ending);
-        line.checks().filter(|_| reading.is_check).map(|(at, _)| (at, reading.clone())).collect()
     }
 
     /// Whether nothing in it tells of an error, apart from its answer to Ctrl-C.
@@ -205,15 +208,22 @@ impl<'a> Output<'a> {
             .for_each(|diagnostic| diagnostic.message.clear());
         if diagnostics.is_empty() {
             // What a program complained of and then went on from may not be why it failed.
-            let said_since = |at: usize| (at + 1..self.lines.len()).filter(|at| self.has_words(*at)).count();
-            let is_last_word = self.complaints().next_back().is_none_or(|at| said_since(at) < 5);
+            let is_last_word = self.complaints().next_back().is_none_or(|at| self.said_since(at) < 5);
             diagnostics.extend(self.message().filter(|_| is_check || is_last_word));
         }
         diagnostics
     }
 
+    /// Counts the lines with words below line `at`, as far as a few dozen.
+    fn said_since(&self, at: usize) -> usize {
+        (at + 1..self.lines.len()).filter(|at| self.has_words(*at)).take(50).count()
+    }
+
     fn has_words(&self, at: usize) -> bool {
-        self.lines[at].1.contains(char::is_alphabetic) && !self.findings.is_trailer(at, self.lines[at].1)
+        let line = self.lines[at].1;
+        line.contains(char::is_alphabetic)
+            && !self.findings.is_trailer(at, line)
+            && !self.findings.is_echo(at)
     }
 
     /// All the complaints as one, since any of them may be an unknown tool's way of summing up.
@@ -244,7 +254,7 @@ impl<'a> Output<'a> {
     pub fn excerpt(&self, all: Range<u64>, budget: usize, is_failure: bool) -> Option<String> {
         let anchors = cause::anchors(&self.lines, &self.findings, is_failure);
         let is_listing = !is_failure && !self.findings.has(&[Kind::Test, Kind::Compiler, Kind::Exception]);
-        (!anchors.is_empty() && !is_listing).then(|| cause::excerpt(&self.lines, &anchors, all, budget))
+        (!anchors.is_empty() && !is_listing).then(|| cause::excerpt(&self.printed, &anchors, all, budget))
     }
 }
 

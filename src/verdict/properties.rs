@@ -5,6 +5,7 @@ use proptest::sample::select;
 
 use super::*;
 use crate::ansi::samples;
+use crate::shell_line::Line;
 
 const WORDS: &str = "pytest cargo test make npm run uv timeout env cd .. git stash bash -c python -m gcc -o -k tail head grep \
     echo exit 1 false set -e pipefail A=é é | |& && || ; & ( ) { } $( ` ' \" <<EOF EOF > 2>&1 ! if then fi for do done \n";
@@ -42,6 +43,12 @@ proptest! {
         let ending = Ending { exit, pipe, ..Ending::default() };
         let reading = output.judge(&line, &ending);
         prop_assert!(!reading.is_check || !line.only_looks());
+        let checks = output.judge_checks(&line, &ending);
+        prop_assert_eq!(reading.is_check, !checks.is_empty());
+        for (_, check) in &checks {
+            prop_assert!(check.outcome != Verdict::Failed || reading.outcome == Verdict::Failed);
+            prop_assert!(check.outcome == Verdict::Passed || reading.outcome != Verdict::Passed);
+        }
         prop_assert_eq!(output.judge(&line, &Ending { was_stopped: true, ..ending }).outcome, Verdict::Unknown);
 
         let subjects = line.subjects("/app".as_ref());

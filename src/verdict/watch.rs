@@ -69,7 +69,7 @@ impl<'a> Output<'a> {
     pub fn ends_watched_run(&self, asks_to_watch: bool) -> bool {
         let ends_in_summary = || {
             let is_last = |at| self.last_lines().next().is_some_and(|(last, _)| last == at);
-            self.findings.summaries.last().is_some_and(|summary| summary.is_whole && is_last(summary.at))
+            self.findings.summaries.last().is_some_and(|summary| summary.is_whole() && is_last(summary.at))
         };
         self.banner(asks_to_watch).is_some() || (asks_to_watch && ends_in_summary())
     }

@@ -1,4 +1,5 @@
 //! What real tools print. `scripts/make-output-samples.sh` makes the samples: an exit code, then the output.
+//! The tests in `src/verdict/tests` read every sample, and these follow some of them into the briefing.
 
 use std::path::Path;
 
@@ -36,8 +37,8 @@ fn each_tools_output_gives_its_verdict_and_its_cause_with_and_without_colour() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/verdicts/samples");
     let sandbox = repository();
     let client = sandbox.mcp(&[]);
-    let mut read = 0;
     for (tool, command, cause) in TOOLS {
+        assert!(folder.join(format!("{tool}.fail.txt")).exists(), "{tool}");
         program(
             &sandbox,
             command.split(' ').next().unwrap(),
@@ -46,7 +47,6 @@ fn each_tools_output_gives_its_verdict_and_its_cause_with_and_without_colour() {
         for variant in ["fail", "pass", "fail.colour", "pass.colour"] {
             let sample = folder.join(format!("{tool}.{variant}.txt"));
             let Ok(text) = std::fs::read_to_string(&sample) else { continue };
-            read += 1;
             run(&client, &format!("export SAMPLE='{}'; hash -r", sample.display()));
 
             // The last step hides every status, so only the output can tell.
@@ -70,11 +70,7 @@ fn each_tools_output_gives_its_verdict_and_its_cause_with_and_without_colour() {
             }
         }
     }
-    assert_eq!(read, std::fs::read_dir(folder).unwrap().count() - SCRIPT_SAMPLES);
 }
-
-/// Those of a Python script, which is no check.
-const SCRIPT_SAMPLES: usize = 2;
 
 #[test]
 fn a_traceback_gives_its_exception_and_where_that_was_raised() {
