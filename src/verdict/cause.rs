@@ -151,9 +151,9 @@ fn headline(found: &Found, heading: &str) -> String {
     if is_told { name } else { format!("{}: {}", name.trim_end_matches(':'), diagnostic.message) }
 }
 
-/// Gives the few lines that best say what went wrong, within about `budget` bytes. A failed test comes first, and the
-/// rest keep their order.
-pub fn gist(output: &Output, anchors: &[Anchor], budget: usize) -> Vec<String> {
+/// Gives the few lines that best say what went wrong, within about `budget` bytes. A failed test comes first, or else
+/// a check's first diagnostic, and the rest keep their order.
+pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) -> Vec<String> {
     let Output { printed, lines, findings, .. } = output;
     let says_something = |at: &usize| output.has_words(*at);
     let told = anchors.iter().filter(|anchor| anchor.weight > 1).take(50).flat_map(|anchor| {
@@ -172,7 +172,7 @@ pub fn gist(output: &Output, anchors: &[Anchor], budget: usize) -> Vec<String> {
             .iter()
             .any(|start| lines[*at].1.trim_start().starts_with(start))
     };
-    let has_exception = findings.has(&[Kind::Exception]);
+    let has_exception = findings.has(&[Kind::Exception]) || is_check;
     let bare = |at: usize| lines[at].1.trim_matches(['_', '=', '⎯', '─', '━', ' ']);
     let is_heading =
         |at: &usize| matches!(bare(*at).trim_end_matches(':').to_lowercase().as_str(), "failures" | "errors");
@@ -210,11 +210,16 @@ pub fn gist(output: &Output, anchors: &[Anchor], budget: usize) -> Vec<String> {
             kept.insert(at, line);
         }
     }
-    let start = test.map(|found| found.lines.0).or(kept.keys().next().copied());
+    let own_line =
+        |found: &Found| if found.diagnostic.kind == Kind::Exception { found.lines.1 } else { found.lines.0 };
+    let diagnostic = findings.found.iter().map(own_line).find(|at| is_check && kept.contains_key(at));
+    let start = test.map(|found| found.lines.0).or(diagnostic).or(kept.keys().next().copied());
+    let first = first.or_else(|| kept.remove(&start?));
     let mut gist: Vec<String> = first.into_iter().chain(kept.into_values()).collect();
     // In a monorepo, the prefix tells which package has failed.
-    let source =
-        start.map(|at| prefix::source(printed[at].1, lines[at].1)).filter(|source| !source.is_empty());
+    let source = start
+        .map(|at| prefix::source(printed[at].1, lines[at].1))
+        .filter(|source| source.contains(char::is_alphanumeric));
     if let Some((first, source)) = gist.first_mut().zip(source) {
         *first = format!("{}: {first}", excerpt::line(source, 60));
     }

@@ -156,7 +156,7 @@ impl<'a> Output<'a> {
         Reading {
             outcome: Verdict::Failed,
             is_complete: !self.is_partial && !self.findings.is_partial && diagnostics.len() < MAX_DIAGNOSTICS,
-            gist: cause::gist(self, &anchors, GIST_BYTES),
+            gist: cause::gist(self, &anchors, is_check, GIST_BYTES),
             diagnostics,
             ..Reading::default()
         }

@@ -115,6 +115,12 @@ pub fn read(printed: &[(u64, &str)], lines: &[(u64, &str)]) -> Findings {
     findings
 }
 
+fn is_test_file(path: &str) -> bool {
+    let is_library =
+        ["node_modules/", "node:", "-packages/", "/unittest/"].iter().any(|part| path.contains(part));
+    !is_library && ["test", "Test", "spec"].iter().any(|word| path.contains(word))
+}
+
 fn may_be_message(role: Role) -> bool {
     use Role::*;
     !matches!(
@@ -197,7 +203,14 @@ impl Reader {
             Role::Fatal if diagnostic.message.is_empty() => {}
             Role::Detail | Role::Fatal if cursor.open.is_none() => cursor.held = Some((diagnostic, at, row)),
             Role::Detail | Role::Fatal | Role::Exception => self.add_detail(diagnostic, at),
-            Role::Frame => cursor.frame = diagnostic.file.map(|file| (at, file, diagnostic.line)),
+            role @ (Role::Frame | Role::StackFrame) => {
+                if role == Role::Frame {
+                    cursor.frame = diagnostic.file.clone().map(|file| (at, file, diagnostic.line));
+                }
+                if cursor.open.is_some() && diagnostic.file.as_deref().is_some_and(is_test_file) {
+                    self.add_place(diagnostic, at);
+                }
+            }
             Role::Place => self.add_place(diagnostic, at),
             Role::Addition => {
                 let last = cursor.last_found.map(|last| &mut findings.found[last]);

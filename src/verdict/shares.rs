@@ -47,7 +47,12 @@ pub fn share_out(output: &Output, line: &Line, steps: &[Step]) -> Vec<Share> {
         };
         return (1..=steps.len()).map(share).collect();
     }
-    let marks = output.findings.marks.iter().filter(|mark| mark.role() != Role::Numbered).collect();
+    let marks = output
+        .findings
+        .marks
+        .iter()
+        .filter(|mark| !matches!(mark.role(), Role::Numbered | Role::StackFrame))
+        .collect();
     let sharing = Sharing { output, line, steps, marks, bounds: bounds(output, line, steps) };
     let (early, late) = (sharing.owners(false), sharing.owners(true));
     let own = |owners: &[usize], step: usize| {

@@ -6,7 +6,13 @@ use std::path::Path;
 use crate::{program, repository, run, section};
 
 /// The sample, the command that it stands for, and something that the briefing must name.
-const TOOLS: [(&str, &str, &str); 23] = [
+const TOOLS: [(&str, &str, &str); 29] = [
+    ("pnpm", "pnpm -r test", "total"),
+    ("turbo", "turbo run test", "total"),
+    ("prettier", "prettier --check .", "cart.js"),
+    ("minitest", "rake test", "test_t"),
+    ("phpunit", "phpunit", "testTotal"),
+    ("ctest", "ctest", "total"),
     ("cargo", "cargo test", "total"),
     ("rustc", "cargo build", "cents"),
     ("clang", "clang cart.c", "cents"),

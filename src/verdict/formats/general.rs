@@ -6,6 +6,8 @@ use super::*;
 #[rustfmt::skip]
 pub(super) const TOOLS: &[Tool] = &[Tool(&[], &[
     Row(Frame, "File \"", r#"^(E|\s)\s*File "(?<file>[^"]+)", line (?<line>\d+)"#),
+    Row(StackFrame, "    at ", r"^\s+at (.* \()?(file://)?(?<file>\S+?):(?<line>\d+):\d+\)?( \{)?$"),
+    Row(StackFrame, "\tat ", r"^\tat \S+\((?<file>\S+):(?<line>\d+)\)$"),
     Row(Place, "--> ", r"^\s*--> (?<file>\S+?):(?<line>\d+)"),
     Row(Addition, "symbol:", r"^(\[ERROR\])?\s+symbol: +(?<message>.*)"),
     // These lists are rspec's, mocha's, PHPUnit's and JUnit's.

@@ -23,6 +23,7 @@ pub(super) const TOOLS: &[Tool] = &[
         Row(TEST_ABOVE, "● ", r"^\s+● (?<test>.+)"),
         Row(Progress, "× ", r"^( |   +)× ((?<file>\S+\.[cm]?[jt]sx?) > )?(?<test>.+?) \d+ms( \(retry.*)?$"),
         Row(Progress, "✕ ", r"^\s+✕ (?<test>.+?)( \(\d+ ms\))?$"),
+        Row(Place, "❯ ", r"^ ❯ (?<file>\S+):(?<line>\d+):\d+$"),
         Row(Detail, "→ ", r"^\s+→ (?<message>.*)"),
         Row(Skipped, "○ ", r"^\s+○ skipped (?<test>.+)"),
         Row(Skipped, "↓ ", r"^\s+↓ (\S+\.[cm]?[jt]sx? > )?(?<test>.*[^)])$"),

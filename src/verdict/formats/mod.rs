@@ -37,6 +37,8 @@ pub enum Role {
     Exception,
     /// The line is a place that comes before its message, as the frame of a traceback does.
     Frame,
+    /// The line is a frame of a stack, which may be in the file of the test that is being reported.
+    StackFrame,
     /// The line says where the diagnostic before it is.
     Place,
     /// The line names the file of the diagnostics after it.

@@ -51,7 +51,7 @@ const TOOLS: &[(&str, &str, &[&str], &str)] = &[
     ("pnpm-types", "pnpm -r typecheck", &["cents"], "sum.ts"),
     ("prettier", "prettier --check .", &["cart.js"], "cart.js"),
     ("pytest", "pytest", &["test_total", "assert"], "test_cart.py"),
-    ("python", "make test", &["KeyError"], "cart.py"),
+    ("python", "./test.sh", &["KeyError"], "cart.py"),
     ("rspec", "rspec", &["cart total", "eq(10)"], "cart_spec.rb"),
     ("ruff", "ruff check", &["F401"], "cart.py"),
     ("run-bun", "bun run lint", &["one short"], ""),
@@ -77,6 +77,8 @@ const TOOLS: &[(&str, &str, &[&str], &str)] = &[
 ];
 /// These tools pass with no word of success.
 const SILENT: [&str; 7] = ["deno-lint", "eslint", "gobuild", "govet", "pnpm-types", "staticcheck", "tsc"];
+/// These tools move the cursor on a terminal, so only the tests that have one can read their coloured samples.
+const REDRAW: [&str; 2] = ["pnpm", "prettier"];
 /// These runners name the test that they skip, and these count the snapshot that they write.
 const NAME_SKIPS: [&str; 13] = [
     "bun",
@@ -103,6 +105,9 @@ fn every_sample_is_read_truly_by_its_status_and_by_its_text_alone() {
         let name = path.file_name().unwrap().to_str().unwrap();
         let (tool, variant) = name.split_once('.').unwrap();
         let (_, command, cause, file) = TOOLS.iter().find(|row| row.0 == tool).expect(name);
+        if REDRAW.contains(&tool) && variant.contains("colour") {
+            continue;
+        }
         let sample = std::fs::read_to_string(&path).unwrap();
         let (status, text) = sample.split_once('\n').unwrap();
 
