@@ -179,7 +179,7 @@ pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) 
 
     let mut order: Vec<usize> =
         told.filter(says_something).filter(|at| !(is_heading(at) || has_exception && is_frame(at))).collect();
-    if order.is_empty() {
+    if order.is_empty() || (is_check && findings.found.is_empty()) {
         order.extend(
             (0..lines.len()).rfind(|at| findings.is_summary(*at) && complaints::strength(lines[*at].1) > 0),
         );
@@ -212,7 +212,9 @@ pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) 
     }
     let own_line =
         |found: &Found| if found.diagnostic.kind == Kind::Exception { found.lines.1 } else { found.lines.0 };
-    let diagnostic = findings.found.iter().map(own_line).find(|at| is_check && kept.contains_key(at));
+    // Of lines that repeat, the last is the one that was kept.
+    let kept_as = |at: usize| kept.keys().copied().find(|other| bare(*other) == bare(at));
+    let diagnostic = findings.found.iter().filter(|_| is_check).map(own_line).find_map(kept_as);
     let start = test.map(|found| found.lines.0).or(diagnostic).or(kept.keys().next().copied());
     let first = first.or_else(|| kept.remove(&start?));
     let mut gist: Vec<String> = first.into_iter().chain(kept.into_values()).collect();

@@ -20,6 +20,7 @@ pub(super) const TOOLS: &[Tool] = &[
         Row(GivesUp, "ELIFECYCLE", r"^[\s\[]*ELIFECYCLE[\s\]]"),
         Row(GivesUp, "ERR_PNPM_", r"^[\s\[]*ERR_PNPM_RECURSIVE_(RUN_FIRST_FAIL|FAIL|EXEC_FIRST_FAIL.* Command failed)"),
         Row(Refuses, "ERR_PNPM_", r"^[\s\[]*ERR_PNPM_"),
+        Row(Trailer, "/", r"^/[^ :]+:$"),
         Row(GivesUp, "Exit status ", r"^Exit status [1-9]\d*$"),
         Row(GivesUp, "Failed", r"^(Failed|└─ Failed in .*)$"),
         Row(NO_MATCH, "No projects ", r"^No projects (matched the filters|found in)"),
