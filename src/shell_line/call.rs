@@ -80,6 +80,7 @@ impl<'a> Call<'a> {
         let verb = |verbs: Words| self.verb_at().filter(|at| verbs.contains(&self.0[*at].as_str()));
         match when {
             When::Always => Some(0),
+            When::NoVerb => self.verb_at().is_none().then_some(0),
             When::Next(words) => words.contains(&self.arguments().next()?).then_some(1),
             When::Verb(verbs) => {
                 verb(verbs).or_else(|| find(&|word| word.starts_with('-') && verbs.contains(&word)))
@@ -135,8 +136,8 @@ impl<'a> Call<'a> {
             Role::Wraps { valued, own } => Some((&self.0[at + 1..], valued, own)),
             _ => None,
         })?;
-        // mise names its tools before the dashes.
-        if self.program() == "mise" {
+        // These name their tools or their secrets before the dashes.
+        if matches!(self.program(), "mise" | "doppler" | "infisical" | "dotenvx" | "op") {
             return rest.splitn(2, |word| word == "--").nth(1);
         }
         while let Some(flag) = rest.first().filter(|word| word.starts_with('-')) {
@@ -156,7 +157,11 @@ impl<'a> Call<'a> {
             "exec" | "dlx" | "x" => {
                 Some(&rest[rest.iter().take_while(|word| word.starts_with('-')).count()..])
             }
-            word => (self.program() != "npm" && PACKAGE_BINARIES.contains(&word)).then(|| &self.0[at..]),
+            // With no arguments, `pnpm prettier` is rather a script of that name.
+            word => {
+                let is_whole = !rest.is_empty() || Call(&self.0[at..]).checks_itself();
+                (self.program() != "npm" && PACKAGE_BINARIES.contains(&word) && is_whole).then(|| &self.0[at..])
+            }
         }
     }
 

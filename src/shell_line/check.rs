@@ -157,7 +157,8 @@ impl Check {
         let by_content = inner.iter().filter(|check| !check.is_doubtful).map(|check| check.kind).min();
         let kind = match task {
             Some(Task { kind: Some(kind), .. }) => Some(*kind),
-            Some(task) if task.serves => return None,
+            // Tests may have a server beside them.
+            Some(task) if task.serves && by_content != Some(CheckKind::Test) => return None,
             // `deploy` may build first, and `dev` may be a compiler that watches.
             Some(task) if does_other && (task.does_more || task.has_word(&["--watch", "-w"])) => return None,
             Some(task) if !task.does_more && inner.iter().all(|check| !check.is_doubtful) => {

@@ -90,6 +90,8 @@ pub enum Password {
 #[derive(Clone, Copy)]
 pub enum When {
     Always,
+    /// It is given no subcommand.
+    NoVerb,
     /// The very next word is one of these.
     Next(Words),
     /// The subcommand is one of these, or a flag among them is given.
@@ -127,7 +129,7 @@ pub const ROWS: &[Row] = &[
     Row(wraps(&["-r", "--reporter", "-x", "--exclude", "--include"], 0), &["nyc", "c8"], Always),
     Row(wraps(&["-e", "-v", "-f"], 0), &["dotenv"], Always),
     Row(wraps(&[], 0), &["bundle", "composer"], Next(&["exec"])),
-    Row(wraps(&[], 0), &["poetry", "pipenv", "pdm", "hatch", "coverage"], Next(&["run"])),
+    Row(wraps(&[], 0), &["poetry", "pipenv", "pdm", "hatch", "coverage", "doppler", "infisical", "dotenvx", "op"], Next(&["run"])),
     Row(wraps(&["--with", "--extra", "--group", "--python", "-p", "--package", "--project", "--directory"], 0), &["uv"], Next(&["run"])),
     Row(wraps(&["-n", "-p"], 0), &["conda"], Next(&["run"])),
     Row(wraps(&[], 0), &["mise"], Next(&["exec", "x"])),
@@ -208,6 +210,7 @@ pub const ROWS: &[Row] = &[
         Verb(&["dev", "serve", "server", "start", "preview", "s", "phx.server"])),
     Row(Serves, &["nodemon", "serve", "http-server", "http.server", "live-server", "webpack-dev-server", "sphinx-autobuild", "uvicorn",
         "gunicorn", "puma"], Always),
+    Row(Serves, &["vite", "vitepress", "next"], NoVerb),
     Row(Idles, &["echo", "printf", "true", ":", "mkdir", "rm", "rimraf"], Always),
     Row(ChangesFolder, &["make", "gmake", "ninja", "go", "pnpm", "cargo", "mise", "rake"], Always),
     Row(RunsScript, &["python", "node", "bash", "sh", "zsh", "ruby", "perl", "php", "tsx", "bun"], Always),
