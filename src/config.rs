@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
 use crate::home::{self, Home};
+use crate::shell_line::NamedCheck;
 use crate::text_file;
 
 const MEBIBYTE: u64 = 1 << 20;
@@ -21,6 +22,8 @@ pub struct Config {
     pub storage: Storage,
     pub render: Render,
     pub sync: Sync,
+    /// These commands are checks, beside those that termkeep knows.
+    pub checks: Vec<NamedCheck>,
     /// Custom themes: colour strings under the keys of an xterm.js theme.
     pub themes: BTreeMap<String, BTreeMap<String, String>>,
     /// Keys that mean nothing to this version.

@@ -45,6 +45,7 @@ mod session;
 mod shell_line;
 mod store;
 mod tape;
+mod task_files;
 mod team;
 mod terminal;
 mod text_file;

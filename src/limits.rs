@@ -11,6 +11,11 @@ pub const MEMORY_BYTES: usize = 1 << 20;
 /// What is longer, or slower to parse, is run but not understood.
 pub const SHELL_LINE_BYTES: usize = 128 << 10;
 pub const SHELL_LINE_TIME: Duration = Duration::from_millis(100);
+/// For one shell line, these bound what is read of a project's tasks. A task past them is known only by its name.
+pub const TASK_FILE_BYTES: u64 = 512 << 10;
+pub const TASK_FILES: usize = 1000;
+pub const TASK_LINES: usize = 400;
+pub const TASK_DEPTH: usize = 12;
 /// One memory, with room for JSON's escapes.
 pub const SHARED_FILE_BYTES: usize = 8 << 20;
 /// A tape with all that it sources, and the input that a session keeps for one.

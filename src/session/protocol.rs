@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config;
 use crate::recording::{Command, Exit, Meta, Tail};
+use crate::shell_line::NamedCheck;
 use crate::terminal::{Mouse, Screen, Size};
 
 /// The version is the release, and a number to raise whenever these messages change between releases.
@@ -44,6 +45,7 @@ pub struct Launch {
     pub allow_raw: bool,
     /// This is the data folder, if checks are to be observed.
     pub observe_in: Option<PathBuf>,
+    pub checks: Vec<NamedCheck>,
     pub cap_bytes: u64,
     /// How long it may go unclaimed; `None` keeps it until it is stopped.
     pub orphan_ms: Option<u64>,

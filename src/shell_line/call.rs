@@ -160,7 +160,8 @@ impl<'a> Call<'a> {
             // With no arguments, `pnpm prettier` is rather a script of that name.
             word => {
                 let is_whole = !rest.is_empty() || Call(&self.0[at..]).checks_itself();
-                (self.program() != "npm" && PACKAGE_BINARIES.contains(&word) && is_whole).then(|| &self.0[at..])
+                (self.program() != "npm" && PACKAGE_BINARIES.contains(&word) && is_whole)
+                    .then(|| &self.0[at..])
             }
         }
     }

@@ -48,13 +48,20 @@ impl Line {
         steps::of(text).into()
     }
 
-    /// Gives each step the task that `explain` knows for it, by the step's index.
+    /// Gives each step that has no task the one that `explain` knows for it, by the step's index.
     pub fn explained(self, mut explain: impl FnMut(&Self, usize) -> Option<Task>) -> Self {
-        let tasks: Vec<Option<Task>> = (0..self.steps.len()).map(|at| explain(&self, at)).collect();
+        let tasks: Vec<Option<Task>> = (0..self.steps.len())
+            .map(|at| self.steps[at].task.is_none().then(|| explain(&self, at))?)
+            .collect();
         if tasks.iter().all(Option::is_none) {
             return self;
         }
-        self.steps.into_iter().zip(tasks).map(|(step, task)| Step { task, ..step }).collect::<Vec<_>>().into()
+        self.steps
+            .into_iter()
+            .zip(tasks)
+            .map(|(step, task)| Step { task: task.or(step.task), ..step })
+            .collect::<Vec<_>>()
+            .into()
     }
 
     /// Makes the same steps checks that are so in `other`, if both lines have as many steps.
@@ -135,6 +142,13 @@ impl Line {
 
     pub fn has_check(&self) -> bool {
         self.checks().any(|(_, check)| !check.is_doubtful)
+    }
+
+    /// Says whether all that it runs are tasks that plainly do nothing, such as `echo no tests`.
+    pub fn has_only_idle_tasks(&self) -> bool {
+        let is_idle = |task: &Task| task.checks.is_empty() && !task.does_more && !task.serves;
+        let actions = self.actions();
+        !actions.is_empty() && actions.iter().all(|at| self.steps[*at].task.as_ref().is_some_and(is_idle))
     }
 
     pub fn has_flag(&self, flags: &[&str]) -> bool {

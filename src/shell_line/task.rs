@@ -83,7 +83,7 @@ impl Task {
 }
 
 /// A command that the config names as a check.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NamedCheck {
     command: Start,
@@ -91,9 +91,15 @@ pub struct NamedCheck {
 }
 
 /// The words that a command starts with, behind its wrappers.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 struct Start(Vec<String>);
+
+impl From<Start> for String {
+    fn from(start: Start) -> Self {
+        super::join(&start.0)
+    }
+}
 
 impl TryFrom<String> for Start {
     type Error = &'static str;

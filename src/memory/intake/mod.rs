@@ -15,11 +15,12 @@ use serde_json::Value;
 use super::Leads;
 use super::model::{Execution, Trace, strings};
 use crate::caller::Caller;
-use crate::excerpt;
 use crate::project::Project;
+use crate::shell_line::KeptLine;
 use crate::store::{Body, Timing};
 use crate::texts::texts;
 use crate::verdict::{Output, Sample};
+use crate::{excerpt, task_files};
 
 /// The tags around what termkeep puts into an agent's context.
 pub const DELIVERED: [&str; 2] = ["<termkeep-context>", "</termkeep-context>"];
@@ -149,6 +150,10 @@ impl Capture {
     /// Redacts before it cuts, so that no cut leaves half a secret that no rule knows.
     pub fn tidy(&mut self, caller: &Caller) {
         let trace = &mut self.trace;
+        if let Some(run) = trace.run.as_mut().filter(|run| run.reading.is_none() && run.host.is_none()) {
+            let line = task_files::explained(run.line().into_owned(), &run.cwd, &caller.config.checks);
+            run.parsed = KeptLine::new(&run.command, line);
+        }
         trace.redact(&caller.redactor);
         if let Some(checkout) = trace.run.as_ref().and_then(|run| checkout_of(run, &self.cwd)) {
             self.cwd = checkout.root;

@@ -207,6 +207,7 @@ impl Sessions {
             patterns: Vec::from_iter(patterns),
             allowed: config.redact.allow.iter().map(|pattern| pattern.0.to_string()).collect(),
             allow_raw: config.redact.allow_raw,
+            checks: config.checks.clone(),
             observe_in: config.hooks.observe.then(|| caller.home.path().into()),
             cap_bytes: config.storage.session_bytes(),
             orphan_ms: (self.claims.is_some() && !start.keep)

@@ -10,7 +10,8 @@ use crate::recording::{Eraser, Observed, ShellKind};
 use crate::redact::Redactor;
 use crate::session::protocol::Launch;
 use crate::session::shell::{CLEAR_LINE, FUNCTIONS_FILE, LOAD_FUNCTIONS};
-use crate::shell_line::Line;
+use crate::shell_line::NamedCheck;
+use crate::task_files;
 
 pub struct Observing {
     home: Home,
@@ -18,6 +19,7 @@ pub struct Observing {
     /// The shell reads this file before a command, if it is there.
     script: PathBuf,
     is_bash: bool,
+    checks: Vec<NamedCheck>,
     /// This is the text of the command that is armed.
     armed: Option<String>,
 }
@@ -31,6 +33,7 @@ impl Observing {
             session: launch.meta.id.to_string(),
             script: launch.dir.join(FUNCTIONS_FILE),
             is_bash: kind == ShellKind::Bash,
+            checks: launch.checks.clone(),
             armed: None,
         })
     }
@@ -38,7 +41,7 @@ impl Observing {
     /// Arms a command that is about to be entered, and gives the keys that must go before it, if any.
     pub fn arm(&mut self, text: &str, cwd: &Path, redactor: &Redactor) -> Option<String> {
         self.collect(redactor);
-        let line = Line::parse(text);
+        let line = task_files::line(text, cwd, &self.checks);
         // The exit and the recording say all of a check that is alone.
         let is_told = |(at, _)| line.does_one_thing() && line.decides_exit(at) && !text.contains('>');
         if line.checks().all(is_told) {
