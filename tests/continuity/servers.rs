@@ -259,4 +259,5 @@ fn ports_are_listed_and_their_holder_is_named() {
     client.call("term_start", json!({"session": "api", "command": "sh serve.sh", "wait_for": "ready"}));
     print(&sandbox, &format!("Error: {refusal}\n"));
     run(&client, "true").has("api printed an error").has(&held);
+    client.call("term_read", json!({"session": "api"})).has(&held);
 }

@@ -29,7 +29,12 @@ impl Toolbox {
     pub fn read(&self, args: ReadArgs) -> Result<Report> {
         let raw = args.raw;
         let report = self.read_view(args)?;
-        Ok(if raw { report } else { self.redacted(report) })
+        let mut report = if raw { report } else { self.redacted(report) };
+        let holder = report.body().zip(self.sessions.open(&report.id).ok()).and_then(|(body, session)| {
+            self.work().port_holder(&session.meta().command, &body, Some(&report.id))
+        });
+        report.notes.extend(holder);
+        Ok(report)
     }
 
     /// The log is as its host masked it, which may have been with other patterns or with none.
