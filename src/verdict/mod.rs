@@ -17,6 +17,7 @@ mod properties;
 mod reader;
 mod sample;
 mod shares;
+mod signature;
 mod steps;
 mod summary;
 mod task;

@@ -16,7 +16,7 @@ use crate::memory::model::Execution;
 use crate::memory::{Capture, Identity};
 use crate::observe;
 use crate::recording::Observed;
-use crate::shell_line::Line;
+use crate::task_files;
 
 /// A call of an agent's shell tool, which is the same in the hooks before and after it.
 #[derive(Serialize, Deserialize)]
@@ -33,7 +33,7 @@ pub fn before(caller: &Caller, origin: &Origin, call: &ShellCall) -> Result<()> 
     if !is_observed(caller, origin) {
         return Ok(());
     }
-    let line = Line::parse(&call.command);
+    let line = task_files::line(&call.command, &call.folder, &caller.config.checks);
     observe::arm(&caller.home, &call.key(origin), &line, &call.folder, &caller.redactor)
 }
 

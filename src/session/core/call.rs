@@ -148,7 +148,7 @@ impl Calls {
         let has_entered = |call: &Pending| matches!(&call.task, Task::Run(run) if run.is_entered());
         let own = shell.running().filter(|command| shell.input.command == Some(command.number));
         if let Some(command) = own.filter(|_| self.pending.iter().any(has_entered)) {
-            self.watcher.follow(command);
+            self.watcher.follow(command, turn);
         }
         let ending = !self.is_held() && self.watcher.advance(shell, output, turn);
         let mut queue = Queue { writing, ending, ..Queue::default() };

@@ -1,11 +1,16 @@
 //! What the system can tell of a terminal and of the programs on it.
 
-use crate::shell_line::{Call, Role};
+use std::rc::Rc;
+
+use crate::recording::Command;
+use crate::shell_line::{Call, Line, Role};
 
 /// The core asks the system through this trait, and only when a decision needs the answer.
 pub trait System {
     fn discipline(&self) -> Discipline;
     fn processes(&self) -> Processes;
+    /// Gives a command's line as its project knows it.
+    fn line(&self, command: &Command) -> Rc<Line>;
 }
 
 /// How the kernel treats input at the moment.

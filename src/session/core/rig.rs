@@ -1,6 +1,7 @@
 //! A core with a scripted system around it, for tests and for the fuzzer.
 
 use std::collections::{HashMap, VecDeque};
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::{
@@ -10,6 +11,7 @@ use super::{
 use crate::recording::{Command, ShellKind};
 use crate::session::protocol::{Call, Input, Wait};
 use crate::session::shell::inner::Script;
+use crate::shell_line::Line;
 use crate::terminal::{Size, Terminal};
 
 pub const SHELL_PID: u32 = 100;
@@ -35,6 +37,10 @@ impl System for (Discipline, Processes) {
 
     fn processes(&self) -> Processes {
         self.1
+    }
+
+    fn line(&self, command: &Command) -> Rc<Line> {
+        Line::parse(&command.text).into()
     }
 }
 

@@ -1,7 +1,11 @@
 //! One step of the core: its time, what has been probed at that time, and the effects so far.
 
+use std::rc::Rc;
+
 use super::event::{Effect, Record, Time, Write};
 use super::probe::{Discipline, Processes, System};
+use crate::recording::Command;
+use crate::shell_line::Line;
 
 pub struct Turn<'a> {
     pub now: Time,
@@ -39,6 +43,10 @@ impl<'a> Turn<'a> {
 
     pub fn processes(&mut self) -> Processes {
         *self.processes.get_or_insert_with(|| self.system.processes())
+    }
+
+    pub fn line(&self, command: &Command) -> Rc<Line> {
+        self.system.line(command)
     }
 
     pub fn write(&mut self, write: Write) {

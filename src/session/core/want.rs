@@ -7,8 +7,8 @@ use super::output::Output;
 use super::probe::{Activity, Discipline, Foreground};
 use super::shell::{Phase, Shell};
 use super::turn::Turn;
+use crate::recording::Command;
 use crate::session::protocol::Question;
-use crate::shell_line::Line;
 
 /// How long a program must be quiet to count as settled, or before it is asked what it waits for.
 pub const QUIET: Duration = Duration::from_millis(80);
@@ -73,14 +73,16 @@ pub fn want(shell: &Shell, output: &Output, turn: &mut Turn) -> Want {
                 (false, _) => Want::Nothing,
             }
         }
-        Activity::Polling if !full_screen && !asked && runs_check(shell) && !calls_for_keys(output) => {
+        Activity::Polling if !full_screen && !asked && runs_check(shell, turn) && !calls_for_keys(output) => {
             Want::Nothing
         }
         // A task runner reads keys while its tasks run. An editor with a helper of its own shows its cursor.
-        Activity::Polling if full_screen && processes.has_task && (hides_cursor || runs_check(shell)) => {
+        Activity::Polling
+            if full_screen && processes.has_task && (hides_cursor || runs_check(shell, turn)) =>
+        {
             Want::Nothing
         }
-        Activity::Polling if full_screen && !is_long_quiet && runs_check(shell) => Want::Undecided,
+        Activity::Polling if full_screen && !is_long_quiet && runs_check(shell, turn) => Want::Undecided,
         Activity::Polling if full_screen || asked || line_text::is_prompt(&line) => Want::Keys,
         Activity::Polling if shell.takes_input() || !line.trim().is_empty() || hides_cursor => {
             if is_long_quiet {
@@ -94,8 +96,8 @@ pub fn want(shell: &Shell, output: &Output, turn: &mut Turn) -> Want {
 }
 
 /// Says whether the running command is a test, build or lint. Many of those read keys while they work.
-fn runs_check(shell: &Shell) -> bool {
-    shell.running().or(shell.program()).is_some_and(|command| Line::parse(&command.text).has_check())
+fn runs_check(shell: &Shell, turn: &Turn) -> bool {
+    shell.running().or(shell.program()).is_some_and(|command| turn.line(command).has_check())
 }
 
 /// Says whether the last lines are a prompt or a menu, or name a key to press.
@@ -191,9 +193,10 @@ pub fn inner_prompt(shell: &Shell, output: &Output, turn: &mut Turn) -> Option<I
         _ if !reads => None,
         Foreground::Shell(pid) => {
             // A shell in the middle of a command is at a `read`, unless it has dropped the command or been replaced.
-            let is_over = |text: &str| Line::parse(text).may_exec() || has_dropped_command(shell, output);
-            let is_busy = shell.is_busy_as(pid)
-                || shell.nest.command_of(pid).is_some_and(|command| !is_over(&command.text));
+            let is_over =
+                |command: &Command| turn.line(command).may_exec() || has_dropped_command(shell, output);
+            let is_busy =
+                shell.is_busy_as(pid) || shell.nest.command_of(pid).is_some_and(|command| !is_over(command));
             // Marks may still come, after a prompt that is drawn ahead of time.
             let is_early =
                 shell.phase() == Phase::Starting && !turn.passed(shell.active_at(output) + LONG_QUIET);

@@ -10,7 +10,6 @@ use super::shell::Shell;
 use super::turn::Turn;
 use super::want::{LONG_QUIET, QUIET};
 use crate::recording::Command;
-use crate::shell_line::Line;
 use crate::verdict::{self, Sample};
 
 /// A watcher that outlives its interrupt for this long is left to whoever waits for it.
@@ -29,10 +28,12 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn follow(&mut self, command: &Command) {
+    pub fn follow(&mut self, command: &Command, turn: &Turn) {
         if self.number != Some(command.number) {
-            let line = Line::parse(&command.text);
-            let (is_check, asks_to_watch) = (line.checks().next().is_some(), line.asks_to_watch());
+            let line = turn.line(command);
+            // A task of which nothing is known may be a server that compiles as it goes.
+            let (is_check, asks_to_watch) =
+                (line.checks().any(|(_, check)| !check.is_guess), line.asks_to_watch());
             *self = Self { number: Some(command.number), is_check, asks_to_watch, ..Self::default() };
         }
     }

@@ -1,7 +1,9 @@
 //! The session's program with all that serves it. It feeds the core its events, and carries out the effects.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -12,7 +14,7 @@ use super::outlet::Outlet;
 use super::peer::Peers;
 use super::side_channel::SideChannel;
 use super::writer::Writer;
-use crate::recording::{Exit, FAULT_LOG};
+use crate::recording::{Command, Exit, FAULT_LOG};
 use crate::session::core::{
     Answer, CallId, Core, Discipline, Effect, Event, Origin, Processes, Record, System, Time, Write,
 };
@@ -20,6 +22,8 @@ use crate::session::environment;
 use crate::session::protocol::{Environment, Launch, Outcome, Question, Status};
 use crate::session::shell::{self, exports, inner::Script, loaded};
 use crate::session::sys::{self, Pty, Tree};
+use crate::shell_line::{Line, NamedCheck};
+use crate::task_files;
 use crate::terminal::{Size, Terminal};
 
 pub struct Program {
@@ -37,12 +41,20 @@ pub struct Program {
     fault_log: PathBuf,
     /// This is what `~` means to the program.
     home: PathBuf,
+    lines: Lines,
+}
+
+/// This keeps the line of the latest command, so that its project's files are read once.
+struct Lines {
+    checks: Vec<NamedCheck>,
+    latest: RefCell<Option<(u32, String, Rc<Line>)>>,
 }
 
 /// This is the system as the core sees it.
 struct Probe<'a> {
     pty: &'a Pty,
     tree: &'a Tree,
+    lines: &'a Lines,
 }
 
 impl System for Probe<'_> {
@@ -53,6 +65,15 @@ impl System for Probe<'_> {
 
     fn processes(&self) -> Processes {
         self.tree.inspect(self.pty)
+    }
+
+    fn line(&self, Command { number, text, cwd, host, .. }: &Command) -> Rc<Line> {
+        let mut latest = self.lines.latest.borrow_mut();
+        latest.take_if(|kept| (kept.0, &kept.1) != (*number, text));
+        let read = || {
+            if host.is_some() { Line::parse(text) } else { task_files::line(text, cwd, &self.lines.checks) }
+        };
+        latest.get_or_insert_with(|| (*number, text.clone(), read().into())).2.clone()
     }
 }
 
@@ -97,6 +118,7 @@ impl Program {
             wake_at: None,
             fault_log,
             home,
+            lines: Lines { checks: launch.checks.clone(), latest: RefCell::default() },
         })
     }
 
@@ -153,7 +175,7 @@ impl Program {
     }
 
     fn decide(&mut self, event: Event, now: Time) -> Vec<Effect> {
-        self.core.step(event, now, &Probe { pty: &self.pty, tree: &self.tree })
+        self.core.step(event, now, &Probe { pty: &self.pty, tree: &self.tree, lines: &self.lines })
     }
 
     pub fn note_check(&mut self, line: String) {
@@ -248,7 +270,9 @@ impl Program {
     }
 
     pub fn question(&self) -> Option<Question> {
-        let asked = self.core.question(self.now(), &Probe { pty: &self.pty, tree: &self.tree })?;
+        let asked = self
+            .core
+            .question(self.now(), &Probe { pty: &self.pty, tree: &self.tree, lines: &self.lines })?;
         Some(Question { text: crate::excerpt::line(&self.outlet.mask(&asked.text), 200), ..asked })
     }
 
