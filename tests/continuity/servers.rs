@@ -193,6 +193,8 @@ fn a_repl_a_viewer_and_a_running_check_are_no_servers() {
     sandbox.write("text", DJANGO);
     sandbox.write("repl.sh", "cat text; printf '>>> '; read -r line");
     sandbox.write("editor.sh", "printf '\\033[?1049h'; cat text; read -r line");
+    sandbox.write("judge.sh", "cat text; read -r line");
+    sandbox.configure("[[checks]]\ncommand = 'sh judge.sh'\nkind = 'test'");
     sandbox.write("Makefile", "test:\n\t@cat text; read line\n");
     let client = sandbox.mcp(&[]);
     let programs = [
@@ -200,6 +202,7 @@ fn a_repl_a_viewer_and_a_running_check_are_no_servers() {
         ("sh editor.sh", "119247"),
         ("cat text -", "119247"),
         ("make test", "119247"),
+        ("sh judge.sh", "119247"),
     ];
     for (command, last) in programs {
         sandbox.cli(&["--json", "start", "--wait-for", last, "--", command]).ok();

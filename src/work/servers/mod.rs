@@ -172,8 +172,9 @@ impl Work<'_> {
         let _lock = locked(mark)?;
         let before = Watch::load(session);
         let (mut watch, asked_at) = (before.clone(), clock::now_ms());
-        let status =
-            watch.look(session, |command, error, text| self.store_error(session, command, error, text));
+        let status = watch.look(session, &self.memory.caller.config.checks, |command, error, text| {
+            self.store_error(session, command, error, text)
+        });
         let printed_at = status.as_ref().map(|status| asked_at.saturating_sub_unsigned(status.quiet_ms));
         let told = printed_at.and_then(|at| tell(&mut watch, at));
         if watch != before {

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::scan::{Error, Event, Scan, steady};
 use crate::recording::Log;
 use crate::session::{Outcome, Ports, Session, Status};
-use crate::shell_line::Line;
+use crate::shell_line::{Line, NamedCheck};
 use crate::verdict::{Kind, Output, Sample};
-use crate::{clock, digest, excerpt, files};
+use crate::{clock, digest, excerpt, files, task_files};
 
 /// Its first line is JSON. The messages follow as plain lines, so that a purge finds its text in them.
 const FILE: &str = "errors.txt";
@@ -98,8 +98,7 @@ fn is_prompt(line: &str) -> bool {
 }
 
 impl Role {
-    fn of(command: &str) -> Self {
-        let line = Line::parse(command);
+    fn of(line: &Line) -> Self {
         let last_check = line.checks().filter(|(_, check)| !check.is_doubtful).last().map(|(at, _)| at);
         match last_check {
             Some(check) if line.actions().last().is_some_and(|last| *last > check) => Self::MayServe,
@@ -128,15 +127,25 @@ impl Watch {
 
     /// Reads what the session has printed since the last look. Gives its status if it has one to tell, and passes
     /// each error that a running command has not printed before to `store`, with that command.
-    pub fn look(&mut self, session: &Session, mut store: impl FnMut(&str, &Known, &str)) -> Option<Status> {
+    pub fn look(
+        &mut self,
+        session: &Session,
+        named: &[NamedCheck],
+        mut store: impl FnMut(&str, &Known, &str),
+    ) -> Option<Status> {
         if clock::now_ms() < self.retry_at {
             return None;
         }
-        let looked = self.catch_up(session, &mut store);
+        let looked = self.catch_up(session, named, &mut store);
         looked.inspect_err(|_| self.retry_at = clock::now_ms() + RETRY_MS).ok()
     }
 
-    fn catch_up(&mut self, session: &Session, store: &mut dyn FnMut(&str, &Known, &str)) -> Result<Status> {
+    fn catch_up(
+        &mut self,
+        session: &Session,
+        named: &[NamedCheck],
+        store: &mut dyn FnMut(&str, &Known, &str),
+    ) -> Result<Status> {
         let status = session.quick_status()?.map_or_else(|| session.status(), Ok)?;
         let is_running = |status: &Status| status.exit.is_none() && session.runs(status).is_some();
         let is_open = self.run.as_ref().is_some_and(|run| run.end.is_none());
@@ -158,7 +167,8 @@ impl Watch {
             None => self.end(session, &log, status.exit.is_some()),
             Some(command) => {
                 if self.run.as_ref().is_none_or(|run| run.number != number || run.end.is_some()) {
-                    let (line, role) = (hash(command), Role::of(command));
+                    let cwd = status.running.as_ref().map_or(&session.meta().cwd, |own| &own.cwd);
+                    let (line, role) = (hash(command), Role::of(&task_files::line(command, cwd, named)));
                     self.run = Some(Run { number, line, role, from: first, end: None });
                     self.errors.clear();
                 }
