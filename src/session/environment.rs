@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::path::Path;
 
 use super::protocol::Launch;
 use super::{shell, sys};
@@ -30,6 +31,15 @@ pub fn of(launch: &Launch) -> BTreeMap<OsString, OsString> {
     };
     // A server that a session starts, as in a test, has a folder of its own.
     variables.remove(OsStr::new(WORKSPACE_VARIABLE));
+    // Gemini CLI hands its servers the BASH_ENV that is meant for its own shell.
+    if variables
+        .get(OsStr::new("BASH_ENV"))
+        .is_some_and(|file| Path::new(file).ends_with("termkeep/startup.sh"))
+    {
+        variables.remove(OsStr::new("BASH_ENV"));
+        let own = variables.remove(OsStr::new("TERMKEEP_OWN_BASH_ENV"));
+        variables.extend(own.map(|own| ("BASH_ENV".into(), own)));
+    }
     let is_set = |name: &&str| variables.get(OsStr::new(name)).is_some_and(|value| !value.is_empty());
     let has_locale = ["LC_ALL", "LC_CTYPE", "LANG"].iter().any(is_set);
 

@@ -210,6 +210,14 @@ fn geminis_variables_hide_none_of_the_users() {
 }
 
 #[test]
+fn geminis_variable_stays_out_of_termkeeps_shells() {
+    let sandbox = project(&["gemini"]);
+    let script = sandbox.home.join(".gemini/termkeep/startup.sh");
+    let server = sandbox.with_env("BASH_ENV", script.to_str().unwrap());
+    server.mcp(&[]).call("term_run", json!({"command": "echo \"<$BASH_ENV>\""})).has("<>");
+}
+
+#[test]
 fn copilots_hook_before_a_command_succeeds_without_the_binary() {
     let sandbox = project(&["copilot"]);
     let hooks: Value =
