@@ -7,6 +7,7 @@
 mod support;
 
 mod jobs;
+mod observing;
 mod output;
 mod rivals;
 mod scale;
@@ -29,6 +30,7 @@ fn main() {
         ("latency", latency),
         ("jobs", jobs::compare_views),
         ("flood", flood),
+        ("observing", observing::overhead),
         ("sessions", scale::live_sessions),
         ("history", scale::finished_sessions),
         ("output", scale::output),

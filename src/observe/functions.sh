@@ -16,9 +16,13 @@ function __termkeep_missing {
     if [ -n "${ZSH_VERSION-}" ]; then
         local __termkeep_place=${functrace[*]: 2:1}
         case $- in *i*) __termkeep_place=zsh ;; esac
-        (eval 'functions[$__termkeep_place]="command \"\$@\""' && "$__termkeep_place" "$@")
+        (eval 'function "$__termkeep_place" { command "$@"; }' && "$__termkeep_place" "$@")
     elif [ "${-#*i}" = "$-" ] && ! typeset -f command_not_found_handle >/dev/null; then
-        BASH_ENV='' "$BASH" -c '"$@"' "$0" "$@"
+        # A new bash says it in its own words, on the line that the call has in this one.
+        local __termkeep_line __termkeep_code='"$@"'
+        __termkeep_line=$(BASH_ENV='' "$BASH" -c 'echo "$LINENO"')
+        while [ $((__termkeep_line++)) -lt "${BASH_LINENO[2]-0}" ]; do __termkeep_code=$'\n'$__termkeep_code; done
+        BASH_ENV='' "$BASH" -c "$__termkeep_code" "$0" "$@"
     else
         command "$@"
     fi

@@ -19,7 +19,7 @@ pub use outputs::{folder, output, remove, stored, sweep};
 pub use results::collect;
 pub use script::{functions_of, startup};
 
-/// One call of a shell tool. Arming and collecting must give the same three parts.
+/// One call of a shell tool. Arming and collecting must give the same session and id, or without an id the same text.
 pub struct ShellCall<'a> {
     /// The id of the conversation, or of termkeep's own session.
     pub session: &'a str,

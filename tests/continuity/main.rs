@@ -12,6 +12,7 @@ mod fuzz;
 mod hooks;
 mod markup;
 mod masks;
+mod observing;
 mod order;
 mod own_shell;
 mod remarks;

@@ -25,6 +25,7 @@ impl Toolbox {
             !args.raw && args.view.is_none_or(|view| view == View::Log),
             "a trace is read as masked lines of the log"
         );
+        self.catch_up();
         let id = self.memory.id_of(reference, Kind::Trace)?;
         let rest = format!("recall id={id} shows what was kept of it");
         let run = self
