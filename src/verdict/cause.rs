@@ -177,8 +177,16 @@ pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) 
     let is_heading =
         |at: &usize| matches!(bare(*at).trim_end_matches(':').to_lowercase().as_str(), "failures" | "errors");
 
-    let mut order: Vec<usize> =
-        told.filter(says_something).filter(|at| !(is_heading(at) || has_exception && is_frame(at))).collect();
+    // A quoted line of source may hold words of complaint, and is none.
+    let is_source = |at: &usize| {
+        let number = lines[*at].1.split_once(['|', '│']).map(|(number, _)| number.trim_matches([' ', '>']));
+        is_check && number.is_some_and(|number| number.parse::<u32>().is_ok())
+    };
+
+    let mut order: Vec<usize> = told
+        .filter(says_something)
+        .filter(|at| !(is_heading(at) || is_source(at) || has_exception && is_frame(at)))
+        .collect();
     if order.is_empty() || (is_check && findings.found.is_empty()) {
         order.extend(
             (0..lines.len()).rfind(|at| findings.is_summary(*at) && complaints::strength(lines[*at].1) > 0),

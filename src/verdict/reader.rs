@@ -84,9 +84,7 @@ pub fn read(printed: &[(u64, &str)], lines: &[(u64, &str)]) -> Findings {
         rows.sort_unstable();
         rows.dedup();
 
-        let matched = rows.iter().find_map(|row| {
-            Some((*row, FORMATS[*row].pattern().filter(|pattern| pattern.is_match(line))?.captures(line)?))
-        });
+        let matched = rows.iter().find_map(|row| Some((*row, FORMATS[*row].captures(line)?)));
         reader.cursor.open.take_if(|(_, heading)| at > *heading + REPORT_LINES);
 
         let is_message = matched.as_ref().is_none_or(|(row, _)| may_be_message(FORMATS[*row].role));

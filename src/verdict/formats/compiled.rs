@@ -15,6 +15,7 @@ pub(super) const TOOLS: &[Tool] = &[
         Row(Trailer, "rustc --explain", r"^For more information about (?<bad>this|an) error, try `rustc --explain"),
         Row(SOME_TESTS, "error: ", r"^error: (?<bad>(doc)?test (run )?failed|\d+ targets? failed)"),
         Row(TEST, "FAILED", r"^test (?<test>.+) \.\.\. FAILED$"),
+        Row(TEST, " --- FAILED", r"^(?<test>\S+) --- FAILED$"),
         Row(TEST, "stdout ----", r"^---- (?<test>.+) stdout ----$"),
         Row(TEST, " [ ", r"^\s+(FAIL|TIMEOUT|SIG[A-Z]+) \[.*\] (\(.*\) )?\S+ (?<test>\S+)$"),
         Row(Skipped, "... ignored", r"^test (?<test>.+) \.\.\. ignored"),
@@ -22,6 +23,7 @@ pub(super) const TOOLS: &[Tool] = &[
         Row(Snapshots, "ed snapshot ", r"^(updated|created previously unseen) snapshot "),
         Row(Exception, " panicked at ", r"^\s*thread '.*' (\(\d+\) )?panicked at ('(?<message>.*)', )?(?<file>\S+?):(?<line>\d+):\d+:?$"),
         Row(COMPILER, "error[", r"^error(?<message>\[E\d+\]: .*)"),
+        Row(COMPILER, ": error[", r"^(?<file>\S+):(?<line>\d+):\d+: error(?<message>\[E\d+\]: .*)"),
         Row(FINDING, "Diff in ", r"^(?<message>(?<bad>Diff)) in (?<file>\S+?)(:| at line )(?<line>\d+):$"),
     ]),
 
@@ -45,7 +47,7 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool(&["golangci-lint", "staticcheck", "golint", "revive"], &[
         Row(LINT, " issues", r"^(?<failed>\d+) issues[.:]$"),
         Row(Trailer, "* ", r"^\* (?<bad>[a-z][a-z0-9_]+): [1-9]\d*$"),
-        Row(FINDING, ".go:", r"^(?<file>[^ :]+\.go):(?<line>\d+)(:\d+)?: (?<message>.* (?<bad>\(\w+\)))$"),
+        Row(FINDING, ".go:", r"^(?<file>[^ :]+\.go):(?<line>\d+):\d+: (?<message>.* (?<bad>\(\w+\)))$"),
         Row(Fatal, "level=error", r"^level=error msg="),
     ]),
     Tool(&["go", "gotestsum", "golangci-lint", "staticcheck"], &[
@@ -64,13 +66,16 @@ pub(super) const TOOLS: &[Tool] = &[
         Row(TEST_ABOVE, " FAILED", r"^(?<test>[\w.$]+ > .+) FAILED$"),
         Row(Skipped, " SKIPPED", r"^(?<test>[\w.$]+ > .+) SKIPPED$"),
         Row(SOME_TESTS, " completed, ", r"^(?<counts>\d+ tests? completed, .*)"),
-        Row(NO_TEST, "est ", r"^(> Task )?\S*:\w*[Tt]est (NO-SOURCE|SKIPPED)$"),
+        Row(NO_TEST, "est NO-SOURCE", r"^(> Task )?\S*:\w*[Tt]est NO-SOURCE$"),
+        Row(NO_TEST, "est SKIPPED", r"^(> Task )?\S*:\w*[Tt]est SKIPPED$"),
         Row(SOME_TESTS, "> Task :", r"^> Task \S*:\w*[Tt]est( UP-TO-DATE| FROM-CACHE)?$"),
         Row(Refuses, "FAILURE: Build", r"^FAILURE: Build (failed|completed with)"),
         Row(Refuses, " FAILED", r"^> Task \S+ FAILED$"),
         Row(Refuses, "Execution failed", r"^Execution failed for task "),
         Row(COMPILER, "e: ", r"^e: (file://)?(?<file>\S+?):(?<line>\d+):\d+ (?<message>.*)"),
     ]),
+
+    Tool(&["sbt"], &[Row(BUILD, "] Total time: ", r"^\[(success|(?<bad>error))\] Total time: ")]),
 
     Tool(&["dotnet"], &[
         Row(COMPILER, ": error ", r"^\s*(?<file>\S+?)(\((?<line>\d+),\d+\)| ): error (?<message>(CS|FS|BC|CA|MSB|NU|NETSDK)\d+: .*?)( \[\S+\])?$"),

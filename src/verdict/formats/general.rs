@@ -28,7 +28,7 @@ pub(super) const TOOLS: &[Tool] = &[Tool(&[], &[
     Row(Exception, "Error: ", r"^\s+(?<message>Error: .*)"),
     Row(Fatal, "rror: ", r"^(?<message>[Ee]rror: .*)"),
     Row(Fatal, "ERROR: ", r"^ERROR: "),
-    Row(Fatal, "not found", r"^\S+: .*(command not found|\d+: \S+: not found$)"),
+    Row(Fatal, "not found", r"^(\S*sh|\(eval\))(:\d+)?: (.*: (command )?not found|command not found: [^_].*)$"),
     Row(Fatal, "No module named", r"^\S*python\S*: No module named "),
     Row(Fatal, "Node.js v", r"^Node\.js v[\d.]+$"),
     Row(Fatal, "Segmentation fault", r"Segmentation fault"),

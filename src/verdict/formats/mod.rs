@@ -12,7 +12,7 @@ mod scripted;
 
 use std::sync::{LazyLock, OnceLock};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::{Doubt, Kind};
 use crate::shell_line::CheckKind;
@@ -102,12 +102,21 @@ pub struct Format {
     pub role: Role,
     pub gate: &'static str,
     pub programs: Words,
+    /// Every line that matches starts with this text.
+    start: &'static str,
     source: &'static str,
     pattern: OnceLock<Option<Regex>>,
 }
 
 impl Format {
-    pub fn pattern(&self) -> Option<&Regex> {
+    pub fn captures<'a>(&self, line: &'a str) -> Option<Captures<'a>> {
+        line.starts_with(self.start)
+            .then(|| self.pattern())?
+            .filter(|pattern| pattern.is_match(line))?
+            .captures(line)
+    }
+
+    fn pattern(&self) -> Option<&Regex> {
         // The ASCII classes compile many times faster than those of Unicode. pnpm pads its labels with thin spaces.
         let ascii = |source: &str| {
             source
@@ -118,6 +127,14 @@ impl Format {
         };
         self.pattern.get_or_init(|| Regex::new(&ascii(self.source)).ok()).as_ref()
     }
+}
+
+/// Gives the plain text with which an anchored pattern starts. Most rows are ruled out by it, and need no compiling.
+fn literal_start(source: &str) -> &str {
+    let Some(source) = source.strip_prefix('^').filter(|source| !source.contains("|^")) else { return "" };
+    let end = source.find(['\\', '(', '[', '.', '+', '*', '?', '{', '$']).unwrap_or(source.len());
+    let is_optional = source[end..].starts_with(['*', '?', '{']);
+    &source[..source.floor_char_boundary(end.saturating_sub(usize::from(is_optional)))]
 }
 
 const TEST: Role = Role::Starts(Kind::Test);
@@ -141,6 +158,7 @@ pub static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| {
             role,
             gate,
             programs,
+            start: literal_start(source),
             source,
             pattern: OnceLock::new(),
         })

@@ -7,16 +7,17 @@ use super::*;
 pub(super) const TOOLS: &[Tool] = &[
     // The second row is sympy's runner.
     Tool(&["pytest", "py.test", "ptw", "tox", "nox"], &[
-        Row(TESTS, " in ", r"^=* ?(?<counts>(\d+ (subtests )?(passed|failed|skipped|deselected|x\w+|errors?|warnings?|rerun|pytest-warnings)(, )?)+) in [\d.]+ ?s(econds)?( \([\d:]+\))? ?=*$"),
+        Row(NO_TEST, " warning", r"^=* ?\d+ warnings? in [\d.]+s"),
+        Row(TESTS, " in ", r"^=* ?(?<counts>\d+ (passed|failed|skipped|deselected|x\w+|errors?|warnings?)(, \d+ [\w -]+)*) in [\d.]+ ?s(econds)?( \([\d:]+\))? ?=*$"),
         Row(TESTS, "tests finished:", r"^=* ?tests finished: (?<counts>.*)"),
         Row(NO_TEST, "no tests ran", r"^=* ?no tests ran in "),
         Row(Trailer, "___", r"^(_ )+_?$|^_+$"),
         Row(Next, "_ coverage: ", r"^_+ coverage: "),
         Row(TEST, "_ ", r"^_+ ERROR collecting (?<file>\S+) _+$"),
         Row(TEST, "_ ", r"^_+ (ERROR at \w+ of |(?<file>\S+\.py):)?(?<test>[^_ ].*?) _+$"),
-        Row(TEST, "FAILED ", r"^FAILED (?<file>\S+?\.\w+)::(?<test>.+?)( - (?<message>.*))?$"),
+        Row(TEST, "FAILED ", r"^(\[ *\d+%\] )?FAILED (?<file>\S+?\.\w+)::(?<test>.+?)( - (?<message>.*))?$"),
         Row(TEST, "ERROR ", r"^ERROR (?<file>\S+?\.py)(::(?<test>.+?))?( - (?<message>.*))?$"),
-        Row(Detail, "E ", r"^E\s{2,}(?<message>([\w.]+(Error|Exception|Warning)\w*|Failed|assert|fixture)( .*|:.*)?)$"),
+        Row(Detail, "E ", r"^E(?<bad>\s{2,})(?<message>([\w.]+(Error|Exception|Warning)\w*|Failed|assert|fixture)( .*|:.*)?)$"),
         Row(Progress, ".py::", r"^(?<file>\S+\.py)::(?<test>.+) (FAILED|ERROR)( +\[ *\d+%\])?$"),
         Row(Skipped, " SKIPPED", r"^\S+\.py::(?<test>.+?) SKIPPED"),
         Row(Trailer, "%]", r"^(\S+\.py )?[.sxX]*(?<bad>[FE])[.sxXFE]* +\[ *\d+%\]$"),
@@ -38,7 +39,8 @@ pub(super) const TOOLS: &[Tool] = &[
         Row(LINT, "All checks", r"^All checks passed!$"),
         Row(LINT, "Success: ", r"^Success: no issues found"),
         Row(LINT, " remaining)", r"^Found \d+ errors? \(\d+ fixed, (?<failed>\d+) remaining\)"),
-        Row(LINT, " file", r"^\d+ files? ((?<bad>would be reformatted)|already formatted|would be left unchanged)"),
+        Row(LINT, "formatted", r"^\d+ files? ((?<bad>would be reformatted)|already formatted)"),
+        Row(LINT, "left unchanged", r"^\d+ files? would be left unchanged"),
         Row(LINT, " information", r"^(?<failed>\d+) errors?, \d+ warnings?, \d+ informations?$"),
         Row(Trailer, " fixable with", r"^(?<bad>\[\*\]) \d+ fixable with"),
         Row(NO_MATCH, "No Python files", r"^(warning: )?No Python files (found|are present)"),
@@ -52,7 +54,8 @@ pub(super) const TOOLS: &[Tool] = &[
     // minitest and test-unit
     Tool(&["rails"], &[
         Row(TESTS, " assertions, ", r"^(?<counts>\d+ (runs|tests), \d+ assertions, \d+ failures, .*)"),
-        Row(Lists(Listing::Failures), ") ", r"^\s+\d+\) (Failure|Error):$"),
+        Row(Lists(Listing::Failures), ") Failure:", r"^\s+\d+\) (?<bad>Failure):$"),
+        Row(Lists(Listing::Failures), ") Error:", r"^\s+\d+\) (?<bad>Error):$"),
         Row(Lists(Listing::Skips), ") Skipped:", r"^\s+\d+\) Skipped:$"),
         Row(TEST_ABOVE, "#test_", r"^(?<test>\w.*#test_.*?)( \[(?<file>\S+):(?<line>\d+)\])?:$"),
         Row(Addition, "Actual: ", r"^  (?<message>Actual: .*)"),
