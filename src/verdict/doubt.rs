@@ -16,6 +16,8 @@ pub enum Doubt {
     NoMatch,
     #[strum(to_string = "it found no such task to run")]
     NoTask,
+    #[strum(to_string = "its script only prints a message")]
+    Placeholder,
     #[strum(to_string = "make had nothing to do for it")]
     UpToDate,
     #[strum(to_string = "its pipe was closed before it had summed up")]

@@ -91,8 +91,9 @@ impl Findings {
                 passed > 0 || (!self.skipped.is_empty() && self.test_summaries().next().is_some());
             return names_each.then(|| (passed + self.failed_tests().count()) as u32);
         };
-        // ctest counts its skipped tests as passed, and only names them.
-        let uncounted = if self.counted_skips().is_none() { self.skipped.len() } else { 0 };
+        // ctest counts a skipped test as passed, and a disabled one not at all.
+        let in_total = self.skipped.iter().filter(|name| !name.ends_with("(Disabled)"));
+        let uncounted = if self.counted_skips().is_none() { in_total.count() } else { 0 };
         Some(counted.saturating_sub(uncounted as u32))
     }
 

@@ -115,17 +115,25 @@ impl Judge<'_> {
         }));
         let is_silent = || {
             findings.marks.is_empty()
-                && self
-                    .output
-                    .lines
-                    .iter()
-                    .filter(|(_, line)| !line.is_empty() && !line.starts_with("Scope: "))
-                    .count()
-                    == 0
+                && self.output.lines.iter().all(|(_, line)| line.is_empty() || line.starts_with("Scope: "))
         };
         match said {
             Some(Doubt::NoTest | Doubt::AllSkipped) if !self.counts_all() => Some(Doubt::NoTestShown),
             None if self.has_word(&["--if-present"]) && is_silent() => Some(Doubt::NoTask),
+            None if self.check.is_indirect
+                && self.line.shows_all(self.at)
+                && self.output.is_placeholder() =>
+            {
+                Some(Doubt::Placeholder)
+            }
+            // rake says nothing if its pattern matches no file.
+            None if is_test
+                && self.line.call(self.at).program() == "rake"
+                && self.line.shows_all(self.at)
+                && is_silent() =>
+            {
+                Some(Doubt::NoTest)
+            }
             None if is_test && self.has_word(&["-DskipTests", "-Dmaven.test.skip=true"]) => {
                 Some(Doubt::AllSkipped)
             }

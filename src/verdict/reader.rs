@@ -53,12 +53,12 @@ fn part(captures: &Captures, name: &str) -> Option<String> {
         .filter(|part| !part.is_empty())
 }
 
-/// unittest's `test_total (cart.Cart)` as the name that runs it.
+/// Turns unittest's `test_total (cart.Cart)` into the name that runs it.
 fn test_name(name: String) -> String {
     let Some((own, path)) = name
         .strip_suffix(')')
         .and_then(|name| name.split_once(" ("))
-        .filter(|(own, path)| !own.contains(' ') && !path.contains(' '))
+        .filter(|(own, path)| !own.contains(' ') && !path.contains(' ') && path.contains('.'))
     else {
         return name;
     };

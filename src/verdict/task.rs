@@ -16,6 +16,30 @@ fn names_other_work(word: &str) -> bool {
 }
 
 impl Output<'_> {
+    /// Gives the first commands that a task runner has echoed.
+    fn commands(&self) -> Vec<&str> {
+        let echoes = &self.findings.echoes;
+        // npm and pnpm name the script on the line above its command.
+        let is_heading = |at: usize| self.lines[at].1.starts_with("> ") && self.findings.is_echo(at + 1);
+        echoes
+            .iter()
+            .take(MAX_ECHOES)
+            .filter(|(at, _)| !is_heading(*at))
+            .map(|(_, command)| command.as_str())
+            .collect()
+    }
+
+    /// Says whether a task stands in for a check, with a command such as `echo "no tests yet"`.
+    pub(super) fn is_placeholder(&self) -> bool {
+        let commands = self.commands();
+        let only_prints = |command: &&str| {
+            matches!(*command, "true" | "exit 0")
+                || (command.starts_with("echo ")
+                    && !command.trim_end_matches("&& exit 0").contains(['&', ';', '|', '$']))
+        };
+        !commands.is_empty() && commands.iter().all(only_prints)
+    }
+
     /// Says whether this output of step `at` shows a check.
     pub(super) fn shows_check(&self, line: &Line, at: usize, was_stopped: bool) -> bool {
         let findings = &self.findings;
@@ -25,17 +49,7 @@ impl Output<'_> {
             return has_tests;
         }
 
-        // npm and pnpm name the script on the line above its command.
-        let is_heading = |at: usize| {
-            self.lines[at].1.starts_with("> ") && findings.echoes.iter().any(|(next, _)| *next == at + 1)
-        };
-        let commands: Vec<&str> = findings
-            .echoes
-            .iter()
-            .take(MAX_ECHOES)
-            .filter(|(at, _)| !is_heading(*at))
-            .map(|(_, command)| command.as_str())
-            .collect();
+        let commands = self.commands();
         let is_filter = |index: usize| {
             matches!(call.0[index - 1].as_str(), "--filter" | "-F" | "-w" | "--workspace" | "-C")
         };

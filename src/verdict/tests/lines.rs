@@ -81,6 +81,29 @@ fn a_pass_needs_a_run_that_reached_its_end() {
 }
 
 #[test]
+fn a_check_that_checks_nothing_says_why_it_is_no_pass() {
+    let disabled = "100% tests passed, 0 tests failed out of 1\n\nThe following tests did not run:\n\t  2 - later (Disabled)\n";
+    for (command, text, doubt) in [
+        ("npm run lint --if-present", "", Some(Doubt::NoTask)),
+        ("npm test", "\n> a@1 test\n> echo \"no tests yet\"\n\nno tests yet\n", Some(Doubt::Placeholder)),
+        ("rake test", "", Some(Doubt::NoTest)),
+        ("make test", "make: Nothing to be done for 'test'.\n", Some(Doubt::UpToDate)),
+        ("make all", "make: Nothing to be done for 'all'.\n", None),
+        ("mvn test", "[INFO] No tests to run.\n[INFO] BUILD SUCCESS\n", Some(Doubt::NoTest)),
+        ("gradle test", "> Task :a:test NO-SOURCE\n\nBUILD SUCCESSFUL in 1s\n", Some(Doubt::NoTest)),
+        ("gradle test", "> Task :a:test NO-SOURCE\n> Task :b:test\n\nBUILD SUCCESSFUL in 1s\n", None),
+        ("go test ./...", "?   \tshop\t[no test files]\nok  \tshop/a\t0.1s\n", None),
+        ("go test -v", "--- SKIP: TestA (0.00s)\nPASS\nok  \tshop\t0.1s\n", Some(Doubt::AllSkipped)),
+        ("vitest run", &[GREEN, "     Errors  1 error\n"].concat(), Some(Doubt::Contradicted)),
+        ("ctest", disabled, None),
+    ] {
+        let reading = judge(command, &exit(0), text);
+        assert_eq!((reading.doubt, reading.outcome == Passed), (doubt, doubt.is_none()), "{command}: {text}");
+    }
+    assert_eq!(judge("pytest -k none", &exit(5), "4 deselected in 0.01s\n").doubt, Some(Doubt::NoTest));
+}
+
+#[test]
 fn text_alone_gives_only_the_verdict_that_it_shows() {
     let table: &[(&str, &[&str], Verdict)] = &[
         ("vitest run | grep Tests", &["      Tests  8 passed (8)\n"], Unknown),
