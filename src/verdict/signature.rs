@@ -37,7 +37,7 @@ const CLOSING_PHRASES: &[&str] = &["exit code", "exit status", "exited", "error 
     "aborting due to", "too many errors", "too many issues", "to rerun", "re-run", "rerun with", "--rerun-failed", "full trace", "run with --",
     "failed with an exception", "execution failed for task", "failing tests", "see the report", "not remade because", "*** [",
     "finished with error", "were emitted", "output from these tests", "failed tasks", "running target", "code style issues",
-    "unhandled error between", "false positive tests", "(pass)", "coverage report", "tasks: top", "finished in"];
+    "unhandled error between", "false positive tests", "(pass)", "coverage report", "tasks: top", "finished in", "note: "];
 /// A line with one of these tells what is wrong, though it has no word of complaint.
 const FAULT_WORDS: &[&str] =
     &["not", "no", "must", "required", "needs", "already", "conflict", "mismatch", "wrong", "bad"];
@@ -49,16 +49,19 @@ impl Diagnostic {
         format!("{} {what}", self.file_name())
     }
 
+    /// Says whether it is only how an output has ended, with no word of complaint.
+    pub fn is_only_last_words(&self) -> bool {
+        let is_plain = |line: &str| complaints::strength(line) == 0 && !is_frame(line) && !tells_cause(line);
+        self.kind == Kind::Message
+            && self.message.split(" | ").all(is_plain)
+            && telling_words(&self.message) > 1
+    }
+
     /// Says whether it tells what has gone wrong, and not only where, or that something has.
     fn is_cause(&self) -> bool {
         match self.kind {
             Kind::Test if self.test.is_some() => true,
-            Kind::Message => {
-                // A program that says little and uses no word of complaint is taken at its word.
-                let is_plain = |line: &str| complaints::strength(line) == 0 && !is_frame(line);
-                let is_brief = self.message.split(" | ").all(is_plain) && telling_words(&self.message) > 1;
-                is_brief || self.message.split(" | ").any(tells_cause)
-            }
+            Kind::Message => self.is_only_last_words() || self.message.split(" | ").any(tells_cause),
             _ => !is_frame(&self.message) && telling_words(&self.message) > 0,
         }
     }

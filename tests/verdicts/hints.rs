@@ -31,6 +31,8 @@ fn closing_lines_alone_bring_no_hint() {
     for closing in [
         "Coverage report generated for Unit Tests.\nrake aborted!\nCommand failed with status (1)\n\nTasks: TOP => test",
         "Errors while running CTest\nOutput from these tests are in: /srv/build/LastTest.log\nUse \"--rerun-failed\" to re-run the failed cases.",
+        "Time:        1.723 s\nRan all test suites.",
+        "Randomized with seed 945409\nmake: *** [Makefile:3: test] Error 2",
         "ninja: build stopped: subcommand failed.",
         "error: could not compile `cart` (lib) due to 2 previous errors",
         "Failed:    @shop/web#test\n ERROR  run failed: command  exited (1)",

@@ -44,10 +44,19 @@ fn best(db: &Db, project: ProjectId, errors: &[Diagnostic], until: Seq) -> Resul
         let passes = known(db, project, &signature)?;
         let Some(last_pass) = passes.first().map(|pass| pass.id) else { continue };
         let name = (errors.len() > 1).then(|| excerpt::line(error.label(), 60));
-        let earlier = passes.into_iter().filter(|fix| fix.seq <= until);
-        hints.extend(earlier.map(|fix| Hint { fix, last_pass, error: name.clone() }));
+        for fix in passes.into_iter().filter(|fix| fix.seq <= until) {
+            // A script's last words may be its reason. Those of a check are mostly times and counts.
+            if !(error.is_only_last_words() && is_of_check(db, &fix.body)?) {
+                hints.push(Hint { fix, last_pass, error: name.clone() });
+            }
+        }
     }
     Ok(hints.into_iter().min_by_key(|hint| hint.fix.body.finding != Finding::Fix))
+}
+
+fn is_of_check(db: &Db, fix: &Observation) -> Result<bool> {
+    let failed = fix.traces.first().map(|id| db.get::<Trace>(id.number)).transpose()?.flatten();
+    Ok(failed.is_some_and(|trace| trace.body.local_run().is_some_and(|run| run.line().has_check())))
 }
 
 impl Hint {
