@@ -29,7 +29,7 @@ pub struct Step {
     fixed: Vec<String>,
     has_expansions: bool,
     pub is_check: bool,
-    pub is_piped: bool,
+    is_piped: bool,
 }
 
 /// The folder of the calls that have a check exists only while there is one, so that a shell can tell that by itself.
@@ -109,13 +109,20 @@ impl Armed {
         serde_json::from_slice(&fs::read(path).ok()?).ok()
     }
 
+    fn fitting(&self, words: &[String]) -> impl Iterator<Item = &Step> {
+        let hashes: Vec<String> = words.iter().skip(1).map(|word| digest::of([word])).collect();
+        self.steps.iter().filter(move |step| words.first() == Some(&step.program) && step.fits(&hashes))
+    }
+
+    /// Says whether every step that may be running `words` feeds a pipe by itself.
+    pub fn is_piped(&self, words: &[String]) -> bool {
+        self.fitting(words).all(|step| step.is_piped)
+    }
+
     /// Finds the step that runs `words`. Among steps that are alike, it is the first that has not been `seen`.
     pub fn step(&self, words: &[String], seen: &[usize]) -> Option<&Step> {
-        let (program, arguments) = words.split_first()?;
-        let hashes: Vec<String> = arguments.iter().map(|word| digest::of([word])).collect();
-        let fitting = self.steps.iter().filter(|step| step.program == *program && step.fits(&hashes));
         // Of equals the last is the maximum, so those that have not been seen are ranked in reverse.
-        fitting.max_by_key(|step| {
+        self.fitting(words).max_by_key(|step| {
             (step.fixed.len(), (!seen.contains(&step.index)).then_some(std::cmp::Reverse(step.index)))
         })
     }

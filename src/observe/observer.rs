@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::armed::{self, Armed, Step};
+use super::armed::{self, Armed};
 use super::keeper::Keeper;
 use super::results::Results;
 use super::{child, script};
@@ -21,6 +21,7 @@ pub const COMMAND: &str = "observe";
 
 /// These are the answers to `ask` that `functions.sh` knows. Any other has the shell run the program as it is.
 const OBSERVE: u8 = 86;
+const OBSERVE_STAGE: u8 = 87;
 const CANNOT_START: u8 = 85;
 
 /// Runs `termkeep observe` with the arguments that follow those two words.
@@ -95,12 +96,12 @@ impl Check {
         armed.step(words, &[]).filter(|step| step.is_check)?;
         let results = Results::create(home, shell)?;
         let seen: Vec<usize> = results.entries().into_iter().map(|(observed, _)| observed.step).collect();
-        let &Step { index, is_piped, .. } = armed.step(words, &seen)?;
-        Some(Self { armed, step: index, is_piped, results })
+        Some(Self { step: armed.step(words, &seen)?.index, is_piped: armed.is_piped(words), armed, results })
     }
 
     fn answer(self) -> ExitCode {
-        if self.results.has_room(self.step) { OBSERVE.into() } else { ExitCode::FAILURE }
+        let answer = if self.is_piped { OBSERVE_STAGE } else { OBSERVE };
+        if self.results.has_room(self.step) { answer.into() } else { ExitCode::FAILURE }
     }
 
     /// Ends this process as the check ends. It returns only if the check has not been started.

@@ -69,7 +69,7 @@ pub fn functions(home: &Home, call: &Path, shell: &Tag, is_all: bool) -> Option<
         quoted(call),
         include_str!("functions.sh")
             .lines()
-            .filter(|line| !line.starts_with('#'))
+            .filter(|line| !line.trim_start().starts_with('#'))
             .flat_map(|line| [line, "\n"])
             .collect::<String>(),
         programs.iter().map(define).collect::<String>(),

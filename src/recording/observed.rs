@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::texts::texts;
+use crate::shell_line::plain_words;
+use crate::texts::{Field, Texts, Visit};
 
 /// The name under which a check's whole output is kept.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,8 +57,21 @@ pub struct Observed {
     pub ended_at: i64,
 }
 
-texts!(Observed {
-    text: [words],
-    names: [folder],
-    own: [step, status, is_cut_short, output, began_at, ended_at]
-});
+impl Texts for Observed {
+    fn texts(&mut self, visit: Visit) {
+        #[rustfmt::skip]
+        let Self { words, folder, step: _, status: _, is_cut_short: _, output: _, began_at: _, ended_at: _ } = self;
+        // A text of the line may lie over several words, so they are read together, as they may have been quoted.
+        for quote in ["", "'", "\""] {
+            let around = |word: &String| {
+                if plain_words(word).is_some_and(|parts| parts.len() == 1) { "" } else { quote }
+            };
+            let mut gaps: Vec<[String; 2]> =
+                words.iter().map(around).map(|quote| [quote.into(), format!("{quote} ")]).collect();
+            let pieces =
+                words.iter_mut().zip(&mut gaps).flat_map(|(word, [before, after])| [before, word, after]);
+            visit(Field::Joined(pieces.collect(), ""));
+        }
+        folder.names(visit);
+    }
+}

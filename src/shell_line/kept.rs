@@ -29,6 +29,7 @@ texts!(Step {
         writes_file,
         prints_to_file,
         shell_call,
+        is_stage,
         then,
         is_hidden,
         ends_line,

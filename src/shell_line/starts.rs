@@ -1,7 +1,6 @@
 //! The commands by which a line's own shell starts its checks, and whether a function can stand in for their programs.
 
 use super::call::is_assignment;
-use super::steps::Joiner;
 use super::{Call, Line, Role, Words};
 
 /// These tell a function from a program.
@@ -53,7 +52,7 @@ impl Line {
         let is_plain = program.chars().all(|c| c.is_ascii_alphanumeric() || "-_./+".contains(c))
             && !program.starts_with(['-', '+']);
         let is_builtin = !program.contains('/') && Call(&words[first..]).has(Role::Builtin);
-        let is_piped = step.then == Joiner::Pipe;
+        let is_piped = step.is_stage;
         (is_plain && !is_builtin).then_some(Start { step: at, program, arguments, is_check, is_piped })
     }
 }

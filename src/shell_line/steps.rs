@@ -64,6 +64,9 @@ pub struct Step {
     /// It is all that a shell is given to run, by a command of these words. That is not stored.
     #[serde(skip)]
     pub shell_call: Vec<String>,
+    /// It feeds a pipe by itself, and not as the end of a group or a loop. That is not stored.
+    #[serde(skip)]
+    pub is_stage: bool,
 }
 
 #[derive(Default)]
@@ -73,6 +76,8 @@ struct Walk {
     deadline: Deadline,
     /// Where the last group starts and ends among the steps.
     group: (usize, usize),
+    /// The last loop or condition ends before this step.
+    block_end: usize,
 }
 
 /// What a subshell keeps to itself.
@@ -168,6 +173,9 @@ impl Walk {
                 let first = self.steps.len();
                 inside(self);
                 self.hide_from(first);
+                if node.kind() != "negated_command" {
+                    self.block_end = self.steps.len();
+                }
             }
             "function_definition"
             | "heredoc_body"
@@ -279,8 +287,10 @@ impl Walk {
                 .skip(first)
                 .for_each(|step| step.is_hidden = true);
         }
+        let is_alone = ![end, self.block_end].contains(&self.steps.len());
         if let Some(step) = self.steps.last_mut() {
             step.then = joiner;
+            step.is_stage |= joiner == Joiner::Pipe && is_alone;
         }
     }
 }
