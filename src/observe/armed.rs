@@ -114,9 +114,9 @@ impl Armed {
         self.steps.iter().filter(move |step| words.first() == Some(&step.program) && step.fits(&hashes))
     }
 
-    /// Says whether every step that may be running `words` feeds a pipe by itself.
+    /// Says whether a step may be running `words`, and every such step feeds a pipe by itself.
     pub fn is_piped(&self, words: &[String]) -> bool {
-        self.fitting(words).all(|step| step.is_piped)
+        self.fitting(words).next().is_some() && self.fitting(words).all(|step| step.is_piped)
     }
 
     /// Finds the step that runs `words`. Among steps that are alike, it is the first that has not been `seen`.

@@ -22,6 +22,7 @@ pub const COMMAND: &str = "observe";
 /// These are the answers to `ask` that `functions.sh` knows. Any other has the shell run the program as it is.
 const OBSERVE: u8 = 86;
 const OBSERVE_STAGE: u8 = 87;
+const PLAIN_STAGE: u8 = 84;
 const CANNOT_START: u8 = 85;
 
 /// Runs `termkeep observe` with the arguments that follow those two words.
@@ -37,6 +38,11 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
             let found = Check::find(&Home::at(home.as_ref()), call.as_ref(), shell, words);
             if verb == "ask" {
                 return match can_start(&words[0]) {
+                    true if found.is_none()
+                        && Armed::read(call.as_ref()).is_some_and(|armed| armed.is_piped(words)) =>
+                    {
+                        PLAIN_STAGE.into()
+                    }
                     true => found.map_or(ExitCode::FAILURE, |check| check.answer()),
                     false => CANNOT_START.into(),
                 };

@@ -171,6 +171,10 @@ fn statuses_are_the_checks_own(shell: &'static str) {
     assert_eq!(agent.statuses("trap 'echo erred' ERR; make test W=silent; echo $?"), json!([[1, 1]]));
     assert_eq!(agent.statuses("set -o pipefail; make test W=silent >log | cat"), json!([[1, 1]]));
     assert_eq!(agent.statuses("for n in 1 2; do make test W=pass; done | cat"), json!([[0, 0], [0, 0]]));
+    assert_eq!(
+        agent.statuses("set -o pipefail; make test; make install W=silent >log | cat"),
+        json!([[1, 0]])
+    );
     assert_eq!(agent.statuses("trap '' PIPE; make test W=killed"), json!([[1, 0]]));
     assert_eq!(agent.statuses("set -x; make test W=silent; true"), json!([[1, 1]]));
     for line in [
