@@ -14,12 +14,12 @@ pub const LINE: &str = "make test 2>&1 | tail -3; echo done";
 const SHOWN: &str = "step 299\nstep 300\nmake: *** [Makefile:2: test] Error 1\ndone";
 const CAUSE: &str = "cart.c:7:3: error: the early cause";
 /// It shows what the user's start-up file has done, and what a child shell inherits.
-const PROBE: &str = "make -s lint; ./probe";
+const PROBE: &str = "make test RUNS=/dev/null >/dev/null 2>&1; ./probe";
 const PROBED: &str = "#!/bin/sh\necho \"<$MINE|${BASH_ENV##*/}|${ZDOTDIR##*/}|$(env | grep -ci termkeep_)|$(bash -c 'type -t make')>\"\n";
 
 pub fn write_check(rig: &Rig) {
-    let recipe = format!("@echo ran >>runs; echo '{CAUSE}'; seq -f 'step %g' 300; exit 1");
-    rig.sandbox.write("Makefile", format!("test:\n\t{recipe}\nlint:\n\ttrue\n"));
+    let recipe = format!("@echo ran >>$(RUNS); echo '{CAUSE}'; seq -f 'step %g' 300; exit 1");
+    rig.sandbox.write("Makefile", format!("RUNS = runs\ntest:\n\t{recipe}\n"));
     fs::set_permissions(rig.sandbox.write("probe", PROBED), Permissions::from_mode(0o755)).unwrap();
 }
 
@@ -56,10 +56,11 @@ fn rig_with(agent: Agent, shell: &str) -> Rig {
 /// Gives the request that holds both results.
 #[track_caller]
 fn observe(rig: &Rig, agent: Agent, flags: &[&str]) -> Reply {
-    let steps = vec![agent.shell(PROBE), agent.shell(LINE), Step::Say(REPLY)];
-    let last = rig.talk_with(agent, &[&[GOAL], flags].concat(), steps).pop().unwrap();
-    assert_told(rig, &last);
-    last
+    let steps = vec![agent.shell(LINE), agent.shell(PROBE), Step::Say(REPLY)];
+    let mut heard = rig.talk_with(agent, &[&[GOAL], flags].concat(), steps);
+    assert_told(rig, &heard[1]);
+    assert_eq!(fs::read_dir(rig.sandbox.data().join("outputs")).unwrap().count(), 2);
+    heard.remove(2)
 }
 
 #[test]

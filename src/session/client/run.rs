@@ -95,6 +95,8 @@ impl Sessions {
         session.stop()?;
         fs::remove_dir_all(&session.recording.dir)?;
         self.clear_dead_names();
+        // Listing the watched sessions takes this one off their list.
+        self.watched(true);
         ensure!(
             outcome?.finished.is_some_and(|command| command.status() == Some(7)),
             "it did not report a command's exit code"
