@@ -103,6 +103,13 @@ pub fn shell_variables(text: &str, wanted: Option<&[String; 2]>) -> Result<Strin
                 },
             }
         }
+        // In the sandbox bash cannot ask whether its input is a socket, and takes it for one. At the first level, as
+        // when no shell has started Codex, it then reads .bashrc in place of BASH_ENV.
+        match (wanted, set.get("SHLVL").map(Item::as_str)) {
+            (Some(_), None) => drop(set.insert("SHLVL", value("1"))),
+            (None, Some(Some("1"))) => drop(set.remove("SHLVL")),
+            _ => {}
+        }
         if set.is_empty() {
             policy.remove("set");
         }
