@@ -67,7 +67,9 @@ fn observe(rig: &Rig, agent: Agent, flags: &[&str]) -> Reply {
 #[ignore = "needs the real clients"]
 fn claude_code_is_told_in_both_shells_with_and_without_its_sandbox() {
     for (shell, is_sandboxed) in [("bash", false), ("zsh", false), ("bash", true), ("zsh", true)] {
-        let rig = rig_with(ClaudeCode, shell);
+        let mut rig = rig_with(ClaudeCode, shell);
+        // A bash of the first level, whose input is a socket, reads no BASH_ENV even without termkeep.
+        rig.sandbox.env.push(("SHLVL".into(), "1".into()));
         let sandbox = json!({"sandbox": {"enabled": is_sandboxed, "failIfUnavailable": true}});
         observe(&rig, ClaudeCode, &["--settings", &sandbox.to_string()]).has("<kept|mine|dots|0|file>");
         let temp = rig.sandbox.root.join("tmp/claude-0/termkeep-observed-0");

@@ -73,6 +73,13 @@ fn inherited(is_with_unset: bool) -> String {
     VARIABLES.into_iter().filter_map(line).collect()
 }
 
+/// Says whether two scripts differ at most in the values that setup has inherited, which vary from shell to shell.
+pub(super) fn is_same_script(old: &str, new: &str) -> bool {
+    let start = format!("[ -n \"${{{}", own_name(""));
+    let is_fixed = |line: &&str| !line.starts_with(&start);
+    old.lines().filter(is_fixed).eq(new.lines().filter(is_fixed))
+}
+
 fn notes(home: &Home) -> PathBuf {
     home.conversations().join("variables")
 }

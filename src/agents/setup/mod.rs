@@ -155,7 +155,11 @@ impl Install {
     pub fn script(&self) -> Result<Setting> {
         let wanted = self.agent.client().observing.as_ref().zip(self.program.as_ref());
         let text = wanted.map(|(observing, program)| observing.script(&self.folder, Path::new(program)));
-        Ok(Setting::own(observing::script_path(&self.folder), Part::Observer, Some(text.transpose()?)))
+        let text = text.transpose()?.unwrap_or_default();
+        let edit =
+            move |old: &str| Ok(if observing::is_same_script(old, &text) { old } else { &text }.into());
+        let script = Setting::shared(observing::script_path(&self.folder), Part::Observer, edit);
+        Ok(Setting { is_own: true, ..script })
     }
 
     /// The file that leads zsh to the script.
