@@ -67,17 +67,19 @@ fn set_action(signal: i32, action: libc::sighandler_t) {
 }
 
 /// Makes the command that starts a program as the shell would have.
-pub fn command(program: &OsStr, arguments: &[OsString]) -> Command {
+pub fn command(program: &OsStr, arguments: &[OsString], is_zsh: bool) -> Command {
     let mut command = Command::new(program);
     command.args(arguments);
-    // A shell puts the path of the program into this variable.
+    // A shell puts the path of the program into this variable, and zsh puts its folder before that.
     if std::env::var_os("_").is_some() {
         let found = program
             .to_str()
             .filter(|name| !name.contains('/'))
             .and_then(|name| executable::find(name, None, Path::new(".")));
+        let folder = std::env::var_os("PWD").filter(|_| is_zsh).unwrap_or_default();
+        let path = Path::new(&folder).join(found.as_deref().map_or(program, Path::as_os_str));
         // SAFETY: this process has no other thread yet. Unlike `Command::env`, this keeps the order of the variables.
-        unsafe { std::env::set_var("_", found.as_deref().map_or(program, Path::as_os_str)) };
+        unsafe { std::env::set_var("_", path) };
     }
     let sigpipe = if STARTED_WITHOUT_SIGPIPE.load(Ordering::Relaxed) { libc::SIG_IGN } else { libc::SIG_DFL };
     // SAFETY: between fork and exec the closure makes one system call.

@@ -5,8 +5,8 @@ function __termkeep_check {
     { command "$__termkeep_binary" observe ask "${__termkeep_call[@]}" "$-" "$@" || __termkeep_answer=$?; } </dev/null >/dev/null 2>&1
     case $__termkeep_answer:$__termkeep_is_all:${ZSH_SUBSHELL-0} in
         # zsh loses the status of a function that both feeds a pipe and is redirected, so such a stage ends in here.
-        86:yes:* | 87:*:[1-9]*) exec "$__termkeep_binary" observe run "${__termkeep_call[@]}" "$-" "$@" ;;
-        8[67]:*) "$__termkeep_binary" observe run "${__termkeep_call[@]}" "$-" "$@" ;;
+        86:yes:* | 87:*:[1-9]*) exec "$__termkeep_binary" observe run "${__termkeep_call[@]}" "$-${ZSH_VERSION+:zsh}" "$@" ;;
+        8[67]:*) "$__termkeep_binary" observe run "${__termkeep_call[@]}" "$-${ZSH_VERSION+:zsh}" "$@" ;;
         84:*:[1-9]*) command "$@" || exit ;;
         85:*) __termkeep_missing "$@" ;;
         *) command "$@" ;;

@@ -47,7 +47,7 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
                     false => CANNOT_START.into(),
                 };
             }
-            let mut command = child::command(&arguments[5], &arguments[6..]);
+            let mut command = child::command(&arguments[5], &arguments[6..], options.ends_with(":zsh"));
             if let Some(check) = found {
                 check.run(&mut command, words, options.contains('i'));
             }
