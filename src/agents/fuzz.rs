@@ -57,7 +57,6 @@ pub fn transcript(data: &[u8]) {
 fn assert_storable(mut capture: Capture) {
     static CALLER: LazyLock<Caller> = LazyLock::new(|| Caller::scratch(Path::new(NOWHERE)));
     capture.tidy(&CALLER);
-    capture.trace.settle_reading();
     let trace = capture.trace;
     let nested = serde_json::to_string(&[[[&trace]]]).unwrap();
     let [[[read]]]: [[[Trace; 1]; 1]; 1] = serde_json::from_str(&nested).unwrap();

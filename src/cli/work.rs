@@ -51,6 +51,12 @@ pub enum Verb {
     /// Print the briefing that an agent gets when it picks the work up
     #[command(after_help = "Example:\n  termkeep resume --budget 1000")]
     Resume(ResumeArgs),
+    /// Take a failure that no longer matters out of the briefing
+    #[command(after_help = "Example:\n  termkeep dismiss trace:12")]
+    Dismiss {
+        /// The trace that the briefing names beside the failure
+        trace: String,
+    },
     /// Print a day's conversations, verdicts and changed files
     #[command(after_help = "Example:\n  termkeep history yesterday")]
     History {
@@ -105,6 +111,12 @@ impl Verb {
                 task(tools, out, TaskArgs { task: id.or(args.task), ..args }, confirm.is_some())
             }
             Self::Resume(args) => out.show(&tools.resume(args)?),
+            Self::Dismiss { trace } => {
+                let (trace, commands) = tools.work().dismiss(&trace)?;
+                out.print(&json!({ "trace": trace, "dismissed": commands }), |_| {
+                    format!("Dismissed the failure of {}", excerpt::line(&commands.join("; "), 200))
+                })
+            }
             Self::History { day, times } => {
                 let period = match times.period()? {
                     period if period.is_all() => Period::parse(day.as_deref().unwrap_or("today"))?,

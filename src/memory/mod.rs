@@ -5,6 +5,7 @@ mod embed;
 mod entry;
 mod health;
 mod intake;
+mod judging;
 mod memos;
 pub mod model;
 mod places;
@@ -24,6 +25,7 @@ pub use intake::{
     Added, Arrival, Attempts, Capture, DELIVERED, Finished, Identity, RETRY_COMMAND, checkout_of,
     without_delivered,
 };
+pub use judging::Judgement;
 pub use memos::{Draft, Effect, Explanation, MAX_ITEMS, Portable, add_new, global_id, link};
 pub use places::{Leads, Places};
 pub use projects::Overview;

@@ -1,7 +1,7 @@
 //! A session's folder: the asciicast stream, and the log, commands and screen that derive from it.
 
-mod account;
 pub mod cast;
+mod cause;
 mod first_cast;
 mod frame_index;
 mod frames;
@@ -28,7 +28,6 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-pub use account::Account;
 use anyhow::{Context, Result};
 pub use frame_index::FrameIndex;
 pub use frames::{Cutter, Frame, Pace};

@@ -28,6 +28,14 @@ impl Line {
         start..(at + self.steps[at..].iter().take_while(is_piped).count() + 1).min(self.steps.len())
     }
 
+    /// Says whether the failure of an earlier step may have kept step `at` from running.
+    pub fn may_be_skipped(&self, at: usize) -> bool {
+        let before = &self.steps[..self.pipeline(at).start];
+        self.steps[at].is_hidden
+            || before.last().is_some_and(|step| step.then == Joiner::And)
+            || before.iter().any(|step| step.ends_line)
+    }
+
     pub fn is_in_background(&self, at: usize) -> bool {
         let mut joiners = self.steps[at..].iter().map(|step| step.then);
         joiners.find(|then| matches!(then, Joiner::Next | Joiner::Background)) == Some(Joiner::Background)

@@ -82,6 +82,29 @@ impl Line {
         vec![Step { words, input, folder, task, ..Step::default() }].into()
     }
 
+    /// Gives a line of one step as it was seen to start: in its own folder, and with the values of its variables.
+    pub fn started_as(mut self, expanded: &[String]) -> Self {
+        for step in &mut self.steps {
+            step.folder.clear();
+            let own = step.words.iter().take_while(|word| is_assignment(word)).count();
+            // A pattern stays as it was written, so that a new file does not make it another check.
+            if !expanded.is_empty() && step.words[own..].iter().any(|word| word.contains(['$', '`'])) {
+                step.words.splice(own.., expanded.iter().cloned());
+            }
+        }
+        self.steps.into()
+    }
+
+    /// Says whether all that it does is to ask something of a server or another machine.
+    pub fn only_probes(&self) -> bool {
+        let asks = |at: &usize| self.call(*at).has(Role::Probes);
+        let is_filter = |at: &usize| {
+            at.checked_sub(1).is_some_and(|before| self.steps[before].then == steps::Joiner::Pipe)
+        };
+        let actions = self.actions();
+        actions.iter().any(asks) && actions.iter().all(|at| asks(at) || is_filter(at))
+    }
+
     /// Gives step `at` as one would type it, without its variables and wrappers such as `timeout`.
     pub fn text_of(&self, at: usize) -> String {
         let mut words = self.written(at);

@@ -45,6 +45,8 @@ pub enum Role {
     /// It changes nothing, unless its output is redirected or it also has the role `Acts`.
     Looks,
     Acts,
+    /// It asks or signals a server, so its failure tells of that moment and not of the project.
+    Probes,
     /// Its arguments are names and prose, and never a command to run.
     TakesProse,
     /// It only prepares the shell for what follows.
@@ -236,6 +238,8 @@ pub const ROWS: &[Row] = &[
     Row(Acts, &["git"], VerbWith(&["branch", "remote"], &["-d", "-D", "-m", "-M", "-u", "add", "remove", "rename", "set-url"])),
     Row(Acts, &["sed"], Prefix(&["-i", "--in-place"])),
     Row(Acts, &["find"], Prefix(&["-delete", "-exec"])),
+    Row(Probes, &["curl", "wget", "http", "https", "xh", "grpcurl", "ping", "nc", "dig", "nslookup", "host", "lsof", "ss", "netstat",
+        "pg_isready", "kill", "pkill", "killall"], Always),
     Row(TakesProse, &["git", "gh", "glab", "jj", "hg"], Always),
 
     Row(Prepares, &["cd", "pushd", "popd", "export", "set", "source", ".", "unset", "trap", "shopt", "ulimit", "umask", "alias"], Always),

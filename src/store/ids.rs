@@ -36,6 +36,7 @@ pub enum Kind {
     Checkpoint,
     Handoff,
     Failure,
+    Run,
 }
 
 impl Kind {

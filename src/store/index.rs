@@ -56,6 +56,7 @@ fn prefix(project: ProjectId, kind: Kind) -> String {
         Kind::Checkpoint => 'c',
         Kind::Handoff => 'h',
         Kind::Failure => 'f',
+        Kind::Run => 'r',
     };
     format!("{project}{letter}")
 }

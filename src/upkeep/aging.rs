@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::memory::model::{Episode, Memo, Observation, Trace};
+use crate::memory::model::{Episode, Memo, Observation, Run, Trace};
 use crate::memory::{Failure, Memory};
 use crate::store::{Body, Id, Record};
 use crate::work::{Checkpoint, Handoff, Task, TaskStatus};
@@ -32,7 +32,7 @@ fn mentioned<T: Body>(memory: &Memory, ids: &mut HashSet<Id>) -> Result<()> {
 }
 
 /// The traces from before that time which no memory, task, handoff, fix or open failure cites. With them go the
-/// episodes and the routine observations that were derived from them.
+/// runs, episodes and routine observations that were derived from them.
 pub fn traces(memory: &Memory, before: i64) -> Result<Vec<Id>> {
     let (mut cited, mut old) = (HashSet::new(), Vec::new());
     for kind in [mentioned::<Memo>, mentioned::<Task>, mentioned::<Handoff>, mentioned::<Checkpoint>] {
@@ -50,9 +50,11 @@ pub fn traces(memory: &Memory, before: i64) -> Result<Vec<Id>> {
     each(memory, |Record { id, at, body, .. }: Record<Episode>| {
         derived(id, body.ended_at.unwrap_or(at).max(at) < before, body.traces);
     })?;
-    each(memory, |trace: Record<Trace>| {
-        old.extend((trace.at < before && !cited.contains(&trace.id)).then_some(trace.id))
+    let goes = |trace: Id, at: i64| at < before && !cited.contains(&trace);
+    each(memory, |Record { id, at, body, .. }: Record<Run>| {
+        old.extend(body.trace.is_some_and(|trace| goes(trace, at)).then_some(id))
     })?;
+    each(memory, |Record { id, at, .. }: Record<Trace>| old.extend(goes(id, at).then_some(id)))?;
     Ok(old)
 }
 

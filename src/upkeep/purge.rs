@@ -13,7 +13,7 @@ use strum::VariantArray;
 
 use super::places::{Places, Recorded};
 use crate::files;
-use crate::memory::model::{Episode, Memo, Observation, Summary, Trace};
+use crate::memory::model::{Episode, Memo, Observation, Run, Summary, Trace};
 use crate::memory::{BUSY_TIMEOUT, Capture, Failure};
 use crate::observe;
 use crate::project::Git;
@@ -146,6 +146,7 @@ impl Purge<'_> {
             match kind {
                 Kind::Trace => self.records::<Trace>(|_| Vec::new()),
                 Kind::Failure => self.records::<Failure>(|_| Vec::new()),
+                Kind::Run => self.records::<Run>(|_| Vec::new()),
                 Kind::Observation => self.records::<Observation>(|_| Vec::new()),
                 Kind::Episode => self.records::<Episode>(|_| Vec::new()),
                 Kind::Summary => self.records::<Summary>(|_| Vec::new()),

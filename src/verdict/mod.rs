@@ -65,6 +65,8 @@ pub struct Ending {
     pub was_stopped: bool,
     /// It was observed, and what read its output closed the pipe before its end.
     pub is_cut_short: bool,
+    /// The statuses that were observed, each with the index of its step.
+    pub own: Vec<(usize, i32)>,
 }
 
 impl Ending {

@@ -24,7 +24,10 @@ impl Ending {
 
     /// Gives the status of step `at`, if the shell's grammar proves it.
     fn status_of(&self, line: &Line, at: usize) -> Option<i32> {
-        line.own_status(at, &self.pipe).or((self.exit == Some(0) && line.decides_exit(at)).then_some(0))
+        let observed = self.own.iter().rfind(|(step, _)| *step == at).map(|(_, status)| *status);
+        observed
+            .or(line.own_status(at, &self.pipe))
+            .or((self.exit == Some(0) && line.decides_exit(at)).then_some(0))
     }
 }
 
@@ -44,7 +47,11 @@ fn head_limit(line: &Line, at: usize) -> Option<usize> {
 impl Output<'_> {
     /// Reads the line as one: by its checks, or else by what it has done.
     pub fn judge(&self, line: &Line, ending: &Ending) -> Reading {
-        let readings = self.judge_steps(line, ending);
+        self.sum_up(line, ending, &self.judge_steps(line, ending))
+    }
+
+    /// Reads the line as one, from the `readings` of its steps.
+    pub fn sum_up(&self, line: &Line, ending: &Ending, readings: &[(usize, Reading)]) -> Reading {
         if !readings.iter().any(|(_, reading)| reading.is_check) {
             return self.judge_actions(line, ending);
         }
@@ -99,7 +106,7 @@ impl Output<'_> {
     }
 
     /// Reads each step that runs a check or a task, if the line may have a check.
-    fn judge_steps(&self, line: &Line, ending: &Ending) -> Vec<(usize, Reading)> {
+    pub fn judge_steps(&self, line: &Line, ending: &Ending) -> Vec<(usize, Reading)> {
         if line.checks().next().is_none() {
             return Vec::new();
         }

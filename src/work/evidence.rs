@@ -7,17 +7,18 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::Work;
+use super::runs::Rerun;
+use super::{Account, Work};
 use crate::caller::Caller;
 use crate::clock;
 use crate::faults::OrLog;
 use crate::memory::model::{Execution, Moment, Trace};
 use crate::memory::{Added, Capture, Finished, Hint, checkout_of};
 use crate::project::Project;
-use crate::recording::{Account, Command, Log, SessionId};
+use crate::recording::{Command, Log, SessionId};
 use crate::session::{Outcome, Session};
 use crate::shell_line::calls_termkeep;
-use crate::store::{Id, Record, Select, Timing};
+use crate::store::{Id, Timing};
 use crate::verdict::{Output, Sample, Verdict};
 
 /// After this long, the working tree may no longer be as a command left it.
@@ -29,8 +30,8 @@ pub struct Recorded {
     pub trace: Id,
     /// What preceded the pass when this error was last seen.
     pub hint: Option<Hint>,
-    /// How the result differs from that of the check's last run.
-    pub change: Option<String>,
+    /// The runs of its checks, each with the one before it.
+    pub runs: Vec<Rerun>,
 }
 
 fn identity(command: &Command) -> String {
@@ -79,21 +80,11 @@ impl Work<'_> {
         Ok(Some(Recorded {
             trace,
             hint: if has_failed { self.memory.earlier_fix(trace)? } else { None },
-            change: if account.reading.is_check { self.change_since_last_run(trace)? } else { None },
+            runs: match account.runs.is_empty() {
+                true => Vec::new(),
+                false => self.memory.store.read(|db| Rerun::of_trace(db, trace))?,
+            },
         }))
-    }
-
-    fn change_since_last_run(&self, id: Id) -> Result<Option<String>> {
-        self.memory.store.read(|db| {
-            let trace: Record<Trace> = db.require(id)?;
-            let Some((run, reading)) = trace.body.local_reading() else { return Ok(None) };
-            let is_earlier = |other: &Record<Trace>| {
-                other.position() < trace.position()
-                    && other.body.run.as_ref().is_some_and(|then| !then.head().is_apart_from(&run.head()))
-            };
-            let earlier = db.select_where(Select::Key(trace.project, &run.check_key()), 1, is_earlier)?;
-            Ok(earlier.first().and_then(|earlier| reading.change_since(&*earlier.body.reading()?)))
-        })
     }
 
     /// A running program with no complaint no longer fails to start, once it has printed what `was_awaited` or
@@ -131,6 +122,7 @@ impl Work<'_> {
 
     /// As [`Self::take_in`]. Gives the trace of the `known` command, if that was among the events.
     fn store(&self, until: Instant, known: Option<Known>) -> Result<Option<Id>> {
+        let caller = &self.memory.caller;
         let mut logs: HashMap<SessionId, Log> = HashMap::new();
         let stored = self.memory.take_in(until, |Finished { session: id, bytes }| {
             let known = known.filter(|(session, ..)| session.meta().id == *id);
@@ -148,8 +140,10 @@ impl Work<'_> {
             let known = known.filter(|(_, number, _)| *number == command.number);
             let account = match (known, logs.entry(id.clone())) {
                 (Some((.., account)), _) => account,
-                (None, Entry::Occupied(log)) => &Account::of(log.get(), &command, None),
-                (None, Entry::Vacant(log)) => &Account::of(log.insert(self.log_of(session)?), &command, None),
+                (None, Entry::Occupied(log)) => &Account::of(caller, log.get(), &command, None),
+                (None, Entry::Vacant(log)) => {
+                    &Account::of(caller, log.insert(self.log_of(session)?), &command, None)
+                }
             };
             let (run, capture) = (run(session, &command), capture(session, &command, account));
             let (checkout, at) = (checkout(session, &run), capture.at);
@@ -225,20 +219,9 @@ impl Work<'_> {
 }
 
 fn run(session: &Session, command: &Command) -> Execution {
-    let Command { text, cwd, lines, start_ms, end_ms, branch, commit, host, observed, .. } = command.clone();
+    let Command { lines, start_ms, end_ms, .. } = command.clone();
     let recording = Some(Moment { session: session.meta().id.clone(), start_ms, end_ms, lines });
-    Execution {
-        command: text,
-        exit: command.status(),
-        is_unfinished: command.stopped,
-        cwd,
-        branch,
-        commit,
-        host,
-        recording,
-        observed,
-        ..Execution::default()
-    }
+    Execution { recording, ..Execution::of(command) }
 }
 
 /// The repository that it ran in, or else its session's.
@@ -263,5 +246,5 @@ fn capture(session: &Session, command: &Command, account: &Account) -> Capture {
     };
     let at = command.ended_at.unwrap_or(meta.started_at.saturating_add_unsigned(command.end_ms));
     let capture = Capture::new(meta.id.to_string(), meta.project.clone(), at, identity(command), trace);
-    Capture { timing: Timing::Delayed, ..capture }
+    Capture { timing: Timing::Delayed, runs: account.runs.clone(), ..capture }
 }

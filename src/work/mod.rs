@@ -1,5 +1,6 @@
 //! Where terminals meet memory: commands as evidence, tasks, checkpoints, and the briefing that hands work on.
 
+mod account;
 mod activity;
 mod briefing;
 mod checkpoint;
@@ -12,6 +13,7 @@ mod notes;
 mod patch;
 mod purged_files;
 mod restore;
+pub mod runs;
 mod saved_files;
 mod servers;
 mod task_edit;
@@ -21,6 +23,7 @@ mod write_up;
 mod task;
 mod verify;
 
+pub use account::Account;
 pub use activity::{Activity, ActivityFilter, Failing, Showing};
 pub use briefing::Briefing;
 pub use checkpoint::{Checkpoint, CheckpointDraft, Patch, PatchKind};

@@ -3,11 +3,10 @@
 use anyhow::{Context, Result, ensure};
 
 use super::task::Verification;
-use super::{Recorded, StepStatus, Task, Work};
+use super::{Account, Recorded, StepStatus, Task, Work};
 use crate::clock;
 use crate::faults::OrLog;
 use crate::project::Project;
-use crate::recording::Account;
 use crate::session::{Environment, Name, Outcome, Program, Session, Start, Ticket, Wait};
 use crate::shell_line::Line;
 use crate::store::{Id, Record};
@@ -103,7 +102,10 @@ impl Work<'_> {
         };
 
         let log = session.log(&outcome);
-        let account = outcome.finished.as_ref().map(|command| Account::of(&log, command, Some(budget)));
+        let account = outcome
+            .finished
+            .as_ref()
+            .map(|command| Account::of(&self.memory.caller, &log, command, Some(budget)));
         let finished = outcome.finished.as_ref().zip(account.as_ref());
         let recorded = finished.and_then(|(command, account)| {
             self.record(&session, command, account).or_log("storing a check")?

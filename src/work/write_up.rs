@@ -4,10 +4,11 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::Work;
+use super::{Account, Work};
+use crate::caller::Caller;
 use crate::export::markdown::{fenced, inline};
 use crate::project::Project;
-use crate::recording::{Account, Log, Meta, Source};
+use crate::recording::{Log, Meta, Source};
 use crate::{clock, excerpt};
 
 /// What a session's handoff holds besides its commands and errors.
@@ -37,7 +38,7 @@ impl Work<'_> {
             let text = fenced("sh", &excerpt::head(&command.text, 2000));
             writeln!(out, "{}. exit {}\n\n{text}", command.number, command.status().unwrap_or(-1))?;
         }
-        let errors = errors(source, &log)?;
+        let errors = errors(&self.memory.caller, source, &log)?;
         if !errors.is_empty() {
             writeln!(out, "## Errors\n\n{}", fenced("text", &errors.join("\n")))?;
         }
@@ -68,10 +69,10 @@ fn facts(meta: &Meta) -> String {
 }
 
 /// Why commands have failed, and then other lines that sound like errors.
-fn errors(source: &Source, log: &Log) -> Result<Vec<String>> {
+fn errors(caller: &Caller, source: &Source, log: &Log) -> Result<Vec<String>> {
     let mut errors = Vec::new();
     for command in source.commands() {
-        let Account { reading, stored, .. } = Account::of(log, &command, None);
+        let Account { reading, stored, .. } = Account::of(caller, log, &command, None);
         if command.status() != Some(0) && !command.stopped && reading.gist.is_empty() {
             errors.extend(stored.lines().next_back().map(|line| excerpt::line(line, 200)));
         }

@@ -17,6 +17,7 @@ mod order;
 mod own_shell;
 mod remarks;
 mod reported;
+mod runs;
 mod servers;
 mod setup;
 mod story;

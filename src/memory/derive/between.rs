@@ -10,7 +10,7 @@ use crate::excerpt;
 use crate::memory::model::{Execution, Finding, Observation, Trace};
 use crate::shell_line::Subject;
 use crate::store::{Db, Place, Record, Select};
-use crate::verdict::Verdict;
+use crate::verdict::{Reading, Verdict};
 
 /// How many of the traces before a pass are looked at.
 const WINDOW: usize = 200;
@@ -22,11 +22,11 @@ const MAX_COMMANDS: usize = 4;
 pub(super) struct Pass<'a> {
     pub run: &'a Execution,
     pub subjects: &'a [Subject],
+    pub reading: &'a Reading,
     pub place: Place,
     /// A server has none yet.
     pub trace: Option<&'a Record<Trace>>,
     pub began: i64,
-    pub came_up: bool,
 }
 
 impl Pass<'_> {
@@ -57,11 +57,12 @@ pub(super) fn traces_between(db: &Db, failure: &Record<Failure>, pass: &Pass) ->
 }
 
 pub(super) fn what_came_between(
+    db: &Db,
     between: &[Record<Trace>],
     failure: &Record<Failure>,
     pass: &Pass,
     is_variant: bool,
-) -> Observation {
+) -> Result<Observation> {
     let Failure { command, trace, .. } = &failure.body;
     let runs = between.iter().filter_map(|other| other.body.local_reading());
     let acted = runs.filter(|(run, reading)| {
@@ -69,7 +70,10 @@ pub(super) fn what_came_between(
     });
     let mut commands: Vec<String> = acted.map(|(run, _)| excerpt::line(&run.command, 160)).collect();
     let line = pass.run.line();
-    if is_variant || (pass.run.command != *command && line.has_check() && line.may_mend()) {
+    let failed: Option<Record<Trace>> = db.get(trace.number)?;
+    let is_same_line =
+        failed.and_then(|failed| failed.body.run).is_some_and(|run| run.command == pass.run.command);
+    if is_variant || (!is_same_line && line.has_check() && line.may_mend()) {
         commands.push(excerpt::line(&pass.run.command, 160));
     }
 
@@ -88,11 +92,11 @@ pub(super) fn what_came_between(
         traces: [*trace].into_iter().chain(pass.trace.map(|own| own.id)).collect(),
         signature: failure.body.diagnostics.iter().find_map(|error| error.signature()),
         errors: signatures(&failure.body.diagnostics),
-        came_up: pass.came_up,
+        came_up: pass.reading.came_up,
         ..Observation::default()
     };
     conclude(&mut fix, &failure.body, false);
-    fix
+    Ok(fix)
 }
 
 /// Words a fix by what is known to have come between.

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Failure;
 use crate::excerpt;
-use crate::memory::model::{Episode, Finding, Observation, Summary, Trace};
+use crate::memory::model::{Episode, Finding, Observation, Run, Summary, Trace};
 use crate::store::{ConversationKey, Db, Id, Record, Select};
 
 struct Gone<'a> {
@@ -37,7 +37,11 @@ impl Gone<'_> {
 pub fn delete_traces(db: &Db, traces: Vec<Record<Trace>>, stand_in: &str) -> Result<()> {
     let Some(key) = traces.first().and_then(|trace| trace.conversation) else { return Ok(()) };
     let mut gone = Gone { ids: HashSet::new(), texts: BTreeSet::new(), stand_in };
-    for Record { id, body, .. } in traces {
+    for trace in traces {
+        for run in Run::of_trace(db, &trace)? {
+            db.delete(run.id)?;
+        }
+        let Record { id, body, .. } = trace;
         let texts = [body.run.map(|run| run.command), body.user_prompt, body.final_response, body.cut_off];
         gone.texts.extend(texts.into_iter().flatten().map(|text| excerpt::line(&text, 4000)));
         gone.ids.insert(id);

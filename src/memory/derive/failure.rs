@@ -1,22 +1,23 @@
-//! A command that has failed, kept until a pass shows that its errors are gone.
+//! The errors of a run that has failed, or of a command that is no check, kept until a pass shows that its errors are gone.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::memory::model::{Execution, Trace};
+use crate::memory::model::{Run, Trace};
 use crate::project::{Head, TreeState};
-use crate::shell_line::KeptLine;
-use crate::shell_line::{CheckKind, Line, Subject};
+use crate::shell_line::{CheckKind, KeptLine, Line, Subject};
 use crate::store::{Body, Db, Id, Kind, ProjectId, Record, Select};
 use crate::texts::{Texts, Visit};
-use crate::verdict::{self, Diagnostic, Reading};
+use crate::verdict::{self, Diagnostic};
 use crate::{digest, excerpt};
 
 /// How many failures are kept for the runs that may cover each other.
 const PER_FAMILY: usize = 8;
+/// A pass is also held against this many of the latest failures of other checks.
+const OTHER_CHECKS: usize = 24;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
@@ -30,12 +31,12 @@ pub struct Failure {
     /// Where its line began, before any `cd` of its own.
     #[serde(default)]
     start: PathBuf,
-    /// The shell's, which may be 0.
+    /// This is the exit of its run, which may be 0.
     pub exit: Option<i32>,
     pub error: Vec<String>,
     /// Those that no narrower pass has cleared.
     #[serde(default)]
-    pub(super) diagnostics: Vec<Diagnostic>,
+    pub diagnostics: Vec<Diagnostic>,
     pub trace: Id,
     #[serde(default)]
     pub head: Head,
@@ -44,6 +45,9 @@ pub struct Failure {
     /// A later run has failed in another way, so this is kept only for its fix.
     #[serde(default)]
     pub is_overtaken: bool,
+    /// A person has taken it out of the briefing.
+    #[serde(default)]
+    pub is_dismissed: bool,
     pub(super) tree: Option<TreeState>,
 }
 
@@ -52,7 +56,7 @@ impl Texts for Failure {
         #[rustfmt::skip]
         let Self {
             command, parsed, error, diagnostics, directory, start, head, tree,
-            workspace: _, exit: _, trace: _, tests_run: _, is_overtaken: _,
+            workspace: _, exit: _, trace: _, tests_run: _, is_overtaken: _, is_dismissed: _,
         } = self;
         parsed.texts_with(command, visit);
         error.texts(visit);
@@ -69,27 +73,49 @@ impl Body for Failure {
     fn key(&self) -> Option<String> {
         self.subjects().first().map(Subject::family)
     }
+
+    fn is_open(&self) -> bool {
+        !self.is_overtaken && self.line().checks().next().is_some()
+    }
 }
 
 impl Failure {
-    pub(in crate::memory) fn of(trace: Id, run: &Execution, reading: &Reading, workspace: &str) -> Self {
-        let start = run.start(Path::new(workspace));
-        let folder = run.line().folder(&start).to_string_lossy().into_owned();
+    pub(in crate::memory) fn of(trace: Id, run: &Run) -> Self {
+        let folder = run.folder().to_string_lossy().into_owned();
         Self {
             command: run.command.clone(),
             parsed: run.parsed.clone(),
-            workspace: workspace.into(),
-            directory: Some(folder).filter(|folder| folder != workspace),
-            start,
+            workspace: run.workspace.clone(),
+            directory: Some(folder).filter(|folder| *folder != run.workspace),
+            start: run.start.clone(),
             exit: run.exit,
-            error: reading.gist.clone(),
-            diagnostics: reading.diagnostics.clone(),
+            error: run.reading.gist.clone(),
+            diagnostics: run.reading.diagnostics.clone(),
             trace,
-            head: run.head(),
-            tests_run: reading.tests_run,
+            head: run.head.clone(),
+            tests_run: run.reading.tests_run,
             is_overtaken: false,
+            is_dismissed: false,
             tree: None,
         }
+    }
+
+    /// Gives those that a trace has left and that no pass has ended.
+    pub fn of_trace(db: &Db, trace: &Record<Trace>) -> Result<Vec<Record<Self>>> {
+        let beside = Select::Range(trace.project, trace.seq, trace.seq);
+        db.select_where(beside, usize::MAX, |failure: &Record<Self>| failure.body.trace == trace.id)
+    }
+
+    /// Gives its checks without the rest of their line, which the failures of earlier releases hold.
+    pub fn name(&self) -> String {
+        let line = self.line();
+        let checks: Vec<String> = line.checks().map(|(at, _)| line.text_of(at)).collect();
+        if checks.is_empty() { self.command.clone() } else { checks.join("; ") }
+    }
+
+    /// Says whether it is still the last word on its command.
+    pub fn is_current(&self) -> bool {
+        !self.is_overtaken && !self.is_dismissed
     }
 
     pub fn line(&self) -> Cow<'_, Line> {
@@ -115,17 +141,18 @@ impl Failure {
 
     /// Whether a pass of `others` would show that this is over.
     pub fn is_covered_by(&self, others: &[Subject]) -> bool {
-        self.subjects().iter().all(|failed| others.iter().any(|other| other.covers(failed)))
+        self.subjects().iter().all(|failed| failed.is_covered_by(others))
     }
 
-    /// Takes out the errors that a narrower pass has cleared.
-    pub(super) fn take_cleared(&mut self, passed: &[Subject]) -> Vec<Diagnostic> {
+    /// Takes out the errors that a narrower run has `tried` again, apart from those that it `still` has.
+    pub(super) fn take_cleared(&mut self, tried: &[Subject], still: &[Diagnostic]) -> Vec<Diagnostic> {
         if self.diagnostics.is_empty() {
             return Vec::new();
         }
         let [failed] = &self.subjects()[..] else { return Vec::new() };
         let is_cleared = |error: &mut Diagnostic| {
-            passed.iter().any(|pass| pass.covers_error(failed, error.test.as_deref(), error.file.as_deref()))
+            tried.iter().any(|run| run.covers_error(failed, error.test.as_deref(), error.file.as_deref()))
+                && still.iter().all(|other| other.label() != error.label())
         };
         let cleared: Vec<Diagnostic> = self.diagnostics.extract_if(.., is_cleared).collect();
         if !cleared.is_empty() {
@@ -140,35 +167,61 @@ impl Failure {
         for subject in subjects {
             all.extend(db.select(Select::Key(project, &subject.family()), 2 * PER_FAMILY)?);
         }
+        if subjects.iter().any(|subject| subject.kind.is_some()) {
+            all.extend(db.select(Select::Open(project), OTHER_CHECKS)?);
+        }
         all.sort_by_key(|failure| std::cmp::Reverse(failure.position()));
         all.dedup_by_key(|failure| failure.id);
         Ok(all)
     }
 
-    /// Stores it in the place of the earlier ones that it repeats.
-    pub(super) fn store(self, db: &Db, trace: &Record<Trace>) -> Result<Record<Self>> {
-        self.overtake(db, trace)?;
-        db.insert(digest::ordered_uuid(), trace.place(), self)
+    /// Stores the failure of a run in the place of the earlier ones that it repeats.
+    pub(super) fn store(db: &Db, trace: &Record<Trace>, run: &Run) -> Result<Record<Self>> {
+        let failure = Self::overtake(db, trace, run)?;
+        db.insert(digest::ordered_uuid(), trace.place(), failure)
     }
 
-    /// Deletes the earlier ones that it repeats, and marks those that it has tried again.
-    pub(super) fn overtake(&self, db: &Db, trace: &Record<Trace>) -> Result<()> {
-        let (subjects, own) = (self.subjects(), signatures(&self.diagnostics));
-        let earlier = Self::near(db, trace.project, &subjects)?
-            .into_iter()
-            .filter(|old| (old.seq, old.body.trace) < (trace.seq, trace.id));
-        for (newer, mut old) in earlier.enumerate() {
-            let is_rerun = old.body.is_covered_by(&subjects) && !old.body.head.is_apart_from(&self.head);
+    /// Gives the failure of a run. Of the earlier ones it deletes those that it repeats, marks those that it has tried
+    /// again, and takes from the others the tests that it has run with success.
+    pub(super) fn overtake(db: &Db, trace: &Record<Trace>, run: &Run) -> Result<Self> {
+        let failure = Self::of(trace.id, run);
+        let (subjects, own) = (failure.subjects(), signatures(&failure.diagnostics));
+        let are_tests = |errors: &[Diagnostic]| {
+            !errors.is_empty() && errors.iter().all(|error| error.kind == verdict::Kind::Test)
+        };
+        let names_all_tests = run.reading.is_complete && are_tests(&failure.diagnostics);
+        let (family, mut related) = (failure.key(), 0);
+
+        for mut old in Self::near(db, trace.project, &subjects)? {
+            if (old.seq, old.body.trace) >= (trace.seq, trace.id) {
+                continue;
+            }
+            let is_related = old.body.key() == family;
+            related += usize::from(is_related);
+            let is_beside = !old.body.head.is_apart_from(&failure.head);
+            // A task that has failed may have stopped before it came to another tool.
+            let is_rerun = is_beside
+                && (is_related || names_all_tests && are_tests(&old.body.diagnostics))
+                && old.body.is_covered_by(&subjects);
             let repeats =
                 || signatures(&old.body.diagnostics).iter().all(|signature| own.contains(signature));
-            if (is_rerun && repeats()) || newer + 1 >= PER_FAMILY {
+
+            if (is_rerun && repeats()) || (is_related && related >= PER_FAMILY) {
                 db.delete(old.id)?;
             } else if is_rerun && !old.body.is_overtaken {
                 old.body.is_overtaken = true;
                 db.update(&mut old)?;
+            } else if !is_rerun
+                && is_beside
+                && names_all_tests
+                && are_tests(&old.body.diagnostics)
+                && !old.body.take_cleared(&subjects, &failure.diagnostics).is_empty()
+            {
+                old.body.is_overtaken |= old.body.diagnostics.is_empty();
+                db.update(&mut old)?;
             }
         }
-        Ok(())
+        Ok(failure)
     }
 }
 

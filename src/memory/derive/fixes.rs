@@ -1,24 +1,20 @@
 //! Follows a command from its failure to its pass, and keeps what came between for the next time.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::Result;
 
 use super::between::{Pass, traces_between, what_came_between};
 use super::failure::{Failure, described, signature, signatures};
 use crate::digest;
-use crate::memory::model::{Execution, Observation, Trace};
+use crate::memory::model::{Execution, Observation, Run, Trace};
 use crate::store::{Db, Id, Place, ProjectId, Record, label};
 use crate::verdict::{Kind, Output, Sample, Verdict};
-
-/// How runners speak of the tests that they have not run.
-const SKIPS: [&str; 4] = ["skipped", "ignored", "pending", "Skipped"];
 
 /// What a command has led to, for a look at the working tree to complete.
 #[derive(Default)]
 pub struct FollowUp {
-    pub(super) failure: Option<Record<Failure>>,
+    pub(super) failures: Vec<Record<Failure>>,
     /// Each with the failure that it ends.
     pub(in crate::memory) fixes: Vec<(Id, Record<Failure>)>,
 }
@@ -28,21 +24,40 @@ pub(super) fn known(db: &Db, project: ProjectId, signature: &str) -> Result<Vec<
     db.labelled(project, &label("error", signature), 10)
 }
 
-pub fn follow(db: &Db, trace: &Record<Trace>, workspace: &str) -> Result<FollowUp> {
-    let Some((run, reading)) = trace.body.local_reading() else { return Ok(FollowUp::default()) };
-    if reading.outcome == Verdict::Failed {
-        let failure = Failure::of(trace.id, run, &reading, workspace).store(db, trace)?;
-        db.note_if_late(trace.project, trace.position())?;
-        return Ok(FollowUp { failure: Some(failure), fixes: Vec::new() });
+/// Gives what a trace has tried: its `runs`, or its whole line if that is no check.
+pub(super) fn attempts(trace: &Trace, runs: &[Run], workspace: &str) -> Vec<Run> {
+    match trace.local_reading() {
+        Some((_, reading)) if reading.is_check => runs.to_vec(),
+        Some((execution, reading)) => vec![execution.as_run(&reading, workspace)],
+        None => Vec::new(),
     }
-    if reading.outcome != Verdict::Passed && !reading.came_up {
-        return Ok(FollowUp::default());
-    }
+}
 
-    let subjects = &run.subjects(Path::new(workspace));
-    let began = trace.at.saturating_sub_unsigned(run.duration_ms());
-    let place = Place { at: if reading.came_up { began } else { trace.at }, ..trace.place() };
-    follow_pass(db, &Pass { run, subjects, place, trace: Some(trace), began, came_up: reading.came_up })
+/// Keeps the failures of a new trace, and ends those that its passes cover.
+pub fn follow(db: &Db, trace: &Record<Trace>, runs: &[Run], workspace: &str) -> Result<FollowUp> {
+    let mut follow_up = FollowUp::default();
+    for run in attempts(&trace.body, runs, workspace) {
+        if run.verdict() == Verdict::Failed {
+            follow_up.failures.push(Failure::store(db, trace, &run)?);
+            db.note_if_late(trace.project, trace.position())?;
+        } else {
+            follow_up.fixes.extend(follow_run(db, trace, &run)?.fixes);
+        }
+    }
+    Ok(follow_up)
+}
+
+/// Ends the failures that a run covers, if it has passed or is a server that has come up.
+pub(super) fn follow_run(db: &Db, trace: &Record<Trace>, run: &Run) -> Result<FollowUp> {
+    let came_up = run.reading.came_up;
+    let Some(execution) = trace.body.run.as_ref().filter(|_| run.verdict() == Verdict::Passed || came_up)
+    else {
+        return Ok(FollowUp::default());
+    };
+    let began = trace.at.saturating_sub_unsigned(execution.duration_ms());
+    let place = Place { at: if came_up { began } else { trace.at }, ..trace.place() };
+    let (subjects, reading) = (&run.subjects(), &run.reading);
+    follow_pass(db, &Pass { run: execution, subjects, reading, place, trace: Some(trace), began })
 }
 
 pub(super) fn follow_pass(db: &Db, pass: &Pass) -> Result<FollowUp> {
@@ -62,7 +77,8 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass) -> Result<FollowUp> {
 
     for mut failure in Failure::near(db, pass.place.project, subjects)? {
         // A second server may have failed because this one runs.
-        let is_later = failure.seq > pass.place.seq || (pass.came_up && pass.was_running(failure.at, 0));
+        let is_later =
+            failure.seq > pass.place.seq || (pass.reading.came_up && pass.was_running(failure.at, 0));
         if is_later || failure.body.head.is_apart_from(&pass.run.head()) {
             continue;
         }
@@ -70,7 +86,7 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass) -> Result<FollowUp> {
         let mut mended = failure.clone();
         let is_over = failure.body.is_covered_by(subjects);
         if !is_over {
-            mended.body.diagnostics = failure.body.take_cleared(subjects);
+            mended.body.diagnostics = failure.body.take_cleared(subjects, &[]);
             mended.body.error = described(&mended.body.diagnostics);
             if mended.body.diagnostics.is_empty() {
                 continue;
@@ -89,10 +105,10 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass) -> Result<FollowUp> {
                 .map_or(is_latest, |known| !explained.contains(&known) && !still_printed.contains(&known))
         });
         explained.extend(signatures(&mended.body.diagnostics));
-        let tests_run = pass.run.reading.as_ref().and_then(|reading| reading.tests_run);
-        let has_fewer_tests = tests_run.zip(mended.body.tests_run).is_some_and(|(now, then)| now < then);
-        let tells_of_skips = |own: &Record<Trace>| SKIPS.iter().any(|word| own.body.output().contains(word));
-        let skips_tests = is_over && has_fewer_tests && pass.trace.is_some_and(tells_of_skips);
+        let has_fewer_tests =
+            pass.reading.tests_run.zip(mended.body.tests_run).is_some_and(|(now, then)| now < then);
+        let skips_tests =
+            is_over && has_fewer_tests && pass.reading.tests_skipped.is_some_and(|count| count > 0);
         if skips_tests || (!is_latest && mended.body.diagnostics.is_empty()) {
             continue;
         }
@@ -101,7 +117,7 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass) -> Result<FollowUp> {
         if !is_stashed(&between, pass.run) {
             let is_variant =
                 mended.body.tried().iter().any(|failed| subjects.iter().any(|own| own.is_variant_of(failed)));
-            let fix = what_came_between(&between, &mended, pass, is_variant);
+            let fix = what_came_between(db, &between, &mended, pass, is_variant)?;
             follow_up.fixes.push((db.insert(digest::ordered_uuid(), pass.place, fix)?.id, mended));
         }
     }

@@ -7,8 +7,9 @@ use anyhow::Result;
 use super::checks;
 use super::failure::Failure;
 use super::fixes::{self, FollowUp};
+use crate::home::Home;
 use crate::memory::Memory;
-use crate::memory::model::{Summary, Trace};
+use crate::memory::model::{Run, Summary, Trace};
 use crate::store::{Db, Position, ProjectId, Record, Select};
 use crate::verdict::Verdict;
 
@@ -25,15 +26,14 @@ impl Memory {
 fn follow_newer(db: &Db, project: ProjectId, done: Position) -> Result<()> {
     let traces: Vec<Record<Trace>> = db.select(Select::Since(project, done), STEP)?;
     for trace in &traces {
-        let (Some(conversation), Some((run, reading))) = (trace.conversation, trace.body.local_reading())
-        else {
-            continue;
-        };
-        let workspace = db.conversation(conversation)?.workspace;
-        if reading.outcome == Verdict::Failed {
-            Failure::of(trace.id, run, &reading, &workspace).overtake(db, trace)?;
-        } else {
-            fixes::follow(db, trace, &workspace)?;
+        let Some(conversation) = trace.conversation.filter(|_| trace.body.run.is_some()) else { continue };
+        let runs: Vec<Run> = Run::of_trace(db, trace)?.into_iter().map(|run| run.body).collect();
+        for run in fixes::attempts(&trace.body, &runs, &db.conversation(conversation)?.workspace) {
+            if run.verdict() == Verdict::Failed {
+                Failure::overtake(db, trace, &run)?;
+            } else {
+                fixes::follow_run(db, trace, &run)?;
+            }
         }
     }
     db.advance_late(project, traces.last().filter(|_| traces.len() == STEP).map(Record::position))
@@ -43,27 +43,29 @@ fn follow_newer(db: &Db, project: ProjectId, done: Position) -> Result<()> {
 /// tried the working tree as that was at its start.
 pub(in crate::memory) fn complete(
     db: &Db,
+    home: &Home,
     mut stored: Record<Trace>,
-    ended: Trace,
+    (ended, ended_runs): (Trace, Vec<Run>),
     workspace: &str,
 ) -> Result<FollowUp> {
-    if let Some((run, reading)) = stored.body.local_reading() {
-        let subjects = Failure::of(stored.id, run, &reading, workspace).subjects();
-        for failure in Failure::near(db, stored.project, &subjects)? {
-            if failure.body.trace == stored.id {
-                db.delete(failure.id)?;
-            }
-        }
+    let failures = Failure::of_trace(db, &stored)?.into_iter().map(|failure| failure.id);
+    for id in failures.chain(Run::of_trace(db, &stored)?.into_iter().map(|run| run.id)) {
+        db.delete(id)?;
     }
 
     if !ended.output().is_empty() {
         stored.body.tool_output = ended.tool_output;
     }
+    let mut is_judged = false;
     if let Some((run, end)) = stored.body.run.as_mut().zip(ended.run) {
         (run.exit, run.is_unfinished) = (end.exit, false);
-        run.reading = end.reading.filter(|_| end.command == run.command);
+        is_judged = end.command == run.command && end.reading.is_some();
+        run.reading = end.reading;
+        if !end.observed.is_empty() {
+            run.observed = end.observed;
+        }
     }
-    stored.body.settle_reading();
+    let runs = if is_judged { ended_runs } else { stored.body.judge(home) };
     db.update(&mut stored)?;
 
     if let Some(conversation) = stored.conversation
@@ -75,5 +77,5 @@ pub(in crate::memory) fn complete(
             db.update(&mut summary)?;
         }
     }
-    fixes::follow(db, &stored, workspace)
+    super::add_runs(db, &stored, runs, workspace)
 }

@@ -14,11 +14,22 @@ mod step;
 mod talk;
 mod witness;
 
+use anyhow::Result;
 pub use delete::delete_traces;
 pub use failure::Failure;
 pub use fixes::FollowUp;
 pub use hint::Hint;
 pub(super) use late::complete;
+
+use super::model::{Run, Trace};
+use crate::store::{Db, Record};
+
+/// Stores the runs of a trace whose command has ended, and follows its failures and its passes.
+pub(super) fn add_runs(db: &Db, trace: &Record<Trace>, runs: Vec<Run>, workspace: &str) -> Result<FollowUp> {
+    let local = runs.into_iter().filter(|_| trace.body.local_run().is_some());
+    let stored = local.map(|run| Ok(run.within(workspace).store(db, trace)?.body));
+    fixes::follow(db, trace, &stored.collect::<Result<Vec<_>>>()?, workspace)
+}
 
 /// Moves `item` to the end of a list that keeps its latest `most`.
 fn keep_latest(list: &mut Vec<String>, item: &str, most: usize) {

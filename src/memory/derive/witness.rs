@@ -21,6 +21,7 @@ use crate::memory::model::{Execution, Finding, Observation};
 use crate::memory::{BUSY_TIMEOUT, Memory};
 use crate::project::{Project, TreeState, changed_at};
 use crate::store::{Id, Record};
+use crate::verdict::Reading;
 use crate::{clock, files};
 
 /// How long a result waits for the look.
@@ -44,12 +45,12 @@ struct Witness {
 impl Memory {
     /// Completes the `follow_up` of a run that has just ended, or come up.
     pub fn witness(&self, checkout: &Project, run: &Execution, follow_up: FollowUp) {
-        if follow_up.failure.is_none() && follow_up.fixes.is_empty() {
+        if follow_up.failures.is_empty() && follow_up.fixes.is_empty() {
             return;
         }
         // What a passing run has written is not its fix, unless its line mends and then checks.
         let line = run.line();
-        let counts_own = follow_up.failure.is_some() || (line.has_check() && line.may_mend());
+        let counts_own = !follow_up.failures.is_empty() || (line.has_check() && line.may_mend());
         let until = clock::now_ms().saturating_sub_unsigned(if counts_own { 0 } else { run.duration_ms() });
 
         let witness = Witness {
@@ -81,10 +82,8 @@ impl Memory {
         let follow_up = self.store.write_if_free(|db| {
             let place = db.place_now(project)?;
             let began = place.at.saturating_sub_unsigned(run.duration_ms());
-            fixes::follow_pass(
-                db,
-                &Pass { run, subjects: &subjects, place, trace: None, began, came_up: true },
-            )
+            let reading = &Reading { came_up: true, ..Reading::default() };
+            fixes::follow_pass(db, &Pass { run, subjects: &subjects, reading, place, trace: None, began })
         })?;
         self.witness(checkout, run, follow_up);
         Ok(())
@@ -101,10 +100,8 @@ impl Witness {
         let is_at_same_commit = |failure: &Record<Failure>| {
             failure.body.head.commit.is_none() || failure.body.head.commit == now.commit
         };
-        follow_up
-            .failure
-            .filter(is_at_same_commit)
-            .map_or(Ok(()), |failure| self.complete_failure(&failure, now))
+        let mut failures = follow_up.failures.into_iter().filter(is_at_same_commit);
+        failures.try_for_each(|failure| self.complete_failure(&failure, now.clone()))
     }
 
     /// One git runs at a time, and the looks that have waited for it share the next.

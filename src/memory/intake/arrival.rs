@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use super::{Capture, Identity, repeated};
+use crate::home::Home;
 use crate::memory::derive::{self, FollowUp};
-use crate::memory::model::{EventType, Execution, Trace};
+use crate::memory::model::{EventType, Execution, Run, Trace};
 use crate::memory::{Memory, Places};
 use crate::project::Project;
 use crate::store::{Db, Id, ProjectId, Record, Select, Speaker, Timing};
@@ -22,6 +23,8 @@ pub struct Arrival {
     /// That of its first occurrence, if it is words.
     global_id: GlobalId,
     trace: Trace,
+    runs: Vec<Run>,
+    home: Home,
 }
 
 /// What has become of an [`Arrival`].
@@ -69,15 +72,28 @@ impl Memory {
         Ok(self.arrival(self.project_of(checkout)?, checkout, capture))
     }
 
-    fn arrival(&self, project: ProjectId, checkout: &Project, capture: Capture) -> Arrival {
-        let Capture { session, cwd, at, timing, identity, identifies, mut trace, .. } = capture;
-        trace.settle_reading();
+    fn arrival(&self, project: ProjectId, checkout: &Project, mut capture: Capture) -> Arrival {
+        let home = self.caller.home.clone();
+        capture.judge(&home);
+        let Capture { session, cwd, at, timing, identity, identifies, mut trace, runs, .. } = capture;
         for file in trace.files_read.iter_mut().chain(&mut trace.files_modified) {
             *file = checkout.relative(&cwd, file);
         }
         let workspace = checkout.root.to_string_lossy().into();
         let global_id = GlobalId::of(&session, &identity);
-        Arrival { project, workspace, session, at, timing, identity, identifies, global_id, trace }
+        Arrival {
+            project,
+            workspace,
+            session,
+            at,
+            timing,
+            identity,
+            identifies,
+            global_id,
+            trace,
+            runs,
+            home,
+        }
     }
 
     /// The trace that a capture with this session and identity has become, if it has been stored.
@@ -89,6 +105,22 @@ impl Memory {
     ) -> Result<Option<Record<Trace>>> {
         let global_id = GlobalId::of(session, identity);
         self.store.read(|db| global_id.stored(db, project)?.map(|id| db.require(id)).transpose())
+    }
+
+    /// Gives the trace of a capture that has just been stored. One that goes by its words is their last occurrence.
+    pub fn last_captured(&self, project: ProjectId, capture: &Capture) -> Result<Option<Id>> {
+        self.store.read(|db| {
+            let mut last = None;
+            for earlier in 0.. {
+                match GlobalId::of(&capture.session, &repeated(&capture.identity, earlier))
+                    .stored(db, project)?
+                {
+                    Some(id) => last = Some(id),
+                    None => break,
+                }
+            }
+            Ok(last)
+        })
     }
 }
 
@@ -147,17 +179,17 @@ impl Arrival {
         if has_exit(&start.body) != Some(false) {
             return Ok(Added::Known(stored));
         }
-        let follow_up = derive::complete(db, start, self.trace, &self.workspace)?;
+        let follow_up = derive::complete(db, &self.home, start, (self.trace, self.runs), &self.workspace)?;
         Ok(Added::News(stored, follow_up.into()))
     }
 
     fn insert(self, db: &Db) -> Result<Added> {
-        let Self { project, workspace, session, at, timing, global_id, trace, .. } = self;
+        let Self { project, workspace, session, at, timing, global_id, trace, runs, .. } = self;
         let speaker = Speaker { conversation: &session, agent: &trace.agent, workspace: &workspace };
         let ends = trace.event_type == EventType::SessionEnd;
         let (place, turn) = db.count_trace(speaker, db.place(project, at, timing)?, ends)?;
         let record =
             db.insert(global_id.grouped, place, Trace { turn, ingested_at: clock::now_ms(), ..trace })?;
-        Ok(Added::News(record.id, derive::fixes::follow(db, &record, &workspace)?.into()))
+        Ok(Added::News(record.id, derive::add_runs(db, &record, runs, &workspace)?.into()))
     }
 }

@@ -12,9 +12,10 @@ pub use queue::Finished;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Leads;
-use super::model::{Execution, Trace, strings};
+use super::model::{Execution, Run, Trace, strings};
+use super::{Judgement, Leads};
 use crate::caller::Caller;
+use crate::home::Home;
 use crate::project::Project;
 use crate::shell_line::KeptLine;
 use crate::store::{Body, Timing};
@@ -47,11 +48,18 @@ pub struct Capture {
     #[serde(default)]
     pub identifies: Identity,
     pub trace: Trace,
+    /// The checks of its command, once that has been judged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<Run>,
     #[serde(skip)]
     pub leads: Leads,
 }
 
-texts!(Capture { text: [trace], names: [session, cwd], own: [at, timing, identity, identifies, leads] });
+texts!(Capture {
+    text: [trace, runs],
+    names: [session, cwd],
+    own: [at, timing, identity, identifies, leads]
+});
 
 /// What the identity of a [`Capture`] stands for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -105,28 +113,6 @@ fn cut_long(value: &mut Value, cut: &impl Fn(&str) -> Option<String>) {
     }
 }
 
-/// Keeps the reading of a long output, and cuts that so that its cause stays. A hook is spared reading a short one,
-/// which will be there for it later.
-fn keep_cause(trace: &mut Trace, identifies: Identity) {
-    let Some(run) = &mut trace.run else { return };
-    let whole = strings(&trace.tool_output);
-    if whole.len() <= TOOL_BYTES {
-        return;
-    }
-    let sample = Sample::of_text(&whole);
-    let output = Output::read(&sample);
-    let reading = run.reading.take().unwrap_or_else(|| run.judge(&output));
-    let is_failure =
-        if identifies == Identity::Start { run.exit != Some(0) } else { !reading.gist.is_empty() };
-    run.reading = Some(reading);
-
-    cut_long(&mut trace.tool_output, &|text| {
-        let all = 1..text.lines().count() as u64 + 1;
-        let cause = |output: &Output| output.excerpt(all, TOOL_BYTES - 200, is_failure);
-        if text == whole { cause(&output) } else { cause(&Output::read(&Sample::of_text(text))) }
-    });
-}
-
 /// The repository that a command ran in, if it ran in one here. `usual` is the folder of its session.
 pub fn checkout_of(run: &Execution, usual: &Path) -> Option<Project> {
     let line = run.line();
@@ -138,8 +124,8 @@ pub fn checkout_of(run: &Execution, usual: &Path) -> Option<Project> {
 
 impl Capture {
     pub fn new(session: String, cwd: PathBuf, at: i64, identity: String, trace: Trace) -> Self {
-        let (timing, identifies, leads) = Default::default();
-        Self { session, cwd, at, timing, identity, identifies, trace, leads }
+        let (timing, identifies, runs, leads) = Default::default();
+        Self { session, cwd, at, timing, identity, identifies, trace, runs, leads }
     }
 
     /// Settles which occurrence of its words it is: the one after `earlier` others.
@@ -147,19 +133,57 @@ impl Capture {
         (self.identity, self.identifies) = (repeated(&self.identity, earlier), Identity::Event);
     }
 
+    /// Judges its command, unless that has been done.
+    pub fn judge(&mut self, home: &Home) {
+        match self.trace.run.as_ref().map(|run| &run.reading) {
+            Some(None) => self.runs = self.trace.judge(home),
+            // An earlier release has queued it.
+            Some(Some(_)) if self.runs.is_empty() => self.runs = self.trace.inferred_runs(),
+            _ => {}
+        }
+    }
+
+    /// Judges a command while its long output is whole, and cuts that so that its cause stays. A hook is spared reading
+    /// a short one, which will be there for it later.
+    fn keep_cause(&mut self, home: &Home) {
+        let whole = self.trace.output();
+        let Some(run) =
+            self.trace.run.as_mut().filter(|run| whole.len() > TOOL_BYTES || !run.observed.is_empty())
+        else {
+            return;
+        };
+        let sample = Sample::of_text(&whole);
+        let output = Output::read(&sample);
+        if run.reading.is_none() {
+            let Judgement { reading, runs } = run.judge(home, &run.ending(), &output);
+            (run.reading, self.runs) = (Some(reading), runs);
+        }
+        let is_failure = match self.identifies {
+            Identity::Start => run.exit != Some(0),
+            _ => run.reading.as_ref().is_some_and(|reading| !reading.gist.is_empty()),
+        };
+
+        cut_long(&mut self.trace.tool_output, &|text| {
+            let all = 1..text.lines().count() as u64 + 1;
+            let cause = |output: &Output| output.excerpt(all, TOOL_BYTES - 200, is_failure);
+            if text == whole { cause(&output) } else { cause(&Output::read(&Sample::of_text(text))) }
+        });
+    }
+
     /// Redacts before it cuts, so that no cut leaves half a secret that no rule knows.
     pub fn tidy(&mut self, caller: &Caller) {
-        let trace = &mut self.trace;
-        if let Some(run) = trace.run.as_mut().filter(|run| run.reading.is_none() && run.host.is_none()) {
+        if let Some(run) = self.trace.run.as_mut().filter(|run| run.reading.is_none() && run.host.is_none()) {
             let line = task_files::explained(run.line().into_owned(), &run.cwd, &caller.config.checks);
             run.parsed = KeptLine::new(&run.command, line);
         }
-        trace.redact(&caller.redactor);
-        if let Some(checkout) = trace.run.as_ref().and_then(|run| checkout_of(run, &self.cwd)) {
+        self.trace.redact(&caller.redactor);
+        self.runs.iter_mut().for_each(|run| run.redact(&caller.redactor));
+        if let Some(checkout) = self.trace.run.as_ref().and_then(|run| checkout_of(run, &self.cwd)) {
             self.cwd = checkout.root;
         }
-        keep_cause(trace, self.identifies);
+        self.keep_cause(&caller.home);
 
+        let trace = &mut self.trace;
         let messages = [&mut trace.user_prompt, &mut trace.final_response].into_iter().flatten();
         for text in messages.chain(trace.run.as_mut().map(|run| &mut run.command)) {
             *text = excerpt::ends(&without_delivered(text), MESSAGE_BYTES).into();

@@ -2,10 +2,13 @@
 
 mod derived;
 mod memo;
+mod run;
 mod trace;
 
 pub use derived::{Episode, Finding, Observation, Outcome, Summary};
 pub use memo::{Author, Memo, Standing, Status, Version};
+pub use run::Run;
+pub(super) use trace::real_start;
 pub use trace::{EventType, Execution, Moment, Trace, strings};
 
 use crate::store::label;

@@ -10,9 +10,8 @@ use serde_json::Value;
 use super::{file_labels, lines, passages};
 use crate::digest;
 use crate::project::Head;
-use crate::recording::{Observed, SessionId};
-use crate::shell_line::KeptLine;
-use crate::shell_line::{Line, Subject};
+use crate::recording::{Command, Observed, SessionId};
+use crate::shell_line::{KeptLine, Line};
 use crate::store::{Body, Kind, Searchable};
 use crate::texts::{Texts, Visit, texts};
 use crate::verdict::{Ending, Output, Reading, Sample};
@@ -103,6 +102,13 @@ pub struct Execution {
 }
 
 impl Execution {
+    /// Gives that of a command in a terminal, without its place in the recording.
+    pub fn of(command: &Command) -> Self {
+        let (exit, is_unfinished) = (command.status(), command.stopped);
+        let Command { text, cwd, branch, commit, host, observed, .. } = command.clone();
+        Self { command: text, exit, is_unfinished, cwd, branch, commit, host, observed, ..Self::default() }
+    }
+
     pub fn line(&self) -> Cow<'_, Line> {
         self.parsed.of(&self.command)
     }
@@ -112,24 +118,15 @@ impl Execution {
         self.recording.as_ref().map_or(0, |moment| moment.end_ms.saturating_sub(moment.start_ms))
     }
 
-    /// Its real folder. One that is unknown is the top of its `workspace`.
+    /// Gives its real folder. One that is unknown is the top of its `workspace`.
     pub fn start(&self, workspace: &Path) -> PathBuf {
-        if self.cwd.is_absolute() && self.cwd != workspace {
-            std::fs::canonicalize(&self.cwd).unwrap_or_else(|_| self.cwd.clone())
-        } else {
-            workspace.into()
-        }
+        real_start(&self.cwd, workspace)
     }
 
-    /// What it has tried, and where.
-    pub fn subjects(&self, workspace: &Path) -> Vec<Subject> {
-        self.line().subjects(&self.start(workspace))
-    }
-
-    pub fn judge(&self, output: &Output) -> Reading {
+    /// Gives how it has ended, as far as its agent has told.
+    pub fn ending(&self) -> Ending {
         let exit = self.exit.or(self.has_failed.then_some(1));
-        let ending = Ending { exit, was_stopped: self.is_unfinished, ..Ending::default() };
-        output.judge(&self.line(), &ending)
+        Ending { exit, was_stopped: self.is_unfinished, ..Ending::default() }
     }
 
     pub fn head(&self) -> Head {
@@ -140,10 +137,13 @@ impl Execution {
     pub fn job_key(job: &str) -> String {
         digest::of(["job", job])
     }
+}
 
-    /// The same for all runs of the same checks.
-    pub fn check_key(&self) -> String {
-        digest::of(self.line().subjects(&self.cwd).iter().map(Subject::key))
+pub fn real_start(cwd: &Path, workspace: &Path) -> PathBuf {
+    if cwd.is_absolute() && cwd != workspace {
+        std::fs::canonicalize(cwd).unwrap_or_else(|_| cwd.into())
+    } else {
+        workspace.into()
     }
 }
 
@@ -188,22 +188,14 @@ impl Trace {
     /// What its command and its output say.
     pub fn reading(&self) -> Option<Cow<'_, Reading>> {
         let run = self.run.as_ref()?;
-        let read = || Cow::Owned(run.judge(&Output::read(&Sample::of_text(&self.output()))));
+        let read =
+            || Cow::Owned(Output::read(&Sample::of_text(&self.output())).judge(&run.line(), &run.ending()));
         Some(run.reading.as_ref().map_or_else(read, Cow::Borrowed))
     }
 
     /// Unless it says nothing about the project's tree.
     pub fn local_reading(&self) -> Option<(&Execution, Cow<'_, Reading>)> {
         Some((self.local_run()?, self.reading().filter(|reading| !reading.is_aside)?))
-    }
-
-    /// Keeps the reading, which the output may not give once it is cut.
-    pub fn settle_reading(&mut self) {
-        if let Some(Cow::Owned(reading)) = self.reading()
-            && let Some(run) = &mut self.run
-        {
-            run.reading = Some(reading);
-        }
     }
 
     pub fn files(&self) -> impl Iterator<Item = &String> {
@@ -266,12 +258,8 @@ impl Body for Trace {
     const KIND: Kind = Kind::Trace;
 
     fn key(&self) -> Option<String> {
-        if let Some(Execution { job: Some(job), exit: None, .. }) = &self.run {
-            return Some(Execution::job_key(job));
-        }
-        self.local_run()
-            .filter(|run| run.reading.as_ref().is_some_and(|reading| reading.is_check && !reading.is_aside))
-            .map(Execution::check_key)
+        let unfinished = self.run.as_ref().filter(|run| run.exit.is_none())?;
+        unfinished.job.as_deref().map(Execution::job_key)
     }
 
     fn searchable(&self) -> Option<Searchable> {

@@ -1,5 +1,6 @@
 //! Mends what older versions have stored. A migration queues the work, and calls do it in small steps.
 
+mod runs;
 mod verdicts;
 
 use std::time::Instant;
@@ -17,6 +18,7 @@ impl Memory {
         let mend = |db: &Db, outdated| match outdated {
             Outdated::Scripted(conversation) => delete_scripts(db, conversation),
             Outdated::Failures(project) => verdicts::find_failures(db, project),
+            Outdated::Runless(project) => runs::add_runs(db, project),
             Outdated::Conversation(conversation, done) => {
                 verdicts::renew_conversation(db, conversation, done)
             }

@@ -28,7 +28,9 @@ pub fn find_failures(db: &Db, project: ProjectId) -> Result<()> {
 
     for trace in traces.iter().rev() {
         let Some(conversation) = trace.conversation else { continue };
-        for (fix, failure) in fixes::follow(db, trace, &db.conversation(conversation)?.workspace)?.fixes {
+        let workspace = db.conversation(conversation)?.workspace;
+        let runs: Vec<_> = trace.body.inferred_runs().into_iter().map(|run| run.within(&workspace)).collect();
+        for (fix, failure) in fixes::follow(db, trace, &runs, &workspace)?.fixes {
             if mended.contains(&[failure.body.trace, trace.id][..]) {
                 db.delete(fix)?;
             }
@@ -88,7 +90,7 @@ fn renew_fix(db: &Db, fix: &mut Observation, workspace: &str) -> Result<()> {
     if before.outcome == Verdict::Failed && after.outcome == Verdict::Passed {
         fix.errors = signatures(&before.diagnostics);
         fix.commands.retain(|command| Line::parse(command).may_mend());
-        between::conclude(fix, &Failure::of(failed.id, run, &before, workspace), false);
+        between::conclude(fix, &Failure::of(failed.id, &run.as_run(&before, workspace)), false);
     } else {
         (fix.finding, fix.signature) = (Finding::Unknown, None);
         fix.title = format!(

@@ -9,6 +9,8 @@ pub enum Outdated {
     /// It may hold scripts that were taken for commands.
     Scripted(ConversationKey),
     Failures(ProjectId),
+    /// Its checks were stored without runs.
+    Runless(ProjectId),
     /// With the number of the last trace that is done.
     Conversation(ConversationKey, i64),
 }
@@ -17,9 +19,10 @@ impl Db<'_> {
     /// In the order of the variants, and the newest first of each.
     pub fn next_outdated(&self) -> Result<Option<Outdated>> {
         type Read = fn(&rusqlite::Row) -> rusqlite::Result<Outdated>;
-        let tables: [(&str, Read); 3] = [
+        let tables: [(&str, Read); 4] = [
             ("scripted_sessions", |row| Ok(Outdated::Scripted(row.get(0)?))),
             ("outdated_projects", |row| Ok(Outdated::Failures(row.get(0)?))),
+            ("runless_projects", |row| Ok(Outdated::Runless(row.get(0)?))),
             ("outdated_sessions", |row| Ok(Outdated::Conversation(row.get(0)?, row.get(1)?))),
         ];
         let next =
@@ -29,6 +32,10 @@ impl Db<'_> {
 
     pub fn finish_scripted(&self, conversation: ConversationKey) -> Result<()> {
         self.execute("DELETE FROM scripted_sessions WHERE session = ?", [conversation]).map(drop)
+    }
+
+    pub fn finish_runless(&self, project: ProjectId) -> Result<()> {
+        self.execute("DELETE FROM runless_projects WHERE project = ?", [project]).map(drop)
     }
 
     /// Deletes a project's open failures, for the caller to find again.

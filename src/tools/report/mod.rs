@@ -17,14 +17,15 @@ use serde::Serialize;
 use screen_text::ScreenText;
 
 use crate::memory::Hint;
-use crate::recording::{Account, Command, Excerpt, Exit, Log, SessionId};
+use crate::recording::{Command, Excerpt, Exit, Log, SessionId};
 use crate::session::{Outcome, Reason, Session, Status};
 use crate::store::Id;
 use crate::terminal::Screen;
 use crate::tools::memory::budget_bytes;
 use crate::tools::status_line::StatusLine;
 use crate::verdict::Verdict;
-use crate::work::Recorded;
+use crate::work::runs::{self, Rerun, Shown};
+use crate::work::{Account, Recorded};
 use crate::{excerpt, limits, redact};
 
 /// What is left of a result for its body, after the status line and the notes.
@@ -56,6 +57,8 @@ pub struct Report {
     /// Of a test, build or lint.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
+    #[serde(skip)]
+    pub runs: Vec<Rerun>,
     /// The exit as a shell would report it.
     #[serde(skip)]
     pub status: Option<i32>,
@@ -146,6 +149,7 @@ impl Report {
             signal: None,
             pipe: None,
             verdict: None,
+            runs: Vec::new(),
             status: None,
             input_hidden: false,
             running: None,
@@ -173,9 +177,25 @@ impl Report {
         Self { budget, ..self }
     }
 
+    /// Gives a finished command's output, and says what that leaves out of its checks.
     pub fn with_output(mut self, log: &Log, command: &Command, account: Option<Account>) -> Self {
         self.notes.extend(command.drew_above.then(|| DREW_ABOVE.into()));
-        self.with_cause_or_ends(account.and_then(|account| account.cause), log, command.lines.clone())
+        let (cause, unstored) = account.map(|account| (account.cause, account.runs)).unwrap_or_default();
+        self = self.with_cause_or_ends(cause, log, command.lines.clone());
+
+        if self.runs.is_empty() {
+            self.runs = unstored.into_iter().map(Rerun::from).collect();
+        }
+        let shown =
+            Shown { output: self.output.as_deref().unwrap_or_default(), has_failed: true, trace: self.trace };
+        let remarks = runs::remarks(&self.runs, &shown);
+        self.notes.splice(..0, remarks.into_iter().take(self.room_for_remarks()));
+        self
+    }
+
+    /// A small budget has no room for more than the first line of a remark.
+    fn room_for_remarks(&self) -> usize {
+        if self.budget < BODY_BYTES / 4 { 1 } else { usize::MAX }
     }
 
     pub fn with_lines(self, log: &Log, lines: Range<u64>) -> Self {
@@ -235,14 +255,14 @@ impl Report {
     /// Names the command's trace, what has changed since its last run, and what preceded the pass if its error
     /// has been seen before.
     pub fn with_evidence(mut self, recorded: Option<Recorded>) -> Self {
-        let Some(Recorded { trace, hint, change }) = recorded else { return self };
+        let Some(Recorded { trace, hint, runs }) = recorded else { return self };
         self.trace = Some(trace);
-        self.notes.extend(change.map(|change| format!("since the last run: {change}")));
-
-        // A small budget has no room for more than the first line.
-        let room = if self.budget < BODY_BYTES / 4 { 1 } else { usize::MAX };
-        self.notes.extend(hint.iter().flat_map(Hint::lines).take(room));
-        self
+        for rerun in &runs {
+            let which = if runs.len() > 1 { format!(" of `{}`", rerun.run.name()) } else { String::new() };
+            self.notes.extend(rerun.change().map(|change| format!("since the last run{which}: {change}")));
+        }
+        self.notes.extend(hint.iter().flat_map(Hint::lines).take(self.room_for_remarks()));
+        Self { runs, ..self }
     }
 
     pub fn note(mut self, note: impl Into<String>) -> Self {

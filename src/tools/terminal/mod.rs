@@ -22,7 +22,6 @@ pub use watch::Watched;
 use crate::counts::Told;
 use crate::faults::OrLog;
 use crate::limits;
-use crate::recording::Account;
 use crate::redact::{MASK_WRITTEN, PLACEHOLDER};
 use crate::session::{
     self, Input, Name, Order, Outcome, Program, Reason, Session, Start, Ticket, Typing, Wait,
@@ -32,6 +31,7 @@ use crate::terminal::Size;
 use crate::tools::report::{BODY_BYTES, Report, body_bytes, news};
 use crate::tools::{Toolbox, given};
 use crate::verdict::Verdict;
+use crate::work::Account;
 
 const DEFAULT_WAIT_MS: u64 = limits::NATIVE_WAIT.as_millis() as u64;
 /// A screen that never stops changing is shown after this long.
@@ -289,7 +289,7 @@ impl Toolbox {
         let account = outcome
             .finished
             .as_ref()
-            .map(|command| Account::of(&log, command, shows_output.then_some(show.budget)));
+            .map(|command| Account::of(&self.caller, &log, command, shows_output.then_some(show.budget)));
         let verdict = account.as_ref().and_then(|account| account.reading.verdict());
         let cwd = self.visits.new_folder(session, outcome, &self.caller.cwd);
         let report = Report { verdict, cwd, ..Report::new(session, outcome).within(show.budget) };

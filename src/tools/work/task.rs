@@ -254,9 +254,11 @@ impl Toolbox {
         let report = Report::new(&trial.session, &trial.outcome);
         let outcome = &trial.outcome;
         let report = match outcome.finished.as_ref().filter(|_| outcome.status.exit.is_some()) {
-            Some(command) => report
-                .with_output(&trial.session.log(outcome), command, trial.account)
-                .with_evidence(trial.recorded),
+            Some(command) => report.with_evidence(trial.recorded).with_output(
+                &trial.session.log(outcome),
+                command,
+                trial.account,
+            ),
             None => report
                 .with_screen(&outcome.screen)
                 .note("the check is still running; verify again to wait for it"),

@@ -93,7 +93,7 @@ impl Work<'_> {
                 seen.body.finding.follows_failure()
             })?;
             let failures =
-                db.select_where(since, usize::MAX, |open: &Record<Failure>| !open.body.is_overtaken)?;
+                db.select_where(since, usize::MAX, |open: &Record<Failure>| open.body.is_current())?;
             let mut conversations = Conversations::around(db, self.sessions, project, &traces)?;
 
             let mut deeds = Vec::new();
@@ -106,12 +106,12 @@ impl Work<'_> {
 
     /// The latest first.
     pub fn failing_checks(&self) -> Result<Vec<Failing>> {
-        let is_wanted = |failure: &Failure| !failure.is_overtaken && failure.line().has_check();
+        let is_wanted = |failure: &Failure| failure.is_current() && failure.line().checks().next().is_some();
         let failures = self.memory.newest(self.memory.project()?, PAGE, is_wanted)?;
         let failing = |Record { at, body, .. }: Record<Failure>| Failing {
             trace: body.trace,
             at,
-            command: crate::excerpt::line(&body.command, 300),
+            command: crate::excerpt::line(&body.name(), 300),
             cause: body.error,
             branch: body.head.branch,
             worktree: body.workspace,

@@ -9,17 +9,15 @@ use super::draft::{Draft, Section};
 use super::history::History;
 use crate::export::markdown::code;
 use crate::memory::Failure;
-use crate::memory::model::Trace;
+use crate::memory::model::Run;
 use crate::project::{Project, TreeState, changed_at};
 use crate::store::{Id, Record};
 use crate::work::TaskView;
 use crate::{clock, excerpt};
 
 pub fn add_failures(lines: &mut Draft, history: &History) {
-    for Record {
-        at, body: Failure { command, exit, trace, error, workspace, directory, head, .. }, ..
-    } in &history.failures
-    {
+    for Record { at, body: failure, .. } in &history.failures {
+        let Failure { exit, trace, error, workspace, directory, head, .. } = failure;
         let branch = head
             .branch
             .as_ref()
@@ -27,7 +25,7 @@ pub fn add_failures(lines: &mut Draft, history: &History) {
             .map(|branch| format!(", on {branch}"));
         let place = history.elsewhere(directory.as_ref().unwrap_or(workspace)) + &branch.unwrap_or_default();
         let error = if error.is_empty() { String::new() } else { format!(": {}", error.join(" | ")) };
-        let command = code(&excerpt::line(command, 80));
+        let command = code(&excerpt::line(&failure.name(), 100));
         let ending = exit.filter(|exit| *exit != 0).map_or("failed".into(), |exit| format!("exit {exit}"));
         lines.add(
             Section::Failures,
@@ -50,13 +48,17 @@ pub fn add_passes(
     let tracked =
         LazyCell::new(|| if checkout.is_large() { Ok(Vec::new()) } else { checkout.tracked_files() });
 
-    for (seen, trace) in history.passes.iter().filter(|(_, trace)| !shown.contains(&trace.id)) {
-        let folder = trace.body.run.as_ref().map(|run| run.line().folder(&run.start(&checkout.root)));
-        let place = folder.map(|folder| history.elsewhere(&folder.to_string_lossy())).unwrap_or_default();
-        let line = format!("{} [{}, {}{place}]", seen.body.title, trace.id, clock::age(seen.at));
-        let changed = match history.before_setback.contains(&trace.id) {
+    for (run, caveats) in &history.passes {
+        let Some(trace) = run.body.trace.filter(|trace| !shown.contains(trace) || caveats.is_some()) else {
+            continue;
+        };
+        let place = history.elsewhere(&run.body.folder().to_string_lossy());
+        let caveats = caveats.as_ref().map(|caveats| format!(", with {caveats}")).unwrap_or_default();
+        let line =
+            format!("{} passed{caveats} [{trace}, {}{place}]", code(&run.body.name()), clock::age(run.at));
+        let changed = match history.before_setback.contains(&run.id) {
             true => Err(anyhow!("the clock has been set back")),
-            false => changed_since(trace, touched, &tracked, checkout),
+            false => changed_since(run, touched, &tracked, checkout),
         };
         match changed {
             Ok(changed) if changed.is_empty() => lines.add(Section::Verified, line),
@@ -73,13 +75,13 @@ pub fn add_passes(
 
 /// Among the `touched` files, and those that a commit, a pull or a switch of branch has brought.
 fn changed_since(
-    pass: &Record<Trace>,
+    pass: &Record<Run>,
     touched: &[String],
     tracked: &Result<Vec<String>>,
     checkout: &Project,
 ) -> Result<Vec<String>> {
     checkout.status()?;
-    let committed = match pass.body.run.as_ref().and_then(|run| run.commit.clone()) {
+    let committed = match pass.body.head.commit.clone() {
         Some(then) => {
             checkout.changes(&TreeState::at_commit(Some(then)), &TreeState::at_commit(checkout.commit()))
         }

@@ -5,11 +5,12 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::clock;
-use crate::memory::model::{Finding, Observation, Summary, Trace};
-use crate::memory::{Failure, checkout_of};
+use crate::memory::Failure;
+use crate::memory::model::{Run, Summary};
 use crate::project::{Change, Head, Project};
 use crate::store::{Conversation, Db, Id, ProjectId, Record, Select, Seq};
 use crate::work::Checkpoint;
+use crate::work::runs::{self, Rerun};
 
 /// What is this much older than the latest conversation is another piece of work.
 const RECENT_MS: i64 = 3 * 86_400_000;
@@ -21,9 +22,9 @@ pub struct History {
     pub conversations: Vec<(Conversation, Record<Summary>)>,
     /// Commands that have not passed since.
     pub failures: Vec<Record<Failure>>,
-    /// Tests, builds and lints whose last run in this working tree passed, each with that run.
-    pub passes: Vec<(Record<Observation>, Record<Trace>)>,
-    /// The traces of those passes that file times cannot be held against, since the clock has been set back.
+    /// The last runs of the checks that have passed in this working tree, each with what lessens its worth.
+    pub passes: Vec<(Record<Run>, Option<String>)>,
+    /// The ids of those passes that file times cannot be held against, since the clock has been set back.
     pub before_setback: Vec<Id>,
     /// The checkpoints of the latest handoffs.
     pub handoffs: Vec<Record<Checkpoint>>,
@@ -58,12 +59,10 @@ impl History {
             }
         }
         let (since, first) = talked.or(acted).unwrap_or_default();
-        let recent = || Select::Range(project, first, Seq::MAX);
 
         let head = checkout.head();
-        let is_current = |failure: &Record<Failure>| !failure.body.is_overtaken;
-        let mut failures = db.select_where(recent(), 40, is_current)?;
-        let passes = last_passes(db, recent(), checkout, &failures)?;
+        let mut failures = runs::failing(db, project, first)?;
+        let passing = runs::passing(db, project, checkout, first, &failures)?;
         // This working tree's checks first: a command that failed once is seldom run again.
         failures.sort_by_cached_key(|failure| {
             (
@@ -73,12 +72,14 @@ impl History {
         });
         failures.truncate(4);
 
-        let mut before_setback = Vec::new();
-        for (_, trace) in &passes {
-            before_setback.extend(db.is_clock_set_back_since(trace)?.then_some(trace.id));
+        let (mut passes, mut before_setback) = (Vec::new(), Vec::new());
+        for run in passing.into_iter().take(4) {
+            before_setback.extend(db.is_clock_set_back_since(&run)?.then_some(run.id));
+            let caveats = Rerun::of(db, &run)?.caveats();
+            passes.push((run, caveats));
         }
 
-        let mut handoffs: Vec<Record<Checkpoint>> = db.select(recent(), 20)?;
+        let mut handoffs: Vec<Record<Checkpoint>> = db.select(Select::Range(project, first, Seq::MAX), 20)?;
         handoffs.retain(|checkpoint| checkpoint.body.is_handoff());
         Ok(Self { conversations, failures, passes, before_setback, handoffs, since, head, here })
     }
@@ -103,38 +104,4 @@ impl History {
             inside => format!(", in {}", inside.and_then(|rest| rest.strip_prefix('/')).unwrap_or(folder)),
         }
     }
-}
-
-/// A pass is over once the same check, or a part of it, has failed.
-fn last_passes(
-    db: &Db,
-    recent: Select,
-    checkout: &Project,
-    failures: &[Record<Failure>],
-) -> Result<Vec<(Record<Observation>, Record<Trace>)>> {
-    let is_verdict =
-        |seen: &Record<Observation>| matches!(seen.body.finding, Finding::Passed | Finding::Failed);
-    let mut checks = HashSet::new();
-    let mut passes = Vec::new();
-    for seen in db.select_where(recent, 40, is_verdict)? {
-        let Some(trace) = seen.body.traces.first().map_or(Ok(None), |id| db.get::<Trace>(id.number))? else {
-            continue;
-        };
-        let Some(run) = trace.body.local_run() else { continue };
-        let is_here = run.cwd.is_relative()
-            || (run.cwd.exists()
-                && checkout_of(run, &checkout.root).is_none_or(|own| own.root == checkout.root));
-        let subjects = run.subjects(&checkout.root);
-        let has_failed = failures.iter().any(|failure| {
-            failure.seq >= seen.seq
-                && !failure.body.head.is_apart_from(&run.head())
-                && failure.body.is_covered_by(&subjects)
-        });
-
-        if checks.insert(run.check_key()) && is_here && !has_failed && seen.body.finding == Finding::Passed {
-            passes.push((seen, trace));
-        }
-    }
-    passes.truncate(4);
-    Ok(passes)
 }

@@ -2,8 +2,12 @@
 
 use std::ops::Range;
 
-use super::{Command, Log};
+use crate::caller::Caller;
+use crate::memory::Judgement;
+use crate::memory::model::{Execution, Run};
+use crate::recording::{Command, Log};
 use crate::shell_line::KeptLine;
+use crate::task_files;
 use crate::verdict::{Ending, Output, Reading, Sample, Verdict};
 
 /// What a trace keeps of an output.
@@ -12,37 +16,18 @@ const STORED_BYTES: usize = 6000;
 pub struct Account {
     pub parsed: KeptLine,
     pub reading: Reading,
+    pub runs: Vec<Run>,
     pub stored: String,
     /// The lines that keep the cause, if the output does not fit the budget and tells of an error.
     pub cause: Option<String>,
 }
 
-impl Command {
-    pub fn ending(&self) -> Ending {
-        Ending {
-            exit: self.status(),
-            pipe: self.pipe.clone(),
-            was_stopped: self.stopped,
-            is_cut_short: false,
-        }
-    }
-}
-
-impl Log {
-    /// The lines that keep the cause, if `lines` do not fit the budget and tell of an error.
-    pub fn cause(&self, lines: Range<u64>, budget: usize, is_failure: bool) -> Option<String> {
-        self.start(lines.clone(), budget).left_out?;
-        Output::read(&Sample::of_blocks(self.chunks(lines.clone()))).excerpt(lines, budget, is_failure)
-    }
-}
-
 impl Account {
-    pub fn of(log: &Log, command: &Command, budget: Option<usize>) -> Self {
+    pub fn of(caller: &Caller, log: &Log, command: &Command, budget: Option<usize>) -> Self {
         let lines = &command.lines;
         let sample = Sample::of_blocks(log.chunks(lines.start..command.first_run_end.unwrap_or(lines.end)));
         let output = Output::read(&sample);
-        let parsed = KeptLine::default();
-        let line = parsed.of(&command.text);
+        let line = task_files::line(&command.text, &command.cwd, &caller.config.checks);
         let ending = match command.first_run_end {
             // The shell's status is that of the interrupt, and a watcher speaks only of its own check.
             Some(_) => Ending {
@@ -51,7 +36,10 @@ impl Account {
             },
             None => command.ending(),
         };
-        let reading = output.judge(&line, &ending);
+        let mut execution =
+            Execution { parsed: KeptLine::new(&command.text, line), ..Execution::of(command) };
+        execution.observed.retain(|_| command.first_run_end.is_none());
+        let Judgement { reading, runs } = execution.judge(&caller.home, &ending, &output);
 
         let is_failure =
             reading.outcome == Verdict::Failed || ending.exit != Some(0) && command.first_run_end.is_none();
@@ -67,8 +55,9 @@ impl Account {
             log.ends(lines.clone(), STORED_BYTES, gap).text
         };
         Self {
-            parsed,
+            parsed: execution.parsed,
             reading,
+            runs,
             stored: cause(STORED_BYTES).unwrap_or_else(ends),
             cause: budget.and_then(cause),
         }

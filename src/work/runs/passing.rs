@@ -1,0 +1,41 @@
+//! Which checks have passed in a working tree, and have not failed since.
+
+use anyhow::Result;
+
+use crate::memory::Failure;
+use crate::memory::model::Run;
+use crate::project::Project;
+use crate::store::{Db, ProjectId, Record, Select, Seq};
+use crate::verdict::Verdict;
+
+/// This many of the checks that have run last are looked at, in all working trees together.
+const CHECKS: usize = 60;
+
+/// Gives the last run of each such check from `since` on, the latest first. A pass is over once a part of its check is
+/// among the `failures`, and it is left out if a later pass has run all of it too.
+pub fn passing(
+    db: &Db,
+    project: ProjectId,
+    checkout: &Project,
+    since: Seq,
+    failures: &[Record<Failure>],
+) -> Result<Vec<Record<Run>>> {
+    let (mut passes, mut covered) = (Vec::new(), Vec::new());
+    for run in db.select::<Run>(Select::Open(project), CHECKS)? {
+        let Run { workspace, head, .. } = &run.body;
+        if run.seq < since || run.body.verdict() != Verdict::Passed || checkout.root != *workspace {
+            continue;
+        }
+        let subjects = run.body.subjects();
+        let has_failed = failures.iter().any(|failure| {
+            failure.seq >= run.seq
+                && !failure.body.head.is_apart_from(head)
+                && failure.body.is_covered_by(&subjects)
+        });
+        if !has_failed && !subjects.iter().all(|subject| subject.is_covered_by(&covered)) {
+            covered.extend(subjects);
+            passes.push(run);
+        }
+    }
+    Ok(passes)
+}
