@@ -39,11 +39,16 @@ impl Execution {
 
         let mut runs: Vec<Run> =
             steps.into_iter().map(|(_, run)| run).filter(|run| run.reading.is_check).collect();
+        let reading = shown.sum_up(&line, ending, &readings);
+        if runs.iter().any(|run| run.reading.is_shared) {
+            runs.retain(|run| run.is_observed || run.verdict() == Verdict::Passed);
+            runs.push(self.run_of(self.command.clone(), line.into_owned(), reading.clone()));
+        }
         if runs.len() > MAX_RUNS {
             runs.sort_by_key(|run| run.verdict() != Verdict::Failed);
             runs.truncate(MAX_RUNS);
         }
-        Judgement { reading: shown.sum_up(&line, ending, &readings), runs }
+        Judgement { reading, runs }
     }
 
     /// `shown` is what the line's output says of the check, given its status.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::call::{is_assignment, name};
 use super::steps::{self, Step};
 use super::subject::{Subject, resolved};
-use super::{Call, Check, Role, Task, Words, join};
+use super::{Call, Check, Role, Task, Words, quote};
 
 const MAX_SUBJECTS: usize = 16;
 /// These wrappers say nothing of what is checked.
@@ -23,6 +23,10 @@ pub struct Line {
     wrappings: Vec<usize>,
     /// For each step, the check that it runs.
     checks: Vec<Option<Check>>,
+}
+
+fn is_expanded(word: &str) -> bool {
+    word.contains(['$', '`'])
 }
 
 impl From<Vec<Step>> for Line {
@@ -88,7 +92,7 @@ impl Line {
             step.folder.clear();
             let own = step.words.iter().take_while(|word| is_assignment(word)).count();
             // A pattern stays as it was written, so that a new file does not make it another check.
-            if !expanded.is_empty() && step.words[own..].iter().any(|word| word.contains(['$', '`'])) {
+            if !expanded.is_empty() && step.words[own..].iter().any(|word| is_expanded(word)) {
                 step.words.splice(own.., expanded.iter().cloned());
             }
         }
@@ -107,6 +111,7 @@ impl Line {
 
     /// Gives step `at` as one would type it, without its variables and wrappers such as `timeout`.
     pub fn text_of(&self, at: usize) -> String {
+        let typed = |word: &String| if is_expanded(word) { word.clone() } else { quote(word).into() };
         let mut words = self.written(at);
         loop {
             let rest = Call(&words[words.iter().take_while(|word| is_assignment(word)).count()..]);
@@ -115,9 +120,14 @@ impl Line {
                 .filter(|inner| PLAIN_WRAPPERS.contains(&rest.program()) && !inner.is_empty())
             {
                 Some(inner) => words = inner,
-                None => return join(rest.0),
+                None => return rest.0.iter().map(typed).collect::<Vec<_>>().join(" "),
             }
         }
+    }
+
+    /// Gives its checks without the rest of the line, if it has any.
+    pub fn text_of_checks(&self) -> Option<String> {
+        self.checks().map(|(at, _)| self.text_of(at)).reduce(|text, next| text + "; " + &next)
     }
 
     /// Gives all the words of step `at`, with its variables and wrappers.

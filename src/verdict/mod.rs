@@ -90,6 +90,9 @@ pub struct Reading {
     /// Its checks ran on a state of the working tree that its line then put away.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_aside: bool,
+    /// Another check of its line may be the one that has failed.
+    #[serde(skip)]
+    pub is_shared: bool,
     /// Of a failure.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diagnostics: Vec<Diagnostic>,
@@ -122,6 +125,7 @@ texts!(Reading {
         is_check,
         came_up,
         is_aside,
+        is_shared,
         is_complete,
         tests_run,
         tests_skipped,

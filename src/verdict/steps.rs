@@ -79,6 +79,7 @@ impl Output<'_> {
             outcome,
             is_check: true,
             came_up: false,
+            is_shared: false,
             is_aside: line.borrows_tree(),
             diagnostics: failed()
                 .flat_map(|reading| &reading.diagnostics)
@@ -186,6 +187,17 @@ impl Output<'_> {
             if let Some(index) = script.or(unproven().next()).or(open().next_back()) {
                 readings[index] = read(index, ending.exit);
             }
+        }
+
+        let is_open = |index: &usize| {
+            is_check[*index] && status(*index).is_none() && readings[*index].outcome != Verdict::Passed
+        };
+        let open: Vec<usize> = (0..steps.len()).filter(is_open).collect();
+        for index in open.iter().copied().filter(|_| open.len() > 1) {
+            let reading = &mut readings[index];
+            let is_plain =
+                shares[index].is_sure && reading.diagnostics.iter().any(|error| error.kind != Kind::Message);
+            reading.is_shared = reading.outcome == Verdict::Failed && !is_plain;
         }
         steps.iter().map(|step| step.at).zip(readings).collect()
     }

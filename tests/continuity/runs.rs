@@ -34,9 +34,10 @@ fn each_check_of_a_line_has_its_own_verdict() {
 
     let briefing = sandbox.cli(&["resume"]).ok();
     section(&briefing, "Last failures").has("`tsc --noEmit` exit 2").lacks("pytest").lacks("echo start");
-    section(&briefing, "Verified").has("`pytest -q` passed").lacks("tsc");
+    briefing.lacks("## Verified");
     let runs = records(&sandbox, "run");
     assert_eq!(runs.iter().map(|run| run["is_observed"].as_bool()).collect::<Vec<_>>(), [Some(true); 2]);
+    assert_eq!([&runs[0]["reading"]["outcome"], &runs[1]["reading"]["outcome"]], ["failed", "passed"]);
 }
 
 #[test]

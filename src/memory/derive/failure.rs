@@ -106,11 +106,9 @@ impl Failure {
         db.select_where(beside, usize::MAX, |failure: &Record<Self>| failure.body.trace == trace.id)
     }
 
-    /// Gives its checks without the rest of their line, which the failures of earlier releases hold.
+    /// Gives its checks without the rest of their line, or else its whole command.
     pub fn name(&self) -> String {
-        let line = self.line();
-        let checks: Vec<String> = line.checks().map(|(at, _)| line.text_of(at)).collect();
-        if checks.is_empty() { self.command.clone() } else { checks.join("; ") }
+        self.line().text_of_checks().unwrap_or_else(|| self.command.clone())
     }
 
     /// Says whether it is still the last word on its command.

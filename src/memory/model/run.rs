@@ -18,7 +18,8 @@ use crate::{digest, excerpt};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Run {
-    /// The check as one would type it, without the rest of its line.
+    /// The check as one would type it, without the rest of its line. A failure that cannot be laid on one of
+    /// several checks is one run of their whole line.
     pub command: String,
     pub parsed: KeptLine,
     /// The folder in which `parsed` starts, before any `cd` of its own.
@@ -77,9 +78,9 @@ impl Run {
         self.line().folder(&self.start)
     }
 
-    /// Gives the command, cut to a length that fits a remark.
+    /// Gives the check, cut to a length that fits a remark.
     pub fn name(&self) -> String {
-        excerpt::line(&self.command, 100)
+        excerpt::line(self.line().text_of_checks().as_ref().unwrap_or(&self.command), 100)
     }
 
     pub fn verdict(&self) -> Verdict {

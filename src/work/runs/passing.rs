@@ -11,8 +11,8 @@ use crate::verdict::Verdict;
 /// This many of the checks that have run last are looked at, in all working trees together.
 const CHECKS: usize = 60;
 
-/// Gives the last run of each such check from `since` on, the latest first. A pass is over once a part of its check is
-/// among the `failures`, and it is left out if a later pass has run all of it too.
+/// Gives the last run of each such check from `since` on, the latest first. A pass is left out while a part of its
+/// check, or another check of its line, is among the `failures`, and once a later pass has run all of it too.
 pub fn passing(
     db: &Db,
     project: ProjectId,
@@ -30,7 +30,7 @@ pub fn passing(
         let has_failed = failures.iter().any(|failure| {
             failure.seq >= run.seq
                 && !failure.body.head.is_apart_from(head)
-                && failure.body.is_covered_by(&subjects)
+                && (run.body.trace == Some(failure.body.trace) || failure.body.is_covered_by(&subjects))
         });
         if !has_failed && !subjects.iter().all(|subject| subject.is_covered_by(&covered)) {
             covered.extend(subjects);

@@ -65,6 +65,13 @@ fn heading(run: &Run, shown: &Shown) -> String {
     tests.dedup();
     let names: Vec<String> = tests.iter().take(NAMED_TESTS).map(|test| excerpt::line(test, 100)).collect();
     let names = match tests.len().saturating_sub(NAMED_TESTS) {
+        // An inferred verdict comes with the line that it rests on.
+        _ if !run.is_observed
+            && !shown.has_failed
+            && let Some(cause) = run.reading.gist.first() =>
+        {
+            format!(": {}", excerpt::line(cause, 200))
+        }
         _ if tests.is_empty() => String::new(),
         0 => format!("; failing: {}", names.join(", ")),
         more => format!("; failing: {} and {more} more", names.join(", ")),
