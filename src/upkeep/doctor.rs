@@ -86,10 +86,11 @@ enum Access {
 
 /// Names what has failed twice, for each kind of work.
 fn set_aside(work: Work) -> Vec<Check> {
-    const KINDS: [(&str, &str); 6] = [
+    const KINDS: [(&str, &str); 7] = [
         (".json", "hook event"),
         (".command", "command"),
         (".turn", "open turn"),
+        (".log", "log"),
         (".job", "job"),
         (".step", "repair"),
         ("", "file"),

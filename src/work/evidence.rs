@@ -196,8 +196,8 @@ impl Work<'_> {
                 Err(_) => {}
             }
         }
-        self.watch_servers(until);
-        let stored = self.take_in(until).and_then(|()| self.end_sessions(&over)).or_log("storing events");
+        let stored = self.take_in(until).and_then(|()| self.watch_servers(until));
+        let stored = stored.and_then(|()| self.end_sessions(&over)).or_log("storing events");
         self.memory.derive(until).or_log("deriving").and(stored).is_some()
     }
 

@@ -134,7 +134,7 @@ fn a_pass_says_what_its_line_did_afterwards() {
     sandbox.cli(&["resume"]).ok().lacks("## Verified");
     claude.bash("pytest && git commit -m x", 1, "4 passed in 0.02s\nnothing to commit");
     sandbox.cli(&["resume"]).ok().has("`pytest` passed").lacks("git commit");
-    sandbox.cli(&["recall", "git commit"]).ok().has("passed its check, and then had exit 1");
+    sandbox.cli(&["recall", "git commit"]).ok().has("exit 1, verdict passed");
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn a_check_is_found_behind_its_wrappers_and_judged_by_what_can_be_known() {
         ("cd . && env A=1 timeout 50 uv run pytest", Some("failed")),
         ("pytest\necho finished", Some("failed")),
         ("pytest || true", Some("failed")),
-        ("pytest >log 2>&1; echo done", Some("unknown")),
+        ("pytest >log 2>&1; echo done", Some("failed")),
         ("pytest >/dev/null & wait", Some("unknown")),
         ("npx eslint .", Some("passed")),
         ("npx eslint .; true", Some("unknown")),

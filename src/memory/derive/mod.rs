@@ -21,13 +21,14 @@ pub use fixes::FollowUp;
 pub use hint::Hint;
 pub(super) use late::complete;
 
-use super::model::{Run, Trace};
+use super::model::{Execution, Run, Trace};
 use crate::store::{Db, Record};
 
 /// Stores the runs of a trace whose command has ended, and follows its failures and its passes.
 pub(super) fn add_runs(db: &Db, trace: &Record<Trace>, runs: Vec<Run>, workspace: &str) -> Result<FollowUp> {
-    let local = runs.into_iter().filter(|_| trace.body.local_run().is_some());
-    let stored = local.map(|run| Ok(run.within(workspace).store(db, trace)?.body));
+    let Some(head) = trace.body.local_run().map(Execution::head) else { return Ok(FollowUp::default()) };
+    let placed = runs.into_iter().map(|run| Run { head: head.clone(), ..run.within(workspace) });
+    let stored = placed.map(|run| Ok(run.store(db, trace)?.body));
     fixes::follow(db, trace, &stored.collect::<Result<Vec<_>>>()?, workspace)
 }
 

@@ -12,12 +12,13 @@ use std::fs::{self, File, TryLockError};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use anyhow::Result;
 use watch::{Known, Watch};
 
 use super::Work;
 use crate::faults::OrLog;
-use crate::memory::Capture;
 use crate::memory::model::Trace;
+use crate::memory::{Attempts, Capture, Finished};
 use crate::session::{Session, Status};
 use crate::store::Timing;
 use crate::{clock, excerpt};
@@ -75,15 +76,17 @@ fn locked(mark: &Path) -> Option<File> {
 }
 
 impl Work<'_> {
-    /// Queues the new errors of the project's sessions as traces, for as long as there is time.
-    pub fn watch_servers(&self, until: Instant) {
-        for (session, mark) in self.sessions.watched(false).iter().take_while(|_| Instant::now() < until) {
+    /// Stores the new errors of the project's sessions as traces, for as long as there is time.
+    pub fn watch_servers(&self, until: Instant) -> Result<()> {
+        let watched = self.sessions.watched(false);
+        for (session, mark) in watched.iter().take_while(|_| Instant::now() < until) {
             if session.meta().end.as_ref().is_some_and(|end| clock::now_ms() - end.at > KEPT_MS) {
                 let _ = fs::remove_file(mark);
             } else if session.is_here() || self.sessions.is_ours(session) {
                 self.look(session, mark, |_, _| None::<()>);
             }
         }
+        if watched.is_empty() { Ok(()) } else { self.take_in(until) }
     }
 
     /// Gives the remarks on the errors of this worktree's sessions that no result has told or shown yet.
@@ -169,12 +172,22 @@ impl Work<'_> {
         mark: &Path,
         tell: impl FnOnce(&mut Watch, i64) -> Option<T>,
     ) -> Option<T> {
-        let _lock = locked(mark)?;
+        let (_lock, id) = (locked(mark)?, &session.meta().id);
+        // A log that has crashed the reading of its command would do the same here.
+        if Finished::among(&self.memory.set_aside(), id).next().is_some() {
+            return None;
+        }
         let before = Watch::load(session);
         let (mut watch, asked_at) = (before.clone(), clock::now_ms());
-        let status = watch.look(session, &self.memory.caller.config.checks, |command, error, text| {
-            self.store_error(session, command, error, text)
-        });
+        let read = || {
+            let checks = &self.memory.caller.config.checks;
+            Ok(watch.look(session, checks, |command, error, text| {
+                self.store_error(session, command, error, text)
+            }))
+        };
+        let attempts = Attempts::open(&self.memory.caller.home);
+        let read = attempts.and_then(|mut attempts| attempts.attempt(&format!("{id}.log"), read));
+        let status = read.or_log("reading a session's errors")??;
         let printed_at = status.as_ref().map(|status| asked_at.saturating_sub_unsigned(status.quiet_ms));
         let told = printed_at.and_then(|at| tell(&mut watch, at));
         if watch != before {
