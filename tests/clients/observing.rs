@@ -11,7 +11,7 @@ use crate::rig::Rig;
 use crate::support::{Reply, json};
 
 pub const LINE: &str = "make test 2>&1 | tail -3; echo done";
-const SHOWN: &str = "step 299\nstep 300\nmake: *** [Makefile:2: test] Error 1\ndone";
+const SHOWN: &str = "step 299\nstep 300\nmake: *** [Makefile:3: test] Error 1\ndone";
 const CAUSE: &str = "cart.c:7:3: error: the early cause";
 /// It shows what the user's start-up file has done, and what a child shell inherits.
 const PROBE: &str = "make test RUNS=/dev/null >/dev/null 2>&1; ./probe";
