@@ -1,5 +1,7 @@
 //! Verifies a step by running its check. Nothing else ever runs one.
 
+use std::borrow::Cow;
+
 use anyhow::{Context, Result, ensure};
 
 use super::task::Verification;
@@ -29,10 +31,12 @@ pub struct CheckRun {
 /// Any command may be a step's check. One that is no test, build or lint is judged by its exit code, unless
 /// its line hides that.
 fn judged(check: &str, exit: Option<i32>, account: Option<&Account>) -> Verdict {
+    let line = account.map_or_else(|| Cow::Owned(Line::parse(check)), |account| account.parsed.of(check));
     match account.map(|account| &account.reading) {
         _ if exit != Some(0) => Verdict::Failed,
+        _ if line.has_only_idle_tasks() => Verdict::Unknown,
         Some(reading) if reading.is_check || reading.outcome != Verdict::Unknown => reading.outcome,
-        _ if Line::parse(check).hides_status() => Verdict::Unknown,
+        _ if line.hides_status() => Verdict::Unknown,
         _ => Verdict::Passed,
     }
 }

@@ -4,6 +4,7 @@
 mod support;
 
 mod briefing;
+mod covers;
 mod cause;
 mod fixes;
 mod formats;
