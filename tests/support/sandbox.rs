@@ -154,17 +154,22 @@ impl Sandbox {
         self.processes("host")
     }
 
-    /// Every termkeep of this home that runs that subcommand. Linux only.
+    /// Lists every termkeep that runs that subcommand in this sandbox, or has one of its files open. Linux only.
     pub fn processes(&self, subcommand: &str) -> Vec<u32> {
         let words = format!("termkeep\0{subcommand}\0");
-        let home = format!("HOME={}\0", self.home.display());
-        let holds = |pid: &u32, file: &str, text: &str| {
-            fs::read(format!("/proc/{pid}/{file}"))
-                .is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(text))
+        let runs = |pid: &u32| {
+            fs::read(format!("/proc/{pid}/cmdline"))
+                .is_ok_and(|line| String::from_utf8_lossy(&line).contains(&words))
+        };
+        let is_inside = |pid: &u32| {
+            let open =
+                fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten().map(|fd| fd.path());
+            let mut links = open.chain([format!("/proc/{pid}/cwd").into()]);
+            links.any(|link| fs::read_link(link).is_ok_and(|path| path.starts_with(&self.root)))
         };
         let pids =
             fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-        pids.filter(|pid| holds(pid, "cmdline", &words) && holds(pid, "environ", &home)).collect()
+        pids.filter(runs).filter(is_inside).collect()
     }
 }
 

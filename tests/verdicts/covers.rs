@@ -10,7 +10,9 @@ fn assert_ends(make: fn() -> Sandbox, error: &str, rows: &[(&str, &str, bool)]) 
     let is_wrong = |(failed, passed, ends): &&(&str, &str, bool)| {
         let sandbox = make();
         ran(&sandbox, failed, error, 1);
-        ran(&sandbox, passed, "", 0);
+        let tally =
+            if passed.contains("rake") { "3 runs, 3 assertions, 0 failures, 0 errors, 0 skips" } else { "" };
+        ran(&sandbox, passed, tally, 0);
         section(&sandbox, "Last failures").text.is_empty() != *ends
     };
     let wrong: Vec<_> = rows.iter().filter(is_wrong).collect();

@@ -4,8 +4,8 @@
 mod support;
 
 mod briefing;
-mod covers;
 mod cause;
+mod covers;
 mod fixes;
 mod formats;
 mod git;

@@ -10,7 +10,7 @@ use crate::memory::model::{Run, Summary};
 use crate::project::{Change, Head, Project};
 use crate::store::{Conversation, Db, Id, ProjectId, Record, Select, Seq};
 use crate::work::Checkpoint;
-use crate::work::runs::{self, Rerun};
+use crate::work::runs;
 
 /// What is this much older than the latest conversation is another piece of work.
 const RECENT_MS: i64 = 3 * 86_400_000;
@@ -62,7 +62,8 @@ impl History {
 
         let head = checkout.head();
         let mut failures = runs::failing(db, project, first)?;
-        let passing = runs::passing(db, project, checkout, first, &failures)?;
+        let mut passes = runs::passing(db, project, checkout, first, &failures)?;
+        passes.truncate(4);
         // This working tree's checks first: a command that failed once is seldom run again.
         failures.sort_by_cached_key(|failure| {
             (
@@ -72,11 +73,9 @@ impl History {
         });
         failures.truncate(4);
 
-        let (mut passes, mut before_setback) = (Vec::new(), Vec::new());
-        for run in passing.into_iter().take(4) {
-            before_setback.extend(db.is_clock_set_back_since(&run)?.then_some(run.id));
-            let caveats = Rerun::of(db, &run)?.caveats();
-            passes.push((run, caveats));
+        let mut before_setback = Vec::new();
+        for (run, _) in &passes {
+            before_setback.extend(db.is_clock_set_back_since(run)?.then_some(run.id));
         }
 
         let mut handoffs: Vec<Record<Checkpoint>> = db.select(Select::Range(project, first, Seq::MAX), 20)?;

@@ -32,10 +32,17 @@ pub fn remarks(runs: &[Rerun], shown: &Shown) -> Vec<String> {
         }
         if is_dropped {
             explained += 1;
-            remarks.extend(run.reading.gist.iter().map(|line| format!("cause: {line}")));
+            let unseen = run.reading.gist.iter().filter(|line| !is_in(&output, line));
+            remarks.extend(unseen.map(|line| format!("cause: {line}")));
         }
     }
-    if let Some(trace) = shown.trace.filter(|_| explained > 0) {
+    // Where no error is known for what it is, the cause may be anywhere in the output.
+    let is_obscure = |run: &Run| {
+        run.is_observed && run.reading.diagnostics.iter().all(|error| error.kind == Kind::Message)
+    };
+    if let Some(trace) =
+        shown.trace.filter(|_| explained > 0 || (!shown.has_failed && failed().any(is_obscure)))
+    {
         remarks
             .push(format!("its whole output is kept: term_read trace={trace}, or `termkeep read {trace}`"));
     }
@@ -81,12 +88,16 @@ fn heading(run: &Run, shown: &Shown) -> String {
 
 /// Says whether the `output` has the first error of a run, or else all the lines that tell why it has failed.
 fn shows_cause(run: &Run, output: &str) -> bool {
-    let is_shown =
-        |text: &str| output.contains(excerpt::head(&words(text), COMPARED_BYTES).trim_end_matches('…'));
     match run.reading.diagnostics.first() {
-        Some(first) if first.kind != Kind::Message && !first.message.is_empty() => is_shown(&first.message),
-        _ => run.reading.gist.iter().all(|line| is_shown(line)),
+        Some(first) if first.kind != Kind::Message && !first.message.is_empty() => {
+            is_in(output, &first.message)
+        }
+        _ => run.reading.gist.iter().all(|line| is_in(output, line)),
     }
+}
+
+fn is_in(output: &str, text: &str) -> bool {
+    output.contains(excerpt::head(&words(text), COMPARED_BYTES).trim_end_matches('…'))
 }
 
 /// Leaves out the colours and the spacing, which differ between a terminal and a pipe.
