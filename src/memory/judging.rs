@@ -7,7 +7,7 @@ use crate::home::Home;
 use crate::observe;
 use crate::recording::Observed;
 use crate::shell_line::{KeptLine, Line};
-use crate::verdict::{Ending, Kind, Output, Reading, Sample, Verdict};
+use crate::verdict::{Doubt, Ending, Kind, Output, Reading, Sample, Verdict};
 
 /// A line has no more runs than this. Those that have failed are kept first.
 const MAX_RUNS: usize = 16;
@@ -63,7 +63,10 @@ impl Execution {
         // A stream that went straight to a terminal is not in its own output, and may have said more.
         let is_outdone = |own: &Reading| {
             let agrees = shown.outcome == own.outcome || shown.doubt.is_some() || !own.is_check;
-            agrees && !is_cut_short && detail(shown) > detail(own)
+            let lacks_summary = matches!(own.doubt, Some(Doubt::Unfinished | Doubt::NoTest))
+                && shown.tests_run.unwrap_or(0) > own.tests_run.unwrap_or(0)
+                && self.line().checks().count() == 1;
+            !is_cut_short && (lacks_summary || (agrees && detail(shown) > detail(own)))
         };
         let reading = own.filter(|own| !is_outdone(own)).unwrap_or_else(|| shown.clone());
         let reading = Reading { is_aside: self.line().borrows_tree(), ..reading };

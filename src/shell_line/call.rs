@@ -87,6 +87,9 @@ impl<'a> Call<'a> {
             }
             When::VerbWith(verbs, words) => verb(verbs).filter(|at| Call(&self.0[*at..]).has_word(words)),
             When::Word(words) => find(&|word| words.contains(&word)),
+            When::Without(starts) => {
+                (self.0.len() > 1 && self.meets(When::Prefix(starts)).is_none()).then_some(0)
+            }
             When::Prefix(starts) => find(&|word| starts.iter().any(|start| word.starts_with(start))),
         }
     }

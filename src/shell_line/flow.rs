@@ -96,6 +96,11 @@ impl Line {
         !self.steps[at].writes_file && self.filters(at).all(|filter| filter.has(Role::KeepsAll))
     }
 
+    /// Says whether the line shows both streams of step `at` whole, so that what they lack was never printed.
+    pub fn hides_nothing(&self, at: usize) -> bool {
+        self.shows_all(at) && !self.pipeline(at).any(|stage| self.steps[stage].drops_output)
+    }
+
     /// Whether it prints a log that step `at` has not written, so that its output may tell of another run.
     pub fn shows_other_log(&self, at: usize) -> bool {
         let is_log = |word: &str| [".log", ".out"].iter().any(|end| word.ends_with(end));

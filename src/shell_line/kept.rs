@@ -27,6 +27,7 @@ texts!(Step {
         here_text,
         input,
         writes_file,
+        drops_output,
         prints_to_file,
         shell_call,
         is_stage,

@@ -104,6 +104,8 @@ pub enum When {
     Word(Words),
     /// Any argument starts with one of these.
     Prefix(Words),
+    /// It has arguments, and none starts with one of these.
+    Without(Words),
 }
 
 pub struct Row(pub Role, pub Words, pub When);
@@ -163,6 +165,11 @@ pub const ROWS: &[Row] = &[
     Row(Checks(Build), &["go", "dotnet", "swift", "zig", "bazel", "vite", "next", "mix", "meson", "sbt", "astro", "nuxt", "ng",
         "vitepress", "docusaurus", "mkdocs", "nest"], Verb(&["build", "compile"])),
     Row(Checks(Build), &["cmake"], Verb(&["--build"])),
+    // Configuring is a check of its own, apart from the build that follows it.
+    Row(Checks(Build), &["cmake"], Without(&["--build", "-E", "-P", "-N", "--install", "--open", "--workflow", "--find-package",
+        "--list-presets", "--system-information", "--help", "--version"])),
+    Row(Checks(Build), &["meson"], Verb(&["setup"])),
+    Row(Checks(Build), &["configure"], Always),
     Row(Checks(Lint), &["eslint", "oxlint", "stylelint", "flake8", "pylint", "mypy", "pyright", "shellcheck", "rubocop", "staticcheck",
         "golint", "revive", "standardrb", "phpcs", "psalm", "svelte-check", "knip", "clang-tidy", "markdownlint", "yamllint"], Always),
     Row(Checks(Lint), &["phpstan"], Verb(&["analyse", "analyze"])),

@@ -37,6 +37,9 @@ pub struct Step {
     pub input: Option<String>,
     #[serde(skip_serializing_if = "Not::not")]
     pub writes_file: bool,
+    /// It sends some of its output to `/dev/null`.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub drops_output: bool,
     pub then: Joiner,
     /// It is in a loop, a condition or the like: it may not run, and its status may be lost.
     #[serde(skip_serializing_if = "Not::not")]
@@ -235,6 +238,11 @@ impl Walk {
 
     fn redirect(&mut self, text: &str) {
         let target = text.split_once('>').map(|(_, target)| target.trim_start_matches(['>', '|', ' ']));
+        if target.is_some_and(|target| target.starts_with("/dev/null")) {
+            let (first, end) = self.group;
+            let first = if end == self.steps.len() { first } else { self.steps.len().saturating_sub(1) };
+            self.steps.iter_mut().skip(first).for_each(|step| step.drops_output = true);
+        }
         let is_file = target.is_some_and(|target| !target.starts_with('&') && !target.starts_with("/dev/"));
         let Some(last) = self.steps.len().checked_sub(1).filter(|_| is_file) else { return };
         self.steps[last].writes_file = true;

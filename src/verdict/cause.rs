@@ -5,13 +5,12 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::findings::{Findings, Found};
+use super::headlines::MAX_LINES;
 use super::{Kind, Output, complaints, prefix};
 use crate::excerpt;
 
 /// A longer line is shown as its two ends.
 const LINE_BYTES: usize = 400;
-/// The name of a failed test takes at most this much of the line that gives its cause.
-const HEADING_BYTES: usize = 130;
 /// About what a note on lines left out takes.
 const GAP_BYTES: usize = 28;
 /// The share of the budget, in percent, that the end has before any error.
@@ -140,17 +139,6 @@ pub fn excerpt(lines: &[(u64, &str)], anchors: &[Anchor], all: Range<u64>, budge
     text
 }
 
-/// Names a failed test with its cause on one line, in the runner's own words where these are short.
-fn headline(found: &Found, heading: &str) -> String {
-    let Found { diagnostic, .. } = found;
-    let is_short = heading.len() <= HEADING_BYTES;
-    let name = diagnostic.test.as_deref().filter(|name| !is_short || !heading.contains(name));
-    let is_told = diagnostic.message.is_empty()
-        || (is_short && found.lines.0 == found.lines.1 && heading.contains(&diagnostic.message));
-    let name = excerpt::line(name.unwrap_or(heading), HEADING_BYTES);
-    if is_told { name } else { format!("{}: {}", name.trim_end_matches(':'), diagnostic.message) }
-}
-
 /// Gives the few lines that best say what went wrong, within about `budget` bytes. A failed test comes first, or else
 /// a check's first diagnostic, and the rest keep their order.
 pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) -> Vec<String> {
@@ -173,7 +161,7 @@ pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) 
             .any(|start| lines[*at].1.trim_start().starts_with(start))
     };
     let has_exception = findings.has(&[Kind::Exception]) || is_check;
-    let bare = |at: usize| lines[at].1.trim_matches(['_', '=', '⎯', '─', '━', ' ']);
+    let bare = |at: usize| output.bare(at);
     let is_heading =
         |at: &usize| matches!(bare(*at).trim_end_matches(':').to_lowercase().as_str(), "failures" | "errors");
 
@@ -205,7 +193,7 @@ pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) 
         .failed_tests()
         .find(|found| !found.diagnostic.message.is_empty())
         .or(findings.failed_tests().next());
-    let first = test.map(|found| headline(found, &excerpt::line(bare(found.lines.0), 240)));
+    let first = test.map(|found| output.headline(found));
     let mut left = budget.saturating_sub(first.as_ref().map_or(0, |first| first.len() + 3));
     order.retain(|at| test.is_none_or(|found| ![found.lines.0, found.lines.1].contains(at)));
     for at in order {
@@ -213,7 +201,7 @@ pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) 
         line.extend(
             exception(at).and_then(|found| found.diagnostic.place()).map(|place| format!(" ({place})")),
         );
-        if !kept.contains_key(&at) && line.len() + 3 <= left && kept.len() < 6 {
+        if !kept.contains_key(&at) && line.len() + 3 <= left && kept.len() < MAX_LINES {
             left -= line.len() + 3;
             kept.insert(at, line);
         }

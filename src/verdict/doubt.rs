@@ -22,6 +22,8 @@ pub enum Doubt {
     UpToDate,
     #[strum(to_string = "its pipe was closed before it had summed up")]
     CutShort,
+    #[strum(to_string = "its tests began, but it exited before it had summed up")]
+    Unfinished,
     #[strum(to_string = "a flag makes it exit with 0 whatever it finds")]
     StatusIgnored,
     #[strum(to_string = "it exited with 0, but its output tells of a failure")]

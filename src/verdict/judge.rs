@@ -48,6 +48,7 @@ impl Judge<'_> {
                 // A script may drop the status of what it runs.
                 true if self.check.is_indirect && !self.check.is_doubtful => return (Verdict::Failed, None),
                 true => Doubt::Contradicted,
+                false if self.is_unfinished() => Doubt::Unfinished,
                 false => return idle.map_or((Verdict::Passed, None), |idle| (Verdict::Unknown, Some(idle))),
             },
             // A program may also report a closed pipe as an error of its own.
@@ -60,7 +61,7 @@ impl Judge<'_> {
             _ if idle.is_some() => return (Verdict::Unknown, idle),
             Some(0) if is_cut && self.has_summed_up() => return (Verdict::Passed, None),
             Some(_) if is_cut => Doubt::CutShort,
-            _ if self.shows_pass() => return (Verdict::Passed, None),
+            _ if self.shows_pass() && !self.is_unfinished() => return (Verdict::Passed, None),
             Some(_) => Doubt::StatusIgnored,
             None => return (Verdict::Unknown, None),
         };
@@ -126,10 +127,10 @@ impl Judge<'_> {
             {
                 Some(Doubt::Placeholder)
             }
-            // rake says nothing if its pattern matches no file.
+            // rake says nothing if its pattern matches no file, nor does a file of tests that loads no runner.
             None if is_test
-                && self.line.call(self.at).program() == "rake"
-                && self.line.shows_all(self.at)
+                && (self.line.call(self.at).program() == "rake" || self.check.tool == "minitest")
+                && self.line.hides_nothing(self.at)
                 && is_silent() =>
             {
                 Some(Doubt::NoTest)

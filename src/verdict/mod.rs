@@ -10,6 +10,7 @@ mod findings;
 mod formats;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod headlines;
 mod judge;
 mod prefix;
 #[cfg(test)]
@@ -23,6 +24,7 @@ mod summary;
 mod task;
 #[cfg(test)]
 mod tests;
+mod unfinished;
 mod watch;
 
 use std::collections::HashMap;
@@ -158,12 +160,13 @@ impl<'a> Output<'a> {
 
     /// Reads the output as that of a failure.
     fn failure(&self, is_check: bool) -> Reading {
-        let anchors = cause::anchors(&self.lines, &self.findings, true);
+        let telling_lines =
+            || cause::gist(self, &cause::anchors(&self.lines, &self.findings, true), is_check, GIST_BYTES);
         let diagnostics = self.diagnostics(is_check);
         Reading {
             outcome: Verdict::Failed,
             is_complete: !self.is_partial && !self.findings.is_partial && diagnostics.len() < MAX_DIAGNOSTICS,
-            gist: cause::gist(self, &anchors, is_check, GIST_BYTES),
+            gist: is_check.then(|| self.headlines(GIST_BYTES)).flatten().unwrap_or_else(telling_lines),
             diagnostics,
             ..Reading::default()
         }

@@ -131,6 +131,7 @@ fn may_be_message(role: Role) -> bool {
             | Summary(..)
             | Detail
             | Next
+            | Begins
             | GivesUp
     )
 }
@@ -229,6 +230,7 @@ impl Reader {
             Role::Summary(kind, reach) => {
                 self.add_summary(Summary::read(row, captures, at, kind, reach), line)
             }
+            Role::Begins => {}
             Role::Echo => findings.echoes.push((at, diagnostic.message)),
             Role::GivesUp => {
                 findings.trailers.insert(at);

@@ -143,8 +143,12 @@ impl Sharing<'_> {
     fn fit(&self, mark: &Mark, step: usize, is_known: bool) -> i64 {
         let Step { at, check, status } = self.steps[step];
         let (call, programs) = (self.line.call(at), FORMATS[mark.row].programs);
-        let tool = match programs.contains(&call.program()) {
+        // Configuring has rows of its own, and leaves the compiler's errors to the build.
+        let configures =
+            check.is_some_and(|check| ["cmake", "meson setup", "configure"].contains(&&*check.tool));
+        let tool = match programs.contains(&if configures { "configure" } else { call.program() }) {
             true => 3,
+            false if configures && mark.role() == Role::Starts(Kind::Compiler) => -4,
             false if self.is_direct(step) && is_known && !programs.is_empty() => -4,
             false => 0,
         };

@@ -17,7 +17,7 @@ fn names_other_work(word: &str) -> bool {
 
 impl Output<'_> {
     /// Gives the first commands that a task runner has echoed.
-    fn commands(&self) -> Vec<&str> {
+    pub(super) fn commands(&self) -> Vec<&str> {
         let echoes = &self.findings.echoes;
         // npm and pnpm name the script on the line above its command.
         let is_heading = |at: usize| self.lines[at].1.starts_with("> ") && self.findings.is_echo(at + 1);

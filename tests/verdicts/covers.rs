@@ -90,3 +90,13 @@ fn one_files_pass_ends_the_errors_in_that_file() {
         ("pnpm -r test", "pnpm --filter web test", false),
     ]);
 }
+
+#[test]
+fn configuring_and_building_end_only_their_own_failures() {
+    #[rustfmt::skip]
+    assert_ends(repository, "Error: the ledger is off", &[
+        ("cmake -S . -B build", "cmake -S . -B build", true),
+        ("cmake --build build", "cmake -S . -B build", false),
+        ("meson compile -C build", "meson setup build", false),
+    ]);
+}

@@ -7,7 +7,7 @@ use crate::{program, repository, run, section};
 
 /// The sample, the command that it stands for, and something that the briefing must name.
 const TOOLS: [(&str, &str, &str); 29] = [
-    ("pnpm", "pnpm -r test", "1 failed"),
+    ("pnpm", "pnpm -r test", "total"),
     ("turbo", "turbo run test", "total"),
     ("prettier", "prettier --check .", "cart.js"),
     ("minitest", "rake test", "test_t"),

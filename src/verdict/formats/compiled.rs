@@ -7,6 +7,7 @@ use super::*;
 pub(super) const TOOLS: &[Tool] = &[
     // These rows cover nextest too.
     Tool(&["cargo", "rustc", "rustfmt"], &[
+        Row(Begins, "running ", r"^running \d+ tests?$"),
         Row(SOME_TESTS, "test result: ", r"^test result: (ok|(?<bad>FAILED))\. (?<counts>.*)"),
         Row(TESTS, "Summary [", r"^\s*Summary \[.*\] .* run: (?<counts>.*)"),
         Row(BUILD, "Finished ", r"^\s+Finished .* target\(s\) in "),
@@ -93,8 +94,19 @@ pub(super) const TOOLS: &[Tool] = &[
         Row(NO_TEST, " to restore...", r"^\s+Determining projects to restore"),
     ]),
 
+    // These rows are for the configuring of CMake, Meson and Autoconf.
+    Tool(&["configure"], &[
+        Row(StartsAbove(Kind::Compiler), "CMake Error", r"^CMake Error at (?<file>\S+):(?<line>\d+) .*:$"),
+        Row(Summary(CheckKind::Build, Reach::Part), "-- Build files", r"^-- Build files have been written to: "),
+        Row(BUILD, "-- Configuring inc", r"^-- Configuring (?<bad>incomplete), errors occurred!"),
+        Row(BUILD, "CMake Generate step", r"^CMake Generate step (?<bad>failed)\."),
+        Row(COMPILER, "CMake Error: ", r"^CMake Error: (?<message>.+)"),
+        Row(COMPILER, ": ERROR: ", r"^(?<file>\S*meson\.build):(?<line>\d+):\d+: ERROR: (?<message>.*)"),
+        Row(COMPILER, "configure: error: ", r"^configure: error: (?<message>.*[^:])$"),
+    ]),
     Tool(&["ctest"], &[
-        Row(TEST_ABOVE, "***", r"^\s*\d+/\d+ Test +#\d+: (?<test>.+?) \.*\*\*\*(Failed|Exception|Timeout)"),
+        Row(TEST_ABOVE, "***", r"^\s*\d+/\d+ Test +#\d+: (?<test>.+?) \.*(\w+ aborted)?\*\*\*(Failed|Exception|Timeout)"),
+        Row(Next, " Passed ", r"^\s*\d+/\d+ Test +#\d+: .* Passed +[\d.]+ sec$"),
         Row(Next, "Start ", r"^\s+Start +\d+: "),
         Row(TESTS, "% tests passed", r"^\d+% tests passed(, (?<failed>\d+) tests failed)? out of (?<total>\d+)$"),
         Row(Skipped, " - ", r"^\t *\d+ - (?<test>.+) \(Skipped\)"),

@@ -16,12 +16,11 @@ pub(super) const TOOLS: &[Tool] = &[Tool(&[], &[
     Row(Numbered, ") ", r"^\s{0,3}\d+\) (?<test>.+)"),
     // tsc, ruff, mypy and biome count their errors so.
     Row(BUILD, "Found ", r"^(\[[\d:. APM]+\] |[\d:. APM]+ - )?Found (0|(?<bad>\d+)) errors?"),
-    // These rows are for gcc, clang, javac, linkers and CMake.
+    // These rows are for gcc, clang, javac and linkers.
     Row(Trailer, "rror", r"^(?<bad>(collect2\S*|clang\S*): error: (ld returned|linker command)|(\d+ warnings? and )?[1-9]\d* errors?( generated\.)?$)"),
     Row(COMPILER, "error", r"^(\[error\] )?(?<file>\S+?):(?<line>\d+)(:\d+)?: ?(fatal )?error:( (?<message>.*))?$"),
     Row(COMPILER, "undefined ", r"(^|: )(?<message>undefined (reference to|symbol:) .*)"),
     Row(COMPILER, "ld: ", r"^\S*ld: (?<message>(cannot find|library not found|symbol.* not found).*)"),
-    Row(StartsAbove(Kind::Compiler), "CMake Error", r"^CMake Error at (?<file>\S+):(?<line>\d+) .*:$"),
     // These are the exceptions of Python, JavaScript and Java.
     Row(Exception, "Error", r#"^\s*(Exception in thread ".*" |Uncaught )?(?<message>([\w$]+\.)*\w+Error( \[\w+\])?(: .*| at \S+:\d+)?)$"#),
     Row(Exception, "Exception", r#"^\s*(Exception in thread ".*" )?(?<message>([\w$]+\.)*\w*Exception(: .*| at \S+:\d+)?)$"#),

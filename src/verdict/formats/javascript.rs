@@ -6,6 +6,9 @@ use super::*;
 #[rustfmt::skip]
 pub(super) const TOOLS: &[Tool] = &[
     Tool(&["jest", "vitest"], &[
+        Row(Begins, " RUN ", r"^ RUN +v\d+\.\d+"),
+        // jest has no banner, but tells of a test that ends it.
+        Row(Begins, "process.exit called", r#"^\s*● +process\.exit called with "(0|undefined)?""#),
         Row(TALLY, "Tests", r"^\s*Tests:? +(?<counts>\d+ (failed|passed|skipped|todo|total).*)"),
         Row(SOME_TESTS, "Test ", r"^\s*Test (Suites:|Files) +\d+ ((?<bad>failed)|passed|skipped)"),
         Row(SOME_TESTS, " Errors ", r"^\s+(Type )?Errors +(?<bad>[1-9]\d*) (error|failed)"),
@@ -48,6 +51,7 @@ pub(super) const TOOLS: &[Tool] = &[
         Row(Detail, "error: |", r"^\s+error: \|-?$"),
     ]),
     Tool(&["bun"], &[
+        Row(Begins, "bun test v", r"^bun test v\d"),
         Row(SOME_TESTS, " pass", r"^ +(?<counts>\d+ pass)$"),
         Row(SOME_TESTS, " skip", r"^ +(?<counts>\d+ skip)$"),
         Row(SOME_TESTS, " fail", r"^ +(?<counts>\d+ fail)$"),
@@ -77,6 +81,7 @@ pub(super) const TOOLS: &[Tool] = &[
         Row(NO_TEST, "No test modules", r"^error: No test modules found"),
     ]),
     Tool(&["playwright"], &[
+        Row(Begins, " using ", r"^Running \d+ tests? using \d+ workers?"),
         Row(TALLY, " passed (", r"^  (?<counts>\d+ passed) \([\d.]+\w+\)$"),
         Row(SOME_TESTS, " failed", r"^  (?<counts>\d+ failed)$"),
         Row(SOME_TESTS, " flaky", r"^  (?<counts>\d+ flaky)$"),

@@ -53,6 +53,8 @@ pub enum Role {
     Skipped,
     /// The line counts snapshots that were written, or stands for one.
     Snapshots,
+    /// The line is the banner of a test runner that sums up each run that it begins.
+    Begins,
     /// The line is a tool's summary, or a part of one.
     Summary(CheckKind, Reach),
     /// The line says that there was nothing to check.

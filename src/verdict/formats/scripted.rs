@@ -10,6 +10,7 @@ pub(super) const TOOLS: &[Tool] = &[
         Row(NO_TEST, " warning", r"^=* ?\d+ warnings? in [\d.]+s"),
         Row(TESTS, " in ", r"^=* ?(?<counts>\d+ (passed|failed|skipped|deselected|x\w+|errors?|warnings?)(, \d+ [\w -]+)*) in [\d.]+ ?s(econds)?( \([\d:]+\))? ?=*$"),
         Row(TESTS, "tests finished:", r"^=* ?tests finished: (?<counts>.*)"),
+        Row(Begins, " test session starts ", r"^=+ test session starts =+$"),
         Row(NO_TEST, "no tests ran", r"^=* ?no tests ran in "),
         Row(Trailer, "___", r"^(_ )+_?$|^_+$"),
         Row(Next, "_ coverage: ", r"^_+ coverage: "),
@@ -53,6 +54,7 @@ pub(super) const TOOLS: &[Tool] = &[
 
     // minitest and test-unit
     Tool(&["rails"], &[
+        Row(Begins, "Run options: ", r"^Run options: .*--seed \d+"),
         Row(TESTS, " assertions, ", r"^(?<counts>\d+ (runs|tests), \d+ assertions, \d+ failures, .*)"),
         Row(Lists(Listing::Failures), ") Failure:", r"^\s+\d+\) (?<bad>Failure):$"),
         Row(Lists(Listing::Failures), ") Error:", r"^\s+\d+\) (?<bad>Error):$"),
@@ -83,6 +85,7 @@ pub(super) const TOOLS: &[Tool] = &[
     ]),
 
     Tool(&["phpunit", "pest", "phpstan"], &[
+        Row(Begins, " by Sebastian ", r"^PHPUnit \S+ .*by Sebastian Bergmann"),
         Row(TESTS, "OK (", r"^OK \((?<total>\d+) tests?, \d+ assertions?\)$"),
         Row(SOME_TESTS, "S!", r"^(?<bad>FAILURES|ERRORS)!$"),
         Row(TESTS, ", Assertions: ", r"^(?<counts>Tests: \d+, Assertions: .*)\.$"),
@@ -92,6 +95,9 @@ pub(super) const TOOLS: &[Tool] = &[
         Row(Lists(Listing::Warnings), " triggered ", r"^\d+ tests? triggered \d+ "),
         Row(TEST_ABOVE, "::", r"^\d+\) (?<test>[\w\\]+::\w+.*)"),
         Row(Place, ".php:", r"^(?<file>/\S+\.php):(?<line>\d+)$"),
+        Row(TEST, " ✘ ", r"^ ✘ (?<test>.+?)( +\[?[\d.]+ ms\]?)?$"),
+        Row(Place, ".php:", r"^   │ (?<file>/\S+\.php):(?<line>\d+)$"),
+        Row(Detail, "   │ ", r"^   │ (?<message>\w.*)"),
         Row(Exception, " error: ", r"^(PHP )?(?<message>(Fatal|Parse) error: .*) in (?<file>\S+) on line (?<line>\d+)$"),
         Row(LINT, "[OK] ", r"^ \[OK\] No errors"),
         Row(LINT, "[ERROR] Found", r"^ \[ERROR\] Found (?<failed>\d+) errors?"),

@@ -1,5 +1,7 @@
 //! What outputs are read as, in tables.
 
+mod causes;
+mod endings;
 mod lines;
 mod samples;
 

@@ -96,11 +96,22 @@ fn shows_cause(run: &Run, output: &str) -> bool {
     }
 }
 
+/// Says whether `output` has the start of `text`. Backticks set off what a message has gained from a later line.
 fn is_in(output: &str, text: &str) -> bool {
-    output.contains(excerpt::head(&words(text), COMPARED_BYTES).trim_end_matches('…'))
+    let text = words(text);
+    let start = excerpt::head(&text, COMPARED_BYTES);
+    start.trim_end_matches('…').split('`').all(|part| output.contains(part.trim()))
 }
 
 /// Leaves out the colours and the spacing, which differ between a terminal and a pipe.
 fn words(text: &str) -> String {
     crate::ansi::strip(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+#[test]
+fn a_verdicts_message_of_several_lines_is_found_in_the_output() {
+    let message = "Expected: 10 `Actual: 9`";
+    assert!(is_in(&words("Expected: 10\n  Actual: 9\n"), message));
+    assert!(!is_in(&words("Expected: 10\n"), message));
 }

@@ -1,0 +1,56 @@
+//! What the cause of a failed check holds.
+
+use super::{exit, judge};
+
+#[test]
+fn a_cause_is_its_diagnostics_each_on_one_line() {
+    let testdox =
+        " ✘ Tax rate\n   │\n   │ Failed asserting that 6 is 4.\n   │\n   │ /a/TaxTest.php:1\n   │\n\n";
+    let table: &[(&str, &str, &[&str])] = &[
+        (
+            "pnpm -r typecheck",
+            "packages/web types: a.ts(1,4): error TS2322: No.\npackages/api types: Done\npackages/web types: Failed\n \
+             WARN  Local package.json exists, but node_modules missing\n ELIFECYCLE  Command failed with exit code 2.\n",
+            &["packages/web types: a.ts(1,4): error TS2322: No."],
+        ),
+        (
+            "rake test",
+            "  1) Failure:\nA#test_a [a_test.rb:5]:\nExpected: 10\n  Actual: 9\n\n  2) Failure:\n\
+             B#test_b [b_test.rb:5]:\nExpected: 4\n  Actual: 6\n\n2 runs, 2 assertions, 2 failures, 0 errors, 0 skips\n",
+            &[
+                "A#test_a [a_test.rb:5]: Expected: 10 `Actual: 9`",
+                "B#test_b [b_test.rb:5]: Expected: 4 `Actual: 6`",
+            ],
+        ),
+        (
+            "phpunit",
+            "There was 1 failure:\n\n1) TaxTest::testTax\nFailed asserting that 6 is 4.\n\nFAILURES!\n",
+            &["1) TaxTest::testTax: Failed asserting that 6 is 4."],
+        ),
+        (
+            "phpunit --testdox",
+            &format!("Tax\n{testdox}Summary of non-successful tests:\n\nTax\n{testdox}FAILURES!\n"),
+            &["✘ Tax rate: Failed asserting that 6 is 4."],
+        ),
+        (
+            "ctest",
+            "1/2 Test #1: parse ....Subprocess aborted***Exception:   0.00 sec\nAssertion failed.\n\n    Start 2: util\n\
+             2/2 Test #2: util .....***Failed    0.01 sec\n\n0% tests passed, 2 tests failed out of 2\n\n\
+             The following tests FAILED:\n\t  1 - parse (Subprocess aborted)\n\t  2 - util (Failed)\n",
+            &["parse: Assertion failed.", "util: Failed"],
+        ),
+        (
+            "jest",
+            "  ● total\n\n    expect(received).toBe(expected)\n\n    Expected: 10\n    Received: 9\n",
+            &["● total: expect(received).toBe(expected) Expected: 10 Received: 9"],
+        ),
+        (
+            "cargo build",
+            "error[E0425]: cannot find value\n --> src/a.rs:2:5\n\nerror: could not compile `a`\n",
+            &["error[E0425]: cannot find value (a.rs:2)"],
+        ),
+    ];
+    for (command, text, cause) in table {
+        assert_eq!(judge(command, &exit(1), text).gist, *cause, "{command}");
+    }
+}
