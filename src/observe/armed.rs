@@ -18,6 +18,9 @@ use crate::{digest, files};
 pub struct Armed {
     pub steps: Vec<Step>,
     pub rules: Rules,
+    /// While this file exists, the rules are not enough to mask by, and only statuses are kept.
+    #[serde(default)]
+    pub veto: Option<PathBuf>,
 }
 
 /// A step whose program gets a function. That is a check, or another use of a check's program.
@@ -46,8 +49,16 @@ pub fn all(home: &Home) -> Vec<(Tag, PathBuf)> {
     [checks_folder(home), others_folder(home)].into_iter().flat_map(Tag::all_in).collect()
 }
 
-/// Prepares the observing of a call whose shell will start in `cwd`. The observers mask by the rules of `redactor`.
-pub fn arm(home: &Home, call: &ShellCall, line: &Line, cwd: &Path, redactor: &Redactor) -> Result<()> {
+/// Prepares the observing of a call whose shell will start in `cwd`. The observers mask by the rules of `redactor`,
+/// and keep no text once the file `veto` exists.
+pub fn arm(
+    home: &Home,
+    call: &ShellCall,
+    line: &Line,
+    cwd: &Path,
+    redactor: &Redactor,
+    veto: Option<PathBuf>,
+) -> Result<()> {
     let tag = Tag::of_call(call, cwd);
     disarm(home, &tag.id);
 
@@ -65,7 +76,7 @@ pub fn arm(home: &Home, call: &ShellCall, line: &Line, cwd: &Path, redactor: &Re
     }
     let (dir, json) = match steps.is_empty() {
         true => (others_folder(home), Vec::new()),
-        false => (checks_folder(home), serde_json::to_vec(&Armed { steps, rules: redactor.rules() })?),
+        false => (checks_folder(home), serde_json::to_vec(&Armed { steps, rules: redactor.rules(), veto })?),
     };
     let path = dir.join(tag.to_string());
     let write = || {

@@ -21,6 +21,8 @@ pub struct Keeper {
     observed: Observed,
     /// The check goes on without it once it has failed.
     log: Option<MaskedLog>,
+    /// No text is kept once this file exists.
+    veto: Option<PathBuf>,
 }
 
 struct MaskedLog {
@@ -38,7 +40,15 @@ struct MaskedLog {
 
 impl Keeper {
     /// Notes that the check has begun. The secrets in its environment and arguments are known from then on.
-    pub fn start(slot: PathBuf, mut observed: Observed, mut redactor: Redactor, has_output: bool) -> Self {
+    pub fn start(
+        slot: PathBuf,
+        mut observed: Observed,
+        mut redactor: Redactor,
+        veto: Option<PathBuf>,
+        has_output: bool,
+    ) -> Self {
+        let is_vetoed = veto.as_ref().is_some_and(|file| file.exists());
+        let has_output = has_output && !is_vetoed;
         let log = catch_unwind(AssertUnwindSafe(|| {
             let variables =
                 std::env::vars_os().map(|(name, value)| format!("{}={}\n", name.display(), value.display()));
@@ -48,11 +58,11 @@ impl Keeper {
             let (context, open, end) = Default::default();
             Some(MaskedLog { writer, redactor, context, written: 0, open, end, dropped_lines: 0 })
         }));
-        if log.is_err() {
+        if log.is_err() || is_vetoed {
             observed.words.clear();
         }
         let _ = results::save(&slot, &observed);
-        Self { slot, observed, log: log.ok().flatten() }
+        Self { slot, observed, log: log.ok().flatten(), veto }
     }
 
     /// Takes bytes of standard output, which is stream 0, or of standard error.
@@ -69,7 +79,8 @@ impl Keeper {
     /// A log that breaks off is removed, since it would be taken for the whole output.
     fn with_log(&mut self, work: impl FnOnce(&mut MaskedLog) -> io::Result<()>) {
         let Some(log) = &mut self.log else { return };
-        if !matches!(catch_unwind(AssertUnwindSafe(|| work(log))), Ok(Ok(()))) {
+        let is_vetoed = self.veto.as_ref().is_some_and(|file| file.exists());
+        if is_vetoed || !matches!(catch_unwind(AssertUnwindSafe(|| work(log))), Ok(Ok(()))) {
             self.log = None;
             LogWriter::files(&self.slot).into_iter().for_each(|file| drop(std::fs::remove_file(file)));
         }

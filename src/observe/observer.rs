@@ -127,6 +127,8 @@ impl Check {
             ..Observed::default()
         };
         let manner = child::Manner { is_piped: self.is_piped, is_at_prompt };
-        child::run(command, manner, |has_output| Keeper::start(slot, observed, redactor, has_output));
+        child::run(command, manner, |has_output| {
+            Keeper::start(slot, observed, redactor, self.armed.veto, has_output)
+        });
     }
 }

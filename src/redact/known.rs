@@ -21,6 +21,8 @@ pub struct Known {
     /// Each with whether it counts only as a word of its own.
     texts: Vec<(String, bool)>,
     search: Option<AhoCorasick>,
+    /// This counts the texts that have ever been added.
+    pub count: usize,
 }
 
 fn pieces(word: &str, len: usize) -> impl Iterator<Item = &str> {
@@ -71,6 +73,7 @@ impl Known {
             .map(|(text, alone)| (text.into(), alone))
             .collect();
         if !new.is_empty() {
+            self.count += new.len();
             self.texts.extend(new);
             self.texts.drain(..self.texts.len().saturating_sub(MAX_TEXTS));
             self.search = AhoCorasick::new(self.texts.iter().map(|(text, _)| text)).ok();

@@ -129,6 +129,11 @@ impl Redactor {
         }
     }
 
+    /// Counts what it has learnt or been told to purge. Its [`Self::rules`] hold none of that.
+    pub fn private_count(&self) -> usize {
+        self.known.count + self.purged.len()
+    }
+
     pub fn from_rules(rules: &Rules) -> Result<Self, regex::Error> {
         let compiled =
             |list: &[String]| list.iter().map(|source| Regex::new(source)).collect::<Result<_, _>>();

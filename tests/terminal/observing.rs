@@ -57,6 +57,29 @@ fn statuses_and_outputs_are_kept(shell: &str) {
 }
 
 #[test]
+fn a_session_that_knows_a_secret_of_its_own_keeps_only_statuses() {
+    let script =
+        "echo violet-otter-91; find \"$1\" -path '*/results/*' -type f ! -name observed.json >&2; exit 3";
+    let sandbox = with_make("bash", script);
+    let client = sandbox.mcp(&[]);
+    run(&client, "DB_PASSWORD=violet-otter-91");
+    run(&client, &format!("make {} test | tail -0", sandbox.data().display())).lacks("/results/");
+    assert_eq!((last_observed(&sandbox), outputs(&sandbox)), (vec![(0, json!(3))], 0));
+}
+
+#[test]
+fn a_check_that_is_given_hidden_input_keeps_only_its_status() {
+    let script = "stty -echo; printf 'Password: ' >/dev/tty; read word; stty echo; echo >/dev/tty; echo \"got $word\"; exit 3";
+    let sandbox = with_make("bash", script);
+    let client = sandbox.mcp(&[]);
+    client.call("term_start", json!({"session": "one"}));
+    client.call("term_run", json!({"session": "one", "command": "make test >/dev/null; echo over$?"}));
+    client.call("term_send", json!({"session": "one", "text": "plum\n", "wait_for": "over3"})).has("over3");
+    run(&client, "true");
+    assert_eq!(outputs(&sandbox), 0);
+}
+
+#[test]
 fn a_check_keeps_its_status_and_its_output_behind_a_filter() {
     statuses_and_outputs_are_kept("bash");
 }

@@ -34,7 +34,7 @@ pub fn before(caller: &Caller, origin: &Origin, call: &ShellCall) -> Result<()> 
         return Ok(());
     }
     let line = task_files::line(&call.command, &call.folder, &caller.config.checks);
-    observe::arm(&caller.home, &call.key(origin), &line, &call.folder, &caller.redactor)
+    observe::arm(&caller.home, &call.key(origin), &line, &call.folder, &caller.redactor, None)
 }
 
 /// Gives a command's capture what was observed of its checks. `call` is that of the hook, if it follows a command.

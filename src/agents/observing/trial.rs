@@ -55,7 +55,7 @@ impl Observing {
 fn run(caller: &Caller, mut command: Command, dir: &Path) -> Result<()> {
     let (home, id) = (&caller.home, digest::random(6));
     let call = ShellCall { session: "doctor", id: &id, text: LINE };
-    observe::arm(home, &call, &Line::parse(LINE), dir, &caller.redactor)?;
+    observe::arm(home, &call, &Line::parse(LINE), dir, &caller.redactor, None)?;
     let ran = command.current_dir(dir).stdin(Stdio::null()).output();
     let check = observe::collect(home, &call, &[]).pop();
     let kept = check.as_ref().and_then(|check| check.output.as_ref()).and_then(|id| {

@@ -46,19 +46,21 @@ impl Outlet {
         redactor.learn(known);
 
         let meta = Meta { host: Some(std::process::id()), ..launch.meta.clone() };
+        let observing = Observing::of(launch, &redactor);
         let recorder = Recorder::create(&launch.dir, meta, redactor, launch.cap_bytes)?;
-        Ok(Self {
-            recorder,
-            notes: Vec::new(),
-            replayable: true,
-            observing: Observing::of(launch),
-            observed: Default::default(),
-        })
+        Ok(Self { recorder, notes: Vec::new(), replayable: true, observing, observed: Default::default() })
     }
 
     /// Has the checks of a command observed, and gives the keys that must go before it, if any.
     pub fn arm(&mut self, line: &str, cwd: &Path) -> Option<String> {
         self.observing.as_mut()?.arm(line, cwd, &self.recorder.redactor)
+    }
+
+    /// Keeps what the host alone knows out of the observed outputs. Input to a hidden prompt may be a secret that
+    /// nothing recognises.
+    pub fn guard_outputs(&self, has_input: bool) {
+        let Some(observing) = &self.observing else { return };
+        let _ = if has_input { observing.veto() } else { observing.guard(&self.recorder.redactor) };
     }
 
     pub fn note(&mut self, note: String) {
@@ -75,6 +77,7 @@ impl Outlet {
             }),
         };
         self.recorder.purge(&purged.map_err(|error| error.to_string())?, millis(now));
+        self.guard_outputs(false);
         Ok(())
     }
 

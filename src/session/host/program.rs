@@ -138,7 +138,10 @@ impl Program {
         while let Some(effect) = effects.pop_front() {
             self.with_input_log(now, |input_log, at| input_log.note_effect(&effect, at));
             match effect {
-                Effect::Write(write) => self.write(write, now),
+                Effect::Write(write) => {
+                    self.outlet.guard_outputs(self.pty.discipline().hides_input());
+                    self.write(write, now)
+                }
                 Effect::Record(record) => {
                     match &record {
                         Record::Output(text) => peers.mirror(text),
@@ -156,7 +159,11 @@ impl Program {
                         Record::Resize(_) => peers.repaint_mirrors(),
                         _ => {}
                     }
+                    let teaches = matches!(record, Record::Typed { .. } | Record::Began(_));
                     self.outlet.record(record, now);
+                    if teaches {
+                        self.outlet.guard_outputs(false);
+                    }
                 }
                 Effect::Reply(id, answer) => peers.answer(id, |raw| match answer {
                     Ok(answer) => Ok(self.outcome(answer, raw)),
