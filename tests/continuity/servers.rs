@@ -256,6 +256,8 @@ fn ports_are_listed_and_their_holder_is_named() {
     let refusal = format!("listen EADDRINUSE: address already in use :::{port}");
     claude.bash("cat old.log", 0, &refusal).lacks("is held");
     claude.bash(&format!("node a.js {port}"), 1, "EADDRINUSE: address already in use :::81").lacks("is held");
+    claude.bash("timeout 5 ./listener 2>&1 | tail -1", 0, "bind: Address already in use").has(&held);
+    claude.bash("timeout 5 ./other 2>&1 | tail -1", 0, "bind: Address already in use").lacks("is held");
     sandbox.write("second.sh", format!("echo '{refusal}'; exit 1"));
     run(&client, "sh second.sh").has(&held);
 

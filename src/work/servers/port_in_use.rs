@@ -42,6 +42,12 @@ fn ports_in(text: &str, is_announced: impl Fn(&str) -> bool) -> Vec<u16> {
     ports
 }
 
+/// Lists what a line starts, without its filters, its redirections and wrappers such as `timeout`.
+fn programs(command: &str) -> Vec<String> {
+    let line = Line::parse(command);
+    line.actions().into_iter().map(|at| line.text_of(at)).collect()
+}
+
 /// Lists the ports that a message names, as in `:::3000`, `port 3000` and `('127.0.0.1', 3000)`.
 fn named_ports(line: &str) -> Vec<u16> {
     ports_in(&line.to_ascii_lowercase(), |before| {
@@ -81,8 +87,10 @@ impl Work<'_> {
         let told: Vec<u16> = refusals.iter().flat_map(|line| named_ports(line)).collect();
         let given = ports_in(command, |before| before.ends_with([' ', ':', '=', 'p', '"', '\'']));
         let is_django = command.contains("runserver") && given.is_empty();
+        let started = programs(command);
+        let starts_same = |own: String| programs(&own).last().is_some_and(|server| started.contains(server));
         let is_same = |(_, session): &&(u16, &Session)| {
-            self.sessions.is_ours(session) && runs(session).is_some_and(|own| own.trim() == command.trim())
+            self.sessions.is_ours(session) && runs(session).is_some_and(starts_same)
         };
         let (port, session) = if told.is_empty() {
             let usual = || holder_of(&[DJANGO_PORT]).filter(|_| is_django);
