@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::call::name;
 use super::steps::Step;
+use super::targets::Targets;
 use super::{Call, Reach, Role, Task, TaskCall, Words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -52,7 +53,7 @@ pub struct Check {
 impl Check {
     /// Gives the check that a step runs. `call` is what the step runs behind its wrappers.
     pub(super) fn of(step: &Step, call: Call) -> Option<Self> {
-        if call.0.is_empty() || call.only_lists() || call.has_word(IDLE_FLAGS) {
+        if call.0.is_empty() || call.only_lists() || call.has_word(IDLE_FLAGS) || Targets::of(call).are_idle {
             return None;
         }
         if (call.program(), call.verb()) == ("cargo", Some("watch")) {
@@ -216,7 +217,7 @@ fn has_part(name: &str, parts: Words) -> bool {
     name.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|part| parts.contains(&part))
 }
 
-fn kind_by_name(name: &str) -> Option<CheckKind> {
+pub(super) fn kind_by_name(name: &str) -> Option<CheckKind> {
     TASKS
         .iter()
         .find(|(_, parts)| has_part(name, parts) && !has_part(name, OTHER_TASKS))

@@ -16,6 +16,9 @@ const WHOLE_FOLDER: Words = &["eslint", "oxlint", "biome check", "biome lint", "
 const NAME_FLAGS: Words = &["-k", "-run", "-t", "-g", "--grep", "-n", "--name", "-R", "--filter", "--testNamePattern",
     "--test-name-pattern"];
 
+/// Only these tools give an error a code such as `TS2322`.
+const TYPE_CHECKERS: Words = &["tsc", "tsgo", "vue-tsc"];
+
 /// An error, by its test and by its file from the folder of its check.
 #[derive(Clone, Copy)]
 struct Error<'a> {
@@ -62,6 +65,36 @@ impl Subject {
         is_theirs && if names_file { parts.iter().any(covers) } else { parts.iter().all(covers) }
     }
 
+    /// Gives the checks at any depth of this task that a TypeScript error may have come from. `source` is the label
+    /// that a workspace's runner has put before the error, which starts with the folder of a package.
+    pub fn type_checks(&self, source: Option<&str>) -> Vec<&Self> {
+        let mut checks: Vec<&Self> = self.parts.iter().flat_map(|part| part.type_checks(None)).collect();
+        checks.extend((self.parts.is_empty() && TYPE_CHECKERS.contains(&self.tool.as_str())).then_some(self));
+        let is_source = |check: &&Self| source.is_some_and(|folder| check.folder.ends_with(folder));
+        if checks.iter().any(is_source) {
+            checks.retain(is_source);
+        }
+        checks
+    }
+
+    /// Gives a run of go as if it had been started in `folder`, which lies above its own in the same module.
+    fn go_run_from(&self, folder: &Path) -> Option<Self> {
+        let inside = self.folder.strip_prefix(folder).ok()?.to_str().filter(|path| !path.is_empty())?;
+        let mut between = self.folder.ancestors().take_while(|dir| *dir != folder);
+        let leads_up = |target: &String| target.split('/').any(|part| part == "..");
+        if !self.tool.starts_with("go ")
+            || self.targets.iter().any(leads_up)
+            || between.any(|dir| dir.join("go.mod").exists())
+        {
+            return None;
+        }
+        let moved =
+            |target: &String| if target == "." { inside.into() } else { format!("{inside}/{target}") };
+        let mut targets: BTreeSet<String> = self.targets.iter().map(moved).collect();
+        targets.extend(self.targets.is_empty().then(|| inside.into()));
+        Some(Self { folder: folder.into(), targets, ..self.clone() })
+    }
+
     fn is_only_parts(&self) -> bool {
         !self.parts.is_empty() && !self.does_more
     }
@@ -95,10 +128,21 @@ impl Subject {
     }
 
     fn has_run(&self, failed: &Self) -> bool {
+        match (self.go_run_from(&failed.folder), failed.go_run_from(&self.folder)) {
+            (Some(moved), _) => return moved.has_run(failed),
+            (_, Some(moved)) => return self.has_run(&moved),
+            _ => {}
+        }
+        // A package of go does not include those in its folders.
+        let takes_trees =
+            !self.tool.starts_with("go ") || self.targets.iter().any(|own| own.ends_with("..."));
         let has_targets = if self.targets.is_empty() || failed.targets.is_empty() {
             self.targets == failed.targets || self.finds_all_of(failed)
         } else {
-            failed.targets.iter().all(|target| self.names(target))
+            failed
+                .targets
+                .iter()
+                .all(|target| self.targets.contains(target) || takes_trees && self.names(target))
         };
         self.reaches(failed)
             && self.is_as_strict_as(failed, false)

@@ -38,8 +38,11 @@ const ROWS: &[Row] = &[
         "--label-exclude"]),
     Row(Narrows, Bare, &["ctest"], &["--rerun-failed", "-R*", "-E*", "-L*"]),
     Row(Shows, Bare, &["ctest"], &["--output-on-failure", "-V", "-VV", "-Q", "--extra-verbose", "--progress", "--stop-on-failure",
-        "--schedule-random", "--no-tests"]),
+        "--schedule-random", "--force-new-ctest-process", "--no-tests"]),
     Row(Narrows, Follows, &["cargo"], &["-E", "--filterset", "--partition", "--bin", "--bench"]),
+    Row(Selects, Follows, &["cargo"], &["--target"]),
+    Row(Shows, Follows, &["ninja"], &["-j", "-k", "-l"]),
+    Row(Shows, Bare, &["ninja"], &["-v"]),
     Row(Narrows, Bare, &["cargo"], &["--tests"]),
     Row(Shows, Bare, &["cargo"], &["--exact", "--hide-progress-bar", "--offline"]),
     Row(Shows, Follows, &["cargo"], &["--status-level", "--final-status-level", "--failure-output", "--success-output",
@@ -88,6 +91,15 @@ const ROWS: &[Row] = &[
 #[rustfmt::skip]
 pub const DISPLAY_VARIABLES: Words = &["NO_COLOR", "FORCE_COLOR", "CARGO_TERM_COLOR", "RUST_BACKTRACE", "RUST_LOG",
     "PYTHONUNBUFFERED", "TERM", "COLUMNS", "CI", "DEBUG", "CTEST_OUTPUT_ON_FAILURE", "TURBO_UI", "NODE_NO_WARNINGS"];
+
+/// Runners take their filters from these variables.
+#[rustfmt::skip]
+pub const FILTER_VARIABLES: Words = &["TEST", "TESTS", "TESTOPTS", "SPEC", "SPEC_OPTS", "N", "PYTEST_ADDOPTS", "GTEST_FILTER"];
+
+/// Gives the name in a `NAME=VALUE`.
+pub fn variable_name(word: &str) -> &str {
+    word.split('=').next().unwrap_or(word)
+}
 
 /// Looks a flag up. The short flags of a compiler mean other things, so only a row that names it counts for them.
 pub fn effect(tool: &str, flag: &str, is_compiler: bool) -> Option<(Effect, Value)> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::call::{is_assignment, name};
+use super::flags::{DISPLAY_VARIABLES, variable_name};
 use super::steps::{self, Step};
 use super::subject::{Subject, resolved};
 use super::{Call, Check, Role, Task, Words, quote};
@@ -109,18 +110,26 @@ impl Line {
         actions.iter().any(asks) && actions.iter().all(|at| asks(at) || is_filter(at))
     }
 
-    /// Gives step `at` as one would type it, without its variables and wrappers such as `timeout`.
+    /// Gives step `at` as one would type it, without wrappers such as `timeout` and variables that only change the display.
     pub fn text_of(&self, at: usize) -> String {
-        let typed = |word: &String| if is_expanded(word) { word.clone() } else { quote(word).into() };
-        let mut words = self.written(at);
+        let typed = |word: &str| if is_expanded(word) { word.to_owned() } else { quote(word) };
+        let (mut words, mut shown) = (self.written(at), Vec::new());
         loop {
-            let rest = Call(&words[words.iter().take_while(|word| is_assignment(word)).count()..]);
+            let (variables, rest) =
+                words.split_at(words.iter().take_while(|word| is_assignment(word)).count());
+            let kept = variables.iter().filter(|word| !DISPLAY_VARIABLES.contains(&variable_name(word)));
+            let kept = kept.filter_map(|word| word.split_once('='));
+            shown.extend(kept.map(|(name, value)| format!("{name}={}", typed(value))));
+            let rest = Call(rest);
             match rest
                 .behind_wrapper()
                 .filter(|inner| PLAIN_WRAPPERS.contains(&rest.program()) && !inner.is_empty())
             {
                 Some(inner) => words = inner,
-                None => return rest.0.iter().map(typed).collect::<Vec<_>>().join(" "),
+                None => {
+                    shown.extend(rest.0.iter().map(|word| typed(word)));
+                    return shown.join(" ");
+                }
             }
         }
     }

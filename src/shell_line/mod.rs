@@ -20,6 +20,7 @@ mod starts;
 mod steps;
 mod subject;
 mod syntax;
+mod targets;
 mod task;
 mod task_call;
 mod words;

@@ -209,6 +209,8 @@ pub const ROWS: &[Row] = &[
     Row(Lists, &["make", "gmake"], Word(&["-v", "-h", "-q", "-p"])),
     Row(Lists, &["just", "task"], Word(&["-l", "--list-all", "--summary", "--show", "--dump", "--evaluate", "--fmt"])),
     Row(Lists, &["rake"], Word(&["-T", "--tasks", "-P", "-D", "-AT"])),
+    Row(Lists, &["ninja"], Word(&["-n", "-t"])),
+    Row(Lists, &["gradle", "gradlew"], Word(&["-m"])),
     Row(Lists, &["turbo"], Prefix(&["--dry", "--graph"])),
     Row(Lists, &["ctest"], Prefix(&["-N", "--show-only"])),
     Row(Lists, &["phpunit", "pest", "dotnet"], Prefix(&["--list-"])),
@@ -221,6 +223,7 @@ pub const ROWS: &[Row] = &[
         "gunicorn", "puma"], Always),
     Row(Serves, &["vite", "vitepress", "next"], NoVerb),
     Row(Idles, &["echo", "printf", "true", ":", "mkdir", "rm", "rimraf"], Always),
+    Row(Idles, &["cmake"], Word(&["cmake_echo_color", "echo"])),
     Row(ChangesFolder, &["make", "gmake", "ninja", "go", "pnpm", "cargo", "mise", "rake"], Always),
     Row(RunsScript, &["python", "node", "bash", "sh", "zsh", "ruby", "perl", "php", "tsx", "bun"], Always),
 

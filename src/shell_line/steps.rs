@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
+use super::flags::{FILTER_VARIABLES, variable_name};
 use super::syntax::{self, Deadline, children};
 use super::{Call, Role, Task};
 use crate::digest;
@@ -89,6 +90,8 @@ struct Scope {
     folder: PathBuf,
     errexit: bool,
     pipefail: bool,
+    /// Each is a `NAME=VALUE` that the line has exported, and that narrows a check.
+    filters: Vec<String>,
 }
 
 pub fn of(line: &str) -> Vec<Step> {
@@ -122,8 +125,15 @@ impl Walk {
         self.steps.iter_mut().skip(first).for_each(|step| step.is_hidden = true);
     }
 
-    fn push(&mut self, words: Vec<String>) {
-        let Scope { folder, errexit, pipefail } = self.scope.clone();
+    fn push(&mut self, mut words: Vec<String>) {
+        let Scope { folder, errexit, pipefail, mut filters } = self.scope.clone();
+        if !filters.is_empty() {
+            let call = Call(&words).unwrapped();
+            let is_idle = call.has(Role::Builtin) || call.only_looks();
+            filters
+                .retain(|set| !is_idle && words.iter().all(|own| variable_name(own) != variable_name(set)));
+            words.splice(..0, filters);
+        }
         self.steps.push(Step {
             words,
             folder: folder.to_string_lossy().into(),
@@ -145,6 +155,7 @@ impl Walk {
             "test_command" => self.push(vec!["test".into(), text.into()]),
             "declaration_command" | "unset_command" | "variable_assignment" | "variable_assignments" => {
                 self.push(vec!["export".into(), text.into()]);
+                self.export(&syntax::command_parts(node, line).0);
             }
             "&&" => self.join(Joiner::And),
             "||" => self.join(Joiner::Or),
@@ -221,6 +232,19 @@ impl Walk {
         self.push(words);
         redirects.into_iter().for_each(|redirect| self.node(redirect, line, depth + 1));
         self.fold_failing_branch(first);
+    }
+
+    /// Only filters go to the later steps. Another variable may still be set when a later line runs without it.
+    fn export(&mut self, words: &[String]) {
+        let [verb, variables @ ..] = words else { return };
+        if verb != "export" && verb != "unset" {
+            return;
+        }
+        for word in variables.iter().filter(|word| FILTER_VARIABLES.contains(&variable_name(word))) {
+            self.scope.filters.retain(|old| variable_name(old) != variable_name(word));
+            let set = if word.contains('=') { word.clone() } else { format!("{word}=${word}") };
+            self.scope.filters.extend((verb == "export" && !set.ends_with('=')).then_some(set));
+        }
     }
 
     fn set_options(&mut self, options: &[String]) {

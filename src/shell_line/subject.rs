@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use super::call::is_assignment;
-use super::flags::{self, DISPLAY_VARIABLES, Effect, Value};
+use super::check::kind_by_name;
+use super::flags::{self, DISPLAY_VARIABLES, Effect, FILTER_VARIABLES, Value, variable_name};
 use super::steps::Step;
+use super::targets::Targets;
 use super::{Call, Check, CheckKind, Packages, TaskCall};
 use crate::digest;
 
@@ -20,7 +22,7 @@ pub struct Subject {
     /// This is the same for tools that run the same checks, such as `npm test` and `pnpm test`.
     pub(super) suite: String,
     /// The words that start the tool, such as `uv run pytest`.
-    launch: String,
+    pub(super) launch: String,
     pub folder: PathBuf,
     pub(super) packages: Packages,
     /// These flags pick another config or file of tasks.
@@ -63,7 +65,7 @@ impl Subject {
             ..Self::default()
         };
 
-        let is_shown_only = |word: &str| DISPLAY_VARIABLES.contains(&word.split('=').next().unwrap_or(word));
+        let is_shown_only = |word: &str| DISPLAY_VARIABLES.contains(&variable_name(word));
         let wrapping = &step.words[..step.words.len() - words.len()];
         let variables = wrapping.iter().filter(|word| is_assignment(word) && !is_shown_only(word));
         let variables: Vec<String> = variables.cloned().collect();
@@ -77,7 +79,11 @@ impl Subject {
             wrapping.iter().filter(is_plain).chain(words.first()).cloned().collect::<Vec<_>>().join(" ");
         subject.targets.extend(step.input.clone());
 
-        let is_own = |at: &usize| check.map_or(*at == 0, |check| check.own_words.contains(at));
+        let asked = check.map(|_| Targets::of(call)).unwrap_or_default();
+        subject.add_build_targets(&asked.names);
+        let is_own = |at: &usize| {
+            check.map_or(*at == 0, |check| check.own_words.contains(at)) || asked.words.contains(at)
+        };
         let mut arguments = (0..words.len()).filter(|at| !is_own(at)).map(|at| words[at].as_str());
         while let Some(word) = arguments.next() {
             subject.add(word, &mut arguments);
@@ -109,10 +115,19 @@ impl Subject {
         subject
     }
 
+    /// A target is a part of the whole build, unless it tests, lints or installs.
+    fn add_build_targets(&mut self, names: &[String]) {
+        let is_apart = |name: &String| {
+            ["install", "package", "docs"].contains(&name.as_str())
+                || kind_by_name(name).is_some_and(|kind| kind != CheckKind::Build)
+        };
+        let set = if names.iter().any(is_apart) { &mut self.selection } else { &mut self.filters };
+        set.extend((!names.is_empty()).then(|| format!("--target={}", names.join(","))));
+    }
+
     /// Some runners take their filters from variables.
     fn add_variable(&mut self, variable: &str) {
-        let narrows = ["TEST=", "TESTS=", "TESTOPTS=", "SPEC=", "N=", "PYTEST_ADDOPTS=", "GTEST_FILTER="];
-        let narrows = self.kind.is_some() && narrows.iter().any(|name| variable.starts_with(name));
+        let narrows = self.kind.is_some() && FILTER_VARIABLES.contains(&variable_name(variable));
         if narrows { &mut self.filters } else { &mut self.flags }.insert(variable.into());
     }
 
@@ -214,9 +229,13 @@ fn suite(tool: &str, call: Call) -> String {
 
 /// Gives what a task runs by convention, for when no file has told.
 fn usual_parts(call: Call) -> Option<Vec<Step>> {
-    let asked = TaskCall::of(call)?;
     let step =
         |words: Vec<&str>| Step { words: words.into_iter().map(Into::into).collect(), ..Step::default() };
+    if Targets::of(call).names == ["test"] {
+        let build = call.0.iter().skip_while(|word| *word != "--build").nth(1);
+        return Some(vec![step(vec!["ctest", "--test-dir", build.map_or(".", String::as_str)])]);
+    }
+    let asked = TaskCall::of(call)?;
     let is_plain = asked.own_words.len() == call.0.len() && asked.reach.file.is_none();
     match (asked.runner, &asked.names[..]) {
         _ if !is_plain || asked.reach.packages != Packages::Own => None,

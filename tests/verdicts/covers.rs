@@ -63,6 +63,94 @@ fn a_wider_pass_of_a_tool_ends_a_failure_and_a_narrower_one_does_not() {
 }
 
 #[test]
+fn a_target_or_an_exported_filter_is_not_the_whole_check() {
+    #[rustfmt::skip]
+    assert_ends(repository, "Error: the ledger is off", &[
+        ("cmake --build build", "cmake --build build --target u", false),
+        ("cmake --build build", "cmake --build build --target clean", false),
+        ("cmake --build build", "cmake --build build -- u", false),
+        ("cmake --build build -t a b", "cmake --build build -t a", false),
+        ("cmake --build build -t test", "cmake --build build", false),
+        ("msbuild a.sln", "msbuild a.sln /t:Cart", false),
+        ("dotnet build", "dotnet build -t:Clean", false),
+        ("ninja", "ninja -t targets", false),
+        ("make", "make u", false),
+        ("gradle build", "gradle build -m", false),
+        ("cargo build", "cargo build --target wasm32-wasip1", false),
+        ("rake test", "export TEST='test/a_test.rb'; rake test", false),
+        ("cmake --build build -t u", "cmake --build build -j 2", true),
+        ("cmake --build build", "cmake --build build --target all", true),
+        ("ninja -C build u", "ninja -C build -j 2", true),
+        ("cmake --build build -t test", "ctest --test-dir build", true),
+        ("rake test", "(export TEST=test/a_test.rb); rake test", true),
+        ("rake test", "export TEST=test/a_test.rb; unset TEST; rake test", true),
+    ]);
+    let sandbox = repository();
+    ran(&sandbox, "cmake --build build --target help; ninja clean", "", 0);
+    ran(&sandbox, "NO_COLOR=1 MODE='a b' API_TOKEN=Zq81xKw02LmPv93R timeout 9 tsc", "", 0);
+    section(&sandbox, "Verified").has("`MODE='a b' API_TOKEN=").lacks("Zq81x").lacks("cmake").lacks("ninja");
+}
+
+#[test]
+fn other_ways_to_run_the_same_checks_end_a_failure() {
+    let project = || {
+        let sandbox = repository();
+        let recipe =
+            "\t@$(CMAKE) -E cmake_echo_color --cyan Running\n\tctest --force-new-ctest-process $(ARGS)";
+        sandbox.write("build/Makefile", format!("CMAKE = /usr/bin/cmake\ntest:\n{recipe}\n"));
+        let scripts = r#"{"scripts": {"test": "phpunit", "lint": "php -l a.php", "ci": ["@lint", "@test"]}}"#;
+        sandbox.write("composer.json", scripts);
+        sandbox.write("tools/go.mod", "module tools\n");
+        sandbox
+    };
+    #[rustfmt::skip]
+    assert_ends(project, "Error: the ledger is off", &[
+        ("make -C build test", "ctest --test-dir build", true),
+        ("composer ci", "composer lint && composer test", true),
+        ("composer ci", "composer test", false),
+        ("cd pkg && go test", "go test ./...", true),
+        ("go test ./pkg", "cd pkg && go test", true),
+        ("go test ./pkg/...", "cd pkg && go test", false),
+        ("cd pkg && go test", "go test", false),
+        ("cd tools && go test", "go test ./...", false),
+    ]);
+}
+
+#[test]
+fn a_type_error_ends_with_the_type_check_of_its_package() {
+    let project = || {
+        let sandbox = monorepo();
+        sandbox.write("package.json", r#"{"scripts": {"check": "pnpm -r types && vitest run"}}"#);
+        for folder in ["apps/web", "libs/ui/core"] {
+            sandbox.write(format!("{folder}/package.json"), r#"{"scripts": {"types": "tsc --noEmit"}}"#);
+        }
+        sandbox
+    };
+    let error =
+        "apps/web types$ tsc --noEmit\napps/web types: src/a.ts(1,14): error TS2322: Type 'A' is not 'B'.";
+    #[rustfmt::skip]
+    assert_ends(project, error, &[
+        ("pnpm check", "cd apps/web && npx tsc --noEmit", true),
+        ("pnpm check", "cd libs/ui/core && npx tsc --noEmit", false),
+    ]);
+}
+
+#[test]
+fn a_pass_of_far_fewer_tests_ends_a_failure_only_if_its_test_is_gone() {
+    let sandbox = repository();
+    sandbox.write("tests/test_cart.py", "def test_total(): pass\n");
+    let error = "FAILED tests/test_cart.py::test_total - assert 9 == 10\n1 failed, 8 passed in 0.12s";
+    ran(&sandbox, "pytest", error, 1);
+    ran(&sandbox, "pytest", "2 passed in 0.12s", 0);
+    section(&sandbox, "Last failures").has("test_total");
+    section(&sandbox, "Verified").lacks("pytest");
+
+    sandbox.write("tests/test_cart.py", "");
+    ran(&sandbox, "pytest", "2 passed in 0.12s", 0);
+    section(&sandbox, "Last failures").lacks("test_total");
+}
+
+#[test]
 fn cargos_manifest_says_which_packages_a_bare_command_takes() {
     let workspace = || {
         let sandbox = repository();

@@ -176,6 +176,17 @@ fn a_listing_a_dry_run_or_a_look_at_the_stashed_tree_ends_no_failure() {
 }
 
 #[test]
+fn a_test_that_fails_in_a_session_and_in_the_agents_shell_is_listed_once() {
+    let sandbox = repository();
+    pytest(&sandbox);
+    sandbox.write("broken", "test_total");
+    run(&sandbox.mcp(&[]), "pytest").is("verdict=failed");
+    let error = "FAILED tests/test_cart.py::test_total - assert 9 == 10\n1 failed in 0.12s";
+    crate::tasks::ran(&sandbox, "pytest -k cart", error, 1);
+    section(&sandbox, "Last failures").has("`pytest -k cart`").lacks("`pytest`");
+}
+
+#[test]
 fn a_skipped_test_is_no_fix_and_another_way_to_start_the_tests_is_one() {
     let sandbox = repository();
     pytest(&sandbox);

@@ -1,7 +1,8 @@
 //! The errors of a run that has failed, or of a command that is no check, kept until a pass shows that its errors are gone.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -11,13 +12,15 @@ use crate::project::{Head, TreeState};
 use crate::shell_line::{CheckKind, KeptLine, Line, Subject};
 use crate::store::{Body, Db, Id, Kind, ProjectId, Record, Select};
 use crate::texts::{Texts, Visit};
-use crate::verdict::{self, Diagnostic};
+use crate::verdict::{self, Diagnostic, Reading};
 use crate::{digest, excerpt};
 
 /// How many failures are kept for the runs that may cover each other.
 const PER_FAMILY: usize = 8;
 /// A pass is also held against this many of the latest failures of other checks.
 const OTHER_CHECKS: usize = 24;
+/// A longer file is not searched for a test.
+const TEST_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
@@ -142,6 +145,35 @@ impl Failure {
         self.subjects().iter().all(|failed| failed.is_covered_by(others))
     }
 
+    /// Says whether a pass has counted so few tests that something unseen, such as an exported filter, has probably left
+    /// out the failing ones. Skips explain a lower count, and so do failing tests that have been deleted.
+    pub fn is_missed_by(&self, pass: &Reading) -> bool {
+        let (Some(then), Some(run), Some(skipped)) = (self.tests_run, pass.tests_run, pass.tests_skipped)
+        else {
+            return false;
+        };
+        let now = run.saturating_add(skipped);
+        let tests = || self.diagnostics.iter().filter(|error| error.test.is_some());
+        now.saturating_mul(2) < then
+            && (then - now) as usize > tests().count()
+            && tests().any(|test| !self.is_deleted(test))
+    }
+
+    /// Says whether the file of a failing test is gone from its folder, or has lost the test's name.
+    fn is_deleted(&self, error: &Diagnostic) -> bool {
+        let (Some(file), Some(test)) = (&error.file, &error.test) else { return false };
+        let path = Path::new(self.directory.as_ref().unwrap_or(&self.workspace)).join(file);
+        let name = test.split('[').next().and_then(|test| test.rsplit([':', '.', '#', '>']).next());
+        match fs::metadata(&path) {
+            Ok(meta) if meta.is_file() && meta.len() <= TEST_FILE_BYTES => {
+                fs::read_to_string(&path).is_ok_and(|text| !text.contains(name.unwrap_or(test).trim()))
+            }
+            Ok(_) => false,
+            // A bare name may be that of a file in any package.
+            Err(_) => file.contains('/') && path.parent().is_some_and(Path::is_dir),
+        }
+    }
+
     /// Takes out the errors that a narrower run has `tried` again, apart from those that it `still` has.
     pub(super) fn take_cleared(&mut self, tried: &[Subject], still: &[Diagnostic]) -> Vec<Diagnostic> {
         if self.diagnostics.is_empty() {
@@ -149,7 +181,16 @@ impl Failure {
         }
         let [failed] = &self.subjects()[..] else { return Vec::new() };
         let is_cleared = |error: &mut Diagnostic| {
-            tried.iter().any(|run| run.covers_error(failed, error.test.as_deref(), error.file.as_deref()))
+            let is_tried = |check: &Subject| {
+                tried.iter().any(|run| run.covers_error(check, error.test.as_deref(), error.file.as_deref()))
+            };
+            let code = error.message.strip_prefix("TS").filter(|rest| rest.starts_with(char::is_numeric));
+            let line = self.error.iter().find(|line| {
+                error.file.as_ref().is_some_and(|file| line.contains(file)) && line.contains(&error.message)
+            });
+            let source = line.and_then(|line| line.split(' ').next());
+            let owners = code.map(|_| failed.type_checks(source)).unwrap_or_default();
+            (is_tried(failed) || !owners.is_empty() && owners.into_iter().all(is_tried))
                 && still.iter().all(|other| other.label() != error.label())
         };
         let cleared: Vec<Diagnostic> = self.diagnostics.extract_if(.., is_cleared).collect();

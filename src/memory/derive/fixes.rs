@@ -8,6 +8,7 @@ use super::between::{Pass, traces_between, what_came_between};
 use super::failure::{Failure, described, signature, signatures};
 use crate::digest;
 use crate::memory::model::{Execution, Observation, Run, Trace};
+use crate::shell_line::Subject;
 use crate::store::{Db, Id, Place, ProjectId, Record, label};
 use crate::verdict::{Kind, Output, Sample, Verdict};
 
@@ -36,19 +37,21 @@ pub(super) fn attempts(trace: &Trace, runs: &[Run], workspace: &str) -> Vec<Run>
 /// Keeps the failures of a new trace, and ends those that its passes cover.
 pub fn follow(db: &Db, trace: &Record<Trace>, runs: &[Run], workspace: &str) -> Result<FollowUp> {
     let mut follow_up = FollowUp::default();
-    for run in attempts(&trace.body, runs, workspace) {
+    let attempts = attempts(&trace.body, runs, workspace);
+    for (at, run) in attempts.iter().enumerate() {
         if run.verdict() == Verdict::Failed {
-            follow_up.failures.push(Failure::store(db, trace, &run)?);
+            follow_up.failures.push(Failure::store(db, trace, run)?);
             db.note_if_late(trace.project, trace.position())?;
         } else {
-            follow_up.fixes.extend(follow_run(db, trace, &run)?.fixes);
+            follow_up.fixes.extend(follow_run(db, trace, run, &attempts[..at])?.fixes);
         }
     }
     Ok(follow_up)
 }
 
-/// Ends the failures that a run covers, if it has passed or is a server that has come up.
-pub(super) fn follow_run(db: &Db, trace: &Record<Trace>, run: &Run) -> Result<FollowUp> {
+/// Ends the failures that a run covers, if it has passed or is a server that has come up. The passes right `before`
+/// it on its line count with it.
+pub(super) fn follow_run(db: &Db, trace: &Record<Trace>, run: &Run, before: &[Run]) -> Result<FollowUp> {
     let came_up = run.reading.came_up;
     let Some(execution) = trace.body.run.as_ref().filter(|_| run.verdict() == Verdict::Passed || came_up)
     else {
@@ -57,11 +60,14 @@ pub(super) fn follow_run(db: &Db, trace: &Record<Trace>, run: &Run) -> Result<Fo
     let began = trace.at.saturating_sub_unsigned(execution.duration_ms());
     let place = Place { at: if came_up { began } else { trace.at }, ..trace.place() };
     let (subjects, reading) = (&run.subjects(), &run.reading);
-    follow_pass(db, &Pass { run: execution, subjects, reading, place, trace: Some(trace), began })
+    let passes = before.iter().rev().take_while(|run| run.verdict() == Verdict::Passed);
+    let earlier: Vec<Subject> = passes.flat_map(Run::subjects).collect();
+    follow_pass(db, &Pass { run: execution, subjects, reading, place, trace: Some(trace), began }, &earlier)
 }
 
-pub(super) fn follow_pass(db: &Db, pass: &Pass) -> Result<FollowUp> {
+pub(super) fn follow_pass(db: &Db, pass: &Pass, earlier: &[Subject]) -> Result<FollowUp> {
     let subjects = pass.subjects;
+    let together = [earlier, subjects].concat();
     let mut follow_up = FollowUp::default();
     let mut explained = BTreeSet::new();
     // An error that the pass still prints has not been mended, and was not why it failed.
@@ -84,7 +90,14 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass) -> Result<FollowUp> {
         }
 
         let mut mended = failure.clone();
-        let is_over = failure.body.is_covered_by(subjects);
+        let is_rerun = failure.body.is_covered_by(subjects);
+        if is_rerun && failure.body.is_missed_by(pass.reading) {
+            continue;
+        }
+        let is_over = is_rerun
+            || !earlier.is_empty()
+                && failure.body.is_covered_by(&together)
+                && !failure.body.is_covered_by(earlier);
         if !is_over {
             mended.body.diagnostics = failure.body.take_cleared(subjects, &[]);
             mended.body.error = described(&mended.body.diagnostics);

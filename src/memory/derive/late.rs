@@ -28,11 +28,12 @@ fn follow_newer(db: &Db, project: ProjectId, done: Position) -> Result<()> {
     for trace in &traces {
         let Some(conversation) = trace.conversation.filter(|_| trace.body.run.is_some()) else { continue };
         let runs: Vec<Run> = Run::of_trace(db, trace)?.into_iter().map(|run| run.body).collect();
-        for run in fixes::attempts(&trace.body, &runs, &db.conversation(conversation)?.workspace) {
+        let attempts = fixes::attempts(&trace.body, &runs, &db.conversation(conversation)?.workspace);
+        for (at, run) in attempts.iter().enumerate() {
             if run.verdict() == Verdict::Failed {
-                Failure::overtake(db, trace, &run)?;
+                Failure::overtake(db, trace, run)?;
             } else {
-                fixes::follow_run(db, trace, &run)?;
+                fixes::follow_run(db, trace, run, &attempts[..at])?;
             }
         }
     }

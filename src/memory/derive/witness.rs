@@ -83,7 +83,11 @@ impl Memory {
             let place = db.place_now(project)?;
             let began = place.at.saturating_sub_unsigned(run.duration_ms());
             let reading = &Reading { came_up: true, ..Reading::default() };
-            fixes::follow_pass(db, &Pass { run, subjects: &subjects, reading, place, trace: None, began })
+            fixes::follow_pass(
+                db,
+                &Pass { run, subjects: &subjects, reading, place, trace: None, began },
+                &[],
+            )
         })?;
         self.witness(checkout, run, follow_up);
         Ok(())

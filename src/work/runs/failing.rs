@@ -1,11 +1,12 @@
 //! Which failures still matter, and dismissing one that does not.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 
 use crate::memory::Failure;
 use crate::memory::model::{Run, Trace};
+use crate::project::Head;
 use crate::store::{Db, Id, Kind, ProjectId, Record, Select, Seq};
 use crate::verdict::{self, Diagnostic, Verdict};
 use crate::work::Work;
@@ -19,18 +20,20 @@ const COMMANDS_AFTER: usize = 5;
 /// under several commands is given once.
 pub fn failing(db: &Db, project: ProjectId, since: Seq) -> Result<Vec<Record<Failure>>> {
     let recent = Select::Range(project, since, Seq::MAX);
-    let (mut failures, mut shown) = (Vec::new(), HashSet::new());
+    let (mut failures, mut shown) = (Vec::new(), HashMap::<_, Vec<Head>>::new());
     for failure in db.select_where(recent, FAILURES, |failure: &Record<Failure>| failure.body.is_current())? {
         let place = |error: &Diagnostic| {
             let is_named = ![verdict::Kind::Message, verdict::Kind::Exception].contains(&error.kind);
-            let Failure { workspace, head, .. } = &failure.body;
-            is_named.then(|| (workspace.clone(), head.branch.clone(), error.identity()))
+            is_named.then(|| (failure.body.workspace.clone(), error.identity()))
         };
         let errors: Option<Vec<_>> = failure.body.diagnostics.iter().map(place).collect();
         let errors = errors.unwrap_or_default();
-        let is_repeat = !errors.is_empty() && errors.iter().all(|error| shown.contains(error));
+        let head = &failure.body.head;
+        let is_beside = |heads: &Vec<Head>| heads.iter().any(|other| !other.is_apart_from(head));
+        let is_repeat =
+            !errors.is_empty() && errors.iter().all(|error| shown.get(error).is_some_and(is_beside));
         if !is_repeat && !is_left_behind(db, &failure)? {
-            shown.extend(errors);
+            errors.into_iter().for_each(|error| shown.entry(error).or_default().push(head.clone()));
             failures.push(failure);
         }
     }

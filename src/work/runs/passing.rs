@@ -30,7 +30,7 @@ pub fn passing(
         }
         let subjects = run.body.subjects();
         let has_failed = failures.iter().any(|failure| {
-            failure.seq >= run.seq
+            (failure.seq >= run.seq || failure.body.is_missed_by(&run.body.reading))
                 && !failure.body.head.is_apart_from(head)
                 && (run.body.trace == Some(failure.body.trace) || failure.body.is_covered_by(&subjects))
         });
