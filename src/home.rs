@@ -44,6 +44,11 @@ impl Home {
         self.0.join("snapshots")
     }
 
+    /// Gives the folder with the history of working trees.
+    pub fn trees(&self) -> PathBuf {
+        self.0.join("trees")
+    }
+
     /// Sockets of live sessions.
     pub fn run(&self) -> PathBuf {
         self.0.join("run")

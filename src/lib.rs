@@ -51,6 +51,7 @@ mod terminal;
 mod text_file;
 mod texts;
 mod tools;
+mod tree;
 mod upkeep;
 mod verdict;
 mod web;

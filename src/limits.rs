@@ -42,3 +42,9 @@ pub const OUTPUT_BYTES: usize = 16 << 20;
 pub const KEPT_OUTPUTS: usize = 2000;
 pub const KEPT_OUTPUT_BYTES: u64 = 256 << 20;
 pub const KEPT_OUTPUT_DAYS: i64 = 14;
+/// A snapshot saves the changed files up to this size, the smallest first, until either of the next two is reached.
+pub const SNAPSHOT_FILE_BYTES: u64 = 16 << 20;
+pub const SNAPSHOT_BYTES: u64 = 128 << 20;
+pub const SNAPSHOT_FILES: usize = 20_000;
+/// A folder outside git with more files than this has no snapshots.
+pub const FILES_OUTSIDE_GIT: usize = 5000;

@@ -20,7 +20,7 @@ mod window;
 mod wiring;
 mod work;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -32,8 +32,10 @@ use crate::faults::{self, OrLog};
 use crate::home::Home;
 use crate::memory::RETRY_COMMAND;
 use crate::observe;
+use crate::project::Project;
 use crate::session;
 use crate::tools::Toolbox;
+use crate::tree::{History, WARM_COMMAND};
 
 /// A real terminal and a memory for coding agents
 #[derive(Parser)]
@@ -131,6 +133,10 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == RETRY_COMMAND) {
         let retried = Caller::new(None, false).and_then(|caller| Toolbox::for_person(caller).retry());
         return retried.or_log("a second attempt").map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
+    if std::env::args_os().nth(1).is_some_and(|word| word == WARM_COMMAND) {
+        let warmed = Home::locate().and_then(|home| History::of(&home, &Project::of(Path::new("."))).warm());
+        return warmed.or_log("reading a working tree").map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
 
     let Cli { global, command } = match Cli::try_parse() {

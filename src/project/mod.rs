@@ -106,6 +106,18 @@ impl Project {
         self.git.is_some()
     }
 
+    /// Gives the `.git` folder that all worktrees of its repository share.
+    pub fn git_folder(&self) -> Option<&Path> {
+        self.git.as_ref().map(|git| git.common.as_path())
+    }
+
+    /// Gives a text that changes whenever the index is written, or a file that says what is ignored everywhere.
+    pub fn stamp_of_index(&self) -> String {
+        let Some(GitDirs { own, common }) = &self.git else { return "no repository".into() };
+        let stamp = |file: PathBuf| fs::metadata(file).map(|meta| tree::stamp(&meta)).unwrap_or_default();
+        [own.join("index"), common.join("config"), common.join("info/exclude")].map(stamp).join(" ")
+    }
+
     /// The main working tree, which all worktrees of a repository share.
     pub fn main_root(&self) -> &Path {
         match &self.git {

@@ -1,0 +1,81 @@
+//! The contents of files, which are in the store or still in the user's repository.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+
+use super::{History, ObjectId};
+use crate::project::Git;
+
+/// Reads `HASH blob SIZE`. The line of an object that is missing gives nothing.
+fn header(line: &[u8]) -> Option<(ObjectId, u64)> {
+    let [id, "blob", size] = str::from_utf8(line).ok()?.split(' ').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    Some((id.to_owned().try_into().ok()?, size.parse().ok()?))
+}
+
+impl History {
+    fn ask(&self, git: Git, ids: &[ObjectId]) -> Result<Vec<u8>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        git.input(self.input(ids.iter().map(|id| format!("{id}\n")).collect::<String>().as_bytes())?).run()
+    }
+
+    /// Gives those of `wanted` that `git` has with at most `most` bytes, and takes all that it has out of `wanted`.
+    fn find(&self, git: Git, wanted: &mut BTreeSet<ObjectId>, most: u64) -> Result<Vec<ObjectId>> {
+        let ids: Vec<ObjectId> = wanted.iter().cloned().collect();
+        let lines = self.ask(git.args(["cat-file", "--batch-check"]), &ids)?;
+        let found = lines.split(|byte| *byte == b'\n').filter_map(header);
+        Ok(found.filter(|(id, size)| wanted.remove(id) && *size <= most).map(|(id, _)| id).collect())
+    }
+
+    /// Gives the contents that can be had with at most `most` bytes each. The others were not saved, or have aged out.
+    pub fn read(
+        &self,
+        ids: impl IntoIterator<Item = ObjectId>,
+        most: u64,
+    ) -> Result<HashMap<ObjectId, Vec<u8>>> {
+        let (mut wanted, mut contents) = (ids.into_iter().collect(), HashMap::new());
+        let sources = [Self::store, Self::theirs];
+        for git in &sources[..1 + usize::from(self.checkout.is_git())] {
+            let found = self.find(git(self), &mut wanted, most)?;
+            let output = self.ask(git(self).args(["cat-file", "--batch"]), &found)?;
+            let mut rest = &output[..];
+            while let Some(end) = memchr::memchr(b'\n', rest) {
+                let object = header(&rest[..end]);
+                rest = &rest[end + 1..];
+                if let Some((id, size)) = object
+                    && let Some((content, after)) = rest.split_at_checked(usize::try_from(size)?)
+                {
+                    contents.insert(id, content.to_vec());
+                    rest = after.get(1..).unwrap_or_default();
+                }
+            }
+        }
+        Ok(contents)
+    }
+
+    /// Copies contents of at most `most` bytes from the user's repository into the store, so that their `git gc` cannot
+    /// take them. Gives those that the store still lacks.
+    pub fn keep(&self, ids: impl IntoIterator<Item = ObjectId>, most: u64) -> Result<BTreeSet<ObjectId>> {
+        self.create()?;
+        let mut lacking = ids.into_iter().collect();
+        self.find(self.store(), &mut lacking, u64::MAX)?;
+        if self.checkout.is_git() {
+            let mut found = self.find(self.theirs(), &mut lacking.clone(), most)?;
+            // The store cannot take the objects of a repository that names them by SHA-256.
+            found.retain(|id| id.0.len() == 40);
+            let pack =
+                self.ask(self.theirs().args(["pack-objects", "-q", "--stdout", "--window=0"]), &found)?;
+            if !pack.is_empty() {
+                self.store().args(["unpack-objects", "-q"]).input(self.input(&pack)?).run()?;
+            }
+            for id in &found {
+                lacking.remove(id);
+            }
+        }
+        Ok(lacking)
+    }
+}
