@@ -59,6 +59,7 @@ pub enum Write {
 }
 
 /// Nothing here is masked yet.
+#[expect(clippy::large_enum_variant, reason = "each is handled at once, and none is kept in numbers")]
 pub enum Record {
     Output(String),
     /// Whole lines of the log, and the number of the first.
