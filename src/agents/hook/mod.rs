@@ -7,6 +7,7 @@ mod servers;
 mod shell;
 mod state;
 mod turn;
+mod undo;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -164,6 +165,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
             if let Some(end) = capture.as_ref().filter(|capture| capture.identifies == Identity::Start) {
                 return Ok(remark::on(work, &state, end, false));
             }
+            undo::at_prompt(&caller, &state);
             let prompt = capture.and_then(|capture| capture.trace.user_prompt);
             prompt.map_or(Ok(String::new()), |prompt| context::for_prompt(&memory, &prompt))
         }

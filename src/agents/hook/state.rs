@@ -43,6 +43,11 @@ impl<'a> HookState<'a> {
         path(self.home, "turns", &self.name)
     }
 
+    /// Gives the note on the working tree at the last prompt.
+    pub fn prompt_tree(&self) -> PathBuf {
+        path(self.home, "prompts", &self.name)
+    }
+
     /// Notes the conversation's folder, and gives the one before.
     pub fn move_to(&self, folder: &Path) -> Option<PathBuf> {
         let note = path(self.home, "folders", &self.name);
