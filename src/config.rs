@@ -96,6 +96,8 @@ pub struct Storage {
     database_mb: u64,
     checkpoints_mb: u64,
     untracked_file_mb: u64,
+    pub snapshot_days: u64,
+    snapshots_mb: u64,
 }
 
 impl Default for Storage {
@@ -107,6 +109,8 @@ impl Default for Storage {
             database_mb: 1024,
             checkpoints_mb: 1024,
             untracked_file_mb: 1,
+            snapshot_days: 14,
+            snapshots_mb: 1024,
         }
     }
 }
@@ -126,6 +130,10 @@ impl Storage {
 
     pub fn checkpoints_bytes(&self) -> u64 {
         self.checkpoints_mb.saturating_mul(MEBIBYTE)
+    }
+
+    pub fn snapshots_bytes(&self) -> u64 {
+        self.snapshots_mb.saturating_mul(MEBIBYTE)
     }
 
     pub fn untracked_file_bytes(&self) -> u64 {

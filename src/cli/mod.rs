@@ -35,7 +35,7 @@ use crate::observe;
 use crate::project::Project;
 use crate::session;
 use crate::tools::Toolbox;
-use crate::tree::{History, WARM_COMMAND};
+use crate::tree::{self, History, SWEEP_COMMAND, WARM_COMMAND};
 
 /// A real terminal and a memory for coding agents
 #[derive(Parser)]
@@ -137,6 +137,12 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == WARM_COMMAND) {
         let warmed = Home::locate().and_then(|home| History::of(&home, &Project::of(Path::new("."))).warm());
         return warmed.or_log("reading a working tree").map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
+    if std::env::args_os().nth(1).is_some_and(|word| word == SWEEP_COMMAND) {
+        let patience = std::time::Duration::from_secs(60);
+        let swept = Caller::new(None, false)
+            .and_then(|caller| tree::sweep(&caller.home, &caller.config.storage, patience));
+        return swept.or_log("sweeping old snapshots").map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS);
     }
 
     let Cli { global, command } = match Cli::try_parse() {

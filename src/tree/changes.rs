@@ -38,9 +38,10 @@ impl Entry {
 }
 
 /// One path that differs. A side on which it does not exist has no entry.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     /// The path leads from the top of the working tree.
+    #[serde(with = "super::any_path")]
     pub path: PathBuf,
     pub old: Option<Entry>,
     pub new: Option<Entry>,
@@ -80,6 +81,18 @@ pub(super) fn parse_listing(output: &[u8], hash_at: usize) -> BTreeMap<PathBuf, 
         Some((path(&name[1..]), Entry::parse(words[0], words.get(hash_at)?)?))
     };
     fields(output).filter_map(entry).collect()
+}
+
+/// Writes the input of `update-index -z --index-info`, for a repository whose hashes have `digits` digits.
+pub(super) fn index_lines(entries: &[(PathBuf, Option<Entry>)], digits: usize) -> Vec<u8> {
+    let line = |(path, entry): &(PathBuf, Option<Entry>)| {
+        let header = match entry {
+            Some(Entry { mode, content }) => format!("{mode} {content}\t"),
+            None => format!("0 {}\t", "0".repeat(digits)),
+        };
+        [header.as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
+    };
+    entries.iter().flat_map(line).collect()
 }
 
 const RAW: [&str; 4] = ["--raw", "-z", "--no-abbrev", "--no-renames"];

@@ -24,7 +24,7 @@ impl History {
     }
 
     /// Gives those of `wanted` that `git` has with at most `most` bytes, and takes all that it has out of `wanted`.
-    fn find(&self, git: Git, wanted: &mut BTreeSet<ObjectId>, most: u64) -> Result<Vec<ObjectId>> {
+    pub(super) fn find(&self, git: Git, wanted: &mut BTreeSet<ObjectId>, most: u64) -> Result<Vec<ObjectId>> {
         let ids: Vec<ObjectId> = wanted.iter().cloned().collect();
         let lines = self.ask(git.args(["cat-file", "--batch-check"]), &ids)?;
         let found = lines.split(|byte| *byte == b'\n').filter_map(header);
@@ -37,6 +37,7 @@ impl History {
         ids: impl IntoIterator<Item = ObjectId>,
         most: u64,
     ) -> Result<HashMap<ObjectId, Vec<u8>>> {
+        self.create()?;
         let (mut wanted, mut contents) = (ids.into_iter().collect(), HashMap::new());
         let sources = [Self::store, Self::theirs];
         for git in &sources[..1 + usize::from(self.checkout.is_git())] {
@@ -58,10 +59,34 @@ impl History {
     }
 
     /// Copies contents of at most `most` bytes from the user's repository into the store, so that their `git gc` cannot
-    /// take them. Gives those that the store still lacks.
+    /// take them, and marks them. Gives those that the store still lacks.
     pub fn keep(&self, ids: impl IntoIterator<Item = ObjectId>, most: u64) -> Result<BTreeSet<ObjectId>> {
-        self.create()?;
-        let mut lacking = ids.into_iter().collect();
+        let (_shared, ids) = (self.share()?, BTreeSet::from_iter(ids));
+        let lacking = self.copy(ids.clone(), most)?;
+        self.mark(ids).map(|()| lacking)
+    }
+
+    /// Saves contents in the store, and gives their hashes. The caller has to protect them from the next sweep.
+    pub fn write(&self, contents: &[Vec<u8>]) -> Result<Vec<ObjectId>> {
+        self.write_with(self.store(), contents)
+    }
+
+    pub(super) fn write_with(&self, git: Git, contents: &[Vec<u8>]) -> Result<Vec<ObjectId>> {
+        if contents.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ((_shared, scratch), mut paths) = (self.scratch()?, Vec::new());
+        for (number, content) in contents.iter().enumerate() {
+            let path = scratch.path().join(number.to_string());
+            std::fs::write(&path, content)?;
+            paths.extend(path.as_os_str().as_encoded_bytes().iter().chain(b"\n"));
+        }
+        let git = git.args(["hash-object", "-w", "--no-filters", "--stdin-paths"]).input(self.input(&paths)?);
+        git.text()?.lines().map(|id| id.to_owned().try_into()).collect()
+    }
+
+    /// Does the work of [`Self::keep`], without the mark.
+    pub(super) fn copy(&self, mut lacking: BTreeSet<ObjectId>, most: u64) -> Result<BTreeSet<ObjectId>> {
         self.find(self.store(), &mut lacking, u64::MAX)?;
         if self.checkout.is_git() {
             let mut found = self.find(self.theirs(), &mut lacking.clone(), most)?;

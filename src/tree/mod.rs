@@ -4,23 +4,32 @@
 //! filter applied. The user's repository is only read. A tree names every file, but the store need not hold them all:
 //! what a commit of the user's has is read from there, and what is too large or too secret is known by its hash alone.
 
+mod aging;
+pub mod any_path;
 mod changes;
 mod contents;
 mod listing;
+mod purge;
 mod put;
 mod snapshot;
+mod state;
 
 use std::fmt;
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io::{Seek, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use aging::{SWEEP_COMMAND, held_bytes, hold, sweep};
 use anyhow::Result;
 pub use changes::{Change, Entry, Mode};
+pub use purge::purge;
 pub use put::{NewFile, put};
 use serde::{Deserialize, Serialize};
 pub use snapshot::{Snapshot, WARM_COMMAND, is_env_file};
+pub use state::{NewIndex, State};
+use tempfile::TempDir;
 
 use crate::home::Home;
 use crate::project::{Git, Project};
@@ -43,6 +52,9 @@ untrackedCache = false
 protectNTFS = false
 sharedRepository = 0600
 looseCompression = 1
+bigFileThreshold = 2g
+[index]
+version = 2
 [gc]
 auto = 0
 ";
@@ -69,6 +81,10 @@ impl fmt::Display for ObjectId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.0.fmt(f)
     }
+}
+
+fn store(home: &Home) -> Git {
+    Git::at(&home.trees()).env("GIT_DIR", home.trees().join("git"))
 }
 
 /// The history of one working tree. All that is asked of it has to be done by one deadline.
@@ -126,7 +142,21 @@ impl History {
 
     /// Prepares a call of git on the store alone, which also works once the working tree is gone.
     fn store(&self) -> Git {
-        Git::at(&self.home.trees()).env("GIT_DIR", self.repository()).within(self.time_left())
+        store(&self.home).within(self.time_left())
+    }
+
+    /// Keeps the store from being swept for as long as the result lives.
+    pub fn share(&self) -> Result<File> {
+        files::create_private_dir(&self.home.trees())?;
+        let lock = aging::lock(&self.home, true, self.time_left())?;
+        self.create().map(|()| lock)
+    }
+
+    /// Gives a private folder, and the lock that keeps a sweep from taking it.
+    pub fn scratch(&self) -> Result<(File, TempDir)> {
+        let lock = self.share()?;
+        let private = Permissions::from_mode(0o700);
+        Ok((lock, tempfile::Builder::new().permissions(private).tempdir_in(self.folder())?))
     }
 
     /// Prepares a call of git on the store, with the working tree and one of its indexes.

@@ -87,7 +87,7 @@ fn try_put(
 }
 
 /// Gives the file or link that stands where `path` needs a folder.
-fn obstacle<'a>(root: &Path, path: &'a Path) -> Option<&'a Path> {
+pub(super) fn obstacle<'a>(root: &Path, path: &'a Path) -> Option<&'a Path> {
     let mut folders = path.ancestors().skip(1).filter(|dir| dir.parent().is_some());
     folders.find(|dir| root.join(dir).symlink_metadata().is_ok_and(|meta| !meta.is_dir()))
 }
@@ -98,7 +98,7 @@ fn make_way(root: &Path, path: &Path, done: &mut Vec<Step>) -> Result<()> {
         obstacle(root, path).or((target.is_dir() && !files::all_under(&target).is_empty()).then_some(path));
     ensure!(
         in_the_way.is_none(),
-        "{} is in the way; move it away first",
+        "{} is in the way, and termkeep does not overwrite it; move it away first",
         in_the_way.unwrap_or(path).display()
     );
 

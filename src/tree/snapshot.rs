@@ -5,9 +5,7 @@ use std::ffi::OsString;
 use std::fs::{self, File, Metadata, TryLockError};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -18,7 +16,7 @@ use super::listing::Listing;
 use super::{History, ObjectId};
 use crate::faults::OrLog;
 use crate::project::Timeout;
-use crate::{executable, files, home, limits};
+use crate::{files, home, limits};
 
 /// This hidden command finishes a snapshot for which a caller has had no time.
 pub const WARM_COMMAND: &str = "read-tree";
@@ -38,6 +36,8 @@ pub struct Snapshot {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Notes {
+    #[serde(with = "super::any_path")]
+    root: PathBuf,
     /// The sizes and times of the user's index and settings, as they were when the next two were read.
     stamp: String,
     ignore: Vec<OsString>,
@@ -46,13 +46,18 @@ struct Notes {
     permissions: BTreeMap<String, u32>,
 }
 
+/// Gives the working tree whose index and notes are in `folder`.
+pub(super) fn worktree_of(folder: &Path) -> Option<PathBuf> {
+    Some(serde_json::from_slice::<Notes>(&fs::read(folder.join("notes.json")).ok()?).ok()?.root)
+}
+
 /// Says whether a file of that name holds a project's variables, and so most likely secrets.
 pub fn is_env_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.starts_with(".env") || name.ends_with(".env")
 }
 
-fn zero_ended<'a>(prefix: &str, paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
+pub(super) fn zero_ended<'a>(prefix: &str, paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
     paths
         .into_iter()
         .flat_map(|path| [prefix.as_bytes(), path.as_os_str().as_bytes(), b"\0"])
@@ -65,47 +70,42 @@ impl History {
     /// Names the working tree as it is now, and saves what has changed in it. If that takes too long, the error is a
     /// [`Timeout`], and a process of its own goes on so that the next snapshot is quick.
     pub fn snapshot(&self) -> Result<Snapshot> {
+        let _shared = self.share()?;
+        let snapshot = self.glance()?;
+        self.mark([snapshot.tree.clone()]).map(|()| snapshot)
+    }
+
+    /// Takes a snapshot that the next sweep may remove, for a caller that compares it at once or holds it by itself.
+    pub fn glance(&self) -> Result<Snapshot> {
         let holds_home = home::user_home().is_ok_and(|home| home.starts_with(self.root()));
         ensure!(self.checkout.is_git() || !holds_home, "the home folder is no project");
-        self.create()?;
+        let _shared = self.share()?;
         let warming = files::append_private(&self.folder().join("warming"))?;
         ensure!(!matches!(warming.try_lock_shared(), Err(TryLockError::WouldBlock)), Timeout::Slow);
         warming.unlock()?;
 
         self.take().inspect_err(|error| {
             if error.is::<Timeout>() && warming.try_lock().is_ok() {
-                self.start_warming(warming).or_log("reading a working tree in the background");
+                // The process holds the lock as its input, for as long as it lives.
+                self.start(WARM_COMMAND, warming.into()).or_log("reading a working tree in the background");
             }
         })
     }
 
-    /// The process holds `lock` as its input, for as long as it lives.
-    fn start_warming(&self, lock: File) -> Result<()> {
-        let mut command = Command::new(executable::own()?);
-        command
-            .arg(WARM_COMMAND)
-            .env("TERMKEEP_HOME", self.home.path())
-            .current_dir(self.root())
-            .process_group(0);
-        let mut child = command.stdin(lock).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        std::thread::spawn(move || child.wait());
-        Ok(())
-    }
-
     /// Does the work of [`WARM_COMMAND`].
     pub fn warm(self) -> Result<()> {
-        self.create()?;
-        self.within(WARM_TIME).take().map(drop)
+        let (_shared, history) = (self.share()?, self.within(WARM_TIME));
+        history.mark([history.take()?.tree])
     }
 
     /// Works on another name of the index, so that snapshots at the same time, and one that is cut off, harm nothing.
     fn take(&self) -> Result<Snapshot> {
-        let (folder, scratch) = (self.folder(), tempfile::tempdir_in(self.folder())?);
+        let (folder, (_shared, scratch)) = (self.folder(), self.scratch()?);
         let (kept, index) = (folder.join("index"), scratch.path().join("index"));
         let is_first = fs::hard_link(&kept, &index).is_err();
         let stored = fs::read(folder.join("notes.json")).ok().filter(|_| !is_first);
         let before: Notes = stored.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
-        let mut notes = before.clone();
+        let mut notes = Notes { root: self.root().into(), ..before.clone() };
 
         let stamp = self.checkout.stamp_of_index();
         let has_new_rules = stamp != notes.stamp;
@@ -132,7 +132,7 @@ impl History {
 
         let (files, has_inner) = self.look_at(&mut listing)?;
         self.remove(&index, &listing.gone)?;
-        self.add(&index, &files)?;
+        let saved_bytes = self.add(&index, &files)?;
         if (has_new_rules && !is_first) || has_inner {
             let mut ignored = Self::ignored_but_tracked(self.work(&index), &notes.ignore)?;
             ignored.retain(|file| !notes.forced.contains_key(&*file.to_string_lossy()));
@@ -147,6 +147,7 @@ impl History {
         if notes != before {
             files::replace(&folder.join("notes.json"), files::PRIVATE, &serde_json::to_vec(&notes)?)?;
         }
+        self.sweep_if_due(saved_bytes).or_log("sweeping old snapshots");
         Ok(Snapshot { tree, permissions: notes.permissions })
     }
 
@@ -176,7 +177,7 @@ impl History {
         self.update_index(index, &["--index-info"], &lines)
     }
 
-    fn update_index(&self, index: &Path, flags: &[&str], input: &[u8]) -> Result<()> {
+    pub(super) fn update_index(&self, index: &Path, flags: &[&str], input: &[u8]) -> Result<()> {
         if input.is_empty() {
             return Ok(());
         }
@@ -184,8 +185,8 @@ impl History {
         git.input(self.input(input)?).run().map(drop)
     }
 
-    /// Puts the files into the index, and saves the smallest of them as far as the limits allow.
-    fn add(&self, index: &Path, files: &BTreeMap<PathBuf, Metadata>) -> Result<()> {
+    /// Puts the files into the index, and saves the smallest of them as far as the limits allow. Gives their bytes.
+    fn add(&self, index: &Path, files: &BTreeMap<PathBuf, Metadata>) -> Result<u64> {
         let hash = |files: Vec<&PathBuf>| {
             self.update_index(index, &["--info-only", "--stdin"], &zero_ended("", files))
         };
@@ -215,7 +216,8 @@ impl History {
             fits
         });
         hash(others)?;
-        self.update_index(index, &["--stdin"], &zero_ended("", saved))
+        self.update_index(index, &["--stdin"], &zero_ended("", saved))?;
+        Ok(limits::SNAPSHOT_BYTES - room)
     }
 
     fn note_permissions(
