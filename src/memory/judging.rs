@@ -37,12 +37,18 @@ impl Execution {
         }
         let readings: Vec<_> = steps.iter().map(|(at, run)| (*at, run.reading.clone())).collect();
 
-        let mut runs: Vec<Run> =
-            steps.into_iter().map(|(_, run)| run).filter(|run| run.reading.is_check).collect();
+        let mut runs: Vec<Run> = steps
+            .into_iter()
+            .map(|(step, run)| Run { step, ..run })
+            .filter(|run| run.reading.is_check)
+            .collect();
         let reading = shown.sum_up(&line, ending, &readings);
         if runs.iter().any(|run| run.reading.is_shared) {
             runs.retain(|run| run.is_observed || run.verdict() == Verdict::Passed);
-            runs.push(self.run_of(self.command.clone(), line.into_owned(), reading.clone()));
+            runs.push(Run {
+                step: usize::MAX,
+                ..self.run_of(self.command.clone(), line.into_owned(), reading.clone())
+            });
         }
         if runs.len() > MAX_RUNS {
             runs.sort_by_key(|run| run.verdict() != Verdict::Failed);
@@ -93,7 +99,8 @@ impl Execution {
 
     /// Gives a line that is no check in the form of a run, since it can fail and be mended as a check can.
     pub(super) fn as_run(&self, reading: &Reading, workspace: &str) -> Run {
-        self.run_of(self.command.clone(), self.line().into_owned(), reading.clone()).within(workspace)
+        let run = self.run_of(self.command.clone(), self.line().into_owned(), reading.clone());
+        Run { tried: self.tried_at(0), ..run.within(workspace) }
     }
 }
 

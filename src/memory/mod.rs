@@ -22,8 +22,8 @@ pub use embed::{Embedder, ModelStatus};
 pub use entry::Entry;
 pub use health::Health;
 pub use intake::{
-    Added, Arrival, Attempts, Capture, DELIVERED, Finished, Identity, RETRY_COMMAND, checkout_of,
-    without_delivered,
+    Added, Arrival, Attempts, Capture, DELIVERED, Finished, Identity, RETRY_COMMAND, checkout_at,
+    checkout_of, without_delivered,
 };
 pub use judging::Judgement;
 pub use memos::{Draft, Effect, Explanation, MAX_ITEMS, Portable, add_new, global_id, link};

@@ -2,6 +2,7 @@
 
 mod answers;
 mod git;
+pub mod products;
 mod queries;
 mod remote;
 mod tree;
@@ -139,13 +140,6 @@ impl Project {
     pub fn keys(&self) -> Vec<String> {
         let root = self.main_root().to_string_lossy().into();
         self.remote().into_iter().chain(self.remote_as_written()).chain([root]).collect()
-    }
-
-    /// Whether a look at its working tree takes long, going by the size of its index.
-    pub fn is_large(&self) -> bool {
-        self.git
-            .as_ref()
-            .is_some_and(|git| fs::metadata(git.own.join("index")).is_ok_and(|index| index.len() > 1 << 20))
     }
 
     /// A host needs this after every command, so git is asked only if plain files do not tell.

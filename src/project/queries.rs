@@ -1,10 +1,11 @@
 //! What git knows of a checkout's files and commits.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
@@ -55,8 +56,12 @@ impl Project {
 
     /// Prepares a call of git in this working tree, with the time that a hurried project has left.
     pub fn call(&self) -> Git {
-        let left = self.haste.as_ref().map(|haste| haste.until.saturating_duration_since(Instant::now()));
-        Git::at(&self.root).within(left.unwrap_or(CALL))
+        Git::at(&self.root).within(self.time_left())
+    }
+
+    /// Gives the time that a hurried project has left, or else that of one call of git.
+    pub fn time_left(&self) -> Duration {
+        self.haste.as_ref().map_or(CALL, |haste| haste.until.saturating_duration_since(Instant::now()))
     }
 
     pub fn git<S: AsRef<OsStr>>(&self, arguments: impl IntoIterator<Item = S>) -> Result<Vec<u8>> {
@@ -103,23 +108,10 @@ impl Project {
             && self.git(["cat-file", "-e", "--end-of-options", &format!("{commit}^{{commit}}")]).is_ok()
     }
 
-    /// A file as a commit has it. One that it lacks is empty.
-    pub fn committed(&self, commit: Option<&str>, file: &str) -> Result<Vec<u8>> {
-        let base = self.base(commit)?;
-        if self.git(["--literal-pathspecs", "ls-tree", &base, "--", file])?.is_empty() {
-            return Ok(Vec::new());
-        }
-        self.git(["cat-file", "blob", &format!("{base}:{file}")])
-    }
-
-    /// Without submodules, and those that a sparse checkout leaves out.
-    pub fn tracked_files(&self) -> Result<Vec<String>> {
-        let names = if self.is_git() { self.git_text(["ls-files", "-z"])? } else { String::new() };
-        Ok(names
-            .split_terminator('\0')
-            .filter(|name| self.root.join(name).is_file())
-            .map(Into::into)
-            .collect())
+    /// Lists the files in the index, with those of its submodules.
+    pub fn tracked_files(&self, time: Duration) -> Result<HashSet<PathBuf>> {
+        let names = self.call().within(time).args(["ls-files", "-z", "--recurse-submodules"]).run()?;
+        Ok(names.split(|byte| *byte == 0).map(|name| OsStr::from_bytes(name).into()).collect())
     }
 
     /// Those that are not inside an ignored folder.
@@ -130,15 +122,6 @@ impl Project {
         };
         let names = self.is_git().then(list).flatten().unwrap_or_default();
         names.split_terminator('\0').filter(|name| !name.ends_with('/')).map(Into::into).collect()
-    }
-
-    /// The files of the commits that were made from `at` on.
-    pub fn committed_since(&self, at: i64) -> Result<Vec<String>> {
-        let since = format!("--max-age={}", at / 1000);
-        // Looking for renames would need contents, which a partial clone lacks.
-        let log = ["log", "--format=", "--name-only", "--no-renames", "--root", "-z", "-200"];
-        let names = self.git_text(log.into_iter().chain([since.as_str(), "HEAD", "--"]))?;
-        Ok(names.split('\0').filter(|name| !name.is_empty()).map(Into::into).collect())
     }
 
     /// The latest commits that no other branch has, a line each. Those of a main branch are from `since` on.

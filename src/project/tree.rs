@@ -15,8 +15,6 @@ use crate::texts::{Texts, Visit};
 /// A larger file is known by its size and time.
 const HASHED_BYTES: u64 = 4 << 20;
 const MAX_FILES: usize = 5000;
-/// The same for a state that is stored with every failure.
-const FEW_FILES: usize = 100;
 /// Folders that a walk outside git leaves out.
 const GENERATED: [&str; 7] = ["node_modules", "target", "vendor", "dist", "build", "__pycache__", "venv"];
 
@@ -49,23 +47,9 @@ impl Texts for TreeState {
 }
 
 impl TreeState {
-    pub fn at_commit(commit: Option<String>) -> Self {
-        Self { commit, ..Self::default() }
-    }
-
-    /// Those that differ from the commit.
-    pub fn files(&self) -> impl Iterator<Item = &String> {
-        self.files.keys()
-    }
-
-    /// Whether it names every file that differs from the commit.
-    pub fn is_whole(&self) -> bool {
-        self.rest.is_none()
-    }
-
-    /// Makes a file count as changed from now on.
-    pub fn doubt(&mut self, file: &str) {
-        self.files.insert(file.into(), "?".into());
+    /// Lists the files of a working tree whose contents are not those of this state. Committing a file does not change it.
+    pub fn changes_in(&self, checkout: &Project) -> Result<Vec<String>> {
+        Ok(checkout.changes(self, &checkout.tree_with(&checkout.status()?)?))
     }
 }
 
@@ -101,21 +85,6 @@ pub(super) fn stamp(meta: &fs::Metadata) -> String {
 }
 
 impl Project {
-    pub fn tree(&self) -> Result<TreeState> {
-        self.tree_with(&self.status()?)
-    }
-
-    /// If git is slow, later changes are told by file times alone.
-    pub fn tree_in_haste(&self) -> TreeState {
-        let rest = Some(Rest { digest: String::new(), latest: crate::clock::now_ms() });
-        self.hurried().tree().unwrap_or_else(|_| TreeState { rest, ..TreeState::at_commit(self.commit()) })
-    }
-
-    /// It names only the files that were changed last.
-    pub fn brief_tree(&self) -> Result<TreeState> {
-        self.tree_of(&self.status()?, FEW_FILES)
-    }
-
     /// For a caller that has the [`Self::status`] already.
     pub fn tree_with(&self, status: &[Change]) -> Result<TreeState> {
         self.tree_of(status, MAX_FILES)

@@ -234,6 +234,10 @@ impl Line {
 
     /// Whether it may change what a later command does. Checks and one-line probes only find out.
     pub fn may_mend(&self) -> bool {
+        (0..self.steps.len()).any(|at| self.may_mend_at(at))
+    }
+
+    pub(super) fn may_mend_at(&self, at: usize) -> bool {
         let is_named_so = |word: &str| {
             ["repro", "debug", "verify", "check", "test"].iter().any(|start| name(word).starts_with(start))
         };
@@ -248,8 +252,7 @@ impl Line {
                 || self.looks(at)
                 || matches!(call.program(), "cd" | "test" | "set")
         };
-        (0..self.steps.len())
-            .any(|at| !probes(at) || (self.steps[at].writes_file && self.checks[at].is_none()))
+        !probes(at) || (self.steps[at].writes_file && self.checks[at].is_none())
     }
 
     /// Whether it runs its checks on another state of the working tree than the one that it leaves.

@@ -3,6 +3,7 @@
 //! Nothing else in termkeep reads the shell's grammar. Any text can be given, and what cannot be read within the limits
 //! is one step of which nothing is known.
 
+mod around;
 mod call;
 mod check;
 mod cover;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
 
-use super::{ConversationKey, Db, ProjectId, Record};
+use super::{ConversationKey, Db, ProjectId};
 use crate::clock;
 
 /// Events that arrive side by side may be stamped out of order by less than this.
@@ -94,14 +94,6 @@ impl Db<'_> {
         let query = "SELECT seq FROM records WHERE project = ? AND kind = 'trace' AND at > ? AND at <= ? \
             ORDER BY at, row LIMIT 1";
         self.row(query, (project, at, clock::now_ms()), |row| row.get(0))
-    }
-
-    /// Says whether the clock is known to have gone back behind a record's time since that was stored.
-    pub fn is_clock_set_back_since<T>(&self, record: &Record<T>) -> Result<bool> {
-        let query =
-            "SELECT 1 FROM records WHERE project = ? AND kind = 'trace' AND seq > ? AND +at < ? LIMIT 1";
-        let limit = record.at.saturating_sub(SLACK_MS);
-        Ok(clock::now_ms() < limit || self.number(query, (record.project, record.seq, limit))? == 1)
     }
 }
 

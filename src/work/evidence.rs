@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::runs::Rerun;
+use super::runs::{LOOK_TIME, Look, Rerun};
 use super::{Account, Work};
 use crate::caller::Caller;
 use crate::clock;
 use crate::faults::OrLog;
-use crate::memory::model::{Execution, Moment, Trace};
+use crate::memory::model::{Execution, Moment, Trace, Tried};
 use crate::memory::{Added, Capture, Finished, Hint, checkout_of};
 use crate::project::Project;
 use crate::recording::{Command, Log, SessionId};
@@ -21,8 +21,8 @@ use crate::shell_line::calls_termkeep;
 use crate::store::{Id, Timing};
 use crate::verdict::{Output, Sample, Verdict};
 
-/// After this long, the working tree may no longer be as a command left it.
-const FRESH_MS: i64 = 2000;
+/// The commands that nobody has waited for share this time for their trees, since a hook may be storing them.
+const LATE_LOOKS: Duration = Duration::from_millis(1000);
 /// How long a result waits for its command to be stored, behind the events that came before it.
 const INTAKE_TIME: Duration = Duration::from_millis(500);
 
@@ -40,16 +40,6 @@ fn identity(command: &Command) -> String {
 
 /// A command that the caller has read already, with its session and its number.
 type Known<'a> = (&'a Session, u32, &'a Account);
-
-/// What is needed of a command once it is stored.
-struct Ran {
-    checkout: Project,
-    run: Execution,
-    at: i64,
-    is_known: bool,
-    /// No later command of its session can have changed the working tree.
-    is_last: bool,
-}
 
 impl Work<'_> {
     /// Stores the session's commands up to `command`, and says which trace that is.
@@ -103,8 +93,12 @@ impl Work<'_> {
         let (lines, end_ms) = (first..log.range().end, (clock::now_ms() - meta.started_at).unsigned_abs());
 
         let recording = Some(Moment { session: meta.id.clone(), start_ms, end_ms, lines: lines.clone() });
-        let run = Execution { command: text.into(), cwd: cwd.clone(), recording, ..Execution::default() };
-        self.memory.note_up(&checkout(session, &run), &run, || {
+        let mut run = Execution { command: text.into(), cwd: cwd.clone(), recording, ..Execution::default() };
+        let checkout = checkout(session, &run);
+        let look = Look::just_before(session, meta.started_at.saturating_add_unsigned(start_ms));
+        let tree = look.filter(|look| look.root == checkout.root).and_then(|look| look.tree.ok());
+        run.tried.extend(tree.map(|tree| (0, Tried::on(tree))));
+        self.memory.note_up(&checkout, &run, || {
             let sample = Sample::of_blocks(log.chunks(lines));
             let output = Output::read(&sample);
             output.is_calm() && (was_awaited || output.says_ready())
@@ -124,6 +118,7 @@ impl Work<'_> {
     fn store(&self, until: Instant, known: Option<Known>) -> Result<Option<Id>> {
         let caller = &self.memory.caller;
         let mut logs: HashMap<SessionId, Log> = HashMap::new();
+        let late = std::cell::LazyCell::new(|| Instant::now() + LATE_LOOKS);
         let stored = self.memory.take_in(until, |Finished { session: id, bytes }| {
             let known = known.filter(|(session, ..)| session.meta().id == *id);
             let session = match known {
@@ -131,8 +126,11 @@ impl Work<'_> {
                 None if !self.memory.caller.home.sessions().join(id).exists() => return Ok(None),
                 None => &self.sessions.open(id)?,
             };
-            let mut commands = session.recording.commands_after(bytes.start);
-            let (_, command) = commands.next().context("its recording has no such command")?;
+            let (_, command) = session
+                .recording
+                .commands_after(bytes.start)
+                .next()
+                .context("its recording has no such command")?;
             if calls_termkeep(&command.text) {
                 return Ok(None);
             }
@@ -145,25 +143,21 @@ impl Work<'_> {
                     &Account::of(caller, log.insert(self.log_of(session)?), &command, None)
                 }
             };
-            let (run, capture) = (run(session, &command), capture(session, &command, account));
-            let (checkout, at) = (checkout(session, &run), capture.at);
-            let arrival = self.memory.prepare_in(&checkout, capture)?;
-            let (is_known, is_last) = (known.is_some(), commands.next().is_none());
-            Ok(Some((arrival, Ran { checkout, run, at, is_known, is_last })))
+            let mut capture = capture(session, &command, account);
+            let checkout = checkout(session, &run(session, &command));
+            if let Some(run) = &mut capture.trace.run {
+                let time =
+                    if known.is_some() { LOOK_TIME } else { late.saturating_duration_since(Instant::now()) };
+                run.tried =
+                    self.tried_by((session, &command), (&checkout, run), Some(&account.reading), time);
+            }
+            Ok(Some((self.memory.prepare_in(&checkout, capture)?, known.is_some())))
         })?;
 
-        let mut trace = None;
-        for (ran, added) in stored {
-            let (Added::News(id, _) | Added::Known(id)) = added else { continue };
-            trace = trace.or(ran.is_known.then_some(id));
-            if let Added::News(_, follow_up) = added
-                && ran.is_last
-                && clock::now_ms() - ran.at < FRESH_MS
-            {
-                self.memory.witness(&ran.checkout, &ran.run, *follow_up);
-            }
-        }
-        Ok(trace)
+        Ok(stored.into_iter().find_map(|stored| match stored {
+            (true, Added::News(id, _) | Added::Known(id)) => Some(id),
+            _ => None,
+        }))
     }
 
     /// A host that is stuck must not hold up the queue, so its log is then read from its recording alone.
@@ -218,7 +212,7 @@ impl Work<'_> {
     }
 }
 
-fn run(session: &Session, command: &Command) -> Execution {
+pub(super) fn run(session: &Session, command: &Command) -> Execution {
     let Command { lines, start_ms, end_ms, .. } = command.clone();
     let recording = Some(Moment { session: session.meta().id.clone(), start_ms, end_ms, lines });
     Execution { recording, ..Execution::of(command) }

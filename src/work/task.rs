@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Work;
 use crate::excerpt;
+use crate::memory::model::Tried;
 use crate::memory::model::passages;
 use crate::project::TreeState;
 use crate::recording::SessionId;
@@ -90,7 +91,7 @@ pub struct Step {
     pub check: Option<String>,
     pub verification_type: Option<String>,
     pub verification: Option<Verification>,
-    /// A check that outlasted the call which started it, and the tree as it started.
+    /// A check that outlasted the call which started it. Only earlier releases have filled in its state.
     pub running: Option<(SessionId, TreeState)>,
     pub created_at: i64,
     pub updated_at: i64,
@@ -106,7 +107,11 @@ pub struct Verification {
     pub exit: Option<i32>,
     pub trace: Option<Id>,
     pub by_person: bool,
-    pub tree: TreeState,
+    #[serde(default)]
+    pub tried: Tried,
+    /// Earlier releases have stored this in place of the trees.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree: Option<TreeState>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -122,7 +127,7 @@ texts!(Task {
     names: [branch],
     own: [status, version, workspace, updated_at],
 });
-texts!(Verification { names: [tree], own: [at, seq, exit, trace, by_person] });
+texts!(Verification { text: [tried], names: [tree], own: [at, seq, exit, trace, by_person] });
 texts!(TaskNote { text: [text, agent], own: [kind, at] });
 
 impl Texts for Step {

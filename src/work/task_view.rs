@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::runs::{Holds, Present};
 use super::task::Verification;
 use super::{NoteKind, Step, StepStatus, Task, Work};
 use crate::memory::Failure;
@@ -37,14 +38,25 @@ pub enum Standing {
 
 impl Work<'_> {
     pub fn view(&self, task: Record<Task>, checkout: &Project) -> TaskView {
-        let now = std::cell::LazyCell::new(|| checkout.tree());
+        self.view_at(task, checkout, &Present::of(self.memory, checkout, checkout.time_left()))
+    }
+
+    /// Gives the same for a caller that asks more of the `present`.
+    pub fn view_at(&self, task: Record<Task>, checkout: &Project, present: &Present) -> TaskView {
         let (mut changed_since, mut failed_since) = (Vec::new(), Vec::new());
         for step in &task.body.steps {
             let verified = step.verification.as_ref().filter(|_| step.status == StepStatus::Verified);
-            changed_since.push(verified.map_or(Vec::new(), |verified| match &*now {
-                Ok(now) => checkout.changes(&verified.tree, now),
-                Err(error) => vec![format!("(unknown: {error})")],
-            }));
+            let holds = verified.map_or(Holds::Yes, |verified| match &verified.tree {
+                Some(old) => old
+                    .changes_in(checkout)
+                    .map_or_else(|error| Holds::Unknown(error.to_string()), Holds::Stale),
+                None => present.holds_for(&verified.tried, task.project, verified.seq.unwrap_or(task.seq)),
+            });
+            changed_since.push(match holds {
+                Holds::Yes => Vec::new(),
+                Holds::Stale(files) => files,
+                Holds::Unknown(reason) => vec![format!("(unknown: {reason})")],
+            });
             failed_since.push(verified.zip(step.check.as_ref()).and_then(|(verified, check)| {
                 self.memory.store.read(|db| failure_of(db, &task, check, verified, checkout)).ok()?
             }));

@@ -4,11 +4,15 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result, ensure};
 
+use super::evidence;
+use super::runs::{LOOK_TIME, Look};
 use super::task::Verification;
 use super::{Account, Recorded, StepStatus, Task, Work};
 use crate::clock;
 use crate::faults::OrLog;
-use crate::project::Project;
+use crate::memory::model::{Execution, Trace, Tried};
+use crate::project::{Project, TreeState};
+use crate::recording::Command;
 use crate::session::{Environment, Name, Outcome, Program, Session, Start, Ticket, Wait};
 use crate::shell_line::Line;
 use crate::store::{Id, Record};
@@ -43,11 +47,32 @@ fn judged(check: &str, exit: Option<i32>, account: Option<&Account>) -> Verdict 
 
 impl Work<'_> {
     fn start_check(&self, check: &str, checkout: &Project, like: Option<Environment>) -> Result<Session> {
-        self.sessions.start(Start {
+        let look = Look::take(&self.memory.caller, checkout, LOOK_TIME);
+        let session = self.sessions.start(Start {
             cwd: Some(checkout.root.clone()),
             like,
             ..Start::new(Name::Like(VERIFY_SESSION.into()), Program::Check(check.into()))
-        })
+        })?;
+        look.keep_for(&session);
+        Ok(session)
+    }
+
+    /// Gives the trees of a step's check: those of the first check in its line, or else those of the whole line.
+    fn tried_by_step(
+        &self,
+        session: &Session,
+        command: &Command,
+        account: &Account,
+        trace: Option<Id>,
+    ) -> Tried {
+        let stored = trace.and_then(|id| self.memory.store.read(|db| db.require::<Trace>(id)).ok()?.body.run);
+        let stored =
+            stored.filter(|run| account.reading.is_check && !run.tried.is_empty()).map(|run| run.tried);
+        let tried = stored.unwrap_or_else(|| {
+            let run = Execution { parsed: account.parsed.clone(), ..evidence::run(session, command) };
+            self.tried_by((session, command), (&self.memory.caller.checkout(), &run), None, LOOK_TIME)
+        });
+        tried.into_iter().next().map(|(_, tried)| tried).unwrap_or_default()
     }
 
     /// Runs the check in a recorded terminal of its own, or goes on waiting for one that is running.
@@ -77,19 +102,12 @@ impl Work<'_> {
              A person can vouch for it with `termkeep task verify --confirm`",
         )?;
 
-        let earlier = step.running.and_then(|(id, tree)| Some((self.sessions.lookup(id.as_str())?, tree)));
+        let earlier = step.running.and_then(|(id, _)| self.sessions.lookup(id.as_str()));
         // One that was stopped, as when its server ended, has shown nothing.
-        let earlier = earlier.filter(|(session, _)| {
+        let earlier = earlier.filter(|session| {
             session.meta().end.as_ref().map_or_else(|| session.is_live(), |end| end.exit.code().is_some())
         });
-        let attended = earlier.is_none();
-        let (session, before) = match earlier {
-            Some(earlier) => earlier,
-            None => {
-                let before = checkout.tree_in_haste();
-                (self.start_check(&check, &checkout, like)?, before)
-            }
-        };
+        let session = earlier.map_or_else(|| self.start_check(&check, &checkout, like), Ok)?;
 
         let outcome = session
             .wait(Wait { exit: true, notice_questions: true, timeout_ms, ..Wait::default() }, ticket)?;
@@ -98,7 +116,7 @@ impl Work<'_> {
                 let mut record: Record<Task> = db.require(task.id)?;
                 let step = record.body.step(number)?;
                 if step.check.as_ref() == Some(&check) {
-                    step.running = Some((session.meta().id.clone(), before));
+                    step.running = Some((session.meta().id.clone(), TreeState::default()));
                 }
                 db.update(&mut record)
             })?;
@@ -115,15 +133,16 @@ impl Work<'_> {
             self.record(&session, command, account).or_log("storing a check")?
         });
         let verdict = judged(&check, exit.code(), account.as_ref());
-        // What the check itself writes is no change, but between two calls the agent may have edited files.
-        let tree = if attended { checkout.tree_in_haste() } else { before };
+        let trace = recorded.as_ref().map(|recorded| recorded.trace);
+        let tried = finished.map(|(command, account)| self.tried_by_step(&session, command, account, trace));
         let verification = Verification {
             at: clock::now_ms(),
             seq: None,
             exit: exit.status(),
-            trace: recorded.as_ref().map(|recorded| recorded.trace),
+            trace,
             by_person: false,
-            tree,
+            tried: tried.unwrap_or_default(),
+            tree: None,
         };
 
         let (task, ()) = self.revise(task.id, None, |task, seq| {
@@ -151,13 +170,16 @@ impl Work<'_> {
 
     /// A person vouches for a step.
     pub fn confirm(&self, task: Id, version: Option<i64>, number: usize) -> Result<Record<Task>> {
+        let (caller, checkout) = (&self.memory.caller, self.memory.caller.checkout());
+        let look = Look::take(caller, &checkout, checkout.time_left());
         let verification = Verification {
             at: clock::now_ms(),
             seq: None,
             exit: None,
             trace: None,
             by_person: true,
-            tree: self.memory.caller.checkout().tree_in_haste(),
+            tried: look.tree.map_or_else(Tried::unknown, Tried::on),
+            tree: None,
         };
 
         let confirm = |task: &mut Task, seq| {

@@ -6,6 +6,7 @@ mod remark;
 mod servers;
 mod shell;
 mod state;
+mod trees;
 mod turn;
 mod undo;
 
@@ -140,6 +141,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
             .for_each(|capture| rewind(capture, before.clone()));
     }
     shell::after(&caller, &origin, command.as_ref(), capture.as_mut());
+    capture.iter_mut().for_each(|capture| trees::after(&caller, &origin, command.as_ref(), capture, true));
     // Even if the event is lost to a full disk, the agent can still be told what is known.
     let capture = capture.map(|capture| {
         memory.spool(Capture { at: capture.at.min(clock::now_ms()), timing: Timing::Live, ..capture })

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Payload, state};
+use super::{Payload, state, trees};
 use crate::agents::event::Origin;
 use crate::agents::tool_call;
 use crate::caller::Caller;
@@ -30,10 +30,11 @@ pub struct ShellCall {
 
 /// Does all that precedes a command. The agent waits for it, and nothing that happens here changes or stops the call.
 pub fn before(caller: &Caller, origin: &Origin, call: &ShellCall) -> Result<()> {
+    let line = task_files::line(&call.command, &call.folder, &caller.config.checks);
+    trees::before(caller, origin, call, &line).or_log("noting the working tree");
     if !is_observed(caller, origin) {
         return Ok(());
     }
-    let line = task_files::line(&call.command, &call.folder, &caller.config.checks);
     observe::arm(&caller.home, &call.key(origin), &line, &call.folder, &caller.redactor, None)
 }
 

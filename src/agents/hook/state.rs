@@ -75,6 +75,11 @@ pub fn job(home: &Home, origin: &Origin, job: &str) -> PathBuf {
     path(home, "jobs", &format!("{} {job}", origin.session))
 }
 
+/// Gives the note on the working tree at the start of a call or a job.
+pub fn tree(home: &Home, origin: &Origin, name: &str) -> PathBuf {
+    path(home, "trees", &format!("{} {name}", origin.session))
+}
+
 /// Notes the folder that a call to one of termkeep's tools is about to come from.
 pub fn note_call(home: &Home, call: &str, folder: &Path) -> Result<()> {
     write(&path(home, "calls", call), folder.as_os_str().as_bytes())

@@ -133,6 +133,7 @@ impl Turn {
             }
             let call = ShellCall::captured(&capture);
             shell::after(&memory.caller, &self.origin, call.as_ref(), Some(&mut capture));
+            super::trees::after(&memory.caller, &self.origin, call.as_ref(), &mut capture, false);
             memory.spool(capture);
         }
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::diff;
 use super::failure::{Failure, signatures};
 use crate::excerpt;
-use crate::memory::model::{Execution, Finding, Observation, Trace};
+use crate::memory::model::{Execution, Finding, Observation, Trace, Tried};
 use crate::shell_line::Subject;
 use crate::store::{Db, Place, Record, Select};
 use crate::verdict::{Reading, Verdict};
@@ -27,6 +27,7 @@ pub(super) struct Pass<'a> {
     /// A server has none yet.
     pub trace: Option<&'a Record<Trace>>,
     pub began: i64,
+    pub tried: &'a Tried,
 }
 
 impl Pass<'_> {

@@ -7,14 +7,15 @@ use similar::{Algorithm, DiffTag};
 
 use crate::excerpt;
 use crate::memory::model::{Trace, strings};
+use crate::project::products::is_lock_file;
+use crate::tree::is_env_file;
 
 const MAX_LINES: usize = 8;
 const LINE_BYTES: usize = 100;
 
-/// A file of settings may hold a secret that no rule knows.
+/// A file of settings may hold a secret that no rule knows, and the lines of a lock file tell nothing.
 pub fn may_show(file: &str) -> bool {
-    let name = Path::new(file).file_name().unwrap_or_default().to_string_lossy();
-    !name.starts_with(".env") && !name.ends_with(".env") && !name.contains("lock")
+    !is_env_file(Path::new(file)) && !is_lock_file(Path::new(file))
 }
 
 fn line(place: &str, sign: char, text: &str) -> Option<String> {

@@ -8,10 +8,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::model::{Run, Trace};
-use crate::project::{Head, TreeState};
+use crate::project::Head;
 use crate::shell_line::{CheckKind, KeptLine, Line, Subject};
 use crate::store::{Body, Db, Id, Kind, ProjectId, Record, Select};
 use crate::texts::{Texts, Visit};
+use crate::tree::ObjectId;
 use crate::verdict::{self, Diagnostic, Reading};
 use crate::{digest, excerpt};
 
@@ -51,20 +52,22 @@ pub struct Failure {
     /// A person has taken it out of the briefing.
     #[serde(default)]
     pub is_dismissed: bool,
-    pub(super) tree: Option<TreeState>,
+    /// It has left this working tree, if that is known.
+    #[serde(default)]
+    pub left: Option<ObjectId>,
 }
 
 impl Texts for Failure {
     fn texts(&mut self, visit: Visit) {
         #[rustfmt::skip]
         let Self {
-            command, parsed, error, diagnostics, directory, start, head, tree,
-            workspace: _, exit: _, trace: _, tests_run: _, is_overtaken: _, is_dismissed: _,
+            command, parsed, error, diagnostics, directory, start, head,
+            workspace: _, left: _, exit: _, trace: _, tests_run: _, is_overtaken: _, is_dismissed: _,
         } = self;
         parsed.texts_with(command, visit);
         error.texts(visit);
         diagnostics.texts(visit);
-        for field in [directory as &mut dyn Texts, start, head, tree] {
+        for field in [directory as &mut dyn Texts, start, head] {
             field.names(visit);
         }
     }
@@ -99,7 +102,7 @@ impl Failure {
             tests_run: run.reading.tests_run,
             is_overtaken: false,
             is_dismissed: false,
-            tree: None,
+            left: run.tried.left().cloned(),
         }
     }
 

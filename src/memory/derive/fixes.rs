@@ -7,17 +7,53 @@ use anyhow::Result;
 use super::between::{Pass, traces_between, what_came_between};
 use super::failure::{Failure, described, signature, signatures};
 use crate::digest;
-use crate::memory::model::{Execution, Observation, Run, Trace};
+use crate::memory::Memory;
+use crate::memory::model::{Execution, Observation, Run, Trace, Tried};
+use crate::project::Project;
 use crate::shell_line::Subject;
 use crate::store::{Db, Id, Place, ProjectId, Record, label};
-use crate::verdict::{Kind, Output, Sample, Verdict};
+use crate::verdict::{Kind, Output, Reading, Sample, Verdict};
 
-/// What a command has led to, for a look at the working tree to complete.
+/// The fixes that a command has led to, which the working trees are to complete once the write has ended.
 #[derive(Default)]
 pub struct FollowUp {
-    pub(super) failures: Vec<Record<Failure>>,
-    /// Each with the failure that it ends.
-    pub(in crate::memory) fixes: Vec<(Id, Record<Failure>)>,
+    pub(in crate::memory) fixes: Vec<Mended>,
+}
+
+/// A fix, with the failure that it ends and the trees of its pass.
+pub(in crate::memory) struct Mended {
+    pub fix: Id,
+    pub failure: Record<Failure>,
+    pub tried: Tried,
+    /// What was changed after this time has had no part in the pass.
+    pub began: i64,
+}
+
+impl Memory {
+    /// Ends the failures of a server that is running, if `is_up` agrees.
+    pub fn note_up(&self, checkout: &Project, run: &Execution, is_up: impl FnOnce() -> bool) -> Result<()> {
+        let (project, line) = (self.project_of(checkout)?, run.line());
+        let subjects = line.subjects(&run.start(&checkout.root));
+        if line.has_check()
+            || self.store.read(|db| Failure::near(db, project, &subjects))?.is_empty()
+            || !is_up()
+        {
+            return Ok(());
+        }
+
+        let follow_up = self.store.write_if_free(|db| {
+            let place = db.place_now(project)?;
+            let began = place.at.saturating_sub_unsigned(run.duration_ms());
+            let (reading, tried) = (&Reading { came_up: true, ..Reading::default() }, &run.tried_at(0));
+            follow_pass(
+                db,
+                &Pass { run, subjects: &subjects, reading, place, trace: None, began, tried },
+                &[],
+            )
+        })?;
+        self.complete_fixes(&follow_up);
+        Ok(())
+    }
 }
 
 /// The passes that have followed an error, the latest first.
@@ -40,7 +76,7 @@ pub fn follow(db: &Db, trace: &Record<Trace>, runs: &[Run], workspace: &str) -> 
     let attempts = attempts(&trace.body, runs, workspace);
     for (at, run) in attempts.iter().enumerate() {
         if run.verdict() == Verdict::Failed {
-            follow_up.failures.push(Failure::store(db, trace, run)?);
+            Failure::store(db, trace, run)?;
             db.note_if_late(trace.project, trace.position())?;
         } else {
             follow_up.fixes.extend(follow_run(db, trace, run, &attempts[..at])?.fixes);
@@ -59,10 +95,14 @@ pub(super) fn follow_run(db: &Db, trace: &Record<Trace>, run: &Run, before: &[Ru
     };
     let began = trace.at.saturating_sub_unsigned(execution.duration_ms());
     let place = Place { at: if came_up { began } else { trace.at }, ..trace.place() };
-    let (subjects, reading) = (&run.subjects(), &run.reading);
+    let (subjects, reading, tried) = (&run.subjects(), &run.reading, &run.tried);
     let passes = before.iter().rev().take_while(|run| run.verdict() == Verdict::Passed);
     let earlier: Vec<Subject> = passes.flat_map(Run::subjects).collect();
-    follow_pass(db, &Pass { run: execution, subjects, reading, place, trace: Some(trace), began }, &earlier)
+    follow_pass(
+        db,
+        &Pass { run: execution, subjects, reading, place, trace: Some(trace), began, tried },
+        &earlier,
+    )
 }
 
 pub(super) fn follow_pass(db: &Db, pass: &Pass, earlier: &[Subject]) -> Result<FollowUp> {
@@ -131,7 +171,9 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, earlier: &[Subject]) -> Result<F
             let is_variant =
                 mended.body.tried().iter().any(|failed| subjects.iter().any(|own| own.is_variant_of(failed)));
             let fix = what_came_between(db, &between, &mended, pass, is_variant)?;
-            follow_up.fixes.push((db.insert(digest::ordered_uuid(), pass.place, fix)?.id, mended));
+            let (fix, line) = (db.insert(digest::ordered_uuid(), pass.place, fix)?.id, pass.run.line());
+            let began = if line.has_check() && line.may_mend() { pass.place.at } else { pass.began };
+            follow_up.fixes.push(Mended { fix, failure: mended, tried: pass.tried.clone(), began });
         }
     }
     Ok(follow_up)

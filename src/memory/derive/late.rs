@@ -61,7 +61,7 @@ pub(in crate::memory) fn complete(
     if let Some((run, end)) = stored.body.run.as_mut().zip(ended.run) {
         (run.exit, run.is_unfinished) = (end.exit, false);
         is_judged = end.command == run.command && end.reading.is_some();
-        run.reading = end.reading;
+        (run.reading, run.tried) = (end.reading, end.tried);
         if !end.observed.is_empty() {
             run.observed = end.observed;
         }

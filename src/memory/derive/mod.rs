@@ -2,6 +2,7 @@
 
 pub(super) mod between;
 pub(super) mod checks;
+mod contents;
 mod delete;
 mod diff;
 mod episode;
@@ -12,7 +13,6 @@ mod jobs;
 mod late;
 mod step;
 mod talk;
-mod witness;
 
 use anyhow::Result;
 pub use delete::delete_traces;
@@ -21,13 +21,17 @@ pub use fixes::FollowUp;
 pub use hint::Hint;
 pub(super) use late::complete;
 
-use super::model::{Execution, Run, Trace};
+use super::model::{Run, Trace};
 use crate::store::{Db, Record};
 
 /// Stores the runs of a trace whose command has ended, and follows its failures and its passes.
 pub(super) fn add_runs(db: &Db, trace: &Record<Trace>, runs: Vec<Run>, workspace: &str) -> Result<FollowUp> {
-    let Some(head) = trace.body.local_run().map(Execution::head) else { return Ok(FollowUp::default()) };
-    let placed = runs.into_iter().map(|run| Run { head: head.clone(), ..run.within(workspace) });
+    let Some(line) = trace.body.local_run() else { return Ok(FollowUp::default()) };
+    let placed = runs.into_iter().map(|run| Run {
+        head: line.head(),
+        tried: line.tried_at(run.step),
+        ..run.within(workspace)
+    });
     let stored = placed.map(|run| Ok(run.store(db, trace)?.body));
     fixes::follow(db, trace, &stored.collect::<Result<Vec<_>>>()?, workspace)
 }

@@ -17,7 +17,7 @@ use super::{Judgement, Leads};
 use crate::caller::Caller;
 use crate::home::Home;
 use crate::project::Project;
-use crate::shell_line::KeptLine;
+use crate::shell_line::{KeptLine, Line};
 use crate::store::{Body, Timing};
 use crate::texts::texts;
 use crate::verdict::{Output, Sample};
@@ -115,9 +115,13 @@ fn cut_long(value: &mut Value, cut: &impl Fn(&str) -> Option<String>) {
 
 /// The repository that a command ran in, if it ran in one here. `usual` is the folder of its session.
 pub fn checkout_of(run: &Execution, usual: &Path) -> Option<Project> {
-    let line = run.line();
-    let folder = if line.changes_folder() { line.folder(&run.cwd) } else { run.cwd.clone() };
-    (run.host.is_none() && folder.is_absolute() && folder != usual && folder.exists())
+    run.host.is_none().then(|| checkout_at(&run.line(), &run.cwd, usual))?
+}
+
+/// Gives the same for a line that starts in `cwd` on this machine.
+pub fn checkout_at(line: &Line, cwd: &Path, usual: &Path) -> Option<Project> {
+    let folder = if line.changes_folder() { line.folder(cwd) } else { cwd.into() };
+    (folder.is_absolute() && folder != usual && folder.exists())
         .then(|| Project::of(&folder))
         .filter(Project::is_git)
 }

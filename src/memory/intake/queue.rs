@@ -158,22 +158,27 @@ impl Memory {
         let prepared: Vec<_> =
             names.iter().map(|name| attempts.marked(name, || prepare(name))).collect::<Result<_>>()?;
 
-        let commands = self.store.write_by(until, |db| {
-            let mut commands = Vec::new();
+        let added = self.store.write_by(until, |db| {
+            let mut added = Vec::new();
             for (name, prepared) in names.iter().zip(prepared) {
                 if let Some((arrival, beside)) = prepared {
-                    commands.extend(beside.zip(attempts.marked(name, || arrival.add(db)).map(Some)?));
+                    added.push((beside, attempts.marked(name, || arrival.add(db))?));
                 }
                 if let Some(Finished { session, bytes }) = Finished::of_name(name) {
                     let cursor = cursor_name(&session);
                     db.set_cursor(&cursor, bytes.end.max(db.cursor(&cursor)?))?;
                 }
             }
-            Ok(commands)
+            Ok(added)
         })?;
         for name in names {
             let _ = fs::remove_file(dir.join(name));
         }
-        Ok(commands)
+        for (_, added) in &added {
+            if let Added::News(_, follow_up) = added {
+                self.complete_fixes(follow_up);
+            }
+        }
+        Ok(added.into_iter().filter_map(|(beside, added)| Some((beside?, added))).collect())
     }
 }

@@ -4,12 +4,14 @@ mod derived;
 mod memo;
 mod run;
 mod trace;
+mod tried;
 
 pub use derived::{Episode, Finding, Observation, Outcome, Summary};
 pub use memo::{Author, Memo, Standing, Status, Version};
 pub use run::Run;
 pub(super) use trace::real_start;
 pub use trace::{EventType, Execution, Moment, Trace, strings};
+pub use tried::Tried;
 
 use crate::store::label;
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Trace;
+use super::{Trace, Tried};
 use crate::project::Head;
 use crate::shell_line::{KeptLine, Line, Subject};
 use crate::store::{Body, Db, Id, Kind, ProjectId, Record, Select};
@@ -27,6 +27,11 @@ pub struct Run {
     /// The top of its working tree. It is empty until the run is stored.
     pub workspace: String,
     pub head: Head,
+    /// The index of its step in the line of its trace.
+    pub step: usize,
+    /// It has no trees until it is stored.
+    #[serde(skip_serializing_if = "Tried::is_empty")]
+    pub tried: Tried,
     /// It has none until it is stored.
     pub trace: Option<Id>,
     /// Its own status and its whole output were seen. Otherwise its verdict is inferred from what its line has left.
@@ -42,11 +47,12 @@ impl Texts for Run {
     fn texts(&mut self, visit: Visit) {
         #[rustfmt::skip]
         let Self {
-            command, parsed, reading, start, head,
-            workspace: _, trace: _, is_observed: _, exit: _, is_latest: _,
+            command, parsed, reading, start, head, tried,
+            workspace: _, step: _, trace: _, is_observed: _, exit: _, is_latest: _,
         } = self;
         parsed.texts_with(command, visit);
         reading.texts(visit);
+        tried.texts(visit);
         start.names(visit);
         head.names(visit);
     }

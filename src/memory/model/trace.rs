@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{file_labels, lines, passages};
+use super::{Tried, file_labels, lines, passages};
 use crate::digest;
 use crate::project::Head;
 use crate::recording::{Command, Observed, SessionId};
@@ -96,6 +96,9 @@ pub struct Execution {
     /// The checks of its line that were observed, in the order of their starts.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub observed: Vec<Observed>,
+    /// The trees of its checks, each with the index of its step. A line that is no check has one at most.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tried: Vec<(usize, Tried)>,
     /// What its whole output said. A trace from version 1 has none, and is read when it is needed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reading: Option<Reading>,
@@ -111,6 +114,12 @@ impl Execution {
 
     pub fn line(&self) -> Cow<'_, Line> {
         self.parsed.of(&self.command)
+    }
+
+    /// Gives the trees of the check at `step`, or else those of its last one.
+    pub fn tried_at(&self, step: usize) -> Tried {
+        let own = self.tried.iter().find(|(at, _)| *at == step).or(self.tried.last());
+        own.map(|(_, tried)| tried.clone()).unwrap_or_default()
     }
 
     /// 0 if it is unknown.
@@ -242,11 +251,12 @@ impl Texts for Execution {
     fn texts(&mut self, visit: Visit) {
         #[rustfmt::skip]
         let Self {
-            command, parsed, observed, reading, job, cwd, branch, host,
+            command, parsed, observed, tried, reading, job, cwd, branch, host,
             exit: _, has_failed: _, is_unfinished: _, commit: _, recording: _,
         } = self;
         parsed.texts_with(command, visit);
         observed.texts(visit);
+        tried.iter_mut().for_each(|(_, tried)| tried.texts(visit));
         reading.texts(visit);
         for field in [job as &mut dyn Texts, cwd, branch, host] {
             field.names(visit);

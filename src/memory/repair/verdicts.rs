@@ -30,7 +30,7 @@ pub fn find_failures(db: &Db, project: ProjectId) -> Result<()> {
         let Some(conversation) = trace.conversation else { continue };
         let workspace = db.conversation(conversation)?.workspace;
         let runs: Vec<_> = trace.body.inferred_runs().into_iter().map(|run| run.within(&workspace)).collect();
-        for (fix, failure) in fixes::follow(db, trace, &runs, &workspace)?.fixes {
+        for fixes::Mended { fix, failure, .. } in fixes::follow(db, trace, &runs, &workspace)?.fixes {
             if mended.contains(&[failure.body.trace, trace.id][..]) {
                 db.delete(fix)?;
             }

@@ -10,6 +10,8 @@ mod shells;
 mod visits;
 mod watch;
 
+use std::path::Path;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use args::Display;
@@ -24,7 +26,7 @@ use crate::faults::OrLog;
 use crate::limits;
 use crate::redact::{MASK_WRITTEN, PLACEHOLDER};
 use crate::session::{
-    self, Input, Name, Order, Outcome, Program, Reason, Session, Start, Ticket, Typing, Wait,
+    self, Input, Name, Order, Outcome, Program, Reason, Session, Start, Status, Ticket, Typing, Wait,
 };
 use crate::shell_line::{self, Line};
 use crate::terminal::Size;
@@ -32,6 +34,7 @@ use crate::tools::report::{BODY_BYTES, Report, body_bytes, news};
 use crate::tools::{Toolbox, given};
 use crate::verdict::Verdict;
 use crate::work::Account;
+use crate::work::runs::Look;
 
 const DEFAULT_WAIT_MS: u64 = limits::NATIVE_WAIT.as_millis() as u64;
 /// A screen that never stops changing is shown after this long.
@@ -78,6 +81,13 @@ impl Toolbox {
         Show { output: false, view: view.unwrap_or(usual), budget: BODY_BYTES, is_run: false }
     }
 
+    /// Takes the look at the working tree that a line needs before a shell runs it, in `cwd` or where it is.
+    fn look_before(&self, line: &str, shell: &Session, status: &Status, cwd: Option<&Path>) -> Option<Look> {
+        let cwd = cwd.map_or_else(|| status.cwd.clone(), |cwd| self.caller.path(cwd));
+        (self.halves.memory && status.host.is_none())
+            .then(|| self.work().look_before(line, &cwd, &shell.meta().project))?
+    }
+
     pub fn run(&self, args: RunArgs, ticket: &Ticket) -> Result<Report> {
         ensure!(!args.command.trim().is_empty(), "command is required");
         let show =
@@ -88,6 +98,10 @@ impl Toolbox {
 
         let mut shell = self.choose_shell(args.session.as_deref(), &order, false, ticket)?;
         self.visits.note_call(&shell.session);
+        let look = self
+            .look_before(&args.command, &shell.session, &shell.status, order.cwd)
+            .filter(|_| !args.nested);
+        look.iter().for_each(|look| look.keep_for(&shell.session));
         let mut outcome = self.sessions.run(&shell.session, &shell.status, &order, ticket);
         // It has waited behind a command of the same turn, which goes on.
         if outcome.as_ref().is_err_and(session::is_busy) {
@@ -95,6 +109,7 @@ impl Toolbox {
             if other.session.meta().id != shell.session.meta().id {
                 shell = other;
                 self.visits.note_call(&shell.session);
+                look.iter().for_each(|look| look.keep_for(&shell.session));
                 outcome = self.sessions.run(&shell.session, &shell.status, &order, ticket);
             }
         }
@@ -125,6 +140,13 @@ impl Toolbox {
 
     /// As [`Self::start`], with `program` in place of the arguments' `command`.
     pub fn start_program(&self, program: Program, args: StartArgs, ticket: &Ticket) -> Result<Report> {
+        let cwd = self.caller.path(args.cwd.clone().unwrap_or_default());
+        let look = match &program {
+            Program::Line(line) if self.halves.memory => {
+                self.work().look_before(line, &cwd, &self.caller.checkout().root)
+            }
+            _ => None,
+        };
         let session = self.sessions.start(Start {
             cwd: args.cwd,
             env: args.env.into_iter().collect(),
@@ -135,6 +157,7 @@ impl Toolbox {
             like: self.inherited(),
             ..Start::new(args.session.map_or(Name::OfProgram, Name::Exact), program)
         })?;
+        look.iter().for_each(|look| look.keep_for(&session));
         self.visits.note_call(&session);
 
         let show = self.show(args.view);
@@ -185,6 +208,14 @@ impl Toolbox {
         let (text, paste) = (args.text.unwrap_or_default(), args.paste.unwrap_or_default());
         let anything = !text.is_empty() || !paste.is_empty() || !args.keys.is_empty() || mouse.is_some();
         ensure!(anything, "there is nothing to send; give text, keys, paste or mouse");
+        if session.meta().shell.is_some()
+            && (text.len() + paste.len() > 1)
+            && let Some(status) =
+                session.quick_status().ok().flatten().filter(|status| status.running.is_none())
+            && let Some(look) = self.look_before(format!("{text}{paste}").trim(), &session, &status, None)
+        {
+            look.keep_for(&session);
+        }
         let mut typing = Typing { text, paste, keys: args.keys, mouse };
         // A final carriage return is the Enter key, and gets its timing.
         if typing.paste.is_empty() && typing.text.ends_with('\r') {

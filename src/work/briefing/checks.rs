@@ -1,18 +1,12 @@
 //! What fails, what has passed, and whether that still holds.
 
-use std::cell::LazyCell;
-use std::collections::BTreeSet;
-
-use anyhow::{Result, anyhow};
-
 use super::draft::{Draft, Section};
 use super::history::History;
 use crate::export::markdown::code;
 use crate::memory::Failure;
-use crate::memory::model::Run;
-use crate::project::{Project, TreeState, changed_at};
 use crate::store::{Id, Record};
 use crate::work::TaskView;
+use crate::work::runs::Holds;
 use crate::{clock, excerpt};
 
 pub fn add_failures(lines: &mut Draft, history: &History) {
@@ -34,21 +28,12 @@ pub fn add_failures(lines: &mut Draft, history: &History) {
     }
 }
 
-/// Checks that passed outside the task's steps. No tree was stored with them, so file times show what changed.
-pub fn add_passes(
-    lines: &mut Draft,
-    history: &History,
-    task: Option<&TaskView>,
-    touched: &[String],
-    checkout: &Project,
-) {
+/// Adds the checks that have passed outside the task's steps. `holds` has the answer for each of the history's passes.
+pub fn add_passes(lines: &mut Draft, history: &History, task: Option<&TaskView>, holds: Vec<Holds>) {
     let steps = task.iter().flat_map(|view| &view.task.body.steps);
     let shown: Vec<Id> = steps.filter_map(|step| step.verification.as_ref()?.trace).collect();
-    // An edit may have been undone, which git does not show.
-    let tracked =
-        LazyCell::new(|| if checkout.is_large() { Ok(Vec::new()) } else { checkout.tracked_files() });
 
-    for (run, caveats) in &history.passes {
+    for ((run, caveats), holds) in history.passes.iter().zip(holds) {
         let Some(trace) = run.body.trace.filter(|trace| !shown.contains(trace) || caveats.is_some()) else {
             continue;
         };
@@ -56,39 +41,15 @@ pub fn add_passes(
         let caveats = caveats.as_ref().map(|caveats| format!(", with {caveats}")).unwrap_or_default();
         let line =
             format!("{} passed{caveats} [{trace}, {}{place}]", code(&run.body.name()), clock::age(run.at));
-        let changed = match history.before_setback.contains(&run.id) {
-            true => Err(anyhow!("the clock has been set back")),
-            false => changed_since(run, touched, &tracked, checkout),
-        };
-        match changed {
-            Ok(changed) if changed.is_empty() => lines.add(Section::Verified, line),
-            Ok(changed) => lines.add(
+        match holds {
+            Holds::Yes => lines.add(Section::Verified, line),
+            Holds::Stale(changed) => lines.add(
                 Section::Stale,
                 format!("{line}; changed since: {}", excerpt::line(&changed.join(", "), 200)),
             ),
-            Err(error) => {
-                lines.add(Section::Stale, format!("{line}; what has changed since is unknown: {error}"))
+            Holds::Unknown(reason) => {
+                lines.add(Section::Stale, format!("{line}; what has changed since is unknown: {reason}"))
             }
         }
     }
-}
-
-/// Among the `touched` files, and those that a commit, a pull or a switch of branch has brought.
-fn changed_since(
-    pass: &Record<Run>,
-    touched: &[String],
-    tracked: &Result<Vec<String>>,
-    checkout: &Project,
-) -> Result<Vec<String>> {
-    checkout.status()?;
-    let committed = match pass.body.head.commit.clone() {
-        Some(then) => {
-            checkout.changes(&TreeState::at_commit(Some(then)), &TreeState::at_commit(checkout.commit()))
-        }
-        None if checkout.commit().is_some() => checkout.committed_since(pass.at)?,
-        None => checkout.walk(usize::MAX, 2000).iter().map(|path| path.to_string_lossy().into()).collect(),
-    };
-    let tracked = tracked.as_ref().map_err(|error| anyhow!("{error}"))?;
-    let files: BTreeSet<&String> = touched.iter().chain(&committed).chain(tracked).collect();
-    Ok(files.into_iter().filter(|file| changed_at(&checkout.root.join(file)) > pass.at).cloned().collect())
 }

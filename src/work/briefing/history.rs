@@ -8,7 +8,7 @@ use crate::clock;
 use crate::memory::Failure;
 use crate::memory::model::{Run, Summary};
 use crate::project::{Change, Head, Project};
-use crate::store::{Conversation, Db, Id, ProjectId, Record, Select, Seq};
+use crate::store::{Conversation, Db, ProjectId, Record, Select, Seq};
 use crate::work::Checkpoint;
 use crate::work::runs;
 
@@ -24,8 +24,6 @@ pub struct History {
     pub failures: Vec<Record<Failure>>,
     /// The last runs of the checks that have passed in this working tree, each with what lessens its worth.
     pub passes: Vec<(Record<Run>, Option<String>)>,
-    /// The ids of those passes that file times cannot be held against, since the clock has been set back.
-    pub before_setback: Vec<Id>,
     /// The checkpoints of the latest handoffs.
     pub handoffs: Vec<Record<Checkpoint>>,
     /// When this piece of work began, at the earliest.
@@ -73,14 +71,9 @@ impl History {
         });
         failures.truncate(4);
 
-        let mut before_setback = Vec::new();
-        for (run, _) in &passes {
-            before_setback.extend(db.is_clock_set_back_since(run)?.then_some(run.id));
-        }
-
         let mut handoffs: Vec<Record<Checkpoint>> = db.select(Select::Range(project, first, Seq::MAX), 20)?;
         handoffs.retain(|checkpoint| checkpoint.body.is_handoff());
-        Ok(Self { conversations, failures, passes, before_setback, handoffs, since, head, here })
+        Ok(Self { conversations, failures, passes, handoffs, since, head, here })
     }
 
     /// The files that the conversations changed, the latest first, then the other uncommitted ones.

@@ -11,6 +11,7 @@ use draft::{Draft, Section};
 use history::History;
 use serde::Serialize;
 
+use super::runs::Present;
 use super::{Checkpoint, Drift, NoteKind, Standing, StepStatus, Task, TaskStatus, TaskView, Work};
 use crate::export::markdown::code;
 use crate::faults::OrLog;
@@ -57,7 +58,9 @@ impl Work<'_> {
         })?;
         // Before the status, which may take all the time that git has.
         let branch = describe_branch(&checkout, history.since);
-        let task = task.map(|task| self.view(task, &checkout));
+        let present = Present::of(self.memory, &checkout, checkout.time_left());
+        let holds = history.passes.iter().map(|(run, _)| present.holds(run)).collect();
+        let task = task.map(|task| self.view_at(task, &checkout, &present));
 
         let mut lines = Draft::default();
         add_handoff_note(&mut lines, &history, task.as_ref());
@@ -77,7 +80,7 @@ impl Work<'_> {
         // Uncommitted files alone are no sign of earlier work.
         if !lines.is_empty() || !history.passes.is_empty() {
             let touched = history.touched(&checkout);
-            add_passes(&mut lines, &history, task.as_ref(), &touched, &checkout);
+            add_passes(&mut lines, &history, task.as_ref(), holds);
             add_files(&mut lines, &touched);
             branch.into_iter().for_each(|line| lines.add(Section::Branch, line));
         }

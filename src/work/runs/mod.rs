@@ -1,13 +1,20 @@
 //! The questions that the runs of checks answer: what has passed, what fails, and what an agent has to be shown.
 
 mod failing;
+mod look;
 mod passing;
+mod present;
 mod remarks;
+mod settle;
+mod terminal;
 
 use anyhow::Result;
 pub use failing::failing;
+pub use look::{Ended, Look};
 pub use passing::passing;
+pub use present::{Holds, Present};
 pub use remarks::{Shown, remarks};
+pub use terminal::LOOK_TIME;
 
 use crate::memory::model::{Run, Trace};
 use crate::store::{Db, Id, Record};
