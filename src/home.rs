@@ -129,6 +129,11 @@ impl Home {
         self.0.join("shared")
     }
 
+    /// Gives the folder of the base runs: their results, and their copies while they run.
+    pub fn baselines(&self) -> PathBuf {
+        self.path().join("baselines")
+    }
+
     pub fn backends(&self) -> PathBuf {
         self.0.join("backends")
     }

@@ -42,6 +42,10 @@ pub const OUTPUT_BYTES: usize = 16 << 20;
 pub const KEPT_OUTPUTS: usize = 2000;
 pub const KEPT_OUTPUT_BYTES: u64 = 256 << 20;
 pub const KEPT_OUTPUT_DAYS: i64 = 14;
+/// A base run copies dependencies up to this size, reads this much of a check's output, and keeps its result this long.
+pub const BASELINE_BYTES: u64 = 8 << 30;
+pub const BASELINE_OUTPUT_BYTES: u64 = 64 << 20;
+pub const BASELINE_DAYS: i64 = 14;
 /// A snapshot saves the changed files up to this size, the smallest first, until either of the next two is reached.
 pub const SNAPSHOT_FILE_BYTES: u64 = 16 << 20;
 pub const SNAPSHOT_BYTES: u64 = 128 << 20;

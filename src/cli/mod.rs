@@ -36,6 +36,7 @@ use crate::project::Project;
 use crate::session;
 use crate::tools::Toolbox;
 use crate::tree::{self, History, SWEEP_COMMAND, WARM_COMMAND};
+use crate::work::baseline::TRIAL_COMMAND;
 
 /// A real terminal and a memory for coding agents
 #[derive(Parser)]
@@ -133,6 +134,13 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == RETRY_COMMAND) {
         let retried = Caller::new(None, false).and_then(|caller| Toolbox::for_person(caller).retry());
         return retried.or_log("a second attempt").map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
+    if std::env::args_os().nth(1).is_some_and(|word| word == TRIAL_COMMAND) {
+        let arguments: Vec<String> =
+            std::env::args_os().skip(2).map(|word| word.to_string_lossy().into()).collect();
+        let ran = Caller::new(None, false)
+            .and_then(|caller| Toolbox::for_person(caller).work().run_on_base(&arguments));
+        return Output { json: false }.finish(ran.map(|()| ExitCode::SUCCESS));
     }
     if std::env::args_os().nth(1).is_some_and(|word| word == WARM_COMMAND) {
         let warmed = Home::locate().and_then(|home| History::of(&home, &Project::of(Path::new("."))).warm());

@@ -18,6 +18,7 @@ mod own;
 mod programs;
 mod reach;
 mod starts;
+mod stash;
 mod steps;
 mod subject;
 mod syntax;

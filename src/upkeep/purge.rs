@@ -99,6 +99,12 @@ impl Purge<'_> {
             self.places.files += usize::from(self.event(&path)?);
         }
         self.places.files += usize::from(self.eraser.json_lines::<Value>(&home.faults())?);
+        if self.eraser.writes {
+            crate::work::baseline::sweep(home, 0);
+        }
+        for path in files::all_under(&home.baselines().join("results")) {
+            self.places.files += usize::from(self.eraser.json_lines::<Value>(&path)?);
+        }
         for dir in observe::stored(home) {
             self.places.files += usize::from(self.eraser.recording(&dir)?);
         }
@@ -229,8 +235,14 @@ impl Purge<'_> {
             Target::Rules => paths
                 .retain(|path| path.extension().is_some_and(|end| end == "db") && *path != home.database()),
             Target::Phrases(_) => {
-                let others =
-                    [home.snapshots(), home.spool(), home.before(), home.conversations(), home.outputs()];
+                let others = [
+                    home.snapshots(),
+                    home.spool(),
+                    home.before(),
+                    home.conversations(),
+                    home.outputs(),
+                    home.baselines(),
+                ];
                 paths.extend(
                     files::entries(home.sessions()).chain(others).flat_map(|dir| files::all_under(&dir)),
                 );

@@ -2,6 +2,7 @@
 
 mod account;
 mod activity;
+pub mod baseline;
 mod briefing;
 mod checkpoint;
 mod drift;
@@ -53,7 +54,14 @@ pub struct Work<'a> {
 impl Work<'_> {
     /// The project's sessions whose programs have not ended.
     fn terminals(&self) -> Vec<(Session, Status)> {
-        let ours = self.sessions.live().into_iter().filter(|session| self.sessions.is_ours(session));
+        let is_baseline = |session: &Session| {
+            session.meta().is_unremembered && session.name().starts_with(baseline::BASELINE_SESSION)
+        };
+        let ours = self
+            .sessions
+            .live()
+            .into_iter()
+            .filter(|session| self.sessions.is_ours(session) && !is_baseline(session));
         let with_status =
             ours.filter_map(|session| session.status_for_listing().ok().map(|status| (session, status)));
         with_status.filter(|(_, status)| status.exit.is_none()).collect()

@@ -23,6 +23,8 @@ const TRACE_TIME: Duration = Duration::from_millis(300);
 
 pub fn on(work: Work, state: &HookState, call: &Capture, writes_mask: bool) -> String {
     let mut lines = on_command(work, state, call);
+    let stash_hint = call.trace.local_run().and_then(|run| work.stash_hint(&run.line(), &call.session));
+    lines.extend(stash_hint.map(|hint| format!("[{hint}]")));
     lines.extend(writes_mask.then(|| format!("[{MASK_WRITTEN}]")));
     context::tagged(INTRODUCTION, &lines.join("\n"))
 }
@@ -58,6 +60,9 @@ fn on_command(work: Work, state: &HookState, call: &Capture) -> Vec<String> {
     let reruns = reruns.unwrap_or_else(|| call.runs.iter().cloned().map(Rerun::from).collect());
     let shown = Shown { output: &call.trace.output(), has_failed: !is_hidden, trace };
     lines.extend(runs::remarks(&reruns, &shown).iter().map(|remark| format!("[{remark}]")));
+    let older = trace
+        .and_then(|trace| work.already_failing(trace, &call.session).or_log("looking for older failures"));
+    lines.extend(older.iter().flatten().map(|remark| format!("[{remark}]")));
 
     let is_news = |hint: &Hint| {
         hint.fix.body.finding != Finding::Unexplained
@@ -73,7 +78,7 @@ fn on_command(work: Work, state: &HookState, call: &Capture) -> Vec<String> {
 /// Stores the call if a remark may need its trace, or the runs before its own. A locked database gives nothing.
 fn stored(work: Work, checkout: &Project, call: &Capture) -> Option<(Id, Vec<Rerun>)> {
     let is_needed = |run: &Run| match run.verdict() {
-        Verdict::Failed => run.is_observed,
+        Verdict::Failed => true,
         _ => run.reading.tests_skipped.is_some_and(|count| count > 0),
     };
     call.runs.iter().find(|run| is_needed(run))?;

@@ -184,10 +184,11 @@ impl Arrival {
     }
 
     fn insert(self, db: &Db) -> Result<Added> {
-        let Self { project, workspace, session, at, timing, global_id, trace, runs, .. } = self;
+        let Self { project, workspace, session, at, timing, global_id, mut trace, mut runs, .. } = self;
         let speaker = Speaker { conversation: &session, agent: &trace.agent, workspace: &workspace };
         let ends = trace.event_type == EventType::SessionEnd;
         let (place, turn) = db.count_trace(speaker, db.place(project, at, timing)?, ends)?;
+        super::stashed::set_aside(db, place, &workspace, &mut trace, &mut runs)?;
         let record =
             db.insert(global_id.grouped, place, Trace { turn, ingested_at: clock::now_ms(), ..trace })?;
         Ok(Added::News(record.id, derive::add_runs(db, &record, runs, &workspace)?.into()))

@@ -3,6 +3,7 @@
 mod arrival;
 mod attempts;
 mod queue;
+mod stashed;
 
 use std::path::{Path, PathBuf};
 

@@ -46,6 +46,8 @@ pub struct Start {
     pub like: Option<Environment>,
     /// Its input is kept, for a tape.
     pub script: bool,
+    /// Nothing that it runs or prints is remembered or reported.
+    pub is_unremembered: bool,
 }
 
 impl Start {
@@ -101,7 +103,7 @@ impl Sessions {
         let session = self.session(Recording { dir: launch.dir, meta: launch.meta });
         self.register(session.meta())?;
         drop(lock);
-        if !matches!(start.program, Program::Check(_)) {
+        if !matches!(start.program, Program::Check(_)) && !start.is_unremembered {
             self.watch(session.meta()).or_log("watching a session");
         }
         self.claim(&session);
@@ -160,7 +162,7 @@ impl Sessions {
             agent: caller.agent().into(),
             shell: shell::interactive(argv),
             backend: start.backend,
-            is_unremembered: self.is_unremembered,
+            is_unremembered: self.is_unremembered || start.is_unremembered,
             host: None,
             end: None,
         }

@@ -45,6 +45,13 @@ pub struct RunArgs {
         help = "The session is at the prompt of a shell behind ssh or docker exec"
     )]
     pub nested: bool,
+    /// Also run its checks on the base commit, to tell new failures from old
+    #[serde(default)]
+    #[arg(
+        long,
+        help = "Also run its checks on the commit that this work started from, outside the checkout"
+    )]
+    pub baseline: bool,
     /// Default and most: 50000
     #[arg(long, value_name = "MS", help = TIMEOUT_HELP)]
     pub timeout_ms: Option<u64>,

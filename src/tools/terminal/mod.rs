@@ -4,6 +4,7 @@
 //! shown. `list` and `watch` describe sessions to an agent and to a person, and `sessions` finds them.
 
 mod args;
+mod baseline;
 mod list;
 mod sessions;
 mod shells;
@@ -12,10 +13,13 @@ mod watch;
 
 use std::path::Path;
 
+use std::time::Instant;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use args::Display;
 pub use args::{BUDGET_HELP, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, TIMEOUT_HELP, WaitArgs};
+use baseline::Asking;
 pub use list::{ListArgs, Listed, Listing};
 pub(super) use shells::Shells;
 pub(super) use visits::Visits;
@@ -93,6 +97,7 @@ impl Toolbox {
         let show =
             Show { output: true, budget: body_bytes(args.budget)?, is_run: true, ..self.show(args.view) };
         let timeout_ms = self.timeout(args.timeout_ms, u64::MAX);
+        let asking = Asking { is_asked: args.baseline, began: Instant::now(), timeout_ms, ticket };
         let order =
             Order { command: &args.command, cwd: args.cwd.as_deref(), nested: args.nested, timeout_ms };
 
@@ -121,6 +126,7 @@ impl Toolbox {
 
         self.visits.note_input(&shell.session);
         let mut report = self.report(&shell.session, &outcome, show);
+        report.notes.extend(self.on_base(&shell.session, &outcome, &report, asking));
         report.notes.extend(shell.note);
         report.notes.extend(written_mask(&args.command));
         if outcome.status.exit.is_some() && Line::parse(&args.command).ends_shell() {
@@ -266,6 +272,7 @@ impl Toolbox {
             timeout_ms: self.timeout(args.timeout_ms, DEFAULT_WAIT_MS),
             ..conditions
         };
+        let asking = Asking { is_asked: false, began: Instant::now(), timeout_ms: wait.timeout_ms, ticket };
         let outcome = session.wait(wait.clone(), ticket)?;
 
         let output = match outcome.reason {
@@ -276,6 +283,7 @@ impl Toolbox {
         let is_repeat = self.visits.is_repeat(&session, &outcome);
         let earlier = outcome.matched.is_none().then(|| self.visits.earlier_match(&session, &wait)).flatten();
         let mut report = self.report(&session, &outcome, Show { output, budget, ..self.show(args.view) });
+        report.notes.extend(self.on_base(&session, &outcome, &report, asking));
         self.visits.note_wait(&session, &outcome);
         if is_repeat && report.screen.take().is_some() {
             report = report.note("screen unchanged");

@@ -1,0 +1,255 @@
+//! Runs the checks of a line on a copy of the base, in a process and a session of their own.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, bail, ensure};
+use regex::{Captures, Regex};
+
+use super::copy::Replica;
+use super::kept::{Kept, Scratch};
+use super::{Base, dependencies, sweep};
+use crate::memory::model::{Run, Trace};
+use crate::project::Project;
+use crate::redact::PLACEHOLDER;
+use crate::shell_line::{quote, resolved};
+use crate::store::Record;
+use crate::verdict::{Ending, Output, Reading, Sample};
+use crate::work::Work;
+use crate::{descriptors, executable, files, limits};
+
+/// This hidden command takes a trace, the base's branch and commit, and the hash of the shell's variables.
+pub const TRIAL_COMMAND: &str = "run-on-base";
+const PYTHON_GUARD: &str = include_str!("sitecustomize.py");
+
+type Variables = BTreeMap<String, String>;
+
+struct Trial {
+    copy: Replica,
+    /// This says why a failure on the copy may still be the work's.
+    doubt: Option<String>,
+    scratch: Scratch,
+}
+
+impl Work<'_> {
+    /// Does the work of [`TRIAL_COMMAND`]. It prints what the checks print, and last what follows from that.
+    pub fn run_on_base(&self, arguments: &[String]) -> Result<()> {
+        let [trace, branch, commit, variables] = arguments else {
+            bail!("`termkeep run --baseline` calls this")
+        };
+        let (caller, base) = (&self.memory.caller, Base { branch: branch.clone(), commit: commit.clone() });
+        let (trace, runs) = self.memory.store.read(|db| {
+            let trace: Record<Trace> = db.require(trace.parse().ok().context("that is no trace")?)?;
+            let runs = Run::of_trace(db, &trace)?;
+            Ok((trace, runs))
+        })?;
+        let typed = trace.body.run.map(|run| run.command).unwrap_or_default();
+        let checkout = Project::of(Path::new(&runs.first().context("the line has no check")?.body.workspace));
+
+        sweep(&caller.home, 0);
+        println!("Copying {base} and the dependencies.");
+        let trial = Scratch::new(&caller.home).and_then(|scratch| Trial::new(&checkout, &base, scratch));
+        for Record { body: run, .. } in &runs {
+            println!("$ {}", run.command);
+            let reading = match &trial {
+                Ok(trial) => trial
+                    .check(run, &typed, |text| caller.redactor.text(text).into())
+                    .map_err(|error| format!("{error:#}")),
+                Err(error) => Err(format!("{error:#}")),
+            };
+            let reading = reading.map_err(|because| caller.redactor.text(&because).into());
+            let doubt = trial.as_ref().ok().and_then(|trial| trial.doubt.clone());
+            let (command, start, variables) = (run.command.clone(), run.start.clone(), variables.clone());
+            Kept { command, start, reading, doubt, variables }.save(&caller.home, run, commit)?;
+        }
+        drop(trial);
+        self.answers(&base, &runs)?.iter().for_each(|answer| println!("{answer}"));
+        Ok(())
+    }
+}
+
+/// Gives the paths by which the variables name the checkout, other than its real one.
+fn spellings(checkout: &Project) -> Vec<PathBuf> {
+    let values: Vec<_> = std::env::vars_os().map(|(_, value)| value).collect();
+    let named = values.iter().flat_map(std::env::split_paths).filter(|path| path.is_absolute());
+    let spelling = |path: PathBuf| {
+        let top = path.ancestors().find(|top| top.canonicalize().is_ok_and(|real| real == checkout.root))?;
+        (top != checkout.root).then(|| top.to_owned())
+    };
+    named.filter_map(spelling).collect()
+}
+
+impl Trial {
+    fn new(checkout: &Project, base: &Base, scratch: Scratch) -> Result<Self> {
+        let copy = Replica::new(checkout, &scratch.path, &spellings(checkout))?;
+        dependencies::bring(&copy, &copy.check_out(checkout, &base.commit)?)?;
+        dependencies::ensure_linked(&copy)?;
+        let changed = dependencies::changed_by_work(&copy, checkout, &base.commit)?;
+        let doubt =
+            changed.map(|file| format!("with today's dependencies, and {} has changed", file.display()));
+        files::create_private_dir(&scratch.path.join("python"))?;
+        fs::write(scratch.path.join("python/sitecustomize.py"), PYTHON_GUARD)?;
+        Ok(Self { copy, doubt, scratch })
+    }
+
+    /// The guard writes here how today's code has got into a run.
+    fn report(&self) -> PathBuf {
+        self.scratch.path.join("report")
+    }
+
+    /// Runs one check of the line that was `typed`, and reads its output once that is masked.
+    fn check(&self, run: &Run, typed: &str, mask: impl Fn(&str) -> String) -> Result<Reading> {
+        let line = run.line();
+        let [(at, _)] = line.checks().collect::<Vec<_>>()[..] else {
+            bail!("it is not known which of the line's checks has failed")
+        };
+        ensure!(!line.asks_to_watch(), "the check would watch for changes and never end");
+        ensure!(
+            !run.command.contains(PLACEHOLDER),
+            "the check names a secret, which is not kept; export it first"
+        );
+        let here = line.folder_of(at, &run.start);
+        let folder = self.copy.place_of(&here).context("the check has run outside the checkout")?;
+        let is_inside = folder.canonicalize().is_ok_and(|real| real.starts_with(&self.copy.root));
+        ensure!(is_inside, "that commit has no folder {}", here.strip_prefix(&self.copy.original)?.display());
+
+        let variables = self.variables(&folder);
+        let words: Vec<String> = line
+            .written(at)
+            .iter()
+            .map(|word| self.word(word, typed, &folder, &variables))
+            .collect::<Result<_>>()?;
+        let search = variables.get("PATH").map(|path| path.as_ref());
+        let program = line
+            .call(at)
+            .0
+            .first()
+            .and_then(|name| executable::find(&self.copy.moved(name), search, &folder));
+        if let Some(real) = program.and_then(|program| program.canonicalize().ok()) {
+            ensure!(
+                !real.starts_with(&self.copy.original),
+                "the program is a link to today's {}",
+                real.display()
+            );
+        }
+
+        let log = self.scratch.path.join("output");
+        let output = File::create(&log)?;
+        let mut shell = descriptors::command("bash");
+        shell.args(["-c", &words.join(" ")]).current_dir(&folder).envs(variables).env_remove("BASH_ENV");
+        let exit = shell
+            .stdin(Stdio::null())
+            .stdout(output.try_clone()?)
+            .stderr(output)
+            .status()
+            .context("bash cannot be run")?
+            .code();
+        let most = limits::BASELINE_OUTPUT_BYTES;
+        ensure!(fs::metadata(&log)?.len() <= most, "its output there is over the limit of {} MB", most >> 20);
+        let printed = fs::read(&log)?;
+        std::io::stdout().write_all(&printed)?;
+        if let Ok(leak) = fs::read_to_string(self.report()) {
+            bail!(leak);
+        }
+
+        let (copy, original) = (self.copy.root.to_string_lossy(), self.copy.original.to_string_lossy());
+        let text = crate::ansi::strip(&String::from_utf8_lossy(&printed)).replace(&*copy, &original);
+        let ending = Ending { exit, was_stopped: exit.is_none(), ..Ending::default() };
+        Ok(Output::read(&Sample::of_text(&mask(&text))).judge(&line.alone(at), &ending))
+    }
+
+    /// Gives the shell's variables as they lead to the copy, and those that keep tools from writing where they usually do.
+    fn variables(&self, folder: &Path) -> Variables {
+        let inherited = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let mut variables: BTreeMap<_, _> =
+            inherited.map(|(name, value)| (name, self.copy.moved(&value))).collect();
+        let python = self.with_guard(variables.get("PYTHONPATH").map_or("", String::as_str));
+        let is_crate = |top: &&Path| top.starts_with(&self.copy.root) && top.join("Cargo.toml").exists();
+        let target = folder.ancestors().filter(is_crate).last().unwrap_or(&self.copy.root).join("target");
+        let paths = [
+            ("PWD", folder),
+            ("CARGO_TARGET_DIR", &target),
+            ("CARGO_BUILD_BUILD_DIR", &target),
+            ("TERMKEEP_BASE_ORIGINAL", &self.copy.original),
+            ("TERMKEEP_BASE_COPY", &self.copy.root),
+            ("TERMKEEP_BASE_REPORT", &self.report()),
+        ];
+        variables.extend(paths.map(|(name, path)| (name.into(), path.to_string_lossy().into())));
+        // uv would point an environment outside the checkout at the copy, and pytest cuts its messages to the width.
+        let settings = [
+            ("PYTHONPATH", python.as_str()),
+            ("PYTHONDONTWRITEBYTECODE", "1"),
+            ("UV_NO_SYNC", "1"),
+            ("COLUMNS", "400"),
+        ];
+        variables.extend(settings.map(|(name, value)| (name.into(), value.into())));
+        variables
+    }
+
+    fn with_guard(&self, python_path: &str) -> String {
+        let separator = if python_path.is_empty() { "" } else { ":" };
+        format!("{}{separator}{python_path}", self.scratch.path.join("python").display())
+    }
+
+    /// Gives a word of the check for bash, as it leads to the copy. One that may lead to today's code is an error.
+    fn word(&self, word: &str, typed: &str, folder: &Path, variables: &Variables) -> Result<String> {
+        let is_variable =
+            |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let (name, value) = match word.split_once('=') {
+            Some((name, value)) if is_variable(&name.replace('-', "_")) => (&word[..=name.len()], value),
+            _ => ("", word),
+        };
+        let is_literal = typed.contains(&format!("'{value}'")) || typed.contains(&format!("'{word}'"));
+        let is_quoted = is_literal || typed.contains(&format!("{value}\""));
+        let value = match value.strip_prefix("~/") {
+            _ if is_literal => value.into(),
+            Some(rest) if !is_quoted => expanded(&format!("$HOME/{rest}"), name, variables)?,
+            _ => expanded(value, name, variables)?,
+        };
+        let value = self.copy.moved(&value);
+
+        for path in value.split(':').filter(|_| name != "PATH=").map(|part| resolved(folder, part)) {
+            let is_program = path.is_file() && path.parent().is_some_and(|parent| parent.ends_with("bin"));
+            let is_own =
+                path.starts_with(&self.copy.root) || path.starts_with("/dev") || path.parent().is_none();
+            ensure!(
+                is_own || is_program || !path.exists(),
+                "the check names {}, which is outside the checkout",
+                path.display()
+            );
+        }
+
+        let value = if name == "PYTHONPATH=" { self.with_guard(&value) } else { value };
+        let is_pattern = !is_quoted
+            && value.contains(['*', '?', '{'])
+            && !value.contains(|c: char| " \t\n\\'\"();&|<>#$`".contains(c));
+        Ok(format!("{name}{}", if is_pattern { value } else { quote(&value) }))
+    }
+}
+
+/// Puts in the values of the variables that a word names. It is `assigned` to one, which may be unset so far.
+fn expanded(word: &str, assigned: &str, variables: &Variables) -> Result<String> {
+    static NAMED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$([A-Za-z_]\w*)|\$\{(\w+)\}").expect("the pattern is valid"));
+    let word = word.replace("$(pwd)", "${PWD}");
+    let rest = NAMED.replace_all(&word, "");
+    ensure!(
+        !["$(", "${", "`"].iter().any(|start| rest.contains(start)),
+        "only its shell could work out {word}"
+    );
+
+    let mut missing = None;
+    let text = NAMED.replace_all(&word, |found: &Captures| {
+        let (_, [name]) = found.extract();
+        if !variables.contains_key(name) && assigned.strip_suffix('=') != Some(name) {
+            missing = Some(name.to_owned());
+        }
+        variables.get(name).cloned().unwrap_or_default()
+    });
+    missing.map_or(Ok(text.into()), |name| bail!("the check names ${name}, which is not exported"))
+}
