@@ -50,5 +50,8 @@ pub const BASELINE_DAYS: i64 = 14;
 pub const SNAPSHOT_FILE_BYTES: u64 = 16 << 20;
 pub const SNAPSHOT_BYTES: u64 = 128 << 20;
 pub const SNAPSHOT_FILES: usize = 20_000;
+/// A checkpoint saves a changed tracked file up to this size, and all of them up to the next.
+pub const CHECKPOINT_FILE_BYTES: u64 = 512 << 20;
+pub const CHECKPOINT_BYTES: u64 = 1 << 30;
 /// A folder outside git with more files than this has no snapshots.
 pub const FILES_OUTSIDE_GIT: usize = 5000;

@@ -229,6 +229,8 @@ fn swept(sweep: &Sweep) -> String {
     let held = (sweep.held_back > 0).then(|| {
         format!(" {} more stay until their commands are in memory; see `termkeep doctor`.", sweep.held_back)
     });
+    let snapshots = (sweep.snapshot_bytes > 0)
+        .then(|| format!("\nRemoved {} of snapshots.", upkeep::size(sweep.snapshot_bytes)));
     let traces = sweep.traces.map(|count| format!("\n{verb} {}.", excerpt::count(count, "trace")));
     let checkpoints = sweep.checkpoints.as_ref().map(|ids| {
         let named: String = ids.iter().map(|id| format!(" {id}")).collect();
@@ -242,6 +244,6 @@ fn swept(sweep: &Sweep) -> String {
         "{table}{verb} {count} ({}), leaving {}.{}",
         upkeep::size(sweep.freed_bytes),
         upkeep::size(sweep.kept_bytes),
-        [held, traces, checkpoints, strays].into_iter().flatten().collect::<String>()
+        [held, snapshots, traces, checkpoints, strays].into_iter().flatten().collect::<String>()
     )
 }

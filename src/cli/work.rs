@@ -214,10 +214,11 @@ impl Saved {
             }
             Self::Restore { id } => {
                 let record = find(id)?;
-                let purged = tools.work().restore(&record.body)?;
+                let restored = tools.work().restore(&record.body)?;
                 let mut result = serde_json::json!(record);
-                result["purged"] = serde_json::json!(purged);
-                out.print(&result, |_| format!("restored {record}{purged}"))
+                result["purged"] = json!(restored.purged);
+                result["replaced"] = json!(restored.replaced);
+                out.print(&result, |_| format!("restored {record}{restored}"))
             }
         }
     }

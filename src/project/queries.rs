@@ -50,7 +50,12 @@ impl Change {
 impl Project {
     /// For an answer that is better given without git than late. It reads the status once.
     pub fn hurried(&self) -> Self {
-        let haste = Haste { until: Instant::now() + HASTE, status: OnceLock::new() };
+        self.within(HASTE)
+    }
+
+    /// Gives the same working tree, in which all calls of git together have this much time.
+    pub fn within(&self, time: Duration) -> Self {
+        let haste = Haste { until: Instant::now() + time, status: OnceLock::new() };
         Self { haste: Some(Arc::new(haste)), ..self.clone() }
     }
 

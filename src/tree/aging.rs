@@ -1,8 +1,8 @@
 //! Which objects of the store are still wanted, and the sweep that removes the rest.
 //!
-//! A list of hashes protects those objects and all that they lead to. A checkpoint holds its list for as long as its
-//! folder exists. Any other list is a mark, which lasts for some days from when it was last made. Whoever writes to the
-//! store shares a lock, which the sweep takes for itself while it removes.
+//! Lists of hashes protect objects. A checkpoint holds its list for as long as its folder exists. Any other list is a
+//! mark, which also protects the contents of its trees, and lasts for some days from when it was last made. Whoever
+//! writes to the store shares a lock, which the sweep takes for itself while it removes.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
@@ -26,6 +26,7 @@ use crate::{digest, executable, files};
 pub const SWEEP_COMMAND: &str = "sweep-trees";
 /// A sweep is due this long after the last. Each MiB that is saved brings it a minute nearer.
 const BETWEEN_SWEEPS: Duration = Duration::from_secs(3600);
+/// A checkpoint's lists have this extension.
 const HELD: &str = "held";
 /// The file of an empty content has at most this many bytes.
 const EMPTY_BYTES: u64 = 18;
@@ -34,9 +35,9 @@ fn lines(ids: impl IntoIterator<Item = ObjectId>) -> String {
     ids.into_iter().map(|id| format!("{id}\n")).collect()
 }
 
-/// Protects objects for as long as the checkpoint in `dir` exists.
-pub fn hold(dir: &Path, ids: impl IntoIterator<Item = ObjectId>) -> Result<()> {
-    files::replace(&dir.join(HELD), files::PRIVATE, lines(ids).as_bytes())
+/// Protects objects for as long as the checkpoint in `dir` exists, in place of its earlier list of that `name`.
+pub fn hold(dir: &Path, name: &str, ids: impl IntoIterator<Item = ObjectId>) -> Result<()> {
+    files::replace(&dir.join(name).with_extension(HELD), files::PRIVATE, lines(ids).as_bytes())
 }
 
 /// Waits for the store's lock, which is `shared` or not.
@@ -121,8 +122,10 @@ impl Roots {
             Err(_) if !path.exists() => Ok(String::new()),
             read => read.with_context(|| format!("cannot read {}", path.display())),
         };
+        let lists = files::entries(home.snapshots()).flat_map(files::entries);
         let held =
-            files::entries(home.snapshots()).map(|dir| list(&dir.join(HELD))).collect::<Result<_>>()?;
+            lists.filter(|path| path.extension().is_some_and(|end| end == HELD)).map(|path| list(&path));
+        let held = held.collect::<Result<_>>()?;
         let mut marks: Vec<_> =
             files::entries(home.trees().join("marks")).map(|path| (modified(&path), path)).collect();
         marks.retain(|(at, path)| *at > oldest && !files::is_hidden(path));
@@ -131,13 +134,17 @@ impl Roots {
         Ok(Self { held, marks: marks.collect::<Result<_>>()? })
     }
 
-    /// Gives the objects that stay, which are all that are held and those of the newest marks that fit into `room`.
-    fn wanted(&self, home: &Home, room: u64) -> Result<HashSet<String>> {
-        let stored = objects(home);
-        let mut wanted: HashSet<String> = reached(home, &self.held)?.into_iter().map(|(id, _)| id).collect();
+    /// Gives the objects that checkpoints hold. Of a tree those are the names, and not the contents.
+    fn held(&self, home: &Home) -> Result<HashSet<String>> {
+        Ok(reached(home, &self.held, &["--filter=blob:none"])?.into_iter().map(|(id, _)| id).collect())
+    }
+
+    /// Gives the objects that are held, and those of the newest marks as far as they fit into `room`.
+    fn wanted(&self, home: &Home, room: u64) -> Result<[HashSet<String>; 2]> {
+        let (stored, held, mut wanted) = (objects(home), self.held(home)?, HashSet::new());
         let marked: String = self.marks.iter().map(|(_, list)| list.as_str()).collect();
         let (mut used, mut latest) = (0, Vec::new());
-        for (id, name) in reached(home, &marked)? {
+        for (id, name) in reached(home, &marked, &[])? {
             // Only a root has no name. A tree stays whole or not at all.
             if name.is_empty() {
                 wanted.extend(latest.drain(..));
@@ -145,16 +152,16 @@ impl Roots {
             let bytes = stored.get(&id).map_or(0, |path| bytes_of(path));
             // A snapshot names a file of variables, but only a checkpoint keeps its content.
             let is_secret = is_env_file(Path::new(&name)) && bytes > EMPTY_BYTES && !is_tree(stored.get(&id));
-            if !is_secret && !wanted.contains(&id) {
-                used += bytes;
+            if !is_secret {
+                used += if held.contains(&id) { 0 } else { bytes };
                 latest.push(id);
             }
             if used > room {
-                return Ok(wanted);
+                return Ok([held, wanted]);
             }
         }
         wanted.extend(latest);
-        Ok(wanted)
+        Ok([held, wanted])
     }
 }
 
@@ -163,7 +170,7 @@ fn is_tree(object: Option<&PathBuf>) -> bool {
 }
 
 /// Lists the objects that the roots lead to, in the order of the roots, each with its path.
-fn reached(home: &Home, roots: &str) -> Result<Vec<(String, String)>> {
+fn reached(home: &Home, roots: &str, flags: &[&str]) -> Result<Vec<(String, String)>> {
     let is_hash = |line: &&str| ObjectId::try_from((*line).to_owned()).is_ok() && line.len() == 40;
     let roots: String = roots.lines().filter(is_hash).flat_map(|line| [line, "\n"]).collect();
     if roots.is_empty() {
@@ -174,7 +181,8 @@ fn reached(home: &Home, roots: &str) -> Result<Vec<(String, String)>> {
     std::thread::spawn(move || writer.write_all(roots.as_bytes()));
     let git =
         store(home).args(["rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin"]);
-    let listing = git.input(OwnedFd::from(input).into()).within(Duration::from_secs(600)).text()?;
+    let listing =
+        git.args(flags).input(OwnedFd::from(input).into()).within(Duration::from_secs(600)).text()?;
     let object = |line: &str| {
         line.split_once(' ').map_or((line.into(), String::new()), |(id, name)| (id.into(), name.into()))
     };
@@ -183,9 +191,9 @@ fn reached(home: &Home, roots: &str) -> Result<Vec<(String, String)>> {
 
 /// Gives the bytes of the store that checkpoints hold.
 pub fn held_bytes(home: &Home) -> u64 {
-    let held = Roots::read(home, SystemTime::now()).and_then(|roots| reached(home, &roots.held));
+    let held = Roots::read(home, SystemTime::now()).and_then(|roots| roots.held(home));
     let stored = objects(home);
-    held.unwrap_or_default().iter().filter_map(|(id, _)| stored.get(id)).map(|path| bytes_of(path)).sum()
+    held.unwrap_or_default().iter().filter_map(|id| stored.get(id)).map(|path| bytes_of(path)).sum()
 }
 
 /// Removes what has aged out or is over the cap, and gives the bytes of those objects. It waits at most `patience` for
@@ -204,6 +212,8 @@ pub fn sweep(home: &Home, caps: &Storage, patience: Duration) -> Result<u64> {
     if roots != early {
         wanted = roots.wanted(home, caps.snapshots_bytes())?;
     }
+
+    let [held, wanted] = wanted;
 
     // An index goes before its objects, since git would not save those again.
     for folder in files::entries(home.trees().join("worktrees")) {
@@ -225,7 +235,7 @@ pub fn sweep(home: &Home, caps: &Storage, patience: Duration) -> Result<u64> {
         fs::remove_file(path)?;
     }
     let mut freed = 0;
-    for (_, path) in objects(home).into_iter().filter(|(id, _)| !wanted.contains(id)) {
+    for (_, path) in objects(home).into_iter().filter(|(id, _)| !wanted.contains(id) && !held.contains(id)) {
         freed += bytes_of(&path);
         fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
     }

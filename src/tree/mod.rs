@@ -13,6 +13,7 @@ mod purge;
 mod put;
 mod snapshot;
 mod state;
+mod uncommitted;
 
 use std::fmt;
 use std::fs::{File, Permissions};
@@ -25,11 +26,12 @@ pub use aging::{SWEEP_COMMAND, held_bytes, hold, sweep};
 use anyhow::Result;
 pub use changes::{Change, Entry, Mode};
 pub use purge::purge;
-pub use put::{NewFile, put};
+pub use put::{NewFile, obstacle, put};
 use serde::{Deserialize, Serialize};
 pub use snapshot::{Snapshot, WARM_COMMAND, is_env_file};
 pub use state::{NewIndex, State};
 use tempfile::TempDir;
+pub use uncommitted::{Uncommitted, Versions};
 
 use crate::home::Home;
 use crate::project::{Git, Project};

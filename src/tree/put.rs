@@ -87,7 +87,7 @@ fn try_put(
 }
 
 /// Gives the file or link that stands where `path` needs a folder.
-pub(super) fn obstacle<'a>(root: &Path, path: &'a Path) -> Option<&'a Path> {
+pub fn obstacle<'a>(root: &Path, path: &'a Path) -> Option<&'a Path> {
     let mut folders = path.ancestors().skip(1).filter(|dir| dir.parent().is_some());
     folders.find(|dir| root.join(dir).symlink_metadata().is_ok_and(|meta| !meta.is_dir()))
 }

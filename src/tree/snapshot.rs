@@ -70,13 +70,15 @@ impl History {
     /// Names the working tree as it is now, and saves what has changed in it. If that takes too long, the error is a
     /// [`Timeout`], and a process of its own goes on so that the next snapshot is quick.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let _shared = self.share()?;
-        let snapshot = self.glance()?;
-        self.mark([snapshot.tree.clone()]).map(|()| snapshot)
+        self.take_in_time(true)
     }
 
-    /// Takes a snapshot that the next sweep may remove, for a caller that compares it at once or holds it by itself.
-    pub fn glance(&self) -> Result<Snapshot> {
+    /// Takes a snapshot that the next sweep may remove, for a caller that holds it by itself.
+    pub fn unmarked_snapshot(&self) -> Result<Snapshot> {
+        self.take_in_time(false)
+    }
+
+    fn take_in_time(&self, is_marked: bool) -> Result<Snapshot> {
         let holds_home = home::user_home().is_ok_and(|home| home.starts_with(self.root()));
         ensure!(self.checkout.is_git() || !holds_home, "the home folder is no project");
         let _shared = self.share()?;
@@ -84,7 +86,7 @@ impl History {
         ensure!(!matches!(warming.try_lock_shared(), Err(TryLockError::WouldBlock)), Timeout::Slow);
         warming.unlock()?;
 
-        self.take().inspect_err(|error| {
+        self.take(is_marked).inspect_err(|error| {
             if error.is::<Timeout>() && warming.try_lock().is_ok() {
                 // The process holds the lock as its input, for as long as it lives.
                 self.start(WARM_COMMAND, warming.into()).or_log("reading a working tree in the background");
@@ -94,12 +96,11 @@ impl History {
 
     /// Does the work of [`WARM_COMMAND`].
     pub fn warm(self) -> Result<()> {
-        let (_shared, history) = (self.share()?, self.within(WARM_TIME));
-        history.mark([history.take()?.tree])
+        self.within(WARM_TIME).take(true).map(drop)
     }
 
     /// Works on another name of the index, so that snapshots at the same time, and one that is cut off, harm nothing.
-    fn take(&self) -> Result<Snapshot> {
+    fn take(&self, is_marked: bool) -> Result<Snapshot> {
         let (folder, (_shared, scratch)) = (self.folder(), self.scratch()?);
         let (kept, index) = (folder.join("index"), scratch.path().join("index"));
         let is_first = fs::hard_link(&kept, &index).is_err();
@@ -147,7 +148,10 @@ impl History {
         if notes != before {
             files::replace(&folder.join("notes.json"), files::PRIVATE, &serde_json::to_vec(&notes)?)?;
         }
-        self.sweep_if_due(saved_bytes).or_log("sweeping old snapshots");
+        if is_marked {
+            self.mark([tree.clone()])?;
+            self.sweep_if_due(saved_bytes).or_log("sweeping old snapshots");
+        }
         Ok(Snapshot { tree, permissions: notes.permissions })
     }
 

@@ -65,7 +65,8 @@ pub fn checkpoints(memory: &Memory, before: i64) -> Result<Vec<Id>> {
         open.extend(matches!(task.body.status, TaskStatus::Active | TaskStatus::Paused).then_some(task.id))
     })?;
     each(memory, |Record { id, at, seq, body, .. }: Record<Checkpoint>| {
-        all.push((seq, id, at, body.workspace, body.task))
+        // One without files does not replace one that has them.
+        all.push((seq, id, at, (body.workspace, body.unsaved.is_some()), body.task))
     })?;
     all.sort();
 

@@ -16,10 +16,9 @@ pub fn back_up(work: Work, target: &Path) -> Result<()> {
 
 /// The checkpoints whose files are not in the data folder.
 pub fn hollow_checkpoints(work: Work) -> Result<Vec<Id>> {
-    let with_files = work
-        .all_checkpoints()?
-        .into_iter()
-        .filter(|record| record.body.untracked > 0 || !record.body.patches.is_empty());
+    let with_files = work.all_checkpoints()?.into_iter().filter(|record| {
+        record.body.is_in_history || record.body.untracked > 0 || !record.body.patches.is_empty()
+    });
     Ok(with_files
         .filter(|record| !work.checkpoint_dir(&record.body).exists())
         .map(|record| record.id)

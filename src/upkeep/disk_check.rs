@@ -4,6 +4,7 @@ use super::check::{Check, Level, fine, flag};
 use super::size;
 use crate::files;
 use crate::home::disk;
+use crate::tree;
 use crate::work::Work;
 
 const LOW_DISK: u64 = 50 << 20;
@@ -14,11 +15,13 @@ pub fn check(work: Work, shortage: Option<disk::Shortage>) -> Check {
     let home = &work.memory.caller.home;
     let cap = work.memory.caller.config.storage.total_bytes();
     let (free, used) = (disk::free_bytes(home.path()), files::size_of(&home.sessions()));
+    let held = tree::held_bytes(home);
     let detail = format!(
-        "recordings {} of {}, checkpoints {}, {} free",
+        "recordings {} of {}, checkpoints {}, snapshots {}, {} free",
         size(used),
         size(cap),
-        size(files::size_of(&home.snapshots())),
+        size(files::size_of(&home.snapshots()) + held),
+        size(files::size_of(&home.trees()).saturating_sub(held)),
         size(free)
     );
 

@@ -1,4 +1,4 @@
-//! Removes the oldest finished recordings, and on request old traces and checkpoints. It never runs by itself.
+//! Removes the oldest finished recordings and snapshots, and on request old traces and checkpoints. It never runs by itself.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,12 +13,13 @@ use crate::home::disk;
 use crate::recording::{Recording, SessionId};
 use crate::store::{Id, Kind};
 use crate::work::Work;
-use crate::{clock, excerpt, files, observe};
+use crate::{clock, excerpt, files, observe, tree};
 
 /// A folder with no session in it yet, or with no checkpoint's record, may be one that is starting.
 const STARTING_MS: i64 = 60_000;
 /// How many records are deleted while other writers wait.
 const BATCH: usize = 1000;
+const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(60);
 const CATCH_UP: Duration = Duration::from_secs(600);
 
 #[derive(Default, Serialize)]
@@ -30,6 +31,8 @@ pub struct Sweep {
     pub kept_bytes: u64,
     /// Due for removal, but their commands could not be stored in memory first.
     pub held_back: usize,
+    /// The automatic snapshots that have gone took this much.
+    pub snapshot_bytes: u64,
     /// How many old traces go, and which old checkpoints, if that was asked for.
     pub traces: Option<usize>,
     pub checkpoints: Option<Vec<Id>>,
@@ -91,6 +94,7 @@ pub fn sweep(work: Work, caps: &Storage, Extent { dry_run, traces, checkpoints }
         for dir in &sweep.strays {
             fs::remove_dir_all(dir).with_context(|| format!("cannot remove {}", dir.display()))?;
         }
+        sweep.snapshot_bytes = tree::sweep(&memory.caller.home, caps, SNAPSHOT_PATIENCE)?;
         work.delete_checkpoints(sweep.checkpoints.as_deref().unwrap_or_default())?;
     }
 
@@ -115,13 +119,17 @@ pub fn passed_caps(work: Work) -> Vec<(String, &'static str)> {
         let count = excerpt::count(due.removed.len(), "recording");
         (format!("{count} over the age or size cap ({})", size(due.freed_bytes)), "termkeep gc")
     });
-    let over = |what: &str, path: &Path, cap: u64, remedy| {
-        let used = files::size_of(path);
+    let over = |what: &str, used: u64, cap: u64, remedy| {
         (used > cap).then(|| (format!("{what} over the cap of {} ({})", size(cap), size(used)), remedy))
     };
-    let database = over("a database", &home.database(), caps.database_bytes(), "termkeep gc --traces");
-    let checkpoints =
-        over("checkpoints", &home.snapshots(), caps.checkpoints_bytes(), "termkeep gc --checkpoints");
+    let database =
+        over("a database", files::size_of(&home.database()), caps.database_bytes(), "termkeep gc --traces");
+    let checkpoints = over(
+        "checkpoints",
+        files::size_of(&home.snapshots()) + tree::held_bytes(home),
+        caps.checkpoints_bytes(),
+        "termkeep gc --checkpoints",
+    );
     [recordings, database, checkpoints].into_iter().flatten().collect()
 }
 

@@ -27,6 +27,8 @@ pub struct Places {
     pub files: usize,
     /// These checkpoints have it in their saved files.
     pub checkpoints: Vec<Id>,
+    /// This counts the contents and lists of names in the history of working trees.
+    pub history: usize,
     /// These folders belong to checkpoints that the database does not know.
     pub strays: Vec<PathBuf>,
     /// A checkpoint has it in its change to these binary files, which cannot be masked and so is dropped.
@@ -65,6 +67,7 @@ impl Places {
             (self.records.len(), "record"),
             (self.recordings.len(), "recording"),
             (self.checkpoints.len() + self.strays.len(), "checkpoint"),
+            (self.history, "saved file"),
             (self.labels, "name"),
             (self.files, "other file"),
         ];
@@ -86,6 +89,7 @@ impl Places {
             .chain(self.recordings.iter().map(|recorded| format!("the recording {recorded}")))
             .chain(self.checkpoints.iter().map(|id| format!("the saved files of {id}")))
             .chain(self.strays.iter().map(|dir| dir.display().to_string()))
+            .chain((self.history > 0).then(|| "the history of a working tree".into()))
             .chain((self.labels > 0).then(|| excerpt::count(self.labels, "name")))
             .chain((self.files > 0).then(|| excerpt::count(self.files, "other file")))
             .collect()
@@ -106,6 +110,7 @@ impl Places {
             listed(&self.checks).map(|ids| format!("It is part of a check of {ids}, which cannot run with a mask.")),
             listed(&self.recordings).map(|sessions| format!("Recordings: {sessions}")),
             listed(&self.checkpoints).map(|ids| format!("The saved files of {ids} restore with the mask in its place.")),
+            (self.history > 0).then(|| "Automatic snapshots lose the files that hold it, so `termkeep undo` cannot bring those back.".into()),
             listed(&self.dropped).map(|names| format!("A binary change cannot be masked, so checkpoints lose theirs to {names}.")),
             paths(&self.strays).map(|dirs| {
                 format!("The database does not know the checkpoints in {dirs}. `termkeep gc --checkpoints` removes them.")

@@ -21,6 +21,7 @@ use crate::recording::{Eraser, Recording, SessionId};
 use crate::redact::{Context, Fill, Phrase, Redactor};
 use crate::session::Erasure;
 use crate::store::{Body, Db, Id, Kind, ProjectId, Record, Store};
+use crate::tree;
 use crate::work::{Checkpoint, CheckpointEraser, Handoff, Task, Work};
 
 const BATCH: usize = 500;
@@ -144,7 +145,11 @@ impl Purge<'_> {
         self.places.checkpoints.sort();
         self.places.dropped.sort();
         self.places.dropped.dedup();
-        eraser.finish()
+        eraser.finish()?;
+        let holds =
+            |bytes: &[u8]| redactor.erased(&[bytes], "", Fill::Placeholder).iter().any(Option::is_some);
+        self.places.history = tree::purge(&work.memory.caller.home, holds, writes)?;
+        Ok(())
     }
 
     fn database(&mut self) -> Result<()> {

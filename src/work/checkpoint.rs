@@ -3,21 +3,27 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::saved_files::{self, Saver};
-use super::{Task, Work};
+use super::{Task, Work, saved_files};
+use crate::faults::OrLog;
 use crate::memory::global_id;
 use crate::memory::model::Author;
 use crate::project::{Change, Project, TreeState};
 use crate::store::{Body, Id, Kind, Record, Select};
 use crate::texts::texts;
-use crate::{digest, excerpt};
+use crate::tree::{self, History, ObjectId, Uncommitted, Versions};
+use crate::{digest, excerpt, files};
 
-/// All untracked files together may take this many times the limit for one.
-const UNTRACKED_TOTAL: u64 = 64;
+/// Saving the files may take this long, and naming the whole tree the next, so that a call ends in time.
+const SAVING_TIME: Duration = Duration::from_secs(30);
+const NAMING_TIME: Duration = Duration::from_secs(5);
+/// Freeing room waits this long for snapshots that are being taken.
+const SWEEP_PATIENCE: Duration = Duration::from_secs(3);
+const SAVED_WORK: &str = "work.json";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -32,14 +38,32 @@ pub struct Checkpoint {
     pub commit: Option<String>,
     pub changed_files: Vec<String>,
     pub conflicts: Vec<String>,
+    /// Only one that is not in the history of working trees has these.
     pub patches: Vec<Patch>,
     /// How many untracked files are saved, and those that were too large or unreadable.
     pub untracked: usize,
     pub skipped: Vec<String>,
     /// Its folder under `snapshots/`.
     pub folder: String,
-    /// Unknown for a checkpoint that was imported.
+    /// Its files are in the history of working trees, and its folder lists them.
+    pub is_in_history: bool,
+    /// This names the whole working tree, if that could be read in time.
+    pub snapshot: Option<ObjectId>,
+    /// An earlier version has described the working tree by this instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<TreeState>,
+    /// An earlier version has told a handoff by its title instead.
+    pub purpose: Option<Purpose>,
+    /// This says why a handoff's checkpoint holds no files.
+    pub unsaved: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Purpose {
+    #[default]
+    Checkpoint,
+    Handoff,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,18 +92,20 @@ pub struct CheckpointDraft {
     pub note: Option<String>,
     pub task: Option<Id>,
     pub author: Author,
+    pub purpose: Purpose,
 }
 
 impl Checkpoint {
     pub fn is_handoff(&self) -> bool {
-        self.title == "handoff" || self.title.starts_with("handoff to ")
+        let by_title = || self.title == "handoff" || self.title.starts_with("handoff to ");
+        self.purpose.map_or_else(by_title, |purpose| purpose == Purpose::Handoff)
     }
 }
 
 texts!(Checkpoint {
-    text: [title, note, author],
+    text: [title, note, author, unsaved],
     names: [branch, changed_files, conflicts, skipped, tree],
-    own: [task, workspace, commit, patches, untracked, folder],
+    own: [task, workspace, commit, patches, untracked, folder, is_in_history, snapshot, purpose],
 });
 
 impl Body for Checkpoint {
@@ -88,6 +114,19 @@ impl Body for Checkpoint {
     fn key(&self) -> Option<String> {
         Some(self.workspace.to_string_lossy().into())
     }
+}
+
+/// Reads which files the checkpoint in `dir` holds in the history of working trees.
+pub(super) fn saved_work(dir: &Path) -> Result<Vec<Uncommitted>> {
+    let json = fs::read(dir.join(SAVED_WORK)).ok().and_then(|json| serde_json::from_slice(&json).ok());
+    json.with_context(|| format!("this checkpoint's files are gone from {}", dir.display()))
+}
+
+/// Lists the files in the checkpoint's folder, and protects their contents.
+pub(super) fn hold_work(dir: &Path, saved: &[Uncommitted]) -> Result<()> {
+    files::create_private_dir(dir)?;
+    tree::hold(dir, "contents", saved.iter().flat_map(|work| &work.files).flat_map(Versions::contents))?;
+    files::replace(&dir.join(SAVED_WORK), files::PRIVATE, &serde_json::to_vec(saved)?)
 }
 
 impl Work<'_> {
@@ -99,9 +138,32 @@ impl Work<'_> {
         kind.path_in(&self.checkpoint_dir(checkpoint))
     }
 
-    /// Changes nothing in the repository: git only reads, and the files are copied.
+    /// Gives what is staged or unstaged in a checkpoint as a patch. `flags` are those of `git diff`.
+    pub fn patch(&self, checkpoint: &Checkpoint, kind: PatchKind, flags: &[&str]) -> Result<Vec<u8>> {
+        if !checkpoint.is_in_history {
+            return Ok(fs::read(self.patch_path(checkpoint, kind)).unwrap_or_default());
+        }
+        let history = History::of(&self.memory.caller.home, &self.memory.caller.checkout());
+        history.patch(&saved_work(&self.checkpoint_dir(checkpoint))?, kind == PatchKind::Staged, flags)
+    }
+
+    /// Lists the checkpoint's patches, and first writes them into its folder for a caller that reads them as files.
+    pub fn patch_files(&self, checkpoint: &Checkpoint) -> Vec<Patch> {
+        let write = |kind: PatchKind| {
+            let path = self.patch_path(checkpoint, kind);
+            if !path.exists() && checkpoint.is_in_history {
+                files::replace(&path, files::PRIVATE, &self.patch(checkpoint, kind, &["--binary"]).ok()?)
+                    .ok()?;
+            }
+            Some(Patch { kind, bytes: path.metadata().ok()?.len() }).filter(|patch| patch.bytes > 0)
+        };
+        [PatchKind::Unstaged, PatchKind::Staged].into_iter().filter_map(write).collect()
+    }
+
+    /// Saves the working tree, and only reads the repository. A handoff's is stored even if its files cannot be saved.
     pub fn checkpoint(&self, checkout: &Project, draft: CheckpointDraft) -> Result<Record<Checkpoint>> {
         let caller = &self.memory.caller;
+        let history = History::of(&caller.home, &checkout.within(SAVING_TIME)).within(SAVING_TIME);
         let project = self.memory.project_of(checkout)?;
         ensure!(
             draft.note.as_ref().is_none_or(|note| note.len() <= crate::limits::MEMORY_BYTES),
@@ -113,7 +175,6 @@ impl Work<'_> {
             .or(draft.note.clone())
             .filter(|title| !title.trim().is_empty())
             .unwrap_or("snapshot".into());
-        let changes = checkout.status()?;
 
         let mut checkpoint = Checkpoint {
             title: excerpt::line(&caller.redactor.text(&title), 200),
@@ -124,81 +185,64 @@ impl Work<'_> {
             branch: checkout.head().branch,
             commit: checkout.commit(),
             folder: digest::uuid(),
-            tree: Some(checkout.tree_with(&changes)?),
+            purpose: Some(draft.purpose),
             ..Checkpoint::default()
         };
 
         let dir = self.checkpoint_dir(&checkpoint);
-        let save = || {
-            if checkout.is_git() {
-                self.save_files(checkout, &changes, &mut checkpoint)?;
-            }
-            self.memory.store.write(|db| {
-                if let Some(task) = draft.task {
-                    db.require::<Task>(task)?;
-                }
-                db.insert(global_id("snap", &checkpoint.title), db.place_now(project)?, checkpoint)
-            })
+        let discard = || {
+            let _ = fs::remove_dir_all(&dir);
+            tree::sweep(&caller.home, &caller.config.storage, SWEEP_PATIENCE)
+                .or_log("freeing a checkpoint's room");
         };
-        save().inspect_err(|_| drop(fs::remove_dir_all(dir)))
+        let mut saved = checkpoint.clone();
+        match self.save_files(&history, &mut saved).inspect_err(|_| discard()) {
+            Ok(()) => checkpoint = saved,
+            Err(error) if draft.purpose == Purpose::Handoff => {
+                checkpoint.unsaved = Some(excerpt::line(&format!("{error:#}"), 200));
+            }
+            Err(error) => return Err(error.context("the files could not be saved")),
+        }
+        let stored = self.memory.store.write(|db| {
+            if let Some(task) = draft.task {
+                db.require::<Task>(task)?;
+            }
+            db.insert(global_id("snap", &checkpoint.title), db.place_now(project)?, checkpoint)
+        });
+        stored.inspect_err(|_| discard())
     }
 
-    fn save_files(&self, checkout: &Project, changes: &[Change], checkpoint: &mut Checkpoint) -> Result<()> {
-        let base = checkout.base(checkpoint.commit.as_deref())?;
-        let mut saver = Saver::new(&self.memory.caller.home, self.checkpoint_dir(checkpoint))?;
-        checkpoint.changed_files = changes.iter().take(5000).map(Change::name).collect();
-        checkpoint.changed_files.dedup();
-        checkpoint.conflicts =
-            changes.iter().filter(|change| change.is_conflict()).map(Change::name).collect();
-        // An index with a conflict is no patch, so then the working tree is saved as it stands.
-        let diffs = match checkpoint.conflicts.is_empty() {
-            true => vec![
-                (PatchKind::Unstaged, vec!["diff-files"]),
-                (PatchKind::Staged, vec!["diff-index", "--cached", "--ita-invisible-in-index", &base]),
-            ],
-            false => vec![(PatchKind::Unstaged, vec!["diff-index", &base])],
-        };
+    fn save_files(&self, history: &History, checkpoint: &mut Checkpoint) -> Result<()> {
+        let (_shared, dir) = (history.share()?, self.checkpoint_dir(checkpoint));
+        if history.checkout().is_git() {
+            let changes = history.checkout().status()?;
+            let saving = history.save(self.memory.caller.config.storage.untracked_file_bytes())?;
+            hold_work(&dir, &saving.repositories)?;
 
-        for (kind, command) in diffs {
-            let patch = checkout.git(command.into_iter().chain([
-                "-p",
-                "--binary",
-                "--no-ext-diff",
-                "--ignore-submodules",
-                "--",
-            ]))?;
-            if !patch.is_empty() {
-                saver.write(&self.patch_path(checkpoint, kind), &patch)?;
-                checkpoint.patches.push(Patch { kind, bytes: patch.len() as u64 });
-            }
-        }
-
-        for change in changes
-            .iter()
-            .filter(|change| !change.is_untracked() && checkout.root.join(&change.path).is_file())
-        {
-            saver.add(&checkout.root, &change.path, false)?;
-        }
-
-        let limit = self.memory.caller.config.storage.untracked_file_bytes();
-        let mut room = limit.saturating_mul(UNTRACKED_TOTAL);
-        for change in changes.iter().filter(|change| change.is_untracked()) {
-            let source = checkout.root.join(&change.path);
-            let fits = fs::symlink_metadata(&source)
-                .ok()
-                .filter(|meta| !meta.is_dir() && meta.len() <= limit.min(room))
-                .filter(|meta| meta.is_symlink() || (meta.is_file() && fs::File::open(&source).is_ok()));
-            let Some(meta) = fits.filter(|_| !source.starts_with(self.memory.caller.home.path())) else {
-                checkpoint.skipped.push(change.name());
-                continue;
+            let saved = || {
+                saving.repositories.iter().flat_map(|work| work.files.iter().map(move |file| (work, file)))
             };
-            saver
-                .add(&checkout.root, &change.path, true)
-                .with_context(|| format!("cannot save {}", change.path.display()))?;
-            room -= meta.len();
-            checkpoint.untracked += 1;
+            let names =
+                saved().map(|(work, file)| work.folder.join(&file.path).to_string_lossy().into_owned());
+            let mut seen = HashSet::new();
+            checkpoint.changed_files = changes
+                .iter()
+                .map(Change::name)
+                .chain(names)
+                .filter(|name| seen.insert(name.clone()))
+                .take(5000)
+                .collect();
+            checkpoint.conflicts =
+                changes.iter().filter(|change| change.is_conflict()).map(Change::name).collect();
+            checkpoint.untracked = saved().filter(|(_, file)| file.is_untracked).count();
+            (checkpoint.skipped, checkpoint.is_in_history) = (saving.skipped, true);
         }
-        saver.finish()
+        if let Ok(snapshot) = history.clone().within(NAMING_TIME).unmarked_snapshot() {
+            files::create_private_dir(&dir)?;
+            tree::hold(&dir, "tree", [snapshot.tree.clone()])?;
+            checkpoint.snapshot = Some(snapshot.tree);
+        }
+        Ok(())
     }
 
     /// Lists the folders of all checkpoints, whether the database knows them or not.
@@ -233,7 +277,11 @@ impl Work<'_> {
             }
         }
         // On a full disk, this makes the room that deleting the records needs.
-        freed += saved_files::collect(&self.memory.caller.home)?;
+        let caller = &self.memory.caller;
+        freed += saved_files::collect(&caller.home)?;
+        freed += tree::sweep(&caller.home, &caller.config.storage, SWEEP_PATIENCE)
+            .or_log("freeing a checkpoint's room")
+            .unwrap_or(0);
         ids.iter().try_for_each(|id| self.memory.store.write(|db| db.delete(*id).map(drop)))?;
         Ok(freed)
     }

@@ -5,7 +5,9 @@ use serde::Serialize;
 
 use super::Checkpoint;
 use crate::excerpt;
+use crate::home::Home;
 use crate::project::{Change, Project};
+use crate::tree::{self, History};
 
 /// How the working tree differs from a checkpoint. The names are Termyte's.
 #[derive(Serialize)]
@@ -22,18 +24,27 @@ pub struct Drift {
 }
 
 impl Drift {
-    pub fn of(checkpoint: &Checkpoint, checkout: &Project) -> Result<Self> {
+    pub fn of(checkpoint: &Checkpoint, checkout: &Project, home: &Home) -> Result<Self> {
         let status = checkout.status()?;
-        let now = checkout.tree_with(&status)?;
         let branch = checkout.head().branch;
 
-        let changed = checkpoint
-            .tree
-            .as_ref()
-            .map_or_else(|| status.iter().map(Change::name).collect(), |then| checkout.changes(then, &now));
+        let uncommitted = || status.iter().map(Change::name).collect::<Vec<_>>();
+        let changed = match (&checkpoint.snapshot, &checkpoint.tree) {
+            (Some(then), _) => {
+                let history = History::of(home, checkout).within(checkout.time_left());
+                let changes = history.changes(then, &history.snapshot()?.tree);
+                // A purge can have taken the checkpoint's tree.
+                changes.map_or_else(
+                    |_| uncommitted(),
+                    |changes| changes.iter().map(tree::Change::name).collect(),
+                )
+            }
+            (None, Some(then)) => then.changes_in(checkout)?,
+            (None, None) => uncommitted(),
+        };
         let (deleted_files, changed_files) =
             changed.into_iter().partition(|file| checkout.root.join(file).symlink_metadata().is_err());
-        let commit_changed = checkpoint.commit != now.commit;
+        let commit_changed = checkpoint.commit != checkout.commit();
         let log = || {
             let range = checkpoint.commit.as_deref().map_or(Ok("HEAD".into()), |commit| {
                 checkout.base(Some(commit)).map(|base| format!("{base}..HEAD"))

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::task::NOTE_PASSAGES;
-use super::{CheckpointDraft, Work};
+use super::{CheckpointDraft, Purpose, Work};
 use crate::export::markdown::{inline, quoted};
 use crate::memory::model::{Author, passages};
 use crate::session::{Session, Status};
@@ -23,9 +23,12 @@ pub struct Handoff {
     pub version: Option<i64>,
     pub checkpoint: Id,
     pub briefing: String,
+    /// This says why its checkpoint holds no files.
+    #[serde(default)]
+    pub unsaved: Option<String>,
 }
 
-texts!(Handoff { text: [from, to, note, briefing], own: [task, version, checkpoint] });
+texts!(Handoff { text: [from, to, note, briefing, unsaved], own: [task, version, checkpoint] });
 
 impl Body for Handoff {
     const KIND: Kind = Kind::Handoff;
@@ -39,6 +42,11 @@ impl Handoff {
     pub fn markdown(&self, at: i64) -> String {
         let to = self.to.as_ref().map(|to| format!(" to {}", inline(to))).unwrap_or_default();
         let note = self.note.as_ref().map(|note| quoted(note) + "\n\n").unwrap_or_default();
+        let unsaved = self
+            .unsaved
+            .iter()
+            .map(|why| format!("The uncommitted files were not saved: {}\n\n", inline(why)));
+        let note = note + &unsaved.collect::<String>();
         // The note stands above it in full.
         let briefing = self
             .briefing
@@ -70,6 +78,7 @@ impl Work<'_> {
             title: Some(title),
             task: found.map(|task| task.id),
             author,
+            purpose: Purpose::Handoff,
         };
 
         let checkpoint = self.checkpoint(&self.memory.caller.checkout(), draft)?;
@@ -82,6 +91,7 @@ impl Work<'_> {
             version: briefing.version,
             checkpoint: checkpoint.id,
             briefing: briefing.text,
+            unsaved: checkpoint.body.unsaved,
         };
         self.memory.store.write(|db| db.insert(digest::uuid(), db.place_now(checkpoint.project)?, handoff))
     }

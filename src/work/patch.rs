@@ -128,7 +128,7 @@ impl Section {
 }
 
 /// Gives a pattern for every line that the `masked` one can have been.
-fn unmasked(masked: &[u8]) -> Option<Regex> {
+pub fn unmasked(masked: &[u8]) -> Option<Regex> {
     let escaped = |bytes: &[u8]| bytes.iter().map(|byte| format!("\\x{byte:02x}")).collect::<String>();
     Regex::new(&format!("(?s-u)^{}$", escaped(masked).replace(&escaped(PLACEHOLDER.as_bytes()), ".+"))).ok()
 }

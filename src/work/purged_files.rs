@@ -1,18 +1,22 @@
 //! Masks the saved files of a checkpoint, and notes which they are, so that a restore can say so.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fmt, fs};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::carry::is_binary;
 use super::saved_files::{self, SavedFile, Saver};
-use super::{PatchKind, patch};
+use super::{PatchKind, checkpoint, patch};
 use crate::files;
 use crate::home::Home;
+use crate::project::Project;
 use crate::redact::{Fill, PLACEHOLDER, Redactor};
 use crate::texts::texts;
+use crate::tree::{History, ObjectId, Uncommitted, Versions};
 
 const NOTE: &str = "purged.json";
 
@@ -31,6 +35,14 @@ texts!(Purged { names: [masked, lost], own: [] });
 impl Purged {
     pub(super) fn of(dir: &Path) -> Self {
         fs::read(dir.join(NOTE)).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
+    }
+
+    /// Stores this note with more files. That comes before any mask is written, so that none is ever restored in silence.
+    fn extended(mut self, found: &Self, dir: &Path) -> Result<()> {
+        self.masked.extend(found.masked.iter().cloned());
+        self.lost.extend(found.lost.iter().cloned());
+        self.tidy();
+        files::replace(&dir.join(NOTE), files::PRIVATE, &serde_json::to_vec(&self)?)
     }
 
     pub(super) fn lose(&mut self, name: &str) {
@@ -67,6 +79,12 @@ impl fmt::Display for Purged {
     }
 }
 
+#[derive(Clone)]
+struct Mask {
+    content: ObjectId,
+    is_binary: bool,
+}
+
 /// Finds secrets in checkpoints, and with `writes` masks them.
 pub struct CheckpointEraser<'a> {
     home: &'a Home,
@@ -74,15 +92,20 @@ pub struct CheckpointEraser<'a> {
     writes: bool,
     /// These contents hold none. Most checkpoints share most of theirs.
     clean: HashSet<PathBuf>,
+    /// Each content of the history that has been read has its masked one here, if it needs one.
+    masks: HashMap<ObjectId, Option<Mask>>,
 }
 
 impl<'a> CheckpointEraser<'a> {
     pub fn new(home: &'a Home, redactor: &'a Redactor, writes: bool) -> Self {
-        Self { home, redactor, writes, clean: HashSet::new() }
+        Self { home, redactor, writes, clean: HashSet::new(), masks: HashMap::new() }
     }
 
     /// Gives the files of the checkpoint in `dir` that hold a secret, unless it has none.
     pub fn erase(&mut self, dir: &Path) -> Result<Option<Purged>> {
+        if let Ok(saved) = checkpoint::saved_work(dir) {
+            return self.erase_in_history(dir, saved);
+        }
         let mut found = Purged::default();
         let patches = [PatchKind::Staged, PatchKind::Unstaged].map(|kind| kind.path_in(dir));
         let patches = patches.map(|path| (self.patch(&path, &mut found), path));
@@ -108,11 +131,7 @@ impl<'a> CheckpointEraser<'a> {
             return Ok(None);
         }
         if self.writes {
-            // The note comes first, so that no mask is ever restored in silence.
-            note.masked.extend(found.masked.iter().cloned());
-            note.lost.extend(found.lost.iter().cloned());
-            note.tidy();
-            files::replace(&dir.join(NOTE), files::PRIVATE, &serde_json::to_vec(&note)?)?;
+            note.extended(&found, dir)?;
             let mut saver = Saver::new(self.home, dir.into())?;
             for (patch, path) in patches {
                 patch.map(|patch| saver.write(&path, &patch)).transpose()?;
@@ -125,6 +144,73 @@ impl<'a> CheckpointEraser<'a> {
                 }
                 saver.finish()?;
             }
+        }
+        found.tidy();
+        Ok(Some(found))
+    }
+
+    /// Makes a checkpoint hold masked contents and names. The purge of the history removes the real ones afterwards.
+    fn erase_in_history(&mut self, dir: &Path, mut saved: Vec<Uncommitted>) -> Result<Option<Purged>> {
+        let history =
+            History::of(self.home, &Project::of(self.home.path())).within(Duration::from_secs(3600));
+        let _shared = history.share()?;
+        let unread = saved
+            .iter()
+            .flat_map(|work| &work.files)
+            .flat_map(Versions::contents)
+            .filter(|id| !self.masks.contains_key(id));
+        for (id, content) in history.read(unread, u64::MAX)? {
+            let erased = self.erased(&content);
+            let written = match &erased {
+                Some(erased) if self.writes => history.write(std::slice::from_ref(erased))?.pop(),
+                _ => None,
+            };
+            let mask = erased
+                .map(|_| Mask { content: written.unwrap_or(id.clone()), is_binary: is_binary(&content) });
+            self.masks.insert(id, mask);
+        }
+
+        let (mut found, mut unnamed, mut paths) = (Purged::default(), Purged::default(), HashSet::new());
+        for Uncommitted { folder, files, .. } in &mut saved {
+            let is_moved = self.redactor.erase(folder, Fill::Placeholder);
+            files.retain_mut(|file| {
+                let is_renamed = self.redactor.erase(&mut file.path, Fill::Placeholder);
+                // Two names may have become the same.
+                while !paths.insert(folder.join(&file.path)) && is_renamed {
+                    file.path.as_mut_os_string().push("~");
+                }
+                let (mut is_masked, mut is_binary) = (false, false);
+                for entry in file.entries_mut() {
+                    if let Some(Some(mask)) = self.masks.get(&entry.content) {
+                        (entry.content, is_masked, is_binary) =
+                            (mask.content.clone(), true, is_binary || mask.is_binary);
+                    }
+                }
+                let name = folder.join(&file.path).to_string_lossy().into_owned();
+                let is_lost = is_moved || (file.committed.is_some() && (is_renamed || is_binary));
+                match is_lost {
+                    true if is_binary => found.lost.push(name),
+                    true => unnamed.lost.push(name),
+                    false => found.masked.extend((is_masked || is_renamed).then_some(name)),
+                }
+                !is_lost
+            });
+        }
+        saved.retain(|work| !work.files.is_empty());
+
+        let mut note = Purged::of(dir);
+        let has_other_note = self.redactor.erase(&mut note, Fill::Placeholder);
+        if !has_other_note && [&found.masked, &found.lost, &unnamed.lost].iter().all(|names| names.is_empty())
+        {
+            return Ok(None);
+        }
+        if self.writes {
+            note.lost.extend(unnamed.lost);
+            note.extended(&found, dir)?;
+            // Patches are written again when they are asked for.
+            let patches = [PatchKind::Staged, PatchKind::Unstaged].map(|kind| kind.path_in(dir));
+            patches.iter().filter(|path| path.exists()).try_for_each(fs::remove_file)?;
+            checkpoint::hold_work(dir, &saved)?;
         }
         found.tidy();
         Ok(Some(found))

@@ -1,203 +1,288 @@
 //! Puts a checkpoint's changes back into a working tree.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
-use std::fs;
-use std::os::unix::ffi::OsStrExt;
+use std::fmt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::checkpoint::PatchKind;
-use super::saved_files::{self, SavedFile};
-use super::{Checkpoint, Purged, Work, patch};
-use crate::project::{Change, Project};
+use super::carry::{carry, masks_in, without_returns};
+use super::saved_files::content_of;
+use super::{Checkpoint, Purged, Work, checkpoint, restore_patches};
+use crate::excerpt;
+use crate::project::Change;
 use crate::redact::PLACEHOLDER;
-use crate::{excerpt, files};
+use crate::tree::{self, Entry, History, Mode, NewFile, ObjectId, Uncommitted, Versions};
+
+const RESTORE_TIME: Duration = Duration::from_secs(600);
+
+/// These files did not come back quite as changes to the present ones.
+pub struct Restored {
+    pub purged: Purged,
+    /// The changes to these did not fit, and their commit is gone, so they are as they were saved.
+    pub replaced: Vec<String>,
+}
+
+/// A restore says this after its first line.
+impl fmt::Display for Restored {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if !self.replaced.is_empty() {
+            let names = self.replaced.join(", ");
+            write!(
+                f,
+                "\nThe checkpoint's commit is gone, so these are whole as they were saved; see `git diff HEAD`: {names}"
+            )?;
+        }
+        self.purged.fmt(f)
+    }
+}
+
+/// What is to be written into one repository.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub files: Vec<(PathBuf, Option<NewFile>)>,
+    pub staged: Vec<(PathBuf, Option<Entry>)>,
+}
+
+pub(super) fn misfit(saved: Option<&String>, history: &History) -> String {
+    let origin = saved.filter(|commit| history.checkout().commit().as_ref() != Some(commit));
+    let advice = origin.map(|commit| format!("; it was taken at commit {commit}, so check that out first"));
+    format!(
+        "the checkpoint does not fit this working tree, and nothing was changed{}",
+        advice.unwrap_or_default()
+    )
+}
 
 impl Work<'_> {
-    /// Puts a checkpoint's changes into the working tree, all of them or none. The exceptions are the files that a
-    /// purge has changed, which it gives.
-    pub fn restore(&self, checkpoint: &Checkpoint) -> Result<Purged> {
-        let checkout = self.memory.caller.checkout();
+    /// Puts a checkpoint's changes into the working tree, all of them or none, apart from those that a purge has spoilt.
+    pub fn restore(&self, checkpoint: &Checkpoint) -> Result<Restored> {
+        let (checkout, dir) = (self.memory.caller.checkout(), self.checkpoint_dir(checkpoint));
         ensure!(
             checkout.is_git(),
             "this is not a git repository, and only there does a checkpoint hold files"
         );
-        let dirty: Vec<String> =
-            checkout.status()?.iter().filter(|change| !change.is_untracked()).map(Change::name).collect();
-        ensure!(
-            dirty.is_empty(),
-            "restoring would overwrite work in {}; commit or stash it first",
-            excerpt::line(&dirty.join(", "), 300)
-        );
-
-        let present = |kind: &PatchKind| checkpoint.patches.iter().any(|patch| patch.kind == *kind);
-        let mut patches: Vec<(PatchKind, PathBuf)> = [PatchKind::Staged, PatchKind::Unstaged]
-            .into_iter()
-            .filter(present)
-            .map(|kind| (kind, self.patch_path(checkpoint, kind)))
-            .collect();
-        let dir = self.checkpoint_dir(checkpoint);
-        let mut purged = Purged::of(&dir);
-        let is_purged = !purged.masked.is_empty() || !purged.lost.is_empty();
-        let scratch = is_purged.then(|| tempfile::tempdir_in(dir)).transpose()?;
-        if let Some(scratch) = &scratch {
-            patches = fitted(&checkout, &patches, &mut purged, scratch.path())?;
+        if let Some(reason) = &checkpoint.unsaved {
+            bail!("this checkpoint holds no files ({reason}); `termkeep checkpoint list` shows the others");
         }
-        let patched = match patches.is_empty() {
-            true => HashSet::new(),
-            false => self.try_patches(&checkout, checkpoint, &patches)?,
-        };
-        let missing = self.missing_files(&checkout, checkpoint, &patched, &mut purged)?;
-        if present(&PatchKind::Staged) {
-            checkout.git(["update-index", "-q", "--refresh"])?;
+        let top = History::of(&self.memory.caller.home, &checkout).within(RESTORE_TIME);
+        let _shared = top.share()?;
+        let mut restored = Restored { purged: Purged::of(&dir), replaced: Vec::new() };
+
+        let mut plans = Vec::new();
+        let head = clean_head(&top)?;
+        if !checkpoint.is_in_history {
+            let plan = restore_patches::plan(&top, &head, checkpoint, &dir, &mut restored.purged)?;
+            plans.push((top.clone(), PathBuf::new(), head, plan));
+        }
+        for saved in if checkpoint.is_in_history { checkpoint::saved_work(&dir)? } else { Vec::new() } {
+            let history = top.inside(&saved.folder).with_context(|| {
+                format!(
+                    "the submodule {} is missing; run `git submodule update --init` first",
+                    saved.folder.display()
+                )
+            })?;
+            let head = clean_head(&history)?;
+            let plan = plan(&history, &head, &saved, &mut restored)?;
+            plans.push((history, saved.folder, head, plan));
         }
 
-        for (kind, path) in &patches {
-            apply(&checkout, if *kind == PatchKind::Staged { &["--index"] } else { &[] }, path)?;
+        let (mut files, mut indexes) = (Vec::new(), Vec::new());
+        for (history, folder, head, mut plan) in plans {
+            spare_work(&history, &folder, &head, &mut plan, &mut restored.purged)?;
+            indexes.extend(history.new_index(&plan.staged).context("nothing was changed")?);
+            files.extend(plan.files.into_iter().map(|(path, file)| (folder.join(path), file)));
         }
-        for file in &missing {
-            let target = checkout.root.join(&file.path);
-            file.put(&target).with_context(|| format!("cannot write {}", target.display()))?;
-        }
-        purged.tidy();
-        Ok(purged)
+        tree::put(&checkout.root, &files)?;
+        indexes.into_iter().try_for_each(tree::NewIndex::put)?;
+        restored.purged.tidy();
+        Ok(restored)
+    }
+}
+
+/// Gives the files of the present commit, unless a tracked one has changed since. A submodule is asked by itself.
+fn clean_head(history: &History) -> Result<BTreeMap<PathBuf, Entry>> {
+    let checkout = history.checkout();
+    let is_dirty =
+        |change: &&Change| !change.is_untracked() && !checkout.root.join(&change.path).join(".git").exists();
+    let dirty: Vec<String> = checkout.status()?.iter().filter(is_dirty).map(Change::name).collect();
+    ensure!(
+        dirty.is_empty(),
+        "restoring would overwrite work in {}; commit or stash it first",
+        excerpt::line(&dirty.join(", "), 300)
+    );
+    history.committed(&checkout.base(checkout.commit().as_deref())?)
+}
+
+fn as_file(entry: Option<&Entry>) -> Option<&Entry> {
+    entry.filter(|entry| entry.mode != Mode::Submodule)
+}
+
+fn is_same(full: &Path, mode: Mode, content: &[u8]) -> bool {
+    full.is_symlink() == (mode == Mode::Link) && content_of(full).is_ok_and(|there| there == content)
+}
+
+/// Fits saved files to the present commit.
+struct Fitting<'a> {
+    history: &'a History,
+    contents: HashMap<ObjectId, Vec<u8>>,
+}
+
+impl Fitting<'_> {
+    /// Gives the content of a side, which is empty where there is no file.
+    fn content(&self, entry: Option<&Entry>) -> Option<&[u8]> {
+        entry.map_or(Some(&[]), |entry| self.contents.get(&entry.content).map(Vec::as_slice))
     }
 
-    /// Checks that the patches apply, and returns the files that they touch.
-    fn try_patches(
-        &self,
-        checkout: &Project,
-        checkpoint: &Checkpoint,
-        patches: &[(PatchKind, PathBuf)],
-    ) -> Result<HashSet<PathBuf>> {
-        // The second patch builds on the first, so they are tried as one.
-        let both = tempfile::NamedTempFile::new_in(self.checkpoint_dir(checkpoint))
-            .context("this checkpoint's files are gone")?;
-        fs::write(
-            &both,
-            patches.iter().map(|(_, path)| fs::read(path)).collect::<Result<Vec<_>, _>>()?.concat(),
-        )?;
-
-        let origin = checkpoint.commit.as_ref().filter(|commit| checkout.commit().as_ref() != Some(commit));
-        let advice = origin
-            .map(|commit| format!("; it was taken at commit {commit}, so check that out first"))
-            .unwrap_or_default();
-        let listing = apply(checkout, &["--check", "--numstat", "-z"], both.path()).with_context(|| {
-            format!("the checkpoint does not fit this working tree, and nothing was changed{advice}")
-        })?;
-        Ok(listed(checkout, &listing).collect())
+    fn is_same(&self, a: Option<&Entry>, b: Option<&Entry>) -> bool {
+        let has_same_mode = a.map(|entry| entry.mode) == b.map(|entry| entry.mode);
+        a == b || (has_same_mode && self.content(a).is_some_and(|content| Some(content) == self.content(b)))
     }
 
-    /// The saved files that have to be made, or given their mode. Nothing may be in their way
-    /// but what the patches delete.
-    fn missing_files(
-        &self,
-        checkout: &Project,
-        checkpoint: &Checkpoint,
-        patched: &HashSet<PathBuf>,
-        purged: &mut Purged,
-    ) -> Result<Vec<SavedFile>> {
-        let saved = self.checkpoint_dir(checkpoint);
-        let (mut kept, mut missing): (Vec<_>, Vec<_>) =
-            saved_files::read(&saved).into_iter().partition(|file| file.content.is_some());
-        let contents = kept.iter().filter_map(|file| file.content.as_ref()?.symlink_metadata().ok());
-        ensure!(
-            contents.count() >= checkpoint.untracked,
-            "this checkpoint's files are gone from {}",
-            saved.display()
-        );
-        // The oldest checkpoints are a plain folder of copies, to which the Finder may have added.
-        if kept.len() > checkpoint.untracked {
-            kept.retain(|file| !files::is_finders(&file.path));
+    /// Gives what `onto` becomes by the change from `old` to `new`, if that fits.
+    fn carried(&mut self, [old, new, onto]: [Option<&Entry>; 3]) -> Result<Option<Option<Entry>>> {
+        if self.is_same(old, onto) || self.is_same(new, onto) {
+            return Ok(Some(new.cloned()));
+        } else if self.is_same(old, new) {
+            return Ok(Some(onto.cloned()));
         }
-        let is_emptied = |dir: &Path| {
-            let files = files::all_under(dir);
-            !files.is_empty() && files.iter().all(|file| patched.contains(file))
+        let (Some(base), Some(present)) = (old, onto) else { return Ok(None) };
+        let is_link = [old, new, onto].into_iter().flatten().any(|entry| entry.mode == Mode::Link);
+        let content = || carry(self.content(old)?, self.content(new)?, self.content(onto)?);
+        let Some(content) = content().filter(|_| !is_link) else { return Ok(None) };
+        let Some(new) = new else { return Ok(content.is_empty().then_some(None)) };
+
+        let id =
+            self.history.write(std::slice::from_ref(&content))?.pop().context("git has given no hash")?;
+        self.contents.insert(id.clone(), content);
+        Ok(Some(Some(Entry {
+            mode: if new.mode == base.mode { present.mode } else { new.mode },
+            content: id,
+        })))
+    }
+
+    /// Gives the entries that a file gets in the index and in the working tree, if its changes fit.
+    fn fitted(&mut self, file: &Versions, head: Option<&Entry>) -> Result<Option<[Option<Entry>; 2]>> {
+        let (old, work, full) =
+            (file.committed.as_ref(), file.work.as_ref(), self.history.checkout().root.join(&file.path));
+        let is_there =
+            work.zip(self.content(work)).is_some_and(|(work, content)| is_same(&full, work.mode, content));
+        let work = if is_there {
+            Some(file.work.clone())
+        } else {
+            self.carried([as_file(old), work, as_file(head)])?
         };
+        Ok(self.carried([old, file.staged.as_ref(), head])?.zip(work).map(Into::into))
+    }
+}
 
-        for file in kept {
-            let target = checkout.root.join(&file.path);
-            let mut folders = target.ancestors().skip(1).take_while(|dir| *dir != checkout.root);
-            let obstacle = folders.find(|dir| dir.symlink_metadata().is_ok_and(|meta| !meta.is_dir()));
-            let free = match (obstacle, fs::symlink_metadata(&target)) {
-                (Some(obstacle), _) => patched.contains(obstacle),
-                (None, Err(_)) => true,
-                (None, Ok(meta)) if meta.is_dir() => is_emptied(&target),
-                (None, Ok(_)) if patched.contains(&target) => true,
-                (None, Ok(_)) if file.is_same_as(&target) => continue,
-                (None, Ok(_)) => false,
-            };
+fn plan(
+    history: &History,
+    head: &BTreeMap<PathBuf, Entry>,
+    saved: &Uncommitted,
+    restored: &mut Restored,
+) -> Result<Plan> {
+    let needed = saved.files.iter().flat_map(|file| {
+        let present = head.get(&file.path);
+        let moved =
+            [&file.committed, &file.staged].map(Option::as_ref).into_iter().chain([present]).flatten();
+        moved
+            .filter(move |_| present != file.committed.as_ref())
+            .chain(&file.work)
+            .map(|entry| entry.content.clone())
+    });
+    let mut fitting = Fitting { history, contents: history.read(needed, u64::MAX)? };
+    let is_commit_gone = saved.commit.as_ref().is_some_and(|commit| !history.checkout().has_commit(commit));
 
-            // What stands in the way of a masked file is most likely the real one.
-            let name = file.path.to_string_lossy();
-            if !free && purged.masked.iter().any(|masked| *masked == name) {
-                purged.lose(&name);
+    let mut plan = Plan::default();
+    for file in &saved.files {
+        let (name, present) =
+            (saved.folder.join(&file.path).to_string_lossy().into_owned(), head.get(&file.path));
+        let [staged, work] = match fitting.fitted(file, present)? {
+            Some(entries) => entries,
+            None if restored.purged.masked.contains(&name) => {
+                restored.purged.lose(&name);
                 continue;
             }
-            ensure!(
-                free,
-                "restoring would overwrite {}; move it away first",
-                obstacle.unwrap_or(&target).display()
-            );
-            missing.push(file);
+            None if is_commit_gone && file.committed.is_some() => {
+                restored.replaced.push(name.clone());
+                [
+                    if file.staged == file.committed { present.cloned() } else { file.staged.clone() },
+                    file.work.clone(),
+                ]
+            }
+            None => bail!("{} (see {name})", misfit(saved.commit.as_ref(), history)),
+        };
+        let masks = |entry: Option<&Entry>| fitting.content(entry).map_or(0, masks_in);
+        let has_new_mask = masks(work.as_ref()).max(masks(staged.as_ref())) > masks(present);
+        if file.committed.is_some() && !has_new_mask && !name.contains(PLACEHOLDER) {
+            restored.purged.masked.retain(|masked| *masked != name);
         }
-        Ok(missing)
+
+        if !fitting.is_same(staged.as_ref(), present) {
+            plan.staged.push((file.path.clone(), staged));
+        }
+        // A file that only the commit has changed stays as git has checked it out.
+        if work != file.work && work.as_ref() == as_file(present) {
+            continue;
+        }
+        let new = work.map(|entry| {
+            let content = fitting
+                .content(Some(&entry))
+                .with_context(|| format!("this checkpoint's files are gone, such as {name}"))?;
+            let permissions =
+                file.permissions.filter(|_| file.work.as_ref().is_some_and(|own| own.mode == entry.mode));
+            anyhow::Ok(NewFile { mode: entry.mode, permissions, content: content.into() })
+        });
+        plan.files.push((file.path.clone(), new.transpose()?));
     }
+    Ok(plan)
 }
 
-/// Writes the patches into `scratch` so that they fit the real files, and leaves out each masked file that cannot be
-/// made to fit.
-fn fitted(
-    checkout: &Project,
-    patches: &[(PatchKind, PathBuf)],
+/// Makes sure that each file which the plan replaces can be had again. It goes by the files' own bytes, since `git status`
+/// shows neither ignored files, nor those that it is told to overlook, nor what a filter strips.
+fn spare_work(
+    history: &History,
+    folder: &Path,
+    head: &BTreeMap<PathBuf, Entry>,
+    plan: &mut Plan,
     purged: &mut Purged,
-    scratch: &Path,
-) -> Result<Vec<(PatchKind, PathBuf)>> {
-    let mut sections = Vec::new();
-    for (kind, path) in patches {
-        sections.extend(patch::sections(&fs::read(path)?).into_iter().map(|section| (*kind, section)));
-    }
-    let trial = scratch.join("trial");
-    for name in purged.masked.clone() {
-        let of_file =
-            sections.iter_mut().map(|(_, section)| section).filter(|section| section.name() == name);
-        let mut own: Vec<&mut patch::Section> = of_file.collect();
-        let Some(first) = own.first() else { continue };
-        fs::write(&trial, patch::joined([&**first]))?;
-        let listing = apply(checkout, &["--numstat", "-z"], &trial).unwrap_or_default();
-        let real = listed(checkout, &listing).find_map(|path| fs::read(path).ok()).unwrap_or_default();
+) -> Result<()> {
+    let checkout = history.checkout();
+    let is_replaced = |(path, new): &&(PathBuf, Option<NewFile>)| {
+        let full = checkout.root.join(path);
+        full.symlink_metadata().is_ok_and(|meta| !meta.is_dir())
+            && tree::obstacle(&checkout.root, path).is_none()
+            && !new.as_ref().is_some_and(|new| is_same(&full, new.mode, &new.content))
+    };
+    let replaced: Vec<PathBuf> =
+        plan.files.iter().filter(is_replaced).map(|(path, _)| path.clone()).collect();
+    let contents =
+        history.read(replaced.iter().filter_map(|path| Some(head.get(path)?.content.clone())), u64::MAX)?;
 
-        let mut added = HashSet::new();
-        own.iter_mut().for_each(|section| section.fit(&real, &mut added));
-        fs::write(&trial, patch::joined(own.iter().map(|section| &**section)))?;
-        if apply(checkout, &["--check"], &trial).is_err() {
-            sections.retain(|(_, section)| section.name() != name);
-            purged.lose(&name);
-        } else if added.is_empty() && !name.contains(PLACEHOLDER) {
-            purged.masked.retain(|masked| *masked != name);
+    for path in replaced {
+        let is_committed =
+            head.get(&path).zip(content_of(&checkout.root.join(&path)).ok()).is_some_and(|(entry, there)| {
+                let filtered = || {
+                    let git = checkout.call().args(["cat-file", "--filters", "--path"]);
+                    git.args([path.as_os_str(), OsStr::new(&entry.content.to_string())]).run()
+                };
+                contents
+                    .get(&entry.content)
+                    .is_some_and(|plain| *plain == there || *plain == without_returns(&there))
+                    || filtered().is_ok_and(|content| content == there)
+            });
+        let name = folder.join(&path).to_string_lossy().into_owned();
+        if is_committed {
+            continue;
         }
+        let then = if head.contains_key(&path) { ", and check it out again" } else { "" };
+        ensure!(purged.masked.contains(&name), "restoring would overwrite {name}; move it away first{then}");
+        // What stands in the way of a masked file is most likely the real one.
+        purged.lose(&name);
+        plan.files.retain(|(other, _)| *other != path);
+        plan.staged.retain(|(other, _)| *other != path);
     }
-
-    let mut fitted = Vec::new();
-    for of_kind in sections.chunk_by(|a, b| a.0 == b.0) {
-        let (kind, path) = (of_kind[0].0, of_kind[0].0.path_in(scratch));
-        fs::write(&path, patch::joined(of_kind.iter().map(|(_, section)| section)))?;
-        fitted.push((kind, path));
-    }
-    Ok(fitted)
-}
-
-/// Reads the files out of what `git apply --numstat -z` has printed.
-fn listed(checkout: &Project, listing: &[u8]) -> impl Iterator<Item = PathBuf> {
-    let names =
-        listing.split(|byte| *byte == 0).filter_map(|row| row.splitn(3, |byte| *byte == b'\t').nth(2));
-    names.map(|name| checkout.root.join(OsStr::from_bytes(name)))
-}
-
-fn apply(checkout: &Project, options: &[&str], patch: &Path) -> Result<Vec<u8>> {
-    checkout.git(
-        ["apply", "--whitespace=nowarn"].iter().chain(options).map(OsStr::new).chain([patch.as_os_str()]),
-    )
+    Ok(())
 }

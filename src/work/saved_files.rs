@@ -1,16 +1,18 @@
-//! The files of checkpoints. Each content is stored once, under its hash, and a checkpoint has a list of those that it holds.
+//! The files of checkpoints that are not in the history of working trees. Each content is stored once, under its hash, and
+//! a checkpoint has a list of those that it holds. Only a purge writes them.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use crate::home::Home;
+use crate::tree::{Mode, NewFile};
 use crate::{digest, files};
 
 const OBJECTS: &str = "objects";
@@ -23,7 +25,7 @@ const LINK: u32 = 0o120_000;
 pub struct SavedFile {
     /// From the top of the working tree.
     pub path: PathBuf,
-    mode: u32,
+    pub mode: u32,
     /// None for a tracked file, of which the patches hold all but the mode.
     pub content: Option<PathBuf>,
 }
@@ -38,27 +40,14 @@ impl SavedFile {
             && self.bytes().is_ok_and(|own| content_of(file).is_ok_and(|its| its == own))
     }
 
-    /// Makes the file, or gives a tracked one its mode.
-    pub fn put(&self, target: &Path) -> io::Result<()> {
-        if self.content.is_none() {
-            let is_file = target.symlink_metadata().is_ok_and(|meta| meta.is_file());
-            return if is_file {
-                fs::set_permissions(target, Permissions::from_mode(self.mode))
-            } else {
-                Ok(())
-            };
-        }
-        target.parent().map_or(Ok(()), fs::create_dir_all)?;
-        if self.mode == LINK {
-            return std::os::unix::fs::symlink(OsStr::from_bytes(&self.bytes()?), target);
-        }
-        let mut file = File::options().write(true).create_new(true).mode(files::PRIVATE).open(target)?;
-        file.write_all(&self.bytes()?).and_then(|()| file.set_permissions(Permissions::from_mode(self.mode)))
+    pub fn restored(&self) -> io::Result<NewFile> {
+        let mode = if self.mode == LINK { Mode::Link } else { Mode::File };
+        Ok(NewFile { mode, permissions: Some(self.mode), content: self.bytes()? })
     }
 }
 
-/// That of a link is its target.
-fn content_of(path: &Path) -> io::Result<Vec<u8>> {
+/// Reads a file's content, which for a link is its target.
+pub fn content_of(path: &Path) -> io::Result<Vec<u8>> {
     fs::read_link(path).map(|target| target.into_os_string().into_encoded_bytes()).or_else(|_| fs::read(path))
 }
 
@@ -93,13 +82,6 @@ impl Saver {
         files::create_private_dir(&self.dir)?;
         fs::hard_link(self.objects.join(self.keep(bytes)?), path)
             .or_else(|_| files::replace(path, files::PRIVATE, bytes))
-    }
-
-    pub fn add(&mut self, root: &Path, path: &Path, with_content: bool) -> Result<()> {
-        let source = root.join(path);
-        let meta = source.symlink_metadata()?;
-        let hash = if with_content { self.keep(&content_of(&source)?)? } else { "-".into() };
-        self.list(if meta.is_symlink() { LINK } else { meta.mode() & 0o777 }, &hash, path)
     }
 
     /// Adds a file that was saved before, with a new `content` if one is given.

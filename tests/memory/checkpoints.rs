@@ -160,3 +160,159 @@ fn a_large_untracked_file_is_named_and_an_ignored_one_is_left_out() {
     assert_eq!((&checkpoint["skipped"], &checkpoint["untracked"]), (&json!(["large.bin"]), &json!(1)));
     assert!(sandbox.stored_files_with("ignored contents").is_empty());
 }
+
+fn restores(sandbox: &Sandbox, meanwhile: impl FnOnce()) {
+    let saved = work(sandbox);
+    let before = contents(&sandbox.project);
+    sandbox.cli(&["checkpoint"]).ok().lacks("not saved");
+    assert!(contents(&sandbox.project) == before, "the repository changed");
+    discard(sandbox);
+    meanwhile();
+    sandbox.git(&["reflog", "expire", "--expire=now", "--all"]);
+    sandbox.git(&["gc", "-q", "--prune=now"]);
+    sandbox.cli(&["gc", "--max-age-days", "0"]).ok();
+    sandbox.cli(&["checkpoint", "restore"]).ok();
+    assert_eq!(work(sandbox), saved);
+}
+
+#[test]
+fn a_file_comes_back_with_its_own_bytes_whatever_git_makes_of_it() {
+    for format in ["sha1", "sha256"] {
+        let sandbox = Sandbox::new();
+        sandbox.git(&["init", "-q", "--object-format", format]);
+        sandbox.git(&["config", "filter.strip.clean", "sed /^OUT/d"]);
+        sandbox.write(".gitattributes", "*.nb filter=strip\n*.bat text eol=crlf\n");
+        sandbox.write("run.nb", "IN 1\n");
+        sandbox.write("run.bat", "one\r\n");
+        sandbox.commit("first");
+        sandbox.write("run.nb", "IN 1\nOUT 42\nIN staged\n");
+        sandbox.git(&["add", "run.nb"]);
+        sandbox.write("run.nb", "IN 1\nOUT 42\nIN 2\nOUT 7\n");
+        sandbox.write("run.bat", "one\r\ntwo\n");
+        sandbox.write(".env", "PORT=1");
+        restores(&sandbox, || {});
+        sandbox.cli(&["checkpoint", "show"]).ok().has("+IN staged").has("+OUT 7").lacks("PORT");
+    }
+}
+
+#[test]
+#[ignore = "needs git-lfs"]
+fn a_file_of_git_lfs_comes_back_even_without_its_store() {
+    let sandbox = Sandbox::new();
+    sandbox.git(&["init", "-q"]);
+    sandbox.git(&["lfs", "install", "--local"]);
+    sandbox.git(&["lfs", "track", "*.bin"]);
+    sandbox.write("model.bin", [0, 1].repeat(1000));
+    sandbox.write("other.bin", [0, 9].repeat(1000));
+    sandbox.commit("first");
+    sandbox.write("model.bin", [0, 2].repeat(2000));
+    sandbox.git(&["add", "."]);
+    sandbox.write("model.bin", [0, 3].repeat(3000));
+    let saved = work(&sandbox);
+    sandbox.cli(&["checkpoint"]).ok().is("changed=1");
+    discard(&sandbox);
+    fs::remove_dir_all(sandbox.project.join(".git/lfs")).unwrap();
+    sandbox.cli(&["checkpoint", "restore"]).ok();
+    assert_eq!(work(&sandbox), saved);
+}
+
+#[test]
+fn a_submodules_work_comes_back_with_what_was_staged_there() {
+    let (sandbox, engine) = (committed(), committed());
+    let source = engine.project.to_str().unwrap();
+    sandbox.git(&["-c", "protocol.file.allow=always", "submodule", "add", "-q", source, "engine"]);
+    sandbox.commit("engine");
+    sandbox.write("engine/a.txt", "staged\n");
+    sandbox.git(&["-C", "engine", "add", "."]);
+    sandbox.write("engine/a.txt", "a day of work\n");
+    sandbox.write("engine/new.txt", "more\n");
+    restores(&sandbox, || drop(sandbox.git(&["-C", "engine", "reset", "-q", "--hard"])));
+    assert_eq!(sandbox.git(&["-C", "engine", "show", ":a.txt"]), "staged");
+    sandbox.cli(&["checkpoint", "restore"]).failed().has("overwrite work in a.txt");
+}
+
+#[test]
+fn a_file_that_git_overlooks_is_saved_and_never_overwritten() {
+    for flag in ["--skip-worktree", "--assume-unchanged"] {
+        let sandbox = committed();
+        sandbox.git(&["update-index", flag, "a.txt", "old.txt"]);
+        sandbox.write("a.txt", "saved\n");
+        sandbox.cli(&["checkpoint"]).ok().is("changed=1");
+        sandbox.write("a.txt", "newer work\n");
+        sandbox.cli(&["checkpoint", "restore"]).failed().has("overwrite a.txt");
+        sandbox.write("a.txt", "one\n");
+        sandbox.cli(&["checkpoint", "restore"]).ok();
+        assert_eq!(sandbox.read("a.txt"), "saved\n");
+    }
+}
+
+#[test]
+fn changes_fit_a_later_commit_in_another_worktree() {
+    let sandbox = committed();
+    sandbox.write("a.txt", "1\n2\n3\n4\n5\n6\n7\n8\n9\n");
+    sandbox.commit("second");
+    sandbox.write("a.txt", "1\n2\n3\n4\n5\n6\n7\n8\n9\nstaged\n");
+    sandbox.git(&["add", "."]);
+    sandbox.write("a.txt", "1\n2\n3\n4\n5\n6\n8\n9\nstaged\n");
+    sandbox.cli(&["checkpoint"]).ok();
+    discard(&sandbox);
+    sandbox.write("a.txt", "0\n1\n2\n3\n4\n5\n6\n7\n8\n9\n");
+    sandbox.commit("third");
+    let other = sandbox.root.join("other");
+    sandbox.git(&["worktree", "add", "-q", "--detach", other.to_str().unwrap()]);
+    crate::fixtures::cli_in(&sandbox, &other, &["checkpoint", "restore"]).ok();
+    assert_eq!(fs::read_to_string(other.join("a.txt")).unwrap(), "0\n1\n2\n3\n4\n5\n6\n8\n9\nstaged\n");
+    assert_eq!(sandbox.git_in(&other, &["show", ":a.txt"]), "0\n1\n2\n3\n4\n5\n6\n7\n8\n9\nstaged");
+}
+
+#[test]
+fn work_comes_back_whole_once_its_commit_is_gone() {
+    let sandbox = committed();
+    sandbox.write("a.txt", "dropped\n");
+    sandbox.commit("second");
+    sandbox.write("a.txt", "dropped\nand more\n");
+    sandbox.cli(&["checkpoint"]).ok();
+    sandbox.git(&["reset", "-q", "--hard", "HEAD~"]);
+    sandbox.git(&["reflog", "expire", "--expire=now", "--all"]);
+    sandbox.git(&["gc", "-q", "--prune=now"]);
+    sandbox.cli(&["checkpoint", "show"]).ok().has(" dropped\n+and more");
+    sandbox.cli(&["checkpoint", "restore"]).ok().has("commit is gone").has("a.txt");
+    assert_eq!(sandbox.read("a.txt"), "dropped\nand more\n");
+}
+
+#[test]
+fn a_restore_that_cannot_stage_changes_nothing() {
+    let sandbox = committed();
+    sandbox.write("a.txt", "staged\n");
+    sandbox.git(&["add", "."]);
+    sandbox.write("loose.txt", "saved\n");
+    sandbox.cli(&["checkpoint"]).ok();
+    discard(&sandbox);
+    let (before, lock) = (work(&sandbox), sandbox.write(".git/index.lock", ""));
+    sandbox.cli(&["checkpoint", "restore"]).failed().has("nothing was changed").has("another git command");
+    assert!(lock.exists() && work(&sandbox) == before);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_name_that_is_not_utf_8_comes_back() {
+    use std::os::unix::ffi::OsStrExt;
+    let sandbox = committed();
+    let file = sandbox.project.join(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    fs::write(&file, "staged").unwrap();
+    sandbox.git(&["add", "."]);
+    fs::write(&file, "saved").unwrap();
+    restores(&sandbox, || {});
+}
+
+#[test]
+fn a_handoff_keeps_its_note_when_git_refuses_and_a_title_makes_none() {
+    let sandbox = committed();
+    sandbox.write(".git/index", "damaged");
+    sandbox.cli(&["checkpoint"]).failed().has("could not be saved");
+    sandbox.cli(&["handoff", "--note", "Start with the header"]).ok().has("were not saved");
+    sandbox.cli(&["checkpoint", "restore"]).failed().has("holds no files");
+    fs::remove_file(sandbox.project.join(".git/index")).unwrap();
+    sandbox.cli(&["checkpoint", "handoff"]).ok();
+    sandbox.cli(&["resume"]).ok().has("## Handoff note").has("Start with the header");
+}

@@ -18,6 +18,7 @@ mod purge;
 mod questions;
 mod rekord;
 mod search;
+mod snapshots;
 mod storage;
 mod team;
 mod termyte;

@@ -7,8 +7,9 @@ use crate::fixtures::{count, database, import, import_traces, recall, remember, 
 use crate::support::{Random, Sandbox, json};
 
 fn stored_bytes(sandbox: &Sandbox) -> u64 {
+    let folders = ["snapshots", "trees/git/objects"].map(|name| sandbox.data().join(name));
     let files =
-        sandbox.stored_files().into_iter().filter(|path| path.starts_with(sandbox.data().join("snapshots")));
+        sandbox.stored_files().into_iter().filter(|path| folders.iter().any(|dir| path.starts_with(dir)));
     files.map(|path| path.metadata().unwrap().len()).sum()
 }
 
@@ -85,7 +86,8 @@ fn checkpoints_share_contents_keep_modes_and_free_their_room() {
         .map(|file| sandbox.project.join(file).metadata().unwrap().permissions().mode() & 0o777);
     assert_eq!((modes, sandbox.read("key")), ([0o640, 0o600, 0o750], "key".into()));
 
-    sandbox.cli(&["checkpoint", "delete", "checkpoint:3"]).ok().has("frees 488 KiB");
+    let freed = format!("frees {} KiB", stored_bytes(&sandbox) >> 10);
+    sandbox.cli(&["checkpoint", "delete", "checkpoint:3"]).ok().has(&freed);
     assert_eq!(stored_bytes(&sandbox), 0);
 }
 

@@ -83,7 +83,7 @@ pub fn tools() -> Vec<Tool> {
 fn create_snapshot(cx: &Cx, args: SnapshotArgs) -> Result<(Snapshot, String)> {
     let checkout = checkout(cx, args.project.as_ref());
     let author = author(args.agent, args.actor, args.session);
-    let draft = CheckpointDraft { title: args.title, note: args.note, task: None, author };
+    let draft = CheckpointDraft { title: args.title, note: args.note, author, ..CheckpointDraft::default() };
     let record = cx.tools.work().checkpoint(&checkout, draft)?;
     Ok((rows::snapshot(cx, &checkout, &record), format!("created snapshot {}", record.global_id)))
 }
@@ -114,7 +114,9 @@ fn resume(cx: &Cx, args: ResumeArgs) -> Result<(Resume, String)> {
         summary: String::new(),
     };
 
-    let drift = latest.and_then(|record| Some(Drift::of(&record.body, &checkout).ok()?.lines(&record.body)));
+    let drift = latest.and_then(|record| {
+        Some(Drift::of(&record.body, &checkout, &cx.tools.caller.home).ok()?.lines(&record.body))
+    });
     resume.summary = cx.tools.caller.redactor.text(&summary(&resume, &drift.unwrap_or_default())).into();
     let text = resume.summary.clone();
     Ok((resume, text))

@@ -123,7 +123,7 @@ pub fn memory(checkout: &Project, record: Record<Memo>) -> Memory {
 }
 
 pub fn snapshot(cx: &Cx, checkout: &Project, record: &Record<Checkpoint>) -> Snapshot {
-    let Checkpoint { title, note, author, branch, commit, changed_files, patches, .. } = record.body.clone();
+    let Checkpoint { title, note, author, branch, commit, changed_files, .. } = record.body.clone();
     let agent = (!author.agent.is_empty()).then(|| format!("agent: {}", author.agent));
     let patch = |patch: crate::work::Patch| Patch {
         path: cx.tools.work().patch_path(&record.body, patch.kind),
@@ -140,7 +140,7 @@ pub fn snapshot(cx: &Cx, checkout: &Project, record: &Record<Checkpoint>) -> Sna
             .join(" · "),
         note,
         git: Git { branch, head: commit, is_dirty: !changed_files.is_empty(), changed_files },
-        patches: patches.into_iter().map(patch).collect(),
+        patches: cx.tools.work().patch_files(&record.body).into_iter().map(patch).collect(),
     }
 }
 

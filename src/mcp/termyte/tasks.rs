@@ -197,7 +197,7 @@ fn packet(cx: &Cx, reference: &str, workspace: Option<&Project>) -> Result<Value
     let drift = checkpoint
         .as_ref()
         .zip(workspace)
-        .map(|(checkpoint, workspace)| Drift::of(&checkpoint.body, workspace))
+        .map(|(checkpoint, workspace)| Drift::of(&checkpoint.body, workspace, &cx.tools.caller.home))
         .transpose()?;
 
     let notes = |dead_ends: bool| {

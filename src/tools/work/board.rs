@@ -65,7 +65,7 @@ impl Toolbox {
         let checkpoint = moved.as_ref().unwrap_or(self).work().checkpoint_for(Some(&task))?;
         let drift = match checkpoint.filter(|checkpoint| checkpoint.body.workspace == worktree.root) {
             Some(Record { at, body, .. }) => {
-                Some(Drifted { at, lines: Drift::of(&body, &worktree)?.lines(&body) })
+                Some(Drifted { at, lines: Drift::of(&body, &worktree, &self.caller.home)?.lines(&body) })
             }
             None => None,
         };

@@ -22,7 +22,7 @@ use crate::store::{Id, Kind, Record};
 use crate::tools::Toolbox;
 use crate::tools::memory::budget_bytes;
 use crate::tools::status_line::StatusLine;
-use crate::work::{Briefing, Checkpoint, CheckpointDraft, Handoff};
+use crate::work::{Briefing, Checkpoint, CheckpointDraft, Handoff, PatchKind};
 
 /// What the result of `resume` takes besides its briefing.
 const FRAME_BYTES: usize = 80;
@@ -75,7 +75,12 @@ impl Toolbox {
         let task = self.work().find_task(args.task.as_deref())?.map(|task| task.id);
         self.work().checkpoint(
             &self.caller.checkout(),
-            CheckpointDraft { title: None, note: args.note, task, author: self.memory.author() },
+            CheckpointDraft {
+                note: args.note,
+                task,
+                author: self.memory.author(),
+                ..CheckpointDraft::default()
+            },
         )
     }
 
@@ -117,9 +122,11 @@ impl Toolbox {
             Kind::Checkpoint => {
                 let record: Record<Checkpoint> = self.memory.require(id)?;
                 let mut text = format!("{record}\n{}\n", record.body.title);
-                for patch in &record.body.patches {
-                    let bytes =
-                        std::fs::read(self.work().patch_path(&record.body, patch.kind)).unwrap_or_default();
+                for kind in [PatchKind::Unstaged, PatchKind::Staged] {
+                    let patch = self.work().patch(&record.body, kind, &["--ignore-cr-at-eol"]);
+                    let bytes = patch.unwrap_or_else(|error| {
+                        format!("[no {kind} changes can be shown: {error}]\n").into()
+                    });
                     text += &self.caller.redactor.text(&String::from_utf8_lossy(&bytes));
                 }
                 Ok(text)
@@ -131,8 +138,9 @@ impl Toolbox {
 
 impl fmt::Display for Record<Checkpoint> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Checkpoint { task, branch, commit, changed_files, untracked, skipped, conflicts, .. } =
-            &self.body;
+        let Checkpoint {
+            task, branch, commit, changed_files, untracked, skipped, conflicts, unsaved, ..
+        } = &self.body;
         let line =
             StatusLine::default().with("id", self.id).maybe("task", *task).maybe("branch", branch.as_ref());
         write!(
@@ -146,7 +154,7 @@ impl fmt::Display for Record<Checkpoint> {
         if !skipped.is_empty() {
             write!(
                 f,
-                "\n[untracked and over the size limit, so not saved: {}]",
+                "\n[over the size limit or no plain file, so not saved: {}]",
                 excerpt::line(&skipped.join(", "), 600)
             )?;
         }
@@ -158,7 +166,9 @@ impl fmt::Display for Record<Checkpoint> {
                 excerpt::line(&conflicts.join(", "), 600)
             )?;
         }
-        if branch.is_none() && commit.is_none() {
+        if let Some(reason) = unsaved {
+            write!(f, "\n[no files are saved: {reason}]")?;
+        } else if branch.is_none() && commit.is_none() {
             write!(f, "\n[not a git repository, so no files are saved]")?;
         }
         Ok(())
@@ -177,13 +187,16 @@ impl fmt::Display for Briefing {
 
 impl fmt::Display for Record<Handoff> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Handoff { task, version, checkpoint, to, briefing, .. } = &self.body;
+        let Handoff { task, version, checkpoint, to, briefing, unsaved, .. } = &self.body;
         let line = StatusLine::default()
             .with("id", self.id)
             .maybe("task", *task)
             .maybe("version", *version)
             .with("checkpoint", checkpoint);
-        write!(f, "{}\n{briefing}", line.maybe("to", to.as_ref().map(|to| excerpt::line(to, 60))))
+        let unsaved =
+            unsaved.as_ref().map(|reason| format!("[the note is kept, but no files are saved: {reason}]\n"));
+        let unsaved = unsaved.unwrap_or_default();
+        write!(f, "{}\n{unsaved}{briefing}", line.maybe("to", to.as_ref().map(|to| excerpt::line(to, 60))))
     }
 }
 

@@ -71,7 +71,11 @@ impl Work<'_> {
         add_other_tasks(&mut lines, active, task.as_ref());
         add_conversations(&mut lines, &history);
         if let Some(checkpoint) = &checkpoint {
-            add_drift(&mut lines, checkpoint, &checkout);
+            add_drift(
+                &mut lines,
+                checkpoint,
+                Drift::of(&checkpoint.body, &checkout, &self.memory.caller.home),
+            );
         }
 
         self.standing_errors(&terminals).iter().for_each(|line| lines.add(Section::Errors, line));
@@ -277,8 +281,8 @@ fn describe_branch(checkout: &Project, since: i64) -> Option<String> {
     })
 }
 
-fn add_drift(lines: &mut Draft, Record { id, at, body, .. }: &Record<Checkpoint>, checkout: &Project) {
-    let drift = match Drift::of(body, checkout) {
+fn add_drift(lines: &mut Draft, Record { id, at, body, .. }: &Record<Checkpoint>, drift: Result<Drift>) {
+    let drift = match drift {
         Ok(drift) => drift.lines(body),
         Err(error) => vec![format!("Drift is unknown: {error}")],
     };
