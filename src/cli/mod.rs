@@ -147,9 +147,9 @@ pub fn main() -> ExitCode {
         return warmed.or_log("reading a working tree").map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     if std::env::args_os().nth(1).is_some_and(|word| word == SWEEP_COMMAND) {
-        let patience = std::time::Duration::from_secs(60);
+        let time = std::time::Duration::from_secs(600);
         let swept = Caller::new(None, false)
-            .and_then(|caller| tree::sweep(&caller.home, &caller.config.storage, patience));
+            .and_then(|caller| tree::sweep(&caller.home, &caller.config.storage, time));
         return swept.or_log("sweeping old snapshots").map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS);
     }
 

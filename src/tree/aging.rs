@@ -16,7 +16,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, ensure};
 
 use super::snapshot::worktree_of;
-use super::{History, ObjectId, is_env_file, store};
+use super::{History, ObjectId, USUAL_TIME, is_env_file, store};
 use crate::config::Storage;
 use crate::home::Home;
 use crate::project::Timeout;
@@ -50,6 +50,10 @@ pub(super) fn lock(home: &Home, shared: bool, time: Duration) -> Result<File> {
         }
         std::thread::sleep(Duration::from_millis(5));
     }
+}
+
+fn left(until: Instant) -> Duration {
+    until.saturating_duration_since(Instant::now())
 }
 
 fn modified(path: &Path) -> SystemTime {
@@ -135,16 +139,16 @@ impl Roots {
     }
 
     /// Gives the objects that checkpoints hold. Of a tree those are the names, and not the contents.
-    fn held(&self, home: &Home) -> Result<HashSet<String>> {
-        Ok(reached(home, &self.held, &["--filter=blob:none"])?.into_iter().map(|(id, _)| id).collect())
+    fn held(&self, home: &Home, until: Instant) -> Result<HashSet<String>> {
+        Ok(reached(home, &self.held, &["--filter=blob:none"], until)?.into_iter().map(|(id, _)| id).collect())
     }
 
     /// Gives the objects that are held, and those of the newest marks as far as they fit into `room`.
-    fn wanted(&self, home: &Home, room: u64) -> Result<[HashSet<String>; 2]> {
-        let (stored, held, mut wanted) = (objects(home), self.held(home)?, HashSet::new());
+    fn wanted(&self, home: &Home, room: u64, until: Instant) -> Result<[HashSet<String>; 2]> {
+        let (stored, held, mut wanted) = (objects(home), self.held(home, until)?, HashSet::new());
         let marked: String = self.marks.iter().map(|(_, list)| list.as_str()).collect();
         let (mut used, mut latest) = (0, Vec::new());
-        for (id, name) in reached(home, &marked, &[])? {
+        for (id, name) in reached(home, &marked, &[], until)? {
             // Only a root has no name. A tree stays whole or not at all.
             if name.is_empty() {
                 wanted.extend(latest.drain(..));
@@ -170,7 +174,7 @@ fn is_tree(object: Option<&PathBuf>) -> bool {
 }
 
 /// Lists the objects that the roots lead to, in the order of the roots, each with its path.
-fn reached(home: &Home, roots: &str, flags: &[&str]) -> Result<Vec<(String, String)>> {
+fn reached(home: &Home, roots: &str, flags: &[&str], until: Instant) -> Result<Vec<(String, String)>> {
     let is_hash = |line: &&str| ObjectId::try_from((*line).to_owned()).is_ok() && line.len() == 40;
     let roots: String = roots.lines().filter(is_hash).flat_map(|line| [line, "\n"]).collect();
     if roots.is_empty() {
@@ -181,8 +185,7 @@ fn reached(home: &Home, roots: &str, flags: &[&str]) -> Result<Vec<(String, Stri
     std::thread::spawn(move || writer.write_all(roots.as_bytes()));
     let git =
         store(home).args(["rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin"]);
-    let listing =
-        git.args(flags).input(OwnedFd::from(input).into()).within(Duration::from_secs(600)).text()?;
+    let listing = git.args(flags).input(OwnedFd::from(input).into()).within(left(until)).text()?;
     let object = |line: &str| {
         line.split_once(' ').map_or((line.into(), String::new()), |(id, name)| (id.into(), name.into()))
     };
@@ -191,26 +194,28 @@ fn reached(home: &Home, roots: &str, flags: &[&str]) -> Result<Vec<(String, Stri
 
 /// Gives the bytes of the store that checkpoints hold.
 pub fn held_bytes(home: &Home) -> u64 {
-    let held = Roots::read(home, SystemTime::now()).and_then(|roots| roots.held(home));
+    let held =
+        Roots::read(home, SystemTime::now()).and_then(|roots| roots.held(home, Instant::now() + USUAL_TIME));
     let stored = objects(home);
     held.unwrap_or_default().iter().filter_map(|id| stored.get(id)).map(|path| bytes_of(path)).sum()
 }
 
-/// Removes what has aged out or is over the cap, and gives the bytes of those objects. It waits at most `patience` for
-/// the snapshots that are being taken.
-pub fn sweep(home: &Home, caps: &Storage, patience: Duration) -> Result<u64> {
+/// Removes what has aged out or is over the cap, and gives the bytes of those objects. Finding them, and waiting
+/// for the snapshots that are being taken, has to be done within `time`.
+pub fn sweep(home: &Home, caps: &Storage, time: Duration) -> Result<u64> {
     if !home.trees().join("git/HEAD").exists() {
         return Ok(0);
     }
+    let until = Instant::now() + time;
     let age = Duration::from_secs(caps.snapshot_days.min(caps.max_age_days).saturating_mul(86_400));
     let oldest = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
     // The slow part comes before the lock, and again only if a snapshot has come between.
     let early = Roots::read(home, oldest)?;
-    let mut wanted = early.wanted(home, caps.snapshots_bytes())?;
-    let _lock = lock(home, false, patience).context("a snapshot is being taken; try again later")?;
+    let mut wanted = early.wanted(home, caps.snapshots_bytes(), until)?;
+    let _lock = lock(home, false, left(until)).context("a snapshot is being taken; try again later")?;
     let roots = Roots::read(home, oldest)?;
     if roots != early {
-        wanted = roots.wanted(home, caps.snapshots_bytes())?;
+        wanted = roots.wanted(home, caps.snapshots_bytes(), until)?;
     }
 
     let [held, wanted] = wanted;
@@ -220,7 +225,7 @@ pub fn sweep(home: &Home, caps: &Storage, patience: Duration) -> Result<u64> {
         let git =
             store(home).env("GIT_INDEX_FILE", folder.join("index")).args(["write-tree", "--missing-ok"]);
         let is_used = worktree_of(&folder).is_some_and(|root| root.exists())
-            && git.text().is_ok_and(|tree| wanted.contains(&tree));
+            && git.within(left(until)).text().is_ok_and(|tree| wanted.contains(&tree));
         let mut unused = if is_used { files::entries(&folder).collect() } else { vec![folder] };
         unused.retain(|path| path.is_dir());
         unused.iter().try_for_each(fs::remove_dir_all)?;

@@ -1,4 +1,4 @@
-//! Removes the oldest finished recordings and snapshots, and on request old traces and checkpoints. It never runs by itself.
+//! Removes the oldest finished recordings and snapshots, and on request old traces and checkpoints.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ use crate::{clock, excerpt, files, observe, tree};
 const STARTING_MS: i64 = 60_000;
 /// How many records are deleted while other writers wait.
 const BATCH: usize = 1000;
-const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(60);
+const SWEEPING_TIME: Duration = Duration::from_secs(120);
 const CATCH_UP: Duration = Duration::from_secs(600);
 
 #[derive(Default, Serialize)]
@@ -94,7 +94,7 @@ pub fn sweep(work: Work, caps: &Storage, Extent { dry_run, traces, checkpoints }
         for dir in &sweep.strays {
             fs::remove_dir_all(dir).with_context(|| format!("cannot remove {}", dir.display()))?;
         }
-        sweep.snapshot_bytes = tree::sweep(&memory.caller.home, caps, SNAPSHOT_PATIENCE)?;
+        sweep.snapshot_bytes = tree::sweep(&memory.caller.home, caps, SWEEPING_TIME)?;
         work.delete_checkpoints(sweep.checkpoints.as_deref().unwrap_or_default())?;
     }
 

@@ -21,8 +21,9 @@ use crate::{digest, excerpt, files};
 /// Saving the files may take this long, and naming the whole tree the next, so that a call ends in time.
 const SAVING_TIME: Duration = Duration::from_secs(30);
 const NAMING_TIME: Duration = Duration::from_secs(5);
-/// Freeing room waits this long for snapshots that are being taken.
-const SWEEP_PATIENCE: Duration = Duration::from_secs(3);
+/// Freeing room may take this long after a checkpoint has failed, and the next after some were deleted.
+const DISCARDING_TIME: Duration = Duration::from_secs(3);
+const DELETING_TIME: Duration = Duration::from_secs(30);
 const SAVED_WORK: &str = "work.json";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -192,7 +193,7 @@ impl Work<'_> {
         let dir = self.checkpoint_dir(&checkpoint);
         let discard = || {
             let _ = fs::remove_dir_all(&dir);
-            tree::sweep(&caller.home, &caller.config.storage, SWEEP_PATIENCE)
+            tree::sweep(&caller.home, &caller.config.storage, DISCARDING_TIME)
                 .or_log("freeing a checkpoint's room");
         };
         let mut saved = checkpoint.clone();
@@ -279,7 +280,7 @@ impl Work<'_> {
         // On a full disk, this makes the room that deleting the records needs.
         let caller = &self.memory.caller;
         freed += saved_files::collect(&caller.home)?;
-        freed += tree::sweep(&caller.home, &caller.config.storage, SWEEP_PATIENCE)
+        freed += tree::sweep(&caller.home, &caller.config.storage, DELETING_TIME)
             .or_log("freeing a checkpoint's room")
             .unwrap_or(0);
         ids.iter().try_for_each(|id| self.memory.store.write(|db| db.delete(*id).map(drop)))?;
