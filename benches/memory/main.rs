@@ -1,6 +1,6 @@
 //! How well and how fast memory answers, through the real binary.
 //!
-//! `cargo bench --bench memory -- [FOLDER] [FILE] [speed] [scale] [meaning] [team] [failing]`. A folder holds `NAME.traces.jsonl` and
+//! `cargo bench --bench memory -- [FOLDER] [FILE] [speed] [scale] [meaning] [team] [trees] [failing]`. A folder holds `NAME.traces.jsonl` and
 //! `NAME.questions.jsonl`, or failing logs and their `labels.jsonl`. A file holds traces to import.
 //! With no section named, `speed` runs.
 
@@ -13,6 +13,7 @@ mod meaning;
 mod recall;
 mod speed;
 mod team;
+mod trees;
 
 use std::path::Path;
 
@@ -27,6 +28,7 @@ fn main() {
             "scale" => speed::run(1_000_000),
             "meaning" => meaning::run(),
             "team" => [1000, 10_000].into_iter().for_each(team::run),
+            "trees" => [10_000, 100_000].into_iter().for_each(trees::run),
             "failing" => causes::cost_of_failing(),
             file if Path::new(file).is_file() => speed::import(Path::new(file)),
             folder if Path::new(folder).join("labels.jsonl").exists() => causes::run(Path::new(folder)),

@@ -10,10 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{ConversationKey, Db, ProjectId};
 use crate::clock;
 
-/// Events that arrive side by side may be stamped out of order by less than this.
-const SLACK_MS: i64 = 10_000;
-
-/// A sequence number says what came later. Only ages, dates and file times are held against a record's time.
+/// A sequence number says what came later. Only ages and dates are held against a record's time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Seq(pub(super) i64);
 

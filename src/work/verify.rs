@@ -69,6 +69,8 @@ impl Work<'_> {
         let stored =
             stored.filter(|run| account.reading.is_check && !run.tried.is_empty()).map(|run| run.tried);
         let tried = stored.unwrap_or_else(|| {
+            // Only the recording has the time of its end.
+            let command = &session.recording.commands().pop().unwrap_or_else(|| command.clone());
             let run = Execution { parsed: account.parsed.clone(), ..evidence::run(session, command) };
             self.tried_by((session, command), (&self.memory.caller.checkout(), &run), None, LOOK_TIME)
         });

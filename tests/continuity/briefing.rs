@@ -1,7 +1,5 @@
 //! What `resume` and `handoff` say, and what they leave out.
 
-use std::time::{Duration, SystemTime};
-
 use crate::agent::{
     Conversation, claude_file, claude_session, database, json_lines, records, repository, section,
 };
@@ -85,8 +83,7 @@ fn a_pass_is_not_overstated_and_a_look_is_no_failure() {
     claude.bash("cat missing.txt", 1, "cat: missing.txt: No such file or directory");
     let briefing = sandbox.cli(&["resume"]).ok().has("`make test` passed");
     briefing.lacks("cargo test").lacks("Last failures").lacks("changed since");
-    let file = std::fs::File::create(sandbox.project.join("README")).unwrap();
-    file.set_modified(SystemTime::now() + Duration::from_secs(1)).unwrap();
+    sandbox.write("README", "");
     let briefing = sandbox.cli(&["resume"]).ok().lacks("## Verified");
     section(&briefing, "Passed before later changes").has("changed since: README");
 }

@@ -24,3 +24,4 @@ mod story;
 mod tasks;
 mod termyte;
 mod transcripts;
+mod verified;

@@ -157,7 +157,7 @@ mod with_a_moved_clock {
         sandbox.write("README", "edited\n");
         assert_failing(&sandbox);
         let briefing = resume(&sandbox);
-        briefing.clone().has("add the rate limiter").has("some time ago").has("the clock has been set back");
+        briefing.clone().has("add the rate limiter").has("some time ago").has("changed since: README");
         briefing.lacks("## Verified");
 
         // The window of recent work moves on, although the counter is still ahead of the clock.

@@ -1,6 +1,6 @@
 //! A briefing is true at any budget.
 
-use crate::support::json;
+use crate::support::{eventually, json};
 use crate::{program, pytest, repository, run, section};
 
 #[test]
@@ -90,8 +90,8 @@ fn a_git_that_hangs_costs_neither_a_result_nor_the_briefing() {
     let client = sandbox.mcp(&[]);
     run(&client, "pytest");
 
-    // It ends with its caller.
-    let hang = r#"case "$*" in *status*) while kill -0 $PPID; do sleep 0.1; done;; esac; PATH=${PATH#*:} exec git "$@""#;
+    // It ends with its caller, or when it is told to go on.
+    let hang = r#"case "$*" in *status*|*diff-files*) while kill -0 $PPID && [ ! -e "$HOME/go" ]; do sleep 0.1; done;; esac; PATH=${PATH#*:} exec git "$@""#;
     program(&sandbox, "git", hang);
     run(&client, "echo 'error: no such luck'; false").is("exit=1 trace=trace:2");
     let briefing = client.call("resume", json!({})).has("Fridays").has("no such luck");
@@ -99,8 +99,14 @@ fn a_git_that_hangs_costs_neither_a_result_nor_the_briefing() {
 
     client.call("task", json!({"action": "create", "title": "Ship", "steps": ["It works :: pytest"]}));
     client.call("task", json!({"action": "verify"})).is("status=verified");
-    program(&sandbox, "git", r#"PATH=${PATH#*:} exec git "$@""#);
-    client.call("task", json!({"action": "get"})).lacks("changed since");
+    sandbox.write(sandbox.home.join("go"), "");
+    client
+        .call("task", json!({"action": "get"}))
+        .has("unknown: the working tree could not be read when it ran");
+    eventually("the tree is known", || {
+        client.call("task", json!({"action": "verify", "step": 1})).is("status=verified");
+        !client.call("task", json!({"action": "get"})).text.contains("changed since")
+    });
     sandbox.write("README", "edited");
     client.call("task", json!({"action": "get"})).has("changed since: README");
 }

@@ -3,7 +3,6 @@
 use crate::support::{Client, Reply, eventually, fake_token, json};
 use crate::{SEEN, program, pytest, repository, run, section};
 
-/// The look at the working tree may end after the result.
 fn await_fix(client: &Client, text: &str) {
     let found = || -> Reply {
         client.call("recall", json!({"query": "failed", "type": "observation", "budget": 5000}))
@@ -19,7 +18,6 @@ fn a_hint_shows_the_masked_lines_that_changed_and_the_commands_that_may_have_mat
     sandbox.write("m.c", broken);
     let client = sandbox.mcp(&[]);
     run(&client, "cc m.c").is("verdict=failed");
-    eventually("the file is kept", || !sandbox.stored_files_with("return total;\\n}").is_empty());
 
     sandbox.write("m.c", format!("int main(void) {{\n    return 0; // {token}\n}}\n"));
     for command in ["cat m.c", "git diff", "mkdir -p out"] {

@@ -14,6 +14,7 @@ mod lines;
 mod tasks;
 mod trees;
 mod upgrade;
+mod verified;
 mod watchers;
 
 use std::os::unix::fs::PermissionsExt;
