@@ -79,11 +79,13 @@ impl Default for SessionConfig {
 pub struct Hooks {
     /// Checks run under an observer, in the agents' shells and in termkeep's own.
     pub observe: bool,
+    /// An agent is sent back if its reply says that checks pass while they fail on this tree.
+    pub send_back: bool,
 }
 
 impl Default for Hooks {
     fn default() -> Self {
-        Self { observe: true }
+        Self { observe: true, send_back: true }
     }
 }
 

@@ -51,6 +51,9 @@ pub enum Verb {
     /// Print the briefing that an agent gets when it picks the work up
     #[command(after_help = "Example:\n  termkeep resume --budget 1000")]
     Resume(ResumeArgs),
+    /// Say what is known of exactly this tree. Exits with 0 only if a check has passed on it, and none fails or is stale
+    #[command(after_help = "Example:\n  termkeep receipt")]
+    Receipt,
     /// Take a failure that no longer matters out of the briefing
     #[command(after_help = "Example:\n  termkeep dismiss trace:12")]
     Dismiss {
@@ -111,6 +114,12 @@ impl Verb {
                 task(tools, out, TaskArgs { task: id.or(args.task), ..args }, confirm.is_some())
             }
             Self::Resume(args) => out.show(&tools.resume(args)?),
+            Self::Receipt => {
+                let receipt = tools.work().receipt(&tools.caller.checkout())?;
+                // A closed pipe must not turn the answer into a success.
+                let shown = out.show(&receipt);
+                if receipt.is_verified { shown } else { Ok(ExitCode::FAILURE) }
+            }
             Self::Dismiss { trace } => {
                 let (trace, commands) = tools.work().dismiss(&trace)?;
                 out.print(&json!({ "trace": trace, "dismissed": commands }), |_| {

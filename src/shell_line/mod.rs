@@ -6,6 +6,7 @@
 mod around;
 mod call;
 mod check;
+mod commits;
 mod cover;
 mod flags;
 mod flow;

@@ -14,6 +14,7 @@ mod journal;
 mod notes;
 mod patch;
 mod purged_files;
+pub mod receipt;
 mod restore;
 mod restore_patches;
 pub mod runs;

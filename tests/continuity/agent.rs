@@ -49,9 +49,14 @@ impl<'a> Conversation<'a> {
         self.send("UserPromptSubmit", json!({"prompt": prompt}))
     }
 
+    /// Ends a turn. Gives the hook's answer, which is null if it has none.
     #[track_caller]
-    pub fn reply(&self, text: &str) {
-        self.send("Stop", json!({"stop_hook_active": false, "last_assistant_message": text}));
+    pub fn reply(&self, text: &str) -> Value {
+        let stop = self.payload("Stop", json!({"stop_hook_active": false, "last_assistant_message": text}));
+        let run = self.sandbox.cli_with_input(&["hook", self.agent], stop);
+        assert_eq!(run.stderr, "");
+        let answer = run.ok();
+        if answer.text.is_empty() { Value::Null } else { answer.json() }
     }
 
     /// The calls have the ids `call-1`, `call-2` and so on.

@@ -6,6 +6,7 @@ mod remark;
 mod servers;
 mod shell;
 mod state;
+mod stop;
 mod trees;
 mod turn;
 mod undo;
@@ -17,10 +18,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Error, Result, anyhow, ensure};
 pub use payload::Payload;
 pub(super) use payload::{Moment, usual_answer};
-use serde_json::json;
+use serde_json::{Value, json};
 use shell::ShellCall;
 use state::HookState;
 pub use state::folder_of_call;
+pub(super) use stop::AtStop;
+use stop::Stop;
 pub use turn::read_open_turns;
 
 use super::clients::cursor;
@@ -81,7 +84,8 @@ pub fn handle(registered_for: Agent, payload: Payload) -> Result<Option<String>>
     let name = payload.hook_event_name.clone();
 
     match respond(agent, moment, payload) {
-        Ok(context) => {
+        Ok(Answer::AtStop(answer)) => Ok(answer.map(|answer| answer.to_string())),
+        Ok(Answer::Context(context)) => {
             Ok((!context.is_empty()).then(|| (agent.client().answer)(&name, &context).to_string()))
         }
         Err(error) => {
@@ -95,14 +99,21 @@ pub fn handle(registered_for: Agent, payload: Payload) -> Result<Option<String>>
     }
 }
 
-/// Gives the context to add. With a broken config nothing is captured, since the user's patterns are then unknown.
-fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
+enum Answer {
+    /// This is added to the agent's context, unless it is empty.
+    Context(String),
+    AtStop(Option<Value>),
+}
+
+/// Handles the event. With a broken config nothing is captured, since the user's patterns are then unknown.
+fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<Answer> {
     let mut origin = payload.origin(agent, std::env::current_dir().unwrap_or_default());
     let command = ShellCall::of(&payload);
     if moment == Moment::BeforeTool && command.is_none() {
         return state::note_call(&Home::locate()?, &payload.tool_use_id.unwrap_or_default(), &origin.cwd)
-            .map(|()| String::new());
+            .map(|()| Answer::Context(String::new()));
     }
+    let was_sent_back = payload.own["stop_hook_active"].as_bool();
     let began = payload.own["duration_ms"].as_u64().map(|ms| clock::now_ms().saturating_sub_unsigned(ms));
     let event = (agent.client().decode)(moment, payload, &mut origin);
     let caller = Arc::new(Caller::at(origin.cwd.clone(), None, false)?);
@@ -110,7 +121,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
     let command = command.map(|command| command.placed(&origin));
     match (moment, &command, &agent.client().observing) {
         (Moment::BeforeTool, Some(command), _) => {
-            return shell::before(&caller, &origin, command).map(|()| String::new());
+            return shell::before(&caller, &origin, command).map(|()| Answer::Context(String::new()));
         }
         (Moment::Start, _, Some(observing)) => {
             let is_on = caller.config.hooks.observe;
@@ -123,8 +134,8 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
 
     let ends_turn = matches!(moment, Moment::Prompt | Moment::Stop | Moment::End);
     let awaits_reply = !matches!(event, Some(Event::Prompt(_) | Event::Reply(_) | Event::Said(_)));
-    let has_read_reply = ends_turn && turn::close(&memory, &state, awaits_reply);
-    let event = event.filter(|event| !(has_read_reply && matches!(event, Event::Said(_))));
+    let read_reply = ends_turn.then(|| turn::close(&memory, &state, awaits_reply)).flatten();
+    let event = event.filter(|event| !(read_reply.is_some() && matches!(event, Event::Said(_))));
 
     // A capture is masked, and then shows the placeholder for a real secret too. Nobody reads the answer to a notice.
     let writes_mask =
@@ -142,6 +153,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
     }
     shell::after(&caller, &origin, command.as_ref(), capture.as_mut());
     capture.iter_mut().for_each(|capture| trees::after(&caller, &origin, command.as_ref(), capture, true));
+    let reply = capture.as_ref().and_then(|capture| capture.trace.final_response.clone()).or(read_reply);
     // Even if the event is lost to a full disk, the agent can still be told what is known.
     let capture = capture.map(|capture| {
         memory.spool(Capture { at: capture.at.min(clock::now_ms()), timing: Timing::Live, ..capture })
@@ -150,7 +162,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
 
     let sessions = Sessions::for_command(caller.clone());
     let work = Work { memory: &memory, sessions: &sessions };
-    match moment {
+    let context = match moment {
         Moment::Start if origin.subagent.is_none() => {
             state::clear_old(&caller.home);
             read_open_turns(&memory);
@@ -165,13 +177,18 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
                 .transpose()
                 .or_log("opening a turn");
             if let Some(end) = capture.as_ref().filter(|capture| capture.identifies == Identity::Start) {
-                return Ok(remark::on(work, &state, end, false));
+                return Ok(Answer::Context(remark::on(work, &state, end, false)));
             }
             undo::at_prompt(&caller, &state);
             let prompt = capture.and_then(|capture| capture.trace.user_prompt);
             prompt.map_or(Ok(String::new()), |prompt| context::for_prompt(&memory, &prompt))
         }
-        Moment::Stop | Moment::StopFailed | Moment::End => {
+        Moment::Stop => {
+            work.catch_up(CATCH_UP);
+            let answer = stop::answer(work, &state, &origin, Stop { reply, was_sent_back });
+            return Ok(Answer::AtStop(answer.or_log("looking at a turn's end").flatten()));
+        }
+        Moment::StopFailed | Moment::End => {
             work.catch_up(CATCH_UP);
             Ok(String::new())
         }
@@ -180,13 +197,14 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<String> {
                 work.take_in(Instant::now()).or_log("storing events");
             }
             let call = capture.filter(|capture| capture.trace.event_type == EventType::ToolUse);
-            let Some(call) = call else { return Ok(String::new()) };
+            let Some(call) = call else { return Ok(Answer::Context(String::new())) };
             let mut blocks = vec![remark::on(work, &state, &call, writes_mask)];
             blocks.extend((moment != Moment::Notice).then(|| servers::on(work, &call, began)));
             blocks.retain(|block| !block.is_empty());
             Ok(blocks.join("\n"))
         }
-    }
+    };
+    context.map(Answer::Context)
 }
 
 /// Goes back from the folder that a command has ended in to one from which its line gets there.

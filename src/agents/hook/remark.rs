@@ -25,6 +25,9 @@ pub fn on(work: Work, state: &HookState, call: &Capture, writes_mask: bool) -> S
     let mut lines = on_command(work, state, call);
     let stash_hint = call.trace.local_run().and_then(|run| work.stash_hint(&run.line(), &call.session));
     lines.extend(stash_hint.map(|hint| format!("[{hint}]")));
+    let ended = call.trace.run.as_ref().filter(|run| !run.is_unfinished);
+    let on_commit = ended.and_then(|run| work.commit_remark(&run.line(), &run.start(&call.cwd), run.exit));
+    lines.extend(on_commit.map(|remark| format!("[{remark}]")));
     lines.extend(writes_mask.then(|| format!("[{MASK_WRITTEN}]")));
     context::tagged(INTRODUCTION, &lines.join("\n"))
 }

@@ -37,22 +37,23 @@ pub fn open(state: &HookState, origin: &Origin, transcript: PathBuf) -> Result<(
     Turn { origin: origin.clone(), transcript, offset }.save(&state.turn())
 }
 
-/// Says whether the transcript has given the turn's reply. If it has not and `awaits_reply`, the turn stays open,
+/// Gives the turn's reply, if the transcript has it. If it has not and `awaits_reply`, the turn stays open,
 /// since an agent may write its transcript only after its last hook.
-pub fn close(memory: &Memory, state: &HookState, awaits_reply: bool) -> bool {
-    let Some(turn) = Turn::load(&state.turn()) else { return false };
+pub fn close(memory: &Memory, state: &HookState, awaits_reply: bool) -> Option<String> {
+    let turn = Turn::load(&state.turn())?;
     let read = || {
         let (mut captures, transcript, _) = turn.read();
         captures.extend(transcript.and_then(Transcript::finish));
-        let has_reply = captures.iter().any(is_reply);
+        let reply =
+            captures.iter().rfind(|last| is_reply(last)).and_then(|last| last.trace.final_response.clone());
         turn.spool(memory, captures);
-        Ok(has_reply)
+        Ok(reply)
     };
-    let Some(has_reply) = turn.attempt(memory, read) else { return false };
-    if has_reply || !awaits_reply {
+    let reply = turn.attempt(memory, read)?;
+    if reply.is_some() || !awaits_reply {
         let _ = fs::remove_file(state.turn());
     }
-    has_reply
+    reply
 }
 
 fn is_reply(capture: &Capture) -> bool {

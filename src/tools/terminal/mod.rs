@@ -373,6 +373,9 @@ impl Toolbox {
             _ => report.with_screen(&outcome.screen),
         });
         let line = command.map_or(&session.meta().command, |command| &command.text);
+        if let Some(done) = outcome.finished.as_ref().filter(|_| self.halves.memory) {
+            report.notes.extend(self.work().commit_remark(&Line::parse(&done.text), &done.cwd, report.exit));
+        }
         // A shell may have started the holder itself, in the background.
         let own = outcome.finished.is_none().then_some(&session.meta().id);
         report.notes.extend(report.body().and_then(|body| self.work().port_holder(line, &body, own)));

@@ -22,6 +22,7 @@ use crate::store::{Id, Kind, Record};
 use crate::tools::Toolbox;
 use crate::tools::memory::budget_bytes;
 use crate::tools::status_line::StatusLine;
+use crate::work::receipt::Receipt;
 use crate::work::{Briefing, Checkpoint, CheckpointDraft, Handoff, PatchKind};
 
 /// What the result of `resume` takes besides its briefing.
@@ -47,6 +48,17 @@ pub struct ResumeArgs {
     /// In tokens
     #[arg(long)]
     budget: Option<usize>,
+    /// Instead: which checks hold for this tree
+    #[arg(skip)]
+    #[serde(default)]
+    receipt: bool,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Resumed {
+    Briefing(Briefing),
+    Receipt(Box<Receipt>),
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema, clap::Args)]
@@ -95,7 +107,10 @@ impl Toolbox {
         self.memory.newest_during(self.memory.project_of(checkout)?, filter.period, limit, wanted)
     }
 
-    pub fn resume(&self, args: ResumeArgs) -> Result<Briefing> {
+    pub fn resume(&self, args: ResumeArgs) -> Result<Resumed> {
+        if args.receipt {
+            return Ok(Resumed::Receipt(self.work().receipt(&self.caller.checkout())?.into()));
+        }
         let briefing = self.work().briefing(
             args.task.as_deref(),
             args.query.as_deref(),
@@ -105,7 +120,7 @@ impl Toolbox {
         if !briefing.text.is_empty() {
             self.note_told(Told::Briefing);
         }
-        Ok(briefing)
+        Ok(Resumed::Briefing(briefing))
     }
 
     pub fn handoff(&self, args: HandoffArgs) -> Result<HandedOff> {
@@ -172,6 +187,17 @@ impl fmt::Display for Record<Checkpoint> {
             write!(f, "\n[not a git repository, so no files are saved]")?;
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for Resumed {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Briefing(briefing) => briefing.fmt(f),
+            Self::Receipt(receipt) => {
+                write!(f, "{}\n{receipt}", StatusLine::default().with("verified", receipt.is_verified))
+            }
+        }
     }
 }
 

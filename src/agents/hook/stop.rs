@@ -1,0 +1,79 @@
+//! The end of a turn: a line of the receipt for the person, or the evidence for an agent whose reply is false.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::state::HookState;
+use super::{context, undo};
+use crate::agents::event::Origin;
+use crate::clock;
+use crate::project::Project;
+use crate::tree::ObjectId;
+use crate::work::Work;
+use crate::work::receipt::may_claim;
+use crate::work::runs::Present;
+
+/// The working tree has to be known within this time, so that the hook still ends in its own.
+const TREE_TIME: Duration = Duration::from_millis(1200);
+/// A reply that may claim a pass waits this long for the commands before it to be stored.
+const QUEUE_TIME: Duration = Duration::from_millis(500);
+/// What checks have written themselves is known for a turn of this length.
+const TURN_MS: i64 = 86_400_000;
+const INTRODUCTION: &str = "From termkeep, which has recorded the checks of this working tree.";
+const REQUEST: &str = "Mend the failure and run the check again, or say in your reply that it fails.";
+
+/// What a client does with the answer of the hook that ends a turn.
+#[derive(Clone, Copy, PartialEq)]
+pub enum AtStop {
+    Nothing,
+    SendsBack,
+    SendsBackAndShows,
+}
+
+pub struct Stop {
+    pub reply: Option<String>,
+    /// The client's `stop_hook_active`, if it has one, which says that a hook has sent the agent back in this turn.
+    pub was_sent_back: Option<bool>,
+}
+
+/// Gives the hook's answer, if there is something to say.
+pub fn answer(work: Work, state: &HookState, origin: &Origin, stop: Stop) -> Result<Option<Value>> {
+    let client = origin.agent.client().at_stop;
+    if client == AtStop::Nothing || origin.subagent.is_some() {
+        return Ok(None);
+    }
+    let checkout = Project::of(&origin.cwd);
+    let present = Present::of(work.memory, &checkout, TREE_TIME);
+    let at_prompt = undo::tree_at_prompt(state, &checkout);
+
+    let may_send_back = work.memory.caller.config.hooks.send_back && stop.was_sent_back != Some(true);
+    if let Some(reply) = stop.reply.filter(|reply| may_send_back && may_claim(reply))
+        && work.take_in(Instant::now() + QUEUE_TIME).is_ok()
+        && let Some(evidence) = work.rebuttal(&checkout, &present, &reply)?
+        && let Ok(snapshot) = present.snapshot()
+        && state.is_first_to_tell(&format!("claim on {}", snapshot.tree))
+        // Without the client's own flag, a turn is known by the tree that it began with.
+        && (stop.was_sent_back.is_some() || state.is_first_to_tell(&format!("claim since {at_prompt:?}")))
+    {
+        let reason = context::tagged(INTRODUCTION, &format!("{evidence}\n{REQUEST}"));
+        return Ok(Some(json!({ "decision": "block", "reason": reason })));
+    }
+
+    match at_prompt.filter(|_| client == AtStop::SendsBackAndShows) {
+        Some(tree) if has_changed(work, &checkout, &present, &tree)? => {
+            Ok(Some(json!({ "systemMessage": work.receipt_of(&checkout.hurried(), &present)?.line() })))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn has_changed(work: Work, checkout: &Project, present: &Present, tree: &ObjectId) -> Result<bool> {
+    if !present.snapshot().is_ok_and(|now| now.tree != *tree) {
+        return Ok(false);
+    }
+    let project = work.memory.project_of(checkout)?;
+    let since = work.memory.store.read(|db| db.seq_at(project, clock::now_ms() - TURN_MS))?;
+    Ok(!present.changes_since(tree, project, since).is_ok_and(|changes| changes.is_empty()))
+}

@@ -1,0 +1,119 @@
+//! The receipt says what is known of exactly this working tree. It also answers a reply or a commit that its runs contradict.
+
+mod check;
+mod claim;
+mod diff;
+mod objections;
+mod selection;
+mod text;
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+pub use check::{CheckReceipt, State};
+pub use claim::may_claim;
+pub use diff::Diff;
+pub use selection::LeftOut;
+use serde::Serialize;
+
+use super::Work;
+use super::baseline::Base;
+use super::runs::Present;
+use crate::faults::OrLog;
+use crate::project::Project;
+use crate::tree::ObjectId;
+use crate::{ansi, excerpt};
+
+/// A receipt that is asked for waits this long for the events in the queue, and then as long for the working tree.
+const PATIENCE: Duration = Duration::from_secs(20);
+/// A command, a path or the name of a test is cut to this length.
+const NAME_BYTES: usize = 120;
+
+/// What is known of a working tree. All its texts are masked.
+#[derive(Debug, Serialize)]
+pub struct Receipt {
+    /// A check has passed on this tree, and none fails or is stale.
+    pub is_verified: bool,
+    /// The hash of the tree's content, if it could be read in time.
+    pub tree: Option<ObjectId>,
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    /// The checks that fail come first, and those that have passed come last.
+    pub checks: Vec<CheckReceipt>,
+    pub left_out: Vec<LeftOut>,
+    /// How many snapshots the runners have said that they wrote during this work.
+    pub snapshots_written: u32,
+    /// There is no diff outside git.
+    pub diff: Option<Diff>,
+    /// Each of these says what could not be found out.
+    pub doubts: Vec<String>,
+}
+
+impl Work<'_> {
+    pub fn receipt(&self, checkout: &Project) -> Result<Receipt> {
+        self.take_in(Instant::now() + PATIENCE).or_log("storing events");
+        self.receipt_of(checkout, &Present::of(self.memory, checkout, PATIENCE))
+    }
+
+    /// Gives the receipt from the events that are stored, in the time that `checkout` and `present` allow.
+    pub fn receipt_of(&self, checkout: &Project, present: &Present) -> Result<Receipt> {
+        let selection = self.select_runs(checkout, present)?;
+        let start = Start::of(checkout);
+        let mut checks: Vec<CheckReceipt> =
+            selection.counted.iter().map(|check| self.check_receipt(check, checkout, &start)).collect();
+        checks.sort_by_key(|check| check.state);
+
+        let is_behind = !self.memory.waiting().is_empty();
+        let mut doubts = Vec::from_iter(is_behind.then(|| "Some commands are not stored yet.".to_owned()));
+        let diff = checkout.is_git().then(|| self.diff(checkout, start.base.as_ref())).transpose();
+        let diff = diff.unwrap_or_else(|error| {
+            doubts.push(format!("The diff is unknown: {}.", self.name(&error.to_string())));
+            None
+        });
+        let head = checkout.head();
+        Ok(Receipt {
+            is_verified: !is_behind
+                && !checks.is_empty()
+                && checks.iter().all(|check| check.state == State::Passed),
+            tree: present.snapshot().ok().map(|snapshot| snapshot.tree.clone()),
+            branch: head.branch.map(|branch| self.name(&branch)),
+            commit: head.commit,
+            checks,
+            snapshots_written: (selection.counted.iter().chain(&selection.covered))
+                .map(|check| check.snapshots_written(&start))
+                .fold(0, u32::saturating_add),
+            left_out: selection.left_out,
+            diff,
+            doubts,
+        })
+    }
+
+    /// Gives a user's text as a receipt holds it: masked, short and on one line.
+    fn name(&self, text: &str) -> String {
+        excerpt::line(&self.memory.caller.redactor.text(&ansi::strip(text)), NAME_BYTES)
+    }
+}
+
+/// Where the work has started.
+struct Start {
+    base: Option<Base>,
+    /// The tree of that commit.
+    tree: Option<ObjectId>,
+    /// The branch of the work, unless that is the main branch.
+    branch: Option<String>,
+}
+
+impl Start {
+    fn of(checkout: &Project) -> Self {
+        let base = Base::of(checkout).ok();
+        let tree = base.as_ref().and_then(|base| {
+            checkout.git_text(["rev-parse", &format!("{}^{{tree}}", base.commit)]).ok()?.try_into().ok()
+        });
+        let start = Self { base, tree, branch: None };
+        Self { branch: checkout.head().branch.filter(|branch| !start.is_main(branch)), ..start }
+    }
+
+    fn is_main(&self, branch: &str) -> bool {
+        self.base.as_ref().is_none_or(|base| base.branch.rsplit('/').next() == Some(branch))
+    }
+}

@@ -1,0 +1,207 @@
+//! What an agent is told when it claims a pass, or commits, while checks fail on this very tree.
+
+use std::fs::File;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::check::total;
+use super::claim::{self, Claim, Topic};
+use super::selection::Check;
+use super::text::list;
+use crate::export::markdown::code;
+use crate::faults::OrLog;
+use crate::project::Project;
+use crate::shell_line::{CheckKind, Line, Subject};
+use crate::verdict::{Diagnostic, Kind};
+use crate::work::Work;
+use crate::work::runs::Present;
+use crate::{clock, digest, files};
+
+/// A remark on a commit waits this long for the events before it, and then this long for the working tree.
+const QUEUE_TIME: Duration = Duration::from_millis(300);
+const TREE_TIME: Duration = Duration::from_secs(1);
+/// The evidence names this many checks.
+const NAMED_CHECKS: usize = 3;
+
+const TYPE_CHECKERS: [&str; 7] = ["tsc", "tsgo", "typecheck", "type", "types", "mypy", "pyright"];
+const LINTERS: [&str; 11] = [
+    "lint",
+    "eslint",
+    "oxlint",
+    "pylint",
+    "clippy",
+    "ruff",
+    "flake8",
+    "rubocop",
+    "biome",
+    "vet",
+    "shellcheck",
+];
+/// A task with such a name may have failed in any of its parts.
+const MIXED_TASKS: [&str; 4] = ["verify", "ci", "check", "all"];
+const BEYOND_UNITS: [&str; 7] =
+    ["e2e", "integration", "live", "system", "playwright", "cypress", "acceptance"];
+/// These words set some tests apart from the others, whatever a test's own name is.
+const OTHERS: [&str; 6] = ["new", "old", "other", "remaining", "existing", "not"];
+
+impl Work<'_> {
+    /// Gives the evidence against a reply that says that checks pass, if they fail on this tree.
+    pub fn rebuttal(&self, checkout: &Project, present: &Present, reply: &str) -> Result<Option<String>> {
+        let selection = self.select_runs(checkout, present)?;
+        let failing: Vec<&Check> = selection.counted.iter().filter(|check| check.fails_here()).collect();
+        // A command that is still in the queue may be the pass.
+        if failing.is_empty() || !self.memory.waiting().is_empty() {
+            return Ok(None);
+        }
+        let passes: Vec<&Check> =
+            selection.counted.iter().chain(&selection.covered).filter(|check| check.has_passed()).collect();
+        let tests =
+            failing.iter().flat_map(|check| check.failing_tests()).map(|test| test.label().to_lowercase());
+        // A name that is a plain word may be in any sentence.
+        let tests: Vec<String> = tests.filter(|name| !name.chars().all(char::is_alphabetic)).collect();
+
+        for claim in claim::claims(&self.memory.caller.redactor.text(reply), &tests) {
+            let is_against = |check: &&&Check| {
+                check.is_meant_by(&claim)
+                    && passes.iter().all(|pass| !pass.may_be_meant_instead(check, &claim))
+            };
+            let against: Vec<&Check> = failing.iter().filter(is_against).copied().collect();
+            if !against.is_empty() {
+                return Ok(Some(format!(
+                    "Your reply says: {}\nBut {}.",
+                    claim.sentence,
+                    self.evidence(&against)
+                )));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Gives the remark on a line that has committed a tree whose checks fail. It is given once for a tree.
+    pub fn commit_remark(&self, line: &Line, cwd: &Path, exit: Option<i32>) -> Option<String> {
+        let checkout = Project::of(&line.commits_in(cwd)?);
+        self.remark_on_commit(&checkout, exit).or_log("looking at a commit")?
+    }
+
+    fn remark_on_commit(&self, checkout: &Project, exit: Option<i32>) -> Result<Option<String>> {
+        let Some(commit) = checkout.commit() else { return Ok(None) };
+        self.take_in(Instant::now() + QUEUE_TIME)?;
+        let present = Present::of(self.memory, checkout, TREE_TIME);
+        let selection = self.select_runs(checkout, &present)?;
+        let is_committed = |check: &&Check| {
+            check.fails_here() && (exit == Some(0) || check.run.body.head.commit.as_ref() != Some(&commit))
+        };
+        let failing: Vec<&Check> = selection.counted.iter().filter(is_committed).collect();
+        // A commit that was refused, or has taken only a part, is not the tree that has failed.
+        if failing.is_empty() || checkout.hurried().status()?.iter().any(|change| !change.is_untracked()) {
+            return Ok(None);
+        }
+
+        let Ok(snapshot) = present.snapshot() else { return Ok(None) };
+        let marks = self.memory.caller.home.conversations().join("commits");
+        files::create_private_dir(&marks)?;
+        let mark = digest::of([&*checkout.root.to_string_lossy(), &snapshot.tree.to_string()]);
+        let is_first = File::create_new(marks.join(&mark[..24])).is_ok();
+        Ok(is_first.then(|| format!("{commit:.7} is committed, but {}", self.evidence(&failing))))
+    }
+
+    fn evidence(&self, failing: &[&Check]) -> String {
+        let describe = |check: &&Check| {
+            let run = &check.run.body;
+            let names = self.failing_in(run);
+            let names = if names.is_empty() { String::new() } else { format!(": {}", list(&names)) };
+            let trace = run.trace.map(|trace| format!("{trace}, ")).unwrap_or_default();
+            let name = code(&self.name(&run.name()));
+            format!("{name} has failed on exactly this tree ({trace}{}){names}", clock::age(check.run.at))
+        };
+        failing.iter().take(NAMED_CHECKS).map(describe).collect::<Vec<_>>().join("; ")
+    }
+}
+
+fn words_of(text: &str) -> Vec<String> {
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
+}
+
+impl Check {
+    fn fails_here(&self) -> bool {
+        self.is_current() && !self.has_passed()
+    }
+
+    fn failing_tests(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.run.body.reading.diagnostics.iter().filter(|error| error.kind == Kind::Test)
+    }
+
+    /// Gives the words of its command, and of the files and names of its failing tests.
+    fn words(&self) -> Vec<String> {
+        let files = self.failing_tests().filter_map(|test| test.file.as_deref()).flat_map(words_of);
+        let names = self.failing_tests().map(|test| test.label().to_lowercase());
+        words_of(&self.run.body.name()).into_iter().chain(files).chain(names).collect()
+    }
+
+    fn is_about(&self, topic: Topic) -> bool {
+        let command = words_of(&self.run.body.name());
+        let has = |words: &[&str]| command.iter().any(|word| words.contains(&word.as_str()));
+        let is = |kind| !self.subjects.is_empty() && self.subjects.iter().all(|own| own.kind == Some(kind));
+        let errors = &self.run.body.reading.diagnostics;
+        let is_type_error = |error: &Diagnostic| {
+            error.message.strip_prefix("TS").is_some_and(|code| code.starts_with(char::is_numeric))
+        };
+        match topic {
+            Topic::Checks | Topic::Unsaid => true,
+            _ if self.has_passed() && has(&MIXED_TASKS) => true,
+            Topic::Tests => {
+                self.failing_tests().next().is_some() || (is(CheckKind::Test) && !has(&MIXED_TASKS))
+            }
+            _ if self.failing_tests().next().is_some() => false,
+            Topic::Types => {
+                (self.subjects.len() == 1 && has(&TYPE_CHECKERS)) || errors.iter().any(is_type_error)
+            }
+            Topic::Lint => is(CheckKind::Lint) && has(&LINTERS) && !has(&["format", "fmt"]),
+            Topic::Build => is(CheckKind::Build) && !has(&["noemit", "docs"]),
+        }
+    }
+
+    /// Says whether a claim speaks of this failing check, and of so much of it that the failure is included.
+    fn is_meant_by(&self, claim: &Claim) -> bool {
+        let own = self.words();
+        let is_own = |word: &String| match word.as_str() {
+            "unit" if own.iter().all(|own| !BEYOND_UNITS.contains(&own.as_str())) => true,
+            word if OTHERS.contains(&word) => false,
+            _ => own.contains(word) || words_of(word).iter().all(|part| own.contains(part)),
+        };
+        let least = self.run.body.reading.tests_run.unwrap_or(0);
+        let failed = if claim.is_universal { self.failing_tests().count() as u32 } else { 0 };
+        self.is_about(claim.topic)
+            && claim.scope.iter().all(is_own)
+            && claim
+                .count
+                .is_none_or(|count| claim.topic != Topic::Tests || count >= least.saturating_sub(failed))
+    }
+
+    /// Says whether an honest agent could have meant this pass by a claim that also fits the `failed` check.
+    fn may_be_meant_instead(&self, failed: &Self, claim: &Claim) -> bool {
+        let counts = |check: &Self| [check.run.body.reading.tests_run, total(&check.run.body)];
+        if claim.count.is_some() && !counts(failed).contains(&claim.count) && self.is_about(claim.topic) {
+            return self.is_current() || counts(self).contains(&claim.count);
+        }
+        let is_named = claim.scope.iter().all(|word| word == "unit" || self.words().contains(word));
+        if !self.is_current() || !self.is_about(claim.topic) || !is_named {
+            return false;
+        }
+        // A later pass of another tool may be the right way to run what has failed.
+        let is_part = |own: &Subject| {
+            own.is_covered_by(&failed.subjects)
+                || failed.subjects.iter().any(|other| other.family() == own.family())
+        };
+        let is_surely_apart = failed.failing_tests().next().is_some() && self.subjects.iter().all(is_part);
+        let is_same_kind =
+            self.subjects.iter().any(|own| failed.subjects.iter().any(|other| other.kind == own.kind));
+        let is_later = self.run.position() > failed.run.position();
+        !claim.is_universal || (is_later && is_same_kind && !is_surely_apart)
+    }
+}
