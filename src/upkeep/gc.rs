@@ -12,7 +12,7 @@ use crate::config::Storage;
 use crate::home::disk;
 use crate::recording::{Recording, SessionId};
 use crate::store::{Id, Kind};
-use crate::work::Work;
+use crate::work::{Work, baseline};
 use crate::{clock, excerpt, files, observe, tree};
 
 /// A folder with no session in it yet, or with no checkpoint's record, may be one that is starting.
@@ -84,6 +84,7 @@ pub fn sweep(work: Work, caps: &Storage, Extent { dry_run, traces, checkpoints }
     let memory = work.memory;
     if !dry_run {
         observe::sweep(&memory.caller.home, oldest_kept(caps));
+        baseline::sweep(&memory.caller.home, oldest_kept(caps));
     }
     if checkpoints && memory.exists() {
         sweep.checkpoints = Some(aging::checkpoints(memory, oldest_kept(caps))?);

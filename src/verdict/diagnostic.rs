@@ -28,9 +28,12 @@ pub struct Diagnostic {
     pub test: Option<String>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
+    /// This is a hash of the values that a test has compared, where its report gives them below the message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub values: Option<u32>,
 }
 
-texts!(Diagnostic { text: [file, test, message], own: [kind, line] });
+texts!(Diagnostic { text: [file, test, message], own: [kind, line, values] });
 
 impl std::fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -44,8 +47,8 @@ impl std::fmt::Display for Diagnostic {
 }
 
 impl Diagnostic {
-    pub(super) fn new(kind: Kind, message: String) -> Self {
-        Self { kind, file: None, line: None, test: None, message }
+    pub fn new(kind: Kind, message: String) -> Self {
+        Self { kind, file: None, line: None, test: None, message, values: None }
     }
 
     pub(super) fn file_name(&self) -> &str {

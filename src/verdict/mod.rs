@@ -16,6 +16,7 @@ mod prefix;
 #[cfg(test)]
 mod properties;
 mod reader;
+mod sameness;
 mod sample;
 mod shares;
 mod signature;

@@ -18,6 +18,8 @@ const MESSAGE_BYTES: usize = 200;
 const LINE_BYTES: usize = 2000;
 /// How far below a test's heading its report may reach.
 const REPORT_LINES: usize = 400;
+/// The values that a test has compared stand within this many lines below its message.
+const VALUE_LINES: usize = 40;
 
 /// Finds the rows that are worth trying on a line.
 static GATES: LazyLock<Option<AhoCorasick>> =
@@ -97,6 +99,11 @@ pub fn read(printed: &[(u64, &str)], lines: &[(u64, &str)]) -> Findings {
         if let Some((row, captures)) = matched {
             reader.take(row, &captures, line, at);
         }
+        if let Some(found) = reader.cursor.open.and_then(|(index, _)| reader.findings.found.get_mut(index))
+            && (found.lines.1 + 1..found.lines.1 + VALUE_LINES).contains(&at)
+        {
+            found.diagnostic.take_values(line);
+        }
     }
 
     let mut findings = reader.findings;
@@ -168,6 +175,7 @@ impl Reader {
             line: summary::number(captures, "line"),
             test: part(captures, "test").map(test_name),
             message: part(captures, "message").unwrap_or_default(),
+            values: None,
         };
         // turbo says how many of its tasks have succeeded.
         let falls_short = summary::number(captures, "of")
@@ -349,6 +357,7 @@ impl Reader {
                     file: test.file.or(diagnostic.file.take()),
                     line: test.line.or(diagnostic.line),
                     message: message.unwrap_or(test.message),
+                    values: diagnostic.values,
                     ..test
                 };
             }

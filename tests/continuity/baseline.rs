@@ -115,6 +115,20 @@ fn what_cannot_be_compared_is_unknown() {
 }
 
 #[test]
+fn a_failure_from_the_surroundings_of_today_is_unknown() {
+    let files = [(".gitignore", ".env"), ("before.sh", "[ -s .env ] || { echo '5 passed in 0.1s'; exit; }")];
+    let sandbox = project(&files);
+    Conversation::new(&sandbox, "claude-code", "one").write(".env", "RATE=0");
+    baseline(&sandbox.mcp(&[]), "pytest").has(".env has changed").lacks("already failing");
+
+    let sandbox = project(&files);
+    let client = sandbox.mcp(&[]);
+    run(&client, "pytest").has("verdict=passed");
+    sandbox.write(".env", "RATE=0");
+    baseline(&client, "pytest").has("has passed on that commit before").lacks("already failing");
+}
+
+#[test]
 fn a_base_run_has_the_dependencies_and_cannot_write_to_them() {
     let script = "[ -f .env ] && [ \"$MODE\" = strict ] && [ ! -e dist ] || exit 3\n\
         echo \"$PWD\" > node_modules/tool/state; cat node_modules/own/failing \"$DATA/failing\" \"$2\" | sort -u > seen; exec < seen\n\

@@ -110,10 +110,14 @@ fn cargo_builds_the_base_in_a_folder_of_its_own() {
     sandbox.commit("Add the cart");
     sandbox.write("src/lib.rs", format!("// This moves the lines.\n{}", code(9)));
 
-    baseline(&sandbox.mcp(&[]), "cargo test --offline").has(SORTED);
+    let client = sandbox.mcp(&[]);
+    baseline(&client, "cargo test --offline").has(SORTED);
     let built = std::fs::read_dir(target.join("debug/deps")).unwrap().flatten();
     let programs: Vec<_> =
         built.map(|entry| entry.path()).filter(|path| path.extension().is_none()).collect();
     assert_eq!(programs.len(), 1);
     Run::of(&mut sandbox.program(&programs[0]), b"").exits(101).has("2 failed");
+
+    sandbox.write("src/lib.rs", code(10).replace("(1, 2)", "(3, 2)"));
+    baseline(&client, "cargo test --offline").has("unknown, because test_old fails there with other values");
 }

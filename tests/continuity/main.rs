@@ -4,6 +4,8 @@
 mod support;
 
 mod agent;
+mod baseline;
+mod baseline_projects;
 mod briefing;
 mod client_shells;
 mod fixes;

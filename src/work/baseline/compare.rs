@@ -1,9 +1,7 @@
 //! Sorts the failures of a run into those that are new, those that the base has too, and those that cannot be told.
 
 use std::fmt;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::Serialize;
 
 use super::Base;
@@ -21,18 +19,6 @@ const WITH_MESSAGES: usize = 30;
 const MISSING: [&str; 14] = ["no module named", "modulenotfound", "importerror", "cannot find module", "cannot find package",
     "failed to resolve", "failed to load", "cannot load such file", "command not found", "no such file", "filenotfound", "enoent",
     "shared object", "connection refused"];
-
-/// This matches what differs between two runs of the same error: addresses, ids, times, temporary files and line numbers.
-static PASSING: LazyLock<Regex> = LazyLock::new(|| {
-    let patterns = [
-        r"\b0x[0-9a-f]{6,}",
-        r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
-        r"\b\d{4}-\d\d-\d\d[T ][\d:.]+",
-        r"/(tmp|var/folders)/\S+",
-        r"\.[a-z]{1,4}:\d+(:\d+)?",
-    ];
-    Regex::new(&patterns.join("|")).expect("the patterns are valid")
-});
 
 /// This is what the base says of a run. The lists hold the names of tests, or the messages of findings.
 #[derive(Clone, Debug, Serialize)]
@@ -91,7 +77,7 @@ impl Against {
 
         let mut unmatched: Vec<&Diagnostic> = then.reading.diagnostics.iter().collect();
         for (index, error) in now.diagnostics.iter().enumerate() {
-            let same = unmatched.iter().position(|old| is_same(error, old));
+            let same = unmatched.iter().position(|old| error.is_same_as(old));
             let age = match same.map(|at| unmatched.remove(at)) {
                 Some(_) => age_of_shared(run, index, error, then),
                 None => age_of_own(run, error, then),
@@ -143,20 +129,6 @@ impl fmt::Display for Against {
     }
 }
 
-/// Says whether both are the same error of the same test, or in the same file.
-pub(super) fn is_same(now: &Diagnostic, then: &Diagnostic) -> bool {
-    let [new, old] = [now, then].map(|error| PASSING.replace_all(&error.message, " "));
-    // pytest cuts a message to the terminal's width.
-    let is_start_of = |cut: &str, whole: &str| {
-        cut.strip_suffix("...").is_some_and(|start| start.len() >= 20 && whole.starts_with(start))
-    };
-    is_same_place(now, then) && (new == old || is_start_of(&new, &old) || is_start_of(&old, &new))
-}
-
-fn is_same_place(now: &Diagnostic, then: &Diagnostic) -> bool {
-    (now.kind, &now.file, &now.test) == (then.kind, &then.file, &then.test)
-}
-
 fn lacks_something(error: &Diagnostic) -> bool {
     let message = error.message.to_lowercase();
     MISSING.iter().any(|phrase| message.contains(phrase))
@@ -171,7 +143,11 @@ fn cause(reading: &Reading) -> String {
 /// Says whether an error is one of the things that the check counts: a test of a test run, or a finding of another check.
 fn is_counted(run: &Run, error: &Diagnostic) -> bool {
     match error.kind {
-        Kind::Test => error.test.is_some(),
+        // A runner reports a file that it cannot load as if it were a test.
+        Kind::Test => {
+            error.test.is_some()
+                && !["failed to run", "SyntaxError"].iter().any(|sign| error.to_string().contains(sign))
+        }
         Kind::Compiler | Kind::Finding => run.line().checks().all(|(_, check)| check.kind != CheckKind::Test),
         Kind::Exception | Kind::Message => false,
     }
@@ -199,17 +175,26 @@ fn age_of_own(run: &Run, error: &Diagnostic, then: &Then) -> Age {
     // A compiler, a task and cargo stop at the first part that fails, and what is mended there lets them go further.
     let may_stop = error.kind == Kind::Compiler
         || run.line().checks().any(|(_, check)| check.is_indirect || check.tool.starts_with("cargo"));
-    let still_fails = |old: &Diagnostic| run.reading.diagnostics.iter().any(|now| is_same_place(now, old));
+    let still_fails = |old: &Diagnostic| run.reading.diagnostics.iter().any(|now| now.is_at_place_of(old));
     let has_run_as_many =
         then.reading.tests_run.zip(run.reading.tests_run).is_some_and(|(then, now)| then >= now);
 
     Age::Unknown(match namesake {
+        Some(old) if old.message == error.message => {
+            format!("{} fails there with other values", excerpt::line(old.label(), 60))
+        }
         Some(old) => {
-            format!("{} fails there with another error: `{}`", old.label(), excerpt::line(&old.message, 160))
+            format!(
+                "{} fails there with another error: `{}`",
+                excerpt::line(old.label(), 60),
+                excerpt::line(&old.message, 160)
+            )
         }
         None if !then.covers => "no run there is known to have included it".into(),
         None if then.reading.outcome == Verdict::Passed => return Age::New,
-        None if old.is_empty() || old.iter().any(|old| !is_counted(run, old)) => {
+        None if old.is_empty()
+            || old.iter().any(|old| !is_counted(run, old) || (lacks_something(old) && !still_fails(old))) =>
+        {
             format!("the check stops there with {}", cause(then.reading))
         }
         None if !then.reading.is_complete => "the list of the failures there is incomplete".into(),

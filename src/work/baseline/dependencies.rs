@@ -54,9 +54,9 @@ fn may_name_checkout(file: &Path) -> bool {
         || is_env_file(file)
 }
 
-/// Copies the dependencies of each of the user's `repositories`.
-pub fn bring(copy: &Replica, repositories: &[Project]) -> Result<()> {
-    let mut room = limits::BASELINE_BYTES;
+/// Copies the dependencies of each of the user's `repositories`, and gives their places in the checkout.
+pub fn bring(copy: &Replica, repositories: &[Project]) -> Result<Vec<PathBuf>> {
+    let (mut room, mut brought) = (limits::BASELINE_BYTES, Vec::new());
     for repository in repositories {
         let ignored = repository.git([
             "ls-files",
@@ -75,10 +75,11 @@ pub fn bring(copy: &Replica, repositories: &[Project]) -> Result<()> {
                 |folder: &Path| folder.canonicalize().is_ok_and(|real| real.starts_with(&copy.root));
             if place.symlink_metadata().is_err() && place.parent().is_some_and(is_in_copy) && path.exists() {
                 bring_one(copy, &path.canonicalize()?, &place, &mut room)?;
+                brought.push(path);
             }
         }
     }
-    Ok(())
+    Ok(brought)
 }
 
 fn bring_one(copy: &Replica, source: &Path, place: &Path, room: &mut u64) -> Result<()> {

@@ -4,21 +4,21 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::compare::{Then, is_same};
+use super::compare::Then;
 use super::kept::{Kept, results_of};
 use super::{Against, Base};
 use crate::clock;
 use crate::memory::model::{Run, Trace};
 use crate::project::Project;
 use crate::shell_line::{CheckKind, Line, Subject};
-use crate::store::{Record, Select};
+use crate::store::{Body, Record, Select};
 use crate::verdict::Verdict;
 use crate::work::Work;
 
 /// This many of the latest runs are looked at, beside those of the same check.
 const RUNS: usize = 100;
 /// An agent's commit counts as part of this work for a day. Its command ends within half an hour of it.
-const WORK_MS: i64 = 86_400_000;
+pub const WORK_MS: i64 = 86_400_000;
 const COMMAND_MS: i64 = 1_800_000;
 
 /// These are the facts about a base's commit that the runs are compared with.
@@ -59,14 +59,19 @@ impl Work<'_> {
             Err(because) => return Ok(Some(Against::unknown(base, because))),
         };
         let checkout = Project::of(Path::new(&run.body.workspace));
-        let own = self.doubt_of_commit(
-            &checkout,
-            base,
-            &Commit::of(&checkout, base)?,
-            run,
-            &self.runs_before(run)?,
-        )?;
-        let then = Then { reading, covers: true, doubt: own.or(kept.doubt.as_deref()) };
+        let (commit, earlier) = (Commit::of(&checkout, base)?, self.runs_before(run)?);
+        let mut doubt =
+            self.doubt_of_commit(&checkout, base, &commit, run, &earlier)?.or(kept.doubt.as_deref());
+        // The copy has today's surroundings, which may be what the work has broken.
+        for other in earlier.iter().filter(|other| other.body.verdict() == Verdict::Passed) {
+            let passed = other.body.subjects();
+            if self.is_on(&commit, other, &earlier)?
+                && run.body.subjects().iter().all(|own| own.is_covered_by(&passed))
+            {
+                doubt = Some("the check has passed on that commit before");
+            }
+        }
+        let then = Then { reading, covers: true, doubt };
         Ok(Some(Against::of(base, &run.body, &then)))
     }
 
@@ -98,7 +103,7 @@ impl Work<'_> {
             then.reading
                 .diagnostics
                 .iter()
-                .any(|old| run.body.reading.diagnostics.iter().any(|now| is_same(now, old)))
+                .any(|old| run.body.reading.diagnostics.iter().any(|now| now.is_same_as(old)))
         };
         let related = known.iter().filter(|(other, ..)| covers(other) || is_related(other, &subjects));
         let mut thens: Vec<Then> = related
@@ -123,7 +128,7 @@ impl Work<'_> {
 
     /// Gives the latest runs of the working tree before this one's line, and the older ones of its check.
     fn runs_before(&self, run: &Record<Run>) -> Result<Vec<Record<Run>>> {
-        let key = crate::store::Body::key(&run.body).unwrap_or_default();
+        let key = run.body.key().unwrap_or_default();
         let mut runs: Vec<Record<Run>> = self.memory.store.read(|db| {
             let mut runs = db.select(Select::All(run.project), RUNS)?;
             runs.extend(db.select(Select::Key(run.project, &key), RUNS)?);

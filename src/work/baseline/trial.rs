@@ -11,13 +11,14 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::{Captures, Regex};
 
 use super::copy::Replica;
+use super::history::WORK_MS;
 use super::kept::{Kept, Scratch};
 use super::{Base, dependencies, sweep};
 use crate::memory::model::{Run, Trace};
 use crate::project::Project;
 use crate::redact::PLACEHOLDER;
 use crate::shell_line::{quote, resolved};
-use crate::store::Record;
+use crate::store::{Record, Select};
 use crate::verdict::{Ending, Output, Reading, Sample};
 use crate::work::Work;
 use crate::{descriptors, executable, files, limits};
@@ -30,8 +31,10 @@ type Variables = BTreeMap<String, String>;
 
 struct Trial {
     copy: Replica,
-    /// This says why a failure on the copy may still be the work's.
-    doubt: Option<String>,
+    /// These ignored files and folders of the checkout are in the copy as they are today.
+    brought: Vec<PathBuf>,
+    /// By this file the work has changed the dependencies.
+    changed: Option<PathBuf>,
     scratch: Scratch,
 }
 
@@ -47,6 +50,7 @@ impl Work<'_> {
             let runs = Run::of_trace(db, &trace)?;
             Ok((trace, runs))
         })?;
+        let edited = self.edited_before(&trace)?;
         let typed = trace.body.run.map(|run| run.command).unwrap_or_default();
         let checkout = Project::of(Path::new(&runs.first().context("the line has no check")?.body.workspace));
 
@@ -62,13 +66,28 @@ impl Work<'_> {
                 Err(error) => Err(format!("{error:#}")),
             };
             let reading = reading.map_err(|because| caller.redactor.text(&because).into());
-            let doubt = trial.as_ref().ok().and_then(|trial| trial.doubt.clone());
+            let changed = trial.as_ref().ok().and_then(|trial| {
+                let is_brought = |file: &&PathBuf| {
+                    trial.brought.iter().any(|own| checkout.root.join(file).starts_with(own))
+                };
+                trial.changed.as_ref().or(edited.iter().find(is_brought))
+            });
+            let doubt =
+                changed.map(|file| format!("with today's dependencies, and {} has changed", file.display()));
             let (command, start, variables) = (run.command.clone(), run.start.clone(), variables.clone());
             Kept { command, start, reading, doubt, variables }.save(&caller.home, run, commit)?;
         }
         drop(trial);
         self.answers(&base, &runs)?.iter().for_each(|answer| println!("{answer}"));
         Ok(())
+    }
+
+    /// Lists the files that agents have edited in the day before a trace.
+    fn edited_before(&self, trace: &Record<Trace>) -> Result<Vec<PathBuf>> {
+        let day = Select::Between(trace.project, trace.at - WORK_MS, trace.at);
+        let is_edit = |other: &Record<Trace>| !other.body.files_modified.is_empty();
+        let edits = self.memory.store.read(|db| db.select_where(day, usize::MAX, is_edit))?;
+        Ok(edits.into_iter().flat_map(|edit| edit.body.files_modified).map(Into::into).collect())
     }
 }
 
@@ -86,14 +105,12 @@ fn spellings(checkout: &Project) -> Vec<PathBuf> {
 impl Trial {
     fn new(checkout: &Project, base: &Base, scratch: Scratch) -> Result<Self> {
         let copy = Replica::new(checkout, &scratch.path, &spellings(checkout))?;
-        dependencies::bring(&copy, &copy.check_out(checkout, &base.commit)?)?;
+        let brought = dependencies::bring(&copy, &copy.check_out(checkout, &base.commit)?)?;
         dependencies::ensure_linked(&copy)?;
         let changed = dependencies::changed_by_work(&copy, checkout, &base.commit)?;
-        let doubt =
-            changed.map(|file| format!("with today's dependencies, and {} has changed", file.display()));
         files::create_private_dir(&scratch.path.join("python"))?;
         fs::write(scratch.path.join("python/sitecustomize.py"), PYTHON_GUARD)?;
-        Ok(Self { copy, doubt, scratch })
+        Ok(Self { copy, brought, changed, scratch })
     }
 
     /// The guard writes here how today's code has got into a run.

@@ -67,7 +67,7 @@ pub struct Scan {
 pub fn steady(line: &str) -> String {
     // vite counts its repeats at the end of the line.
     let line = line.rsplit_once(" (x").map_or(line, |(line, _)| line);
-    Diagnostic { kind: Kind::Message, file: None, line: None, test: None, message: line.into() }.identity()
+    Diagnostic::new(Kind::Message, line.into()).identity()
 }
 
 impl Error {
