@@ -219,7 +219,7 @@ fn hooks_that_run_at_once_lose_nothing() {
     std::thread::scope(|scope| {
         for id in ["a", "b", "c", "d"] {
             let claude = Conversation::new(&sandbox, "claude-code", id);
-            scope.spawn(move || (0..5).for_each(|turn| claude.reply(&format!("Reply {turn}"))));
+            scope.spawn(move || (0..5).for_each(|turn| drop(claude.reply(&format!("Reply {turn}")))));
         }
     });
     assert_eq!(records(&sandbox, "trace").len(), 20);
