@@ -29,7 +29,7 @@ impl Diagnostic {
     pub(super) fn take_values(&mut self, line: &str) {
         let line = line.trim();
         let first = line.split_once(':').and_then(|(label, _)| label.split(' ').next()).unwrap_or_default();
-        let is_diff = line.starts_with("- ") || line.starts_with("+ ");
+        let is_diff = line.strip_prefix(['-', '+']).is_some_and(|rest| !rest.starts_with(['-', '+']));
         if is_diff || VALUE_WORDS.iter().any(|word| word.eq_ignore_ascii_case(first)) {
             let mut hasher = FnvHasher::with_key(self.values.unwrap_or(1).into());
             hasher.write(PASSING.replace_all(line, " ").as_bytes());

@@ -89,6 +89,7 @@ fn a_workspace_link_leads_to_the_base() {
 
     let before = files(&sandbox);
     baseline(&sandbox.mcp(&[]), "pnpm --filter web test 2>&1 | tail -3").has(SORTED);
+    baseline(&sandbox.mcp(&[]), "cd web && node --test").has(SORTED);
     assert_eq!(files(&sandbox), before);
 }
 

@@ -9,6 +9,7 @@ mod copy;
 mod dependencies;
 mod history;
 mod kept;
+mod printing;
 mod trial;
 
 use std::path::Path;

@@ -1,8 +1,7 @@
 //! Runs the checks of a line on a copy of the base, in a process and a session of their own.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::LazyLock;
@@ -13,15 +12,16 @@ use regex::{Captures, Regex};
 use super::copy::Replica;
 use super::history::WORK_MS;
 use super::kept::{Kept, Scratch};
+use super::printing::{self, Printed};
 use super::{Base, dependencies, sweep};
-use crate::memory::model::{Run, Trace};
+use crate::memory::model::{Execution, Run, Trace};
 use crate::project::Project;
 use crate::redact::PLACEHOLDER;
 use crate::shell_line::{quote, resolved};
 use crate::store::{Record, Select};
 use crate::verdict::{Ending, Output, Reading, Sample};
 use crate::work::Work;
-use crate::{descriptors, executable, files, limits};
+use crate::{descriptors, executable, files};
 
 /// This hidden command takes a trace, the base's branch and commit, and the hash of the shell's variables.
 pub const TRIAL_COMMAND: &str = "run-on-base";
@@ -51,7 +51,7 @@ impl Work<'_> {
             Ok((trace, runs))
         })?;
         let edited = self.edited_before(&trace)?;
-        let typed = trace.body.run.map(|run| run.command).unwrap_or_default();
+        let ran = trace.body.run.unwrap_or_default();
         let checkout = Project::of(Path::new(&runs.first().context("the line has no check")?.body.workspace));
 
         sweep(&caller.home, 0);
@@ -60,9 +60,7 @@ impl Work<'_> {
         for Record { body: run, .. } in &runs {
             println!("$ {}", run.command);
             let reading = match &trial {
-                Ok(trial) => trial
-                    .check(run, &typed, |text| caller.redactor.text(text).into())
-                    .map_err(|error| format!("{error:#}")),
+                Ok(trial) => trial.check(run, &ran, self).map_err(|error| format!("{error:#}")),
                 Err(error) => Err(format!("{error:#}")),
             };
             let reading = reading.map_err(|because| caller.redactor.text(&because).into());
@@ -118,8 +116,8 @@ impl Trial {
         self.scratch.path.join("report")
     }
 
-    /// Runs one check of the line that was `typed`, and reads its output once that is masked.
-    fn check(&self, run: &Run, typed: &str, mask: impl Fn(&str) -> String) -> Result<Reading> {
+    /// Runs one check of the line that `ran`, and reads its output once that is masked.
+    fn check(&self, run: &Run, ran: &Execution, work: &Work) -> Result<Reading> {
         let line = run.line();
         let [(at, _)] = line.checks().collect::<Vec<_>>()[..] else {
             bail!("it is not known which of the line's checks has failed")
@@ -138,7 +136,7 @@ impl Trial {
         let words: Vec<String> = line
             .written(at)
             .iter()
-            .map(|word| self.word(word, typed, &folder, &variables))
+            .map(|word| self.word(word, &ran.command, &folder, &variables))
             .collect::<Result<_>>()?;
         let search = variables.get("PATH").map(|path| path.as_ref());
         let program = line
@@ -154,29 +152,21 @@ impl Trial {
             );
         }
 
-        let log = self.scratch.path.join("output");
-        let output = File::create(&log)?;
         let mut shell = descriptors::command("bash");
-        shell.args(["-c", &words.join(" ")]).current_dir(&folder).envs(variables).env_remove("BASH_ENV");
-        let exit = shell
-            .stdin(Stdio::null())
-            .stdout(output.try_clone()?)
-            .stderr(output)
-            .status()
-            .context("bash cannot be run")?
-            .code();
-        let most = limits::BASELINE_OUTPUT_BYTES;
-        ensure!(fs::metadata(&log)?.len() <= most, "its output there is over the limit of {} MB", most >> 20);
-        let printed = fs::read(&log)?;
-        std::io::stdout().write_all(&printed)?;
+        shell.args(["-c", &words.join(" ")]).current_dir(&folder).stdin(Stdio::null());
+        shell.envs(variables).env_remove("BASH_ENV");
+        let Printed { exit, text } = match printing::was_on_terminal(run, ran) {
+            true => printing::on_terminal(shell, work.sessions)?,
+            false => printing::into_file(shell, &self.scratch.path.join("output"))?,
+        };
         if let Ok(leak) = fs::read_to_string(self.report()) {
             bail!(leak);
         }
 
         let (copy, original) = (self.copy.root.to_string_lossy(), self.copy.original.to_string_lossy());
-        let text = crate::ansi::strip(&String::from_utf8_lossy(&printed)).replace(&*copy, &original);
+        let text = work.memory.caller.redactor.text(&text.replace(&*copy, &original)).into_owned();
         let ending = Ending { exit, was_stopped: exit.is_none(), ..Ending::default() };
-        Ok(Output::read(&Sample::of_text(&mask(&text))).judge(&line.alone(at), &ending))
+        Ok(Output::read(&Sample::of_text(&text)).judge(&line.alone(at), &ending))
     }
 
     /// Gives the shell's variables as they lead to the copy, and those that keep tools from writing where they usually do.
@@ -197,13 +187,9 @@ impl Trial {
             ("TERMKEEP_BASE_REPORT", &self.report()),
         ];
         variables.extend(paths.map(|(name, path)| (name.into(), path.to_string_lossy().into())));
-        // uv would point an environment outside the checkout at the copy, and pytest cuts its messages to the width.
-        let settings = [
-            ("PYTHONPATH", python.as_str()),
-            ("PYTHONDONTWRITEBYTECODE", "1"),
-            ("UV_NO_SYNC", "1"),
-            ("COLUMNS", "400"),
-        ];
+        // uv would point an environment outside the checkout at the copy.
+        let settings =
+            [("PYTHONPATH", python.as_str()), ("PYTHONDONTWRITEBYTECODE", "1"), ("UV_NO_SYNC", "1")];
         variables.extend(settings.map(|(name, value)| (name.into(), value.into())));
         variables
     }
