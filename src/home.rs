@@ -89,7 +89,7 @@ impl Home {
         self.0.join("spool")
     }
 
-    /// Masked copies of the uncommitted files at each open failure, for the diff of its fix.
+    /// Earlier releases have left masked copies of files here. The folder is only ever cleared.
     pub fn before(&self) -> PathBuf {
         self.0.join("before")
     }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::git::HASTE;
-use super::tree::stamp;
+use super::paths::stamp;
 use super::{Git, Project};
 
 /// A change to any other file, such as the global config, shows after this long.

@@ -2,10 +2,11 @@
 
 mod answers;
 mod git;
+mod old_state;
+mod paths;
 pub mod products;
 mod queries;
 mod remote;
-mod tree;
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -13,11 +14,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use git::{Git, Timeout};
+pub use old_state::TreeState;
+pub use paths::{changed_at, fingerprint};
 pub use queries::Change;
 use queries::Haste;
 pub use remote::{normalize_remote, usual_spelling};
 use serde::{Deserialize, Serialize};
-pub use tree::{TreeState, changed_at, fingerprint};
 
 /// A repository, or outside git a directory. It is found by reading files, never by running git.
 #[derive(Clone, Debug)]
@@ -115,7 +117,7 @@ impl Project {
     /// Gives a text that changes whenever the index is written, or a file that says what is ignored everywhere.
     pub fn stamp_of_index(&self) -> String {
         let Some(GitDirs { own, common }) = &self.git else { return "no repository".into() };
-        let stamp = |file: PathBuf| fs::metadata(file).map(|meta| tree::stamp(&meta)).unwrap_or_default();
+        let stamp = |file: PathBuf| fs::metadata(file).map(|meta| paths::stamp(&meta)).unwrap_or_default();
         [own.join("index"), common.join("config"), common.join("info/exclude")].map(stamp).join(" ")
     }
 

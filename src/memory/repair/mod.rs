@@ -15,6 +15,7 @@ use crate::store::{ConversationKey, Db, Outdated, Record, Select, Seq};
 impl Memory {
     /// Works through the queue of repairs, for as long as there is time.
     pub(super) fn repair_old_data(&self, until: Instant) -> Result<()> {
+        let _ = std::fs::remove_dir_all(self.caller.home.before());
         let mend = |db: &Db, outdated| match outdated {
             Outdated::Scripted(conversation) => delete_scripts(db, conversation),
             Outdated::Failures(project) => verdicts::find_failures(db, project),
