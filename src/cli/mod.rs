@@ -15,6 +15,7 @@ mod setup;
 mod tapes;
 mod team;
 mod terminal;
+mod undo;
 mod upkeep;
 mod window;
 mod wiring;

@@ -34,6 +34,9 @@ pub enum Verb {
         #[command(flatten)]
         args: CheckpointArgs,
     },
+    /// Bring back the uncommitted work that a command has discarded. A second undo takes the first back
+    #[command(after_help = "Example:\n  termkeep undo\n  termkeep undo --list")]
+    Undo(super::undo::Args),
     /// Create a task, change it, or verify a step by running its check
     #[command(
         after_help = "Example:\n  termkeep task add-step --title 'Tests pass' --check 'cargo test'\n  termkeep task verify --step 1"
@@ -113,6 +116,7 @@ impl Verb {
             Self::Task { args, id, confirm } => {
                 task(tools, out, TaskArgs { task: id.or(args.task), ..args }, confirm.is_some())
             }
+            Self::Undo(args) => args.run(tools, out),
             Self::Resume(args) => out.show(&tools.resume(args)?),
             Self::Receipt => {
                 let receipt = tools.work().receipt(&tools.caller.checkout())?;

@@ -14,6 +14,8 @@ const GENERATED: Names = &["dist", "htmlcov", "lcov-report", "node_modules", "te
 /// These may also be the names of a project's own folders, but git then tracks them.
 #[rustfmt::skip]
 const OUTPUTS: Names = &["target", "build", "_build", ".build", "out", "obj", "coverage", "reports", "generated", "tmp", "venv"];
+/// Nobody keeps work in these of them.
+const BUILDS: Names = &["target", "build", "_build", ".build", "obj", "coverage", "venv"];
 #[rustfmt::skip]
 const PRODUCT_ENDINGS: Names = &["log", "o", "a", "so", "dylib", "class", "tsbuildinfo", "gcda", "gcno", "profraw", "lcov"];
 /// A file whose name starts with one of these is a report, unless it is code.
@@ -50,6 +52,11 @@ fn is_under(path: &Path, folders: Names) -> bool {
 /// Says whether a file is a tool's cache, whose changes never count.
 pub fn is_cache(path: &Path) -> bool {
     has_part(path, CACHES) || ends_in(path, &["pyc"])
+}
+
+/// Says whether a build has most likely made a file that git does not track, so that it can be made again.
+pub fn is_built(path: &Path) -> bool {
+    is_cache(path) || is_under(path, GENERATED) || is_under(path, BUILDS) || ends_in(path, PRODUCT_ENDINGS)
 }
 
 pub fn is_lock_file(path: &Path) -> bool {

@@ -8,6 +8,7 @@ mod call;
 mod check;
 mod commits;
 mod cover;
+mod discards;
 mod flags;
 mod flow;
 pub mod fragment;
@@ -31,6 +32,7 @@ mod writes;
 
 pub use call::Call;
 pub use check::{Check, CheckKind};
+pub use discards::{Discarding, Discards, Loss};
 pub use kept::KeptLine;
 pub use line::Line;
 pub use own::calls_termkeep;

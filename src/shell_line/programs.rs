@@ -1,7 +1,7 @@
 //! What programs are for, as rows. A program has the role of each row that names it and fits its arguments.
 
 use super::CheckKind::{self, Build, Lint, Test};
-use super::Words;
+use super::{Loss, Words};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -57,6 +57,10 @@ pub enum Role {
     WritesFiles,
     /// It puts the working tree into another state.
     SwapsTree,
+    /// It can destroy work that is not committed.
+    Discards(Loss),
+    /// A command may start at any of its arguments, and is given more of them.
+    RunsArguments,
     /// It prints the files that it is given, or parts of them.
     ShowsFiles,
     /// As a filter it passes on the end of its input, where a runner sums up.
@@ -261,6 +265,27 @@ pub const ROWS: &[Row] = &[
     Row(SwapsTree, &["git"], Verb(&["stash", "checkout", "switch", "apply", "restore", "revert", "reset", "pull", "merge", "rebase"])),
     Row(SwapsTree, &["sed", "perl"], Prefix(&["-i", "-pi"])),
     Row(SwapsTree, &["patch"], Always),
+    Row(Discards(Loss::Reverts), &["git"], Verb(&["reset", "checkout", "co", "restore", "read-tree", "checkout-index"])),
+    Row(Discards(Loss::Reverts), &["git"], VerbWith(&["switch"], &["-f", "--force", "--discard-changes", "-qf", "-fq", "-fc", "-fC"])),
+    Row(Discards(Loss::Reverts), &["git"], VerbWith(&["merge", "rebase", "cherry-pick", "revert", "am"], &["--abort", "--skip"])),
+    Row(Discards(Loss::Reverts), &["git"], VerbWith(&["apply"], &["-R", "--reverse"])),
+    Row(Discards(Loss::Reverts), &["git"], VerbWith(&["submodule"], &["update", "deinit"])),
+    Row(Discards(Loss::Reverts), &["patch"], Prefix(&["-R", "--reverse"])),
+    Row(Discards(Loss::Removes), &["git"], Verb(&["clean", "rm"])),
+    Row(Discards(Loss::Removes), &["git"], VerbWith(&["worktree", "stash"], &["remove", "pop"])),
+    Row(Discards(Loss::Removes), &["rm", "unlink", "shred", "rimraf"], Always),
+    Row(Discards(Loss::Removes), &["find"], Word(&["-delete"])),
+    Row(Discards(Loss::Removes), &["rsync"], Prefix(&["--del"])),
+    Row(Discards(Loss::Replaces), &["mv", "cp", "install", "rsync"], Always),
+    Row(Discards(Loss::Replaces), &["git"], VerbWith(&["mv"], &["-f", "--force"])),
+    Row(Discards(Loss::Overwrites), &["ln"], Prefix(&["-f", "-sf", "-snf", "-nsf", "--force"])),
+    Row(Discards(Loss::Overwrites), &["truncate", "dd"], Always),
+    Row(Discards(Loss::DropsStash), &["git"], VerbWith(&["stash"], &["drop", "clear"])),
+    Row(Lists, &["git"], VerbWith(&["clean", "rm"], &["-n", "-nd", "-dn", "-ndx", "-fdn"])),
+    Row(RunsArguments, &["xargs", "parallel"], Always),
+    Row(RunsArguments, &["find"], Prefix(&["-exec", "-ok"])),
+    Row(RunsArguments, &["fd"], Word(&["-x", "-X", "--exec", "--exec-batch"])),
+    Row(RunsArguments, &["git"], VerbWith(&["submodule"], &["foreach"])),
     Row(ShowsFiles, &["cat", "head", "tail", "grep"], Always),
     Row(KeepsEnd, &["tail", "tee", "cat"], Always),
     Row(KeepsAll, &["tee", "cat"], Always),

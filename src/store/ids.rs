@@ -37,6 +37,7 @@ pub enum Kind {
     Handoff,
     Failure,
     Run,
+    Undo,
 }
 
 impl Kind {

@@ -57,6 +57,7 @@ fn prefix(project: ProjectId, kind: Kind) -> String {
         Kind::Handoff => 'h',
         Kind::Failure => 'f',
         Kind::Run => 'r',
+        Kind::Undo => 'u',
     };
     format!("{project}{letter}")
 }

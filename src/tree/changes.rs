@@ -47,6 +47,8 @@ pub struct Change {
     pub new: Option<Entry>,
 }
 
+crate::texts::texts!(Change { names: [path], own: [old, new] });
+
 impl Change {
     pub fn name(&self) -> String {
         self.path.to_string_lossy().into()
@@ -63,7 +65,7 @@ pub(super) fn path(bytes: &[u8]) -> PathBuf {
 }
 
 /// Reads a raw diff, in which each path follows `:MODE MODE HASH HASH STATUS`.
-fn parse_raw(output: &[u8]) -> Vec<Change> {
+pub(super) fn parse_raw(output: &[u8]) -> Vec<Change> {
     let change = |[header, name]: &[&[u8]; 2]| {
         let words: Vec<&str> = str::from_utf8(header).ok()?.trim_start_matches(':').split(' ').collect();
         let [old_mode, new_mode, old, new, status] = words[..] else { return None };
@@ -95,7 +97,7 @@ pub(super) fn index_lines(entries: &[(PathBuf, Option<Entry>)], digits: usize) -
     entries.iter().flat_map(line).collect()
 }
 
-const RAW: [&str; 4] = ["--raw", "-z", "--no-abbrev", "--no-renames"];
+pub(super) const RAW: [&str; 4] = ["--raw", "-z", "--no-abbrev", "--no-renames"];
 
 impl History {
     /// Lists the files that differ between two trees, in the order of their paths. It fails if one has aged out.

@@ -13,6 +13,7 @@ mod purge;
 mod put;
 mod snapshot;
 mod state;
+mod theirs;
 mod uncommitted;
 
 use std::fmt;
@@ -31,6 +32,7 @@ use serde::{Deserialize, Serialize};
 pub use snapshot::{Snapshot, WARM_COMMAND, is_env_file};
 pub use state::{NewIndex, State};
 use tempfile::TempDir;
+pub use theirs::{Index, Status};
 pub use uncommitted::{Uncommitted, Versions};
 
 use crate::home::Home;

@@ -22,6 +22,7 @@ use crate::redact::{Context, Fill, Phrase, Redactor};
 use crate::session::Erasure;
 use crate::store::{Body, Db, Id, Kind, ProjectId, Record, Store};
 use crate::tree;
+use crate::work::undo::Undo;
 use crate::work::{Checkpoint, CheckpointEraser, Handoff, Task, Work};
 
 const BATCH: usize = 500;
@@ -158,6 +159,7 @@ impl Purge<'_> {
                 Kind::Trace => self.records::<Trace>(|_| Vec::new()),
                 Kind::Failure => self.records::<Failure>(|_| Vec::new()),
                 Kind::Run => self.records::<Run>(|_| Vec::new()),
+                Kind::Undo => self.records::<Undo>(|_| Vec::new()),
                 Kind::Observation => self.records::<Observation>(|_| Vec::new()),
                 Kind::Episode => self.records::<Episode>(|_| Vec::new()),
                 Kind::Summary => self.records::<Summary>(|_| Vec::new()),

@@ -34,7 +34,8 @@ pub struct Recorded {
     pub runs: Vec<Rerun>,
 }
 
-fn identity(command: &Command) -> String {
+/// Tells a command from the others of its session.
+pub fn identity(command: &Command) -> String {
     format!("command {}", command.number)
 }
 

@@ -22,6 +22,7 @@ mod saved_files;
 mod servers;
 mod task_edit;
 mod task_view;
+pub mod undo;
 mod write_up;
 
 mod task;
@@ -32,7 +33,7 @@ pub use activity::{Activity, ActivityFilter, Failing, Showing};
 pub use briefing::Briefing;
 pub use checkpoint::{Checkpoint, CheckpointDraft, Patch, PatchKind, Purpose};
 pub use drift::Drift;
-pub use evidence::Recorded;
+pub use evidence::{Recorded, identity as identity_of};
 pub use forget::Forgotten;
 pub use handoff::Handoff;
 pub use notes::passages_of;

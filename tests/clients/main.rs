@@ -14,4 +14,5 @@ mod plugin;
 mod project;
 mod recording;
 mod rig;
+mod undo;
 mod wire;

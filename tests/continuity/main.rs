@@ -26,4 +26,5 @@ mod story;
 mod tasks;
 mod termyte;
 mod transcripts;
+mod undo;
 mod verified;

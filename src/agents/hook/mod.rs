@@ -121,6 +121,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<Answer> {
     let command = command.map(|command| command.placed(&origin));
     match (moment, &command, &agent.client().observing) {
         (Moment::BeforeTool, Some(command), _) => {
+            undo::before(&caller, &origin, command);
             return shell::before(&caller, &origin, command).map(|()| Answer::Context(String::new()));
         }
         (Moment::Start, _, Some(observing)) => {
@@ -162,6 +163,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<Answer> {
 
     let sessions = Sessions::for_command(caller.clone());
     let work = Work { memory: &memory, sessions: &sessions };
+    let discarded = undo::after(work, &state, &origin, moment, command.as_ref(), capture.as_ref());
     let context = match moment {
         Moment::Start if origin.subagent.is_none() => {
             state::clear_old(&caller.home);
@@ -177,11 +179,11 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<Answer> {
                 .transpose()
                 .or_log("opening a turn");
             if let Some(end) = capture.as_ref().filter(|capture| capture.identifies == Identity::Start) {
-                return Ok(Answer::Context(remark::on(work, &state, end, false)));
+                return Ok(Answer::Context(remark::on(work, &state, end, false) + &discarded));
             }
-            undo::at_prompt(&caller, &state);
             let prompt = capture.and_then(|capture| capture.trace.user_prompt);
-            prompt.map_or(Ok(String::new()), |prompt| context::for_prompt(&memory, &prompt))
+            let memories = prompt.map_or(Ok(String::new()), |prompt| context::for_prompt(&memory, &prompt));
+            Ok(memories? + &discarded)
         }
         Moment::Stop => {
             work.catch_up(CATCH_UP);
@@ -197,8 +199,8 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<Answer> {
                 work.take_in(Instant::now()).or_log("storing events");
             }
             let call = capture.filter(|capture| capture.trace.event_type == EventType::ToolUse);
-            let Some(call) = call else { return Ok(Answer::Context(String::new())) };
-            let mut blocks = vec![remark::on(work, &state, &call, writes_mask)];
+            let Some(call) = call else { return Ok(Answer::Context(discarded)) };
+            let mut blocks = vec![remark::on(work, &state, &call, writes_mask), discarded];
             blocks.extend((moment != Moment::Notice).then(|| servers::on(work, &call, began)));
             blocks.retain(|block| !block.is_empty());
             Ok(blocks.join("\n"))

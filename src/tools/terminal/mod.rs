@@ -8,6 +8,7 @@ mod baseline;
 mod list;
 mod sessions;
 mod shells;
+mod undo;
 mod visits;
 mod watch;
 
@@ -107,11 +108,16 @@ impl Toolbox {
             .look_before(&args.command, &shell.session, &shell.status, order.cwd)
             .filter(|_| !args.nested);
         look.iter().for_each(|look| look.keep_for(&shell.session));
+        let pending = (!order.nested)
+            .then(|| self.guard(&shell.session, &shell.status, order.command, order.cwd))
+            .flatten();
         let mut outcome = self.sessions.run(&shell.session, &shell.status, &order, ticket);
         // It has waited behind a command of the same turn, which goes on.
         if outcome.as_ref().is_err_and(session::is_busy) {
             let other = self.choose_shell(args.session.as_deref(), &order, true, ticket)?;
             if other.session.meta().id != shell.session.meta().id {
+                self.await_discard(&shell.session, order.command, None);
+                self.await_discard(&other.session, order.command, pending.as_ref());
                 shell = other;
                 self.visits.note_call(&shell.session);
                 look.iter().for_each(|look| look.keep_for(&shell.session));
@@ -119,7 +125,7 @@ impl Toolbox {
             }
         }
 
-        let outcome = outcome?;
+        let outcome = outcome.inspect_err(|_| self.await_discard(&shell.session, order.command, None))?;
         if args.session.is_none() && outcome.finished.is_none() {
             self.shells.follow(&shell.session);
         }
@@ -153,6 +159,7 @@ impl Toolbox {
             }
             _ => None,
         };
+        let pending = self.before_program(&program, args.cwd.as_deref());
         let session = self.sessions.start(Start {
             cwd: args.cwd,
             env: args.env.into_iter().collect(),
@@ -165,6 +172,7 @@ impl Toolbox {
         })?;
         look.iter().for_each(|look| look.keep_for(&session));
         self.visits.note_call(&session);
+        self.await_discard(&session, "", pending.as_ref());
 
         let show = self.show(args.view);
         let wait = match session.meta().shell {
@@ -231,6 +239,7 @@ impl Toolbox {
 
         let show = self.show(args.view);
         let wait = self.match_or_settle(args.wait_for, args.timeout_ms, show);
+        self.guard_typed(&session, &format!("{}{}", typing.text, typing.paste));
         let outcome = session.send(Input::Typed(typing), wait, ticket)?;
         self.visits.note_input(&session);
         self.visits.note_keys(&session);
@@ -372,6 +381,7 @@ impl Toolbox {
             }
             _ => report.with_screen(&outcome.screen),
         });
+        report.notes.extend(self.discarded(session, outcome));
         let line = command.map_or(&session.meta().command, |command| &command.text);
         if let Some(done) = outcome.finished.as_ref().filter(|_| self.halves.memory) {
             report.notes.extend(self.work().commit_remark(&Line::parse(&done.text), &done.cwd, report.exit));
