@@ -167,6 +167,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<Answer> {
     let context = match moment {
         Moment::Start if origin.subagent.is_none() => {
             state::clear_old(&caller.home);
+            crate::work::baseline::sweep(&caller.home, 0);
             read_open_turns(&memory);
             work.catch_up(CATCH_UP_AT_START);
             context::at_start(work)
