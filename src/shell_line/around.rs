@@ -7,6 +7,11 @@ use super::steps::Joiner;
 use super::{Line, Role};
 
 impl Line {
+    /// Says whether it only looks, and makes no failure of its own out of what it finds.
+    pub fn only_shows(&self) -> bool {
+        self.only_looks() && self.steps.iter().all(|step| !step.is_asserted)
+    }
+
     /// Says whether a step may change source files. What only takes a check's output does not.
     fn may_edit(&self, at: usize) -> bool {
         let first_stage = (0..at).rev().take_while(|before| self.steps[*before].then == Joiner::Pipe).last();

@@ -47,7 +47,7 @@ fn without_a_hook_before_it_the_tree_after_a_check_stands_for_both() {
     let claude = Conversation::new(&sandbox, "claude-code", "one");
     claude.bash("pytest", 0, "5 passed in 0.1s");
     section(&resume(&sandbox), "Verified").has("`pytest` passed");
-    claude.bash("pytest && perl -pi -e s/1/2/ a.py", 0, "5 passed in 0.1s");
+    claude.bash("pytest && cp README a.py", 0, "5 passed in 0.1s");
     resume(&sandbox).lacks("## Verified").has("unknown: its line went on to change files");
 }
 

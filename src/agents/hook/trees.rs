@@ -71,7 +71,7 @@ pub fn after(
         _ => (run.command.clone(), run.cwd.clone()),
     };
     let line = task_files::line(&command, &cwd, &caller.config.checks);
-    if line.only_looks() {
+    if line.only_shows() {
         return;
     }
 

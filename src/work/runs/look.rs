@@ -40,7 +40,7 @@ impl Look {
     pub fn before(caller: &Caller, line: &Line, cwd: &Path, usual: &Path, time: Duration) -> Option<Self> {
         let has_check = line.checks().next().is_some();
         if !has_check
-            && (line.only_looks() || Failed::of(caller, line, cwd).is_none_or(|note| !note.exists()))
+            && (line.only_shows() || Failed::of(caller, line, cwd).is_none_or(|note| !note.exists()))
         {
             return None;
         }
@@ -125,7 +125,7 @@ impl Ended<'_> {
 
     /// Gives the one tree of a command that is no check: that which its failure has left, or that which it has started on.
     fn of_command(&self, line: &Line, reading: &Reading) -> Option<ObjectId> {
-        if line.only_looks() || line.only_probes() {
+        if line.only_shows() || line.only_probes() {
             return None;
         }
         let note = Failed::of(self.caller, line, &self.run.start(&self.checkout.root))?;
