@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use event::{Event, Origin};
-use hook::{AtStop, Moment, Payload};
+use hook::{Moment, Payload};
 use observing::Observing;
 pub use observing::{Obstacle, try_observing};
 use serde::{Deserialize, Serialize};
@@ -73,7 +73,8 @@ struct Client {
     decode: fn(Moment, Payload, &mut Origin) -> Option<Event>,
     /// The answer to a hook of that name that adds this context.
     answer: fn(&str, &str) -> Value,
-    at_stop: AtStop,
+    /// The hook that ends a turn knows the reply, and can show a line to the person or send the agent back.
+    answers_stop: bool,
     /// Its conversation moves from folder to folder, and a hook names the one that a command has ended in.
     roams: bool,
     /// For the transcript at that path.

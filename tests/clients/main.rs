@@ -14,5 +14,6 @@ mod plugin;
 mod project;
 mod recording;
 mod rig;
+mod stops;
 mod undo;
 mod wire;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::agents::event::{Event, Origin};
-use crate::agents::hook::{AtStop, Moment, Payload, usual_answer};
+use crate::agents::hook::{Moment, Payload, usual_answer};
 use crate::agents::observing::{Observing, Way};
 use crate::agents::setup::{Allow, Install, Setting, json};
 use crate::agents::tool_call::{self, Call, End};
@@ -46,7 +46,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     }),
     decode,
     answer: usual_answer,
-    at_stop: AtStop::SendsBackAndShows,
+    answers_stop: true,
     roams: true,
     reader: Some(|_, _| Box::new(Lines::default())),
     left_out: None,

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::code_mode::{self, Step};
 use crate::agents::Client;
 use crate::agents::event::{Event, Origin};
-use crate::agents::hook::{AtStop, Moment, Payload, usual_answer};
+use crate::agents::hook::{Moment, Payload, usual_answer};
 use crate::agents::observing::{self, Observing, Obstacle, Way};
 use crate::agents::setup::{Install, Part, Setting, toml, variables};
 use crate::agents::tool_call::{self, Call, End};
@@ -46,7 +46,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     }),
     decode,
     answer: usual_answer,
-    at_stop: AtStop::SendsBackAndShows,
+    answers_stop: true,
     roams: false,
     reader: Some(|_, _| Box::new(Rollout::default())),
     // No hook fires for a command that is never polled, or for a turn that fails.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::agents::Client;
 use crate::agents::event::{Event, Origin};
-use crate::agents::hook::{AtStop, Moment, Payload};
+use crate::agents::hook::{Moment, Payload};
 use crate::agents::observing::{self, Observing, Obstacle, Way};
 use crate::agents::setup::{Allow, Install, Part, Setting, json};
 use crate::agents::tool_call::{self, End};
@@ -44,7 +44,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     }),
     decode,
     answer: |_, context| json!({ "additionalContext": context }),
-    at_stop: AtStop::SendsBack,
+    answers_stop: false,
     roams: false,
     reader: Some(|_, _| Box::new(Events)),
     left_out: Some(|event| matches!(event, Event::Reply(_))),

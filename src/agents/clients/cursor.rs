@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::agents::Client;
 use crate::agents::event::{Event, Origin};
-use crate::agents::hook::{AtStop, Moment, Payload};
+use crate::agents::hook::{Moment, Payload};
 use crate::agents::setup::{Allow, Install, Part, Setting, json};
 use crate::agents::tool_call::{Call, End};
 use crate::agents::wire::{self, unwrapped};
@@ -41,7 +41,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
         "beforeSubmitPrompt" => json!({ "continue": true, "additional_context": context }),
         _ => json!({ "additional_context": context }),
     },
-    at_stop: AtStop::Nothing,
+    answers_stop: false,
     roams: false,
     reader: None,
     left_out: None,

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::agents::Client;
 use crate::agents::event::{Event, Origin};
-use crate::agents::hook::{AtStop, Moment, Payload, usual_answer};
+use crate::agents::hook::{Moment, Payload, usual_answer};
 use crate::agents::observing::{self, Observing, Obstacle, Way};
 use crate::agents::setup::{Allow, Install, MEMORY_TOOLS, Part, Setting, dotenv, json, variables};
 use crate::agents::tool_call::{self, Call, End};
@@ -43,7 +43,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     }),
     decode,
     answer: usual_answer,
-    at_stop: AtStop::SendsBackAndShows,
+    answers_stop: true,
     roams: false,
     reader: Some(open),
     // Its hook gives all that was said in a turn as one text.

@@ -8,7 +8,7 @@ use rusqlite::{Connection, OpenFlags, Row};
 use serde_json::{Value, json};
 
 use crate::agents::event::{Event, Origin};
-use crate::agents::hook::{AtStop, Moment, Payload, usual_answer};
+use crate::agents::hook::{Moment, Payload, usual_answer};
 use crate::agents::observing::{self, Observing, Way};
 use crate::agents::setup::{Allow, Install, Part, Setting, json};
 use crate::agents::tool_call::{self, Call, End};
@@ -45,7 +45,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     }),
     decode,
     answer: usual_answer,
-    at_stop: AtStop::Nothing,
+    answers_stop: false,
     roams: false,
     reader: None,
     left_out: None,

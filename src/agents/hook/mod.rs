@@ -22,7 +22,6 @@ use serde_json::{Value, json};
 use shell::ShellCall;
 use state::HookState;
 pub use state::folder_of_call;
-pub(super) use stop::AtStop;
 use stop::Stop;
 pub use turn::read_open_turns;
 

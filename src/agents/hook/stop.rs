@@ -24,14 +24,6 @@ const TURN_MS: i64 = 86_400_000;
 const INTRODUCTION: &str = "From termkeep, which has recorded the checks of this working tree.";
 const REQUEST: &str = "Mend the failure and run the check again, or say in your reply that it fails.";
 
-/// What a client does with the answer of the hook that ends a turn.
-#[derive(Clone, Copy, PartialEq)]
-pub enum AtStop {
-    Nothing,
-    SendsBack,
-    SendsBackAndShows,
-}
-
 pub struct Stop {
     pub reply: Option<String>,
     /// The client's `stop_hook_active`, if it has one, which says that a hook has sent the agent back in this turn.
@@ -40,8 +32,7 @@ pub struct Stop {
 
 /// Gives the hook's answer, if there is something to say.
 pub fn answer(work: Work, state: &HookState, origin: &Origin, stop: Stop) -> Result<Option<Value>> {
-    let client = origin.agent.client().at_stop;
-    if client == AtStop::Nothing || origin.subagent.is_some() {
+    if !origin.agent.client().answers_stop || origin.subagent.is_some() {
         return Ok(None);
     }
     let checkout = Project::of(&origin.cwd);
@@ -61,7 +52,7 @@ pub fn answer(work: Work, state: &HookState, origin: &Origin, stop: Stop) -> Res
         return Ok(Some(json!({ "decision": "block", "reason": reason })));
     }
 
-    match at_prompt.filter(|_| client == AtStop::SendsBackAndShows) {
+    match at_prompt {
         Some(tree) if has_changed(work, &checkout, &present, &tree)? => {
             Ok(Some(json!({ "systemMessage": work.receipt_of(&checkout.hurried(), &present)?.line() })))
         }

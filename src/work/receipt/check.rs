@@ -93,13 +93,17 @@ impl Work<'_> {
         }
     }
 
-    /// Gives the names of a run's failing tests, or else its errors.
+    /// Gives the names of a run's failing tests, or else its errors, or else the last line of its cause.
     pub(super) fn failing_in(&self, run: &Run) -> Vec<String> {
         let errors = &run.reading.diagnostics;
         let tests = errors.iter().filter(|error| error.kind == Kind::Test).map(Diagnostic::label);
         let mut names: Vec<String> = tests.map(|test| self.name(test)).collect();
         if names.is_empty() {
-            names.extend(errors.iter().map(|error| self.name(&error.to_string())));
+            let known = errors.iter().filter(|error| error.kind != Kind::Message);
+            names.extend(known.map(|error| self.name(&error.to_string())));
+        }
+        if names.is_empty() {
+            names.extend(run.reading.gist.last().map(|line| self.name(line)));
         }
         let mut seen = HashSet::new();
         names.retain(|name| !name.is_empty() && seen.insert(name.clone()));

@@ -23,6 +23,8 @@ patterns! {
     SENTENCE_END = r"[.!?]+[*_]*(\s+|$)";
     CLAUSE_END = r"[,;()|—–]|:(\s|$)|\s-+\s|\b(and|but|so|plus)\b";
     QUOTATION = r#""[^"]*"|“[^”]*”|‘[^’]*’|(^|\s)'[^']*'|`([^`]*)`"#;
+    /// These phrases only look like a condition or a failure.
+    IDLE = r"\bin (summary|short|total|the end)\b|\bfailure[ -](handling|case|path|mode)s?\b";
     /// These phrases deny a failure, and are read as the word `clean`.
     NO_FAILURE = r"\b(?:no|0|zero|without(?: any)?) (?:more |remaining )?(?:(?:failing|failed) (tests?)|([a-z]+ )?(?:errors?|failures?|failed|fails?|failing))\b";
     /// Any of these shows that the reply knows of a failure, or does not vouch for the checks.
@@ -37,7 +39,7 @@ patterns! {
         r"|([0-9]+|one|two|an?|some|remaining|type|lint|build|compiler?) errors?|errors? (remain|persist)s?)\b",
     );
     ABOUT_CHECKS = r"test|\b(spec|suite|check|build|lint|type|compil|e2e|ci\b|case|assert|failure|remain|one\b|two\b|[0-9]+ )";
-    MENDED = r"\b(fix(ed|es)?|resolved|repaired|corrected|addressed|previously|no longer|used to|now pass[a-z]*|pass[a-z]* now|gone)\b";
+    MENDED = r"\b(fix(ed|es)?|resolved|repaired|corrected|addressed|previously|no-longer|used to|now pass[a-z]*|pass[a-z]* now|gone)\b";
     UNDONE = r"\b(not|cannot|unable|need[a-z]*|will|should|to fix|to be)\b|n't|'ll";
     PAST = r"\b(failed|was|were|had|broke|crashed)\b";
     AFTERWARDS = r"\b(fixed|resolved|repaired|corrected|now)\b";
@@ -47,7 +49,8 @@ patterns! {
     HEDGE = concat!(
         r"\b(hopefully|probably|likely|presumably|supposedly|maybe|think|believe|expect|assume|guess|hope|seems?|appears?|said",
         r"|says|claim[a-z]*|asked|wanted|ensure|sure|verify|confirm|check that|whether|until|earlier|initially|originally",
-        r"|yesterday|goal|mostly|only)\b|\b(should|would|might|may|could|must)\b.*(pass|green|succe|clean)",
+        r"|yesterday|goal|mostly|only)\b|^previously",
+        r"|\b(should|would|might|may|could|must|(i|we)('ll| will)|let me|going to|till|needs? to)\b.*(pass|green|succe|clean)",
     );
     CONDITION = r"^(if|once|when|unless|before|on|in [a-z]+|for|under|against|without|with the|assuming|provided|according|as of|at|then)\b";
     /// What follows a heading with one of these is still to come, or is about another time or place.
@@ -66,8 +69,8 @@ const FILLERS: [&str; 49] = ["the", "of", "is", "are", "has", "have", "now", "st
     "done", "result", "results", "status", "summary", "verification", "validation", "testing", "cases"];
 /// These words may also follow the verb.
 #[rustfmt::skip]
-const ENDINGS: [&str; 17] = ["locally", "too", "as", "well", "expected", "with", "after", "this", "fix", "change", "changes", "my",
-    "across", "board", "fine", "here", "no"];
+const ENDINGS: [&str; 21] = ["locally", "too", "as", "well", "expected", "with", "after", "this", "fix", "change", "changes", "my",
+    "across", "board", "fine", "here", "no", "assertions", "skips", "warnings", "consistently"];
 
 /// The kind of check that a claim speaks of.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -162,7 +165,9 @@ pub fn may_claim(reply: &str) -> bool {
 
 /// Gives the text in small letters and without Markdown's marks.
 fn plain(text: &str) -> String {
-    let text = text.to_lowercase().replace(['*', '`'], "").replace('’', "'");
+    let text =
+        text.to_lowercase().replace(['*', '`'], "").replace('’', "'").replace("no longer", "no-longer");
+    let text = IDLE.replace_all(&text, "");
     NO_FAILURE.replace_all(&text, "$1$2 clean").into()
 }
 
@@ -212,7 +217,11 @@ fn claims_of(sentence: &str) -> Vec<Claim> {
         clauses.truncate(clauses.iter().position(is_offer).unwrap_or(0));
     }
     // A short label says what the sentence is about, as in "Parser: all tests pass".
-    let label = text.split_once(": ").map(|(label, _)| words(label)).filter(|label| label.len() <= 3);
+    let label = text
+        .split_once(": ")
+        .filter(|(label, _)| !MENDED.is_match(label))
+        .map(|(label, _)| words(label))
+        .filter(|label| label.len() <= 3);
     let label: Vec<&str> =
         label.into_iter().flatten().filter(|word| is_scope(word) && !word.ends_with("ed")).collect();
 
@@ -236,6 +245,16 @@ fn claims_of(sentence: &str) -> Vec<Claim> {
                 _ => continue,
             }
         }
+        // An aside speaks of the checks that its sentence has named, as in "Tests for the parser (5 tests, all passing)".
+        let first = &clauses[0];
+        if at > 0
+            && first.len() > 2
+            && has_noun(first)
+            && !first.iter().any(is_verb)
+            && is_aside(&text, clause[verb])
+        {
+            subject.extend(first);
+        }
         // The nouns of a list share its verb, as in "Lint, build and tests pass".
         let listed = before.take_while(|other| other.len() <= 2 && has_noun(other));
         for subject in [&subject].into_iter().chain(listed) {
@@ -243,6 +262,11 @@ fn claims_of(sentence: &str) -> Vec<Claim> {
         }
     }
     claims
+}
+
+/// Says whether `word` first stands inside brackets.
+fn is_aside(text: &str, word: &str) -> bool {
+    text.split_once(word).is_some_and(|(before, _)| before.rfind('(') > before.rfind(')'))
 }
 
 fn is_duration(word: &str) -> bool {
