@@ -91,9 +91,6 @@ fn each_kind_of_command_is_told_and_undone() {
         let told = claude.own_shell(line).told.text;
         assert!(told.contains(&format!("{TOLD} app.py.")), "{line}: {told}");
         sandbox.cli(&["undo"]).ok();
-        if line.starts_with("git rm") {
-            sandbox.git(&["reset", "-q"]);
-        }
         assert_eq!(state(&sandbox), before, "{line}");
     }
 }

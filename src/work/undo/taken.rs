@@ -105,11 +105,12 @@ impl Before {
         }
         let has_moved = !checkout.is_git() || checkout.commit() != self.state.commit;
         let taken = self.files_taken(changes, line, &after, has_moved);
-        let unstaged = if checkout.is_git() { self.entries_taken(&history, &after)? } else { Vec::new() };
+        let unstaged =
+            if checkout.is_git() { self.entries_taken(&history, &after, &taken)? } else { Vec::new() };
 
         let is_moved = |file: &Path| {
             let moves = line.steps.iter().filter(|step| step.loss == Loss::Replaces);
-            !(line.has(Loss::Removes) || line.has(Loss::Reverts))
+            !(line.has(Loss::Removes) || line.has(Loss::Reverts) || line.has(Loss::DropsStash))
                 || moves
                     .flat_map(|step| step.paths.iter().rev().skip(1))
                     .any(|from| self.root.join(file).starts_with(from))
@@ -186,17 +187,25 @@ impl Before {
         changes
     }
 
-    /// Gives the staged changes that the line has taken out of the index.
-    fn entries_taken(&self, history: &History, after: &After) -> Result<Vec<Change>> {
-        let staged = history.staged()?.into_iter().filter(|change| change.new.is_some());
-        let staged: BTreeSet<PathBuf> = staged.map(|change| change.path).collect();
-        let taken = |Change { path, new, .. }: &Change| {
-            let left = after.index.entries.get(path).cloned();
-            let is_file = new.as_ref().is_none_or(|entry| entry.mode != Mode::Submodule);
-            (is_file && left != *new && !staged.contains(path) && !after.put_away.contains(path))
-                .then(|| Change { path: path.clone(), old: new.clone(), new: left })
+    /// Gives the staged changes that the line has taken out of the index, and what it has staged in place of the `files`.
+    fn entries_taken(&self, history: &History, after: &After, files: &[Change]) -> Result<Vec<Change>> {
+        let files: BTreeSet<&PathBuf> = files.iter().map(|change| &change.path).collect();
+        let staged = history.staged()?;
+        let mut wanted: BTreeMap<&PathBuf, &Option<Entry>> =
+            staged.iter().map(|change| (&change.path, &change.old)).collect();
+        wanted.retain(|path, _| files.contains(path));
+        // What the line has only staged anew, as `git add` does, was not taken.
+        let anew = staged.iter().filter(|change| change.new.is_some() && !files.contains(&change.path));
+        let anew: BTreeSet<&PathBuf> = anew.map(|change| &change.path).collect();
+        wanted.extend(self.state.staged.iter().map(|change| (&change.path, &change.new)));
+
+        let taken = |(path, old): (&PathBuf, &Option<Entry>)| {
+            let new = after.index.entries.get(path).cloned();
+            let is_file = old.as_ref().is_none_or(|entry| entry.mode != Mode::Submodule);
+            (is_file && new != *old && !anew.contains(path) && !after.put_away.contains(path))
+                .then(|| Change { path: path.clone(), old: old.clone(), new })
         };
-        Ok(self.state.staged.iter().filter_map(taken).collect())
+        Ok(wanted.into_iter().filter_map(taken).collect())
     }
 
     /// Only git's status knows whether a file that passes through a filter is as it was committed.
@@ -215,7 +224,9 @@ impl Before {
 fn writes(step: &Discarding, file: &Path, is_clean: bool, line_does_more: bool) -> bool {
     let is_named = || step.paths.iter().any(|path| file.starts_with(path));
     match (step.loss, step.paths.split_last()) {
-        (Loss::Removes | Loss::DropsStash, _) => step.paths.iter().any(|path| path == file),
+        // The stash may be one that the line has just made.
+        (Loss::DropsStash, _) => is_clean,
+        (Loss::Removes, _) => step.paths.iter().any(|path| path == file),
         _ if !line_does_more => true,
         (Loss::Reverts, _) => is_clean || step.is_forced || is_named(),
         (Loss::Replaces, Some((target, sources))) => {
