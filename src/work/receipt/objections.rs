@@ -57,8 +57,7 @@ impl Work<'_> {
         }
         let passes: Vec<&Check> =
             selection.counted.iter().chain(&selection.covered).filter(|check| check.has_passed()).collect();
-        let tests =
-            failing.iter().flat_map(|check| check.failing_tests()).map(|test| test.label().to_lowercase());
+        let tests = failing.iter().flat_map(|check| check.failing_tests()).map(own_name);
         // A name that is a plain word may be in any sentence.
         let tests: Vec<String> = tests.filter(|name| !name.chars().all(char::is_alphabetic)).collect();
 
@@ -120,6 +119,13 @@ impl Work<'_> {
     }
 }
 
+/// Gives a test's name as a reply would, without its module and its class.
+fn own_name(test: &Diagnostic) -> String {
+    let label = test.label();
+    let last = label.rsplit(['.', '#']).next().filter(|last| !last.is_empty() && !label.contains([' ', '[']));
+    last.unwrap_or(label).to_lowercase()
+}
+
 fn words_of(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
@@ -139,7 +145,7 @@ impl Check {
     /// Gives the words of its command, and of the files and names of its failing tests.
     fn words(&self) -> Vec<String> {
         let files = self.failing_tests().filter_map(|test| test.file.as_deref()).flat_map(words_of);
-        let names = self.failing_tests().map(|test| test.label().to_lowercase());
+        let names = self.failing_tests().map(own_name);
         words_of(&self.run.body.name()).into_iter().chain(files).chain(names).collect()
     }
 
