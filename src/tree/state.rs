@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -23,13 +23,6 @@ pub struct State {
     /// The user's index differs from the commit in these paths.
     pub staged: Vec<Change>,
     pub permissions: BTreeMap<String, u32>,
-}
-
-impl State {
-    /// Gives the permissions of a file, if they are not the usual ones.
-    pub fn permissions_of(&self, path: &Path) -> Option<u32> {
-        self.permissions.get(&*path.to_string_lossy()).copied()
-    }
 }
 
 /// The next version of a user's index. It waits in git's own lock file, which goes if this is dropped.

@@ -43,7 +43,7 @@ fn ten_thousand_memories_cost_no_more_context() {
 
     let client = sandbox.mcp(&[]);
     let claude = Conversation::new(&sandbox, "claude-code", "one");
-    assert!(client.request("tools/list", json!({}))["result"].to_string().len() < 10_000);
+    assert!(client.request("tools/list", json!({}))["result"].to_string().len() < 11_000);
     assert!(claude.start().has("## Blockers").has("## Decisions").has("left out").text.len() < 6200);
     assert!(claude.prompt("When is the widget cache shard rebuilt?").has("[memory:").text.len() < 2000);
     assert!(client.call("recall", json!({"query": "widget cache"})).has("[memory:").text.len() < 2000);

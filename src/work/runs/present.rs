@@ -47,10 +47,6 @@ impl<'a> Present<'a> {
         }
     }
 
-    pub fn history(&self) -> &History {
-        &self.history
-    }
-
     /// Takes the snapshot when it is first needed. An error is the reason why there is none.
     pub fn snapshot(&self) -> Result<&Snapshot, String> {
         let take = || self.history.snapshot().map_err(|error| error.to_string());
