@@ -274,8 +274,9 @@ fn history_is_imported_only_with_consent() {
 
 #[test]
 fn every_command_of_the_skill_works() {
-    let sandbox = repository();
-    sandbox.cli(&["run", "true"]).ok();
+    let mut sandbox = repository();
+    crate::own_shell::program(&mut sandbox, "pytest", "echo '1 passed in 0.1s'");
+    sandbox.cli(&["run", "pytest"]).ok();
     let skill = include_str!("../../plugin/skills/termkeep/SKILL.md");
     let lines: Vec<&str> = skill.lines().filter(|line| line.starts_with("termkeep ")).collect();
     let stand_in = sandbox.write(sandbox.root.join("repl"), "printf '>>> '; read -r sum; echo $((sum)); cat");

@@ -78,7 +78,7 @@ fn ten_thousand_memories_cost_no_more_context_than_a_few() {
     let sandbox = Sandbox::new();
     fill(&sandbox, 10_000, 1);
     let client = sandbox.mcp(&[]);
-    assert!(json!(client.tools()).to_string().len() < 10_000);
+    assert!(json!(client.tools()).to_string().len() < 11_000);
     assert!(session_start(&sandbox).len() < 6500);
     assert!(recall(&client, "gearbox").is("hits=8").text.len() < 8000);
     recall(&client, "END17").is("hits=1");

@@ -111,7 +111,7 @@ fn a_failure_among_many_untracked_files_is_small_and_its_fix_is_still_seen() {
     };
 
     run().is("exit=1");
-    crate::support::eventually("the tree is stored", || failure("body ->> 'tree' NOT NULL") == 1);
+    crate::support::eventually("the tree is stored", || failure("body ->> 'left' NOT NULL") == 1);
     assert!(failure("length(body)") < 10_000);
     sandbox.write("setting", "mode = fast\n");
     run().is("exit=0");
