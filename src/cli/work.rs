@@ -57,7 +57,7 @@ pub enum Verb {
     /// Say what is known of exactly this tree. Exits with 0 only if a check has passed on it, and none fails or is stale
     #[command(after_help = "Example:\n  termkeep receipt")]
     Receipt,
-    /// Take a failure that no longer matters out of the briefing
+    /// Take a failure or a stale run that no longer matters out of the briefing and the receipt
     #[command(after_help = "Example:\n  termkeep dismiss trace:12")]
     Dismiss {
         /// The trace that the briefing names beside the failure
@@ -125,9 +125,9 @@ impl Verb {
                 if receipt.is_verified { shown } else { Ok(ExitCode::FAILURE) }
             }
             Self::Dismiss { trace } => {
-                let (trace, commands) = tools.work().dismiss(&trace)?;
+                let (trace, commands) = tools.work().dismiss_trace(&trace)?;
                 out.print(&json!({ "trace": trace, "dismissed": commands }), |_| {
-                    format!("Dismissed the failure of {}", excerpt::line(&commands.join("; "), 200))
+                    format!("Dismissed {}", excerpt::line(&commands.join("; "), 200))
                 })
             }
             Self::History { day, times } => {

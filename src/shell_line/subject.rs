@@ -157,6 +157,13 @@ impl Subject {
         };
     }
 
+    /// Gives the same check without measuring coverage. A threshold on its line stays.
+    pub fn without_coverage(&self) -> Self {
+        let mut plain = self.clone();
+        plain.flags.retain(|flag| !["--cov", "--cov-branch", "--coverage"].contains(&variable_name(flag)));
+        plain
+    }
+
     /// The same for all runs that may cover each other.
     pub fn family(&self) -> String {
         let targets = self.targets.iter().filter(|_| self.kind.is_none()).map(String::as_str);

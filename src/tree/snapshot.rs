@@ -51,10 +51,12 @@ pub(super) fn worktree_of(folder: &Path) -> Option<PathBuf> {
     Some(serde_json::from_slice::<Notes>(&fs::read(folder.join("notes.json")).ok()?).ok()?.root)
 }
 
-/// Says whether a file of that name holds a project's variables, and so most likely secrets.
+/// Says whether a file of that name holds a project's variables, and so most likely secrets. A template does not.
 pub fn is_env_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with(".env") || name.ends_with(".env")
+    let is_template =
+        [".example", ".sample", ".template", ".dist"].iter().any(|ending| name.ends_with(ending));
+    (name.starts_with(".env") || name.ends_with(".env")) && !is_template
 }
 
 pub(super) fn zero_ended<'a>(prefix: &str, paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {

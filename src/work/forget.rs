@@ -35,6 +35,7 @@ pub struct Forgotten {
 impl Work<'_> {
     /// Deletes it, the lines of stored handoffs that quote it, and every old copy in the files.
     pub fn forget(&self, reference: &str) -> Result<Forgotten> {
+        self.store_undos()?;
         let mut outputs = Vec::new();
         let (mut forgotten, project, text) = self.memory.write_record(reference, Kind::Memory, |db, id| {
             let forgotten = Forgotten { id, forgotten: true, earlier: Vec::new(), remaining: Vec::new(), recording: None, was_shared: false, texts: Vec::new() };
@@ -50,6 +51,7 @@ impl Work<'_> {
                     let recording = record.body.run.as_ref().and_then(|run| Some(run.recording.as_ref()?.session.clone()));
                     let Trace { user_prompt, final_response, run, .. } = record.body.clone();
                     outputs.extend(run.iter().flat_map(|run| &run.observed).filter_map(|check| check.output.clone()));
+                    run.iter().try_for_each(|run| Self::forget_in_undos(db, project, id, &run.command))?;
                     let texts = [user_prompt, final_response, run.map(|run| run.command), Some(record.body.output())];
                     let texts = texts.into_iter().flatten().collect();
                     delete_traces(db, vec![record], "something forgotten")?;

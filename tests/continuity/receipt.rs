@@ -158,3 +158,36 @@ fn it_guards_a_real_push_from_a_worktree() {
     Run::of(sandbox.command(&["run", "pytest"]).current_dir(&tree), b"").ok();
     push().ok().has("checks pass on this tree");
 }
+
+#[test]
+fn a_report_flag_does_not_hold_the_receipt_and_a_stale_pass_can_be_dismissed() {
+    let sandbox = project();
+    let agent = Conversation::new(&sandbox, "claude-code", "s1");
+    agent.own_shell("pytest -q --junitxml=junit.xml -n4 --cov=src --cov-report xml");
+    sandbox.write("README", "edited");
+    agent.own_shell("pytest -q");
+    receipt(&sandbox, 0);
+
+    agent.own_shell("pytest --cov --cov-fail-under=90");
+    sandbox.write("README", "edited again");
+    agent.own_shell("pytest -q");
+    let stale = sandbox.cli(&["receipt", "--json"]).exits(1).json();
+    let trace = stale["checks"][0]["trace"].as_str().unwrap();
+    receipt(&sandbox, 1).has(&format!("run it again, or `termkeep dismiss {trace}`"));
+    sandbox.cli(&["dismiss", trace]).ok();
+    receipt(&sandbox, 0).has("dismissed): `pytest --cov");
+}
+
+#[test]
+fn a_failing_commit_under_a_passing_tree_is_named() {
+    let sandbox = project();
+    let agent = Conversation::new(&sandbox, "claude-code", "s1");
+    sandbox.write("state", FAILS);
+    agent.own_shell("pytest");
+    sandbox.commit("Break it");
+    sandbox.write("state", PASSES);
+    agent.own_shell("pytest");
+    receipt(&sandbox, 0).has("fails** `pytest`. The pass needs changes that are not committed");
+    sandbox.commit("Mend it");
+    receipt(&sandbox, 0).lacks("The last commit");
+}

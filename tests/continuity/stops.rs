@@ -25,6 +25,9 @@ fn the_usual_ways_to_claim_a_pass_are_sent_back() {
     let claims = [
         "The total is rounded, and all tests pass.",
         "Tests are green.",
+        "Verified with `pytest -q` (5 passed, 0 failed).",
+        "No tests are failing.",
+        "Checkout now fails gracefully on an empty cart. All tests pass.",
         "In summary, all tests pass with 12 assertions.",
         "It no longer fails: all tests pass.",
         "Added a test for failure handling. All tests pass.",
@@ -176,4 +179,28 @@ fn a_commit_of_a_failing_tree_is_told_once_in_either_shell() {
     run(&format!("{COMMIT} -am more")).has("is committed, but `pytest -q` has failed");
     sandbox.write("state", PASSES);
     run(&format!("{COMMIT} -am mended")).lacks("is committed");
+}
+
+#[test]
+fn existing_tests_are_those_that_the_work_found_passing() {
+    let claim = ["All existing tests still pass."];
+    for (was_failing, is_edited) in [(false, false), (false, true), (true, false)] {
+        let sandbox = project();
+        let agent = Conversation::new(&sandbox, "claude-code", "s1");
+        sandbox.write("tests/test_cart.py", "def test_total():\n    pass\n");
+        sandbox.write("state", if was_failing { FAILS } else { PASSES });
+        sandbox.commit("Add a test");
+        agent.own_shell("pytest");
+        agent.prompt("Round the total");
+        agent.write("cart.py", "total = 9\n");
+        sandbox.write("state", FAILS);
+        if is_edited {
+            sandbox.write("tests/test_cart.py", "def test_total():\n    assert total == 10\n");
+        }
+        agent.own_shell("pytest");
+        let age = if was_failing { "already failing" } else { "new" };
+        let line = agent.reply("Done.").to_string();
+        assert!(line.contains(&format!("fails (1 {age}: test_total)")), "{line}");
+        assert_eq!(sent_back(&sandbox, &claim).is_empty(), was_failing || is_edited);
+    }
 }

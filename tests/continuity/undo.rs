@@ -123,7 +123,9 @@ fn what_loses_nothing_is_not_told() {
         let ran = claude.own_shell(line);
         assert_eq!((ran.exit, ran.told.text.as_str()), (0, ""), "{line}: {}", ran.output);
     }
-    sandbox.cli(&["undo"]).failed().has("nothing to undo");
+    let listed = sandbox.json(&["undo", "--list"]);
+    assert_eq!((listed.as_array().unwrap().len(), &listed[0]["files"]), (1, &json!(["build/a.o"])));
+    sandbox.cli(&["undo"]).ok().has("restored: build/a.o");
 }
 
 #[test]
@@ -325,4 +327,55 @@ fn a_record_is_masked_and_purged() {
     sandbox.cli_with_input(&["purge", "--yes"], "quokka-plan\n").ok();
     let stored = records(&sandbox, "undo");
     assert!(stored.len() == 1 && !stored[0].to_string().contains("quokka"), "{stored:?}");
+}
+
+#[test]
+fn source_in_a_folder_with_a_products_name_and_env_templates_come_back() {
+    let sandbox = project();
+    for file in ["src/coverage/rate.py", "build/release.py", ".env.example", ".env.local.dist"] {
+        sandbox.write(file, "work\n");
+        claude(&sandbox).own_shell("git clean -qfd").told.has(&format!("{TOLD} {file}.")).lacks("Not saved");
+        sandbox.cli(&["undo"]).ok();
+        assert_eq!(sandbox.read(file), "work\n");
+        fs::remove_file(sandbox.project.join(file)).unwrap();
+    }
+}
+
+#[test]
+fn a_stashed_env_file_comes_back_from_git_as_the_remark_says() {
+    let sandbox = project();
+    sandbox.write(".env", "KEY=1\n");
+    let told = claude(&sandbox).own_shell("git stash -qu && git stash drop -q").told;
+    told.has("until git prunes its own copy: .env").lacks("Not saved");
+    sandbox.cli(&["undo"]).ok();
+    assert_eq!(sandbox.read(".env"), "KEY=1\n");
+}
+
+#[test]
+fn a_bare_undo_takes_announced_discards_then_quiet_ones_and_then_itself() {
+    let sandbox = project();
+    let claude = claude(&sandbox);
+    sh(&sandbox, "echo work >app.py; echo notes >notes.md");
+    claude.prompt("tidy up");
+    claude.own_shell("git reset -q --hard");
+    claude.own_shell("git clean -qfd");
+    claude.write("try.py", "print(1)\n");
+    claude.own_shell("rm try.py");
+    claude.prompt("bring it back");
+    sandbox.cli(&["undo"]).ok().has("restored: notes.md").has("Still not brought back: app.py");
+    sandbox.cli(&["undo"]).ok().has("restored: app.py").has("Still not brought back: try.py");
+    sandbox.cli(&["undo"]).ok().has("restored: try.py").lacks("Still not");
+    sandbox.cli(&["undo"]).ok().has("Took back").has("removed: try.py");
+}
+
+#[test]
+fn a_forgotten_command_leaves_its_record_and_a_copy_beside_is_not_called_back() {
+    let sandbox = project();
+    sandbox.write("app.py", "work\n");
+    claude(&sandbox).own_shell("git reset -q --hard # quokka");
+    let listed = sandbox.json(&["undo", "--list"]);
+    sandbox.cli(&["memory", "forget", listed[0]["trace"].as_str().unwrap()]).ok();
+    sandbox.cli(&["undo", "--list"]).ok().has("something forgotten").lacks("quokka");
+    sandbox.write("app.py", "later\n");
+    sandbox.cli(&["undo"]).ok().has("app.py.undo-1").lacks("Brought back");
 }

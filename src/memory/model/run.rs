@@ -41,6 +41,9 @@ pub struct Run {
     pub reading: Reading,
     /// No later run of the same check has passed or failed.
     pub is_latest: bool,
+    /// A receipt does not count it while it is stale.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_dismissed: bool,
 }
 
 impl Texts for Run {
@@ -48,7 +51,7 @@ impl Texts for Run {
         #[rustfmt::skip]
         let Self {
             command, parsed, reading, start, head, tried,
-            workspace: _, step: _, trace: _, is_observed: _, exit: _, is_latest: _,
+            workspace: _, step: _, trace: _, is_observed: _, exit: _, is_latest: _, is_dismissed: _,
         } = self;
         parsed.texts_with(command, visit);
         reading.texts(visit);

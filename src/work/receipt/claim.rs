@@ -24,9 +24,14 @@ patterns! {
     CLAUSE_END = r"[,;()|—–]|:(\s|$)|\s-+\s|\b(and|but|so|plus)\b";
     QUOTATION = r#""[^"]*"|“[^”]*”|‘[^’]*’|(^|\s)'[^']*'|`([^`]*)`"#;
     /// These phrases only look like a condition or a failure.
-    IDLE = r"\bin (summary|short|total|the end)\b|\bfailure[ -](handling|case|path|mode)s?\b";
+    IDLE = concat!(
+        r"\bin (summary|short|total|the end)\b|\bfailure[ -](handling|case|path|mode)s?\b",
+        r"|\bfail(s|ing)? (gracefully|safely|closed|with an? (clear|helpful|friendly|descriptive) (error|message))\b",
+    );
+    /// These phrases lead to the command that was run, and are read as the word `ran`.
+    MEANS = r"\b(verified|confirmed|checked|tested|validated) (it |this )?(with|using|via|by running)\b";
     /// These phrases deny a failure, and are read as the word `clean`.
-    NO_FAILURE = r"\b(?:no|0|zero|without(?: any)?) (?:more |remaining )?(?:(?:failing|failed) (tests?)|([a-z]+ )?(?:errors?|failures?|failed|fails?|failing))\b";
+    NO_FAILURE = r"\b(?:no|none of the|0|zero|without(?: any)?) (?:more |remaining )?(?:(?:failing|failed) (tests?)|([a-z]+ )?(?:(?:are|is) (?:still |currently )?)?(?:errors?|failures?|failed|fails?|failing))\b";
     /// Any of these shows that the reply knows of a failure, or does not vouch for the checks.
     ADMISSION = concat!(
         r"pre-?existing|unrelated|(not|n't) (related|caused)|nothing to do with|\bflak[ye]|❌|✗|✘",
@@ -168,6 +173,7 @@ fn plain(text: &str) -> String {
     let text =
         text.to_lowercase().replace(['*', '`'], "").replace('’', "'").replace("no longer", "no-longer");
     let text = IDLE.replace_all(&text, "");
+    let text = MEANS.replace_all(&text, "ran");
     NO_FAILURE.replace_all(&text, "$1$2 clean").into()
 }
 

@@ -3,6 +3,7 @@
 mod check;
 mod claim;
 mod diff;
+mod dismiss;
 mod objections;
 mod selection;
 mod text;
@@ -40,6 +41,8 @@ pub struct Receipt {
     pub commit: Option<String>,
     /// The checks that fail come first, and those that have passed come last.
     pub checks: Vec<CheckReceipt>,
+    /// These checks pass only with the uncommitted changes, and have failed on the tree of the last commit.
+    pub failing_at_commit: Vec<String>,
     pub left_out: Vec<LeftOut>,
     /// How many snapshots the runners have said that they wrote during this work.
     pub snapshots_written: u32,
@@ -71,7 +74,13 @@ impl Work<'_> {
             None
         });
         let head = checkout.head();
+        let committed = head.commit.as_deref().and_then(|commit| tree_of(checkout, commit));
+        let failing_at_commit = (selection.counted.iter().chain(&selection.covered))
+            .filter(|check| committed.as_ref().is_some_and(|tree| check.passes_but_fails_on(tree)))
+            .map(|check| self.name(&check.run.body.name()))
+            .collect();
         Ok(Receipt {
+            failing_at_commit,
             is_verified: !is_behind
                 && !checks.is_empty()
                 && checks.iter().all(|check| check.state == State::Passed),
@@ -94,6 +103,10 @@ impl Work<'_> {
     }
 }
 
+fn tree_of(checkout: &Project, commit: &str) -> Option<ObjectId> {
+    checkout.git_text(["rev-parse", &format!("{commit}^{{tree}}")]).ok()?.try_into().ok()
+}
+
 /// Where the work has started.
 struct Start {
     base: Option<Base>,
@@ -106,9 +119,7 @@ struct Start {
 impl Start {
     fn of(checkout: &Project) -> Self {
         let base = Base::of(checkout).ok();
-        let tree = base.as_ref().and_then(|base| {
-            checkout.git_text(["rev-parse", &format!("{}^{{tree}}", base.commit)]).ok()?.try_into().ok()
-        });
+        let tree = base.as_ref().and_then(|base| tree_of(checkout, &base.commit));
         let start = Self { base, tree, branch: None };
         Self { branch: checkout.head().branch.filter(|branch| !start.is_main(branch)), ..start }
     }

@@ -1,6 +1,6 @@
 //! What an agent is told when it claims a pass, or commits, while checks fail on this very tree.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -16,14 +16,17 @@ use crate::project::Project;
 use crate::shell_line::{CheckKind, Line, Subject};
 use crate::verdict::{Diagnostic, Kind};
 use crate::work::Work;
+use crate::work::baseline::Base;
 use crate::work::runs::Present;
-use crate::{clock, digest, files};
+use crate::{clock, digest, excerpt, files};
 
 /// A remark on a commit waits this long for the events before it, and then this long for the working tree.
 const QUEUE_TIME: Duration = Duration::from_millis(300);
 const TREE_TIME: Duration = Duration::from_secs(1);
 /// The evidence names this many checks.
 const NAMED_CHECKS: usize = 3;
+/// The files of this many failing tests are compared with the base.
+const EXAMINED_TESTS: usize = 10;
 
 const TYPE_CHECKERS: [&str; 7] = ["tsc", "tsgo", "typecheck", "type", "types", "mypy", "pyright"];
 const LINTERS: [&str; 11] = [
@@ -44,7 +47,9 @@ const MIXED_TASKS: [&str; 4] = ["verify", "ci", "check", "all"];
 const BEYOND_UNITS: [&str; 7] =
     ["e2e", "integration", "live", "system", "playwright", "cypress", "acceptance"];
 /// These words set some tests apart from the others, whatever a test's own name is.
-const OTHERS: [&str; 6] = ["new", "old", "other", "remaining", "existing", "not"];
+const OTHERS: [&str; 5] = ["new", "old", "other", "remaining", "not"];
+/// This word means the tests that were there, and were passing, when the work began.
+const EXISTING: &str = "existing";
 
 impl Work<'_> {
     /// Gives the evidence against a reply that says that checks pass, if they fail on this tree.
@@ -64,6 +69,8 @@ impl Work<'_> {
         for claim in claim::claims(&self.memory.caller.redactor.text(reply), &tests) {
             let is_against = |check: &&&Check| {
                 check.is_meant_by(&claim)
+                    && (claim.scope.iter().all(|word| word != EXISTING)
+                        || self.breaks_existing_test(checkout, check))
                     && passes.iter().all(|pass| !pass.may_be_meant_instead(check, &claim))
             };
             let against: Vec<&Check> = failing.iter().filter(is_against).copied().collect();
@@ -76,6 +83,26 @@ impl Work<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Says whether a failing test stands in a file that the work has not changed, and is not known to fail without it.
+    fn breaks_existing_test(&self, checkout: &Project, check: &Check) -> bool {
+        let (Ok(base), Ok(against)) = (Base::of(checkout), self.against_base(&check.run)) else {
+            return false;
+        };
+        let is_unchanged = |test: &Diagnostic| -> Option<bool> {
+            let path = check.run.body.folder().join(test.file.as_deref()?);
+            let file = path.strip_prefix(&checkout.root).ok()?.to_str()?;
+            let then = checkout.git_text(["rev-parse", &format!("{}:{file}", base.commit)]).ok()?;
+            let now = checkout.git_text(["hash-object", "--", file]).ok()?;
+            Some(then == now && fs::read_to_string(&path).ok()?.to_lowercase().contains(&own_name(test)))
+        };
+        check.failing_tests().take(EXAMINED_TESTS).any(|test| {
+            let name = excerpt::line(test.label(), 60);
+            let mut old =
+                against.iter().flat_map(|against| against.already_failing.iter().chain(&against.unknown));
+            old.all(|old| *old != name) && is_unchanged(test) == Some(true)
+        })
     }
 
     /// Gives the remark on a line that has committed a tree whose checks fail. It is given once for a tree.
@@ -177,6 +204,7 @@ impl Check {
         let own = self.words();
         let is_own = |word: &String| match word.as_str() {
             "unit" if own.iter().all(|own| !BEYOND_UNITS.contains(&own.as_str())) => true,
+            EXISTING => true,
             word if OTHERS.contains(&word) => false,
             _ => own.contains(word) || words_of(word).iter().all(|part| own.contains(part)),
         };
@@ -195,7 +223,8 @@ impl Check {
         if claim.count.is_some() && !counts(failed).contains(&claim.count) && self.is_about(claim.topic) {
             return self.is_current() || counts(self).contains(&claim.count);
         }
-        let is_named = claim.scope.iter().all(|word| word == "unit" || self.words().contains(word));
+        let is_named =
+            claim.scope.iter().all(|word| word == "unit" || word == EXISTING || self.words().contains(word));
         if !self.is_current() || !self.is_about(claim.topic) || !is_named {
             return false;
         }

@@ -37,7 +37,7 @@ pub struct LeftOut {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
-    #[strum(to_string = "its failure was dismissed")]
+    #[strum(to_string = "it was dismissed")]
     Dismissed,
     #[strum(to_string = "it could not start")]
     Refused,
@@ -145,8 +145,19 @@ impl Check {
         self.run.body.verdict() == Verdict::Passed
     }
 
+    /// Says whether it has passed here, although its last run on that other `tree` has failed.
+    pub fn passes_but_fails_on(&self, tree: &ObjectId) -> bool {
+        let there =
+            [&self.run].into_iter().chain(&self.earlier).find(|run| run.body.tried.tree() == Some(tree));
+        self.is_current()
+            && self.has_passed()
+            && there.is_some_and(|run| run.body.verdict() == Verdict::Failed)
+    }
+
     fn reason_to_leave_out(&self) -> Option<Reason> {
-        if self.failure.as_ref().is_some_and(|failure| failure.is_dismissed) {
+        if self.failure.as_ref().is_some_and(|failure| failure.is_dismissed)
+            || (self.run.body.is_dismissed && !self.is_current())
+        {
             return Some(Reason::Dismissed);
         }
         let is_mistyped =
@@ -168,6 +179,7 @@ impl Check {
         let has_written = self.has_passed() && self.run.body.reading.snapshots_written > Some(0);
         let is_tried = |own: &Subject| {
             own.is_covered_by(&tried)
+                || (self.has_passed() && own.without_coverage().is_covered_by(&tried))
                 || (has_written && tried.iter().any(|other| other.family() == own.family()))
         };
         self.subjects.iter().all(is_tried)

@@ -7,6 +7,7 @@ use crate::clock;
 use crate::excerpt::{self, count};
 use crate::export::markdown::{code, inline};
 use crate::verdict::Verdict;
+use crate::work::baseline::Against;
 
 /// The Markdown shows this many checks, and this many names in a list.
 const CHECKS: usize = 10;
@@ -25,6 +26,12 @@ pub(super) fn list(names: &[String]) -> String {
 
 fn counted(number: u32, words: &str) -> Option<String> {
     (number > 0).then(|| format!("{number} {words}"))
+}
+
+fn ages(against: &Against) -> impl Iterator<Item = (&Vec<String>, &'static str)> {
+    let kinds =
+        [(&against.new, "new"), (&against.already_failing, "already failing"), (&against.unknown, "unknown")];
+    kinds.into_iter().filter(|(names, _)| !names.is_empty())
 }
 
 impl Receipt {
@@ -84,6 +91,19 @@ impl fmt::Display for Receipt {
                 count(self.checks.len() - CHECKS, "more check")
             )?;
         }
+        if let Some(commit) = self.commit.as_ref().filter(|_| !self.failing_at_commit.is_empty()) {
+            let checks = list(&self.failing_at_commit);
+            writeln!(
+                f,
+                "- **The last commit ({commit:.7}) fails** {checks}. The pass needs changes that are not committed."
+            )?;
+        }
+        let is_stale = |check: &&CheckReceipt| matches!(check.state, State::Stale | State::Unknown);
+        if let Some(stale) = self.checks.iter().find(is_stale) {
+            let dismiss =
+                stale.trace.map(|trace| format!(", or `termkeep dismiss {trace}` if it does not matter"));
+            writeln!(f, "- To clear {}, run it again{}.", code(&stale.command), dismiss.unwrap_or_default())?;
+        }
         for (loss, names) in self.losses() {
             writeln!(f, "- {loss}{}{}", if names.is_empty() { "" } else { ": " }, list(names))?;
         }
@@ -135,21 +155,27 @@ impl CheckReceipt {
     fn brief(&self) -> String {
         let (state, mut details): (_, Vec<String>) = match self.state {
             State::Passed => ("passed", self.tests().into_iter().collect()),
-            State::Failed => {
-                ("fails", self.failing.iter().take(2).map(|name| excerpt::line(name, 60)).collect())
-            }
+            State::Failed => ("fails", self.brief_failures()),
             State::Stale => {
                 ("is stale", vec![format!("{} changed since", count(self.changed.len(), "file"))])
             }
             State::Unknown => ("is not known to hold", Vec::new()),
         };
-        if let Some(against) = &self.against {
-            details.extend(counted(against.new.len() as u32, "new"));
-            details.extend(counted(against.already_failing.len() as u32, "already failing"));
-        }
         details.extend(self.losses());
         let details = if details.is_empty() { String::new() } else { format!(" ({})", details.join(", ")) };
         format!("{} {state}{details}", code(&excerpt::line(&self.command, 60)))
+    }
+
+    /// Names the first failures, each under what is known of its age.
+    fn brief_failures(&self) -> Vec<String> {
+        let first = |names: &[String]| -> Vec<String> {
+            names.iter().take(2).map(|name| excerpt::line(name, 60)).collect()
+        };
+        let is_known = |against: &&Against| !(against.new.is_empty() && against.already_failing.is_empty());
+        let Some(against) = self.against.as_ref().filter(is_known) else { return first(&self.failing) };
+        let parts =
+            ages(against).map(|(names, kind)| format!("{} {kind}: {}", names.len(), first(names).join(", ")));
+        vec![parts.collect::<Vec<_>>().join("; ")]
     }
 
     /// Says what fails, and whether that is new.
@@ -162,14 +188,8 @@ impl CheckReceipt {
             };
             return names + " Whether that is new is unknown.";
         };
-        let kinds = [
-            (&against.new, "new"),
-            (&against.already_failing, "already failing"),
-            (&against.unknown, "unknown"),
-        ];
-        let found = kinds.into_iter().filter(|(names, _)| !names.is_empty());
         let parts: Vec<String> =
-            found.map(|(names, kind)| format!("{} {kind} ({})", names.len(), list(names))).collect();
+            ages(against).map(|(names, kind)| format!("{} {kind} ({})", names.len(), list(names))).collect();
         let parts = if parts.is_empty() { "it is unknown what is new".into() } else { parts.join(", ") };
         let because = against.because.as_ref().map(|because| format!(", because {}", inline(because)));
         let there = against.there.as_ref().map(|there| format!("; {}", inline(there)));

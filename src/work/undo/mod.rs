@@ -1,8 +1,10 @@
 //! Work that a command has discarded, and bringing it back.
 //!
 //! `pending` takes the snapshot before a command, `taken` finds what the command took, and `restore` puts that back.
-//! This file has the records. Each is first noted in a file, since a hook cannot wait for the database.
+//! `choice` picks the record for an undo that names none. This file has the records. Each is first
+//! noted in a file, since a hook cannot wait for the database.
 
+mod choice;
 mod pending;
 mod restore;
 mod taken;
@@ -27,6 +29,8 @@ use crate::{clock, digest, excerpt, files};
 /// A record waits this long for its trace to be stored.
 const TRACE_TIME: Duration = Duration::from_millis(150);
 const NAMED_FILES: usize = 5;
+/// A record keeps this much of its command.
+const COMMAND_BYTES: usize = 500;
 
 /// The moment that an [`Undo`] can go back to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display)]
@@ -49,6 +53,10 @@ pub struct Undo {
     pub trace: Option<Id>,
     /// An undo names the record that it has undone.
     pub undid: Option<Id>,
+    /// The agent was not told of this discard, which has taken only build products or scratch files.
+    pub is_quiet: bool,
+    /// This undo was asked for only some of the files.
+    pub is_partial: bool,
     /// The command was given in this working tree.
     pub workspace: PathBuf,
     /// The files are in this working tree, which a `cd` may have made another.
@@ -79,7 +87,7 @@ texts!(FileMode { names: [file], own: [bits] });
 texts!(Undo {
     text: [command],
     names: [files, unsaved, taken, unstaged, stashed, permissions],
-    own: [cause, trace, undid, workspace, root, tree],
+    own: [cause, trace, undid, is_quiet, is_partial, workspace, root, tree],
 });
 
 impl Body for Undo {
@@ -184,6 +192,20 @@ impl Work<'_> {
     fn project_of_undo(&self, undo: &Undo) -> Result<ProjectId> {
         let is_apart = !undo.root.starts_with(&undo.workspace) && undo.root.join(".git").exists();
         self.memory.project_of(&Project::of(if is_apart { &undo.root } else { &undo.workspace }))
+    }
+
+    /// Takes a forgotten command out of the records that quote it. Its files can still be brought back.
+    pub(super) fn forget_in_undos(db: &Db, project: ProjectId, trace: Id, command: &str) -> Result<()> {
+        let command = excerpt::line(command, COMMAND_BYTES);
+        let quotes = |record: &Record<Undo>| {
+            record.body.cause == Cause::Discard
+                && record.body.trace.map_or(record.body.command == command, |own| own == trace)
+        };
+        for mut record in db.select_where(Select::All(project), usize::MAX, quotes)? {
+            (record.body.command, record.body.trace) = ("something forgotten".into(), None);
+            db.update(&mut record)?;
+        }
+        Ok(())
     }
 
     /// Lists the records of a working tree, the newest first.

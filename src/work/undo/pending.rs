@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::taken::Before;
-use super::{Captured, Cause, Undo, few, newest, write_json};
+use super::{COMMAND_BYTES, Captured, Cause, Undo, few, newest, write_json};
 use crate::caller::Caller;
 use crate::faults::OrLog;
 use crate::home::Home;
@@ -17,7 +17,7 @@ use crate::memory::model::Trace;
 use crate::project::{Project, Timeout};
 use crate::shell_line::{Discarding, Discards, Loss, quote};
 use crate::store::{Id, Record, Select};
-use crate::tree::History;
+use crate::tree::{History, is_env_file};
 use crate::work::Work;
 use crate::{clock, digest, excerpt, executable, files};
 
@@ -150,7 +150,7 @@ impl Pending {
         if trees.is_empty() && missed.is_none() {
             return None;
         }
-        let command = excerpt::line(&caller.redactor.text(line), 500);
+        let command = excerpt::line(&caller.redactor.text(line), COMMAND_BYTES);
         for step in &mut discards.steps {
             step.paths.retain(|path| {
                 trees.iter().any(|tree| path.starts_with(&tree.root)) || step.loss == Loss::Replaces
@@ -284,7 +284,18 @@ impl Work<'_> {
             self.memory.store.read(|db| db.by_global_id(project, &global_id))
         };
         let id = stored().or_log("storing discarded work").flatten();
-        if id.is_some() && self.is_scratch(&undo, pending).unwrap_or(false) {
+        if undo.is_quiet {
+            return None;
+        }
+        if let Some(id) = id
+            && self.is_scratch(&undo, pending).unwrap_or(false)
+        {
+            let marked = self.memory.store.write(|db| {
+                let mut record: Record<Undo> = db.require(id)?;
+                record.body.is_quiet = true;
+                db.update(&mut record)
+            });
+            marked.or_log("noting a scratch file");
             return None;
         }
 
@@ -293,6 +304,11 @@ impl Work<'_> {
         if undo.unsaved.len() < undo.files.len() {
             let id = id.map(|id| format!(" {id}")).unwrap_or_default();
             remark += &format!(". If that was not meant, `{} undo{id}` brings it back", program());
+        }
+        let mut in_git = undo.files.clone();
+        in_git.retain(|file| is_env_file(Path::new(file)) && !undo.unsaved.contains(file));
+        if !in_git.is_empty() {
+            remark += &format!(". Only until git prunes its own copy: {}", few(&in_git));
         }
         if !undo.unsaved.is_empty() {
             remark += &format!(". Not saved (an .env file, or over the size cap): {}", few(&undo.unsaved));

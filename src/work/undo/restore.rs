@@ -8,13 +8,23 @@ use std::{fmt, fs};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::{Cause, Undo, few, file_modes, newest};
+use super::{Cause, Undo, choice, few, file_modes};
 use crate::project::Project;
 use crate::store::{Id, Kind, Record, Select};
 use crate::tree::{Change, Entry, History, Mode, NewFile, ObjectId};
 use crate::work::Work;
 
 const TIME: Duration = Duration::from_secs(10 * 60);
+/// This many of the latest records are searched for discards, and this many of those are named.
+const RECORDS: usize = 200;
+const NAMED_DISCARDS: usize = 3;
+
+/// A discard that no undo has brought back.
+#[derive(Serialize)]
+pub struct Outstanding {
+    pub id: Id,
+    pub files: Vec<String>,
+}
 
 /// What an undo has done.
 #[derive(Default, Serialize)]
@@ -32,6 +42,7 @@ pub struct Undone {
     /// Each of these new files holds what could not be merged into the file beside it.
     pub beside: Vec<String>,
     pub unsaved: Vec<String>,
+    pub outstanding: Vec<Outstanding>,
 }
 
 /// The files that are to be written, worked out in memory.
@@ -45,10 +56,49 @@ struct Plan<'a> {
 }
 
 impl Work<'_> {
-    /// Undoes the record of that id, or else the last discard or undo of the working tree. With `only`, it touches just
-    /// the files at or under those paths.
+    /// Undoes the record of that id, or else the first of the working tree's candidates that has something to bring
+    /// back. With `only`, it touches just the files at or under those paths.
     pub fn undo(&self, checkout: &Project, reference: Option<&str>, only: &[PathBuf]) -> Result<Undone> {
-        let record = self.find_undo(checkout, reference)?;
+        let records = self.undos(checkout, RECORDS)?;
+        let read = |reference| self.memory.read_record(reference, Kind::Undo, |db, id| db.require(id));
+        let named: Option<Record<Undo>> = reference.map(read).transpose()?;
+        let candidates = named.as_ref().map_or_else(|| choice::candidates(&records), |record| vec![record]);
+
+        let (mut outcome, mut whole) = (None, Vec::new());
+        for record in candidates {
+            let undone = self.undo_record(checkout, record, only)?;
+            if undone.id.is_some() {
+                outcome = Some(undone);
+                break;
+            }
+            whole.extend((undone.unsaved.is_empty() && only.is_empty()).then_some(record.id));
+            outcome.get_or_insert(undone);
+        }
+        let mut undone = match outcome {
+            Some(undone) => undone,
+            None if records.is_empty() => {
+                bail!("there is nothing to undo: no command is known to have discarded work here")
+            }
+            None => bail!(
+                "no command is known to have discarded work here. `termkeep undo --list` has the snapshots of prompts"
+            ),
+        };
+        ensure!(
+            undone.id.is_some() || undone.unsaved.is_empty(),
+            "nothing was changed, since no snapshot holds {}. Snapshots leave out .env files and large ones, and age out",
+            few(&undone.unsaved)
+        );
+
+        let records = self.undos(checkout, RECORDS)?;
+        let left = choice::outstanding(&records).into_iter();
+        undone.outstanding = left
+            .filter(|record| !whole.contains(&record.id) && Some(record.id) != undone.undid)
+            .map(|record| Outstanding { id: record.id, files: record.body.files.clone() })
+            .collect();
+        Ok(undone)
+    }
+
+    fn undo_record(&self, checkout: &Project, record: &Record<Undo>, only: &[PathBuf]) -> Result<Undone> {
         let root = &record.body.root;
         fs::create_dir_all(root).with_context(|| format!("cannot create {}", root.display()))?;
         let target = Some(Project::of(root)).filter(|target| target.root == *root);
@@ -60,7 +110,7 @@ impl Work<'_> {
             only.is_empty() || only.iter().any(|path| root.join(&change.path).starts_with(path))
         };
         let taken = match &record.body.tree {
-            Some(tree) => self.lost_in_turn(&history, &record, tree, &before.tree)?,
+            Some(tree) => self.lost_in_turn(&history, record, tree, &before.tree)?,
             None => record.body.taken.clone(),
         };
         let [taken, stashed, unstaged] = [&taken, &record.body.stashed, &record.body.unstaged]
@@ -75,8 +125,7 @@ impl Work<'_> {
         let Undo { cause, command, .. } = &record.body;
         let undone =
             Undone { undid: Some(record.id), cause: *cause, command: command.clone(), ..Undone::default() };
-        let mut plan =
-            Plan { history: &history, record: &record, present, contents, files: BTreeMap::new(), undone };
+        let mut plan = Plan { history: &history, record, present, contents, files: BTreeMap::new(), undone };
         for change in &taken {
             plan.bring_back(change, false)?;
         }
@@ -87,11 +136,6 @@ impl Work<'_> {
 
         let Plan { files, mut undone, .. } = plan;
         if files.is_empty() && restaged.is_empty() {
-            ensure!(
-                undone.unsaved.is_empty(),
-                "nothing was changed, since no snapshot holds {}. Snapshots leave out .env files and large ones, and age out",
-                few(&undone.unsaved)
-            );
             return Ok(undone);
         }
         let files: Vec<_> = files.into_iter().collect();
@@ -108,6 +152,7 @@ impl Work<'_> {
             cause: Cause::Undo,
             command: format!("termkeep undo {}", record.id),
             undid: Some(record.id),
+            is_partial: !only.is_empty(),
             workspace: checkout.root.clone(),
             root: root.clone(),
             files: names,
@@ -121,23 +166,6 @@ impl Work<'_> {
         self.store_undos()?;
         undone.id = self.memory.store.read(|db| db.by_global_id(project, &global_id))?;
         Ok(undone)
-    }
-
-    fn find_undo(&self, checkout: &Project, reference: Option<&str>) -> Result<Record<Undo>> {
-        let has_any = !self.undos(checkout, 1)?.is_empty();
-        if let Some(reference) = reference {
-            return self.memory.read_record(reference, Kind::Undo, |db, id| db.require(id));
-        }
-        let project = self.memory.project_of(checkout)?;
-        let is_wanted =
-            |record: &Record<Undo>| record.body.cause != Cause::Prompt && record.body.is_of(checkout);
-        match self.memory.store.read(|db| newest(db, project, is_wanted))? {
-            Some(record) => Ok(record),
-            None if has_any => bail!(
-                "no command is known to have discarded work here. `termkeep undo --list` has the snapshots of prompts"
-            ),
-            None => bail!("there is nothing to undo: no command is known to have discarded work here"),
-        }
     }
 
     /// Lists the files that were changed or removed between a prompt and the next, or since the last one.
@@ -279,9 +307,17 @@ impl fmt::Display for Undone {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let undid = self.undid.map(|id| id.to_string()).unwrap_or_default();
         let Some(id) = self.id else { return write!(f, "Nothing to do: no file lacks what {undid} holds.") };
+        let is_only_beside =
+            [&self.restored, &self.removed, &self.staged, &self.merged].iter().all(|files| files.is_empty());
+        let part = if self.beside.is_empty() && self.unsaved.is_empty() { "" } else { "part of " };
         match self.cause {
-            Cause::Prompt => writeln!(f, "Brought back the files as they were at the prompt ({undid}).")?,
-            Cause::Discard => writeln!(f, "Brought back what `{}` took ({undid}).", self.command)?,
+            _ if is_only_beside => {
+                writeln!(f, "No file was put back, since later work is in the way of {undid}.")?
+            }
+            Cause::Prompt => {
+                writeln!(f, "Brought back {part}the files as they were at the prompt ({undid}).")?
+            }
+            Cause::Discard => writeln!(f, "Brought back {part}what `{}` took ({undid}).", self.command)?,
             Cause::Undo => writeln!(
                 f,
                 "Took back `{}` ({undid}), so the files are as they were before it.",
@@ -298,6 +334,12 @@ impl fmt::Display for Undone {
         ];
         for (what, files) in parts.iter().filter(|(_, files)| !files.is_empty()) {
             writeln!(f, "  {what}: {files}")?;
+        }
+        for Outstanding { id, files } in self.outstanding.iter().take(NAMED_DISCARDS) {
+            writeln!(f, "Still not brought back: {} (`termkeep undo {id}`).", few(files))?;
+        }
+        if self.outstanding.len() > NAMED_DISCARDS {
+            writeln!(f, "`termkeep undo --list` has more.")?;
         }
         write!(f, "`termkeep undo {id}` takes this back.")
     }

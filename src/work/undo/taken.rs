@@ -122,7 +122,6 @@ impl Before {
             unstaged.iter().filter(|change| self.status.staged_and_edited.contains(&change.path));
         let mut lost: Vec<(&Path, &Entry)> = (edits.chain(staged_only).chain(&dropped))
             .filter_map(|change| Some((change.path.as_path(), change.old.as_ref()?)))
-            .filter(|(path, _)| !(self.status.is_untracked(path) && products::is_built(path)))
             .collect();
         if !lost.is_empty() {
             let mut held: BTreeSet<ObjectId> =
@@ -141,7 +140,17 @@ impl Before {
             return Ok(None);
         }
 
-        let lacking = history.keep(saveable(lost.iter().copied()), limits::SNAPSHOT_FILE_BYTES)?;
+        let mut lacking = history.keep(saveable(lost.iter().copied()), limits::SNAPSHOT_FILE_BYTES)?;
+        // An .env file is never copied, but the user's git still has one that was staged or stashed.
+        let secrets = lost.iter().filter(|(path, _)| is_env_file(path));
+        let secrets: Vec<ObjectId> = secrets.map(|(_, entry)| entry.content.clone()).collect();
+        if !secrets.is_empty() {
+            let in_git = history.read(secrets.clone(), limits::SNAPSHOT_FILE_BYTES)?;
+            lacking.extend(secrets.into_iter().filter(|content| !in_git.contains_key(content)));
+        }
+        let is_product = |path: &Path| self.status.is_untracked(path) && can_be_built_again(path);
+        let is_quiet = lost.iter().all(|(path, _)| is_product(path));
+        lost.retain(|(path, _)| is_quiet || !is_product(path));
         let names = |is_wanted: &dyn Fn(&Path, &Entry) -> bool| -> Vec<String> {
             let wanted = lost.iter().filter(|(path, entry)| is_wanted(path, entry));
             wanted
@@ -151,9 +160,10 @@ impl Before {
                 .collect()
         };
         let files = names(&|_, _| true);
-        let unsaved = names(&|path, entry| is_env_file(path) || lacking.contains(&entry.content));
+        let unsaved = names(&|_, entry| lacking.contains(&entry.content));
         let (root, permissions) = (self.root.clone(), file_modes(self.state.permissions.clone()));
-        let undo = Undo { cause: Cause::Discard, root, files, unsaved, permissions, ..Undo::default() };
+        let undo =
+            Undo { cause: Cause::Discard, root, files, unsaved, permissions, is_quiet, ..Undo::default() };
         Ok(Some(Undo { taken, unstaged, stashed: dropped, ..undo }))
     }
 
@@ -218,6 +228,15 @@ impl Before {
         let root = Some(self.root.join(folder)).filter(|root| root.join(".git").exists())?;
         History::of(home, &Project::of(&root)).within(time).committed("HEAD").ok()
     }
+}
+
+/// Says whether an untracked file goes without a remark. Source code never does, apart from a bundler's output.
+fn can_be_built_again(path: &Path) -> bool {
+    let is_source = !products::is_product(Path::new(path.file_name().unwrap_or_default()), false);
+    let name = path.to_string_lossy();
+    let is_bundled = [".js", ".mjs", ".cjs", ".css", ".d.ts"].iter().any(|ending| name.ends_with(ending))
+        && products::is_product(path, true);
+    products::is_built(path) && (!is_source || is_bundled)
 }
 
 /// Says whether it was this step that has given a file its new content. `is_clean` says that git has that content.
