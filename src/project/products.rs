@@ -9,16 +9,17 @@ const CACHES: Names = &["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_ca
     ".eslintcache", ".stylelintcache", ".phpunit.cache", ".phpunit.result.cache", ".turbo", ".parcel-cache", ".DS_Store"];
 /// These folders hold nothing that a person writes, even where git tracks them.
 #[rustfmt::skip]
-const GENERATED: Names = &["dist", "htmlcov", "lcov-report", "node_modules", "test-results", "playwright-report", ".tox", ".nox",
+const GENERATED: Names = &["htmlcov", "lcov-report", "node_modules", "test-results", "playwright-report", ".tox", ".nox",
     ".next", ".gradle", ".cache", ".venv", "CMakeFiles"];
-/// These may also be the names of a project's own folders, but git then tracks them.
+/// These may also be the names of a project's own folders.
 #[rustfmt::skip]
-const OUTPUTS: Names = &["target", "build", "_build", ".build", "out", "obj", "coverage", "reports", "generated", "tmp", "venv"];
+const OUTPUTS: Names = &["dist", "target", "build", "_build", ".build", "out", "obj", "coverage", "reports", "generated", "tmp", "venv"];
 /// Nobody keeps work in these of them.
-const BUILDS: Names = &["target", "build", "_build", ".build", "obj", "coverage", "venv"];
-#[rustfmt::skip]
-const PRODUCT_ENDINGS: Names = &["log", "o", "a", "so", "dylib", "class", "tsbuildinfo", "gcda", "gcno", "profraw", "lcov"];
-/// A file whose name starts with one of these is a report, unless it is code.
+const BUILDS: Names = &["dist", "target", "build", "_build", ".build", "obj", "coverage", "venv"];
+const COMPILED_ENDINGS: Names = &["o", "a", "so", "dylib", "class"];
+const LOG_ENDINGS: Names = &["log", "gcda", "gcno", "profraw", "lcov"];
+const REPORT_ENDINGS: Names = &["xml", "json", "info", "out"];
+/// A file whose name starts with one of these is a report, if it also has the ending of one.
 const REPORTS: Names = &["coverage", "cover.", "junit", "lcov", "report.", "test-report", "test-results"];
 #[rustfmt::skip]
 const LOCK_FILES: Names = &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "packages.lock.json", "go.sum", "go.work.sum",
@@ -28,7 +29,7 @@ const SOURCE_ENDINGS: Names = &["py", "pyi", "pyx", "rs", "go", "js", "jsx", "mj
     "astro", "c", "h", "cc", "cpp", "cxx", "hh", "hpp", "m", "mm", "java", "kt", "kts", "scala", "groovy", "gradle", "clj", "cs", "fs",
     "csproj", "swift", "dart", "rb", "erb", "rake", "php", "pl", "pm", "lua", "r", "R", "jl", "ex", "exs", "erl", "hs", "ml", "zig", "nim",
     "sh", "bash", "zsh", "fish", "ps1", "sql", "proto", "graphql", "css", "scss", "less", "tf", "nix", "cmake", "mk", "toml", "yaml",
-    "yml", "ini", "cfg", "conf", "mod", "env"];
+    "yml", "ini", "cfg", "conf", "mod", "env", "j2", "jinja", "jinja2", "hbs", "ejs", "twig", "liquid", "mustache", "tmpl"];
 #[rustfmt::skip]
 const SOURCE_NAMES: Names = &["Makefile", "Dockerfile", "Gemfile", "Rakefile", "justfile", "CMakeLists.txt", "package.json",
     "tsconfig.json", "composer.json", "pom.xml", "requirements.txt", ".env", ".gitignore"];
@@ -51,12 +52,16 @@ fn is_under(path: &Path, folders: Names) -> bool {
 
 /// Says whether a file is a tool's cache, whose changes never count.
 pub fn is_cache(path: &Path) -> bool {
-    has_part(path, CACHES) || ends_in(path, &["pyc"])
+    has_part(path, CACHES) || ends_in(path, &["pyc", "tsbuildinfo"])
 }
 
 /// Says whether a build has most likely made a file that git does not track, so that it can be made again.
 pub fn is_built(path: &Path) -> bool {
-    is_cache(path) || is_under(path, GENERATED) || is_under(path, BUILDS) || ends_in(path, PRODUCT_ENDINGS)
+    is_cache(path)
+        || is_under(path, GENERATED)
+        || is_under(path, BUILDS)
+        || ends_in(path, COMPILED_ENDINGS)
+        || ends_in(path, LOG_ENDINGS)
 }
 
 pub fn is_lock_file(path: &Path) -> bool {
@@ -69,15 +74,48 @@ pub fn is_test_snapshot(path: &Path) -> bool {
     ends_in(path, &["snap", "ambr", "golden"]) || is_under(path, &["__snapshots__"]) || is_of_playwright()
 }
 
-/// Says whether a file that has changed during a check counts as that check's own work. Any other is source.
-pub fn is_product(path: &Path, is_tracked: bool) -> bool {
-    let is_code = ends_in(path, SOURCE_ENDINGS) || SOURCE_NAMES.contains(&name(path));
-    let is_report = REPORTS.iter().any(|start| name(path).starts_with(start));
+/// Says whether a folder has a name that only a tool gives to its own caches or reports.
+pub fn is_tool_folder(path: &Path) -> bool {
+    GENERATED.contains(&name(path))
+}
+
+/// Says whether a file or a folder has the name of what a build leaves.
+pub fn is_build_output(path: &Path, is_folder: bool) -> bool {
+    match is_folder {
+        true => BUILDS.contains(&name(path)) && name(path) != "coverage",
+        false => ends_in(path, COMPILED_ENDINGS),
+    }
+}
+
+/// Says whether a file has the name of a log, or of a report on tests or coverage.
+pub fn is_report(path: &Path) -> bool {
+    ends_in(path, LOG_ENDINGS)
+        || (ends_in(path, REPORT_ENDINGS) && REPORTS.iter().any(|start| name(path).starts_with(start)))
+}
+
+/// Says whether a file has the name of code or of settings.
+pub fn is_source(path: &Path) -> bool {
+    ends_in(path, SOURCE_ENDINGS) || SOURCE_NAMES.contains(&name(path))
+}
+
+/// Lists the folders above a file that have a name under which builds and checks write.
+pub fn output_folders(path: &Path) -> impl Iterator<Item = &Path> {
+    path.ancestors().skip(1).filter(|folder| OUTPUTS.contains(&name(folder)))
+}
+
+/// Says whether a file's name alone shows that a tool writes it.
+pub fn is_product_by_name(path: &Path) -> bool {
     is_cache(path)
         || is_lock_file(path)
         || is_test_snapshot(path)
         || is_under(path, GENERATED)
-        || ends_in(path, PRODUCT_ENDINGS)
-        || (!is_code && (is_report || !is_tracked))
-        || (!is_tracked && is_under(path, OUTPUTS))
+        || ends_in(path, COMPILED_ENDINGS)
+        || is_report(path)
+}
+
+/// Says whether a file could be a check's own work. That it is one takes more evidence than its path.
+pub fn may_be_product(path: &Path, is_tracked: bool) -> bool {
+    is_product_by_name(path)
+        || is_under(path, &["dist"])
+        || (!is_tracked && (!is_source(path) || is_under(path, OUTPUTS)))
 }

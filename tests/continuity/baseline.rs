@@ -235,3 +235,39 @@ fn a_stash_around_a_check_earns_one_hint_and_says_nothing_of_the_work() {
     run(&client, "git stash -q; pytest -q; git stash pop").has("--baseline");
     run(&client, "git stash -q; pytest -q; git stash pop").lacks("--baseline");
 }
+
+#[test]
+fn a_base_run_has_the_ignored_files_or_its_shared_failures_are_unknown() {
+    for (file, is_old, answer) in [
+        ("data/rates.csv", true, ": 1 new (test_old)]"),
+        ("data/rates.csv", false, "without the ignored data/rates.csv: it is newer"),
+        ("build/rates.csv", true, "without the ignored build: it may be built"),
+    ] {
+        let script = format!("[ -f {file} ] && {{ echo '5 passed in 0.1s'; exit; }}");
+        let sandbox = project(&[(".gitignore", "data/\nbuild/\n"), ("before.sh", &script)]);
+        sandbox.write("before.sh", "");
+        let data = sandbox.write(file, "1");
+        if is_old {
+            assert!(
+                sandbox.program("touch").args(["-t", "200101010000"]).arg(data).status().unwrap().success()
+            );
+        }
+        baseline(&sandbox.mcp(&[]), "pytest").has(answer).lacks("already failing");
+    }
+}
+
+#[test]
+fn the_receipt_and_the_briefing_say_what_was_already_failing() {
+    let sandbox = project(&[(".gitignore", ".pytest_cache\n")]);
+    sandbox.write("failing", BOTH);
+    sandbox.write(".pytest_cache/state", "");
+    sandbox.write("__pycache__/t.pyc", "");
+    let client = sandbox.mcp(&[]);
+    baseline(&client, "pytest").has(SORTED);
+    sandbox.cli(&["receipt"]).exits(1).has("1 new (`test_new`), 1 already failing (`test_old`).");
+    sandbox.cli(&["resume"]).ok().has(SORTED.trim_end_matches(']')).has("Files touched").lacks(".pyc");
+
+    sandbox.write("failing", OLD);
+    sandbox.write("before.sh", "echo 'FAILED u.py::test_old - assert 1 == 7'");
+    baseline(&client, "pytest").has("1 new (test_old in u.py), 1 already failing (test_old in t.py)");
+}

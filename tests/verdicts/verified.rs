@@ -170,3 +170,19 @@ fn a_fix_shows_the_lines_of_any_file_but_a_lock_file() {
     sandbox.write("clock.py", "offset = -1\n");
     run(&client, "tick").has("clock.py:1 - offset = -1").has("clock.py:1 + offset = 0").lacks("Cargo.lock:1");
 }
+
+#[test]
+fn an_untracked_file_that_no_check_has_created_is_source() {
+    for file in ["src/coverage/rate.py", "dist/a.js", "src/page.j2", "report.html", "tests/prices.csv"] {
+        let sandbox = project();
+        sandbox.write(file, "one\n");
+        during(&sandbox, &format!("sleep 0.05; echo two > {file}"));
+        run(&sandbox.mcp(&[]), "pytest").is("verdict=passed");
+        assert_stale(&sandbox, file);
+    }
+    let sandbox = project();
+    sandbox.write("src/build/old.py", "");
+    during(&sandbox, "sleep 0.05; echo two > src/build/new.py");
+    run(&sandbox.mcp(&[]), "pytest");
+    assert_stale(&sandbox, "src/build/new.py");
+}

@@ -82,7 +82,7 @@ impl Against {
                 Some(_) => age_of_shared(run, index, error, then),
                 None => age_of_own(run, error, then),
             };
-            let name = excerpt::line(error.label(), 60);
+            let name = name_among(error, &now.diagnostics);
             match age {
                 Age::New => against.new.push(name),
                 Age::Old => against.already_failing.push(name),
@@ -126,6 +126,17 @@ impl Against {
 impl fmt::Display for Against {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "against {}: {}", self.base, self.summary())
+    }
+}
+
+/// Gives the label of an error, with its file or its class where one of `all` has the same label elsewhere.
+fn name_among(error: &Diagnostic, all: &[Diagnostic]) -> String {
+    let alike = || all.iter().filter(|other| other.label() == error.label());
+    let has_namesake = alike().any(|other| other.file == error.file && other.test != error.test);
+    let name = excerpt::line(error.test.as_deref().filter(|_| has_namesake).unwrap_or(error.label()), 60);
+    match &error.file {
+        Some(file) if alike().any(|other| other.file != error.file) => format!("{name} in {file}"),
+        _ => name,
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
 use super::copy::{Replica, changed_since, paths};
+use super::ignored::{Bringing, LeftOut};
 use crate::home::disk;
 use crate::limits;
 use crate::project::Project;
@@ -34,7 +35,7 @@ fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-fn is_needed(path: &Path) -> bool {
+pub fn is_needed(path: &Path) -> bool {
     let name = name(path);
     INSTALLED.contains(&name)
         || name.ends_with(".egg-info")
@@ -54,9 +55,14 @@ fn may_name_checkout(file: &Path) -> bool {
         || is_env_file(file)
 }
 
-/// Copies the dependencies of each of the user's `repositories`, and gives their places in the checkout.
-pub fn bring(copy: &Replica, repositories: &[Project]) -> Result<Vec<PathBuf>> {
-    let (mut room, mut brought) = (limits::BASELINE_BYTES, Vec::new());
+/// Copies the dependencies of each of the user's `repositories`, and then their other ignored files. Gives the places of the
+/// dependencies in the checkout, and what was left out.
+pub fn bring(
+    copy: &Replica,
+    repositories: &[Project],
+    work_began: i64,
+) -> Result<(Vec<PathBuf>, Vec<LeftOut>)> {
+    let (mut room, mut brought, mut others) = (limits::BASELINE_BYTES, Vec::new(), Vec::new());
     for repository in repositories {
         let ignored = repository.git([
             "ls-files",
@@ -70,7 +76,10 @@ pub fn bring(copy: &Replica, repositories: &[Project]) -> Result<Vec<PathBuf>> {
         let listed = paths(&ignored).into_iter().map(|path| resolved(&repository.root, path));
         for path in listed.map(|path| if name(&path) == "pyvenv.cfg" { resolved(&path, "..") } else { path })
         {
-            let Some(place) = copy.place_of(&path).filter(|_| is_needed(&path)) else { continue };
+            let Some(place) = copy.place_of(&path).filter(|_| is_needed(&path)) else {
+                others.push(path);
+                continue;
+            };
             let is_in_copy =
                 |folder: &Path| folder.canonicalize().is_ok_and(|real| real.starts_with(&copy.root));
             if place.symlink_metadata().is_err() && place.parent().is_some_and(is_in_copy) && path.exists() {
@@ -79,10 +88,13 @@ pub fn bring(copy: &Replica, repositories: &[Project]) -> Result<Vec<PathBuf>> {
             }
         }
     }
-    Ok(brought)
+    let mut rest = Bringing { copy, work_began, room, left_out: Vec::new() };
+    others.retain(|path| !brought.iter().any(|dependency| path.starts_with(dependency)));
+    others.iter().for_each(|path| rest.bring(path));
+    Ok((brought, rest.left_out))
 }
 
-fn bring_one(copy: &Replica, source: &Path, place: &Path, room: &mut u64) -> Result<()> {
+pub fn bring_one(copy: &Replica, source: &Path, place: &Path, room: &mut u64) -> Result<()> {
     let is_cache = |entry: &DirEntry| entry.file_type().is_dir() && CACHES.contains(&name(entry.path()));
     for entry in WalkDir::new(source).into_iter().filter_entry(|entry| !is_cache(entry)) {
         let entry = entry?;

@@ -1,13 +1,14 @@
 //! Says whether a failure is new, or was there at the commit that the work started from.
 //!
 //! `base` finds that commit, `history` knows the runs on it, and `compare` sorts a run's failures. On request `trial`
-//! runs the checks on a `copy` of it with its `dependencies`, and the result is `kept`.
+//! runs the checks on a `copy` of it with its `dependencies` and other `ignored` files, and the result is `kept`.
 
 mod base;
 mod compare;
 mod copy;
 mod dependencies;
 mod history;
+mod ignored;
 mod kept;
 mod printing;
 mod trial;

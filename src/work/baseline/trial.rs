@@ -11,6 +11,7 @@ use regex::{Captures, Regex};
 
 use super::copy::Replica;
 use super::history::WORK_MS;
+use super::ignored::{self, LeftOut};
 use super::kept::{Kept, Scratch};
 use super::printing::{self, Printed};
 use super::{Base, dependencies, sweep};
@@ -33,6 +34,7 @@ struct Trial {
     copy: Replica,
     /// These ignored files and folders of the checkout are in the copy as they are today.
     brought: Vec<PathBuf>,
+    left_out: Vec<LeftOut>,
     /// By this file the work has changed the dependencies.
     changed: Option<PathBuf>,
     scratch: Scratch,
@@ -72,6 +74,10 @@ impl Work<'_> {
             });
             let doubt =
                 changed.map(|file| format!("with today's dependencies, and {} has changed", file.display()));
+            let doubt = doubt.or_else(|| {
+                let trial = trial.as_ref().ok()?;
+                trial.left_out.iter().find_map(|left| left.doubt(&trial.copy))
+            });
             let (command, start, variables) = (run.command.clone(), run.start.clone(), variables.clone());
             Kept { command, start, reading, doubt, variables }.save(&caller.home, run, commit)?;
         }
@@ -103,12 +109,14 @@ fn spellings(checkout: &Project) -> Vec<PathBuf> {
 impl Trial {
     fn new(checkout: &Project, base: &Base, scratch: Scratch) -> Result<Self> {
         let copy = Replica::new(checkout, &scratch.path, &spellings(checkout))?;
-        let brought = dependencies::bring(&copy, &copy.check_out(checkout, &base.commit)?)?;
+        let repositories = copy.check_out(checkout, &base.commit)?;
+        let work_began = ignored::work_began(checkout, &base.commit)?;
+        let (brought, left_out) = dependencies::bring(&copy, &repositories, work_began)?;
         dependencies::ensure_linked(&copy)?;
         let changed = dependencies::changed_by_work(&copy, checkout, &base.commit)?;
         files::create_private_dir(&scratch.path.join("python"))?;
         fs::write(scratch.path.join("python/sitecustomize.py"), PYTHON_GUARD)?;
-        Ok(Self { copy, brought, changed, scratch })
+        Ok(Self { copy, brought, left_out, changed, scratch })
     }
 
     /// The guard writes here how today's code has got into a run.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::clock;
 use crate::memory::Failure;
 use crate::memory::model::{Run, Summary};
-use crate::project::{Change, Head, Project};
+use crate::project::{Change, Head, Project, products};
 use crate::store::{Conversation, Db, ProjectId, Record, Select, Seq};
 use crate::work::Checkpoint;
 use crate::work::runs;
@@ -29,7 +29,7 @@ pub struct History {
     /// When this piece of work began, at the earliest.
     pub since: i64,
     pub head: Head,
-    here: String,
+    pub here: String,
 }
 
 impl History {
@@ -80,7 +80,8 @@ impl History {
     pub fn touched(&self, checkout: &Project) -> Vec<String> {
         let edited =
             self.conversations.iter().flat_map(|(_, summary)| summary.body.files_modified.iter().rev());
-        let status = checkout.status().unwrap_or_default();
+        let mut status = checkout.status().unwrap_or_default();
+        status.retain(|change| !products::is_cache(&change.path));
         let mut seen = HashSet::new();
         edited
             .cloned()

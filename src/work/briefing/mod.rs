@@ -64,7 +64,6 @@ impl Work<'_> {
 
         let mut lines = Draft::default();
         add_handoff_note(&mut lines, &history, task.as_ref());
-        add_failures(&mut lines, &history);
         if let Some(task) = &task {
             add_task(&mut lines, task);
         }
@@ -82,12 +81,14 @@ impl Work<'_> {
         add_terminals(&mut lines, &terminals);
         self.add_memories(&mut lines, notes, query)?;
         // Uncommitted files alone are no sign of earlier work.
-        if !lines.is_empty() || !history.passes.is_empty() {
+        if !lines.is_empty() || !history.passes.is_empty() || !history.failures.is_empty() {
             let touched = history.touched(&checkout);
             add_passes(&mut lines, &history, task.as_ref(), holds);
             add_files(&mut lines, &touched);
             branch.into_iter().for_each(|line| lines.add(Section::Branch, line));
         }
+        // This comes last, so that it takes none of the time that git has for the rest.
+        add_failures(&mut lines, &history, self);
 
         let (text, shown) = lines.fit(&self.memory.caller.redactor, bytes);
         Ok(Briefing {

@@ -2,6 +2,7 @@
 
 mod failing;
 mod look;
+mod made;
 mod passing;
 mod present;
 mod remarks;

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::look::Ended;
+use super::made::Made;
+use crate::faults::OrLog;
 use crate::memory::model::Tried;
 use crate::project::products;
 use crate::shell_line::Line;
@@ -18,6 +20,8 @@ use crate::tree::{History, ObjectId};
 const NAMED_FILES: usize = 50;
 /// A look that is this much older than its line was not taken for that line.
 const OLD_LOOK_MS: i64 = 5000;
+/// A line may have begun this much earlier than its record says.
+const SLACK_MS: i64 = 250;
 
 /// The trees at the two ends of a line.
 pub struct Span<'a> {
@@ -26,6 +30,9 @@ pub struct Span<'a> {
     end: ObjectId,
     touched: Vec<Touched>,
     tracked: OnceCell<Option<HashSet<PathBuf>>>,
+    made: Made,
+    /// These output folders hold touched source, and had no files before the line but those that checks had created.
+    made_folders: HashSet<PathBuf>,
 }
 
 struct Touched {
@@ -38,6 +45,13 @@ struct Touched {
 fn ctime(path: &Path) -> i64 {
     let meta = path.ancestors().find_map(|path| path.symlink_metadata().ok());
     meta.map_or(0, |meta| meta.ctime().saturating_mul(1000).saturating_add(meta.ctime_nsec() / 1_000_000))
+}
+
+/// Says whether a file was created after `time`, where the file system knows that.
+fn is_born_after(path: &Path, time: i64) -> bool {
+    let born = path.symlink_metadata().and_then(|meta| meta.created()).ok();
+    born.and_then(|born| born.duration_since(std::time::UNIX_EPOCH).ok())
+        .is_some_and(|born| born.as_millis() as i64 >= time)
 }
 
 impl<'a> Span<'a> {
@@ -58,25 +72,41 @@ impl<'a> Span<'a> {
                     files.keys().flat_map(|file| file.ancestors().skip(1)).collect();
                 let may_have_lost = |ended| folders.iter().any(|folder| ctime(&root.join(folder)) > ended);
                 ensure!(!line.ended.is_some_and(may_have_lost), "files came or went before termkeep saw it");
-                files.into_keys().map(|path| touch(path, false)).filter(|file| file.at > began).collect()
+                let later = files.into_keys().map(|path| touch(path, false)).filter(|file| file.at > began);
+                later
+                    .map(|file| Touched { is_new: is_born_after(&root.join(&file.path), began), ..file })
+                    .collect()
             }
             (None, None) => Vec::new(),
         };
         touched.retain(|file| !products::is_cache(&file.path));
-        Ok(Self { line, start, end, touched, tracked: OnceCell::new() })
+
+        let made = Made::of(&line.caller.home, root);
+        let sources = touched.iter().filter(|file| products::is_source(&file.path));
+        let mut made_folders: HashSet<PathBuf> =
+            sources.flat_map(|file| products::output_folders(&file.path)).map(Into::into).collect();
+        if !made_folders.is_empty() {
+            for file in history.entries(start.as_ref().unwrap_or(&end))?.keys() {
+                for folder in products::output_folders(file).filter(|_| !made.has(file)) {
+                    made_folders.remove(folder);
+                }
+            }
+        }
+        Ok(Self { line, start, end, touched, tracked: OnceCell::new(), made, made_folders })
     }
 
-    /// Outside git, a file that was there before counts as tracked.
+    /// Says whether there is evidence that a file is a check's own. In doubt it is source.
     fn is_product(&self, file: &Touched) -> bool {
-        let checkout = self.line.checkout;
-        let is_tracked = || match checkout.is_git() {
-            true => {
-                let tracked = self.tracked.get_or_init(|| checkout.tracked_files(self.line.time / 2).ok());
-                tracked.as_ref().is_none_or(|tracked| tracked.contains(&file.path))
-            }
-            false => !file.is_new,
+        let (checkout, path) = (self.line.checkout, &file.path);
+        let is_tracked = || {
+            let tracked = self.tracked.get_or_init(|| checkout.tracked_files(self.line.time / 2).ok());
+            tracked.as_ref().is_none_or(|tracked| tracked.contains(path))
         };
-        products::is_product(&file.path, true) || (products::is_product(&file.path, false) && !is_tracked())
+        let is_made = match products::is_source(path) {
+            true => products::output_folders(path).any(|folder| self.made_folders.contains(folder)),
+            false => file.is_new || self.made.has(path),
+        };
+        products::is_product_by_name(path) || (is_made && !(checkout.is_git() && is_tracked()))
     }
 
     /// Gives the trees of the check at `step`, or with none those of the whole line.
@@ -96,6 +126,7 @@ impl<'a> Span<'a> {
         };
 
         let (mut has_earlier, mut changed, mut beside) = (false, Vec::new(), Vec::new());
+        let mut created: Vec<&Path> = Vec::new();
         for file in &self.touched {
             let is_product = self.is_product(file);
             // A redirection or a `tee` writes a moment before or after its check.
@@ -109,12 +140,23 @@ impl<'a> Span<'a> {
                     Some(end) => file.at >= end && (edits_after.is_some() || !is_product),
                     None => is_named(&edits_after, file),
                 };
+            let is_at_start = edits_before.is_none() && began.is_none_or(|began| file.at > began - SLACK_MS);
+            if is_product
+                && !is_after
+                && (!is_before || is_at_start)
+                && (file.is_new || self.made.has(&file.path))
+            {
+                created.push(&file.path);
+            }
             let name = file.path.to_string_lossy().into_owned();
             match (is_after, is_before) {
                 (true, _) => beside.push(name),
                 (_, true) => has_earlier = true,
                 _ => changed.extend((!is_product).then_some(name)),
             }
+        }
+        if !created.is_empty() {
+            Made::of(&self.line.caller.home, root).save_with(&created).or_log("noting what a check has made");
         }
 
         // A file that was changed on both sides of the check had a content then that neither tree has.
@@ -128,7 +170,7 @@ impl<'a> Span<'a> {
             edits_after.iter().flatten().filter(on_both).filter_map(|file| file.strip_prefix(root).ok());
         changed.extend(
             swapped
-                .filter(|file| !products::is_product(file, true))
+                .filter(|file| !products::is_product_by_name(file))
                 .map(|file| file.to_string_lossy().into()),
         );
 
