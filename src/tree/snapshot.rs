@@ -20,7 +20,7 @@ use crate::{files, home, limits};
 
 /// This hidden command finishes a snapshot for which a caller has had no time.
 pub const WARM_COMMAND: &str = "read-tree";
-const WARM_TIME: Duration = Duration::from_secs(15 * 60);
+const WARM_TIME: Duration = Duration::from_secs(3 * 60);
 /// Of more changed files than this, those that the last commit holds are not copied.
 const FEW_FILES: usize = 100;
 
