@@ -114,7 +114,7 @@ pub fn is_product_by_name(path: &Path) -> bool {
 }
 
 /// Says whether a file could be a check's own work. That it is one takes more evidence than its path.
-pub fn may_be_product(path: &Path, is_tracked: bool) -> bool {
+pub fn is_product(path: &Path, is_tracked: bool) -> bool {
     is_product_by_name(path)
         || is_under(path, &["dist"])
         || (!is_tracked && (!is_source(path) || is_under(path, OUTPUTS)))

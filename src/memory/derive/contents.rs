@@ -37,7 +37,7 @@ impl Memory {
             History::of(&self.caller.home, &checkout).within(until.saturating_duration_since(Instant::now()));
         let Ok(mut changes) = history.changes(then, now) else { return Ok(()) };
         let may_mend = |file: &Path| {
-            !products::may_be_product(file, true)
+            !products::is_product(file, true)
                 || products::is_lock_file(file)
                 || products::is_test_snapshot(file)
         };

@@ -95,7 +95,7 @@ impl<'a> Present<'a> {
         let mut changes = self.compare(tree, &self.snapshot()?.tree)?.to_vec();
         changes.retain(|change| !products::is_cache(&change.path));
         let may_be_excused =
-            |changes: &[Change]| changes.iter().any(|change| products::may_be_product(&change.path, false));
+            |changes: &[Change]| changes.iter().any(|change| products::is_product(&change.path, false));
         if !may_be_excused(&changes) {
             return Ok(changes);
         }
