@@ -56,7 +56,7 @@ fn hand_on(first: Agent, second: Agent) {
     let sandbox = &rig.sandbox;
     let heard = rig.talk(first, GOAL, [project::mending(first, sandbox), vec![Step::Limit]].concat());
     heard[0].clone().lacks("exit code hides");
-    heard[1].clone().has("verdict=failed\n[the check has failed").lacks(SEEN);
+    heard[1].clone().has(&format!("verdict=failed\n[`{CHECK}` has failed")).lacks(SEEN);
 
     project::write_total(sandbox, WRONG);
     let steps = vec![second.shell(CHECK), second.shell(CHECK), second.shell("ls"), Step::Say("It is back.")];

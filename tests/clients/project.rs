@@ -42,6 +42,13 @@ pub fn briefing(sandbox: &Sandbox) -> Reply {
     briefing
 }
 
+/// Leaves out what only hooks can know: a check's own status behind a pipe, and the tree that it has passed on.
+fn unobserved(briefing: &Reply) -> String {
+    let unseen = "; what has changed since is unknown: termkeep did not see the working tree when it ran";
+    let text = briefing.text.replace("## Passed before later changes", "## Verified").replace(unseen, "");
+    text.replace("` exit 1 [", "` failed [")
+}
+
 /// Asserts that an import adds nothing to what hooks have captured, and that it gives the same briefing alone.
 #[track_caller]
 pub fn assert_import_agrees(agent: Agent, sandbox: &Sandbox) -> Reply {
@@ -51,7 +58,8 @@ pub fn assert_import_agrees(agent: Agent, sandbox: &Sandbox) -> Reply {
         assert_eq!(briefing(sandbox).text, hooked.text, "after an import");
         std::fs::rename(sandbox.data(), sandbox.root.join("hooked")).unwrap();
         sandbox.cli(&["import", agent.name()]).ok();
-        assert_eq!(briefing(sandbox).text, hooked.text, "by an import alone");
+        let imported = briefing(sandbox).lacks("## Verified");
+        assert_eq!(unobserved(&imported), unobserved(&hooked), "by an import alone");
     }
     hooked
 }
