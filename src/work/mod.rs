@@ -30,7 +30,7 @@ mod verify;
 
 pub use account::Account;
 pub use activity::{Activity, ActivityFilter, Failing, Showing};
-pub use briefing::Briefing;
+pub use briefing::{Briefing, Focus};
 pub use checkpoint::{Checkpoint, CheckpointDraft, Patch, PatchKind, Purpose};
 pub use drift::Drift;
 pub use evidence::{Recorded, identity as identity_of};

@@ -8,7 +8,7 @@ use crate::clock;
 use crate::memory::Failure;
 use crate::memory::model::{Run, Summary};
 use crate::project::{Change, Head, Project, products};
-use crate::store::{Conversation, Db, ProjectId, Record, Select, Seq};
+use crate::store::{Conversation, ConversationKey, Db, ProjectId, Record, Select, Seq};
 use crate::work::Checkpoint;
 use crate::work::runs;
 
@@ -16,6 +16,19 @@ use crate::work::runs;
 const RECENT_MS: i64 = 3 * 86_400_000;
 /// Terminals count as sessions too, and there may be many between two conversations.
 const SESSIONS: usize = 300;
+
+/// An agent that has been silent for this long in its turn has died, or waits for a person who has left.
+const SILENCE_MS: i64 = 15 * 60_000;
+
+/// A focus says whose work a briefing tells of.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Focus {
+    /// The briefing tells of the latest conversations in this working tree.
+    #[default]
+    Worktree,
+    /// The briefing tells of this conversation, wherever it was held.
+    Conversation(ConversationKey),
+}
 
 pub struct History {
     /// Those with a prompt: this working tree's first, and the latest first among those.
@@ -33,8 +46,11 @@ pub struct History {
 }
 
 impl History {
-    pub fn read(db: &Db, project: ProjectId, checkout: &Project) -> Result<Self> {
-        let mut sessions = db.conversations(project, SESSIONS)?;
+    pub fn read(db: &Db, project: ProjectId, checkout: &Project, focus: Focus) -> Result<Self> {
+        let mut sessions = match focus {
+            Focus::Worktree => db.conversations(project, SESSIONS)?,
+            Focus::Conversation(key) => vec![db.conversation(key)?],
+        };
         let here = checkout.root.to_string_lossy().into_owned();
         sessions.sort_by_key(|session| session.workspace != here);
         // Time is counted back from the work, not from now: a usage limit may last a week.
@@ -88,6 +104,16 @@ impl History {
             .chain(status.iter().map(Change::name))
             .filter(|file| seen.insert(file.clone()))
             .collect()
+    }
+
+    /// Gives the words that follow "Asked" for a conversation's last prompt.
+    pub fn open_state(&self, session: &Conversation, summary: &Summary) -> &'static str {
+        let is_going = session.ended_at.is_none() && summary.cut_off.is_none();
+        match summary.unanswered {
+            false => "",
+            true if is_going && clock::now_ms() - session.active_at < SILENCE_MS => " and at work on it",
+            true => " and not answered",
+        }
     }
 
     /// `, in FOLDER`, unless that is the top of this working tree.

@@ -8,6 +8,7 @@ use anyhow::Result;
 use checks::{add_failures, add_passes};
 pub(super) use draft::rendered;
 use draft::{Draft, Section};
+pub use history::Focus;
 use history::History;
 use serde::Serialize;
 
@@ -37,6 +38,17 @@ pub struct Briefing {
 impl Work<'_> {
     /// At most `bytes` of text.
     pub fn briefing(&self, task: Option<&str>, query: Option<&str>, bytes: usize) -> Result<Briefing> {
+        self.briefing_on(Focus::Worktree, task, query, bytes)
+    }
+
+    /// Gives a briefing on the work that `focus` names.
+    pub fn briefing_on(
+        &self,
+        focus: Focus,
+        task: Option<&str>,
+        query: Option<&str>,
+        bytes: usize,
+    ) -> Result<Briefing> {
         let project = self.memory.project()?;
         let task = self.find_task(task)?;
         let checkpoint = self.checkpoint_for(task.as_ref())?;
@@ -52,7 +64,7 @@ impl Work<'_> {
         let (active, history, notes) = self.memory.store.read(|db| {
             Ok((
                 db.select(Select::Open(project), 100)?,
-                History::read(db, project, &checkout)?,
+                History::read(db, project, &checkout, focus)?,
                 standing_memos(db, project)?,
             ))
         })?;
