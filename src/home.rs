@@ -114,9 +114,9 @@ impl Home {
         self.0.join("conversations")
     }
 
-    /// How often agents have been told each kind of thing.
-    pub fn counts(&self) -> PathBuf {
-        self.0.join("counts")
+    /// The notes of what agents have been told wait here for the database.
+    pub fn helped(&self) -> PathBuf {
+        self.0.join("helped")
     }
 
     /// The files of the embedding model.

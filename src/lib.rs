@@ -13,7 +13,6 @@ mod caller;
 mod cli;
 mod clock;
 mod config;
-mod counts;
 mod descriptors;
 mod digest;
 mod embedding;

@@ -69,6 +69,9 @@ pub enum Verb {
         /// A date, or words such as yesterday or 'last week'. Default: today
         #[arg(conflicts_with_all = ["since", "until"])]
         day: Option<String>,
+        /// List each hidden failure told, fix returned, rerun spared, claim sent back and undo instead
+        #[arg(long)]
+        helped: bool,
         #[command(flatten)]
         times: Times,
     },
@@ -130,14 +133,19 @@ impl Verb {
                     format!("Dismissed {}", excerpt::line(&commands.join("; "), 200))
                 })
             }
-            Self::History { day, times } => {
+            Self::History { day, helped, times } => {
                 let period = match times.period()? {
                     period if period.is_all() => Period::parse(day.as_deref().unwrap_or("today"))?,
                     period => period,
                 };
                 // A time or an age runs on to now.
                 let until = if period.since == period.until { i64::MAX } else { period.until };
-                out.show(&tools.work().journal(Period { until, ..period })?)
+                let period = Period { until, ..period };
+                if helped {
+                    out.show(&tools.work().helped(period)?)
+                } else {
+                    out.show(&tools.work().journal(period)?)
+                }
             }
             Self::Handoff { args, session, extras, output } => {
                 let (mut result, markdown) = match session {

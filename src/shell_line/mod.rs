@@ -27,6 +27,7 @@ mod syntax;
 mod targets;
 mod task;
 mod task_call;
+mod usage;
 mod words;
 mod writes;
 
@@ -41,6 +42,7 @@ pub use reach::{Packages, Reach};
 pub use subject::{Subject, resolved};
 pub use task::{NamedCheck, Task};
 pub use task_call::TaskCall;
+pub use usage::{Purpose, Readying};
 pub use words::{join, plain_words, quote};
 pub use writes::{patch_adds, writes};
 

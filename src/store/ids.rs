@@ -38,6 +38,8 @@ pub enum Kind {
     Failure,
     Run,
     Undo,
+    Recipes,
+    Help,
 }
 
 impl Kind {

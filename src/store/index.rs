@@ -58,6 +58,8 @@ fn prefix(project: ProjectId, kind: Kind) -> String {
         Kind::Failure => 'f',
         Kind::Run => 'r',
         Kind::Undo => 'u',
+        Kind::Recipes => 'i',
+        Kind::Help => 'l',
     };
     format!("{project}{letter}")
 }

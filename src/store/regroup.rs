@@ -52,7 +52,7 @@ impl Db<'_> {
             (new, from, root),
         )?;
         let own = "SELECT row FROM records WHERE project = ?1 AND (session IN (SELECT id FROM sessions WHERE project = ?2) \
-            OR kind IN ('task', 'checkpoint', 'undo') AND body ->> 'workspace' = ?3 \
+            OR kind IN ('task', 'checkpoint', 'undo', 'help') AND body ->> 'workspace' = ?3 \
             OR kind = 'handoff' AND body ->> 'checkpoint' IN (SELECT 'checkpoint:' || number FROM records \
                 WHERE project = ?1 AND kind = 'checkpoint' AND body ->> 'workspace' = ?3))";
         for row in self.rows(own, (from, new, root), |row| row.get(0))? {

@@ -33,7 +33,7 @@ pub use work::{Action, Briefings, CheckpointArgs, HandoffArgs, ResumeArgs, TaskA
 
 use crate::agents::hook;
 use crate::caller::Caller;
-use crate::counts::Told;
+use crate::memory::model::Help;
 use crate::memory::{Embedder, Memory};
 use crate::session::Sessions;
 use crate::work::Work;
@@ -114,10 +114,10 @@ impl Toolbox {
         Self { halves: self.halves, ..fresh }
     }
 
-    /// Counts what an agent is told.
-    fn note_told(&self, told: Told) {
-        if !self.serves_person {
-            told.note(&self.caller.home);
+    /// Notes what the caller is told. An agent may call from the command line too, but not from the page.
+    fn note_help(&self, help: Help) {
+        if self.caller.agent() != Caller::WEB {
+            self.work().note_help(self.caller.agent(), &self.caller.project, help, None);
         }
     }
 

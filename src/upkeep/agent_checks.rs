@@ -1,4 +1,4 @@
-//! What doctor says of the agents: whether each is registered, heard from and observed, and what they have been told.
+//! What doctor says of the agents: whether each is registered, heard from and observed.
 
 use clap::ValueEnum;
 
@@ -6,20 +6,16 @@ use super::check::{Check, Level, fine, flag};
 use crate::agents::setup::{self, Allow, Binary, Part, Registration};
 use crate::agents::{Agent, Obstacle, hook, try_observing};
 use crate::caller::Caller;
-use crate::counts::Told;
 use crate::home::Home;
 use crate::{clock, excerpt};
 
 /// A trial of observing needs a config that can be read and a data folder that can be written, which `may_try` says.
 pub fn all(caller: &Caller, may_try: bool) -> Vec<Check> {
     let home = &caller.home;
-    let [briefings, failures, fixes] =
-        [Told::Briefing, Told::HiddenFailure, Told::Fix].map(|told| told.count(home));
-    let counts =
-        format!("briefings given: {briefings}, hidden failures told: {failures}, fixes returned: {fixes}");
+    let help = fine("help", "`termkeep history --helped` lists what agents have been told");
     let agents = Agent::value_variants().iter().copied();
     let observed = agents.clone().filter(|_| may_try).filter_map(|agent| observing(caller, agent));
-    agents.map(|agent| client(home, agent)).chain(observed).chain([fine("help", counts)]).collect()
+    agents.map(|agent| client(home, agent)).chain(observed).chain([help]).collect()
 }
 
 /// Runs a check as the agent would, if its hooks are registered.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::memory::model::{Episode, Memo, Observation, Run, Trace};
+use crate::memory::model::{Episode, Help, Memo, Observation, Run, Trace};
 use crate::memory::{Failure, Memory};
 use crate::store::{Body, Id, Record};
 use crate::work::undo::Undo;
@@ -33,7 +33,7 @@ fn mentioned<T: Body>(memory: &Memory, ids: &mut HashSet<Id>) -> Result<()> {
 }
 
 /// The traces from before that time which no memory, task, handoff, fix or open failure cites. With them go the
-/// runs, episodes and routine observations that were derived from them, and the records of undo from that time.
+/// runs, episodes and routine observations that were derived from them, and the records of undo and of help from that time.
 pub fn traces(memory: &Memory, before: i64) -> Result<Vec<Id>> {
     let (mut cited, mut old) = (HashSet::new(), Vec::new());
     for kind in [mentioned::<Memo>, mentioned::<Task>, mentioned::<Handoff>, mentioned::<Checkpoint>] {
@@ -55,6 +55,7 @@ pub fn traces(memory: &Memory, before: i64) -> Result<Vec<Id>> {
     each(memory, |Record { id, at, body, .. }: Record<Run>| {
         old.extend(body.trace.is_some_and(|trace| goes(trace, at)).then_some(id))
     })?;
+    each(memory, |Record { id, at, .. }: Record<Help>| old.extend((at < before).then_some(id)))?;
     each(memory, |Record { id, at, .. }: Record<Undo>| old.extend((at < before).then_some(id)))?;
     each(memory, |Record { id, at, .. }: Record<Trace>| old.extend(goes(id, at).then_some(id)))?;
     Ok(old)

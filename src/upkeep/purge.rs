@@ -13,7 +13,7 @@ use strum::VariantArray;
 
 use super::places::{Places, Recorded};
 use crate::files;
-use crate::memory::model::{Episode, Memo, Observation, Run, Summary, Trace};
+use crate::memory::model::{Episode, Help, Memo, Observation, Recipes, Run, Summary, Trace};
 use crate::memory::{BUSY_TIMEOUT, Capture, Failure};
 use crate::observe;
 use crate::project::Git;
@@ -111,7 +111,9 @@ impl Purge<'_> {
             self.places.files += usize::from(self.eraser.recording(&dir)?);
         }
         // Without its copies a fix only lacks its diff, and a hook writes its notes again.
-        for path in [home.before(), home.conversations()].iter().flat_map(|dir| files::all_under(dir)) {
+        for path in
+            [home.before(), home.conversations(), home.helped()].iter().flat_map(|dir| files::all_under(dir))
+        {
             if (Eraser { writes: false, ..self.eraser }).json_lines::<Value>(&path)? {
                 self.places.files += 1;
                 self.eraser.writes.then(|| fs::remove_file(path)).transpose()?;
@@ -159,6 +161,8 @@ impl Purge<'_> {
                 Kind::Trace => self.records::<Trace>(|_| Vec::new()),
                 Kind::Failure => self.records::<Failure>(|_| Vec::new()),
                 Kind::Run => self.records::<Run>(|_| Vec::new()),
+                Kind::Recipes => self.records::<Recipes>(|_| Vec::new()),
+                Kind::Help => self.records::<Help>(|_| Vec::new()),
                 Kind::Undo => self.records::<Undo>(|_| Vec::new()),
                 Kind::Observation => self.records::<Observation>(|_| Vec::new()),
                 Kind::Episode => self.records::<Episode>(|_| Vec::new()),

@@ -193,7 +193,9 @@ impl Work<'_> {
         }
         let stored = self.take_in(until).and_then(|()| self.watch_servers(until));
         let stored = stored.and_then(|()| self.end_sessions(&over)).or_log("storing events");
-        self.memory.derive(until).or_log("deriving").and(stored).is_some()
+        let derived = self.memory.derive(until).or_log("deriving");
+        self.store_help(until).or_log("storing what agents were told");
+        derived.and(stored).is_some()
     }
 
     /// Ends the conversations of the sessions that are `over` and stored. One with a command that is set aside stays

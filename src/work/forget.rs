@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Work;
 use crate::excerpt;
-use crate::memory::model::{Finding, Memo, Observation, Trace};
+use crate::memory::model::{Finding, Help, Memo, Observation, Trace};
 use crate::memory::{Scope, Search, delete_traces};
 use crate::observe;
 use crate::recording::SessionId;
@@ -36,6 +36,7 @@ impl Work<'_> {
     /// Deletes it, the lines of stored handoffs that quote it, and every old copy in the files.
     pub fn forget(&self, reference: &str) -> Result<Forgotten> {
         self.store_undos()?;
+        self.store_help(std::time::Instant::now() + crate::memory::BUSY_TIMEOUT)?;
         let mut outputs = Vec::new();
         let (mut forgotten, project, text) = self.memory.write_record(reference, Kind::Memory, |db, id| {
             let forgotten = Forgotten { id, forgotten: true, earlier: Vec::new(), remaining: Vec::new(), recording: None, was_shared: false, texts: Vec::new() };
@@ -62,6 +63,7 @@ impl Work<'_> {
                     let was_shared = has_left(db, id)?;
                     db.delete(id)?;
                     db.unquote_in_handoffs(record.project, &[id])?;
+                    Help::forget(db, record.project, &[id], &[])?;
                     let texts = vec![record.body.description.clone()];
                     Ok((Forgotten { was_shared, texts, ..forgotten }, record.project, record.body.description))
                 }

@@ -10,6 +10,7 @@ mod drift;
 mod evidence;
 mod forget;
 mod handoff;
+mod helped;
 mod journal;
 mod notes;
 mod patch;

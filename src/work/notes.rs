@@ -21,7 +21,13 @@ pub fn passages_of(db: &Db, id: Id) -> Result<Vec<String>> {
         Kind::Summary => of::<Summary>(db, id),
         Kind::Task => of::<Task>(db, id),
         Kind::Handoff => of::<Handoff>(db, id),
-        Kind::Episode | Kind::Checkpoint | Kind::Failure | Kind::Run | Kind::Undo => Ok(Vec::new()),
+        Kind::Episode
+        | Kind::Checkpoint
+        | Kind::Failure
+        | Kind::Run
+        | Kind::Undo
+        | Kind::Recipes
+        | Kind::Help => Ok(Vec::new()),
     }
 }
 

@@ -73,7 +73,8 @@ fn hand_on(first: Agent, second: Agent) {
 
     heard[1].clone().has(SEEN).has("changed: cart.py").has(RIGHT.trim());
     assert_eq!(heard[3].text.matches("From termkeep, on the command above").count(), 1);
-    sandbox.cli(&["doctor"]).ok().has("briefings given: 1, hidden failures told: 1, fixes returned: 1");
+    let helped = sandbox.cli(&["history", "--helped", "--since", "1d"]).ok().text;
+    assert_eq!(["hidden failure told", "fix returned"].map(|kind| helped.matches(kind).count()), [1, 1]);
 }
 
 fn finish(agent: Agent) {

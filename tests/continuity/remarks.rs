@@ -47,7 +47,7 @@ fn a_fix_is_told_once_in_a_conversation_and_again_after_a_pass() {
     second.bash("pip install pyyaml", 0, "Successfully installed pyyaml");
     second.bash("python3 app.py", 0, "done");
     second.bash("python3 app.py", 1, MISSING).has(SEEN);
-    sandbox.cli(&["doctor"]).ok().has("fixes returned: 3");
+    assert_eq!(sandbox.cli(&["history", "--helped"]).ok().text.matches("fix returned").count(), 3);
 }
 
 #[test]

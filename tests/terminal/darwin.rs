@@ -192,7 +192,7 @@ fn the_finders_files_are_no_fault() {
     sandbox.cli(&["run", "--session", "s", "true"]).ok();
     sandbox.cli(&["checkpoint", "before"]).ok();
     let transcripts = sandbox.write(sandbox.home.join(".claude/projects/app/empty.jsonl"), "");
-    for dir in ["spool", "intake/failed", "before", "conversations/turns", "heard", "counts"] {
+    for dir in ["spool", "intake/failed", "before", "conversations/turns", "heard", "helped"] {
         fs::create_dir_all(sandbox.data().join(dir)).unwrap();
     }
     sandbox.cli(&["doctor", "--fix"]);

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use crate::counts::Told;
 use crate::export::markdown::without_tags;
 use crate::home::disk;
 use crate::memory::{DELIVERED, Memory, Search};
@@ -21,9 +20,6 @@ const MEMORIES_INTRODUCTION: &str =
 pub fn at_start(work: Work) -> Result<String> {
     let briefing = work.briefing(None, None, BRIEFING_BYTES)?;
     work.memory.deliver(briefing.delivered);
-    if !briefing.text.is_empty() {
-        Told::Briefing.note(&work.memory.caller.home);
-    }
     let lost = disk::shortage(work.memory.caller.home.path())
         .map(|shortage| format!("\n[{shortage}, so termkeep stores nothing new until there is room]"));
     Ok(tagged(BRIEFING_INTRODUCTION, &(briefing.text + &lost.unwrap_or_default())))

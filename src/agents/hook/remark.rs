@@ -4,9 +4,8 @@ use std::time::{Duration, Instant};
 
 use super::context;
 use super::state::HookState;
-use crate::counts::Told;
 use crate::faults::OrLog;
-use crate::memory::model::{Execution, Finding, Run, Trace};
+use crate::memory::model::{Execution, Finding, Help, Run, Trace};
 use crate::memory::{Capture, Hint};
 use crate::project::Project;
 use crate::redact::MASK_WRITTEN;
@@ -51,15 +50,24 @@ fn on_command(work: Work, state: &HookState, call: &Capture) -> Vec<String> {
     let checkout = Project::of(&call.cwd);
     let is_hidden = run.exit.map_or(!run.has_failed && line.hides_check(), |exit| exit == 0);
     let mut lines = Vec::new();
+    let (trace, reruns) = stored(work, &checkout, &call).unzip();
+    let note = |help: Help| {
+        let captured = trace.is_none().then(|| (call.session.clone(), call.identity.clone()));
+        work.note_help(
+            &call.trace.agent,
+            &checkout,
+            Help { evidence: Vec::from_iter(trace), ..help },
+            captured,
+        );
+    };
     if is_hidden && reading.verdict() == Some(Verdict::Failed) {
-        Told::HiddenFailure.note(&memory.caller.home);
+        note(Help::hidden_failure(&run.command, &reading));
         lines.push("verdict=failed".into());
     } else if reading.verdict() == Some(Verdict::Unknown)
         && call.runs.iter().any(|run| run.reading.doubt.is_some())
     {
         lines.push("verdict=unknown".into());
     }
-    let (trace, reruns) = stored(work, &checkout, &call).unzip();
     let reruns = reruns.unwrap_or_else(|| call.runs.iter().cloned().map(Rerun::from).collect());
     let shown = Shown { output: &call.trace.output(), has_failed: !is_hidden, trace };
     lines.extend(runs::remarks(&reruns, &shown).iter().map(|remark| format!("[{remark}]")));
@@ -72,7 +80,7 @@ fn on_command(work: Work, state: &HookState, call: &Capture) -> Vec<String> {
             && state.is_first_to_tell(&format!("{} {}", hint.fix.id, hint.last_pass))
     };
     if let Some(hint) = hint(work, &checkout, &errors(&call.trace, run, &reading)).filter(is_news) {
-        Told::Fix.note(&memory.caller.home);
+        note(Help::fix_returned(&hint));
         lines.extend(hint.lines().iter().map(|line| format!("[{line}]")));
     }
     lines

@@ -42,13 +42,16 @@ pub fn answer(work: Work, state: &HookState, origin: &Origin, stop: Stop) -> Res
     let may_send_back = work.memory.caller.config.hooks.send_back && stop.was_sent_back != Some(true);
     if let Some(reply) = stop.reply.filter(|reply| may_send_back && may_claim(reply))
         && work.take_in(Instant::now() + QUEUE_TIME).is_ok()
-        && let Some(evidence) = work.rebuttal(&checkout, &present, &reply)?
+        && let Some(help) = work.rebuttal(&checkout, &present, &reply)?
         && let Ok(snapshot) = present.snapshot()
         && state.is_first_to_tell(&format!("claim on {}", snapshot.tree))
         // Without the client's own flag, a turn is known by the tree that it began with.
         && (stop.was_sent_back.is_some() || state.is_first_to_tell(&format!("claim since {at_prompt:?}")))
     {
-        let reason = context::tagged(INTRODUCTION, &format!("{evidence}\n{REQUEST}"));
+        let (claim, evidence) = (help.claim.as_deref().unwrap_or_default(), &help.text);
+        let reason =
+            context::tagged(INTRODUCTION, &format!("Your reply says: {claim}\nBut {evidence}.\n{REQUEST}"));
+        work.note_help(&origin.agent.to_string(), &checkout, help, None);
         return Ok(Some(json!({ "decision": "block", "reason": reason })));
     }
 

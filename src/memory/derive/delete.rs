@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Failure;
 use crate::excerpt;
-use crate::memory::model::{Episode, Finding, Observation, Run, Summary, Trace};
+use crate::memory::model::{Episode, Finding, Help, Observation, Run, Summary, Trace};
 use crate::store::{ConversationKey, Db, Id, Record, Select};
 
 struct Gone<'a> {
@@ -37,6 +37,10 @@ impl Gone<'_> {
 pub fn delete_traces(db: &Db, traces: Vec<Record<Trace>>, stand_in: &str) -> Result<()> {
     let Some(key) = traces.first().and_then(|trace| trace.conversation) else { return Ok(()) };
     let mut gone = Gone { ids: HashSet::new(), texts: BTreeSet::new(), stand_in };
+    let project = traces[0].project;
+    db.unquote_in_handoffs(project, &super::recipes::forget(db, project, &traces)?)?;
+    let replies: Vec<String> = traces.iter().filter_map(|trace| trace.body.reply().cloned()).collect();
+    Help::forget(db, project, &[], &replies)?;
     for trace in traces {
         for run in Run::of_trace(db, &trace)? {
             db.delete(run.id)?;
@@ -112,5 +116,6 @@ fn delete_quotations(db: &Db, key: ConversationKey, gone: &Gone) -> Result<()> {
         );
         db.update(&mut summary)?;
     }
+    Help::forget(db, conversation.project, &quoted, &[])?;
     db.unquote_in_handoffs(conversation.project, &quoted)
 }

@@ -69,14 +69,16 @@ pub(in crate::memory) fn complete(
     let runs = if is_judged { ended_runs } else { stored.body.judge(home) };
     db.update(&mut stored)?;
 
+    let follow_up = super::add_runs(db, &stored, runs, workspace)?;
     if let Some(conversation) = stored.conversation
         && db.conversation(conversation)?.derived >= stored.id.number
     {
         checks::renew(db, &stored)?;
+        super::recipes::add(db, workspace, std::slice::from_ref(&stored))?;
         if let Some(mut summary) = db.newest::<Summary>(Select::Conversation(conversation))? {
             checks::summarize(&mut summary.body, &stored.body);
             db.update(&mut summary)?;
         }
     }
-    super::add_runs(db, &stored, runs, workspace)
+    Ok(follow_up)
 }

@@ -11,6 +11,7 @@ pub(super) mod fixes;
 mod hint;
 mod jobs;
 mod late;
+pub(super) mod recipes;
 mod step;
 mod talk;
 

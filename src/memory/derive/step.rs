@@ -18,6 +18,7 @@ pub fn take(db: &Db, key: ConversationKey) -> Result<usize> {
     let traces: Vec<Record<Trace>> = db.select(Select::ConversationAfter(key, conversation.derived), STEP)?;
     if let Some(last) = traces.last() {
         add_episodes_and_checks(db, &conversation, &traces)?;
+        super::recipes::add(db, &conversation.workspace, &traces)?;
         add_summary(db, &conversation, &traces, last.place())?;
     }
 

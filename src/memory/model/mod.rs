@@ -1,13 +1,17 @@
 //! The five kinds of record that search covers.
 
 mod derived;
+mod help;
 mod memo;
+mod recipes;
 mod run;
 mod trace;
 mod tried;
 
 pub use derived::{Episode, Finding, Observation, Outcome, Summary};
+pub use help::{Help, HelpKind};
 pub use memo::{Author, Memo, Standing, Status, Version};
+pub use recipes::{Preparation, ReadyShell, Recipe, Recipes};
 pub use run::Run;
 pub(super) use trace::real_start;
 pub use trace::{EventType, Execution, Moment, Trace, strings};

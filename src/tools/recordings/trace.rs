@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{ReadArgs, View, read_log};
-use crate::memory::model::Trace;
+use crate::memory::model::{Help, Trace};
 use crate::recording::Log;
 use crate::store::Kind;
 use crate::tools::{Report, Toolbox};
@@ -68,6 +68,8 @@ impl Toolbox {
         }
         report.notes.extend(has_aged.then(|| "the whole output of a check has aged out".into()));
 
+        let names: Vec<&str> = parts.iter().map(|(name, ..)| name.as_str()).collect();
+        let spared = Help::rerun_spared(format!("read the kept output of {}", names.join(", ")), id);
         match printed {
             Some((log, lines)) if parts.is_empty() => {
                 return read_log(report, log, Some(lines), args, pattern);
@@ -92,6 +94,6 @@ impl Toolbox {
         }
         report.notes.push(legend.join("; "));
         let log = Log::joined(parts.into_iter().map(|(_, log, lines)| (log, lines)).collect());
-        read_log(report, log, None, args, pattern)
+        read_log(report, log, None, args, pattern).inspect(|_| self.note_help(spared))
     }
 }

@@ -26,9 +26,9 @@ pub(super) use shells::Shells;
 pub(super) use visits::Visits;
 pub use watch::Watched;
 
-use crate::counts::Told;
 use crate::faults::OrLog;
 use crate::limits;
+use crate::memory::model::Help;
 use crate::redact::{MASK_WRITTEN, PLACEHOLDER};
 use crate::session::{
     self, Input, Name, Order, Outcome, Program, Reason, Session, Start, Status, Ticket, Typing, Wait,
@@ -354,12 +354,17 @@ impl Toolbox {
         let finished = outcome.finished.as_ref().zip(account.as_ref()).filter(|_| self.halves.memory);
         let report = match finished.map(|(command, account)| self.work().record(session, command, account)) {
             Some(Ok(recorded)) => {
-                let has_fix = recorded.as_ref().is_some_and(|recorded| recorded.hint.is_some());
-                let is_hidden = verdict == Some(Verdict::Failed) && report.exit == Some(0);
-                let told = [(has_fix, Told::Fix), (is_hidden, Told::HiddenFailure)];
-                told.into_iter()
-                    .filter(|(holds, _)| *holds && !was_told)
-                    .for_each(|(_, told)| self.note_told(told));
+                if let Some((recorded, (command, account))) =
+                    recorded.as_ref().zip(finished).filter(|_| !was_told)
+                {
+                    let is_hidden = verdict == Some(Verdict::Failed) && report.exit == Some(0);
+                    let hidden = is_hidden.then(|| {
+                        Help::hidden_failure(&self.caller.redactor.text(&command.text), &account.reading)
+                    });
+                    for help in hidden.into_iter().chain(recorded.hint.as_ref().map(Help::fix_returned)) {
+                        self.note_help(Help { evidence: vec![recorded.trace], ..help });
+                    }
+                }
                 report.with_evidence(recorded)
             }
             Some(Err(error)) => {

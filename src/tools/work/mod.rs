@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 pub use board::{Briefings, Thread};
 pub use task::{Action, TaskArgs, TaskResult};
 
-use crate::counts::Told;
 use crate::excerpt;
 use crate::memory::MemoFilter;
 use crate::project::Project;
@@ -117,9 +116,6 @@ impl Toolbox {
             budget_bytes(args.budget)? - FRAME_BYTES,
         )?;
         self.memory.deliver(briefing.delivered.iter().copied());
-        if !briefing.text.is_empty() {
-            self.note_told(Told::Briefing);
-        }
         Ok(Resumed::Briefing(briefing))
     }
 

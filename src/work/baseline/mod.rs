@@ -23,7 +23,7 @@ pub use kept::{Note, sweep};
 pub use trial::TRIAL_COMMAND;
 
 use super::Work;
-use crate::memory::model::{Run, Trace};
+use crate::memory::model::{Help, Run, Trace};
 use crate::project::Project;
 use crate::session::{Environment, Name, Program, Start, Ticket, Wait};
 use crate::shell_line::Line;
@@ -104,7 +104,10 @@ impl Work<'_> {
                     .against_kept(&base, run)
                     .is_ok_and(|against| against.is_some_and(|against| against.because.is_none()))
         };
-        if !runs.iter().all(is_settled) {
+        if runs.iter().all(is_settled) {
+            let text = format!("used the kept result of `{}` on {base}", first.body.name());
+            self.note_help(self.memory.caller.agent(), &checkout, Help::rerun_spared(text, trace), None);
+        } else {
             let checks =
                 runs.iter().map(|run| format!("{} {}", run.body.folder().display(), run.body.command));
             let name = format!(

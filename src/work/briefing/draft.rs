@@ -28,6 +28,7 @@ pub enum Section {
     Plan,
     Branch,
     Files,
+    Recipes,
     Terminals,
     Decisions,
     DeadEnds,
@@ -53,6 +54,7 @@ impl Section {
             Self::Failures => "## Last failures\n",
             Self::Errors => "## Errors in terminals\n",
             Self::Files => "## Files touched\n",
+            Self::Recipes => "## How to run this project\n",
             Self::Terminals => "## Live terminals\n",
             Self::Decisions => "## Decisions\n",
             Self::DeadEnds => "## Dead ends\n",
@@ -74,6 +76,7 @@ impl Section {
             Self::Blockers if line < 5 => 2,
             Self::Blockers => 4,
             Self::Memories | Self::Tasks | Self::Said | Self::Steps | Self::Stale => 5 + line,
+            Self::Recipes => 6 + line,
             Self::Files => 6 + 4 * line,
             _ => 3 + line,
         }

@@ -3,6 +3,7 @@
 mod checks;
 mod draft;
 mod history;
+mod recipes;
 
 use anyhow::Result;
 use checks::{add_failures, add_passes};
@@ -99,6 +100,7 @@ impl Work<'_> {
             add_files(&mut lines, &touched);
             branch.into_iter().for_each(|line| lines.add(Section::Branch, line));
         }
+        self.memory.store.read(|db| recipes::add_recipes(&mut lines, db, project, &checkout.root))?;
         // This comes last, so that it takes none of the time that git has for the rest.
         add_failures(&mut lines, &history, self);
 

@@ -12,6 +12,7 @@ use super::selection::Check;
 use super::text::list;
 use crate::export::markdown::code;
 use crate::faults::OrLog;
+use crate::memory::model::{Help, HelpKind};
 use crate::project::Project;
 use crate::shell_line::{CheckKind, Line, Subject};
 use crate::verdict::{Diagnostic, Kind};
@@ -53,7 +54,7 @@ const EXISTING: &str = "existing";
 
 impl Work<'_> {
     /// Gives the evidence against a reply that says that checks pass, if they fail on this tree.
-    pub fn rebuttal(&self, checkout: &Project, present: &Present, reply: &str) -> Result<Option<String>> {
+    pub fn rebuttal(&self, checkout: &Project, present: &Present, reply: &str) -> Result<Option<Help>> {
         let selection = self.select_runs(checkout, present)?;
         let failing: Vec<&Check> = selection.counted.iter().filter(|check| check.fails_here()).collect();
         // A command that is still in the queue may be the pass.
@@ -75,11 +76,13 @@ impl Work<'_> {
             };
             let against: Vec<&Check> = failing.iter().filter(is_against).copied().collect();
             if !against.is_empty() {
-                return Ok(Some(format!(
-                    "Your reply says: {}\nBut {}.",
-                    claim.sentence,
-                    self.evidence(&against)
-                )));
+                return Ok(Some(Help {
+                    kind: HelpKind::ClaimSentBack,
+                    text: self.evidence(&against),
+                    evidence: against.iter().filter_map(|check| check.run.body.trace).collect(),
+                    claim: Some(claim.sentence.to_string()),
+                    ..Help::default()
+                }));
             }
         }
         Ok(None)

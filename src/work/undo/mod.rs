@@ -53,6 +53,8 @@ pub struct Undo {
     pub trace: Option<Id>,
     /// An undo names the record that it has undone.
     pub undid: Option<Id>,
+    /// An undo names who has asked for it.
+    pub agent: String,
     /// The agent was not told of this discard, which has taken only build products or scratch files.
     pub is_quiet: bool,
     /// This undo was asked for only some of the files.
@@ -86,7 +88,7 @@ pub struct FileMode {
 texts!(FileMode { names: [file], own: [bits] });
 texts!(Undo {
     text: [command],
-    names: [files, unsaved, taken, unstaged, stashed, permissions],
+    names: [agent, files, unsaved, taken, unstaged, stashed, permissions],
     own: [cause, trace, undid, is_quiet, is_partial, workspace, root, tree],
 });
 

@@ -152,6 +152,7 @@ impl Work<'_> {
             cause: Cause::Undo,
             command: format!("termkeep undo {}", record.id),
             undid: Some(record.id),
+            agent: self.memory.caller.agent().into(),
             is_partial: !only.is_empty(),
             workspace: checkout.root.clone(),
             root: root.clone(),
