@@ -1,5 +1,6 @@
 //! What a person has typed, out of all that agents and editors send in the user's name.
 
+use super::hook::launch::REQUEST;
 use super::wire::{tagged, without_tag};
 use crate::memory::without_delivered;
 
@@ -33,6 +34,12 @@ const SETTINGS: &[&str] = &["add-dir", "agents", "clear", "color", "compact", "c
 
 pub fn typed(text: &str) -> Option<String> {
     let text = PREAMBLES.iter().fold(without_delivered(text), |text, tag| without_tag(&text, tag));
+    let text = match text.split_once(REQUEST) {
+        // `opencode run` puts quotes around its argument.
+        Some((before, after)) if before.trim() == "\"" => after.trim_end().trim_end_matches('"').into(),
+        Some((before, after)) => [before, after].concat(),
+        None => text,
+    };
     let text = text.trim();
     let tag = text.strip_prefix('<').and_then(|rest| rest.split(['>', ' ']).next()).unwrap_or_default();
 

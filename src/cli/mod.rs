@@ -1,6 +1,7 @@
 //! The command line: parse, call, print.
 
 mod attach;
+mod continuing;
 mod hook;
 mod import;
 mod memory;

@@ -35,6 +35,11 @@ pub enum Verb {
     /// Register the server and the hooks with your agents
     #[command(after_help = "Example:\n  termkeep setup claude-code codex")]
     Setup(Setup),
+    /// Start an agent here that goes on with the work, with the briefing as its first prompt
+    #[command(
+        after_help = "Example:\n  termkeep continue codex\n  termkeep continue claude --from codex -- --model opus"
+    )]
+    Continue(super::continuing::Args),
     /// Take one event from an agent's hook on standard input. Always exits with 0
     #[command(after_help = "Example:\n  termkeep hook claude-code < event.json")]
     Hook {
@@ -78,6 +83,7 @@ impl Verb {
                 mcp::serve(options, tools).map(|()| ExitCode::SUCCESS)
             }
             Self::Setup(args) => setup::run(args, global, out),
+            Self::Continue(args) => args.run(&global.tools()?),
             Self::Hook { .. } => Ok(hook::run()),
             Self::Import { source, path } => {
                 import::show_tally(out, &import::run(&global.tools()?, source, path)?)

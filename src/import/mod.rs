@@ -1,5 +1,6 @@
 //! Other programs' files, read tolerantly and never changed. Importing twice adds nothing.
 
+mod own;
 mod rekord;
 mod storing;
 mod traces;
@@ -10,6 +11,7 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+pub use own::{Reach, own_transcripts};
 pub use rekord::rekord;
 use serde::Serialize;
 use serde::de::DeserializeOwned;

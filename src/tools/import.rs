@@ -1,5 +1,7 @@
 //! Bringing in other programs' files.
 
+mod continuing;
+
 use std::fs::{File, TryLockError};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

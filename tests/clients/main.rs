@@ -6,6 +6,7 @@
 mod support;
 
 mod agent;
+mod continuing;
 mod conversations;
 mod model;
 mod observing;

@@ -131,11 +131,27 @@ impl Rig {
     /// Holds a conversation with none of the client's usual arguments.
     #[track_caller]
     pub fn talk_bare(&self, agent: Agent, arguments: &[&str], steps: Vec<Step>) -> Vec<Reply> {
+        let mut command = self.command(agent);
+        command.args(arguments);
+        self.follow(agent, command, steps)
+    }
+
+    /// Holds a conversation that `termkeep continue` starts, with the client's usual arguments.
+    #[track_caller]
+    pub fn go_on(&self, agent: Agent, steps: Vec<Step>) -> Vec<Reply> {
+        let (program, path) = (agent.program(), std::env::var("PATH").unwrap());
+        let mut command = self.sandbox.command(&["continue", agent.name(), "--"]);
+        command.args(agent.arguments().split(' ')).envs(agent.environment(&self.model.url));
+        command.env("PATH", format!("{}:{path}", program.parent().unwrap().display()));
+        command.env("PWD", &self.sandbox.project).process_group(0);
+        self.follow(agent, command, steps)
+    }
+
+    #[track_caller]
+    fn follow(&self, agent: Agent, mut command: Command, steps: Vec<Step>) -> Vec<Reply> {
         self.model.load(steps);
         let log = self.sandbox.root.join("client.log");
         let file = File::create(&log).unwrap();
-        let mut command = self.command(agent);
-        command.args(arguments);
         command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file);
 
         let mut client = Group(command.spawn().unwrap());

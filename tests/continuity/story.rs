@@ -1,5 +1,8 @@
 //! One agent is cut off, and another goes on.
 
+#[path = "continuing.rs"]
+mod continuing;
+
 use crate::agent::{Conversation, repository, section};
 use crate::support::json;
 
@@ -64,10 +67,11 @@ fn traces_alone_are_enough_to_go_on() {
     claude.write("errors.c", "");
     claude.bash("make lint", 0, "clean");
     claude.bash("make test", 1, "error: message 7 is missing");
-    claude.send(
-        "StopFailure",
-        json!({"error": "rate_limit", "last_assistant_message": "You've hit your limit"}),
-    );
+    let limit = json!({"error": "rate_limit", "last_assistant_message": "You've hit your limit"});
+    sandbox
+        .cli_with_input(&["hook", "claude-code"], claude.payload("StopFailure", limit))
+        .ok()
+        .has("termkeep continue");
 
     // The new agent's own first words do not push the old work out.
     let codex = Conversation::new(&sandbox, "codex", "two");

@@ -1,6 +1,9 @@
 //! One event from an agent's hook. It is spooled first, so it never waits for the database.
 
 pub mod context;
+pub mod continued;
+pub(super) mod launch;
+mod limit;
 mod payload;
 mod remark;
 mod servers;
@@ -81,11 +84,17 @@ pub fn handle(registered_for: Agent, payload: Payload) -> Result<Option<String>>
     }
     let Some(moment) = payload.moment(agent) else { return Ok(None) };
     let name = payload.hook_event_name.clone();
+    let mut fields = limit::fields(agent, moment, &payload);
 
     match respond(agent, moment, payload) {
         Ok(Answer::AtStop(answer)) => Ok(answer.map(|answer| answer.to_string())),
         Ok(Answer::Context(context)) => {
-            Ok((!context.is_empty()).then(|| (agent.client().answer)(&name, &context).to_string()))
+            if !context.is_empty()
+                && let Value::Object(answer) = (agent.client().answer)(&name, &context)
+            {
+                fields.extend(answer);
+            }
+            Ok((!fields.is_empty()).then(|| Value::Object(fields).to_string()))
         }
         Err(error) => {
             ensure!(moment == Moment::Start, error);
@@ -112,6 +121,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<Answer> {
         return state::note_call(&Home::locate()?, &payload.tool_use_id.unwrap_or_default(), &origin.cwd)
             .map(|()| Answer::Context(String::new()));
     }
+    let source = payload.source.clone().unwrap_or_default();
     let was_sent_back = payload.own["stop_hook_active"].as_bool();
     let began = payload.own["duration_ms"].as_u64().map(|ms| clock::now_ms().saturating_sub_unsigned(ms));
     let event = (agent.client().decode)(moment, payload, &mut origin);
@@ -169,7 +179,10 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<Answer> {
             crate::work::baseline::sweep(&caller.home, 0);
             read_open_turns(&memory);
             work.catch_up(CATCH_UP_AT_START);
-            context::at_start(work)
+            match continued::take(&caller, &state, agent, &source) {
+                Some(_) => Ok(String::new()),
+                None => context::at_start(work),
+            }
         }
         Moment::Prompt => {
             origin

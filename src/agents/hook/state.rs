@@ -48,6 +48,16 @@ impl<'a> HookState<'a> {
         path(self.home, "prompts", &self.name)
     }
 
+    /// Gives the note that says that `termkeep continue` has started the conversation.
+    pub fn first_prompt(&self) -> PathBuf {
+        path(self.home, "first-prompts", &self.name)
+    }
+
+    /// Gives the note that says that its last turn has met a usage limit.
+    pub fn limit(&self) -> PathBuf {
+        path(self.home, "limits", &self.name)
+    }
+
     /// Notes the conversation's folder, and gives the one before.
     pub fn move_to(&self, folder: &Path) -> Option<PathBuf> {
         let note = path(self.home, "folders", &self.name);
