@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::tool_call::{Call, End};
+use super::turns::Link;
 use super::{Agent, own_calls, prompt};
 use crate::memory::model::{EventType, Execution, Trace, strings};
 use crate::memory::{Capture, Identity, Leads, without_delivered};
@@ -50,14 +51,34 @@ pub struct Origin {
     pub turn: Option<String>,
     /// Of a hook: where its conversation is written.
     pub transcript: Option<PathBuf>,
+    /// This says whether a script or a person sends the prompts, if that is known.
+    #[serde(default)]
+    pub is_scripted: Option<bool>,
+    /// The copies of a transcript's line share this with it.
+    #[serde(skip)]
+    pub line: Option<String>,
+    #[serde(skip)]
+    pub link: Option<Link>,
     #[serde(skip)]
     pub leads: Leads,
 }
 
 impl Origin {
     pub fn new(agent: Agent, session: String, cwd: PathBuf) -> Self {
-        let (subagent, turn, transcript, leads) = Default::default();
-        Self { agent, session, subagent, cwd, at: clock::now_ms(), turn, transcript, leads }
+        let (subagent, turn, transcript, is_scripted, line, link, leads) = Default::default();
+        Self {
+            agent,
+            session,
+            subagent,
+            cwd,
+            at: clock::now_ms(),
+            turn,
+            transcript,
+            is_scripted,
+            line,
+            link,
+            leads,
+        }
     }
 
     pub fn set_time(&mut self, timestamp: Option<&str>) {
@@ -88,6 +109,9 @@ impl Origin {
         let trace = Trace { agent: self.agent.to_string(), ..trace };
         let mut capture = Capture::new(self.session.clone(), self.cwd.clone(), self.at, identity, trace);
         (capture.identifies, capture.leads) = (identifies, self.leads.clone());
+        capture.is_scripted = self.is_scripted;
+        let line = self.line.as_ref().filter(|_| identifies != Identity::Start);
+        capture.fingerprint = line.map(|line| digest::of([line, &capture.identity]));
         capture
     }
 

@@ -13,12 +13,14 @@ mod prompt;
 pub mod setup;
 pub mod tool_call;
 mod transcript;
+mod turns;
 mod wire;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+pub use clients::gemini_chat;
 use event::{Event, Origin};
 use hook::{Moment, Payload};
 use observing::Observing;

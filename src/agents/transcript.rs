@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::event::{Event, Origin};
+use super::turns::Turns;
 use super::{Agent, Client};
-use crate::memory::{Capture, Identity};
+use crate::memory::{Capture, Identity, Retraction};
 
 /// One record of a transcript.
 pub enum Parsed<T = Capture> {
@@ -40,6 +41,7 @@ pub struct Transcript {
     said: Option<Capture>,
     /// For all words, the last turn that held them and how many did before that. Only a whole transcript can tell.
     repeats: Option<HashMap<String, (String, usize)>>,
+    turns: Turns,
 }
 
 impl Transcript {
@@ -49,22 +51,41 @@ impl Transcript {
             Origin::new(agent, path.file_stem().unwrap_or_default().to_string_lossy().into(), cwd.into());
         let reader = agent.client().reader.with_context(|| format!("{agent} has no transcript of lines"))?;
         let reader = reader(path, &mut origin);
-        Ok(Self { origin, reader, wanted: |_| true, said: None, repeats: Some(HashMap::new()) })
+        Ok(Self {
+            origin,
+            reader,
+            wanted: |_| true,
+            said: None,
+            repeats: Some(HashMap::new()),
+            turns: Turns::default(),
+        })
     }
 
     /// For the lines of one turn. It gives only what the agent's hooks leave out.
     pub(super) fn of_turn(origin: &Origin, path: &Path) -> Option<Self> {
         let Client { reader, left_out, .. } = origin.agent.client();
         let reader = (*reader)?(path, &mut origin.clone());
-        Some(Self { origin: origin.clone(), reader, wanted: (*left_out)?, said: None, repeats: None })
+        Some(Self {
+            origin: origin.clone(),
+            reader,
+            wanted: (*left_out)?,
+            said: None,
+            repeats: None,
+            turns: Turns::default(),
+        })
     }
 
     pub fn read(&mut self, line: &[u8]) -> Result<Parsed> {
         Ok(match self.reader.read(&mut self.origin, line)? {
             Parsed::Events(events) => {
-                Parsed::Events(events.into_iter().flat_map(|event| self.take(event)).collect())
+                let captures: Vec<Capture> = events.into_iter().flat_map(|event| self.take(event)).collect();
+                self.turns.add(self.origin.link.take(), &captures);
+                Parsed::Events(captures)
             }
-            Parsed::Unknown(kind) => Parsed::Unknown(kind),
+            Parsed::Unknown(kind) => {
+                self.turns.add(self.origin.link.take(), &[]);
+                Parsed::Unknown(kind)
+            }
         })
     }
 
@@ -72,6 +93,14 @@ impl Transcript {
     pub fn finish(mut self) -> Option<Capture> {
         let said = self.said.take().filter(|_| !self.reader.is_in_turn());
         said.map(|said| self.counted(said))
+    }
+
+    /// Does the same, and also tells what rewinds have taken back.
+    pub fn finish_with_retractions(mut self) -> (Option<Capture>, Vec<Retraction>) {
+        let mut turns = std::mem::take(&mut self.turns);
+        let last = self.finish();
+        turns.add(None, last.as_slice());
+        (last, turns.retractions())
     }
 
     fn take(&mut self, event: Event) -> Vec<Capture> {

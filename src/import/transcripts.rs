@@ -1,7 +1,7 @@
 //! The transcripts that agents keep on disk, read from where the last import stopped.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Cursor};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 
 use super::storing::Storing;
 use super::{Progress, Tally};
-use crate::agents::{Agent, Parsed, ReadDatabase, Transcript};
+use crate::agents::{Agent, Parsed, ReadDatabase, Transcript, gemini_chat};
 use crate::files;
 use crate::memory::{Capture, Memory};
 use crate::text_file::{self, LineEnd};
@@ -62,6 +62,7 @@ fn find(dir: &Path) -> Vec<PathBuf> {
     let entries = WalkDir::new(dir).max_depth(MAX_DEPTH).follow_links(true).into_iter().flatten();
     let is_wanted = |path: &PathBuf| {
         [".jsonl", ".jsonl.zst", "opencode.db"].iter().any(|end| path.to_string_lossy().ends_with(end))
+            || gemini_chat::is_chat(path)
     };
     entries
         .filter(|entry| !entry.file_type().is_dir() && !files::is_finders(entry.path()))
@@ -113,20 +114,30 @@ impl Import<'_> {
 
     /// Lines before `position` are parsed again for their context, and not counted. Returns the next position.
     fn lines(&mut self, agent: Agent, path: &Path, position: u64, size: u64) -> Result<u64> {
-        if position == size {
+        let lineage = format!("lineage {}", fs::canonicalize(path)?.display());
+        let knows_lineage = self.memory.store.read(|db| db.cursor(&lineage))? > 0;
+        if position == size && knows_lineage {
             return Ok(position);
         }
         let file = File::open(path)?;
         let packed = path.extension().is_some_and(|extension| extension == "zst");
-        let known = if packed || position > size { 0 } else { position };
+        let is_chat = agent == Agent::Gemini && path.extension().is_some_and(|extension| extension == "json");
+        let known = match packed || is_chat {
+            true if position == size => u64::MAX,
+            false if position <= size => position,
+            _ => 0,
+        };
         let mut reader: Box<dyn BufRead> = match packed {
             true => Box::new(BufReader::new(
                 ruzstd::decoding::StreamingDecoder::new(file).ok().context("it is not a zstd file")?,
             )),
+            false if is_chat => Box::new(Cursor::new(gemini_chat::lines(path)?)),
             false => Box::new(BufReader::new(file)),
         };
 
-        let mut transcript = Transcript::new(agent, path, &self.memory.caller.cwd)?;
+        let cwd = &self.memory.caller.cwd;
+        let cwd = if is_chat { gemini_chat::folder(path, cwd)? } else { cwd.clone() };
+        let mut transcript = Transcript::new(agent, path, &cwd)?;
         let mut line = Vec::new();
         let mut offset = 0;
         for number in 1.. {
@@ -134,6 +145,11 @@ impl Import<'_> {
             let len = line.len() + if end == LineEnd::TooLong { reader.skip_until(b'\n')? } else { 0 };
             let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
             match transcript.read(text) {
+                Ok(Parsed::Events(captures)) if offset < known && !knows_lineage => {
+                    for capture in captures {
+                        self.storing.amend(self.memory, &mut self.tally, capture)?;
+                    }
+                }
                 _ if offset < known || text.is_empty() => {}
                 Ok(parsed) => self.take(parsed)?,
                 Err(error) => {
@@ -147,8 +163,14 @@ impl Import<'_> {
             }
             offset += len as u64;
         }
-        self.add(transcript.finish())?;
-        Ok(if packed { size } else { offset })
+        let (last, retractions) = transcript.finish_with_retractions();
+        match last {
+            Some(last) if position == size => self.storing.amend(self.memory, &mut self.tally, last)?,
+            last => self.add(last)?,
+        }
+        self.storing.retract(retractions);
+        self.storing.note_read(lineage, 1);
+        Ok(if packed || is_chat { size } else { offset })
     }
 
     /// Here the position is the time of the latest change that has been read.

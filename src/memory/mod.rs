@@ -22,7 +22,7 @@ pub use embed::{Embedder, ModelStatus};
 pub use entry::Entry;
 pub use health::Health;
 pub use intake::{
-    Added, Arrival, Attempts, Capture, DELIVERED, Finished, Identity, RETRY_COMMAND, checkout_at,
+    Added, Arrival, Attempts, Capture, DELIVERED, Finished, Identity, RETRY_COMMAND, Retraction, checkout_at,
     checkout_of, without_delivered,
 };
 pub use judging::Judgement;

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 
 use super::{ConversationKey, Db, Place, ProjectId, Seq};
 
-const COLUMNS: &str =
-    "SELECT id, project, name, agent, workspace, started_at, active_at, ended_at, derived, seq FROM sessions";
+const COLUMNS: &str = "SELECT id, project, name, agent, workspace, started_at, active_at, ended_at, derived, seq, \
+    coalesce(scripted, 0), coalesce(last_workspace, workspace), copy_of FROM sessions";
 
 #[derive(Clone, Debug)]
 pub struct Conversation {
@@ -22,6 +22,12 @@ pub struct Conversation {
     pub derived: i64,
     /// The sequence number of its last trace, whose time is `active_at`.
     pub seq: Seq,
+    /// A script has sent all its prompts.
+    pub is_scripted: bool,
+    /// It has last talked or edited in this working tree, and has begun in `workspace`.
+    pub last_workspace: String,
+    /// That conversation holds the part of this one that is a copy.
+    pub copy_of: Option<ConversationKey>,
 }
 
 /// Who a trace is from.
@@ -34,9 +40,21 @@ pub struct Speaker<'a> {
 }
 
 fn read(row: &rusqlite::Row) -> rusqlite::Result<Conversation> {
-    let (key, project, name, agent, workspace, started_at, active_at, ended_at, derived, seq) =
-        row.try_into()?;
-    Ok(Conversation { key, project, name, agent, workspace, started_at, active_at, ended_at, derived, seq })
+    Ok(Conversation {
+        key: row.get(0)?,
+        project: row.get(1)?,
+        name: row.get(2)?,
+        agent: row.get(3)?,
+        workspace: row.get(4)?,
+        started_at: row.get(5)?,
+        active_at: row.get(6)?,
+        ended_at: row.get(7)?,
+        derived: row.get(8)?,
+        seq: row.get(9)?,
+        is_scripted: row.get(10)?,
+        last_workspace: row.get(11)?,
+        copy_of: row.get(12)?,
+    })
 }
 
 impl Db<'_> {
@@ -112,6 +130,17 @@ impl Db<'_> {
     /// The sessions of that name, the one in `project` first.
     pub fn conversations_named(&self, name: &str, project: ProjectId) -> Result<Vec<Conversation>> {
         self.rows(&format!("{COLUMNS} WHERE name = ? ORDER BY project = ? DESC"), (name, project), read)
+    }
+
+    /// Gives either the scripted conversations or the others, the most recently active first.
+    pub fn conversations_by(
+        &self,
+        project: ProjectId,
+        script: bool,
+        limit: usize,
+    ) -> Result<Vec<Conversation>> {
+        let rest = "WHERE project = ? AND coalesce(scripted, 0) = ? ORDER BY seq DESC, id DESC LIMIT ?";
+        self.rows(&format!("{COLUMNS} {rest}"), (project, script, limit as i64), read)
     }
 
     /// The most recently active first.

@@ -9,6 +9,7 @@ mod ids;
 mod index;
 mod jobs;
 mod late;
+mod lineage;
 mod migrations;
 mod open;
 mod order;

@@ -15,7 +15,7 @@ use crate::home::disk;
 use crate::{files, sandbox};
 
 /// Added to, and never edited once released.
-const MIGRATIONS: [&str; 7] = [
+const MIGRATIONS: [&str; 8] = [
     include_str!("migrations/0001_first.sql"),
     include_str!("migrations/0002_verdicts.sql"),
     include_str!("migrations/0003_clients.sql"),
@@ -23,6 +23,7 @@ const MIGRATIONS: [&str; 7] = [
     include_str!("migrations/0005_team.sql"),
     include_str!("migrations/0006_order.sql"),
     include_str!("migrations/0007_runs.sql"),
+    include_str!("migrations/0008_lineage.sql"),
 ];
 /// "tmkp"
 pub(super) const APPLICATION_ID: i32 = 0x746d_6b70;

@@ -13,6 +13,7 @@ use crate::agents::observing::{Observing, Way};
 use crate::agents::setup::{Allow, Install, Setting, json};
 use crate::agents::tool_call::{self, Call, End};
 use crate::agents::transcript::{Parsed, Reader};
+use crate::agents::turns::{Link, Parent};
 use crate::agents::wire::{self, tagged, text_of};
 use crate::agents::{Client, prompt};
 use crate::{home, limits};
@@ -87,7 +88,8 @@ fn temp_dirs() -> Vec<PathBuf> {
     roots.flat_map(|root| [root.join(&name), root.join("claude"), root]).collect()
 }
 
-fn decode(moment: Moment, mut payload: Payload, _: &mut Origin) -> Option<Event> {
+fn decode(moment: Moment, mut payload: Payload, origin: &mut Origin) -> Option<Event> {
+    origin.is_scripted = std::env::var("CLAUDE_CODE_ENTRYPOINT").ok().as_deref().map(is_script);
     let name = payload.tool_name.clone().unwrap_or_default();
     match moment {
         Moment::Prompt => payload.prompt.map(sent),
@@ -105,6 +107,11 @@ fn decode(moment: Moment, mut payload: Payload, _: &mut Origin) -> Option<Event>
         }
         _ => payload.usual(moment),
     }
+}
+
+/// `claude -p` has the entry point `sdk-cli`, and the SDKs have `sdk-ts` and `sdk-py`.
+fn is_script(entry_point: &str) -> bool {
+    entry_point.starts_with("sdk") || ["mcp", "claude-code-github-action"].contains(&entry_point)
 }
 
 /// The end of a background command comes in the user's name.
@@ -198,6 +205,11 @@ struct WireLine {
     git_branch: Option<String>,
     timestamp: Option<String>,
     prompt_id: Option<String>,
+    uuid: Option<String>,
+    parent_uuid: Option<String>,
+    /// A compaction starts a new chain, and names the old one's end here.
+    logical_parent_uuid: Option<String>,
+    entrypoint: Option<String>,
     is_api_error_message: Option<bool>,
     is_meta: Option<bool>,
     is_sidechain: Option<bool>,
@@ -224,6 +236,8 @@ impl Reader for Lines {
         origin.session = line.session_id.take().unwrap_or(origin.session.clone());
         origin.subagent = (line.is_sidechain == Some(true)).then(String::new);
         origin.turn = line.prompt_id.take().or(origin.turn.take());
+        origin.is_scripted = line.entrypoint.as_deref().map(is_script).or(origin.is_scripted);
+        (origin.line, origin.link) = (line.uuid.clone(), link(&mut line));
         origin.leads.branch = line.git_branch.take().or(origin.leads.branch.take());
         origin.leads.folder =
             line.worktree_session["originalCwd"].as_str().map(Into::into).or(origin.leads.folder.take());
@@ -248,6 +262,17 @@ impl Reader for Lines {
         let calls = blocks.into_iter().filter_map(|block| self.tool_block(block, &mut line));
         Ok(Parsed::Events(said.into_iter().chain(calls).collect()))
     }
+}
+
+/// A rewind or an edit shows as a prompt whose parent is a line of an earlier turn.
+fn link(line: &mut WireLine) -> Option<Link> {
+    let parent = line.parent_uuid.take().or(line.logical_parent_uuid.take());
+    let parent = match parent {
+        _ if line.is_sidechain == Some(true) => Parent::Latest,
+        _ if line.kind != "user" || line.is_compact_summary == Some(true) => Parent::Within(parent),
+        parent => parent.map_or(Parent::None, Parent::Line),
+    };
+    Some(Link::Line { id: line.uuid.take()?, parent })
 }
 
 fn by_user(line: &WireLine) -> Option<Event> {

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::code_mode::{self, Step};
+use super::codex_lineage::{self, Lineage};
 use crate::agents::Client;
 use crate::agents::event::{Event, Origin};
 use crate::agents::hook::{Moment, Payload, usual_answer};
@@ -104,6 +105,9 @@ fn obstacle(folder: &Path, _: &Path) -> Option<Obstacle> {
 
 /// Its hooks give no exit code, and only the last piece of a slow command's output.
 fn decode(moment: Moment, payload: Payload, origin: &mut Origin) -> Option<Event> {
+    if moment == Moment::Prompt {
+        origin.is_scripted = payload.transcript_path.as_deref().and_then(codex_lineage::is_scripted);
+    }
     if moment != Moment::AfterTool {
         return payload.usual(moment);
     }
@@ -159,6 +163,7 @@ struct WireLine {
 struct Rollout {
     /// A subagent's or a fork's goes on with a copy of its parent's.
     has_head: bool,
+    lineage: Lineage,
     is_in_turn: bool,
     /// It has an item for each command, so that scripts need no reading.
     has_items: bool,
@@ -175,6 +180,7 @@ impl Reader for Rollout {
         let WireLine { timestamp, kind, mut payload, metadata } = wire::parse(line)?;
         origin.set_time(timestamp.as_deref());
         origin.turn = wire::string(&payload["turn_id"]).or(origin.turn.take());
+        self.lineage.read(origin, &kind, &payload);
         Ok(match kind.as_str() {
             "session_meta" if self.has_head => None.into(),
             "session_meta" | "turn_context" => {

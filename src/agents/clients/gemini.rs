@@ -14,6 +14,7 @@ use crate::agents::observing::{self, Observing, Obstacle, Way};
 use crate::agents::setup::{Allow, Install, MEMORY_TOOLS, Part, Setting, dotenv, json, variables};
 use crate::agents::tool_call::{self, Call, End};
 use crate::agents::transcript::{Parsed, Reader};
+use crate::agents::turns::{Link, Parent};
 use crate::agents::wire::{self, text_of};
 use crate::{digest, home};
 
@@ -184,6 +185,8 @@ struct WireLine {
     content: Value,
     display_content: Value,
     tool_calls: Vec<Value>,
+    #[serde(rename = "$rewindTo")]
+    rewind_to: Option<String>,
 }
 
 struct Chat {
@@ -196,6 +199,9 @@ impl Reader for Chat {
     fn read(&mut self, origin: &mut Origin, line: &[u8]) -> Result<Parsed<Event>> {
         let line: WireLine = wire::parse(line)?;
         origin.set_time(line.timestamp.as_deref());
+        let message = line.id.clone().map(|id| Link::Line { id, parent: Parent::Latest });
+        origin.link = line.rewind_to.clone().map(Link::Before).or(message);
+        origin.line = line.id.as_ref().zip(line.timestamp.as_ref()).map(|(id, at)| format!("{id} {at}"));
         if let Some(session) = line.session_id {
             let is_subagent = line.kind.as_deref() == Some("subagent");
             origin.subagent = is_subagent.then(|| session.clone());

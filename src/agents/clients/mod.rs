@@ -3,9 +3,11 @@
 pub mod claude;
 mod code_mode;
 pub mod codex;
+mod codex_lineage;
 pub mod copilot;
 pub mod cursor;
 pub mod gemini;
+pub mod gemini_chat;
 pub mod opencode;
 
 /// The next step after setup, for an agent that needs no other.

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 
-use super::{Capture, Identity, repeated};
+use super::{Capture, Identity, lineage, repeated};
 use crate::home::Home;
 use crate::memory::derive::{self, FollowUp};
 use crate::memory::model::{EventType, Execution, Run, Trace};
 use crate::memory::{Memory, Places};
 use crate::project::Project;
-use crate::store::{Db, Id, ProjectId, Record, Select, Speaker, Timing};
+use crate::store::{ConversationKey, Db, Id, ProjectId, Record, Select, Speaker, Timing};
 use crate::{clock, digest};
 
 /// What [`Memory::prepare`] makes of a [`Capture`].
@@ -24,6 +24,8 @@ pub struct Arrival {
     global_id: GlobalId,
     trace: Trace,
     runs: Vec<Run>,
+    fingerprint: Option<String>,
+    is_scripted: Option<bool>,
     home: Home,
 }
 
@@ -37,7 +39,7 @@ pub enum Added {
 }
 
 /// The global id of a trace, from the two fields of its [`Capture`] that tell it from every other.
-struct GlobalId {
+pub(super) struct GlobalId {
     /// It starts with its session's hash.
     grouped: String,
     /// A data folder may also hold this form.
@@ -45,12 +47,12 @@ struct GlobalId {
 }
 
 impl GlobalId {
-    fn of(session: &str, identity: &str) -> Self {
+    pub(super) fn of(session: &str, identity: &str) -> Self {
         let ungrouped = digest::of([session, identity]);
         Self { grouped: digest::grouped(&digest::of([session]), &ungrouped), ungrouped }
     }
 
-    fn stored(&self, db: &Db, project: ProjectId) -> Result<Option<Id>> {
+    pub(super) fn stored(&self, db: &Db, project: ProjectId) -> Result<Option<Id>> {
         match db.by_global_id(project, &self.grouped)? {
             None => db.by_global_id(project, &self.ungrouped),
             found => Ok(found),
@@ -75,7 +77,19 @@ impl Memory {
     fn arrival(&self, project: ProjectId, checkout: &Project, mut capture: Capture) -> Arrival {
         let home = self.caller.home.clone();
         capture.judge(&home);
-        let Capture { session, cwd, at, timing, identity, identifies, mut trace, runs, .. } = capture;
+        let Capture {
+            session,
+            cwd,
+            at,
+            timing,
+            identity,
+            identifies,
+            mut trace,
+            runs,
+            fingerprint,
+            is_scripted,
+            ..
+        } = capture;
         for file in trace.files_read.iter_mut().chain(&mut trace.files_modified) {
             *file = checkout.relative(&cwd, file);
         }
@@ -92,6 +106,8 @@ impl Memory {
             global_id,
             trace,
             runs,
+            fingerprint,
+            is_scripted,
             home,
         }
     }
@@ -141,13 +157,44 @@ impl Arrival {
             stored = self.global_id.stored(db, self.project)?;
         }
 
-        match (stored, self.identifies) {
+        match (self.recognize(db, stored)?, self.identifies) {
             (Some(id), _) => self.complete(db, id),
             (None, Identity::Start) => {
                 self.start_of_job(db)?.map_or(Ok(Added::Stray), |id| self.complete(db, id))
             }
             (None, _) => self.insert(db),
         }
+    }
+
+    /// Gives its session and the conversation that holds it already, if it is a prompt that has been read before.
+    pub fn original(&self, db: &Db) -> Result<Option<(String, ConversationKey)>> {
+        let fingerprint = self.fingerprint.as_deref().filter(|_| self.trace.user_prompt.is_some());
+        let twin = lineage::fingerprinted(db, fingerprint)?.filter(|twin| twin.project == self.project);
+        Ok(twin.and_then(|twin| twin.conversation).map(|key| (self.session.clone(), key)))
+    }
+
+    /// Notes where it comes from, if it is stored. What has been forgotten stays so.
+    pub fn amend(self, db: &Db) -> Result<()> {
+        self.recognize(db, self.global_id.stored(db, self.project)?).map(drop)
+    }
+
+    /// Gives the trace that stands for it: its conversation's `own`, or else that of another copy of its line.
+    fn recognize(&self, db: &Db, own: Option<Id>) -> Result<Option<Id>> {
+        let twin = lineage::fingerprinted(db, self.fingerprint.as_deref())?;
+        let twin = twin.filter(|twin| twin.project == self.project);
+        let Some(own) = own else { return Ok(twin.map(|twin| twin.id)) };
+        if let Some(twin) = twin.filter(|twin| twin.id != own) {
+            lineage::merge(db, own, &twin)?;
+        }
+        if let Some(fingerprint) = &self.fingerprint {
+            db.set_fingerprint(fingerprint, own.number)?;
+        }
+        if let Some(is_script) = self.is_scripted.filter(|_| self.trace.user_prompt.is_some())
+            && let Some(key) = db.require::<Trace>(own)?.conversation
+        {
+            db.note_prompter(key, is_script)?;
+        }
+        Ok(Some(own))
     }
 
     fn is_other_turn(&self, db: &Db, stored: Option<Id>) -> Result<bool> {
@@ -184,13 +231,36 @@ impl Arrival {
     }
 
     fn insert(self, db: &Db) -> Result<Added> {
-        let Self { project, workspace, session, at, timing, global_id, mut trace, mut runs, .. } = self;
+        let Self {
+            project,
+            workspace,
+            session,
+            at,
+            timing,
+            global_id,
+            mut trace,
+            mut runs,
+            fingerprint,
+            is_scripted,
+            ..
+        } = self;
         let speaker = Speaker { conversation: &session, agent: &trace.agent, workspace: &workspace };
         let ends = trace.event_type == EventType::SessionEnd;
         let (place, turn) = db.count_trace(speaker, db.place(project, at, timing)?, ends)?;
+        if let Some(key) = place.conversation {
+            if let Some(is_script) = is_scripted.filter(|_| trace.user_prompt.is_some()) {
+                db.note_prompter(key, is_script)?;
+            }
+            if trace.event_type.is_spoken() || (trace.run.is_none() && !trace.files_modified.is_empty()) {
+                db.note_workspace(key, &workspace, place.seq)?;
+            }
+        }
         super::stashed::set_aside(db, place, &workspace, &mut trace, &mut runs)?;
         let record =
             db.insert(global_id.grouped, place, Trace { turn, ingested_at: clock::now_ms(), ..trace })?;
+        if let Some(fingerprint) = &fingerprint {
+            db.set_fingerprint(fingerprint, record.id.number)?;
+        }
         Ok(Added::News(record.id, derive::add_runs(db, &record, runs, &workspace)?.into()))
     }
 }

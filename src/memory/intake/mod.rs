@@ -2,13 +2,16 @@
 
 mod arrival;
 mod attempts;
+mod lineage;
 mod queue;
 mod stashed;
+mod withdraw;
 
 use std::path::{Path, PathBuf};
 
 pub use arrival::{Added, Arrival};
 pub use attempts::{Attempts, RETRY_COMMAND};
+pub use lineage::Retraction;
 pub use queue::Finished;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -52,6 +55,12 @@ pub struct Capture {
     /// The checks of its command, once that has been judged.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub runs: Vec<Run>,
+    /// The copies of its line in other conversations' transcripts have this hash too.
+    #[serde(skip)]
+    pub fingerprint: Option<String>,
+    /// This says whether a script or a person prompts its conversation, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub is_scripted: Option<bool>,
     #[serde(skip)]
     pub leads: Leads,
 }
@@ -59,7 +68,7 @@ pub struct Capture {
 texts!(Capture {
     text: [trace, runs],
     names: [session, cwd],
-    own: [at, timing, identity, identifies, leads]
+    own: [at, timing, identity, identifies, fingerprint, is_scripted, leads]
 });
 
 /// What the identity of a [`Capture`] stands for.
@@ -129,8 +138,8 @@ pub fn checkout_at(line: &Line, cwd: &Path, usual: &Path) -> Option<Project> {
 
 impl Capture {
     pub fn new(session: String, cwd: PathBuf, at: i64, identity: String, trace: Trace) -> Self {
-        let (timing, identifies, runs, leads) = Default::default();
-        Self { session, cwd, at, timing, identity, identifies, trace, runs, leads }
+        let (timing, identifies, runs, fingerprint, is_scripted, leads) = Default::default();
+        Self { session, cwd, at, timing, identity, identifies, trace, runs, fingerprint, is_scripted, leads }
     }
 
     /// Settles which occurrence of its words it is: the one after `earlier` others.

@@ -63,6 +63,9 @@ pub struct Trace {
     /// Why a turn has ended with no reply, such as a usage limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut_off: Option<String>,
+    /// Its turn was rewound or rolled back, so nothing is derived from it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_taken_back: bool,
     pub ingested_at: i64,
     /// Its place in its session, from 0.
     pub turn: i64,
@@ -244,7 +247,7 @@ texts!(Trace {
         run,
         cut_off
     ],
-    own: [event_type, ingested_at, turn],
+    own: [event_type, is_taken_back, ingested_at, turn],
 });
 
 impl Texts for Execution {
