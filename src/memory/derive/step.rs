@@ -15,7 +15,8 @@ const STEP: usize = 1000;
 /// Takes the next step of a job, and returns how many traces it took in.
 pub fn take(db: &Db, key: ConversationKey) -> Result<usize> {
     let conversation = db.conversation(key)?;
-    let traces: Vec<Record<Trace>> = db.select(Select::ConversationAfter(key, conversation.derived), STEP)?;
+    let after = Select::ConversationAfter(key, conversation.derived);
+    let traces = db.select_where(after, STEP, |trace: &Record<Trace>| !trace.body.is_taken_back)?;
     if let Some(last) = traces.last() {
         add_episodes_and_checks(db, &conversation, &traces)?;
         super::recipes::add(db, &conversation.workspace, &traces)?;
@@ -30,7 +31,9 @@ pub fn take(db: &Db, key: ConversationKey) -> Result<usize> {
 fn add_episodes_and_checks(db: &Db, conversation: &Conversation, traces: &[Record<Trace>]) -> Result<()> {
     let mut open = db.newest(Select::Conversation(conversation.key))?.map(OpenEpisode::of_stored);
     for trace in traces {
-        if let Some(observation) = checks::observe(trace) {
+        if let Some(observation) = checks::observe(trace)
+            && db.by_global_id(trace.project, &checks::global_id(trace))?.is_none()
+        {
             db.insert(checks::global_id(trace), trace.place(), observation)?;
         }
 
