@@ -160,6 +160,8 @@ impl Line {
         let parts: Vec<&str> = subject.targets.iter().map(|target| target.trim_matches(['.', '/'])).collect();
         match () {
             () if !subject.filters.is_empty() => 3,
+            // What follows `cargo test` is a part of the names of tests.
+            () if subject.tool.starts_with("cargo") && !parts.is_empty() => 3,
             () if parts.iter().any(|part| part.contains(['.', ':'])) => 2,
             () if parts.iter().any(|part| !part.is_empty()) => 1,
             () => u8::from(matches!(subject.packages, Packages::Picked(_))),

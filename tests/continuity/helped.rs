@@ -39,7 +39,7 @@ fn each_kind_of_help_is_listed_with_its_evidence_and_goes_with_that() {
     assert_eq!(list.text.matches(&format!("[{trace}]")).count(), 3, "{}", list.text);
     sandbox.cli(&["history", "--helped", "2001-01-01"]).ok().has("No help is recorded");
 
-    sandbox.cli(&["forget", &trace]).ok();
+    sandbox.cli(&["memory", "forget", &trace]).ok();
     assert_eq!(kinds(&sandbox), ["undo"]);
 }
 
@@ -61,9 +61,9 @@ fn a_fix_that_is_returned_while_the_database_is_locked_keeps_its_id() {
     told.has(&format!("seen before ({fix},"));
     assert!(entry["evidence"][0].as_str().unwrap().starts_with("trace:"));
 
-    assert!(entry["text"].as_str().unwrap().contains("yaml"), "{entry}");
-    sandbox.cli(&["purge", "No module named 'yaml'", "--yes"]).ok();
-    assert!(!helped(&sandbox)[0].to_string().contains("named 'yaml'"));
-    sandbox.cli(&["forget", fix]).ok();
+    assert!(entry["text"].as_str().unwrap().contains("python3 app.py"), "{entry}");
+    sandbox.cli_with_input(&["purge", "--yes"], "python3 app.py").ok();
+    assert!(!helped(&sandbox)[0].to_string().contains("python3 app.py"));
+    sandbox.cli(&["memory", "forget", fix]).ok();
     assert!(helped(&sandbox).is_empty());
 }

@@ -52,6 +52,8 @@ fn a_command_gives_way_to_one_that_passes_and_drops_out_when_it_no_longer_starts
     claude.bash("cmake -B build", 0, "-- Build files have been written to: build");
     claude.bash("pytest", 1, FAILS);
     how(&sandbox).has("Set up: `cmake -B build`").has("`pytest` (starts, but has not passed)");
+    claude.bash("pytest -k total", 0, PASSES);
+    how(&sandbox).has("Test: `pytest -k total` [").has("`pytest` (starts, but has not passed)");
     claude.bash("nvm use && uv run pytest", 0, PASSES);
     how(&sandbox).has("Test: `nvm use && uv run pytest` [").lacks("has not passed");
 
@@ -66,7 +68,7 @@ fn what_a_terminal_has_activated_earlier_is_kept_masked_and_can_be_forgotten() {
     let mut sandbox = repository();
     program(&mut sandbox, "pytest", &format!("echo '{PASSES}'"));
     sandbox.write(".venv/bin/activate", "");
-    let (mut client, token) = (sandbox.mcp(&[]), fake_token(7));
+    let (client, token) = (sandbox.mcp(&[]), fake_token(7));
     let export = format!("export GITHUB_TOKEN={token}");
     for command in ["source .venv/bin/activate", &export, "REGION=moonbase pytest"] {
         client.call("term_run", json!({ "command": command }));
@@ -74,9 +76,9 @@ fn what_a_terminal_has_activated_earlier_is_kept_masked_and_can_be_forgotten() {
     let told = how(&sandbox).has("`source .venv/bin/activate && export GITHUB_TOKEN=").lacks(&token);
     told.has("&& REGION=moonbase pytest`");
 
-    sandbox.cli(&["purge", "moonbase", "--yes"]).ok();
+    sandbox.cli_with_input(&["purge", "--yes"], "moonbase").ok();
     assert!(!json!(records(&sandbox, "recipes")).to_string().contains("moonbase"));
     let trace = records(&sandbox, "recipes")[0]["recipes"][0]["trace"].clone();
-    sandbox.cli(&["forget", trace.as_str().unwrap()]).ok();
+    sandbox.cli(&["memory", "forget", trace.as_str().unwrap()]).ok();
     assert_eq!(records(&sandbox, "recipes")[0]["recipes"], json!([]));
 }

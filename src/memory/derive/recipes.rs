@@ -164,6 +164,21 @@ fn outcome(
     };
 
     let own = runs.iter().find(|run| run.step == at && run.line().checks().count() <= 1);
+    // A verdict is unknown where an earlier step may have failed, but the shell names what it has not found.
+    let is_unfound = || {
+        let program = line.written(at).iter().find(|word| !word.contains('=')).map_or("", String::as_str);
+        let output = trace.output();
+        [
+            format!(" {program}: command not found"),
+            format!(" {program}: not found"),
+            format!("not found: {program}"),
+        ]
+        .iter()
+        .any(|words| output.contains(words))
+    };
+    if own.is_none_or(|run| run.verdict() == Verdict::Unknown) && is_unfound() {
+        return Some(Outcome::NotStarted);
+    }
     if let Some(run) = own.filter(|_| purpose != Purpose::Serve) {
         return match run.verdict() {
             Verdict::Passed => Some(Outcome::Passed),

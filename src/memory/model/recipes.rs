@@ -82,6 +82,11 @@ impl Recipe {
         self.broke.is_none_or(|broke| broke < self.worked)
     }
 
+    /// Says whether it names single files or tests.
+    pub fn is_narrow(&self) -> bool {
+        self.narrowness >= 2
+    }
+
     /// The best recipe of a purpose has the lowest rank.
     pub fn rank(&self) -> impl Ord + use<> {
         let is_below = self.folder != Path::new("");

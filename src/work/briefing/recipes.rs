@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::draft::{Draft, Section};
 use crate::export::markdown::code;
 use crate::memory::model::{Recipe, Recipes};
+use crate::shell_line::Purpose;
 use crate::store::{Db, ProjectId};
 
 /// A purpose gets a second command only while all commands together stay within this.
@@ -17,6 +18,7 @@ pub fn add_recipes(lines: &mut Draft, db: &Db, project: ProjectId, root: &Path) 
     let stored = Recipes::stored(db, project)?;
     let mut recipes: Vec<&Recipe> = stored.iter().flat_map(|record| &record.body.recipes).collect();
     recipes.retain(|recipe| recipe.still_starts() && root.join(&recipe.folder).is_dir());
+    recipes.retain(|recipe| recipe.purpose != Purpose::Lint || !recipe.is_narrow() || recipe.uses > 1);
     recipes.sort_by_key(|recipe| recipe.rank());
 
     let purposes = || recipes.chunk_by(|a, b| a.purpose == b.purpose);
@@ -24,10 +26,12 @@ pub fn add_recipes(lines: &mut Draft, db: &Db, project: ProjectId, root: &Path) 
     for ranked in purposes() {
         let best = ranked[0];
         let adds_something = |other: &&Recipe| {
-            other.has_passed
+            let is_peer = other.has_passed
                 && other.narrowness <= best.narrowness.min(1)
-                && (other.tool != best.tool || !other.folder.starts_with(&best.folder))
-                && bytes + other.line().len() <= COMMAND_BYTES
+                && (other.tool != best.tool || !other.folder.starts_with(&best.folder));
+            // Where only single tests have passed, the command for all of them is worth knowing too.
+            let is_wider = best.is_narrow() && !other.is_narrow();
+            is_wider || (is_peer && bytes + other.line().len() <= COMMAND_BYTES)
         };
         let second = ranked.iter().copied().find(adds_something);
         bytes += second.map_or(0, |second| second.line().len());
