@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tool_call::{Call, End};
 use super::turns::Link;
-use super::{Agent, own_calls, prompt};
+use super::{Agent, own_calls, prompt, steering};
 use crate::memory::model::{EventType, Execution, Trace, strings};
 use crate::memory::{Capture, Identity, Leads, without_delivered};
 use crate::{clock, digest};
@@ -26,6 +26,8 @@ pub enum Event {
     },
     /// The agent's words, which are its reply only if the turn ends with them.
     Said(String),
+    /// The agent has said these words between its calls.
+    Narrated(String),
     /// The turn goes on, or is broken off, after what was said.
     Unsaid,
     Reply(String),
@@ -99,6 +101,7 @@ impl Origin {
             Event::Compacting => Some(self.milestone(EventType::Compaction, &self.at.to_string())),
             Event::Ended => Some(self.milestone(EventType::SessionEnd, "")),
             Event::Prompt(text) => self.words(EventType::UserPrompt, &prompt::typed(&text)?),
+            Event::Narrated(text) => self.words(EventType::Narration, &text),
             Event::Reply(text) => self.words(EventType::AssistantMessage, &text),
             Event::Compacted(summary) => self.words(EventType::Compaction, &summary),
             Event::CutOff(reason) => self.words(EventType::SessionEnd, &reason),
@@ -133,15 +136,22 @@ impl Origin {
         self.of(identity, Identity::Event, Trace { event_type, ..Trace::default() })
     }
 
-    /// Nothing for a call that was refused, or one to termkeep itself. One without an id goes by its words.
+    /// Gives nothing for a call that was refused without words, or one to termkeep itself.
+    /// One without an id goes by its words.
     fn call(&self, call: Call) -> Option<Capture> {
-        if call.end == End::Refused {
+        let steering = steering::of(&call);
+        if call.end == End::Refused && steering.is_none() {
             return None;
         }
         let (identity, identifies, occasion) = match &call.id {
             Some(id) => (id.clone(), Identity::Event, id.clone()),
             None => (digest::of([&call.name, &strings(&call.input)]), Identity::Words, self.at.to_string()),
         };
+        if let Some((event_type, words)) = steering {
+            let (user_prompt, platform_event_id) = (Some(words), Some(occasion));
+            let trace = Trace { event_type, user_prompt, platform_event_id, ..Trace::default() };
+            return Some(self.of(identity, identifies, trace));
+        }
         let trace = Trace { platform_event_id: Some(occasion), ..call.trace(&self.cwd) };
         (!own_calls::is_termkeep(&trace)).then(|| self.of(identity, identifies, trace))
     }

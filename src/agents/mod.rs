@@ -11,6 +11,7 @@ mod observing;
 mod own_calls;
 mod prompt;
 pub mod setup;
+mod steering;
 pub mod tool_call;
 mod transcript;
 mod turns;

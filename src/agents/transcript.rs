@@ -39,6 +39,10 @@ pub struct Transcript {
     wanted: fn(&Event) -> bool,
     /// The reply, if nothing follows it in its turn.
     said: Option<Capture>,
+    /// These are the agent's latest words, which are kept if their turn has no reply.
+    last_words: Option<Capture>,
+    /// Nothing has followed those words in their turn.
+    ends_with_words: bool,
     /// For all words, the last turn that held them and how many did before that. Only a whole transcript can tell.
     repeats: Option<HashMap<String, (String, usize)>>,
     turns: Turns,
@@ -56,12 +60,14 @@ impl Transcript {
             reader,
             wanted: |_| true,
             said: None,
+            last_words: None,
+            ends_with_words: false,
             repeats: Some(HashMap::new()),
             turns: Turns::default(),
         })
     }
 
-    /// For the lines of one turn. It gives only what the agent's hooks leave out.
+    /// For the lines of one turn. It gives only what the agent's hooks leave out, which always includes last words.
     pub(super) fn of_turn(origin: &Origin, path: &Path) -> Option<Self> {
         let Client { reader, left_out, .. } = origin.agent.client();
         let reader = (*reader)?(path, &mut origin.clone());
@@ -70,6 +76,8 @@ impl Transcript {
             reader,
             wanted: (*left_out)?,
             said: None,
+            last_words: None,
+            ends_with_words: false,
             repeats: None,
             turns: Turns::default(),
         })
@@ -89,10 +97,16 @@ impl Transcript {
         })
     }
 
-    /// The reply that the transcript ends with, if it has not been given.
+    /// Gives the reply that the transcript ends with, or else the last words of its unfinished turn.
     pub fn finish(mut self) -> Option<Capture> {
-        let said = self.said.take().filter(|_| !self.reader.is_in_turn());
+        let is_reply = self.ends_with_words && !self.reader.is_in_turn();
+        let said = if is_reply { self.said.take() } else { self.last_words.take() };
         said.map(|said| self.counted(said))
+    }
+
+    /// Gives the last words of a turn that may still go on.
+    pub(super) fn last_words(self) -> Option<Capture> {
+        self.last_words
     }
 
     /// Does the same, and also tells what rewinds have taken back.
@@ -104,15 +118,25 @@ impl Transcript {
     }
 
     fn take(&mut self, event: Event) -> Vec<Capture> {
-        if let Event::Said(text) = event {
-            self.said = self.capture(Event::Reply(text)).or(self.said.take());
+        if let Event::Said(text) | Event::Narrated(text) = &event {
+            if let Some(words) = self.origin.capture(Event::Narrated(text.clone())) {
+                (self.last_words, self.ends_with_words) = (Some(words), matches!(event, Event::Said(_)));
+                self.said = self.capture(Event::Reply(text.clone()));
+            }
             return Vec::new();
         }
         let said = match event {
-            Event::Prompt(_) | Event::Ended => self.said.take(),
-            Event::Unsaid | Event::Reply(_) | Event::CutOff(_) => self.said.take().and(None),
+            _ if self.origin.subagent.is_some() => None,
+            Event::Prompt(_) | Event::Ended if self.ends_with_words => {
+                self.last_words.take().and(self.said.take())
+            }
+            Event::Prompt(_) | Event::Ended | Event::CutOff(_) => self.last_words.take(),
+            Event::Reply(_) => self.last_words.take().and(None),
             _ => None,
         };
+        if matches!(event, Event::Unsaid | Event::Reply(_) | Event::CutOff(_)) {
+            self.ends_with_words = false;
+        }
         [said, self.capture(event)].into_iter().flatten().map(|capture| self.counted(capture)).collect()
     }
 

@@ -140,6 +140,9 @@ impl Entry {
             Self::Trace(record) => match record.body.event_type {
                 EventType::UserPrompt => "prompt".into(),
                 EventType::AssistantMessage => "reply".into(),
+                EventType::Narration => "last words".into(),
+                EventType::Correction => "correction".into(),
+                EventType::Choice => "choice".into(),
                 EventType::ToolUse => "tool call".into(),
                 _ => "session event".into(),
             },

@@ -19,6 +19,7 @@ mod line;
 mod own;
 mod programs;
 mod reach;
+mod shown;
 mod starts;
 mod stash;
 mod steps;

@@ -31,7 +31,7 @@ mod verify;
 
 pub use account::Account;
 pub use activity::{Activity, ActivityFilter, Failing, Showing};
-pub use briefing::{Briefing, Focus};
+pub use briefing::{Briefing, Focus, Recipient};
 pub use checkpoint::{Checkpoint, CheckpointDraft, Patch, PatchKind, Purpose};
 pub use drift::Drift;
 pub use evidence::{Recorded, identity as identity_of};

@@ -62,7 +62,7 @@ fn hand_on(first: Agent, second: Agent) {
     let steps = vec![second.shell(CHECK), second.shell(CHECK), second.shell("ls"), Step::Say("It is back.")];
     let heard = rig.talk(second, "Go on", steps);
     let start = heard[0].clone().has("Asked and not answered: ").has(GOAL).lacks("## Verified").lacks(SEEN);
-    start.clone().has("## Passed before later changes").lacks("## Last said");
+    start.clone().has("## Passed before later changes").has("## Last said\n- In an unfinished turn: ");
     // Gemini CLI tells neither a hook nor its transcript.
     assert_eq!(
         start.text.contains("usage limit") && start.text.contains("- Cut off: "),

@@ -156,7 +156,8 @@ fn a_compactions_summary_is_no_reply() {
         let rig = Rig::of(&[agent], &[]);
         let steps = vec![Step::Heavy(agent.shell("ls").into()), agent.shell(CHECK), Step::Say(REPLY)];
         rig.talk(agent, GOAL, steps)[1].clone().has(SUMMARY);
-        let briefing = project::briefing(&rig.sandbox).has(REPLY).has("- Asked: ").lacks(SUMMARY);
+        let briefing = project::briefing(&rig.sandbox).has(REPLY).has("- Asked: ");
+        let briefing = briefing.has(&format!("## Last said\n- {REPLY}")).has("last compaction\n- ");
         rig.sandbox.cli(&["import", agent.name()]).ok().is("unknown=0");
         assert_eq!(project::briefing(&rig.sandbox).text, briefing.text);
     }

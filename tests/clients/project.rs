@@ -35,7 +35,7 @@ pub fn mending(agent: Agent, sandbox: &Sandbox) -> Vec<Step> {
 
 /// The briefing, without what depends on the time or the order of storing.
 pub fn briefing(sandbox: &Sandbox) -> Reply {
-    let mut briefing = sandbox.cli(&["resume"]).ok().lacks(NARRATION);
+    let mut briefing = sandbox.cli(&["resume"]).ok().lacks(&format!("- {NARRATION}"));
     let varying =
         regex::Regex::new(r"(trace|observation|summary|episode):\d+|just now|\d+ ?\w+ ago").unwrap();
     briefing.text = varying.replace_all(&briefing.text, "…").into();
@@ -67,7 +67,8 @@ pub fn assert_import_agrees(agent: Agent, sandbox: &Sandbox) -> Reply {
 /// After [`mending`], a subagent's work and [`REPLY`].
 #[track_caller]
 pub fn assert_finished(agent: Agent, sandbox: &Sandbox) {
-    let briefing = assert_import_agrees(agent, sandbox).has("- Asked: ").has(GOAL).lacks(SUBTASK);
+    let briefing =
+        assert_import_agrees(agent, sandbox).has("- Asked: ").has(GOAL).lacks(SUBTASK).lacks(NARRATION);
     let briefing = briefing.has(&format!("## Verified\n- `{CHECK}` passed")).lacks("## Last failures");
     briefing.has(&format!("## Files touched\n- {FILE}\n")).has(&format!("## Last said\n- {REPLY}"));
     sandbox.cli(&["recall", "ls wc"]).ok().has("ls -1 | wc -l");

@@ -29,6 +29,7 @@ mod stops;
 mod story;
 mod tasks;
 mod termyte;
+mod thread;
 mod transcripts;
 mod undo;
 mod verified;

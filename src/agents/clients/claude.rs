@@ -50,7 +50,8 @@ pub(in crate::agents) const CLIENT: Client = Client {
     answers_stop: true,
     roams: true,
     reader: Some(|_, _| Box::new(Lines::default())),
-    left_out: None,
+    // No hook fires for a call that the person rejects.
+    left_out: Some(|event| matches!(event, Event::Called(call) if call.end == End::Refused)),
     history: Some(|folder| Ok(vec![folder.join("projects")])),
     database: None,
 };
@@ -293,7 +294,7 @@ fn by_agent(line: &WireLine) -> Option<Event> {
         _ if line.is_api_error_message == Some(true) => Some(Event::CutOff(text)),
         // It puts "No response requested." in the model's mouth when it resumes a conversation.
         _ if line.message["model"] == "<synthetic>" => None,
-        Some("tool_use") => None,
+        Some("tool_use") => Some(Event::Narrated(text)),
         Some("end_turn") => Some(Event::Reply(text)),
         _ => Some(Event::Said(text)),
     }
@@ -320,7 +321,7 @@ impl Lines {
             }
             // A command that has run has an exit code, and a refusal may be worded in any way.
             (_, end) if line.tool_denial_kind.is_some() || (is_shell && end == End::Failed) => {
-                (Value::Null, End::Refused)
+                (text.into(), End::Refused)
             }
             result => result,
         };

@@ -52,8 +52,8 @@ pub(in crate::agents) const CLIENT: Client = Client {
     reader: Some(|_, _| Box::new(Rollout::default())),
     // No hook fires for a command that is never polled, or for a turn that fails.
     left_out: Some(|event| match event {
-        Event::Called(call) => call.name == ITEM_TOOL,
-        event => matches!(event, Event::CutOff(_)),
+        Event::Called(call) => call.name == ITEM_TOOL || call.name == "request_user_input",
+        event => matches!(event, Event::CutOff(_) | Event::Compacted(_)),
     }),
     history: Some(|folder| Ok(vec![folder.join("sessions"), folder.join("archived_sessions")])),
     database: None,
@@ -245,7 +245,7 @@ impl Rollout {
             ("user_message" | "UserMessage", _) => Event::Prompt(text),
             (_, "user") => return Some(typed(&item["content"]).map(Event::Prompt).into_iter().collect()),
             ("agent_message" | "AgentMessage", _) | (_, "assistant") if item["phase"] == "commentary" => {
-                Event::Unsaid
+                Event::Narrated(text)
             }
             ("agent_message" | "AgentMessage", _) | (_, "assistant") => Event::Said(text),
             ("task_started" | "turn_aborted", _) => {

@@ -163,15 +163,15 @@ struct WireLine {
     data: Value,
 }
 
-/// Reads only the replies, which no hook gives.
+/// Reads only the agent's words, which no hook gives.
 struct Events;
 
 impl Reader for Events {
     fn read(&mut self, origin: &mut Origin, line: &[u8]) -> Result<Parsed<Event>> {
         let WireLine { kind, timestamp, agent_id, data } = wire::parse(line)?;
         origin.set_time(timestamp.as_deref());
-        let is_reply =
-            kind == "assistant.message" && agent_id.is_none() && data["toolRequests"].get(0).is_none();
-        Ok(is_reply.then(|| Event::Reply(text_of(&data["content"]))).into())
+        let words = if data["toolRequests"].get(0).is_none() { Event::Reply } else { Event::Narrated };
+        let is_own = kind == "assistant.message" && agent_id.is_none();
+        Ok(is_own.then(|| words(text_of(&data["content"]))).into())
     }
 }

@@ -224,7 +224,7 @@ impl Reader for Chat {
             }
             Some("gemini") => {
                 let calls = line.tool_calls.into_iter().filter_map(|call| self.call(origin, call));
-                Parsed::Events([Event::Unsaid].into_iter().chain(calls).collect())
+                Parsed::Events([Event::Narrated(text), Event::Unsaid].into_iter().chain(calls).collect())
             }
             Some(other) => Parsed::Unknown(other.into()),
         })

@@ -24,7 +24,8 @@ function observe(env, inherited) {
  * What is known of a session. A subagent's `root` is the conversation that it works for, and `turn` the id of the
  * latest message, by which an import knows the same words.
  * @typedef {{root: string, directory: string, briefing?: Promise<string>, memories?: string, turn?: string,
- *   message?: string, reply?: string, notices?: Promise<string>[]}} Session
+ *   message?: string, reply?: string, words?: {last_words?: string, turn_id?: string}, summary?: {id: string, text?: string},
+ *   notices?: Promise<string>[]}} Session
  * @typedef {{parentID?: string, directory?: string, location?: {directory?: string}}} SessionInfo
  */
 
@@ -78,22 +79,49 @@ function connect(directory, describe) {
     return [await own.briefing, own.memories, ...remarks].flatMap((text) => (text ? [text] : []));
   }
 
+  /**
+   * Sends the agent's last words, if its turn has ended with no reply.
+   * @type {(id: string) => Promise<unknown>}
+   */
+  async function lastWords(id) {
+    const own = sessions.get(id);
+    const words = own?.words;
+    if (own) own.words = undefined;
+    return words && !own?.reply && send("Notification", id, words);
+  }
+
   return {
     sessions,
     send,
+    /** @type {(id: string, error: unknown) => Promise<unknown>} */
+    async fail(id, error) {
+      const own = sessions.get(id);
+      if (own) own.reply = undefined;
+      return Promise.all([lastWords(id), send("StopFailure", id, { error })]);
+    },
+    /** @type {(id: string) => Promise<unknown>} */
+    async compacted(id) {
+      const own = await session(id);
+      const { id: turn_id, text: compact_summary } = own.summary ?? {};
+      const noted = Promise.all([send("PreCompact", id), compact_summary && send("PostCompact", id, { compact_summary, turn_id })]);
+      own.memories = own.summary = undefined;
+      return (own.briefing = noted.then(() => send("SessionStart", id, { source: "compact" })));
+    },
     context,
     /** @type {(id: string, turn: string | undefined, prompt: string) => Promise<void>} */
     async prompt(id, turn, prompt) {
       const own = Object.assign(await session(id), { turn, reply: undefined, notices: [] });
       await context(id);
-      own.memories = await send("UserPromptSubmit", id, { prompt });
+      await lastWords(id);
+      // A memory is given only once, so it stays in the system prompt until a compaction.
+      own.memories = [own.memories, await send("UserPromptSubmit", id, { prompt })].filter(Boolean).join("\n");
     },
     /** @type {(id: string, tool?: string, call?: string, input?: unknown) => Promise<void>} */
     async before(id, tool = "", call, input) {
       if (SHELL_TOOLS.includes(tool)) await send("PreToolUse", id, { tool_name: tool, tool_use_id: call, tool_input: input });
     },
     /** @type {(id: string) => Promise<unknown>} */
-    stop: (id) => send("Stop", id, { last_assistant_message: sessions.get(id)?.reply }),
+    stop: (id) => Promise.all([lastWords(id), send("Stop", id, { last_assistant_message: sessions.get(id)?.reply })]),
   };
 }
 
@@ -137,20 +165,23 @@ async function server({ directory, client }) {
         own.turn = info.id;
         own.message = info.summary || info.error ? undefined : info.id;
         if (info.error) own.reply = undefined;
+        if (info.summary && own.summary?.id !== info.id) own.summary = { id: info.id };
+      } else if (type === "message.part.updated" && part?.type === "text" && own.summary && part.messageID === own.summary.id) {
+        own.summary.text = part.text;
       } else if (type === "message.part.updated" && part?.type === "text" && part.messageID === own.message) {
         own.reply = part.text;
+        own.words = { last_words: part.text, turn_id: part.messageID };
       } else if (type === "message.part.updated" && part?.type === "tool") {
         own.reply = own.message = undefined;
         // A tool that throws fires no tool.execute.after.
         const call = { tool_name: part.tool, tool_use_id: part.callID, tool_input: part.state?.input, error: part.state?.error };
         if (part.state?.status === "error") await termkeep.send("PostToolUseFailure", id, call);
       } else if (type === "session.error" || (type === "session.status" && status?.type === "retry")) {
-        own.reply = undefined;
-        await termkeep.send("StopFailure", id, { error: error ?? status?.message });
+        await termkeep.fail(id, error ?? status?.message);
       } else if (type === "session.idle") {
         await termkeep.stop(id);
       } else if (type === "session.compacted") {
-        await termkeep.send("PreCompact", id);
+        await termkeep.compacted(id);
       }
     },
   };
@@ -186,10 +217,10 @@ async function setup({ location, session, tool, shell, event }) {
       const own = data && termkeep.sessions.get(data.sessionID);
       if (!own) continue;
       own.turn = data.assistantMessageID ?? own.turn;
-      if (type === "session.text.ended") own.reply = data.text;
+      if (type === "session.text.ended") Object.assign(own, { reply: data.text, words: { last_words: data.text, turn_id: own.turn } });
       else if (type === "session.execution.succeeded") void termkeep.stop(data.sessionID);
-      else if (type === "session.execution.failed") void termkeep.send("StopFailure", data.sessionID, { error: data.error });
-      else if (type === "session.compaction.ended") void termkeep.send("PreCompact", data.sessionID);
+      else if (type === "session.execution.failed") void termkeep.fail(data.sessionID, data.error);
+      else if (type === "session.compaction.ended") void termkeep.compacted(data.sessionID);
       else if (type === "session.inbox.enqueued" && data.item?.type === "synthetic") (own.notices ??= []).push(termkeep.send("Notification", data.sessionID, { notice: data.item.payload }));
     }
   }

@@ -15,6 +15,8 @@ use crate::agents::tool_call::{self, Call, End};
 use crate::agents::wire::{self, text_of};
 use crate::agents::{Agent, Client, Parsed};
 use crate::home;
+use crate::memory::Capture;
+use crate::memory::model::EventType;
 
 pub(in crate::agents) const CLIENT: Client = Client {
     program: "opencode",
@@ -34,6 +36,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
         ("Stop", Moment::Stop),
         ("StopFailure", Moment::StopFailed),
         ("PreCompact", Moment::BeforeCompaction),
+        ("PostCompact", Moment::AfterCompaction),
     ],
     before_tools: "",
     observing: Some(Observing {
@@ -113,7 +116,9 @@ fn decode(moment: Moment, payload: Payload, _: &mut Origin) -> Option<Event> {
             let result = thrown(&payload.error);
             payload.called(result)
         }
-        Moment::Notice => notice(&payload.own["notice"]),
+        Moment::Notice => wire::string(&payload.own["last_words"])
+            .map(Event::Narrated)
+            .or_else(|| notice(&payload.own["notice"])),
         Moment::StopFailed => cut_off(&payload.error),
         _ => payload.usual(moment),
     }
@@ -220,6 +225,7 @@ fn read_database(
 
     let mut latest = since.cast_signed();
     let mut understood = false;
+    let mut last_words = HashMap::new();
     for (table, session_table, query) in QUERIES {
         let query = query
             .replace("{changed}", if has(table, "time_updated")? { "time_updated" } else { "time_created" })
@@ -253,11 +259,31 @@ fn read_database(
                     table == "part",
                 ))
             };
-            each(parse())?;
+            each(parse().map(|parsed| holding_last_words(parsed, &mut last_words)))?;
         }
     }
     ensure!(understood, "its tables are not those of OpenCode 1 or 2");
+    last_words.into_values().try_for_each(|words| each(Ok(Some(words).into())))?;
     Ok(latest.cast_unsigned())
+}
+
+/// Holds back each session's latest words between calls, and gives them only if their turn ends with no reply.
+fn holding_last_words(parsed: Parsed, held: &mut HashMap<String, Capture>) -> Parsed {
+    let Parsed::Events(captures) = parsed else { return parsed };
+    let mut kept = Vec::new();
+    for capture in captures {
+        match capture.trace.event_type {
+            EventType::Narration => {
+                held.insert(capture.session.clone(), capture);
+                continue;
+            }
+            EventType::AssistantMessage => drop(held.remove(&capture.session)),
+            EventType::UserPrompt | EventType::SessionEnd => kept.extend(held.remove(&capture.session)),
+            _ => {}
+        }
+        kept.push(capture);
+    }
+    Parsed::Events(kept)
 }
 
 /// `data` is a part of `message`, or in version 2 the whole of one with that role.
@@ -270,7 +296,10 @@ pub(in crate::agents) fn record(origin: &Origin, message: &Value, data: &Value, 
             "text" if data["synthetic"] == true => Vec::new(),
             "text" if role == "user" => vec![(Event::Prompt(text_of(&data["text"])), None)],
             "text" if message["summary"] == true => vec![(Event::Compacted(text_of(&data["text"])), None)],
-            "text" => Vec::from_iter(reply(message, text_of(&data["text"]))),
+            "text" => {
+                let text = text_of(&data["text"]);
+                vec![reply(message, text.clone()).unwrap_or((Event::Narrated(text), None))]
+            }
             "tool" => Vec::from_iter(called(data)),
             "user" => vec![(Event::Prompt(text_of(data.get("text").unwrap_or(&data["content"]))), None)],
             "assistant" => {
@@ -279,7 +308,9 @@ pub(in crate::agents) fn record(origin: &Origin, message: &Value, data: &Value, 
                     .filter(|_| parts().all(|part| part["type"] != "tool"));
                 let ending =
                     cut_off(&data["error"]).zip(Some(None)).or_else(|| reply(data, text_of(&said?["text"])));
-                parts().filter_map(called).chain(ending).collect()
+                let words = parts().rfind(|part| part["type"] == "text");
+                let words = words.map(|part| (Event::Narrated(text_of(&part["text"])), None));
+                words.into_iter().chain(parts().filter_map(called)).chain(ending).collect()
             }
             "synthetic" => Vec::from_iter(notice(data).zip(Some(None))),
             kind if BOOKKEEPING.contains(&kind) => Vec::new(),

@@ -2,6 +2,7 @@
 
 pub mod context;
 pub mod continued;
+mod given;
 pub(super) mod launch;
 mod limit;
 mod payload;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, anyhow, ensure};
+use given::Given;
 pub use payload::Payload;
 pub(super) use payload::{Moment, usual_answer};
 use serde_json::{Value, json};
@@ -143,8 +145,12 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<Answer> {
     let state = HookState::of(&caller.home, &origin);
 
     let ends_turn = matches!(moment, Moment::Prompt | Moment::Stop | Moment::End);
-    let awaits_reply = !matches!(event, Some(Event::Prompt(_) | Event::Reply(_) | Event::Said(_)));
-    let read_reply = ends_turn.then(|| turn::close(&memory, &state, awaits_reply)).flatten();
+    match &event {
+        Some(Event::Compacting) => Given::compacted().save(&state),
+        Some(Event::Started(how)) => Given::at_start(how, &state).save(&state),
+        _ => {}
+    }
+    let read_reply = ends_turn.then(|| turn::close(&memory, &state, event.as_ref())).flatten();
     let event = event.filter(|event| !(read_reply.is_some() && matches!(event, Event::Said(_))));
 
     // A capture is masked, and then shows the placeholder for a real secret too. Nobody reads the answer to a notice.
@@ -181,7 +187,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<Answer> {
             work.catch_up(CATCH_UP_AT_START);
             match continued::take(&caller, &state, agent, &source) {
                 Some(_) => Ok(String::new()),
-                None => context::at_start(work),
+                None => context::at_start(work, &state, &origin.session),
             }
         }
         Moment::Prompt => {
@@ -195,8 +201,14 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<Answer> {
                 return Ok(Answer::Context(remark::on(work, &state, end, false) + &discarded));
             }
             let prompt = capture.and_then(|capture| capture.trace.user_prompt);
-            let memories = prompt.map_or(Ok(String::new()), |prompt| context::for_prompt(&memory, &prompt));
-            Ok(memories? + &discarded)
+            let mut briefing = String::new();
+            if origin.subagent.is_none() && Given::load(&state).awaits_briefing {
+                work.catch_up(CATCH_UP);
+                briefing = context::at_start(work, &state, &origin.session)?;
+            }
+            let memories =
+                prompt.map_or(Ok(String::new()), |prompt| context::for_prompt(&memory, &state, &prompt));
+            Ok(briefing + &memories? + &discarded)
         }
         Moment::Stop => {
             work.catch_up(CATCH_UP);

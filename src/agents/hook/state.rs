@@ -43,6 +43,11 @@ impl<'a> HookState<'a> {
         path(self.home, "turns", &self.name)
     }
 
+    /// Gives the note on what the conversation has been given.
+    pub fn given(&self) -> PathBuf {
+        path(self.home, "given", &self.name)
+    }
+
     /// Gives the note on the working tree at the last prompt.
     pub fn prompt_tree(&self) -> PathBuf {
         path(self.home, "prompts", &self.name)

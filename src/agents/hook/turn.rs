@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::shell::{self, ShellCall};
 use super::state::{self, HookState};
-use crate::agents::event::Origin;
+use crate::agents::event::{Event, Origin};
 use crate::agents::{Parsed, Transcript, wire};
 use crate::digest;
 use crate::faults::OrLog;
@@ -26,6 +26,9 @@ struct Turn {
     transcript: PathBuf,
     /// Where the lines start that have not been read.
     offset: u64,
+    /// The transcript had this size when it was last read.
+    #[serde(default)]
+    size: u64,
 }
 
 /// A prompt in the middle of a turn opens a new one.
@@ -34,16 +37,18 @@ pub fn open(state: &HookState, origin: &Origin, transcript: PathBuf) -> Result<(
         return Ok(());
     }
     let offset = transcript.metadata().map_or(0, |meta| meta.len());
-    Turn { origin: origin.clone(), transcript, offset }.save(&state.turn())
+    Turn { origin: origin.clone(), transcript, offset, size: offset }.save(&state.turn())
 }
 
-/// Gives the turn's reply, if the transcript has it. If it has not and `awaits_reply`, the turn stays open,
+/// Gives the turn's reply, if the transcript has it. If neither it nor `event` has one, the turn stays open,
 /// since an agent may write its transcript only after its last hook.
-pub fn close(memory: &Memory, state: &HookState, awaits_reply: bool) -> Option<String> {
+pub fn close(memory: &Memory, state: &HookState, event: Option<&Event>) -> Option<String> {
+    let has_reply = matches!(event, Some(Event::Reply(_) | Event::Said(_)));
+    let awaits_reply = !has_reply && !matches!(event, Some(Event::Prompt(_)));
     let turn = Turn::load(&state.turn())?;
     let read = || {
         let (mut captures, transcript, _) = turn.read();
-        captures.extend(transcript.and_then(Transcript::finish));
+        captures.extend(transcript.and_then(Transcript::finish).filter(|last| !has_reply || is_reply(last)));
         let reply =
             captures.iter().rfind(|last| is_reply(last)).and_then(|last| last.trace.final_response.clone());
         turn.spool(memory, captures);
@@ -64,19 +69,24 @@ fn is_reply(capture: &Capture) -> bool {
 pub fn read_open_turns(memory: &Memory) {
     for note in state::open_turns(&memory.caller.home) {
         let Some(turn) = Turn::load(&note) else { continue };
+        let size = turn.transcript.metadata().map_or(0, |meta| meta.len());
+        if size == turn.size {
+            continue;
+        }
         let read = || {
-            let (captures, _, offset) = turn.read();
+            let (mut captures, transcript, offset) = turn.read();
             let is_over = captures.last().is_some_and(|last| is_reply(last) || last.trace.cut_off.is_some());
+            captures.extend(transcript.and_then(Transcript::last_words));
             turn.spool(memory, captures);
             Ok((is_over, offset))
         };
         // What was said last stays to be read, since it may turn out to be the reply.
         match turn.attempt(memory, read) {
             Some((true, _)) => drop(fs::remove_file(note)),
-            Some((false, offset)) if offset != turn.offset => {
-                Turn { offset, ..turn }.save(&note).or_log("noting a turn");
+            Some((false, offset)) => {
+                Turn { offset, size, ..turn }.save(&note).or_log("noting a turn");
             }
-            _ => {}
+            None => {}
         }
     }
 }
@@ -127,6 +137,10 @@ impl Turn {
         for mut capture in captures {
             let stored = project
                 .and_then(|project| memory.captured(project, &capture.session, &capture.identity).ok()?);
+            if capture.trace.event_type == EventType::Narration {
+                // A client may date a message by the start of its request, which can be before the prompt's hook.
+                capture.at = capture.at.max(self.origin.at + 1);
+            }
             if capture.identifies == Identity::Words {
                 capture.trace.platform_event_id.clone_from(&self.origin.turn);
             } else if stored.and_then(|stored| stored.body.run).is_some_and(|run| run.exit.is_some()) {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Failure;
 use crate::excerpt;
-use crate::memory::model::{Episode, Finding, Help, Observation, Run, Summary, Trace};
+use crate::memory::model::{Episode, Finding, Help, Observation, Run, Summary, Trace, Wording};
 use crate::store::{ConversationKey, Db, Id, Record, Select};
 
 struct Gone<'a> {
@@ -46,6 +46,8 @@ pub fn delete_traces(db: &Db, traces: Vec<Record<Trace>>, stand_in: &str) -> Res
             db.delete(run.id)?;
         }
         let Record { id, body, .. } = trace;
+        gone.texts
+            .extend(body.user_prompt.iter().map(|prompt| excerpt::line(Wording::request(prompt), 4000)));
         let texts = [body.run.map(|run| run.command), body.user_prompt, body.final_response, body.cut_off];
         gone.texts.extend(texts.into_iter().flatten().map(|text| excerpt::line(&text, 4000)));
         gone.ids.insert(id);
@@ -106,8 +108,9 @@ fn delete_quotations(db: &Db, key: ConversationKey, gone: &Gone) -> Result<()> {
 
     for mut summary in db.select::<Summary>(Select::Conversation(key), usize::MAX)? {
         let before = summary.body.text();
-        let Summary { asked, passed, failed, last_reply, cut_off, .. } = &mut summary.body;
+        let Summary { asked, passed, failed, last_reply, cut_off, thread, .. } = &mut summary.body;
         asked.iter_mut().chain([last_reply]).chain(cut_off).for_each(|text| gone.replace(text));
+        thread.unquote(|id| gone.ids.contains(&id));
         passed.retain(|command| !gone.have(command));
         failed.retain(|command| !gone.have(command));
         quoted.extend(

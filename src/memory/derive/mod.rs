@@ -14,6 +14,7 @@ mod late;
 pub(super) mod recipes;
 mod step;
 mod talk;
+mod thread;
 
 use anyhow::Result;
 pub use delete::delete_traces;

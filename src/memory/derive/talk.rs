@@ -1,21 +1,25 @@
 //! What a session's summary says of its conversation. Traces count by their order, since an import may add old ones.
 
 use crate::excerpt;
-use crate::memory::model::{EventType, Summary, Trace};
+use crate::memory::model::{EventType, Summary, Trace, Wording};
 use crate::store::Record;
 
 /// The first prompt and the latest ones.
 const PROMPTS: usize = 5;
+/// A prompt with this much [`Wording::substance`] is a request of its own.
+const REQUEST_BYTES: usize = 12;
 
-pub fn summarize(summary: &mut Summary, Record { seq, body: trace, .. }: &Record<Trace>) {
-    let (seq, times) = (*seq, &mut summary.times);
-    if let Some(prompt) = &trace.user_prompt {
+pub fn summarize(summary: &mut Summary, record: &Record<Trace>) {
+    super::thread::follow(summary, record);
+    let (seq, trace, times) = (record.seq, &record.body, &mut summary.times);
+    if let Some(prompt) = trace.user_prompt.as_ref().filter(|_| trace.event_type == EventType::UserPrompt) {
         let place = times.asked.partition_point(|other| *other <= seq);
         times.asked.insert(place, seq);
-        summary.asked.insert(place, excerpt::line(prompt, 500));
+        summary.asked.insert(place, excerpt::line(Wording::request(prompt), 500));
         if summary.asked.len() > PROMPTS {
-            times.asked.remove(1);
-            summary.asked.remove(1);
+            let least = least_needed(&summary.asked);
+            times.asked.remove(least);
+            summary.asked.remove(least);
         }
         summary.unanswered |= seq >= times.replied;
     }
@@ -31,4 +35,10 @@ pub fn summarize(summary: &mut Summary, Record { seq, body: trace, .. }: &Record
         times.latest = seq;
         summary.cut_off = trace.cut_off.clone();
     }
+}
+
+/// Gives the index of the oldest of the prompts that ask for least. The last one stays, and so does a first request.
+fn least_needed(asked: &[String]) -> usize {
+    let substance = |index: &usize| Wording(&asked[*index]).substance().min(REQUEST_BYTES);
+    (usize::from(substance(&0) > 0)..asked.len() - 1).min_by_key(substance).unwrap_or_default()
 }

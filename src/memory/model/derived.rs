@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{file_labels, lines, passages};
+use super::{Thread, file_labels, lines, passages};
 use crate::excerpt;
 use crate::store::{Body, Id, Kind, Searchable, Seq, label};
 use crate::texts::texts;
@@ -154,6 +154,7 @@ pub struct Summary {
     /// Why it has stopped, if that is the last that happened.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut_off: Option<String>,
+    pub thread: Thread,
     pub times: Times,
 }
 
@@ -190,7 +191,7 @@ impl Summary {
 }
 
 texts!(Summary {
-    text: [asked, passed, failed, files_modified, last_reply, cut_off],
+    text: [asked, passed, failed, files_modified, last_reply, thread, cut_off],
     own: [unanswered, times]
 });
 

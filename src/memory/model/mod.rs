@@ -5,17 +5,21 @@ mod help;
 mod memo;
 mod recipes;
 mod run;
+mod thread;
 mod trace;
 mod tried;
+mod wording;
 
 pub use derived::{Episode, Finding, Observation, Outcome, Summary};
 pub use help::{Help, HelpKind};
 pub use memo::{Author, Memo, Standing, Status, Version};
 pub use recipes::{Preparation, ReadyShell, Recipe, Recipes};
 pub use run::Run;
+pub use thread::{Quote, Thread};
 pub(super) use trace::real_start;
 pub use trace::{EventType, Execution, Moment, Trace, strings};
 pub use tried::Tried;
+pub use wording::Wording;
 
 use crate::store::label;
 

@@ -24,6 +24,12 @@ pub enum EventType {
     #[default]
     ToolUse,
     AssistantMessage,
+    /// The agent's last words in a turn that has no reply are in `final_response`.
+    Narration,
+    /// The words with which the person has rejected a call are in `user_prompt`.
+    Correction,
+    /// The agent's questions are in `user_prompt`, one to a line, each with [`Trace::CHOSE`] and the person's answer.
+    Choice,
     Compaction,
     SessionEnd,
 }
@@ -183,6 +189,9 @@ pub fn strings(value: &Value) -> String {
 }
 
 impl Trace {
+    /// This stands between a question and the answer that the person has chosen.
+    pub const CHOSE: &str = " → ";
+
     pub fn output(&self) -> String {
         strings(&self.tool_output)
     }

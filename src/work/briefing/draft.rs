@@ -20,6 +20,8 @@ pub enum Section {
     Failures,
     Errors,
     Goal,
+    Corrections,
+    Choices,
     Next,
     Blockers,
     Verified,
@@ -34,6 +36,7 @@ pub enum Section {
     DeadEnds,
     Drift,
     Said,
+    Compaction,
     Tasks,
     Related,
     Memories,
@@ -46,6 +49,9 @@ impl Section {
             Self::Stale => "## Passed before later changes\n",
             Self::Branch => "## Branch\n",
             Self::Goal => "## Goal\n",
+            Self::Corrections => "## The person's corrections\n",
+            Self::Choices => "## The person's choices\n",
+            Self::Compaction => "## Summary at the last compaction\n",
             Self::Next => "## Next step\n",
             Self::Blockers => "## Blockers\n",
             Self::Verified => "## Verified\n",
@@ -75,9 +81,10 @@ impl Section {
             Self::Errors if line == 0 => 2,
             Self::Blockers if line < 5 => 2,
             Self::Blockers => 4,
-            Self::Memories | Self::Tasks | Self::Said | Self::Steps | Self::Stale => 5 + line,
+            Self::Memories | Self::Tasks | Self::Compaction | Self::Steps | Self::Stale => 5 + line,
             Self::Recipes => 6 + line,
-            Self::Files => 6 + 4 * line,
+            Self::Files => 5 + line,
+            Self::Goal => 2 + line,
             _ => 3 + line,
         }
     }
@@ -90,11 +97,19 @@ struct Line {
 }
 
 #[derive(Default)]
-pub struct Draft(Vec<Line>);
+pub struct Draft {
+    lines: Vec<Line>,
+    /// These sections come first, in this order.
+    leading: &'static [Section],
+}
 
 impl Draft {
+    pub fn leading_with(leading: &'static [Section]) -> Self {
+        Self { lines: Vec::new(), leading }
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.lines.is_empty()
     }
 
     pub fn add(&mut self, section: Section, text: impl AsRef<str>) {
@@ -103,19 +118,19 @@ impl Draft {
 
     /// A record is shown once, in the first section that it is added to.
     pub fn add_record(&mut self, section: Section, id: Id, text: &str) {
-        if self.0.iter().all(|line| line.record != Some(id)) {
+        if self.lines.iter().all(|line| line.record != Some(id)) {
             self.push(section, text, Some(id));
         }
     }
 
     fn push(&mut self, section: Section, text: &str, record: Option<Id>) {
         let text = markdown::without_tags(&ansi::strip(text));
-        self.0.push(Line { section, text: excerpt::line(&text, LINE_BYTES), record });
+        self.lines.push(Line { section, text: excerpt::line(&text, LINE_BYTES), record });
     }
 
     /// Whole lines by urgency until the budget is spent, printed by section. Also gives the records shown.
     pub fn fit(self, redactor: &Redactor, bytes: usize) -> (String, Vec<Id>) {
-        let mut lines = self.0;
+        let Self { mut lines, leading } = self;
         let longest = (bytes / 4).max(2 * SOURCE_BYTES);
         for Line { section, text, .. } in &mut lines {
             // Escapes would hide a secret's shape.
@@ -131,7 +146,8 @@ impl Draft {
             }
             *text = item(text, Reader::Agent);
         }
-        lines.sort_by_key(|line| line.section);
+        let lead = |section| leading.iter().position(|leading| *leading == section).unwrap_or(usize::MAX);
+        lines.sort_by_key(|line| (lead(line.section), line.section));
         let kept = most_urgent(&lines, bytes.saturating_sub(NOTE_BYTES));
 
         let mut text = String::new();

@@ -2,16 +2,20 @@
 
 mod checks;
 mod draft;
+mod files;
 mod history;
 mod recipes;
+mod thread;
 
 use anyhow::Result;
 use checks::{add_failures, add_passes};
 pub(super) use draft::rendered;
 use draft::{Draft, Section};
+use files::add_files;
 pub use history::Focus;
 use history::History;
 use serde::Serialize;
+use thread::add_conversations;
 
 use super::runs::Present;
 use super::{Checkpoint, Drift, NoteKind, Standing, StepStatus, Task, TaskStatus, TaskView, Work};
@@ -36,7 +40,37 @@ pub struct Briefing {
     pub delivered: Vec<Id>,
 }
 
+/// A recipient is the conversation that a hook gives a briefing to.
+#[derive(Clone, Copy, Default)]
+pub struct Recipient<'a> {
+    /// This is its session, if it has just been compacted and so needs its own work again.
+    pub compacted: Option<&'a str>,
+    /// It has been given these memories already.
+    pub memories: &'a [Id],
+}
+
+const LEADING_AFTER_COMPACTION: &[Section] =
+    &[Section::Plan, Section::Next, Section::Steps, Section::Corrections, Section::Choices];
+
 impl Work<'_> {
+    /// Gives the briefing for a conversation that starts, or goes on after a compaction.
+    pub fn briefing_for(&self, recipient: Recipient, bytes: usize) -> Result<Briefing> {
+        let project = self.memory.project()?;
+        let own = recipient
+            .compacted
+            .map(|name| self.memory.store.read(|db| db.conversations_named(name, project)));
+        let own =
+            own.transpose()?.into_iter().flatten().find(|own| Some(own.name.as_str()) == recipient.compacted);
+        let recipient = Recipient { compacted: own.as_ref().and(recipient.compacted), ..recipient };
+        self.compose(
+            own.map_or(Focus::Worktree, |own| Focus::Conversation(own.key)),
+            recipient,
+            None,
+            None,
+            bytes,
+        )
+    }
+
     /// At most `bytes` of text.
     pub fn briefing(&self, task: Option<&str>, query: Option<&str>, bytes: usize) -> Result<Briefing> {
         self.briefing_on(Focus::Worktree, task, query, bytes)
@@ -46,6 +80,17 @@ impl Work<'_> {
     pub fn briefing_on(
         &self,
         focus: Focus,
+        task: Option<&str>,
+        query: Option<&str>,
+        bytes: usize,
+    ) -> Result<Briefing> {
+        self.compose(focus, Recipient::default(), task, query, bytes)
+    }
+
+    fn compose(
+        &self,
+        focus: Focus,
+        recipient: Recipient,
         task: Option<&str>,
         query: Option<&str>,
         bytes: usize,
@@ -62,7 +107,7 @@ impl Work<'_> {
         }
 
         let checkout = self.memory.caller.checkout().hurried();
-        let (active, history, notes) = self.memory.store.read(|db| {
+        let (active, history, mut notes) = self.memory.store.read(|db| {
             Ok((
                 db.select(Select::Open(project), 100)?,
                 History::read(db, project, &checkout, focus)?,
@@ -75,13 +120,15 @@ impl Work<'_> {
         let holds = history.passes.iter().map(|(run, _)| present.holds(run)).collect();
         let task = task.map(|task| self.view_at(task, &checkout, &present));
 
-        let mut lines = Draft::default();
+        notes.retain(|(_, note)| !recipient.memories.contains(&note.id()));
+        let is_own = recipient.compacted.is_some();
+        let mut lines = Draft::leading_with(if is_own { LEADING_AFTER_COMPACTION } else { &[] });
         add_handoff_note(&mut lines, &history, task.as_ref());
         if let Some(task) = &task {
             add_task(&mut lines, task);
         }
         add_other_tasks(&mut lines, active, task.as_ref());
-        add_conversations(&mut lines, &history);
+        add_conversations(&mut lines, &history, is_own);
         if let Some(checkpoint) = &checkpoint {
             add_drift(
                 &mut lines,
@@ -97,7 +144,7 @@ impl Work<'_> {
         if !lines.is_empty() || !history.passes.is_empty() || !history.failures.is_empty() {
             let touched = history.touched(&checkout);
             add_passes(&mut lines, &history, task.as_ref(), holds);
-            add_files(&mut lines, &touched);
+            add_files(&mut lines, &history, &touched);
             branch.into_iter().for_each(|line| lines.add(Section::Branch, line));
         }
         self.memory.store.read(|db| recipes::add_recipes(&mut lines, db, project, &checkout.root))?;
@@ -232,44 +279,6 @@ fn add_other_tasks(lines: &mut Draft, active: Vec<Record<Task>>, shown: Option<&
     }
 }
 
-fn add_conversations(lines: &mut Draft, history: &History) {
-    let mut said = false;
-    for (age, (session, Record { id, body: summary, .. })) in history.conversations.iter().enumerate() {
-        let source = format!(
-            "[{id}, {}, {}{}]",
-            session.agent,
-            clock::age(session.active_at),
-            history.elsewhere(&session.workspace)
-        );
-        let last = summary.asked.len() - 1;
-
-        for index in [0].into_iter().chain((1..=last).rev()) {
-            let open = if summary.unanswered && index == last { " and not answered" } else { "" };
-            let prompt = &summary.asked[index];
-            match (index, age) {
-                (0, 0) => lines.add(Section::Goal, format!("Asked{open}: {prompt} {source}")),
-                (0, _) => lines.add(Section::Goal, format!("Asked earlier{open}: {prompt} {source}")),
-                (_, 0) if index == last => {
-                    lines.add(Section::Goal, format!("Asked last{open}: {prompt} [{id}]"))
-                }
-                _ if index == last => {
-                    lines.add(Section::Goal, format!("Asked after that{open}: {prompt} [{id}]"))
-                }
-                (_, 0) => lines.add(Section::Goal, format!("Asked before that: {prompt}")),
-                _ => {}
-            }
-        }
-
-        if let Some(reason) = &summary.cut_off {
-            lines.add(Section::Goal, format!("Cut off: {reason} [{id}]"));
-        }
-        if !said && !summary.last_reply.is_empty() {
-            lines.add(Section::Said, format!("{} {source}", summary.last_reply));
-            said = true;
-        }
-    }
-}
-
 /// That of the latest handoff, unless it was for another task.
 fn add_handoff_note(lines: &mut Draft, history: &History, task: Option<&TaskView>) {
     let is_for_this = |saved: &&Record<Checkpoint>| {
@@ -310,16 +319,6 @@ fn add_drift(lines: &mut Draft, Record { id, at, body, .. }: &Record<Checkpoint>
     );
     for line in drift {
         lines.add(Section::Drift, line);
-    }
-}
-
-fn add_files(lines: &mut Draft, touched: &[String]) {
-    let (shown, rest) = touched.split_at(touched.len().min(16));
-    for files in shown.chunks(8) {
-        lines.add(Section::Files, files.join(", "));
-    }
-    if !rest.is_empty() {
-        lines.add(Section::Files, format!("and {} more", rest.len()));
     }
 }
 
