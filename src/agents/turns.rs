@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::memory::model::EventType;
 use crate::memory::{Capture, Retraction};
 
 /// A link says where a line stands among those before it.
@@ -70,7 +71,10 @@ impl Turns {
         }
 
         for capture in captures {
-            if opens && capture.trace.user_prompt.is_some() && (line.is_some() || !self.is_echo(capture)) {
+            if opens
+                && capture.trace.event_type == EventType::UserPrompt
+                && (line.is_some() || !self.is_echo(capture))
+            {
                 self.turns.push(Turn { parent: from, captures: Vec::new() });
                 from = Some(self.turns.len() - 1);
                 self.head = from;
