@@ -41,7 +41,7 @@ fn a_line_that_is_dated_ahead_takes_the_place_of_now() {
         agent.bash("pytest", 1, FAILED);
 
         assert_failing(&sandbox);
-        resume(&sandbox).has("Asked and not answered: add the rate limiter").has("say hello");
+        resume(&sandbox).has("Asked and at work on it: add the rate limiter").has("say hello");
         sandbox.cli(&["recall", "hello", "--type", "trace"]).ok().has("just now");
     }
 }
@@ -62,7 +62,7 @@ fn what_an_older_version_has_stored_ahead_is_put_in_its_place() {
     sandbox.cli(&["recall", "pytest", "--type", "observation"]).ok().lacks("then passed");
     sandbox.cli(&["recall", "hello", "--since", "2061-01-01"]).ok().is("hits=0");
     Conversation::new(&sandbox, "claude-code", "two").prompt("write the manual");
-    resume(&sandbox).has("Asked and not answered: write the manual").has("add the rate limiter");
+    resume(&sandbox).has("Asked and at work on it: write the manual").has("add the rate limiter");
 }
 
 #[cfg(target_os = "linux")]
@@ -112,7 +112,7 @@ mod with_a_moved_clock {
             agent.prompt("now mend the cache");
             agent.bash("pytest", 1, FAILED);
             assert_failing(&sandbox);
-            resume(&sandbox).has("Asked last and not answered: now mend the cache");
+            resume(&sandbox).has("Asked last and at work on it: now mend the cache");
 
             shift_clock(&sandbox, 0);
             agent.prompt("go on");

@@ -39,7 +39,7 @@ fn codex_starts_where_claude_code_was_cut_off() {
     println!("{}", briefing.text);
     section(&briefing, "Goal")
         .has("Rate limits: Ten uploads a minute [task:1, version 4")
-        .has("Asked and not answered: Add rate limiting to the upload endpoint");
+        .has("Asked and at work on it: Add rate limiting to the upload endpoint");
     section(&briefing, "Next step").has("2. [pending] Answer with 429");
     section(&briefing, "Passed before later changes")
         .has("1. [verified] Write the bucket")
