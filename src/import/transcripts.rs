@@ -82,7 +82,7 @@ impl Import<'_> {
         let source = format!("transcript {}", fs::canonicalize(path)?.display());
         let position = self.memory.store.read(|db| db.cursor(&source))?;
         let reached = match agent.database() {
-            Some(read) => self.database(read, path, position),
+            Some(read) => self.database(agent, read, path, position),
             None => self.lines(agent, path, position, size),
         };
         match reached {
@@ -174,14 +174,16 @@ impl Import<'_> {
     }
 
     /// Here the position is the time of the latest change that has been read.
-    fn database(&mut self, read: ReadDatabase, path: &Path, position: u64) -> Result<u64> {
-        read(path, position, &self.memory.caller.cwd.clone(), &mut |row| match row {
+    fn database(&mut self, agent: Agent, read: ReadDatabase, path: &Path, position: u64) -> Result<u64> {
+        let reached = read(path, position, &self.memory.caller.cwd.clone(), &mut |row| match row {
             Ok(parsed) => self.take(parsed),
             Err(error) => {
                 self.tally.read += 1;
                 self.tally.skip(path, None, error);
                 Ok(())
             }
-        })
+        })?;
+        self.storing.retract(agent.undone(path, position)?);
+        Ok(reached)
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use anyhow::{Result, bail, ensure};
 
 use super::task::TaskNote;
+use super::task::home::TaskHome;
 use super::{NoteKind, Step, StepStatus, Task, TaskStatus, TaskView, Work};
 use crate::store::{Id, ProjectId, Record, Seq, Timing};
 use crate::{clock, digest};
@@ -74,6 +75,10 @@ impl Work<'_> {
             updated_at: at,
             ..Task::default()
         };
+        // A Termyte client may name another project, whose working tree is unknown here.
+        if project != self.memory.project()? {
+            (task.workspace, task.branch) = Default::default();
+        }
         steps.into_iter().try_for_each(|step| self.apply(&mut task, step).map(drop))?;
         self.memory.store.write(|db| db.insert(digest::uuid(), db.place(project, at, Timing::Live)?, task))
     }
@@ -112,7 +117,18 @@ impl Work<'_> {
         version: Option<i64>,
         edits: impl IntoIterator<Item = Edit>,
     ) -> Result<(Record<Task>, Option<usize>)> {
+        let edits: Vec<Edit> = edits.into_iter().collect();
+        let is_start =
+            |edit: &Edit| matches!(edit, Edit::UpdateStep { status: Some(StepStatus::Active), .. });
+        let stored: Record<Task> = self.memory.store.read(|db| db.require(id))?;
+        let checkout = self.memory.caller.checkout();
+        // Starting on a step takes a task up. So does any change to one that has no working tree.
+        let takes_up = stored.project == self.memory.project()?
+            && (edits.iter().any(is_start) || stored.body.home(&checkout) == TaskHome::Nowhere);
         self.revise(id, version, |task, _| {
+            if takes_up {
+                task.move_to(&checkout);
+            }
             edits.into_iter().try_fold(None, |step, edit| Ok(self.apply(task, edit)?.or(step)))
         })
     }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::evidence;
 use super::runs::{LOOK_TIME, Look};
 use super::task::Verification;
+use super::task::home::ensure_verifiable;
 use super::{Account, Recorded, StepStatus, Task, Work};
 use crate::clock;
 use crate::faults::OrLog;
@@ -98,6 +99,7 @@ impl Work<'_> {
         );
 
         let checkout = self.memory.caller.checkout();
+        ensure_verifiable(&task, &checkout)?;
         let step = task.body.step(number)?.clone();
         let check = step.check.context(
             "the step has no check; give it one with update_step. \
@@ -148,6 +150,7 @@ impl Work<'_> {
         };
 
         let (task, ()) = self.revise(task.id, None, |task, seq| {
+            task.move_to(&checkout);
             let step = task.step(number)?;
             ensure!(
                 step.check.as_ref() == Some(&check),
@@ -173,6 +176,7 @@ impl Work<'_> {
     /// A person vouches for a step.
     pub fn confirm(&self, task: Id, version: Option<i64>, number: usize) -> Result<Record<Task>> {
         let (caller, checkout) = (&self.memory.caller, self.memory.caller.checkout());
+        ensure_verifiable(&self.memory.store.read(|db| db.require(task))?, &checkout)?;
         let look = Look::take(caller, &checkout, checkout.time_left());
         let verification = Verification {
             at: clock::now_ms(),

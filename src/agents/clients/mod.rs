@@ -9,6 +9,7 @@ pub mod cursor;
 pub mod gemini;
 pub mod gemini_chat;
 pub mod opencode;
+mod opencode_revert;
 
 /// The next step after setup, for an agent that needs no other.
 const RESTART: &str = "Restart it to load the server and the hooks.";

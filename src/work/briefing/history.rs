@@ -1,6 +1,7 @@
 //! What the traces say of the latest piece of work.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -11,6 +12,7 @@ use crate::project::{Change, Head, Project, products};
 use crate::store::{Conversation, ConversationKey, Db, ProjectId, Record, Select, Seq};
 use crate::work::Checkpoint;
 use crate::work::runs;
+use crate::work::task::home::is_other_worktree;
 
 /// What is this much older than the latest conversation is another piece of work.
 const RECENT_MS: i64 = 3 * 86_400_000;
@@ -18,7 +20,7 @@ const RECENT_MS: i64 = 3 * 86_400_000;
 const SESSIONS: usize = 300;
 
 /// An agent that has been silent for this long in its turn has died, or waits for a person who has left.
-const SILENCE_MS: i64 = 15 * 60_000;
+const SILENCE_MS: u64 = 15 * 60_000;
 
 /// A focus says whose work a briefing tells of.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -31,8 +33,10 @@ pub enum Focus {
 }
 
 pub struct History {
-    /// Those with a prompt: this working tree's first, and the latest first among those.
+    /// These have a prompt and are no other working tree's. A person's come first, and the latest first among those.
     pub conversations: Vec<(Conversation, Record<Summary>)>,
+    /// This has the latest conversation of each other working tree in which work goes on.
+    pub neighbours: Vec<(Conversation, Record<Summary>)>,
     /// Commands that have not passed since.
     pub failures: Vec<Record<Failure>>,
     /// The last runs of the checks that have passed in this working tree, each with what lessens its worth.
@@ -47,21 +51,26 @@ pub struct History {
 
 impl History {
     pub fn read(db: &Db, project: ProjectId, checkout: &Project, focus: Focus) -> Result<Self> {
-        let mut sessions = match focus {
-            Focus::Worktree => db.conversations(project, SESSIONS)?,
-            Focus::Conversation(key) => vec![db.conversation(key)?],
-        };
         let here = checkout.root.to_string_lossy().into_owned();
-        sessions.sort_by_key(|session| session.workspace != here);
+        let (sessions, others) = match focus {
+            Focus::Worktree => ranked(db, project, checkout)?,
+            Focus::Conversation(key) => (with_original(db, db.conversation(key)?)?, Vec::new()),
+        };
         // Time is counted back from the work, not from now: a usage limit may last a week.
-        let mut conversations = Vec::new();
+        let mut conversations: Vec<(Conversation, Record<Summary>)> = Vec::new();
         let start_before = |at: i64| {
             let since = at.min(clock::now_ms()).saturating_sub(RECENT_MS);
             db.seq_at(project, since).map(|first| (since, first))
         };
         let (mut talked, mut acted) = (None, None);
         for session in sessions {
-            if conversations.len() == 3 || talked.is_some_and(|(_, first)| session.seq < first) {
+            let is_original = conversations.iter().any(|(copy, _)| copy.copy_of == Some(session.key));
+            let is_old = talked.is_some_and(|(_, first)| session.seq < first) && !is_original;
+            // Beside a person's work, one scripted run is enough.
+            let is_surplus = session.is_scripted
+                && conversations.first().is_some_and(|(first, _)| !first.is_scripted)
+                && conversations.iter().any(|(other, _)| other.is_scripted);
+            if conversations.len() == 3 || is_old || is_surplus {
                 continue;
             }
             let Some(summary) = db.newest::<Summary>(Select::Conversation(session.key))? else { continue };
@@ -89,13 +98,28 @@ impl History {
 
         let mut handoffs: Vec<Record<Checkpoint>> = db.select(Select::Range(project, first, Seq::MAX), 20)?;
         handoffs.retain(|checkpoint| checkpoint.body.is_handoff());
-        Ok(Self { conversations, failures, passes, handoffs, since, head, here })
+        Ok(Self {
+            conversations,
+            neighbours: neighbours(db, others)?,
+            failures,
+            passes,
+            handoffs,
+            since,
+            head,
+            here,
+        })
     }
 
     /// The files that the conversations changed, the latest first, then the other uncommitted ones.
     pub fn touched(&self, checkout: &Project) -> Vec<String> {
-        let edited =
-            self.conversations.iter().flat_map(|(_, summary)| summary.body.files_modified.iter().rev());
+        // The first is what the briefing is about, wherever it was held.
+        let tree = self.conversations.first().map(|(session, _)| &session.last_workspace);
+        let is_own = |(session, _): &&(Conversation, Record<Summary>)| Some(&session.last_workspace) == tree;
+        let edited = self
+            .conversations
+            .iter()
+            .filter(is_own)
+            .flat_map(|(_, summary)| summary.body.files_modified.iter().rev());
         let mut status = checkout.status().unwrap_or_default();
         status.retain(|change| !products::is_cache(&change.path));
         let mut seen = HashSet::new();
@@ -111,7 +135,9 @@ impl History {
         let is_going = session.ended_at.is_none() && summary.cut_off.is_none();
         match summary.unanswered {
             false => "",
-            true if is_going && clock::now_ms() - session.active_at < SILENCE_MS => " and at work on it",
+            true if is_going && clock::now_ms().abs_diff(session.active_at) < SILENCE_MS => {
+                " and at work on it"
+            }
             true => " and not answered",
         }
     }
@@ -123,4 +149,37 @@ impl History {
             inside => format!(", in {}", inside.and_then(|rest| rest.strip_prefix('/')).unwrap_or(folder)),
         }
     }
+}
+
+/// Gives the conversations that this working tree may continue, best first, and then those of the other ones.
+/// The conversations of a working tree that is gone come after this one's own.
+fn ranked(db: &Db, project: ProjectId, checkout: &Project) -> Result<(Vec<Conversation>, Vec<Conversation>)> {
+    let mut sessions = db.conversations_by(project, false, SESSIONS)?;
+    sessions.extend(db.conversations_by(project, true, SESSIONS)?);
+    let is_here = |session: &Conversation| checkout.root == Path::new(&session.last_workspace);
+    let (others, mut own): (Vec<_>, Vec<_>) = sessions
+        .into_iter()
+        .partition(|session| is_other_worktree(session.last_workspace.as_ref(), checkout));
+    own.sort_by_key(|session| !is_here(session));
+    Ok((own, others))
+}
+
+fn with_original(db: &Db, session: Conversation) -> Result<Vec<Conversation>> {
+    let original = session.copy_of.and_then(|key| db.conversation(key).ok());
+    Ok([session].into_iter().chain(original).collect())
+}
+
+fn neighbours(db: &Db, sessions: Vec<Conversation>) -> Result<Vec<(Conversation, Record<Summary>)>> {
+    let mut found: Vec<(Conversation, Record<Summary>)> = Vec::new();
+    for session in sessions {
+        let is_told = found.iter().any(|(other, _)| other.last_workspace == session.last_workspace);
+        if is_told || clock::now_ms().saturating_sub(session.active_at) > RECENT_MS {
+            continue;
+        }
+        let summary = db.newest::<Summary>(Select::Conversation(session.key))?;
+        found.extend(
+            summary.filter(|summary| !summary.body.asked.is_empty()).map(|summary| (session, summary)),
+        );
+    }
+    Ok(found)
 }

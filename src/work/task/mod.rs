@@ -1,5 +1,7 @@
 //! Work Threads: an objective, versioned steps, and notes.
 
+pub(super) mod home;
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -7,6 +9,7 @@ use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::home::TaskHome;
 use super::Work;
 use crate::excerpt;
 use crate::memory::model::Tried;
@@ -195,7 +198,7 @@ impl Work<'_> {
         Ok(tasks)
     }
 
-    /// The task that is named, or else the active one that was changed last, in this working tree if there is one.
+    /// The task that is named, or else the active one that was changed last: this working tree's, or one that has none.
     pub fn find_task(&self, reference: Option<&str>) -> Result<Option<Record<Task>>> {
         if let Some(reference) = reference {
             return self
@@ -204,9 +207,11 @@ impl Work<'_> {
                 .with_context(|| format!("task not found: {reference}"));
         }
         let project = self.memory.project()?;
-        let root = self.memory.caller.checkout().root;
+        let checkout = self.memory.caller.checkout();
         let active: Vec<Record<Task>> = self.memory.store.read(|db| db.select(Select::Open(project), 100))?;
-        Ok(active.into_iter().max_by_key(|task| (task.body.workspace == root, task.position())))
+        let homes = active.into_iter().map(|task| (task.body.home(&checkout), task));
+        let free = homes.filter(|(home, _)| !matches!(home, TaskHome::Other(_)));
+        Ok(free.max_by_key(|(home, task)| (home.clone(), task.position())).map(|(_, task)| task))
     }
 
     pub fn task(&self, reference: Option<&str>) -> Result<Record<Task>> {
