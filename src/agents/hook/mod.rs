@@ -186,7 +186,10 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<Answer> {
             read_open_turns(&memory);
             work.catch_up(CATCH_UP_AT_START);
             match continued::take(&caller, &state, agent, &source) {
-                Some(_) => Ok(String::new()),
+                Some(memories) => {
+                    Given { memories, awaits_briefing: false }.save(&state);
+                    Ok(String::new())
+                }
                 None => context::at_start(work, &state, &origin.session),
             }
         }

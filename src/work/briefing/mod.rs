@@ -21,7 +21,7 @@ use super::runs::Present;
 use super::{Checkpoint, Drift, NoteKind, Standing, StepStatus, Task, TaskStatus, TaskView, Work};
 use crate::export::markdown::code;
 use crate::faults::OrLog;
-use crate::memory::model::Memo;
+use crate::memory::model::{Memo, Summary};
 use crate::memory::{Entry, Search};
 use crate::project::Project;
 use crate::session::{Ports, Session, Status};
@@ -56,11 +56,14 @@ impl Work<'_> {
     /// Gives the briefing for a conversation that starts, or goes on after a compaction.
     pub fn briefing_for(&self, recipient: Recipient, bytes: usize) -> Result<Briefing> {
         let project = self.memory.project()?;
-        let own = recipient
-            .compacted
-            .map(|name| self.memory.store.read(|db| db.conversations_named(name, project)));
-        let own =
-            own.transpose()?.into_iter().flatten().find(|own| Some(own.name.as_str()) == recipient.compacted);
+        let find = |db: &Db, name| -> Result<_> {
+            let Some(own) = db.conversations_named(name, project)?.into_iter().next() else {
+                return Ok(None);
+            };
+            // One that has done nothing of its own has only the work that it was started to continue.
+            Ok(db.newest::<Summary>(Select::Conversation(own.key))?.map(|_| own))
+        };
+        let own = recipient.compacted.map_or(Ok(None), |name| self.memory.store.read(|db| find(db, name)))?;
         let recipient = Recipient { compacted: own.as_ref().and(recipient.compacted), ..recipient };
         self.compose(
             own.map_or(Focus::Worktree, |own| Focus::Conversation(own.key)),
