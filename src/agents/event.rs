@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tool_call::{Call, End};
 use super::turns::Link;
-use super::{Agent, own_calls, prompt, steering};
+use super::{Agent, own_calls, plan, prompt, steering};
 use crate::memory::model::{EventType, Execution, Trace, strings};
 use crate::memory::{Capture, Identity, Leads, without_delivered};
 use crate::{clock, digest};
@@ -123,6 +123,11 @@ impl Origin {
         let text = Some(without_delivered(text).trim().to_owned()).filter(|text| !text.is_empty())?;
         let identity = digest::of([&format!("{event_type:?}"), &text]);
         let mut trace = Trace { event_type, platform_event_id: self.turn.clone(), ..Trace::default() };
+        trace.planning = match event_type {
+            EventType::UserPrompt => plan::of_prompt(&text),
+            EventType::AssistantMessage => plan::of_reply(&text),
+            _ => None,
+        };
         *match event_type {
             EventType::UserPrompt => &mut trace.user_prompt,
             EventType::SessionEnd => &mut trace.cut_off,
@@ -138,7 +143,7 @@ impl Origin {
 
     /// Gives nothing for a call that was refused without words, or one to termkeep itself.
     /// One without an id goes by its words.
-    fn call(&self, call: Call) -> Option<Capture> {
+    fn call(&self, mut call: Call) -> Option<Capture> {
         let steering = steering::of(&call);
         if call.end == End::Refused && steering.is_none() {
             return None;
@@ -152,7 +157,12 @@ impl Origin {
             let trace = Trace { event_type, user_prompt, platform_event_id, ..Trace::default() };
             return Some(self.of(identity, identifies, trace));
         }
-        let trace = Trace { platform_event_id: Some(occasion), ..call.trace(&self.cwd) };
+        let planning = plan::of_call(self, &call);
+        if planning.as_ref().is_some_and(|planning| planning.plan().is_some()) {
+            // The plan is kept whole, so these would only repeat it.
+            (call.input, call.output) = Default::default();
+        }
+        let trace = Trace { platform_event_id: Some(occasion), planning, ..call.trace(&self.cwd) };
         (!own_calls::is_termkeep(&trace)).then(|| self.of(identity, identifies, trace))
     }
 }

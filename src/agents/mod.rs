@@ -9,6 +9,7 @@ pub mod fuzz;
 pub mod hook;
 mod observing;
 mod own_calls;
+mod plan;
 mod prompt;
 pub mod setup;
 mod steering;

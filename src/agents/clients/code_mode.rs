@@ -10,6 +10,8 @@ use crate::agents::wire;
 
 const STRING: &str = r#"(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`)"#;
 
+pub const PLAN_TOOL: &str = "update_plan";
+
 pub enum Step {
     Call(Call),
     /// A look at a job, with what that has printed since.
@@ -65,6 +67,26 @@ pub fn steps(id: &str, script: &str, blocks: &[String]) -> Vec<Step> {
         Call::reported(Some(format!("{id} patch")), "apply_patch".into(), patch.into(), Value::Null)
     });
     patch.map(Step::Call).into_iter().chain(steps).collect()
+}
+
+/// Gives the to-do lists that a script has written out, unless its `output` says that it has failed.
+pub fn plans(script: &str, output: &str) -> Vec<Step> {
+    static ITEM: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!(r#"(?s)\{{(?:{STRING}|[^"'`{{}}])*\}}"#)).expect("a valid pattern")
+    });
+    let item =
+        |text: &str| Some(json!({ "step": argument(text, "step")?, "status": argument(text, "status")? }));
+    let calls = script.split("tools.update_plan(").skip(1).filter(|_| !output.starts_with("Script failed"));
+    let lists =
+        calls.map(|call| ITEM.find_iter(call).map_while(|found| item(found.as_str())).collect::<Vec<_>>());
+    lists.filter(|items| !items.is_empty()).map(|items| Step::Call(plan_call(&items.into()))).collect()
+}
+
+/// A script's call has no id in the rollout, so it goes by its steps both there and in its hook.
+pub fn plan_call(steps: &Value) -> Call {
+    let steps = steps.as_array().into_iter().flatten();
+    let steps: Vec<_> = steps.map(|item| json!({ "step": item["step"], "status": item["status"] })).collect();
+    Call::reported(None, PLAN_TOOL.into(), json!({ "plan": steps }), Value::Null)
 }
 
 /// Only one that is written out: a number, or a string with nothing added or put into it.

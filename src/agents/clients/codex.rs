@@ -8,9 +8,8 @@ use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::code_mode::{self, Step};
+use super::code_mode::{self, PLAN_TOOL, Step};
 use super::codex_lineage::{self, Lineage};
-use crate::agents::Client;
 use crate::agents::event::{Event, Origin};
 use crate::agents::hook::{Moment, Payload, usual_answer};
 use crate::agents::observing::{self, Observing, Obstacle, Way};
@@ -18,6 +17,7 @@ use crate::agents::setup::{Install, Part, Setting, toml, variables};
 use crate::agents::tool_call::{self, Call, End};
 use crate::agents::transcript::{Parsed, Reader};
 use crate::agents::wire::{self, text_of, unwrapped};
+use crate::agents::{Client, plan};
 
 pub(in crate::agents) const CLIENT: Client = Client {
     program: "codex",
@@ -52,6 +52,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     reader: Some(|_, _| Box::new(Rollout::default())),
     // No hook fires for a command that is never polled, or for a turn that fails.
     left_out: Some(|event| match event {
+        Event::Called(call) if [PLAN_TOOL, plan::PROPOSAL].contains(&call.name.as_str()) => call.id.is_some(),
         Event::Called(call) => call.name == ITEM_TOOL || call.name == "request_user_input",
         event => matches!(event, Event::CutOff(_) | Event::Compacted(_)),
     }),
@@ -71,10 +72,12 @@ const BOOKKEEPING: &[&str] = &["world_state", "token_usage_record", "inter_agent
     "thread_rolled_back", "guardian_assessment", "entered_review_mode", "exited_review_mode", "turn_diff",
     "sub_agent_activity", "dynamic_tool_call_request", "dynamic_tool_call_response", "collab_agent_spawn_end",
     "collab_agent_interaction_end", "collab_waiting_end", "collab_close_end", "collab_resume_end", "Reasoning", "WebSearch",
-    "Plan", "HookPrompt", "DynamicToolCall", "CollabAgentToolCall", "SubAgentActivity", "ImageView", "ImageGeneration",
+    "HookPrompt", "DynamicToolCall", "CollabAgentToolCall", "SubAgentActivity", "ImageView", "ImageGeneration",
     "EnteredReviewMode", "ExitedReviewMode", "ContextCompaction", "FunctionCallOutput", "Extension"];
 /// The tool's name in the traces of the items that tell of a whole command.
 const ITEM_TOOL: &str = "Bash";
+/// The id of a call that a script makes starts with this.
+const SCRIPTED: &str = "exec-";
 /// The item of a command holds its output, of up to a megabyte.
 const TAIL_BYTES: [u64; 2] = [64 << 10, 4 << 20];
 
@@ -119,6 +122,9 @@ fn decode(moment: Moment, payload: Payload, origin: &mut Origin) -> Option<Event
     {
         call.end = whole.end;
         call.output = if text_of(&whole.output).is_empty() { call.output } else { whole.output };
+    }
+    if call.name == PLAN_TOOL && call.id.as_ref().is_some_and(|id| id.starts_with(SCRIPTED)) {
+        call = code_mode::plan_call(&call.input["plan"]);
     }
     is_kept(&call.name).then_some(Event::Called(call))
 }
@@ -272,6 +278,9 @@ impl Rollout {
                 self.jobs.remove(&text_of(&item["process_id"]));
                 return Some(vec![Event::Unsaid, Event::Called(command(id, &item))]);
             }
+            ("Plan", _) => {
+                Event::Called(Call::reported(id, plan::PROPOSAL.into(), json!({ "plan": text }), Value::Null))
+            }
             ("FileChange", _) => Event::Called(patch(id, &item)),
             ("McpToolCall", _) => {
                 let name = format!("mcp__{}__{}", text_of(&item["server"]), text_of(&item["tool"]));
@@ -285,6 +294,8 @@ impl Rollout {
 
     fn result(&mut self, id: String, output: Value) -> Vec<Event> {
         let Some((name, input)) = self.calls.remove(&id) else { return Vec::new() };
+        let plans =
+            if name == "exec" { code_mode::plans(&text_of(&input), &text_of(&output)) } else { Vec::new() };
         let steps = match name.as_str() {
             "exec" | "wait" if self.has_items => Vec::new(),
             "exec" => self.script((id, text_of(&input), Vec::new()), &output),
@@ -301,7 +312,7 @@ impl Rollout {
                 vec![Step::Call(Call::reported(Some(id), name, input, output))]
             }
         };
-        steps.into_iter().filter_map(|step| self.follow(step)).collect()
+        plans.into_iter().chain(steps).filter_map(|step| self.follow(step)).collect()
     }
 
     /// Nothing until it has ended.

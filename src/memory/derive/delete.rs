@@ -13,6 +13,8 @@ struct Gone<'a> {
     ids: HashSet<Id>,
     /// The start of each one's command, prompt or reply, on one line.
     texts: BTreeSet<String>,
+    /// One of them has changed the agent's to-do list or plan.
+    has_planning: bool,
     stand_in: &'a str,
 }
 
@@ -36,7 +38,7 @@ impl Gone<'_> {
 /// They are of one session. `stand_in` takes their place where something must be said.
 pub fn delete_traces(db: &Db, traces: Vec<Record<Trace>>, stand_in: &str) -> Result<()> {
     let Some(key) = traces.first().and_then(|trace| trace.conversation) else { return Ok(()) };
-    let mut gone = Gone { ids: HashSet::new(), texts: BTreeSet::new(), stand_in };
+    let mut gone = Gone { ids: HashSet::new(), texts: BTreeSet::new(), has_planning: false, stand_in };
     let project = traces[0].project;
     db.unquote_in_handoffs(project, &super::recipes::forget(db, project, &traces)?)?;
     let replies: Vec<String> = traces.iter().filter_map(|trace| trace.body.reply().cloned()).collect();
@@ -46,6 +48,7 @@ pub fn delete_traces(db: &Db, traces: Vec<Record<Trace>>, stand_in: &str) -> Res
             db.delete(run.id)?;
         }
         let Record { id, body, .. } = trace;
+        gone.has_planning |= body.planning.is_some();
         gone.texts
             .extend(body.user_prompt.iter().map(|prompt| excerpt::line(Wording::request(prompt), 4000)));
         let texts = [body.run.map(|run| run.command), body.user_prompt, body.final_response, body.cut_off];
@@ -107,6 +110,10 @@ fn delete_quotations(db: &Db, key: ConversationKey, gone: &Gone) -> Result<()> {
     }
 
     for mut summary in db.select::<Summary>(Select::Conversation(key), usize::MAX)? {
+        if gone.has_planning {
+            summary.body.agenda = super::agenda::replayed(db, key, conversation.derived)?;
+            quoted.push(summary.id);
+        }
         let before = summary.body.text();
         let Summary { asked, passed, failed, last_reply, cut_off, thread, .. } = &mut summary.body;
         asked.iter_mut().chain([last_reply]).chain(cut_off).for_each(|text| gone.replace(text));

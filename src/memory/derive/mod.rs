@@ -1,5 +1,6 @@
 //! Episodes, observations and summaries, derived from traces by rule. Nothing here becomes a memory.
 
+mod agenda;
 pub(super) mod between;
 pub(super) mod checks;
 mod contents;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::episode::OpenEpisode;
-use super::{checks, keep_latest, talk};
+use super::{agenda, checks, keep_latest, talk};
 use crate::digest;
 use crate::memory::model::{EventType, Summary, Trace};
 use crate::memory::repair;
@@ -88,13 +88,14 @@ fn add_summary(db: &Db, conversation: &Conversation, traces: &[Record<Trace>], p
         talk::summarize(&mut summary, trace);
         checks::summarize(&mut summary, &trace.body);
     }
+    agenda::follow(db, conversation.key, &mut summary.agenda, traces)?;
 
     match stored {
         Some(record) => {
             let last = if record.seq > place.seq { record.place() } else { place };
             db.update(&mut record.revised(summary, last))?;
         }
-        None if summary.text().is_empty() => {}
+        None if summary.text().is_empty() && summary.agenda == Default::default() => {}
         None => drop(db.insert(digest::ordered_uuid(), place, summary)?),
     }
     Ok(())

@@ -203,6 +203,7 @@ impl Capture {
             *text = excerpt::ends(&without_delivered(text), MESSAGE_BYTES).into();
         }
         trace.cut_off = trace.cut_off.as_ref().map(|reason| excerpt::line(reason, REASON_BYTES));
+        trace.planning.iter_mut().for_each(|planning| planning.bound(MESSAGE_BYTES));
         bound(&mut trace.tool_input, MAX_DEPTH);
         bound(&mut trace.tool_output, MAX_DEPTH);
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Thread, file_labels, lines, passages};
+use super::{Agenda, Thread, file_labels, lines, passages};
 use crate::excerpt;
 use crate::store::{Body, Id, Kind, Searchable, Seq, label};
 use crate::texts::texts;
@@ -155,6 +155,7 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut_off: Option<String>,
     pub thread: Thread,
+    pub agenda: Agenda,
     pub times: Times,
 }
 
@@ -186,12 +187,17 @@ impl Summary {
             part("Failed", &self.failed),
         ];
         let cut_off = self.cut_off.as_ref().map(|reason| format!("Cut off: {reason}"));
-        parts.into_iter().chain([reply, open, cut_off]).flatten().collect::<Vec<_>>().join("\n")
+        parts
+            .into_iter()
+            .chain([self.agenda.text(), reply, open, cut_off])
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
 texts!(Summary {
-    text: [asked, passed, failed, files_modified, last_reply, thread, cut_off],
+    text: [agenda, asked, passed, failed, files_modified, last_reply, thread, cut_off],
     own: [unanswered, times]
 });
 

@@ -3,6 +3,7 @@
 mod derived;
 mod help;
 mod memo;
+mod plan;
 mod recipes;
 mod run;
 mod thread;
@@ -13,6 +14,7 @@ mod wording;
 pub use derived::{Episode, Finding, Observation, Outcome, Summary};
 pub use help::{Help, HelpKind};
 pub use memo::{Author, Memo, Standing, Status, Version};
+pub use plan::{Agenda, Aside, MAX_TODOS, Outline, Planning, Progress, Todo, TodoChange};
 pub use recipes::{Preparation, ReadyShell, Recipe, Recipes};
 pub use run::Run;
 pub use thread::{Quote, Thread};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Tried, file_labels, lines, passages};
+use super::{Planning, Tried, file_labels, lines, passages};
 use crate::digest;
 use crate::project::Head;
 use crate::recording::{Command, Observed, SessionId};
@@ -72,6 +72,9 @@ pub struct Trace {
     /// Its turn was rewound or rolled back, so nothing is derived from it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_taken_back: bool,
+    /// This is what the event does to the agent's own to-do list or plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub planning: Option<Planning>,
     pub ingested_at: i64,
     /// Its place in its session, from 0.
     pub turn: i64,
@@ -228,6 +231,9 @@ impl Trace {
         let call = match (&self.run, &self.tool_name) {
             (Some(Execution { host: Some(host), command, .. }), _) => Some(format!("on {host} $ {command}")),
             (Some(run), _) => Some(format!("$ {}", run.command)),
+            (None, Some(_)) if let Some(plan) = self.planning.as_ref().and_then(Planning::plan) => {
+                Some(plan.clone())
+            }
             (None, Some(tool)) => Some(format!("{tool} {}", strings(&self.tool_input))),
             (None, None) => None,
         };
@@ -254,6 +260,7 @@ texts!(Trace {
         files_read,
         files_modified,
         run,
+        planning,
         cut_off
     ],
     own: [event_type, is_taken_back, ingested_at, turn],
