@@ -1,5 +1,7 @@
 //! What `resume` and `handoff` say, and what they leave out.
 
+mod scope;
+
 use crate::agent::{
     Conversation, claude_file, claude_session, database, json_lines, records, repository, section,
 };

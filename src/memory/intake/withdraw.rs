@@ -31,8 +31,9 @@ fn withdraw(db: &Db, trace: &Record<Trace>) -> Result<()> {
         db.delete(failure.id)?;
     }
     match trace.conversation {
-        Some(key) if db.conversation(key)?.derived >= trace.id.number => derive_again(db, key),
-        _ => Ok(()),
+        Some(key) if db.conversation(key)?.derived > 0 => derive_again(db, key),
+        Some(key) => db.restart_job(key),
+        None => Ok(()),
     }
 }
 

@@ -38,6 +38,7 @@ pub enum Section {
     Said,
     Compaction,
     Tasks,
+    Worktrees,
     Related,
     Memories,
 }
@@ -67,6 +68,7 @@ impl Section {
             Self::Drift => "## Since the checkpoint\n",
             Self::Said => "## Last said\n",
             Self::Tasks => "## Other active tasks\n",
+            Self::Worktrees => "## Other worktrees\n",
             Self::Related => "## Related to the query\n",
             Self::Memories => "## Memories\n",
         }
@@ -81,7 +83,9 @@ impl Section {
             Self::Errors if line == 0 => 2,
             Self::Blockers if line < 5 => 2,
             Self::Blockers => 4,
-            Self::Memories | Self::Tasks | Self::Compaction | Self::Steps | Self::Stale => 5 + line,
+            Self::Memories | Self::Worktrees | Self::Tasks | Self::Compaction | Self::Steps | Self::Stale => {
+                5 + line
+            }
             Self::Recipes => 6 + line,
             Self::Files => 5 + line,
             Self::Goal => 2 + line,

@@ -2,6 +2,7 @@
 
 mod checks;
 mod draft;
+mod elsewhere;
 mod files;
 mod history;
 mod recipes;
@@ -130,6 +131,7 @@ impl Work<'_> {
         if let Some(task) = &task {
             add_task(&mut lines, task);
         }
+        let active = elsewhere::add_other_worktrees(&mut lines, &history, active, task.as_ref(), &checkout);
         add_other_tasks(&mut lines, active, task.as_ref());
         add_conversations(&mut lines, &history, is_own);
         if let Some(checkpoint) = &checkpoint {
