@@ -148,8 +148,8 @@ fn the_goal_is_still_the_real_request_after_two() {
     Conversation::new(&sandbox, "opencode", "third").prompt(&json!(prompt).to_string().replace("\\n", "\n"));
     sandbox.write(claude_file(&sandbox), json_lines(&[claude_line(&sandbox, "user", json!(prompt))]));
 
-    for from in [&[][..], &["--from", "first"]] {
-        let briefing = go_on(&sandbox, &[&["codex"], from].concat()).1;
+    for from in [&[][..], &["--from", "codex"], &["--from", "second"]] {
+        let briefing = go_on(&sandbox, &[&["codex"], from].concat()).1.has("The first page is done.");
         section(&briefing, "Goal").has(GOAL);
         assert_eq!(briefing.text.matches("Please go on").count(), 1);
     }
@@ -194,6 +194,8 @@ fn what_cannot_be_continued_is_said() {
     sandbox.cli(&["continue", "clippy"]).failed().has("clippy").has("codex");
     sandbox.cli(&["continue", "cursor"]).failed().has("cannot start cursor");
     sandbox.cli(&["continue", "gemini"]).failed().has("no `gemini` on the PATH").has("one of: codex");
+    sandbox.cli(&["continue", "codex"]).failed().has("nothing to continue from");
+    sandbox.cli(&["remember", "Tax is added after shipping"]).ok();
     sandbox.cli(&["continue", "codex"]).failed().has("nothing to continue from");
 }
 

@@ -1,5 +1,7 @@
 //! The briefing that `termkeep continue` starts an agent with, and the conversation that it is about.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 
@@ -24,14 +26,25 @@ impl Toolbox {
             None => Focus::Worktree,
             Some(reference) => Focus::Conversation(self.conversation(reference)?),
         };
-        let (briefing, memories) = continued::first_prompt(self.work(), focus)?;
+        let (prompt, briefing) = continued::first_prompt(self.work(), focus)?;
+        // Memories and another worktree's line are no work to go on with.
+        let is_saved = briefing.task.is_some() || briefing.checkpoint.is_some();
         ensure!(
-            !briefing.is_empty(),
+            !prompt.is_empty() && (from.is_some() || is_saved || self.has_conversation_here()?),
             "there is nothing to continue from: no agent's work is known in {}. Start the agent yourself, or name a \
              conversation of another worktree with --from",
             self.caller.project.root.display()
         );
-        Ok((briefing, memories))
+        self.memory.deliver(briefing.delivered.iter().copied());
+        Ok((prompt, briefing.delivered))
+    }
+
+    /// The conversations of a working tree that is gone count too.
+    fn has_conversation_here(&self) -> Result<bool> {
+        let project = self.memory.project()?;
+        let all = self.memory.store.read(|db| db.conversations(project, i32::MAX as usize))?;
+        let mut folders = all.iter().flat_map(|one| [&one.workspace, &one.last_workspace]).map(Path::new);
+        Ok(folders.any(|folder| folder == self.caller.project.root || !folder.exists()))
     }
 
     fn import_own(&self, reach: Reach) -> Result<()> {
@@ -99,7 +112,8 @@ fn summary(db: &Db, conversation: &Conversation) -> Result<Summary> {
 /// Passes over conversations that were only opened.
 fn latest_with_work(db: &Db, conversations: &[Conversation]) -> Result<Option<ConversationKey>> {
     for conversation in conversations {
-        if !summary(db, conversation)?.asked.is_empty() {
+        let Summary { asked, last_reply, cut_off, .. } = summary(db, conversation)?;
+        if !asked.is_empty() || !last_reply.is_empty() || cut_off.is_some() {
             return Ok(Some(conversation.key));
         }
     }

@@ -33,7 +33,8 @@ pub enum Focus {
 }
 
 pub struct History {
-    /// These have a prompt and are no other working tree's. A person's come first, and the latest first among those.
+    /// These have a prompt, except perhaps the first, and are no other working tree's.
+    /// A person's come first, and the latest first among those.
     pub conversations: Vec<(Conversation, Record<Summary>)>,
     /// This has the latest conversation of each other working tree in which work goes on.
     pub neighbours: Vec<(Conversation, Record<Summary>)>,
@@ -78,6 +79,11 @@ impl History {
             acted.get_or_insert(start);
             if !summary.body.asked.is_empty() {
                 talked.get_or_insert(start);
+                conversations.push((session, summary));
+            } else if conversations.is_empty()
+                && (!summary.body.last_reply.is_empty() || summary.body.cut_off.is_some())
+            {
+                // A conversation that `termkeep continue` has started has work, but no prompt of its own.
                 conversations.push((session, summary));
             }
         }
@@ -165,8 +171,32 @@ fn ranked(db: &Db, project: ProjectId, checkout: &Project) -> Result<(Vec<Conver
 }
 
 fn with_original(db: &Db, session: Conversation) -> Result<Vec<Conversation>> {
-    let original = session.copy_of.and_then(|key| db.conversation(key).ok());
+    let original = match session.copy_of {
+        Some(key) => db.conversation(key).ok(),
+        None => continued_from(db, &session)?,
+    };
     Ok([session].into_iter().chain(original).collect())
+}
+
+/// For a conversation without a prompt, gives the one before it in its working tree that holds the request.
+fn continued_from(db: &Db, session: &Conversation) -> Result<Option<Conversation>> {
+    let has_prompt = |key| -> Result<bool> {
+        Ok(db
+            .newest::<Summary>(Select::Conversation(key))?
+            .is_some_and(|summary| !summary.body.asked.is_empty()))
+    };
+    if has_prompt(session.key)? {
+        return Ok(None);
+    }
+    for other in db.conversations(session.project, SESSIONS)? {
+        if other.started_at <= session.started_at
+            && other.last_workspace == session.workspace
+            && has_prompt(other.key)?
+        {
+            return Ok(Some(other));
+        }
+    }
+    Ok(None)
 }
 
 fn neighbours(db: &Db, sessions: Vec<Conversation>) -> Result<Vec<(Conversation, Record<Summary>)>> {
