@@ -18,6 +18,7 @@ mod masks;
 mod observing;
 mod order;
 mod own_shell;
+mod plans;
 mod receipt;
 mod recipes;
 mod remarks;

@@ -38,6 +38,8 @@ pub struct History {
     pub conversations: Vec<(Conversation, Record<Summary>)>,
     /// This has the latest conversation of each other working tree in which work goes on.
     pub neighbours: Vec<(Conversation, Record<Summary>)>,
+    /// These are this working tree's conversations with a prompt, a to-do list or a plan, in the same order.
+    pub planned: Vec<(Conversation, Record<Summary>)>,
     /// Commands that have not passed since.
     pub failures: Vec<Record<Failure>>,
     /// The last runs of the checks that have passed in this working tree, each with what lessens its worth.
@@ -63,6 +65,7 @@ impl History {
             let since = at.min(clock::now_ms()).saturating_sub(RECENT_MS);
             db.seq_at(project, since).map(|first| (since, first))
         };
+        let mut planned = Vec::new();
         let (mut talked, mut acted) = (None, None);
         for session in sessions {
             let is_original = conversations.iter().any(|(copy, _)| copy.copy_of == Some(session.key));
@@ -77,6 +80,9 @@ impl History {
             let Some(summary) = db.newest::<Summary>(Select::Conversation(session.key))? else { continue };
             let start = start_before(session.active_at)?;
             acted.get_or_insert(start);
+            if !(summary.body.asked.is_empty() && summary.body.agenda.is_empty()) {
+                planned.push((session.clone(), summary.clone()));
+            }
             if !summary.body.asked.is_empty() {
                 talked.get_or_insert(start);
                 conversations.push((session, summary));
@@ -106,6 +112,7 @@ impl History {
         handoffs.retain(|checkpoint| checkpoint.body.is_handoff());
         Ok(Self {
             conversations,
+            planned,
             neighbours: neighbours(db, others)?,
             failures,
             passes,

@@ -5,6 +5,7 @@ mod draft;
 mod elsewhere;
 mod files;
 mod history;
+mod plan;
 mod recipes;
 mod thread;
 
@@ -132,6 +133,7 @@ impl Work<'_> {
             add_task(&mut lines, task);
         }
         let active = elsewhere::add_other_worktrees(&mut lines, &history, active, task.as_ref(), &checkout);
+        plan::add_agenda(&mut lines, &history);
         add_other_tasks(&mut lines, active, task.as_ref());
         add_conversations(&mut lines, &history, is_own);
         if let Some(checkpoint) = &checkpoint {
