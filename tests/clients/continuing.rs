@@ -19,7 +19,9 @@ fn go_on(rig: &Rig, agent: Agent) -> Reply {
 #[test]
 #[ignore = "needs the real clients"]
 fn open_items_reach_the_next_model_once() {
-    let rig = Rig::of(&[ClaudeCode, Codex], &[]);
+    let mut rig = Rig::of(&[ClaudeCode, Codex], &[]);
+    // Without this, the headless Claude Code keeps no to-do list.
+    rig.sandbox.env.push(("CLAUDE_CODE_ENABLE_TODO_TOOLS".into(), "1".into()));
     let create = |subject| Step::Call("TaskCreate", json!({"subject": subject, "description": "Do it"}));
     let done = Step::Call("TaskUpdate", json!({"taskId": "1", "status": "completed"}));
     let steps = vec![create("Read the cart"), create(OPEN[0]), create(OPEN[1]), done, Step::Limit];
