@@ -24,7 +24,7 @@ function observe(env, inherited) {
  * What is known of a session. A subagent's `root` is the conversation that it works for, and `turn` the id of the
  * latest message, by which an import knows the same words.
  * @typedef {{root: string, directory: string, briefing?: Promise<string>, memories?: string, turn?: string,
- *   message?: string, reply?: string, words?: {last_words?: string, turn_id?: string}, summary?: {id: string, text?: string},
+ *   assistant?: string, message?: string, reply?: string, words?: {last_words?: string, turn_id?: string}, summary?: {id: string, text?: string},
  *   notices?: Promise<string>[]}} Session
  * @typedef {{parentID?: string, directory?: string, location?: {directory?: string}}} SessionInfo
  */
@@ -162,15 +162,16 @@ async function server({ directory, client }) {
       if (!own) return;
       if (type === "message.updated" && info?.role === "assistant") {
         // A compaction's summary is no reply, and nor is what was said before an error or an interruption.
-        own.turn = info.id;
+        own.turn = own.assistant = info.id;
         own.message = info.summary || info.error ? undefined : info.id;
         if (info.error) own.reply = undefined;
         if (info.summary && own.summary?.id !== info.id) own.summary = { id: info.id };
       } else if (type === "message.part.updated" && part?.type === "text" && own.summary && part.messageID === own.summary.id) {
         own.summary.text = part.text;
-      } else if (type === "message.part.updated" && part?.type === "text" && part.messageID === own.message) {
-        own.reply = part.text;
-        own.words = { last_words: part.text, turn_id: part.messageID };
+      } else if (type === "message.part.updated" && part?.type === "text" && part.messageID === own.assistant) {
+        // A text may be completed only after the call that follows it has begun.
+        if (part.messageID === own.message) own.reply = part.text;
+        if (part.text) own.words = { last_words: part.text, turn_id: part.messageID };
       } else if (type === "message.part.updated" && part?.type === "tool") {
         own.reply = own.message = undefined;
         // A tool that throws fires no tool.execute.after.
