@@ -61,7 +61,7 @@ fn a_test_is_listed_once_and_leaves_with_any_run_that_shows_it_mended() {
     let failures = || section(&sandbox.cli(&["resume"]).ok(), "Last failures");
     claude.bash("pytest tests/test_cart.py -q", 1, ONE_FAILS);
     claude.bash("pytest --strict-markers", 1, TWO_FAIL);
-    assert_eq!(failures().text.matches("test_total").count(), 1);
+    assert_eq!(failures().text.lines().filter(|line| line.contains("test_total")).count(), 1);
 
     let other = "FAILED tests/test_tax.py::test_zero - KeyError: 'nil'\n1 failed, 2 passed in 0.02s";
     claude.bash("pytest --strict-markers tests/test_tax.py", 1, other);

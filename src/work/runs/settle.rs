@@ -130,7 +130,7 @@ impl<'a> Span<'a> {
         for file in &self.touched {
             let is_product = self.is_product(file);
             // A redirection or a `tee` writes a moment before or after its check.
-            let is_before = began.is_some_and(|began| file.at <= began)
+            let is_before = began.is_some_and(|began| file.at <= began - if is_product { SLACK_MS } else { 0 })
                 || match own_start {
                     Some(start) => file.at <= start && (edits_before.is_some() || !is_product),
                     None => is_named(&edits_before, file) && !is_named(&edits_after, file),
@@ -140,12 +140,7 @@ impl<'a> Span<'a> {
                     Some(end) => file.at >= end && (edits_after.is_some() || !is_product),
                     None => is_named(&edits_after, file),
                 };
-            let is_at_start = edits_before.is_none() && began.is_none_or(|began| file.at > began - SLACK_MS);
-            if is_product
-                && !is_after
-                && (!is_before || is_at_start)
-                && (file.is_new || self.made.has(&file.path))
-            {
+            if is_product && !is_after && !is_before && (file.is_new || self.made.has(&file.path)) {
                 created.push(&file.path);
             }
             let name = file.path.to_string_lossy().into_owned();
