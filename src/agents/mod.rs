@@ -59,6 +59,8 @@ type FindHistory = fn(&Path) -> Result<Vec<PathBuf>>;
 struct Client {
     /// Its name on the `PATH`.
     program: &'static str,
+    /// This says how `termkeep continue` starts it, if it can.
+    launch: Option<hook::launch::Launch>,
     /// Where it keeps its settings, below the user's home.
     folder: &'static str,
     /// The variable that moves that folder, and the way from its value to the folder.

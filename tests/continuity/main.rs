@@ -8,6 +8,7 @@ mod baseline;
 mod baseline_projects;
 mod briefing;
 mod client_shells;
+mod continuing;
 mod fixes;
 mod footprint;
 mod fuzz;

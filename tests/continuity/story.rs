@@ -1,8 +1,5 @@
 //! One agent is cut off, and another goes on.
 
-#[path = "continuing.rs"]
-mod continuing;
-
 use crate::agent::{Conversation, repository, section};
 use crate::support::json;
 

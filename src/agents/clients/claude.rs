@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::agents::event::{Event, Origin};
+use crate::agents::hook::launch::Launch;
 use crate::agents::hook::{Moment, Payload, usual_answer};
 use crate::agents::observing::{Observing, Way};
 use crate::agents::setup::{Allow, Install, Setting, json};
@@ -20,6 +21,7 @@ use crate::{home, limits};
 
 pub(in crate::agents) const CLIENT: Client = Client {
     program: "claude",
+    launch: Some(Launch { flag: None, takers: &["-p", "--print"], attaches: true, hooks_inherit: true }),
     folder: ".claude",
     moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
     settings,

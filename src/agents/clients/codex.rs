@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::code_mode::{self, PLAN_TOOL, Step};
 use super::codex_lineage::{self, Lineage};
 use crate::agents::event::{Event, Origin};
+use crate::agents::hook::launch::Launch;
 use crate::agents::hook::{Moment, Payload, usual_answer};
 use crate::agents::observing::{self, Observing, Obstacle, Way};
 use crate::agents::setup::{Install, Part, Setting, toml, variables};
@@ -21,6 +22,7 @@ use crate::agents::{Client, plan};
 
 pub(in crate::agents) const CLIENT: Client = Client {
     program: "codex",
+    launch: Some(Launch { flag: Some("--"), takers: &[], attaches: false, hooks_inherit: false }),
     folder: ".codex",
     moved_by: Some(("CODEX_HOME", "")),
     settings,

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::agents::Client;
 use crate::agents::event::{Event, Origin};
+use crate::agents::hook::launch::Launch;
 use crate::agents::hook::{Moment, Payload};
 use crate::agents::observing::{self, Observing, Obstacle, Way};
 use crate::agents::setup::{Allow, Install, Part, Setting, json};
@@ -17,6 +18,12 @@ use crate::agents::wire::{self, text_of};
 
 pub(in crate::agents) const CLIENT: Client = Client {
     program: "copilot",
+    launch: Some(Launch {
+        flag: Some("-i"),
+        takers: &["-p", "--prompt", "-i", "--interactive"],
+        attaches: true,
+        hooks_inherit: true,
+    }),
     folder: ".copilot",
     moved_by: Some(("COPILOT_HOME", "")),
     settings,

@@ -16,6 +16,7 @@ use crate::home;
 
 pub(in crate::agents) const CLIENT: Client = Client {
     program: "cursor",
+    launch: None,
     folder: ".cursor",
     moved_by: None,
     settings,

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::agents::Client;
 use crate::agents::event::{Event, Origin};
+use crate::agents::hook::launch::Launch;
 use crate::agents::hook::{Moment, Payload, usual_answer};
 use crate::agents::observing::{self, Observing, Obstacle, Way};
 use crate::agents::setup::{Allow, Install, MEMORY_TOOLS, Part, Setting, dotenv, json, variables};
@@ -20,6 +21,12 @@ use crate::{digest, home};
 
 pub(in crate::agents) const CLIENT: Client = Client {
     program: "gemini",
+    launch: Some(Launch {
+        flag: Some("-i"),
+        takers: &["-p", "--prompt", "-i", "--prompt-interactive"],
+        attaches: true,
+        hooks_inherit: false,
+    }),
     folder: ".gemini",
     moved_by: Some(("GEMINI_CLI_HOME", ".gemini")),
     settings,

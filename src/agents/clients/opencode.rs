@@ -8,6 +8,7 @@ use rusqlite::{Connection, OpenFlags, Row};
 use serde_json::{Value, json};
 
 use crate::agents::event::{Event, Origin};
+use crate::agents::hook::launch::Launch;
 use crate::agents::hook::{Moment, Payload, usual_answer};
 use crate::agents::observing::{self, Observing, Way};
 use crate::agents::setup::{Allow, Install, Part, Setting, json};
@@ -20,6 +21,12 @@ use crate::memory::model::EventType;
 
 pub(in crate::agents) const CLIENT: Client = Client {
     program: "opencode",
+    launch: Some(Launch {
+        flag: Some("--prompt"),
+        takers: &["run", "--prompt"],
+        attaches: false,
+        hooks_inherit: false,
+    }),
     folder: ".config/opencode",
     moved_by: Some(("XDG_CONFIG_HOME", "opencode")),
     settings,

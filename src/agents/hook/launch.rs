@@ -14,7 +14,7 @@ pub const REQUEST: &str = "Please go on with the work that termkeep has recorded
     Check the working tree first, and ask me if the next step is unclear.";
 
 /// This says how a client takes a first prompt.
-pub(super) struct Launch {
+pub struct Launch {
     /// The prompt follows this flag, after the user's arguments. Without one it comes before them.
     pub flag: Option<&'static str>,
     /// If the user passes one of these, which make it non-interactive, the prompt follows that one.
@@ -55,19 +55,8 @@ impl Launch {
 }
 
 impl Agent {
-    pub(super) fn launch(self) -> Result<Launch> {
-        let row = |flag, takers: &'static [&'static str], attaches, hooks_inherit| {
-            Some(Launch { flag, takers, attaches, hooks_inherit })
-        };
-        let launch = match self {
-            Self::ClaudeCode => row(None, &["-p", "--print"], true, true),
-            Self::Codex => row(Some("--"), &[], false, false),
-            Self::Opencode => row(Some("--prompt"), &["run", "--prompt"], false, false),
-            Self::Gemini => row(Some("-i"), &["-p", "--prompt", "-i", "--prompt-interactive"], true, false),
-            Self::Copilot => row(Some("-i"), &["-p", "--prompt", "-i", "--interactive"], true, true),
-            Self::Cursor => None,
-        };
-        launch.with_context(|| {
+    pub(super) fn launch(self) -> Result<&'static Launch> {
+        self.client().launch.as_ref().with_context(|| {
             format!("termkeep cannot start {self}; open it in this folder, and the hooks of `termkeep setup` brief it")
         })
     }

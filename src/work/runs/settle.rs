@@ -130,7 +130,8 @@ impl<'a> Span<'a> {
         for file in &self.touched {
             let is_product = self.is_product(file);
             // A redirection or a `tee` writes a moment before or after its check.
-            let is_before = began.is_some_and(|began| file.at <= began - if is_product { SLACK_MS } else { 0 })
+            let is_before = began
+                .is_some_and(|began| file.at <= began - if is_product { SLACK_MS } else { 0 })
                 || match own_start {
                     Some(start) => file.at <= start && (edits_before.is_some() || !is_product),
                     None => is_named(&edits_before, file) && !is_named(&edits_after, file),
