@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::task::home::is_other_worktree;
 use super::{Task, Work, saved_files};
 use crate::faults::OrLog;
 use crate::memory::global_id;
@@ -302,7 +303,32 @@ impl Work<'_> {
 
     /// The task's own latest checkpoint, or else the working tree's.
     pub fn checkpoint_for(&self, task: Option<&Record<Task>>) -> Result<Option<Record<Checkpoint>>> {
-        let latest = self.find_checkpoint(None)?;
+        self.own_or(task, self.find_checkpoint(None)?)
+    }
+
+    /// Gives the task's own latest checkpoint, or else that of `tree`, or else that of a working tree that is gone.
+    pub(super) fn checkpoint_in(
+        &self,
+        tree: &Project,
+        task: Option<&Record<Task>>,
+    ) -> Result<Option<Record<Checkpoint>>> {
+        let project = self.memory.project()?;
+        let latest = self.memory.store.read(|db| {
+            if let Some(own) = db.newest::<Checkpoint>(Select::Key(project, &tree.root.to_string_lossy()))? {
+                return Ok(Some(own));
+            }
+            let any = db.newest::<Checkpoint>(Select::All(project))?;
+            Ok(any.filter(|saved| !is_other_worktree(&saved.body.workspace, tree)))
+        })?;
+        self.own_or(task, latest)
+    }
+
+    /// Gives the task's own latest checkpoint, unless `latest` is later and belongs to no task.
+    fn own_or(
+        &self,
+        task: Option<&Record<Task>>,
+        latest: Option<Record<Checkpoint>>,
+    ) -> Result<Option<Record<Checkpoint>>> {
         let Some(task) = task else { return Ok(latest) };
         let recent: Vec<Record<Checkpoint>> = self.memory.newest(task.project, 50, |_| true)?;
         let own = recent.into_iter().find(|checkpoint| checkpoint.body.task == Some(task.id));

@@ -8,7 +8,7 @@ use crate::agent::{
     Conversation, claude_file, claude_line, claude_session, codex_session, json_lines, prompts, repository,
     section,
 };
-use crate::support::{BINARY, Reply, Sandbox, Value, fake_token, json};
+use crate::support::{BINARY, Reply, Run, Sandbox, Value, fake_token, json};
 
 const GOAL: &str = "Add paging to the orders page";
 
@@ -70,6 +70,59 @@ fn each_agent_gets_the_prompt_where_it_takes_one() {
         assert_eq!(arguments.split(' ').count(), 2);
         assert!(prompt.text.ends_with("\n\nBe brief"));
     }
+}
+
+#[test]
+fn codex_gets_the_users_words_in_its_one_prompt() {
+    let sandbox = project();
+    Conversation::new(&sandbox, "claude-code", "one").prompt(GOAL);
+    install(&sandbox, "codex", "");
+    for (line, expected) in [
+        ("hurry", "-- PROMPT"),
+        ("exec hurry --json", "exec --json -- PROMPT"),
+        ("exec -m big --json hurry", "exec -m big --json -- PROMPT"),
+        ("exec -i a.png b.png -- hurry", "exec -i a.png b.png -- PROMPT"),
+        ("exec resume --last hurry", "exec resume --last -- PROMPT"),
+        ("resume 0199 hurry", "resume 0199 -- PROMPT"),
+    ] {
+        let (arguments, prompt) =
+            go_on(&sandbox, &Vec::from_iter("codex --".split(' ').chain(line.split(' '))));
+        assert_eq!(arguments, expected);
+        assert!(prompt.text.ends_with("\n\nhurry"), "{line}");
+    }
+}
+
+#[test]
+fn another_worktrees_work_comes_only_when_it_is_asked_for_and_is_labelled() {
+    let sandbox = project();
+    install(&sandbox, "codex", "");
+    let other = sandbox.home.join("other");
+    sandbox.git(&["worktree", "add", "-qb", "other", other.to_str().unwrap()]);
+    let there = |words: &[&str]| Run::of(sandbox.command(words).current_dir(&other), b"").ok();
+    let mine = Conversation::new(&sandbox, "claude-code", "a");
+    mine.prompt(GOAL);
+    mine.write("paging.py", "x");
+    sandbox.write(other.join("classify.py"), "x");
+    let asked = json!({"hook_event_name": "UserPromptSubmit", "session_id": "b", "cwd": other, "prompt": "Rewrite it"});
+    Run::of(sandbox.command(&["hook", "claude-code"]).current_dir(&other), asked.to_string().as_bytes()).ok();
+    there(&["handoff", "--note", "Start with the regex"]);
+    go_on(&sandbox, &["codex"]).1.has(GOAL).lacks("regex").lacks("checkpoint").lacks("classify.py");
+
+    sandbox.cli(&["task", "create", "--title", "Paging", "--steps", "Add a cursor"]).ok();
+    there(&["task", "create", "--title", "Classifier"]);
+    let place = format!(", in the worktree {}", other.display());
+    let prompt = go_on(&sandbox, &["codex", "--from", "b"]).1;
+    section(&prompt, "Goal").has("Classifier").has("Rewrite it").lacks("Paging");
+    section(&prompt, "Handoff note").has("regex").has(&place);
+    section(&prompt, "Files touched").has(&format!("classify.py{place}"));
+    prompt.has(&format!("On other{place}")).lacks("paging.py").lacks("Add a cursor").lacks("Deleted");
+
+    sandbox.git(&["worktree", "remove", "--force", other.to_str().unwrap()]);
+    let prompt = go_on(&sandbox, &["codex"]).1;
+    section(&prompt, "Handoff note").has("regex").has("in the removed worktree");
+    prompt.has("checkpoint:1").lacks("Deleted").lacks("branch changed");
+    sandbox.cli(&["checkpoint", "restore"]).ok();
+    assert_eq!(sandbox.read("classify.py"), "x");
 }
 
 #[test]

@@ -21,7 +21,13 @@ use crate::{home, limits};
 
 pub(in crate::agents) const CLIENT: Client = Client {
     program: "claude",
-    launch: Some(Launch { flag: None, takers: &["-p", "--print"], attaches: true, hooks_inherit: true }),
+    launch: Some(Launch {
+        flag: None,
+        takers: &["-p", "--print"],
+        take_words: None,
+        attaches: true,
+        hooks_inherit: true,
+    }),
     folder: ".claude",
     moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
     settings,

@@ -1,6 +1,7 @@
 //! Codex. Its transcripts are rollout files, in the forms before and after its version 0.147.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Result;
@@ -22,7 +23,13 @@ use crate::agents::{Client, plan};
 
 pub(in crate::agents) const CLIENT: Client = Client {
     program: "codex",
-    launch: Some(Launch { flag: Some("--"), takers: &[], attaches: false, hooks_inherit: false }),
+    launch: Some(Launch {
+        flag: Some("--"),
+        takers: &[],
+        take_words: Some(take_words),
+        attaches: false,
+        hooks_inherit: false,
+    }),
     folder: ".codex",
     moved_by: Some(("CODEX_HOME", "")),
     settings,
@@ -405,4 +412,38 @@ fn name_and_input(call: &Value) -> (String, Value) {
 
     let input = ["arguments", "input", "action"].into_iter().find_map(|key| call.get(key).cloned());
     (name.unwrap_or("shell".into()), unwrapped(input.unwrap_or_default()))
+}
+
+/// These flags take no value. Any other is taken to have one, so that no value is mistaken for a prompt.
+#[rustfmt::skip]
+const SWITCHES: [&str; 20] = ["--json", "--full-auto", "--oss", "--search", "--last", "--all", "--ephemeral", "--yolo",
+    "--strict-config", "--cloud", "--approve-for-me", "--worktree", "--no-daemon", "--trust",
+    "--skip-git-repo-check", "--no-alt-screen", "--ignore-user-config", "--ignore-rules",
+    "--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust"];
+
+/// Takes the prompt, and any `--` before it, out of the arguments, since Codex refuses a second one.
+fn take_words(arguments: &mut Vec<OsString>) -> Option<OsString> {
+    let end = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
+    if end < arguments.len() {
+        arguments.remove(end);
+    }
+    let (mut values, mut needs_id) = (0_usize, false);
+    let has_last = arguments.iter().any(|word| word == "--last");
+    let at = arguments.iter().enumerate().position(|(at, word)| {
+        let word = word.to_string_lossy();
+        match &*word {
+            _ if at >= end => return !std::mem::take(&mut needs_id),
+            "-i" | "--image" => values = usize::MAX,
+            flag if flag.starts_with('-') => {
+                let is_bare = if flag.starts_with("--") { !flag.contains('=') } else { flag.len() == 2 };
+                values = usize::from(is_bare && !SWITCHES.contains(&flag));
+            }
+            _ if values > 0 => values -= 1,
+            "exec" | "e" | "review" => {}
+            "resume" | "fork" => needs_id = !has_last,
+            _ => return !std::mem::take(&mut needs_id),
+        }
+        false
+    })?;
+    Some(arguments.remove(at))
 }

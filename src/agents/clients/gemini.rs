@@ -24,6 +24,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     launch: Some(Launch {
         flag: Some("-i"),
         takers: &["-p", "--prompt", "-i", "--prompt-interactive"],
+        take_words: None,
         attaches: true,
         hooks_inherit: false,
     }),

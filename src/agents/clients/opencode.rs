@@ -24,6 +24,7 @@ pub(in crate::agents) const CLIENT: Client = Client {
     launch: Some(Launch {
         flag: Some("--prompt"),
         takers: &["run", "--prompt"],
+        take_words: None,
         attaches: false,
         hooks_inherit: false,
     }),

@@ -13,12 +13,16 @@ use crate::executable;
 pub const REQUEST: &str = "Please go on with the work that termkeep has recorded above, from where it stopped. \
     Check the working tree first, and ask me if the next step is unclear.";
 
+type TakeWords = fn(&mut Vec<OsString>) -> Option<OsString>;
+
 /// This says how a client takes a first prompt.
 pub struct Launch {
     /// The prompt follows this flag, after the user's arguments. Without one it comes before them.
     pub flag: Option<&'static str>,
     /// If the user passes one of these, which make it non-interactive, the prompt follows that one.
     pub takers: &'static [&'static str],
+    /// For a client whose prompt follows no flag, this takes the user's own prompt out of their arguments.
+    pub take_words: Option<TakeWords>,
     /// The client attaches the file that `@path` names, which recorded text must not make it do.
     pub attaches: bool,
     /// Its hooks always have the variables that it was started with. A background service has its own.
@@ -30,6 +34,10 @@ impl Launch {
     fn arguments(&self, prompt: &str, mut arguments: Vec<OsString>) -> Vec<OsString> {
         let prompt = prompt.replace('\0', "");
         let mut prompt = OsString::from(if self.attaches { prompt.replace('@', r"\@") } else { prompt });
+        if let Some(words) = self.take_words.and_then(|take| take(&mut arguments)) {
+            prompt.push("\n\n");
+            prompt.push(words);
+        }
         let taker = arguments.iter().enumerate().find_map(|(at, word)| {
             let word = word.to_str()?;
             let (name, words) = word.split_once('=').map_or((word, None), |(name, rest)| (name, Some(rest)));

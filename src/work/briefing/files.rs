@@ -12,28 +12,30 @@ const FILES_TO_A_LINE: usize = 8;
 /// In a longer line, the files of one folder share its name.
 const PLAIN_BYTES: usize = 200;
 
-pub fn add_files(lines: &mut Draft, history: &History, touched: &[String]) {
+/// Adds the files of the working tree at `root`, which each line names unless it is this one.
+pub fn add_files(lines: &mut Draft, history: &History, touched: &[String], root: &Path) {
+    let place = history.worktree(root);
     let (shown, rest) = touched.split_at(touched.len().min(TOUCHED));
     let shown: Vec<&str> = shown.iter().map(String::as_str).collect();
     for files in shown.chunks(FILES_TO_A_LINE) {
-        lines.add(Section::Files, list(files));
+        lines.add(Section::Files, list(files) + &place);
     }
     if !rest.is_empty() {
         lines.add(Section::Files, format!("and {} more", rest.len()));
     }
 
-    let latest = history.conversations.first().filter(|(session, _)| session.workspace == history.here);
+    let latest = history.conversations.first().filter(|(session, _)| Path::new(&session.workspace) == root);
     let mut read = Vec::new();
     for Quote { text: file, .. } in
         latest.iter().flat_map(|(_, summary)| summary.body.thread.files_read.iter().rev())
     {
-        let file = Path::new(file).strip_prefix(&history.here).ok().and_then(Path::to_str).unwrap_or(file);
+        let file = Path::new(file).strip_prefix(root).ok().and_then(Path::to_str).unwrap_or(file);
         if !file.starts_with('/') && !shown.contains(&file) && !read.contains(&file) && read.len() < READ {
             read.push(file);
         }
     }
     if !read.is_empty() {
-        lines.add(Section::Files, format!("Read: {}", list(&read)));
+        lines.add(Section::Files, format!("Read: {}{place}", list(&read)));
     }
 }
 

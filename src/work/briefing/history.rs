@@ -32,6 +32,19 @@ pub enum Focus {
     Conversation(ConversationKey),
 }
 
+impl Focus {
+    /// Gives the working tree of its conversation, if that is another one than `checkout` or is gone.
+    pub(super) fn other_tree(self, db: &Db, checkout: &Project) -> Result<Option<Project>> {
+        let Self::Conversation(key) = self else { return Ok(None) };
+        let session = db.conversation(key)?;
+        let root = Path::new(&session.last_workspace);
+        if is_other_worktree(root, checkout) {
+            return Ok(Some(Project::of(root)));
+        }
+        Ok((root.is_absolute() && root != checkout.root && !root.exists()).then(|| Project::gone(root)))
+    }
+}
+
 pub struct History {
     /// These have a prompt, except perhaps the first, and are no other working tree's.
     /// A person's come first, and the latest first among those.
@@ -53,7 +66,14 @@ pub struct History {
 }
 
 impl History {
-    pub fn read(db: &Db, project: ProjectId, checkout: &Project, focus: Focus) -> Result<Self> {
+    /// Reads the history of the work in `tree`, for an agent that is in `checkout`.
+    pub fn read(
+        db: &Db,
+        project: ProjectId,
+        checkout: &Project,
+        tree: &Project,
+        focus: Focus,
+    ) -> Result<Self> {
         let here = checkout.root.to_string_lossy().into_owned();
         let (sessions, others) = match focus {
             Focus::Worktree => ranked(db, project, checkout)?,
@@ -99,10 +119,12 @@ impl History {
         let mut failures = runs::failing(db, project, first)?;
         let mut passes = runs::passing(db, project, checkout, first, &failures)?;
         passes.truncate(4);
-        // This working tree's checks first: a command that failed once is seldom run again.
+        // The work's own checks come first: a command that failed once is seldom run again.
+        let tree_head = tree.head();
         failures.sort_by_cached_key(|failure| {
             (
-                failure.body.workspace != here || failure.body.head.is_apart_from(&head),
+                tree.root != Path::new(&failure.body.workspace)
+                    || failure.body.head.is_apart_from(&tree_head),
                 !failure.body.line().has_check(),
             )
         });
@@ -153,6 +175,14 @@ impl History {
             }
             true => " and not answered",
         }
+    }
+
+    /// Gives `, in the worktree ROOT`, unless that is this one.
+    pub fn worktree(&self, root: &Path) -> String {
+        if root == Path::new(&self.here) || !root.is_absolute() {
+            return String::new();
+        }
+        format!(", in the {}worktree {}", if root.exists() { "" } else { "removed " }, root.display())
     }
 
     /// `, in FOLDER`, unless that is the top of this working tree.

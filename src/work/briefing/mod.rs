@@ -7,6 +7,7 @@ mod files;
 mod history;
 mod plan;
 mod recipes;
+mod saved;
 mod thread;
 
 use anyhow::Result;
@@ -20,7 +21,7 @@ use serde::Serialize;
 use thread::add_conversations;
 
 use super::runs::Present;
-use super::{Checkpoint, Drift, NoteKind, Standing, StepStatus, Task, TaskStatus, TaskView, Work};
+use super::{NoteKind, Standing, StepStatus, Task, TaskStatus, TaskView, Work};
 use crate::export::markdown::code;
 use crate::faults::OrLog;
 use crate::memory::model::{Memo, Summary};
@@ -101,8 +102,11 @@ impl Work<'_> {
         bytes: usize,
     ) -> Result<Briefing> {
         let project = self.memory.project()?;
-        let task = self.find_task(task)?;
-        let checkpoint = self.checkpoint_for(task.as_ref())?;
+        let away = self.memory.store.read(|db| focus.other_tree(db, &self.memory.caller.checkout()))?;
+        let away = away.filter(|_| recipient.compacted.is_none());
+        let tree = away.clone().unwrap_or_else(|| self.memory.caller.checkout());
+        let task = if task.is_some() { self.find_task(task)? } else { self.active_task_in(&tree)? };
+        let checkpoint = self.checkpoint_in(&tree, task.as_ref())?;
         let terminals = self.terminals();
         for (session, _) in terminals.iter().filter(|(session, status)| session.runs(status).is_some()) {
             session
@@ -112,15 +116,18 @@ impl Work<'_> {
         }
 
         let checkout = self.memory.caller.checkout().hurried();
+        // The work is told from this tree, while passes are judged by the one that the agent is in.
+        let tree = away.as_ref().map_or_else(|| checkout.clone(), Project::hurried);
         let (active, history, mut notes) = self.memory.store.read(|db| {
             Ok((
                 db.select(Select::Open(project), 100)?,
-                History::read(db, project, &checkout, focus)?,
+                History::read(db, project, &checkout, &tree, focus)?,
                 standing_memos(db, project)?,
             ))
         })?;
         // Before the status, which may take all the time that git has.
-        let branch = describe_branch(&checkout, history.since);
+        let branch =
+            describe_branch(&tree, history.since).map(|branch| branch + &history.worktree(&tree.root));
         let present = Present::of(self.memory, &checkout, checkout.time_left());
         let holds = history.passes.iter().map(|(run, _)| present.holds(run)).collect();
         let task = task.map(|task| self.view_at(task, &checkout, &present));
@@ -128,20 +135,16 @@ impl Work<'_> {
         notes.retain(|(_, note)| !recipient.memories.contains(&note.id()));
         let is_own = recipient.compacted.is_some();
         let mut lines = Draft::leading_with(if is_own { LEADING_AFTER_COMPACTION } else { &[] });
-        add_handoff_note(&mut lines, &history, task.as_ref());
+        saved::add_handoff_note(&mut lines, &history, task.as_ref(), &tree);
         if let Some(task) = &task {
-            add_task(&mut lines, task);
+            add_task(&mut lines, task, &history.worktree(&tree.root));
         }
-        let active = elsewhere::add_other_worktrees(&mut lines, &history, active, task.as_ref(), &checkout);
+        let active = elsewhere::add_other_worktrees(&mut lines, &history, active, task.as_ref(), &tree);
         plan::add_agenda(&mut lines, &history);
         add_other_tasks(&mut lines, active, task.as_ref());
         add_conversations(&mut lines, &history, is_own);
         if let Some(checkpoint) = &checkpoint {
-            add_drift(
-                &mut lines,
-                checkpoint,
-                Drift::of(&checkpoint.body, &checkout, &self.memory.caller.home),
-            );
+            saved::add_checkpoint(&mut lines, &history, checkpoint, &tree, &self.memory.caller.home);
         }
 
         self.standing_errors(&terminals).iter().for_each(|line| lines.add(Section::Errors, line));
@@ -149,9 +152,9 @@ impl Work<'_> {
         self.add_memories(&mut lines, notes, query)?;
         // Uncommitted files alone are no sign of earlier work.
         if !lines.is_empty() || !history.passes.is_empty() || !history.failures.is_empty() {
-            let touched = history.touched(&checkout);
+            let touched = history.touched(&tree);
             add_passes(&mut lines, &history, task.as_ref(), holds);
-            add_files(&mut lines, &history, &touched);
+            add_files(&mut lines, &history, &touched, &tree.root);
             branch.into_iter().for_each(|line| lines.add(Section::Branch, line));
         }
         self.memory.store.read(|db| recipes::add_recipes(&mut lines, db, project, &checkout.root))?;
@@ -227,7 +230,7 @@ fn add_terminals(lines: &mut Draft, terminals: &[(Session, Status)]) {
     }
 }
 
-fn add_task(lines: &mut Draft, view: &TaskView) {
+fn add_task(lines: &mut Draft, view: &TaskView, worktree: &str) {
     let Record { id, body: task, .. } = &view.task;
     let place = task.branch.as_ref().map(|branch| format!(", begun on {branch}")).unwrap_or_default();
     let closed = if task.status == TaskStatus::Active { String::new() } else { format!(", {}", task.status) };
@@ -239,7 +242,7 @@ fn add_task(lines: &mut Draft, view: &TaskView) {
     lines.add(
         Section::Goal,
         format!(
-            "{}{objective} [{id}, version {}{closed}{place}]",
+            "{}{objective} [{id}, version {}{closed}{place}{worktree}]",
             excerpt::line(&task.title, 150),
             task.version
         ),
@@ -286,18 +289,6 @@ fn add_other_tasks(lines: &mut Draft, active: Vec<Record<Task>>, shown: Option<&
     }
 }
 
-/// That of the latest handoff, unless it was for another task.
-fn add_handoff_note(lines: &mut Draft, history: &History, task: Option<&TaskView>) {
-    let is_for_this = |saved: &&Record<Checkpoint>| {
-        saved.body.task.is_none_or(|id| task.is_some_and(|view| view.task.id == id))
-    };
-    let Some(Record { at, body, .. }) = history.handoffs.iter().find(is_for_this) else { return };
-    if let Some(note) = body.note.as_ref().and_then(|note| note.strip_prefix(&body.title)?.strip_prefix(": "))
-    {
-        lines.add(Section::Note, format!("{note} [{}, {}]", body.author.agent, clock::age(*at)));
-    }
-}
-
 fn describe_branch(checkout: &Project, since: i64) -> Option<String> {
     let head = checkout.head();
     let Some(branch) = head.branch else {
@@ -310,23 +301,6 @@ fn describe_branch(checkout: &Project, since: i64) -> Option<String> {
     } else {
         format!("On {branch}; its latest commits: {}", commits.join("; "))
     })
-}
-
-fn add_drift(lines: &mut Draft, Record { id, at, body, .. }: &Record<Checkpoint>, drift: Result<Drift>) {
-    let drift = match drift {
-        Ok(drift) => drift.lines(body),
-        Err(error) => vec![format!("Drift is unknown: {error}")],
-    };
-    let note =
-        excerpt::line(body.note.as_ref().unwrap_or(&body.title), if body.is_handoff() { 80 } else { 600 });
-    let unchanged = if drift.is_empty() { "; nothing has changed since" } else { "" };
-    lines.add(
-        Section::Drift,
-        format!("{id} by {}, {}: {note}{unchanged}", body.author.agent, clock::age(*at)),
-    );
-    for line in drift {
-        lines.add(Section::Drift, line);
-    }
 }
 
 /// Every open blocker, however old, and the latest of the rest.

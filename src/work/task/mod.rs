@@ -14,6 +14,7 @@ use super::Work;
 use crate::excerpt;
 use crate::memory::model::Tried;
 use crate::memory::model::passages;
+use crate::project::Project;
 use crate::project::TreeState;
 use crate::recording::SessionId;
 use crate::store::{Body, Id, Kind, Record, Select, Seq};
@@ -206,10 +207,14 @@ impl Work<'_> {
                 .read_record(reference, Kind::Task, |db, id| db.require(id).map(Some))
                 .with_context(|| format!("task not found: {reference}"));
         }
+        self.active_task_in(&self.memory.caller.checkout())
+    }
+
+    /// Gives the active task that was changed last: that of `checkout`, or one that has no working tree.
+    pub(super) fn active_task_in(&self, checkout: &Project) -> Result<Option<Record<Task>>> {
         let project = self.memory.project()?;
-        let checkout = self.memory.caller.checkout();
         let active: Vec<Record<Task>> = self.memory.store.read(|db| db.select(Select::Open(project), 100))?;
-        let homes = active.into_iter().map(|task| (task.body.home(&checkout), task));
+        let homes = active.into_iter().map(|task| (task.body.home(checkout), task));
         let free = homes.filter(|(home, _)| !matches!(home, TaskHome::Other(_)));
         Ok(free.max_by_key(|(home, task)| (home.clone(), task.position())).map(|(_, task)| task))
     }
