@@ -132,6 +132,74 @@ fn only_other_work_leaves_a_list_behind() {
 }
 
 #[test]
+fn answers_and_corrections_keep_a_list() {
+    for turns in [
+        &[(Some("Which database do you use?"), "We use Postgres 15 in production")][..],
+        &[(Some("Half done."), "No, use tabs instead of spaces")],
+        &[(None, "indent everything with tabs")],
+        &[(Some("Half done."), "which compiler is installed?"), (Some("It is gcc."), "go on")],
+    ] {
+        let sandbox = repository();
+        let claude = listing(&sandbox);
+        for &(reply, prompt) in turns {
+            if let Some(reply) = reply {
+                claude.reply(reply);
+            }
+            claude.prompt(prompt);
+        }
+        claude.write("db.py", "x");
+        claude.reply("Switched.");
+        assert_list(&sandbox);
+    }
+}
+
+#[test]
+fn a_new_conversation_takes_up_a_list_only_by_going_on() {
+    for (prompt, goes_on) in [
+        ("Fix the login crash and document it", false),
+        ("fix the tests", false),
+        ("pick up where you left off", true),
+        ("Continue with the parser", true),
+    ] {
+        let sandbox = repository();
+        listing(&sandbox).reply("Half done.");
+        let later = Conversation::new(&sandbox, "claude-code", "two");
+        later.prompt("hello");
+        later.prompt(prompt);
+        if goes_on {
+            assert_list(&sandbox);
+            resume(&sandbox).has("Half done.");
+        } else {
+            resume(&sandbox).lacks("Next step").lacks("Half done.").has("left open before other work");
+        }
+    }
+}
+
+#[test]
+fn work_that_another_agent_has_continued_is_not_cut_off() {
+    let sandbox = repository();
+    let limit = listing(&sandbox).payload("StopFailure", json!({"error": "rate_limit"}));
+    sandbox.cli_with_input(&["hook", "claude-code"], limit).ok();
+    resume(&sandbox).has("not answered").has("Cut off: rate_limit");
+    let codex = Conversation::new(&sandbox, "codex", "two");
+    codex.reply("Which database do you use?");
+    resume(&sandbox).has("Continued by codex, which has replied").lacks("not answered").lacks("Cut off");
+    codex.prompt("We use Postgres 15 in production");
+    assert_list(&sandbox);
+}
+
+#[test]
+fn the_plan_and_the_corrections_lead_after_a_compaction() {
+    let sandbox = repository();
+    let claude = listing(&sandbox);
+    claude.tool("ExitPlanMode", json!({}), json!({"plan": PLAN}));
+    claude.prompt("No, use tabs instead of spaces");
+    let text = claude.send("SessionStart", json!({"source": "compact"})).text;
+    let titles: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("## ")).take(5).collect();
+    assert_eq!(titles, ["Approved plan", "Next step", "Other steps", "The person's corrections", "Goal"]);
+}
+
+#[test]
 fn another_worktree_does_not_get_the_list() {
     let sandbox = repository();
     listing(&sandbox);

@@ -103,6 +103,35 @@ fn a_compactions_summary_and_the_files_that_were_read_are_handed_on() {
 }
 
 #[test]
+fn a_compactions_excerpt_has_no_tags() {
+    for summary in [
+        "<summary>1. Request: lex\n8. Current Work: the lexer</summary>",
+        "<summary>the lexer</summary>",
+        "<state_snapshot>\n<task_state>\nthe lexer\n</task_state>\n</state_snapshot>",
+    ] {
+        let sandbox = repository();
+        let claude = Conversation::new(&sandbox, "claude-code", "one");
+        claude.prompt("Mend the parser");
+        claude.send("PostCompact", json!({"compact_summary": summary}));
+        let briefing = sandbox.cli(&["resume"]).ok();
+        section(&briefing, "Summary at the last compaction").has("the lexer [trace:").lacks(">");
+    }
+}
+
+#[test]
+fn a_scripted_run_is_marked() {
+    let sandbox = repository();
+    imported(&sandbox, &[claude_line(&sandbox, "user", json!("Mend the parser"))]).lacks("script");
+    let lines = [
+        codex_line("session_meta", json!({"id": "two", "cwd": sandbox.project, "source": "exec"})),
+        codex_line("event_msg", json!({"type": "user_message", "message": "write a commit title"})),
+    ];
+    sandbox.write(sandbox.home.join(".codex/sessions/rollout-two.jsonl"), json_lines(&lines));
+    sandbox.cli(&["import", "codex"]).ok();
+    sandbox.cli(&["resume"]).ok().has("Asked by a script").has(", a scripted run, ").lacks("Asked earlier");
+}
+
+#[test]
 fn after_a_compaction_a_conversation_gets_its_own_corrections_and_its_memories_again() {
     let sandbox = repository();
     let claude = Conversation::new(&sandbox, "claude-code", "one");

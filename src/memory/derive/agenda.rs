@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::excerpt;
-use crate::memory::model::{Agenda, Aside, MAX_TODOS, Outline, Planning, Progress, Todo, TodoChange, Trace};
+use crate::memory::model::{
+    Agenda, Aside, MAX_TODOS, Outline, Planning, Progress, Summary, Todo, TodoChange, Trace, Wording,
+};
 use crate::store::{ConversationKey, Db, Record, Select};
 
 const MAX_HEADINGS: usize = 60;
@@ -18,10 +20,17 @@ const PLAIN_WORDS: &[&str] = &["about", "add", "again", "ahead", "all", "also", 
     "carry", "context", "continue", "could", "does", "done", "file", "files", "fine", "finish", "first", "fix", "for", "from",
     "going", "good", "great", "has", "have", "how", "implement", "instead", "into", "item", "items", "its", "just", "keep",
     "left", "let", "lets", "limit", "list", "looks", "make", "new", "next", "not", "now", "off", "okay", "one", "other", "our",
-    "pick", "plan", "please", "proceed", "remaining", "reset", "rest", "resume", "retry", "should", "sounds", "start", "step",
+    "pick", "plan", "please", "proceed", "remaining", "reset", "rest", "resume", "retry", "run", "should", "sounds", "start", "step",
     "steps", "stopped", "sure", "task", "tasks", "test", "tests", "thank", "thanks", "that", "the", "them", "then", "there",
     "these", "this", "todo", "todos", "try", "update", "usage", "use", "was", "were", "what", "when", "where", "why", "will",
     "with", "work", "working", "would", "yeah", "yep", "yes", "you", "your"];
+/// A prompt that has one of these and names no other work asks to go on.
+#[rustfmt::skip]
+const GOING_ON: &[&str] = &["continue", "resume", "proceed", "go on", "go ahead", "carry on", "keep going", "keep working",
+    "pick up", "finish", "next", "remaining", "the rest", "the plan", "try again", "retry"];
+/// The end of a reply that waits for an answer has one of these within `ASKING_BYTES`.
+const ASKING: &[&str] = &["?", "？", "let me know", "tell me", "please confirm"];
+const ASKING_BYTES: usize = 450;
 
 /// Takes in the next traces of a conversation. If an import has put one among older ones, all are read again.
 pub fn follow(db: &Db, key: ConversationKey, agenda: &mut Agenda, traces: &[Record<Trace>]) -> Result<()> {
@@ -67,10 +76,10 @@ impl Agenda {
             (Some(Planning::Accepted), _) => {
                 self.proposal.take().into_iter().for_each(|plan| self.approve(plan));
             }
-            (None, Some(prompt)) => self.hear(prompt),
+            (None, Some(prompt)) => self.hear(prompt, !self.is_at_rest),
             (None, None) => return self.see(trace),
         }
-        self.seq = record.seq;
+        (self.seq, self.is_at_rest) = (record.seq, false);
     }
 
     fn approve(&mut self, plan: Outline) {
@@ -115,16 +124,38 @@ impl Agenda {
         }
     }
 
-    /// Notes whether a prompt is about the agenda. One that only asks to go on changes nothing.
-    pub fn hear(&mut self, prompt: &str) {
+    /// Follows the agenda of `earlier` through a `later` conversation that has none of its own.
+    pub fn pass_through(&mut self, earlier: &Summary, later: &Summary, is_copy: bool) {
+        if !is_copy && later.turns_from(earlier) {
+            return self.set_left_behind(true);
+        }
+        let thread = &later.thread;
+        for (prompt, seq) in later.asked.iter().zip(&later.times.asked) {
+            let questions = thread.answered.iter().filter(|quote| asks(&quote.text));
+            self.hear(prompt, questions.chain(&thread.corrections).any(|quote| quote.seq == *seq));
+        }
+        // A summary does not say which prompt an edit was for, so none counts for a question.
+        self.note_work(false, !later.files_modified.is_empty() || !later.last_reply.is_empty());
+    }
+
+    fn wording(&self) -> impl Iterator<Item = &String> {
+        let plan = self.plan.iter().flat_map(|plan| plan.headings.iter().chain([&plan.title]));
+        self.todos.iter().map(|todo| &todo.text).chain(plan)
+    }
+
+    /// Notes whether a prompt is about the agenda. An answer, a correction or a wish to go on starts no other work.
+    fn hear(&mut self, prompt: &str, is_response: bool) {
         let asked = subjects(prompt);
         // A word or two are an answer in any language.
-        if self.is_empty() || asked.is_empty() || prompt.split_whitespace().nth(2).is_none() {
+        let is_answer = is_response || asked.is_empty() || prompt.split_whitespace().nth(2).is_none();
+        if self.is_empty() {
             return;
         }
-        let plan = self.plan.iter().flat_map(|plan| plan.headings.iter().chain([&plan.title]));
-        let mut own = self.todos.iter().map(|todo| &todo.text).chain(plan);
-        self.aside = match own.any(|text| !subjects(text).is_disjoint(&asked)) {
+        let is_about_it = self.wording().any(|text| !subjects(text).is_disjoint(&asked));
+        self.aside = match is_about_it {
+            false if is_answer || Wording(prompt).contradicts() => {
+                self.aside.filter(|aside| *aside == Aside::Request)
+            }
             true => None,
             false if prompt.trim_end().ends_with('?') => Some(Aside::Question),
             false => Some(Aside::Request),
@@ -133,12 +164,13 @@ impl Agenda {
 
     fn see(&mut self, trace: &Trace) {
         let has_replied = trace.reply().is_some();
+        self.is_at_rest = trace.reply().map_or(self.is_at_rest, |reply| !asks(reply));
         self.plan.iter_mut().for_each(|plan| plan.is_answered |= has_replied);
         self.note_work(!trace.files_modified.is_empty(), has_replied);
     }
 
     /// An edit for something else leaves the agenda behind, and so does the reply to another request.
-    pub fn note_work(&mut self, has_edited: bool, has_replied: bool) {
+    fn note_work(&mut self, has_edited: bool, has_replied: bool) {
         if self.aside.is_some_and(|aside| has_edited || (has_replied && aside == Aside::Request)) {
             self.set_left_behind(true);
         }
@@ -148,6 +180,44 @@ impl Agenda {
         self.todos.iter_mut().for_each(|todo| todo.is_left_behind = is_left);
         self.plan.iter_mut().for_each(|plan| plan.is_left_behind = is_left);
     }
+}
+
+impl Summary {
+    /// Says whether `termkeep continue` has started this conversation, or it opens by asking to go on with `earlier`.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        if self.asked.is_empty() || self.times.unprompted.is_some() {
+            return true;
+        }
+        self.opening().is_some_and(|prompt| {
+            let asked = subjects(prompt);
+            let mut known = earlier.asked.iter().chain(earlier.agenda.wording());
+            let names_it = says_go_on(&prompt.split_whitespace().take(3).collect::<Vec<_>>().join(" "))
+                && known.any(|text| !subjects(text).is_disjoint(&asked));
+            // A single word says to go on in any language.
+            let is_word = prompt.chars().count() <= 12 && prompt.chars().all(char::is_alphabetic);
+            is_word || names_it || (asked.is_empty() && says_go_on(prompt))
+        })
+    }
+
+    /// Says whether this conversation has a request of its own. In doubt, that is other work than `earlier`'s.
+    pub fn turns_from(&self, earlier: &Self) -> bool {
+        self.opening().is_some() && !self.continues(earlier)
+    }
+
+    /// Gives the first prompt that is more than a greeting or a bare slash command.
+    fn opening(&self) -> Option<&String> {
+        self.asked.iter().find(|prompt| Wording(prompt).substance() > 0 || says_go_on(prompt))
+    }
+}
+
+fn says_go_on(prompt: &str) -> bool {
+    let text = format!(" {} ", prompt.to_lowercase().replace(|c: char| !c.is_alphanumeric(), " "));
+    !Wording(prompt).is_bare_command() && GOING_ON.iter().any(|words| text.contains(&format!(" {words} ")))
+}
+
+fn asks(reply: &str) -> bool {
+    let end = excerpt::tail(reply, ASKING_BYTES).to_lowercase();
+    ASKING.iter().any(|sign| end.contains(sign))
 }
 
 /// Gives the starts of the words that say what a text is about.

@@ -22,6 +22,7 @@ pub fn summarize(summary: &mut Summary, record: &Record<Trace>) {
             summary.asked.remove(least);
         }
         summary.unanswered |= seq >= times.replied;
+        times.unprompted.take_if(|first| seq <= *first);
     }
 
     if let Some(reply) = trace.reply().filter(|_| seq >= times.replied) {
@@ -31,6 +32,9 @@ pub fn summarize(summary: &mut Summary, record: &Record<Trace>) {
     }
 
     let goes_on = trace.event_type.is_spoken() || trace.event_type == EventType::ToolUse;
+    if goes_on && times.asked.is_empty() {
+        times.unprompted = Some(times.unprompted.map_or(seq, |first| first.min(seq)));
+    }
     if seq >= times.latest && (goes_on || trace.cut_off.is_some()) {
         times.latest = seq;
         summary.cut_off = trace.cut_off.clone();

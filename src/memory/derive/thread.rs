@@ -11,6 +11,8 @@ const ENDING_BYTES: usize = 450;
 /// The clients' summaries say where the work stands under one of these headings. The earlier ones are preferred.
 #[rustfmt::skip]
 const STANDING: &[&str] = &["current work", "in progress", "pending tasks", "next step", "remaining", "task_state"];
+/// The clients wrap their summaries, or parts of them, in these tags.
+const WRAPPERS: &[&str] = &["summary", "analysis", "state_snapshot", "task_state"];
 
 /// Takes in a trace, before the rest of `summary` has.
 pub fn follow(summary: &mut Summary, record: &Record<Trace>) {
@@ -55,7 +57,7 @@ pub fn follow(summary: &mut Summary, record: &Record<Trace>) {
                 (trace.event_type == EventType::Narration).then(|| quote(excerpt::line(text, 400)));
         }
         EventType::Compaction if !text.is_empty() && is_later(&thread.compaction) => {
-            thread.compaction = Some(quote(excerpt::line(standing(text), 500)));
+            thread.compaction = Some(quote(excerpt::line(&untagged(standing(text)), 500)));
         }
         _ => {}
     }
@@ -82,6 +84,13 @@ fn ending(text: &str) -> String {
     }
     let end = excerpt::tail(&line, ENDING_BYTES);
     format!("…{}", end.split_once(' ').filter(|(cut, _)| cut.len() < 100).map_or(end, |(_, rest)| rest))
+}
+
+fn untagged(summary: &str) -> String {
+    // A heading that is a tag has lost its opening bracket.
+    let rest = WRAPPERS.iter().find_map(|tag| summary.strip_prefix(tag)?.strip_prefix('>'));
+    let tags = WRAPPERS.iter().flat_map(|tag| [format!("<{tag}>"), format!("</{tag}>")]);
+    tags.fold(rest.unwrap_or(summary).into(), |text: String, tag| text.replace(&tag, " "))
 }
 
 /// Gives a compaction's summary from the heading under which it says where the work stands, or else all of it.

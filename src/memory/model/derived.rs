@@ -167,6 +167,9 @@ pub struct Times {
     pub replied: Seq,
     /// The number of the last prompt, reply, call or cut.
     pub latest: Seq,
+    /// This is the number of the first reply or call, if no prompt came before it, as after `termkeep continue`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unprompted: Option<Seq>,
 }
 
 impl Summary {

@@ -129,11 +129,13 @@ pub struct Agenda {
     pub proposal: Option<Outline>,
     /// This is set while the conversation is about something else.
     pub aside: Option<Aside>,
+    /// The agent has ended its turn without a question, so the next prompt neither interrupts nor answers it.
+    pub is_at_rest: bool,
     /// This is the number of the last prompt, or of the last trace that has changed the agenda.
     pub seq: Seq,
 }
 
-texts!(Agenda { text: [todos, plan, proposal], own: [aside, seq] });
+texts!(Agenda { text: [todos, plan, proposal], own: [aside, is_at_rest, seq] });
 
 impl Agenda {
     pub fn is_empty(&self) -> bool {

@@ -18,9 +18,8 @@ pub fn add_agenda(lines: &mut Draft, history: &History) {
     let Some(at) = own.iter().position(|(_, summary)| !summary.body.agenda.is_empty()) else { return };
     let (session, Record { id, body: summary, .. }) = &own[at];
     let mut agenda = summary.agenda.clone();
-    for (_, Record { body: later, .. }) in own[..at].iter().rev() {
-        later.asked.iter().for_each(|prompt| agenda.hear(prompt));
-        agenda.note_work(!later.files_modified.is_empty(), !later.last_reply.is_empty());
+    for (other, later) in own[..at].iter().rev() {
+        agenda.pass_through(summary, &later.body, other.copy_of == Some(session.key));
     }
 
     let source = format!("{}, {}", session.agent, clock::age(session.active_at));

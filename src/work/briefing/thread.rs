@@ -15,18 +15,33 @@ pub fn add_conversations(lines: &mut Draft, history: &History, is_own: bool) {
     for (age, (session, record)) in history.conversations.iter().enumerate() {
         let (id, summary) = (record.id, &record.body);
         let place = history.elsewhere(&session.workspace);
-        let source = format!("[{id}, {}, {}{place}]", session.agent, clock::age(session.active_at));
+        let script = if session.is_scripted { ", a scripted run" } else { "" };
+        let source = format!("[{id}, {}{script}, {}{place}]", session.agent, clock::age(session.active_at));
+        let ahead = &history.conversations[..age];
+        let successor = ahead
+            .last()
+            .filter(|(other, later)| other.seq > session.seq && later.body.continues(summary))
+            .filter(|_| summary.unanswered || summary.cut_off.is_some());
+        let has_reply = successor.is_some_and(|(_, later)| !later.body.last_reply.is_empty());
+        let open = if has_reply { "" } else { history.open_state(session, summary) };
         let is_latest = !has_goal;
-        let shown = add_goal(lines, record, history.open_state(session, summary), &source, is_latest);
+        let earlier = if session.is_scripted { "by a script" } else { "earlier" };
+        let shown = add_goal(lines, record, open, &source, (!is_latest).then_some(earlier));
         has_goal |= !shown.is_empty();
 
-        if let Some(reason) = &summary.cut_off {
+        if let Some((other, later)) = successor {
+            let outcome = if has_reply { ", which has replied" } else { "" };
+            lines.add(Section::Goal, format!("Continued by {}{outcome} [{}]", other.agent, later.id));
+        } else if let Some(reason) = &summary.cut_off {
             lines.add(Section::Goal, format!("Cut off: {reason} [{id}]"));
         }
         if is_latest {
             add_steering(lines, summary, if is_own { &[] } else { &shown });
         }
-        if !has_said {
+        let is_left_behind = ahead
+            .iter()
+            .any(|(other, later)| other.copy_of != Some(session.key) && later.body.turns_from(summary));
+        if !has_said && !is_left_behind {
             has_said = add_said(lines, summary, &source);
         }
         if let Some(Quote { trace, text, .. }) =
@@ -38,13 +53,15 @@ pub fn add_conversations(lines: &mut Draft, history: &History, is_own: bool) {
 }
 
 /// Adds the first request, then the others from the last backwards, and gives their indexes.
+/// `rank` has the words that follow "Asked" for a conversation that is not the latest.
 fn add_goal(
     lines: &mut Draft,
     Record { id, body: summary, .. }: &Record<Summary>,
     open: &str,
     source: &str,
-    is_latest: bool,
+    rank: Option<&str>,
 ) -> Vec<usize> {
+    let (is_latest, rank) = (rank.is_none(), rank.unwrap_or_default());
     let wording = |index: &usize| Wording(&summary.asked[*index]);
     let mut order: Vec<usize> =
         (0..summary.asked.len()).filter(|index| !wording(index).is_bare_command()).collect();
@@ -65,7 +82,7 @@ fn add_goal(
         let answered = answered.filter(|quote| !quoted.contains(&quote.trace));
         let line = match (index == first, index == last, is_latest) {
             (true, _, true) => format!("Asked{open}: {prompt} {source}"),
-            (true, _, false) => format!("Asked earlier{open}: {prompt} {source}"),
+            (true, _, false) => format!("Asked {rank}{open}: {prompt} {source}"),
             (_, true, true) => format!("Asked last{open}: {prompt} [{id}]"),
             (_, true, false) => format!("Asked after that{open}: {prompt} [{id}]"),
             _ if answered.is_none() && wording(&index).substance() == 0 => return false,
