@@ -214,6 +214,13 @@ fn zsh_runs_its_lines_the_same() {
 fn a_signal_reaches_the_check_once() {
     let agent = Agent::new("bash");
     let mut command = agent.armed("trap : INT; make test W=signals | (trap '' INT; cat)");
+    // SAFETY: the closure makes one system call. Tests that run as a background job inherit an ignored SIGINT.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            Ok(())
+        })
+    };
     let mut shell = command.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(shell.stdout.take().unwrap()).lines().map(Result::unwrap);
     let observer = Pid::from_raw(lines.next().unwrap().parse().unwrap()).unwrap();
