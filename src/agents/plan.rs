@@ -92,7 +92,7 @@ fn todo(item: &Value, names: &[&str]) -> TodoChange {
 
 fn progress(status: &str) -> Progress {
     match status.to_lowercase().trim_start_matches("todo_status_") {
-        "in_progress" | "in-progress" | "inprogress" => Progress::InProgress,
+        "in_progress" | "in-progress" | "inprogress" => Progress::Active,
         "blocked" => Progress::Blocked,
         "completed" | "done" | "closed" => Progress::Done,
         "cancelled" | "canceled" | "deleted" => Progress::Dropped,
@@ -116,7 +116,7 @@ fn checkbox(line: &str) -> Option<TodoChange> {
     let progress = match mark {
         " " => Progress::Pending,
         "x" | "X" => Progress::Done,
-        "-" | "~" | ">" => Progress::InProgress,
+        "-" | "~" | ">" => Progress::Active,
         _ => return None,
     };
     Some(TodoChange { key: None, text: filled(text), progress: Some(progress) })

@@ -8,7 +8,6 @@ use crate::store::{Db, Id, Kind, Place, Record};
 
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
-#[expect(clippy::large_enum_variant, reason = "most entries are traces, which are the largest")]
 pub enum Entry {
     Memory(Record<Memo>),
     Observation(Record<Observation>),

@@ -17,7 +17,8 @@ pub enum Progress {
     #[default]
     Pending,
     #[strum(to_string = "in progress")]
-    InProgress,
+    #[serde(rename = "in_progress")]
+    Active,
     Blocked,
     Done,
     Dropped,

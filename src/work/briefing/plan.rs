@@ -35,7 +35,7 @@ pub fn add_agenda(lines: &mut Draft, history: &History) {
 fn add_todos(lines: &mut Draft, agenda: &Agenda, id: Id, source: &str) {
     let (left, mut open): (Vec<&Todo>, Vec<&Todo>) =
         agenda.todos.iter().filter(|todo| todo.is_open()).partition(|todo| todo.is_left_behind);
-    open.sort_by_key(|todo| (todo.progress != Progress::InProgress, todo.progress == Progress::Blocked));
+    open.sort_by_key(|todo| (todo.progress != Progress::Active, todo.progress == Progress::Blocked));
     for (index, Todo { text, progress, .. }) in open.iter().take(OPEN_SHOWN).enumerate() {
         let text = excerpt::line(text, 160);
         let line = format!("Agent's to-do, {progress}: {text}");
