@@ -3,6 +3,8 @@
 # through a pipe as NAME.txt, and on a terminal as NAME.colour.txt. Each file starts with the exit code.
 # A name ends in fail, in pass, in skip for a pass with one skipped test, or in empty for a run that checks nothing.
 # Usage: scripts/make-output-samples.sh [TOOL...], with every tool that it names on the PATH.
+# The samples hold other languages in single quotes, and functions are called by name.
+# shellcheck disable=SC2016,SC2317
 set -uo pipefail
 samples=$(realpath "$(dirname "$0")/..")/tests/verdicts/samples
 scratch=$(mktemp -d)

@@ -1,18 +1,20 @@
 # Python loads this at its start in a base run. An environment outside the checkout may have the project installed from
 # the checkout, so this leads its imports to the copy, and reports what still comes from today's code.
+from __future__ import annotations
+
 import atexit
 import os
 import sys
 
 
-def guard(original, copy, report):
-    def is_original(path):
+def guard(original: str, copy: str, report: str) -> None:
+    def is_original(path: object) -> bool:
         return isinstance(path, str) and (os.path.realpath(path) + os.sep).startswith(original + os.sep)
 
-    def moved(path):
+    def moved(path: str) -> str:
         return copy + os.path.realpath(path)[len(original):] if is_original(path) else path
 
-    def tell(text):
+    def tell(text: str) -> None:
         with open(report, "w") as file:
             file.write(text)
 
@@ -38,19 +40,19 @@ def guard(original, copy, report):
                     tell(name.split("-")[0] + " is installed as a copy, which may hold today's code")
 
     @atexit.register
-    def look_at_modules():
+    def look_at_modules() -> None:
         for module in list(sys.modules.values()):
             file = vars(module).get("__file__") if type(module) is type(sys) else None
             if is_original(file):
-                return tell("Python has loaded today's " + os.path.relpath(os.path.realpath(file), original))
+                return tell("Python has loaded today's " + os.path.relpath(os.path.realpath(str(file)), original))
 
 
-def load_next():
+def load_next() -> None:
     from importlib.machinery import PathFinder
     from importlib.util import module_from_spec
 
     spec = PathFinder.find_spec("sitecustomize", [path for path in sys.path if path != os.path.dirname(__file__)])
-    if spec:
+    if spec and spec.loader:
         spec.loader.exec_module(module_from_spec(spec))
 
 
