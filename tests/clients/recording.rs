@@ -161,7 +161,8 @@ fn rows(database: &Path) -> Vec<Entry> {
 
 /// Gives the sandbox as the conversation has left it.
 pub fn replay(agent: Agent) -> Sandbox {
-    let sandbox = project::new();
+    // Claude Code was recorded under `-p`, and tells that to its hooks by this variable.
+    let sandbox = project::new().with_env("CLAUDE_CODE_ENTRYPOINT", "sdk-cli");
     let text = fs::read_to_string(path(agent)).unwrap().replace(ROOT, sandbox.root.to_str().unwrap());
     let mut told = String::new();
     let mut shift = 0;

@@ -23,7 +23,7 @@ fn rows(sandbox: &Sandbox, query: &str) -> Vec<String> {
 fn stored(sandbox: &Sandbox) -> [Vec<String>; 4] {
     [
         "SELECT kind || session || at || json_remove(body, '$.start', '$.workspace') FROM records \
-            WHERE kind != 'trace' AND kind != 'failure' ORDER BY 1",
+            WHERE kind NOT IN ('trace', 'failure', 'recipes') ORDER BY 1",
         "SELECT kind || session || ifnull(turn, '') || terms FROM documents ORDER BY 1",
         "SELECT json_array(name, traces, started_at, active_at, ended_at, derived) FROM sessions ORDER BY 1",
         "SELECT json_array(kind, documents, length) FROM document_totals ORDER BY 1",
