@@ -181,6 +181,11 @@ pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) 
         );
     }
 
+    // Of turbo's closing lines, only the one that names the failed tasks says anything.
+    if order.is_empty() && is_check {
+        let last_words = findings.marks.iter().filter(|mark| mark.gives_up()).map(|mark| mark.at);
+        order.extend(last_words.filter(|at| lines[*at].1.trim_start().starts_with("Failed: ")));
+    }
     if order.is_empty() {
         order.extend((0..lines.len()).rev().filter(says_something).take(2));
     }

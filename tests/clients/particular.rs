@@ -55,7 +55,9 @@ fn claude_code_keeps_no_refused_command_and_no_summary_as_a_reply() {
         .has("denied");
     rig.talk_with(ClaudeCode, &["/compact", "--continue"], Vec::new());
     rig.sandbox.cli(&["recall", SUMMARY]).ok().has(SUMMARY);
-    let briefing = project::briefing(&rig.sandbox).has(REPLY).lacks(SUMMARY).lacks("## Last failures");
+    let briefing = project::briefing(&rig.sandbox).has(&format!("## Last said\n- {REPLY}"));
+    let briefing =
+        briefing.has(&format!("## Summary at the last compaction\n- {SUMMARY}")).lacks("## Last failures");
     rig.sandbox.cli(&["import", "claude-code"]).ok().is("unknown=0");
     assert_eq!(project::briefing(&rig.sandbox).text, briefing.text);
 }

@@ -108,6 +108,15 @@ fn a_one_off_does_not_stay_in_the_briefing() {
 }
 
 #[test]
+fn the_end_of_turbos_output_gives_the_failed_task_as_its_cause() {
+    let sandbox = repository();
+    let end = " Tasks:    12 successful, 14 total\nCached:    10 cached, 14 total\n  Time:    364ms\n\
+        Failed:    @shop/till#test\n\n ERROR  run failed: command  exited (1)";
+    let claude = Conversation::new(&sandbox, "claude-code", "one");
+    claude.bash("bun run test 2>&1 | tail -6", 0, end).has("@shop/till#test").lacks("364ms");
+}
+
+#[test]
 fn a_person_can_dismiss_a_failure() {
     let sandbox = repository();
     Conversation::new(&sandbox, "claude-code", "one").bash("pytest", 1, ONE_FAILS);
