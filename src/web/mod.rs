@@ -36,7 +36,7 @@ macro_rules! scripts {
 }
 
 const SCRIPTS: &[(&str, &str)] = scripts![
-    "activity.js" "address.js" "api.js" "app.js" "deeds.js" "forget.js" "keyboard.js" "keys.js" "list.js" "live.js"
+    "activity.js" "address.js" "api.js" "app.js" "events.js" "forget.js" "keyboard.js" "keys.js" "list.js" "live.js"
     "memory.js" "menu.js" "mouse.js" "parts.js" "pulse.js" "record.js" "recording.js" "recordings.js" "terminal.js"
     "terminals.js" "work.js"
 ];

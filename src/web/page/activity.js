@@ -1,16 +1,16 @@
 // Activity: what is open and running, and what was asked and run on each day.
 import { here, href, keep, kept, route } from "./address.js";
 import { get } from "./api.js";
-import { conversation } from "./deeds.js";
+import { conversation } from "./events.js";
 import { box, make } from "./dom.js";
 import { choice, ending, filters } from "./list.js";
 import { counted, date, empty, faint, folder, state, sync } from "./parts.js";
 import { hrefOf, onChange, withTerminals } from "./pulse.js";
 
 /**
- * @typedef {import("./deeds.js").Deed} Deed
- * @typedef {import("./deeds.js").Conversation} Conversation
- * @typedef {{deeds: Deed[], conversations: Conversation[], next: object | null}} Page
+ * @typedef {import("./events.js").Event} Event
+ * @typedef {import("./events.js").Conversation} Conversation
+ * @typedef {{events: Event[], conversations: Conversation[], next: object | null}} Page
  * @typedef {{trace: string, at: number, command: string, cause: string[], branch: string | null, worktree: string}} Failing
  * @typedef {{failing: Failing[], blockers: import("./memory.js").Item[], agents: string[]}} Attention
  */
@@ -52,7 +52,7 @@ function chronicle(filter, signal) {
   async function load(known, count) {
     const [mine, read, { day, ...rest }] = [++latest, [...known], filter()];
     wanted = count;
-    while (read.at(-1)?.next !== null && (read.length < count || read.at(-1)?.deeds.length === 0)) {
+    while (read.at(-1)?.next !== null && (read.length < count || read.at(-1)?.events.length === 0)) {
       const before = read.at(-1)?.next;
       if (read.length >= count) end.show("Searching older activity…", false);
       read.push(await get("activity", { ...rest, ...(day && bounds(day)), before: before && JSON.stringify(before) }));
@@ -65,20 +65,20 @@ function chronicle(filter, signal) {
 
   /** @type {(isSearch: boolean, isNarrowed: boolean) => void} */
   function draw(isSearch, isNarrowed) {
-    const deeds = pages.flatMap((page) => page.deeds);
+    const events = pages.flatMap((page) => page.events);
     const known = new Map(pages.flatMap((page) => page.conversations).map((one) => [one.name, one]));
-    const parts = [...Map.groupBy(deeds, (deed) => new Date(deed.at).toDateString()).values()].flatMap((ofDay) => [
+    const parts = [...Map.groupBy(events, (event) => new Date(event.at).toDateString()).values()].flatMap((ofDay) => [
       { day: dayName(ofDay[0]?.at ?? 0), tally: tally(ofDay) },
-      ...[...Map.groupBy(ofDay, (deed) => deed.conversation)].map(([name, own]) => ({ about: known.get(name), deeds: own, isSearch })),
+      ...[...Map.groupBy(ofDay, (event) => event.conversation)].map(([name, own]) => ({ about: known.get(name), events: own, isSearch })),
     ]);
-    sync(list, parts, (part) => ("day" in part ? make("h2", { className: "day" }, part.day, faint(part.tally)) : conversation(part.about, part.deeds, isSearch ? undefined : unfolded)));
+    sync(list, parts, (part) => ("day" in part ? make("h2", { className: "day" }, part.day, faint(part.tally)) : conversation(part.about, part.events, isSearch ? undefined : unfolded)));
 
     const nothing = isSearch || isNarrowed
       ? empty("Nothing matches", "Try other words, another day, or Everything.")
       : empty("No agent has worked here yet", "What agents are asked and what they run shows here as it happens. For that they need termkeep's hooks:", "termkeep setup");
-    none.replaceChildren(deeds.length === 0 ? nothing : "");
-    const [oldest, hasMore] = [deeds.at(-1), pages.at(-1)?.next !== null];
-    end.show(oldest ? `${counted(deeds.length, "event")}${hasMore ? `, back to ${date(oldest.at)}` : " in all"}` : "", hasMore);
+    none.replaceChildren(events.length === 0 ? nothing : "");
+    const [oldest, hasMore] = [events.at(-1), pages.at(-1)?.next !== null];
+    end.show(oldest ? `${counted(events.length, "event")}${hasMore ? `, back to ${date(oldest.at)}` : " in all"}` : "", hasMore);
   }
 
   const refresh = () => load([], wanted);
@@ -93,11 +93,11 @@ function dayName(at) {
   return [["Today", "Yesterday"][near], new Date(at).toLocaleDateString([], { dateStyle: "full" })].filter(Boolean).join(" · ");
 }
 
-/** @param {Deed[]} deeds */
-function tally(deeds) {
-  const count = (/** @type {(deed: Deed) => unknown} */ test) => deeds.filter(test).length;
-  const [asked, ran, failed] = [count(({ what }) => what === "asked"), count(({ what }) => what === "ran"), count((deed) => deed.what === "ran" && deed.verdict === "failed")];
-  const files = new Set(deeds.flatMap(({ files }) => files)).size;
+/** @param {Event[]} events */
+function tally(events) {
+  const count = (/** @type {(event: Event) => unknown} */ test) => events.filter(test).length;
+  const [asked, ran, failed] = [count(({ what }) => what === "asked"), count(({ what }) => what === "ran"), count((event) => event.what === "ran" && event.verdict === "failed")];
+  const files = new Set(events.flatMap(({ files }) => files)).size;
   return [asked && counted(asked, "prompt"), ran && counted(ran, "command"), failed && `${failed} failed`, files && `${counted(files, "file")} changed`].filter(Boolean).join(" · ");
 }
 

@@ -7,7 +7,7 @@ import { badge, date, empty, faint } from "./parts.js";
 /**
  * @typedef {{id: string, label: string, at: number, by: string, text: string, files: string[], changed_files: string[],
  *   tags: string[], superseded_by: string | null, version?: number, commit: string | null, teammate?: string, excerpts?: string[],
- *   recording: import("./deeds.js").Moment | null, recording_gone: boolean, evidence: Item[]}} Item
+ *   recording: import("./events.js").Moment | null, recording_gone: boolean, evidence: Item[]}} Item
  */
 
 /** @type {[string, string][]} */

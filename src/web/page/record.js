@@ -1,7 +1,7 @@
 // One record with its evidence, and what can be done about a memory.
 import { href, keep } from "./address.js";
 import { get, post } from "./api.js";
-import { hrefOfMoment } from "./deeds.js";
+import { hrefOfMoment } from "./events.js";
 import { box, make } from "./dom.js";
 import { forget } from "./forget.js";
 import { body, heading } from "./memory.js";

@@ -27,8 +27,8 @@ pub struct ConversationCard {
     terminal: Option<String>,
 }
 
-/// Where a trace stands.
-pub struct Seat {
+/// A placement says under which conversation a trace is shown, and where it ran.
+pub struct Placement {
     pub conversation: String,
     /// The name of the terminal that it ran in.
     pub terminal: Option<String>,
@@ -58,7 +58,7 @@ impl<'a> Conversations<'a> {
     }
 
     /// A command of a terminal goes under the conversation whose turn it fell in, if only one of its agent had one.
-    pub fn seat(&mut self, db: &Db, trace: &Record<Trace>) -> Result<Seat> {
+    pub fn place(&mut self, db: &Db, trace: &Record<Trace>) -> Result<Placement> {
         let own = self.index_of(db, trace.conversation.context("a trace has no session")?)?;
         let mut owners = Vec::new();
         if self.known[own].terminal.is_some() {
@@ -74,7 +74,7 @@ impl<'a> Conversations<'a> {
 
         let shown = if let [only] = owners[..] { only } else { own };
         let recording = trace.body.run.as_ref().and_then(|run| run.recording.as_ref());
-        Ok(Seat {
+        Ok(Placement {
             conversation: self.known[shown].name.clone(),
             terminal: self.known[own].terminal.clone(),
             has_recording: recording.is_some_and(|moment| self.sessions.open(&moment.session).is_ok()),

@@ -1,11 +1,11 @@
 //! What the agents did in a project, the latest first and a page at a time.
 
 mod conversation;
-mod deed;
+mod event;
 
 use anyhow::Result;
 use conversation::{ConversationCard, Conversations};
-use deed::Deed;
+use event::Event;
 use serde::{Deserialize, Serialize};
 
 use super::Work;
@@ -40,7 +40,7 @@ pub struct ActivityFilter<'a> {
 
 #[derive(Serialize)]
 pub struct Activity {
-    deeds: Vec<Deed>,
+    events: Vec<Event>,
     conversations: Vec<ConversationCard>,
     /// Where older ones go on.
     next: Option<Position>,
@@ -96,11 +96,11 @@ impl Work<'_> {
                 db.select_where(since, usize::MAX, |open: &Record<Failure>| open.body.is_current())?;
             let mut conversations = Conversations::around(db, self.sessions, project, &traces)?;
 
-            let mut deeds = Vec::new();
+            let mut events = Vec::new();
             for trace in &traces {
-                deeds.extend(Deed::of(trace, conversations.seat(db, trace)?, &passes, &failures));
+                events.extend(Event::of(trace, conversations.place(db, trace)?, &passes, &failures));
             }
-            Ok(Activity { deeds, conversations: conversations.into_list(), next })
+            Ok(Activity { events, conversations: conversations.into_list(), next })
         })
     }
 
@@ -135,8 +135,9 @@ fn wanted_traces(
                 return Ok((wanted, Some(before)));
             }
             before = trace.position();
-            wanted
-                .extend((deed::is_worth_telling(&trace.body) && filter.admits(&trace.body)).then_some(trace));
+            wanted.extend(
+                (event::is_worth_telling(&trace.body) && filter.admits(&trace.body)).then_some(trace),
+            );
         }
         if is_last {
             return Ok((wanted, None));

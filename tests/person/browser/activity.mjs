@@ -29,7 +29,7 @@ await scene(async () => {
   // It comes without a reload: the day, the prompt, the verdict, its cause, the file and the fix.
   await sees("Yesterday", ".day");
   const cart = page.locator("article", { hasText: "Make the cart total right" });
-  const failed = cart.locator(".deed", { hasText: "pytest | tail" });
+  const failed = cart.locator(".event", { hasText: "pytest | tail" });
   assert.match(await failed.innerText(), /failed[^]*assert 1100 == 900[^]*Passed .* after changing cart\.py/);
   await page.getByRole("region", { name: "Still failing" }).getByText("cannot find value").waitFor();
   assert.equal(await page.getByRole("region", { name: "Still failing" }).getByText("pytest").count(), 0);
@@ -61,7 +61,7 @@ await scene(async () => {
   importTraces([{ session_id: "now", agent: "cli", timestamp: Date.now(), ...asked("Run the smoke test") }]);
   run("shell", "echo smoke-$((40 + 2))");
   run("shell", "sleep 0.2; clear");
-  const smoke = page.locator("article", { hasText: "Run the smoke test" }).locator(".deed", { hasText: "echo smoke" });
+  const smoke = page.locator("article", { hasText: "Run the smoke test" }).locator(".event", { hasText: "echo smoke" });
   await smoke.getByRole("link", { name: "Recording" }).click();
   await onScreen("smoke-42");
   // A pipe that hides a failing check is not shown as a success.
@@ -96,5 +96,5 @@ await scene(async () => {
   await page.locator("#waiting").waitFor({ state: "hidden" });
   assert.ok(!(await page.title()).includes("waiting"));
   await view("Activity");
-  await page.locator(".deed", { hasText: "bash stars.sh" }).getByText("stopped").waitFor();
+  await page.locator(".event", { hasText: "bash stars.sh" }).getByText("stopped").waitFor();
 });

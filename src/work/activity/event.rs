@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::conversation::Seat;
+use super::conversation::Placement;
 use crate::excerpt;
 use crate::memory::Failure;
 use crate::memory::model::{Finding, Moment, Observation, Trace};
@@ -12,7 +12,7 @@ use crate::verdict::Verdict;
 const TEXT_BYTES: usize = 600;
 
 #[derive(Serialize)]
-pub struct Deed {
+pub struct Event {
     trace: Id,
     at: i64,
     conversation: String,
@@ -66,10 +66,10 @@ pub fn is_worth_telling(trace: &Trace) -> bool {
         || trace.user_prompt.as_ref().or(trace.reply()).or(trace.cut_off.as_ref()).is_some()
 }
 
-impl Deed {
+impl Event {
     pub fn of(
         record: &Record<Trace>,
-        seat: Seat,
+        placement: Placement,
         passes: &[Record<Observation>],
         failures: &[Record<Failure>],
     ) -> Option<Self> {
@@ -83,8 +83,8 @@ impl Deed {
                 by_person: trace.agent == crate::caller::Caller::WEB,
                 host: run.host.clone(),
                 cause: reading.gist.clone(),
-                terminal: seat.terminal,
-                recording: run.recording.clone().filter(|_| seat.has_recording),
+                terminal: placement.terminal,
+                recording: run.recording.clone().filter(|_| placement.has_recording),
                 is_open: failures.iter().any(|failure| failure.body.trace == id),
                 mended: passes.iter().rfind(|pass| pass.body.traces.first() == Some(&id)).map(Mended::of),
             };
@@ -103,7 +103,7 @@ impl Deed {
         Some(Self {
             trace: id,
             at: record.at,
-            conversation: seat.conversation,
+            conversation: placement.conversation,
             text: excerpt::head(text.trim(), TEXT_BYTES).into(),
             files: trace.files_modified.clone(),
             what,

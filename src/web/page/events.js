@@ -8,11 +8,11 @@ import { badge, counted, date, duration, faint, folder, link, timeOfDay } from "
  * @typedef {{id: string, at: number, finding: string, commands: string[], files: string[]}} Mended
  * @typedef {{what: "ran", verdict: "passed" | "failed" | "unknown", is_check: boolean, exit: number | null, is_unfinished: boolean, by_person: boolean,
  *   host: string | null, cause: string[], terminal: string | null, recording: Moment | null, is_open: boolean, mended: Mended | null}} Ran
- * @typedef {{trace: string, at: number, conversation: string, text: string, files: string[]} & (Ran | {what: "asked" | "said" | "cut_off" | "changed"})} Deed
+ * @typedef {{trace: string, at: number, conversation: string, text: string, files: string[]} & (Ran | {what: "asked" | "said" | "cut_off" | "changed"})} Event
  * @typedef {{name: string, agent: string, worktree: string, title: string | null, terminal: string | null}} Conversation
  */
 
-/** How many of a turn's last deeds are never folded, and the fewest that are. */
+/** How many of a turn's last events are never folded, and the fewest that are. */
 const LAST_SHOWN = 5;
 const LEAST_FOLDED = 3;
 
@@ -21,18 +21,18 @@ export const hrefOfMoment = ({ session, end_ms, lines }) => href(`recordings/${s
 
 /**
  * @param {Conversation | undefined} about
- * @param {Deed[]} deeds The latest first.
+ * @param {Event[]} events The latest first.
  * @param {Set<string>} [unfolded] The folds that are open. Without it nothing is folded.
  */
-export function conversation(about, deeds, unfolded) {
-  /** @type {Deed[][]} */
+export function conversation(about, events, unfolded) {
+  /** @type {Event[][]} */
   const turns = [[]];
-  for (const deed of deeds) {
-    turns.at(-1)?.unshift(deed);
-    if (deed.what === "asked") turns.push([]);
+  for (const event of events) {
+    turns.at(-1)?.unshift(event);
+    if (event.what === "asked") turns.push([]);
   }
 
-  const times = [...new Set([deeds.at(-1), deeds[0]].map((deed) => timeOfDay(deed?.at ?? 0)))].join("–");
+  const times = [...new Set([events.at(-1), events[0]].map((event) => timeOfDay(event?.at ?? 0)))].join("–");
   // A first prompt that stands right below is not said twice.
   const [first] = turns[0] ?? [];
   const isTold = first?.what === "asked" && first.text.replace(/\s+/g, " ").startsWith(about?.title?.slice(0, 80) ?? "");
@@ -43,31 +43,31 @@ export function conversation(about, deeds, unfolded) {
   return make("article", { className: "card" }, heading, ...lists);
 }
 
-/** Prompts, failures and the end of a turn stand open. @type {(turn: Deed[], unfolded: Set<string>) => HTMLElement[]} */
+/** Prompts, failures and the end of a turn stand open. @type {(turn: Event[], unfolded: Set<string>) => HTMLElement[]} */
 function folded(turn, unfolded) {
   /** @type {HTMLElement[]} */
   const rows = [];
-  /** @type {Deed[]} */
+  /** @type {Event[]} */
   let routine = [];
-  for (const [index, deed] of turn.entries()) {
-    const matters = deed.what === "ran" ? deed.verdict === "failed" : deed.what === "asked" || deed.what === "cut_off";
+  for (const [index, event] of turn.entries()) {
+    const matters = event.what === "ran" ? event.verdict === "failed" : event.what === "asked" || event.what === "cut_off";
     if (!matters && index < turn.length - LAST_SHOWN) {
-      routine.push(deed);
+      routine.push(event);
       continue;
     }
-    rows.push(...(routine.length < LEAST_FOLDED ? routine.map(row) : [fold(routine, unfolded)]), row(deed));
+    rows.push(...(routine.length < LEAST_FOLDED ? routine.map(row) : [fold(routine, unfolded)]), row(event));
     routine = [];
   }
   return rows;
 }
 
-/** @type {(deeds: Deed[], unfolded: Set<string>) => HTMLElement} */
-function fold(deeds, unfolded) {
-  const key = deeds[0]?.trace ?? "";
-  const [ran, said] = ["ran", "said"].map((what) => deeds.filter((deed) => deed.what === what).length);
-  const files = [...new Set(deeds.flatMap(({ files }) => files))];
+/** @type {(events: Event[], unfolded: Set<string>) => HTMLElement} */
+function fold(events, unfolded) {
+  const key = events[0]?.trace ?? "";
+  const [ran, said] = ["ran", "said"].map((what) => events.filter((event) => event.what === what).length);
+  const files = [...new Set(events.flatMap(({ files }) => files))];
   const summary = [ran && counted(ran, "command"), said && counted(said, "reply", "replies"), files.length && `changed ${listed(files)}`].filter(Boolean).join(" · ");
-  const element = make("details", { open: unfolded.has(key) }, make("summary", { className: "faint" }, summary), ...deeds.map(row));
+  const element = make("details", { open: unfolded.has(key) }, make("summary", { className: "faint" }, summary), ...events.map(row));
   element.ontoggle = () => (element.open ? unfolded.add(key) : unfolded.delete(key));
   return element;
 }
@@ -75,12 +75,12 @@ function fold(deeds, unfolded) {
 /** @param {string[]} names */
 const listed = (names) => names.slice(0, 6).join(", ") + (names.length > 6 ? ` and ${names.length - 6} more` : "");
 
-/** @param {Deed} deed */
-function label(deed) {
-  if (deed.what !== "ran") return { asked: badge("asked", "accent"), said: badge("replied"), cut_off: badge("cut off", "warn"), changed: badge("changed") }[deed.what];
-  if (deed.verdict === "failed") return badge("failed", "bad");
-  if (deed.is_unfinished) return badge(deed.exit === null ? "unfinished" : "stopped");
-  return deed.is_check ? badge(deed.verdict, deed.verdict === "passed" ? "good" : "warn") : badge("ran");
+/** @param {Event} event */
+function label(event) {
+  if (event.what !== "ran") return { asked: badge("asked", "accent"), said: badge("replied"), cut_off: badge("cut off", "warn"), changed: badge("changed") }[event.what];
+  if (event.verdict === "failed") return badge("failed", "bad");
+  if (event.is_unfinished) return badge(event.exit === null ? "unfinished" : "stopped");
+  return event.is_check ? badge(event.verdict, event.verdict === "passed" ? "good" : "warn") : badge("ran");
 }
 
 /** @param {Mended} mended */
@@ -90,7 +90,7 @@ function mend({ id, at, finding, commands, files }) {
   return make("a", { className: "mended", href: href(`memory/${id}`) }, `Passed ${date(at)}, ${how}`);
 }
 
-/** @param {Deed & Ran} deed */
+/** @param {Event & Ran} event */
 function command({ text, files, exit, is_unfinished, by_person, host, cause, terminal, recording, is_open, mended }) {
   const took = recording ? recording.end_ms - recording.start_ms : 0;
   const facts = faint(by_person && "typed by a person", exit !== null && exit !== 0 && !is_unfinished && `exit ${exit}`, took >= 1000 && duration(took), host && `on ${host}`, files.length > 0 && `changed ${listed(files)}`);
@@ -101,10 +101,10 @@ function command({ text, files, exit, is_unfinished, by_person, host, cause, ter
   ];
 }
 
-/** @param {Deed} deed */
-function row(deed) {
-  const content = deed.what === "ran" ? command(deed) : deed.what === "changed" ? [make("code", {}, deed.files.join(", "))] : [make("p", { className: `said ${deed.what}` }, deed.text)];
-  const moment = deed.what === "ran" && deed.recording && link(hrefOfMoment(deed.recording), "Recording");
-  const links = box("links", link(href(`memory/${deed.trace}`), deed.what === "ran" ? "Output" : "In full"), moment);
-  return box("deed", make("time", { className: "faint", title: date(deed.at) }, timeOfDay(deed.at)), label(deed), box("content", ...content), links);
+/** @param {Event} event */
+function row(event) {
+  const content = event.what === "ran" ? command(event) : event.what === "changed" ? [make("code", {}, event.files.join(", "))] : [make("p", { className: `said ${event.what}` }, event.text)];
+  const moment = event.what === "ran" && event.recording && link(hrefOfMoment(event.recording), "Recording");
+  const links = box("links", link(href(`memory/${event.trace}`), event.what === "ran" ? "Output" : "In full"), moment);
+  return box("event", make("time", { className: "faint", title: date(event.at) }, timeOfDay(event.at)), label(event), box("content", ...content), links);
 }
