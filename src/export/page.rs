@@ -10,8 +10,9 @@ use crate::render;
 
 pub const PLAYER_CSS: &str = include_str!("player/player.css");
 /// The player's modules, each after those that it imports.
-pub const PLAYER_JS: [(&str, &str); 6] = [
+pub const PLAYER_JS: [(&str, &str); 7] = [
     ("dom.js", include_str!("player/dom.js")),
+    ("roving.js", include_str!("player/roving.js")),
     ("screen.js", include_str!("player/screen.js")),
     ("log.js", include_str!("player/log.js")),
     ("reader.js", include_str!("player/reader.js")),

@@ -187,6 +187,14 @@ export function log(source) {
     for (const [number, line] of shown) if (line.dataset["number"] && (headings.has(number) || line.className)) decorate(line, number);
   }
 
+  // The browser's own Home and End would stop at the ends of the window.
+  element.addEventListener("keydown", (event) => {
+    if (!["Home", "End"].includes(event.key) || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    if (event.key === "Home") show(1);
+    else showEnd();
+  });
+
   let lastTop = 0;
   element.addEventListener("wheel", ({ deltaY }) => (hasTurned ||= deltaY < 0), { passive: true });
   element.addEventListener("scroll", () => {

@@ -1,6 +1,7 @@
 // What stands beside a screen: its commands, a search, and its log.
 import { box, clock, make, reveal, tool } from "./dom.js";
 import { log } from "./log.js";
+import { roving } from "./roving.js";
 
 /**
  * @typedef {import("./screen.js").Chapter} Chapter
@@ -33,6 +34,7 @@ export function outcome({ exit, hides_check, failed_pipe, is_running, was_stoppe
 export function reader(source, screens) {
   const lines = log(source);
   const list = make("div", { className: "player-chapters", role: "group", ariaLabel: "Commands", hidden: true });
+  const stops = roving(list);
   const query = make("input", { type: "search", placeholder: "Find", ariaLabel: "Find in the log" });
   const count = make("output", { className: "player-time" });
   /** @type {Chapter[]} */
@@ -62,7 +64,7 @@ export function reader(source, screens) {
     for (const chapter of all.slice(kept)) list.append(row(chapter));
     chapters = all;
     list.hidden = all.length === 0;
-    if (follows) list.scrollTop = list.scrollHeight;
+    if (follows && !list.contains(document.activeElement)) list.scrollTop = list.scrollHeight;
     lines.setHeadings(new Map(all.flatMap((chapter) => (chapter.lines ? [[headOf(chapter), outcome(chapter)]] : []))));
   }
 
@@ -82,6 +84,7 @@ export function reader(source, screens) {
     list.querySelector("[aria-current]")?.removeAttribute("aria-current");
     if (!current) return;
     current.ariaCurrent = "true";
+    stops.prefer(current);
     reveal(list, current);
   }
 
