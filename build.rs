@@ -1,5 +1,7 @@
 //! Links the C++ library statically. The emulator uses a few of its functions, and loading all of it would cost every
 //! session and every hook a millisecond.
+//!
+//! Setting `TERMKEEP_PLAIN_LINK=1` at build time turns this off.
 
 use std::path::PathBuf;
 use std::process::Command;

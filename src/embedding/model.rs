@@ -1,4 +1,6 @@
 //! Runs the model: word pieces in, the mean of their vectors out.
+//!
+//! The runtime is `rten` because it is plain Rust, so the build downloads and links nothing for it.
 
 use std::num::NonZero;
 use std::path::Path;

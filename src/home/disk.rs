@@ -24,7 +24,8 @@ pub fn try_room(dir: &Path) -> io::Result<()> {
     files[0].write_all(&vec![0; ROOM_BYTES])
 }
 
-/// Says what the disk of `dir` lacks. A folder that cannot be written for another reason has no shortage.
+/// Says what the disk of `dir` lacks, which SQLite's errors do not tell. A folder that cannot be written for
+/// another reason has no shortage.
 pub fn shortage(dir: &Path) -> Option<Shortage> {
     let lacks_inodes = || {
         rustix::fs::statvfs(existing(dir)).is_ok_and(|disk| disk.f_files > 0 && disk.f_favail < ROOM_FILES)

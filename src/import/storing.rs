@@ -1,4 +1,6 @@
 //! Stores the traces of an import in batches. Other writers get their turn while the next batch is read.
+//!
+//! SQLite has no queue of writers, so an import that never paused would shut the others out.
 
 use std::collections::HashMap;
 use std::mem::take;

@@ -1,4 +1,6 @@
 //! Makes the runs of a line: from what was observed of each check, and otherwise from what the line has left.
+//!
+//! This belongs to `memory` and not to `work`, because the runs are stored with their trace in one write.
 
 use std::path::Path;
 

@@ -1,4 +1,8 @@
 //! Project memory: traces in, records derived from them, and search, context and feedback out.
+//!
+//! `intake` is the only way in for traces, and `judging` makes the runs of their checks. `derive` builds
+//! observations, episodes, summaries, failures and fixes from them. `memos` holds what is written on purpose,
+//! `search` answers queries, and `repair` mends what older versions have stored.
 
 mod derive;
 mod embed;

@@ -2,6 +2,9 @@
 //!
 //! Whoever knows a line [`arm`]s it. The line's shell then loads a function for each program that starts a check, which
 //! runs that program under an observer. Afterwards [`collect`] gives what the observers have seen.
+//!
+//! Functions leave the call as the agent wrote it, so the client's permission rules still match. A trap would
+//! not do, because behind `eval` it cannot see the statuses of a pipe.
 
 mod armed;
 mod child;

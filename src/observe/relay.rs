@@ -1,6 +1,9 @@
 //! Gets a copy of what a check prints, and lets it reach the place where it would have gone.
 //!
 //! A terminal stays the check's own, and so does a file, which is read afterwards. Anything else gets a pipe in front.
+//!
+//! A file gets no pipe, because a program that exits without flushing can lose output on a pipe that a file
+//! would get.
 
 use std::fs::File;
 use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Seek, SeekFrom};

@@ -1,4 +1,7 @@
 //! The names of armed calls and of shells' results. They hold what matches one with the other, and none of the line's text.
+//!
+//! A shell finds its armed call by a rolling hash of its line, because no client tells the shell the id of
+//! its call, and because the line itself may hold a secret.
 
 use std::fmt;
 use std::path::{Path, PathBuf};

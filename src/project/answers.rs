@@ -2,6 +2,9 @@
 //!
 //! A server needs these several times in each call, and one question to git takes longer than the
 //! whole call. So an answer is kept until a file changes that it rests on.
+//!
+//! git is asked, and its config is not parsed here, because only git knows its includes and `insteadOf`
+//! rules.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

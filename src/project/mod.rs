@@ -144,7 +144,8 @@ impl Project {
         self.remote().into_iter().chain(self.remote_as_written()).chain([root]).collect()
     }
 
-    /// A host needs this after every command, so git is asked only if plain files do not tell.
+    /// Reads HEAD from git's files, and asks git only if those do not tell. A host needs HEAD after every
+    /// command, and a briefing needs it even when git is slow.
     pub fn head(&self) -> Head {
         let (name, commit) = self.git.as_ref().and_then(GitDirs::plain_head).unwrap_or_else(|| {
             (self.ask(&["symbolic-ref", "-q", "HEAD"]), self.ask(&["rev-parse", "--verify", "-q", "HEAD"]))

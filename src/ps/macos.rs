@@ -1,5 +1,8 @@
 //! Calls libproc, as the `libc` crate binds it. What that crate lacks follows xnu's `proc_info.h` and
 //! `proc_info_private.h`.
+//!
+//! The `libproc` crate is not used, because it runs bindgen against Apple's SDK at build time and does not
+//! give the arguments of a process.
 
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;

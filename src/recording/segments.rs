@@ -1,4 +1,7 @@
 //! A stream kept in several files, so that its middle can be dropped and its end found at once.
+//!
+//! Each segment of a cast starts with a keyframe, so that it can be read without replaying the earlier ones.
+//! After a full disk, a stream goes on in a new segment.
 
 use std::collections::VecDeque;
 use std::fs::{self, File};

@@ -1,4 +1,7 @@
 //! Leaves out the middle of a flood: the lines that scroll past between two frames, and are in neither.
+//!
+//! The time to make a film then depends on the number of its screens, and not on the size of the output. The
+//! skipped lines are still in the log.
 
 use std::collections::VecDeque;
 use std::iter::Peekable;

@@ -1,4 +1,7 @@
 //! Which steps of a line can discard work, and where.
+//!
+//! The result only decides which commands get a snapshot. What `git checkout` or `rm $X` takes depends on the
+//! working tree, so only the files' contents can tell afterwards whether work was lost.
 
 use std::path::{Path, PathBuf};
 

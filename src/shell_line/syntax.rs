@@ -1,4 +1,7 @@
 //! The only call of the parser, and the guards that make it safe on any text.
+//!
+//! The parser is `tree-sitter-bash`, because it gives a tree for any input, including zsh's syntax and a line
+//! that is cut short.
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};

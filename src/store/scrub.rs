@@ -3,6 +3,8 @@
 //! SQLite leaves old bytes in free pages and in the unused parts of live ones. Its `secure_delete` misses those that
 //! were written without it, and the cells that it moves between pages. So the unused bytes are zeroed in the file. No
 //! byte that SQLite reads changes, so readers go on, and a crash does no harm.
+//!
+//! `VACUUM` is not used, because it needs room for a whole copy of the database.
 
 use std::fs::File;
 use std::os::unix::fs::{FileExt, MetadataExt};

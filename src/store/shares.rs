@@ -1,4 +1,8 @@
 //! Which records a team shares, and how each stood at the last sync.
+//!
+//! Each shared record is a file of its own in git, and the database keeps hashes of how its parts last stood.
+//! A sync therefore reads only what has changed, and merges part by part without keeping a copy of the old
+//! text.
 
 use anyhow::Result;
 use rusqlite::Row;

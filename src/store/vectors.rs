@@ -1,4 +1,8 @@
 //! The vectors of records' passages, and the queue of records that lack some.
+//!
+//! Vectors are ordinary rows, so there is no second file to keep in step with the database. An index holds
+//! their signs, which take 48 bytes each. A search compares the signs first, and then reads only a shortlist
+//! of whole vectors.
 
 use anyhow::Result;
 use rusqlite::Row;

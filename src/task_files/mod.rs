@@ -2,6 +2,8 @@
 //!
 //! Each format turns a task into shell lines, and a task that another one needs into a call of its runner. A file that is
 //! missing, broken or past the limits explains nothing, and its task is then known only by its name.
+//!
+//! The runners are not asked, because even a dry run such as `make -n` runs the project's code.
 
 mod cargo;
 mod files;

@@ -1,5 +1,7 @@
 //! This is the only file that knows the emulator, `rio-vt`. Its version is pinned, since the log depends on how it
 //! stores tabs, wraps and marks.
+//!
+//! `rio-vt` was chosen because it answers a program's queries and keeps pace with the PTY.
 
 use std::cell::RefCell;
 use std::rc::Rc;

@@ -1,4 +1,7 @@
 //! Renders simple lines for the log without a screen: text, styles, and progress that is written over itself.
+//!
+//! In a flood of output, most lines only pass through the screen and are never seen there, so they skip the
+//! emulator. A property test compares the result with that of emulating everything.
 
 use super::engine;
 use crate::ansi::{self, ESC};

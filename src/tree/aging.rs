@@ -3,6 +3,9 @@
 //! Lists of hashes protect objects. A checkpoint holds its list for as long as its folder exists. Any other list is a
 //! mark, which also protects the contents of its trees, and lasts for some days from when it was last made. Whoever
 //! writes to the store shares a lock, which the sweep takes for itself while it removes.
+//!
+//! The store has no commits, refs or packs, and `git gc` is never run on it. A tree may name contents that
+//! were never saved, which `git gc` refuses, and a purge must be able to remove one loose object alone.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};

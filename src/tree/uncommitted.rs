@@ -1,4 +1,7 @@
 //! The uncommitted work of a repository and its submodules, saved so that it needs nothing of theirs.
+//!
+//! Each changed file is listed in three versions. The committed version lets a change be carried to another
+//! commit, and a purge can swap any of the three for a masked one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;

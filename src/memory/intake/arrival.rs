@@ -40,7 +40,8 @@ pub enum Added {
 
 /// The global id of a trace, from the two fields of its [`Capture`] that tell it from every other.
 pub(super) struct GlobalId {
-    /// It starts with its session's hash.
+    /// This form starts with its session's hash, so that one session's ids lie together in the index. With
+    /// random ids, each batch of a large import would rewrite thousands of index pages.
     grouped: String,
     /// A data folder may also hold this form.
     ungrouped: String,
@@ -61,7 +62,8 @@ impl GlobalId {
 }
 
 impl Memory {
-    /// Does all of storing a trace that needs no write, but for that of a new project.
+    /// Masks and judges a trace before its write begins, so that the lock is held for less time. The only
+    /// write made here is that of a new project.
     pub fn prepare(&self, places: &mut Places, mut capture: Capture) -> Result<Arrival> {
         capture.tidy(&self.caller);
         let (project, checkout) = self.place(places, &capture.cwd, &capture.leads)?;

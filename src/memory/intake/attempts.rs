@@ -3,6 +3,9 @@
 //! A process writes the name of what it is about to work on into a file that it has locked: its mark. A mark that
 //! holds a name and is not locked tells of a crash. What has failed once, by an error, a panic or a crash, is tried
 //! again only by a process that is started for that purpose. What fails there too is set aside.
+//!
+//! An input that crashes termkeep therefore stops one call at most, and a sound event is not set aside
+//! because its process happened to be killed.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};

@@ -1,4 +1,7 @@
 //! The queue of events that are not records yet: one file for each, named so that they sort by their arrival.
+//!
+//! An event's number is one more than the highest in the queue, so the order depends on no clock and needs no
+//! lock.
 
 use std::fs;
 use std::io::ErrorKind;

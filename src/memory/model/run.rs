@@ -39,7 +39,8 @@ pub struct Run {
     /// Its own status if it was observed, and otherwise the exit code of its line.
     pub exit: Option<i32>,
     pub reading: Reading,
-    /// No later run of the same check has passed or failed.
+    /// No later run of the same check has passed or failed. The index has this mark, so a briefing reads one
+    /// run for each check, however often the checks have run.
     pub is_latest: bool,
     /// A receipt does not count it while it is stale.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -111,7 +111,8 @@ pub struct Execution {
     /// The trees of its checks, each with the index of its step. A line that is no check has one at most.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tried: Vec<(usize, Tried)>,
-    /// What its whole output said. A trace from version 1 has none, and is read when it is needed.
+    /// The reading is stored because the whole output and the statuses of a pipe exist only when the command
+    /// ends. A trace from version 1 has none, and is read when it is needed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reading: Option<Reading>,
 }

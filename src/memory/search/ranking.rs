@@ -1,4 +1,7 @@
 //! Posting lists pick the candidates; BM25, their neighbours and their sessions rank them.
+//!
+//! Ranking is done here and not by FTS5, so that the work of a search is bounded and neighbouring turns can
+//! count. The price of the bound is that an old record whose only match is a very common word can be missed.
 
 use std::collections::{HashMap, HashSet};
 

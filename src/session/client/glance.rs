@@ -51,7 +51,8 @@ impl Sessions {
     }
 }
 
-/// The TCP ports on which this machine's processes were listening at one moment.
+/// The TCP ports on which this machine's processes were listening at one moment. They come from the
+/// `listeners` crate, which reads `/proc` on Linux and calls libproc on macOS without needing bindgen.
 pub struct Ports {
     listening: Vec<(Pid, u16)>,
     processes: Vec<ps::Process>,

@@ -1,4 +1,7 @@
 //! A person's hold on the keyboard. It ends with a prompt for a secret, so that no part of one goes anywhere else.
+//!
+//! The host enforces the hold, and not the page, because only the host knows at the moment of a write that a
+//! hidden prompt has ended.
 
 use std::time::Duration;
 

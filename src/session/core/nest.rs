@@ -2,6 +2,9 @@
 //!
 //! Nothing is installed in them. A greeting asks such a shell who it is, and each command is then typed
 //! between two that print marks. The echo of all that is hidden, and the plain command shown in its place.
+//!
+//! The prompt is left unchanged, because themes rewrite prompts and nothing may stay behind on a remote
+//! machine.
 
 use std::path::PathBuf;
 use std::time::Duration;

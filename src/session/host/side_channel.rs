@@ -1,5 +1,9 @@
 //! Two pipes beside an agent's shell. At each prompt it lists its variables on one, and bash
 //! waits on the other until its terminal is out of raw mode.
+//!
+//! The variables are listed ahead of time because they are needed while the shell is busy, and because they
+//! tell which values are secret. They go through a pipe so that they reach neither the screen nor the disk.
+//! The host undoes raw mode itself, since `stty` in the shell would cost a process for each command.
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;

@@ -81,6 +81,7 @@ __termkeep_stopping() {
     # The EXIT trap runs at the prompt, where `set -e` can hold for it too.
     __termkeep_strict=${__termkeep_fatal-}
     # bash goes on to the next statement of a paste. It expands PS0 before it runs each, so that ends those too.
+    # The host cannot do this, because only the shell knows whether `set -e` is on.
     __termkeep_ps0=${__termkeep_ps0-${PS0-}} PS0='$(kill -INT $$)'
     if [[ ${PROMPT_COMMAND[*]-} != *__termkeep_install* ]]; then PROMPT_COMMAND=$__termkeep_last; fi
 }

@@ -1,4 +1,7 @@
 //! Runs the checks of a line on a copy of the base, in a process and a session of their own.
+//!
+//! That session is hidden and is never remembered, so a base run can outlast a call and stays out of the
+//! project's runs.
 
 use std::collections::BTreeMap;
 use std::fs;

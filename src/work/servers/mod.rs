@@ -3,6 +3,8 @@
 //!
 //! `scan` finds the errors in a log, `watch` keeps what is known of one session, and `port_in_use` names the session
 //! that holds a port.
+//!
+//! The host does not do this work, because it has no time to spare in a flood of output.
 
 mod port_in_use;
 mod scan;
