@@ -35,7 +35,7 @@ pub enum Verb {
         #[arg(hide = true)]
         more_words: Vec<String>,
     },
-    /// List, inspect, change, share, forget, export or import memories
+    /// List, change, share, forget, export or import memories
     #[command(subcommand, after_help = "Example:\n  termkeep memory explain memory:7")]
     Memory(Manage),
     /// Say what a memory was worth, or correct it
@@ -43,7 +43,7 @@ pub enum Verb {
         after_help = "Example:\n  termkeep feedback memory:7 corrected --correction 'The port is 4000'"
     )]
     Feedback(FeedbackArgs),
-    /// Send the memories and fixes that you have shared to the project's git remote, and take in your teammates'
+    /// Exchange shared memories and fixes with your team. They travel through the project's git remote
     #[command(after_help = "Example:\n  termkeep sync --dry-run")]
     Sync {
         /// Only show what would be sent, in full, and received

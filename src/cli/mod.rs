@@ -2,6 +2,7 @@
 
 mod attach;
 mod continuing;
+mod help;
 mod hook;
 mod import;
 mod memory;
@@ -42,7 +43,10 @@ use crate::work::baseline::TRIAL_COMMAND;
 
 /// A real terminal and a memory for coding agents
 #[derive(Parser)]
-#[command(name = "termkeep", version, after_help = "Example:\n  termkeep run 'cargo test'")]
+#[command(name = "termkeep", version)]
+#[command(
+    after_help = "`termkeep help COMMAND` explains one command.\n\nExample:\n  termkeep setup\n  termkeep receipt"
+)]
 struct Cli {
     #[command(flatten)]
     global: Global,
@@ -158,7 +162,8 @@ pub fn main() -> ExitCode {
     let Cli { global, command } = match Cli::try_parse() {
         // A usage error exits with 2, which from a hook would block the user's prompt.
         Err(error) if error.use_stderr() && hook::is_meant() => return hook::run(),
-        parsed => parsed.unwrap_or_else(|error| error.exit()),
+        Err(error) => help::command().try_get_matches().err().unwrap_or(error).exit(),
+        Ok(cli) => cli,
     };
     let out = Output { json: global.json };
 

@@ -37,7 +37,7 @@ pub enum Verb {
         #[command(flatten)]
         look: LookArgs,
     },
-    /// Play a recording in this terminal; space pauses, . steps, q quits
+    /// Play a recording in this terminal. Space pauses, . steps, and q quits
     #[command(after_help = "Example:\n  termkeep replay build --speed 2 --idle-limit 1")]
     Replay {
         #[command(flatten)]
@@ -45,7 +45,7 @@ pub enum Verb {
         #[command(flatten)]
         tempo: Tempo,
     },
-    /// Write a recording as cast, md, json, txt, sh, html, gif, mp4, webm or tape
+    /// Write a recording as text, a page, a video or a tape
     #[command(after_help = "Example:\n  termkeep export build -o build.gif")]
     Export {
         #[command(flatten)]
@@ -64,7 +64,7 @@ pub enum Verb {
         #[command(flatten)]
         look: LookArgs,
     },
-    /// Show the cells in which two emulators disagree about a recording
+    /// Show where two emulators disagree about a recording
     #[command(after_help = "Example:\n  termkeep compare editor --backend builtin,ghostty -o diff.png")]
     Compare {
         #[command(flatten)]
@@ -90,7 +90,7 @@ pub enum Verb {
         #[arg(long)]
         strict: bool,
     },
-    /// List the emulators that can view a session, or install the missing ones
+    /// List or install the other emulators that can view a session
     #[command(after_help = "Example:\n  termkeep backends install")]
     Backends {
         /// `install` fetches xtermjs and ghostty with npm

@@ -20,10 +20,11 @@ use crate::tools::Toolbox;
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Run tapes: tests of terminal programs, and demos in the language of VHS. A tape runs commands with your rights
+    /// Run tapes, which are scripted tests and demos. A tape runs commands with your rights, and may use the language
+    /// of VHS
     #[command(after_help = "Example:\n  termkeep play tests/*.tape --junit report.xml")]
     Play(Play),
-    /// Wait until all that is given holds in a session, or fail with what stands there instead
+    /// Assert what a session shows. This waits until all conditions hold, or fails with what stands there instead
     #[command(after_help = "Example:\n  termkeep expect editor --text Saved --absent Error --cursor 3,1")]
     Expect(Box<Expect>),
 }

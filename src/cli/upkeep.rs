@@ -18,7 +18,7 @@ use crate::{clock, excerpt, files, text_file, web};
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Open a page with what the agents did, live terminals, recordings, memory and work
+    /// Open the page on which you review the agents' work. It also has live terminals, recordings and memory
     #[command(after_help = "Example:\n  termkeep ui --port 0 --no-open")]
     Ui {
         /// 0 for any. Default: 7744, or any if that is taken
@@ -35,7 +35,7 @@ pub enum Verb {
         #[arg(long)]
         fix: bool,
     },
-    /// Remove the finished recordings that are over the age or size cap
+    /// Remove recordings and snapshots that are over their caps
     #[command(after_help = "Example:\n  termkeep gc --dry-run --max-age-days 30")]
     Gc {
         #[command(flatten)]
@@ -47,13 +47,13 @@ pub enum Verb {
         #[arg(long, value_name = "MB")]
         total_mb: Option<u64>,
     },
-    /// Mask a text, read from standard input, in all that termkeep holds
+    /// Mask a text in all that termkeep has stored. The text is read from standard input
     #[command(after_help = "Example:\n  termkeep purge --rules --dry-run")]
     Purge(purge::Purge),
-    /// Print standard input with its secrets masked, as a result would show it
+    /// Print standard input with its secrets masked
     #[command(after_help = "Example:\n  termkeep mask < .env")]
     Mask,
-    /// Copy the database, with memories, traces and tasks, to one file, or put such a copy back
+    /// Copy the database to one file, or put such a copy back. It holds the memories, traces and tasks
     #[command(after_help = "Example:\n  termkeep backup termkeep-backup.db")]
     Backup {
         file: PathBuf,
@@ -61,13 +61,13 @@ pub enum Verb {
         #[arg(long)]
         restore: bool,
     },
-    /// List projects, or merge or split them where the wrong checkouts share a memory
+    /// List, merge or split projects. Use this if the wrong checkouts share a memory
     #[command(after_help = "Example:\n  termkeep project list")]
     Project {
         #[command(subcommand)]
         action: Option<project::Action>,
     },
-    /// Install, check or remove the local model that searches by meaning
+    /// Install, check or remove the model that searches by meaning
     #[command(subcommand, after_help = "Example:\n  termkeep model install")]
     Model(model::Action),
     /// Print the completion script for a shell

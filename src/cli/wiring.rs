@@ -35,18 +35,18 @@ pub enum Verb {
     /// Register the server and the hooks with your agents
     #[command(after_help = "Example:\n  termkeep setup claude-code codex")]
     Setup(Setup),
-    /// Start an agent here that goes on with the work, with the briefing as its first prompt
+    /// Start another agent here, with the briefing as its first prompt
     #[command(
         after_help = "Example:\n  termkeep continue codex\n  termkeep continue claude --from codex -- --model opus"
     )]
     Continue(super::continuing::Args),
-    /// Take one event from an agent's hook on standard input. Always exits with 0
+    /// Take an event from an agent's hook on standard input. This always exits with 0
     #[command(after_help = "Example:\n  termkeep hook claude-code < event.json")]
     Hook {
         /// claude-code, codex, opencode, cursor, gemini or copilot
         agent: Option<String>,
     },
-    /// Bring in agents' transcripts, Rekord's data, or a file of traces
+    /// Bring in your agents' earlier conversations. This also reads Rekord's data, or a file of traces
     #[command(after_help = "Example:\n  termkeep import claude-code")]
     Import {
         source: Source,

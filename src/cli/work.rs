@@ -20,7 +20,7 @@ use crate::{clock, excerpt, files, upkeep};
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Save the uncommitted work outside the repository, or bring it back
+    /// Save the uncommitted work, or restore it. Nothing is written into the repository
     #[command(
         args_conflicts_with_subcommands = true,
         after_help = "Example:\n  termkeep checkpoint --note 'parser done, tests next'"
@@ -34,10 +34,10 @@ pub enum Verb {
         #[command(flatten)]
         args: CheckpointArgs,
     },
-    /// Bring back the uncommitted work that a command has discarded. A second undo takes the first back
+    /// Bring back uncommitted work that a command discarded. A second undo takes the first back
     #[command(after_help = "Example:\n  termkeep undo\n  termkeep undo --list")]
     Undo(super::undo::Args),
-    /// Create a task, change it, or verify a step by running its check
+    /// Create or change a task, or verify one of its steps
     #[command(
         after_help = "Example:\n  termkeep task add-step --title 'Tests pass' --check 'cargo test'\n  termkeep task verify --step 1"
     )]
@@ -51,13 +51,14 @@ pub enum Verb {
         #[arg(long, num_args = 0..=1, default_missing_value = "yes", value_parser = ["yes"], hide_possible_values = true)]
         confirm: Option<String>,
     },
-    /// Print the briefing that an agent gets when it picks the work up
+    /// Print the briefing that the next agent gets
     #[command(after_help = "Example:\n  termkeep resume --budget 1000")]
     Resume(ResumeArgs),
-    /// Say what is known of exactly this tree. Exits with 0 only if a check has passed on it, and none fails or is stale
+    /// Say which checks pass, fail or are stale on this working tree. This exits with 0 only if a check has passed on
+    /// it, and none fails or is stale
     #[command(after_help = "Example:\n  termkeep receipt")]
     Receipt,
-    /// Take a failure or a stale run that no longer matters out of the briefing and the receipt
+    /// Drop a failure or a stale run from the briefing and receipt
     #[command(after_help = "Example:\n  termkeep dismiss trace:12")]
     Dismiss {
         /// The trace that the briefing names beside the failure
@@ -75,7 +76,7 @@ pub enum Verb {
         #[command(flatten)]
         times: Times,
     },
-    /// Take a checkpoint and store a briefing, or write up one recorded session, as Markdown
+    /// Store a briefing and a checkpoint for the next agent. Given a session, this writes it up as Markdown instead
     #[command(
         after_help = "Example:\n  termkeep handoff --to codex -o HANDOFF.md\n  termkeep handoff --session build --include-git"
     )]

@@ -2,15 +2,23 @@ use std::process::Stdio;
 
 use crate::support::Sandbox;
 
-/// Every command's words and its help, the top one first.
+/// These parts of the top-level help list no commands.
+const OTHER_PARTS: [&str; 2] = ["Options:", "Example:"];
+
+/// Gives every command's words and its help, the top one first.
 pub fn helps(sandbox: &Sandbox) -> Vec<(Vec<String>, String)> {
     let mut found = Vec::new();
     let mut waiting = vec![Vec::<String>::new()];
     while let Some(words) = waiting.pop() {
         let help = sandbox.cli(&words.iter().map(String::as_str).chain(["-h"]).collect::<Vec<_>>()).ok().text;
-        let listed =
-            help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-        let names: Vec<&str> = listed
+        let lists_commands = |part: &&str| match words.is_empty() {
+            true => {
+                part.lines().next().is_some_and(|line| line.ends_with(':') && !OTHER_PARTS.contains(&line))
+            }
+            false => part.starts_with("Commands:"),
+        };
+        let names: Vec<&str> = (help.split("\n\n").filter(lists_commands))
+            .flat_map(|part| part.lines().skip(1))
             .filter(|line| !line.starts_with("   "))
             .filter_map(|line| line.split_whitespace().next())
             .collect();
@@ -36,6 +44,27 @@ fn every_help_has_an_example() {
             example.contains("termkeep") && words.iter().all(|word| example.contains(word)),
             "{words:?}:\n{help}"
         );
+    }
+}
+
+#[test]
+fn the_help_lists_each_command_once_under_its_job() {
+    let sandbox = Sandbox::new();
+    let helps = helps(&sandbox);
+    let mut listed: Vec<String> = helps.iter().skip(1).map(|(words, _)| words.join(" ")).collect();
+    let man = sandbox.cli(&["man"]).ok().text;
+    let mut all: Vec<&str> = man.lines().filter_map(|line| line.strip_prefix(".SS termkeep ")).collect();
+    listed.sort();
+    all.sort();
+    assert_eq!(listed, all);
+
+    for words in [&["--help"][..], &["help"], &[]] {
+        let run = sandbox.cli(words);
+        let help = run.stdout + &run.stderr;
+        let review = help.split("\n\n").find(|part| part.starts_with("Review an agent's work:")).unwrap();
+        assert!(review.contains("\n  receipt ") && !review.contains("\n  send "), "{help}");
+        let mut commands = help.lines().take_while(|line| *line != "Options:");
+        assert!(commands.all(|line| line.len() <= 80), "{help}");
     }
 }
 
