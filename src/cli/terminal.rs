@@ -21,7 +21,7 @@ use crate::work::Occasion;
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Start a program, or a shell, in a new terminal that lives until it is stopped
+    /// Start a program or a shell in a new terminal. The terminal lives until it is stopped
     #[command(after_help = "Example:\n  termkeep start --session dev --wait-for listening -- npm run dev")]
     Start {
         #[command(flatten)]
@@ -30,7 +30,7 @@ pub enum Verb {
         #[arg(trailing_var_arg = true)]
         command: Vec<String>,
     },
-    /// Run a command in a shell, print its output and exit with its code
+    /// Run a command in a shell. This prints its output and exits with its code
     #[command(after_help = "Example:\n  termkeep run --session build 'cargo test'")]
     Run {
         #[command(flatten)]
@@ -62,7 +62,7 @@ pub enum Verb {
         #[arg(long, value_name = "MS", help = TIMEOUT_HELP)]
         timeout_ms: Option<u64>,
     },
-    /// Wait for the first condition given, or until the running command is done
+    /// Wait for a text, a pause or the end of a command. The first condition that holds ends the wait
     #[command(after_help = "Example:\n  termkeep wait dev --regex 'ready|error' --timeout-ms 120000")]
     Wait {
         #[command(flatten)]
@@ -70,7 +70,7 @@ pub enum Verb {
         #[command(flatten)]
         args: WaitArgs,
     },
-    /// Print a session's screen, log, commands or frames, or the output of a trace such as trace:412
+    /// Print a session's screen or log, or a command's whole output. Name a session, or a trace such as trace:412
     #[command(after_help = "Example:\n  termkeep read build --grep 'error|warning'")]
     Read {
         #[command(flatten)]
@@ -98,7 +98,7 @@ pub enum Verb {
         #[command(flatten)]
         window: Window,
     },
-    /// Watch a session and type into it; ctrl-] detaches
+    /// Watch a session and type into it. Ctrl+] detaches
     #[command(after_help = "Example:\n  termkeep attach dev")]
     Attach {
         #[command(flatten)]
@@ -107,7 +107,7 @@ pub enum Verb {
         #[arg(long)]
         watch: bool,
     },
-    /// Record your own shell, or a command, in this terminal; ctrl-] detaches
+    /// Record your own shell, or a command, in this terminal. Ctrl+] detaches
     #[command(after_help = "Example:\n  termkeep record --session demo -- make test")]
     Record {
         /// A name for it
@@ -194,7 +194,7 @@ impl Verb {
 fn with_news(tools: &Toolbox, mut report: Report, began: Option<i64>) -> Report {
     if !(io::stdout().is_terminal() || io::stderr().is_terminal()) {
         let shown = &report.to_string();
-        report.notes.extend(tools.work().server_news(Occasion { shown, began }));
+        report.notes.extend(tools.server_news(Occasion { shown, began }));
     }
     report
 }

@@ -10,7 +10,7 @@ impl Reply {
     /// Adds the remarks. The call's command `began` then, if it has run one.
     pub fn with_server_news(mut self, tools: &Toolbox, began: Option<i64>, is_native: bool) -> Self {
         let Some(ContentBlock::Text(first)) = self.0.content.first_mut() else { return self };
-        let news = tools.work().server_news(Occasion { shown: &first.text, began });
+        let news = tools.server_news(Occasion { shown: &first.text, began });
         if news.is_empty() {
             return self;
         }

@@ -39,7 +39,7 @@ pub use forget::Forgotten;
 pub use handoff::Handoff;
 pub use notes::passages_of;
 pub use purged_files::{CheckpointEraser, Purged};
-pub use servers::Occasion;
+pub use servers::{Occasion, is_calm};
 pub use task::{NoteKind, Step, StepStatus, Task, TaskNote, TaskStatus};
 pub use task_edit::{Edit, Stale};
 use task_view::Standing;

@@ -266,3 +266,25 @@ fn ports_are_listed_and_their_holder_is_named() {
     run(&client, "true").has("api printed an error").has(&held);
     client.call("term_read", json!({"session": "api"})).has(&held);
 }
+
+#[test]
+fn an_error_that_scrolls_past_between_calm_answers_is_told_once() {
+    let sandbox = repository();
+    sandbox.write("error", DJANGO);
+    let answers =
+        "echo ready; while read -r word; do [ $word != bad ] || { cat error; seq 90; }; echo got-$word; done";
+    sandbox.write("answer.sh", answers);
+    let client = sandbox.mcp(&[]);
+    client.call("term_start", json!({"session": "web", "command": "sh answer.sh", "wait_for": "ready"}));
+    let send = |word: &str| {
+        let wait_for = format!("got-{word}");
+        let keys = json!({"session": "web", "text": word, "keys": ["Enter"], "wait_for": wait_for, "view": "screen"});
+        client.call("term_send", keys)
+    };
+    for word in ["one", "two"] {
+        send(word).lacks("web printed");
+    }
+    send("bad").has("[web printed a traceback: ").has(NO_TABLE);
+    send("three").lacks("web printed");
+    run(&client, "true").lacks("web printed");
+}

@@ -13,7 +13,6 @@ mod visits;
 mod watch;
 
 use std::path::Path;
-
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -38,8 +37,8 @@ use crate::terminal::Size;
 use crate::tools::report::{BODY_BYTES, Report, body_bytes, news};
 use crate::tools::{Toolbox, given};
 use crate::verdict::Verdict;
-use crate::work::Account;
 use crate::work::runs::Look;
+use crate::work::{Account, Occasion};
 
 const DEFAULT_WAIT_MS: u64 = limits::NATIVE_WAIT.as_millis() as u64;
 /// A screen that never stops changing is shown after this long.
@@ -222,14 +221,6 @@ impl Toolbox {
         let (text, paste) = (args.text.unwrap_or_default(), args.paste.unwrap_or_default());
         let anything = !text.is_empty() || !paste.is_empty() || !args.keys.is_empty() || mouse.is_some();
         ensure!(anything, "there is nothing to send; give text, keys, paste or mouse");
-        if session.meta().shell.is_some()
-            && (text.len() + paste.len() > 1)
-            && let Some(status) =
-                session.quick_status().ok().flatten().filter(|status| status.running.is_none())
-            && let Some(look) = self.look_before(format!("{text}{paste}").trim(), &session, &status, None)
-        {
-            look.keep_for(&session);
-        }
         let mut typing = Typing { text, paste, keys: args.keys, mouse };
         // A final carriage return is the Enter key, and gets its timing.
         if typing.paste.is_empty() && typing.text.ends_with('\r') {
@@ -239,11 +230,27 @@ impl Toolbox {
 
         let show = self.show(args.view);
         let wait = self.match_or_settle(args.wait_for, args.timeout_ms, show);
-        self.guard_typed(&session, &format!("{}{}", typing.text, typing.paste));
+        self.before_typing(&session, &format!("{}{}", typing.text, typing.paste));
         let outcome = session.send(Input::Typed(typing), wait, ticket)?;
         self.visits.note_input(&session);
         self.visits.note_keys(&session);
+        self.visits.note_exchange(&session, &outcome);
         Ok(self.report(&session, &outcome, show))
+    }
+
+    /// Takes the snapshots that `text` needs if it is typed at a shell's prompt.
+    fn before_typing(&self, session: &Session, text: &str) {
+        let may_be_line = session.meta().shell.is_some() && !text.trim().is_empty();
+        let status = may_be_line.then(|| session.status().ok()).flatten();
+        if let Some(status) = status.filter(|status| status.running.is_none() && !status.hidden_input) {
+            self.look_before(text.trim(), session, &status, None).inspect(|look| look.keep_for(session));
+            self.guard(session, &status, text, None);
+        }
+    }
+
+    /// Gives the remarks on the errors that this worktree's terminals have printed.
+    pub fn server_news(&self, occasion: Occasion) -> Vec<String> {
+        self.work().server_news(occasion, self.visits.take_calm().as_ref())
     }
 
     /// Keys that name no session are for the client's shell, unless it has just been busy with another.
@@ -373,6 +380,9 @@ impl Toolbox {
             None => report,
         };
 
+        let on_commit = finished.and_then(|(done, account)| {
+            self.work().commit_remark(&account.parsed.of(&done.text), &done.cwd, report.exit)
+        });
         let command = outcome.finished.as_ref().or(outcome.status.running.as_ref());
         let mut report = self.redacted(match command {
             Some(command) if shows_output => report.with_output(&log, command, account),
@@ -388,9 +398,7 @@ impl Toolbox {
         });
         report.notes.extend(self.discarded(session, outcome));
         let line = command.map_or(&session.meta().command, |command| &command.text);
-        if let Some(done) = outcome.finished.as_ref().filter(|_| self.halves.memory) {
-            report.notes.extend(self.work().commit_remark(&Line::parse(&done.text), &done.cwd, report.exit));
-        }
+        report.notes.extend(on_commit);
         // A shell may have started the holder itself, in the background.
         let own = outcome.finished.is_none().then_some(&session.meta().id);
         report.notes.extend(report.body().and_then(|body| self.work().port_holder(line, &body, own)));

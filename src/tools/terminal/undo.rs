@@ -37,15 +37,6 @@ impl Toolbox {
         Some(pending)
     }
 
-    /// Guards text that is typed at a shell's prompt.
-    pub(super) fn guard_typed(&self, session: &Session, text: &str) {
-        let may_be_line = session.meta().shell.is_some() && !text.trim().is_empty();
-        let status = may_be_line.then(|| session.status().ok()).flatten();
-        if let Some(status) = status.filter(|status| status.running.is_none() && !status.hidden_input) {
-            self.guard(session, &status, text, None);
-        }
-    }
-
     /// Keeps a snapshot until the session reports the end of `line`. Without one, it drops what was kept.
     pub(super) fn await_discard(&self, session: &Session, line: &str, pending: Option<&Pending>) {
         let ran = Ran { owner: session.meta().id.as_str(), call: &self.name_of_line(session, line) };

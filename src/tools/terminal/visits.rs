@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::excerpt;
 use crate::recording::SessionId;
 use crate::session::{Outcome, Pattern, Reason, Session, Spot, Wait};
 use crate::tools::report::news::Shown;
+use crate::{excerpt, work};
 
 /// How many matched lines are kept for a session.
 const MAX_SPENT: usize = 256;
@@ -18,6 +18,8 @@ const MAX_SPENT: usize = 256;
 pub struct Visits {
     sessions: Mutex<HashMap<SessionId, Visit>>,
     latest: Mutex<Option<Session>>,
+    /// The call that is about to be answered has found no error in this session.
+    calm: Mutex<Option<SessionId>>,
 }
 
 #[derive(Default)]
@@ -34,6 +36,8 @@ struct Visit {
     told: Option<u32>,
     /// The last command that has matched a wait as it ran.
     matched: Option<u32>,
+    /// This command was running when keys were last answered, with this line of the log at the top of the screen.
+    exchange: Option<(u32, u64)>,
 }
 
 impl Visits {
@@ -56,6 +60,21 @@ impl Visits {
 
     pub fn note_keys(&self, session: &Session) {
         self.with(session, |visit| visit.keys_at = Some(Instant::now()));
+    }
+
+    /// Notes the answer to some keys. While one program goes on answering without an error, its host is not asked a
+    /// second time for errors, which would double the time of each exchange.
+    pub fn note_exchange(&self, session: &Session, outcome: &Outcome) {
+        let command = outcome.status.running.as_ref().map_or(0, |command| command.number);
+        let last = self.with(session, |visit| visit.exchange.replace((command, outcome.top_line)));
+        let goes_on = outcome.finished.is_none() && outcome.status.exit.is_none();
+        let is_calm = goes_on
+            && last.is_some_and(|(ran, top)| ran == command && work::is_calm(&session.log(outcome), top));
+        *self.calm.lock() = is_calm.then(|| session.meta().id.clone());
+    }
+
+    pub fn take_calm(&self) -> Option<SessionId> {
+        self.calm.lock().take()
     }
 
     pub fn since_keys(&self, session: &Session) -> Option<Duration> {

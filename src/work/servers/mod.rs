@@ -15,12 +15,14 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use scan::Scan;
 use watch::{Known, Watch};
 
 use super::Work;
 use crate::faults::OrLog;
 use crate::memory::model::Trace;
 use crate::memory::{Attempts, Capture, Finished};
+use crate::recording::{Log, SessionId};
 use crate::session::{Session, Status};
 use crate::store::Timing;
 use crate::{clock, excerpt};
@@ -43,6 +45,12 @@ pub struct Occasion<'a> {
     pub shown: &'a str,
     /// When its command began, if it has run one and that time is known.
     pub began: Option<i64>,
+}
+
+/// Says whether a log holds nothing that a watch would note, from line `first` on.
+pub fn is_calm(log: &Log, first: u64) -> bool {
+    let scan = Scan::of(log, first..log.range().end.max(first));
+    scan.events.is_empty() && scan.unfinished.is_none()
 }
 
 /// Reduces a text to what survives the wrapping of lines and the escapes of JSON.
@@ -91,11 +99,15 @@ impl Work<'_> {
         if watched.is_empty() { Ok(()) } else { self.take_in(until) }
     }
 
-    /// Gives the remarks on the errors of this worktree's sessions that no result has told or shown yet.
-    pub fn server_news(&self, occasion: Occasion) -> Vec<String> {
+    /// Gives the remarks on the errors of this worktree's sessions that no result has told or shown yet. The
+    /// session that the caller knows to be `calm` is passed over.
+    pub fn server_news(&self, occasion: Occasion, calm: Option<&SessionId>) -> Vec<String> {
         let shown = std::cell::LazyCell::new(|| letters(occasion.shown).collect::<String>());
         let mut remarks = Vec::new();
         for (session, mark) in self.sessions.watched(true) {
+            if calm == Some(&session.meta().id) {
+                continue;
+            }
             let has_room = remarks.len() < SESSIONS_PER_RESULT;
             remarks.extend(self.look(&session, &mark, |watch, printed_at| {
                 let end = watch.run.as_ref()?.end;
