@@ -55,3 +55,11 @@ pub const CHECKPOINT_FILE_BYTES: u64 = 512 << 20;
 pub const CHECKPOINT_BYTES: u64 = 1 << 30;
 /// A folder outside git with more files than this has no snapshots.
 pub const FILES_OUTSIDE_GIT: usize = 5000;
+/// A diff compares files up to this size, and one list of files reads up to the next.
+pub const DIFF_FILE_BYTES: u64 = 2 << 20;
+pub const DIFF_BYTES: u64 = 32 << 20;
+/// A file's diff has this many rows, and a longer line than this is shortened.
+pub const DIFF_ROWS: usize = 20_000;
+pub const DIFF_LINE_BYTES: usize = 4000;
+/// After this time a diff stops looking for the fewest changes.
+pub const DIFF_TIME: Duration = Duration::from_secs(1);

@@ -31,6 +31,18 @@ impl History {
         Ok(found.filter(|(id, size)| wanted.remove(id) && *size <= most).map(|(id, _)| id).collect())
     }
 
+    /// Gives the size of each content that can be had.
+    pub fn sizes(&self, ids: impl IntoIterator<Item = ObjectId>) -> Result<HashMap<ObjectId, u64>> {
+        self.create()?;
+        let (mut wanted, mut sizes) = (Vec::from_iter(ids), HashMap::new());
+        for git in &[Self::store, Self::theirs][..1 + usize::from(self.checkout.is_git())] {
+            let lines = self.ask(git(self).args(["cat-file", "--batch-check"]), &wanted)?;
+            sizes.extend(lines.split(|byte| *byte == b'\n').filter_map(header));
+            wanted.retain(|id| !sizes.contains_key(id));
+        }
+        Ok(sizes)
+    }
+
     /// Gives the contents that can be had with at most `most` bytes each. The others were not saved, or have aged out.
     pub fn read(
         &self,

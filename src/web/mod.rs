@@ -25,8 +25,9 @@ use crate::{digest, files};
 const USUAL_PORT: u16 = 7744;
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const STYLE: &str = "text/css; charset=utf-8";
-const PAGE: [(&str, &str, &str); 3] = [
+const PAGE: [(&str, &str, &str); 4] = [
     ("", "text/html; charset=utf-8", include_str!("page/index.html")),
+    ("diff.css", STYLE, include_str!("page/diff.css")),
     ("page.css", STYLE, include_str!("page/page.css")),
     ("player.css", STYLE, PLAYER_CSS),
 ];
@@ -36,7 +37,7 @@ macro_rules! scripts {
 }
 
 const SCRIPTS: &[(&str, &str)] = scripts![
-    "activity.js" "address.js" "api.js" "app.js" "events.js" "forget.js" "keyboard.js" "keys.js" "list.js" "live.js"
+    "activity.js" "address.js" "api.js" "app.js" "diff.js" "events.js" "forget.js" "keyboard.js" "keys.js" "list.js" "live.js"
     "memory.js" "menu.js" "mouse.js" "parts.js" "pulse.js" "record.js" "recording.js" "recordings.js" "terminal.js"
     "terminals.js" "work.js"
 ];

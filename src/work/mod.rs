@@ -6,6 +6,7 @@ pub mod baseline;
 mod briefing;
 mod carry;
 mod checkpoint;
+pub mod diff;
 mod drift;
 mod evidence;
 mod forget;
