@@ -39,7 +39,16 @@ impl Account {
         let mut execution =
             Execution { parsed: KeptLine::new(&command.text, line), ..Execution::of(command) };
         execution.observed.retain(|_| command.first_run_end.is_none());
-        let Judgement { reading, runs } = execution.judge(&caller.home, &ending, &output);
+        let Judgement { reading, mut runs } = execution.judge(&caller.home, &ending, &output);
+        // A check that is alone on its line needs no observer, since the terminal has its status and all its output.
+        let line = execution.line();
+        if let [run] = &mut runs[..]
+            && command.first_run_end.is_none()
+            && line.does_one_thing()
+            && line.checks().any(|(at, _)| line.decides_exit(at) && line.hides_nothing(at))
+        {
+            run.is_observed = true;
+        }
 
         let is_failure =
             reading.outcome == Verdict::Failed || ending.exit != Some(0) && command.first_run_end.is_none();

@@ -191,3 +191,12 @@ fn a_failing_commit_under_a_passing_tree_is_named() {
     sandbox.commit("Mend it");
     receipt(&sandbox, 0).lacks("The last commit");
 }
+
+#[test]
+fn a_check_that_is_alone_in_a_terminal_counts_as_observed() {
+    let sandbox = project();
+    sandbox.cli(&["run", "pytest -q"]).ok();
+    receipt(&sandbox, 0).has("`pytest -q`: 5 tests, observed");
+    sandbox.cli(&["run", "command pytest -q | tail -1"]).ok();
+    receipt(&sandbox, 0).has("`pytest -q`: 5 tests, inferred");
+}
