@@ -34,7 +34,7 @@ pub enum Verb {
         #[command(flatten)]
         args: CheckpointArgs,
     },
-    /// Bring back uncommitted work that a command discarded. A second undo takes the first back
+    /// Bring back uncommitted work that a command discarded. Each undo has an id that takes it back
     #[command(after_help = "Example:\n  termkeep undo\n  termkeep undo --list")]
     Undo(super::undo::Args),
     /// Create or change a task, or verify one of its steps

@@ -7,6 +7,7 @@ mod gc;
 mod install;
 mod interface;
 mod layers;
+mod manual;
 mod page;
 mod releases;
 #[path = "../support/mod.rs"]
