@@ -44,8 +44,12 @@ pub struct Extent {
 }
 
 impl Lines {
+    pub fn new(log: Log, redactor: Redactor) -> Self {
+        Self { log, redactor }
+    }
+
     pub fn of(source: &Source) -> Result<Self> {
-        Ok(Self { log: source.log()?, redactor: source.redactor.clone() })
+        Ok(Self::new(source.log()?, source.redactor.clone()))
     }
 
     pub fn extent(&self) -> Extent {

@@ -122,6 +122,7 @@ impl Entry {
             Self::Memory(Record { body, .. }) if body.status == Status::Open => body.kind.clone(),
             Self::Memory(Record { body, .. }) => format!("{}, {}", body.kind, body.status),
 
+            Self::Observation(Record { body, .. }) if body.marked_wrong.is_some() => "marked wrong".into(),
             Self::Observation(record) => record.body.finding.to_string(),
             Self::Trace(Record { body: trace @ Trace { run: Some(run), .. }, .. }) => {
                 let verdict = trace

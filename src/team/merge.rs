@@ -164,8 +164,8 @@ impl Merge<'_> {
             }
             (Some(id), Content::Fix(fix)) if id.kind == Kind::Observation && !is_changed_here => {
                 let mut record: Record<Observation> = self.db.require(id)?;
-                let Observation { traces, teammate, .. } = record.body;
-                record.body = Observation { traces, teammate, ..observation(fix, &entry.by) };
+                let Observation { traces, teammate, marked_wrong, .. } = record.body;
+                record.body = Observation { traces, teammate, marked_wrong, ..observation(fix, &entry.by) };
                 self.db.update(&mut record).map(|()| Some(Change::Changed))?
             }
             _ => return self.send_again(share),
@@ -196,7 +196,10 @@ impl Merge<'_> {
 
         let id = match &entry.content {
             Content::Memory(shared) => Some(self.db.insert(global_id(), place, memo(shared, entry))?.id),
-            Content::Fix(fix) => Some(self.db.insert(global_id(), place, observation(fix, &entry.by))?.id),
+            Content::Fix(fix) => {
+                let fix = observation(fix, &entry.by).with_mark(self.db, self.project)?;
+                Some(self.db.insert(global_id(), place, fix)?.id)
+            }
             Content::Forgotten | Content::Unshared => None,
         };
         let is_unshared = matches!(entry.content, Content::Unshared);

@@ -65,6 +65,10 @@ pub fn share(memory: &Memory, references: &[String]) -> Result<Vec<Id>> {
     for_each(memory, references, |db, id| match memory::Entry::load(db, id)? {
         Some(memory::Entry::Memory(record)) => db.start_sharing(record.project, id),
         Some(memory::Entry::Observation(record)) if record.body.finding == Finding::Fix => {
+            ensure!(
+                record.body.marked_wrong.is_none(),
+                "{id} is marked wrong; `termkeep feedback {id} helpful` takes that back"
+            );
             db.start_sharing(record.project, id)
         }
         _ => bail!(

@@ -33,7 +33,8 @@ fn mentioned<T: Body>(memory: &Memory, ids: &mut HashSet<Id>) -> Result<()> {
 }
 
 /// The traces from before that time which no memory, task, handoff, fix or open failure cites. With them go the
-/// runs, episodes and routine observations that were derived from them, and the records of undo and of help from that time.
+/// runs, episodes and routine observations that were derived from them, and the records of undo and of help from that time,
+/// apart from the hints that are marked wrong.
 pub fn traces(memory: &Memory, before: i64) -> Result<Vec<Id>> {
     let (mut cited, mut old) = (HashSet::new(), Vec::new());
     for kind in [mentioned::<Memo>, mentioned::<Task>, mentioned::<Handoff>, mentioned::<Checkpoint>] {
@@ -55,7 +56,9 @@ pub fn traces(memory: &Memory, before: i64) -> Result<Vec<Id>> {
     each(memory, |Record { id, at, body, .. }: Record<Run>| {
         old.extend(body.trace.is_some_and(|trace| goes(trace, at)).then_some(id))
     })?;
-    each(memory, |Record { id, at, .. }: Record<Help>| old.extend((at < before).then_some(id)))?;
+    each(memory, |Record { id, at, body, .. }: Record<Help>| {
+        old.extend((at < before && !body.is_wrong).then_some(id))
+    })?;
     each(memory, |Record { id, at, .. }: Record<Undo>| old.extend((at < before).then_some(id)))?;
     each(memory, |Record { id, at, .. }: Record<Trace>| old.extend(goes(id, at).then_some(id)))?;
     Ok(old)

@@ -12,6 +12,7 @@ mod formats;
 pub mod fuzz;
 mod headlines;
 mod judge;
+mod places;
 mod prefix;
 #[cfg(test)]
 mod properties;

@@ -38,6 +38,7 @@ pub use drift::Drift;
 pub use evidence::{Recorded, identity as identity_of};
 pub use forget::Forgotten;
 pub use handoff::Handoff;
+pub use helped::{HelpEntry, Helped, Marked};
 pub use notes::passages_of;
 pub use purged_files::{CheckpointEraser, Purged};
 pub use servers::{Occasion, is_calm};

@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use crate::agent::{Conversation, database, repository};
+use crate::own_shell::program;
 use crate::receipt::{FAILS, project};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, json};
 
 const MISSING: &str = "ModuleNotFoundError: No module named 'yaml'";
 
@@ -66,4 +67,115 @@ fn a_fix_that_is_returned_while_the_database_is_locked_keeps_its_id() {
     assert!(!helped(&sandbox)[0].to_string().contains("python3 app.py"));
     sandbox.cli(&["memory", "forget", fix]).ok();
     assert!(helped(&sandbox).is_empty());
+}
+
+/// Gives the id of the latest entry of a kind.
+fn latest(sandbox: &Sandbox, kind: &str) -> String {
+    helped(sandbox).iter().rfind(|entry| entry["kind"] == kind).unwrap()["id"].as_str().unwrap().into()
+}
+
+#[test]
+fn a_wrong_fix_is_not_given_again_even_when_it_is_derived_once_more() {
+    let mut sandbox = repository();
+    program(&mut sandbox, "python3", &format!("echo \"{MISSING}\"; exit 1"));
+    let fails = |name| Conversation::new(&sandbox, "claude-code", name).bash("python3 app.py", 1, MISSING);
+    let mend = |name, command| {
+        let claude = Conversation::new(&sandbox, "claude-code", name);
+        claude.bash(command, 0, "Successfully installed");
+        claude.bash("python3 app.py", 0, "done");
+    };
+    fails("one");
+    mend("mends", "pip install walrus");
+    fails("two").has("pip install walrus");
+    let entry = latest(&sandbox, "fix_returned");
+    let fix = helped(&sandbox)[0]["fix"].as_str().unwrap().to_owned();
+    sandbox.cli(&["recall", "yaml walrus", "--type", "observation"]).ok().has(&fix);
+    sandbox.cli(&["feedback", &entry, "ignored"]).failed().has("`harmful` marks it as wrong");
+    sandbox.cli(&["feedback", &entry, "harmful"]).ok().is("wrong=true");
+
+    mend("mends again", "pip install walrus");
+    fails("three").lacks("seen before");
+    let agent = sandbox.mcp(&[]);
+    agent.call("term_run", json!({"command": "python3 app.py"})).has("yaml").lacks("seen before");
+    agent.call("resume", json!({"query": "yaml walrus"})).lacks("failed, then passed");
+    sandbox.cli(&["recall", "yaml walrus"]).ok().lacks("failed, then passed");
+    sandbox.cli(&["recall", &fix]).ok().has("marked wrong");
+    sandbox.cli(&["history", "--helped", "--since", "1d"]).ok().has(&format!("({entry}, marked wrong)"));
+    let list = sandbox.json(&["history", "--helped", "--since", "1d"]);
+    assert_eq!([&list["totals"], &list["wrong"]], [&json!({}), &json!(1)]);
+
+    // An agent knows the fix by its own id.
+    agent.call("feedback", json!({"id": fix, "event": "helpful"})).is("wrong=false");
+    fails("four").has("pip install walrus");
+    agent.call("feedback", json!({"id": fix, "event": "harmful"})).is("wrong=true");
+    fails("five").lacks("seen before");
+    mend("mends rightly", "pip install pyyaml");
+    fails("six").has("pip install pyyaml").lacks("walrus");
+}
+
+#[test]
+fn a_wrong_hidden_failure_is_not_told_again_and_never_becomes_a_pass() {
+    let sandbox = project();
+    let told = |name, command| Conversation::new(&sandbox, "claude-code", name).own_shell(command).told;
+    let failing = || sandbox.cli(&["resume"]).ok();
+    sandbox.write("state", FAILS);
+    told("one", "pytest -q | tail -1").has("verdict=failed");
+    failing().has("test_total");
+    let entry = latest(&sandbox, "hidden_failure");
+    sandbox.cli(&["feedback", &entry, "harmful"]).ok();
+    failing().lacks("test_total");
+
+    assert_eq!(told("two", "pytest -q 2>&1 | tail -2").text, "");
+    let agent = sandbox.mcp(&[]);
+    agent.call("term_run", json!({"command": "pytest -q | tail -1"})).is("verdict=unknown").has(&entry);
+    failing().lacks("test_total");
+    sandbox.cli(&["receipt"]).exits(1).has("dismissed");
+    assert_eq!(kinds(&sandbox), ["hidden_failure"]);
+
+    sandbox.cli(&["feedback", &entry, "helpful"]).ok();
+    failing().has("test_total");
+    told("three", "pytest -q | tail -1").has("verdict=failed");
+
+    // A failure that its exit code shows is no hint, and neither is another error the same hint.
+    sandbox.cli(&["feedback", &entry, "harmful"]).ok();
+    assert!(helped(&sandbox).iter().all(|entry| entry["is_wrong"] == true));
+    agent.call("term_run", json!({"command": "pytest -q"})).is("verdict=failed");
+    failing().has("test_total");
+    sandbox.write("state", format!("FAILED tests/test_tax.py::test_rate - assert 1 == 2\n{FAILS}"));
+    told("four", "pytest -q | tail -1").has("verdict=failed");
+}
+
+#[test]
+fn a_claim_that_was_wrongly_sent_back_goes_through_the_next_time() {
+    let sandbox = project();
+    let is_sent_back = |name, reply| {
+        let claude = Conversation::new(&sandbox, "claude-code", name);
+        claude.own_shell("pytest -q");
+        claude.reply(reply)["decision"] == "block"
+    };
+    sandbox.write("state", FAILS);
+    assert!(is_sent_back("one", "All tests pass."));
+    let entry = latest(&sandbox, "claim_sent_back");
+    sandbox.cli(&["feedback", &entry, "harmful"]).ok();
+    assert!(!is_sent_back("two", "I have rounded it. All tests pass!"));
+    assert!(is_sent_back("three", "The tests are passing."));
+
+    sandbox.write("state", FAILS.replace("test_total", "test_rate"));
+    assert!(is_sent_back("four", "All tests pass."));
+    sandbox.write("state", FAILS);
+    sandbox.cli(&["feedback", &entry, "helpful"]).ok();
+    assert!(is_sent_back("five", "All tests pass."));
+}
+
+#[test]
+fn a_kept_baseline_that_is_marked_wrong_is_run_again() {
+    let sandbox = project();
+    sandbox.write("state", FAILS);
+    let baseline = || sandbox.cli(&["run", "--baseline", "pytest -q"]).failed().has("1 new");
+    baseline();
+    baseline();
+    assert_eq!(kinds(&sandbox), ["rerun_spared"]);
+    sandbox.cli(&["feedback", &latest(&sandbox, "rerun_spared"), "harmful"]).ok().has("runs the check again");
+    baseline();
+    assert_eq!(kinds(&sandbox), ["rerun_spared"]);
 }

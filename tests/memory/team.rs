@@ -99,6 +99,22 @@ fn a_teammates_agent_meets_an_error_and_is_told_the_fix() {
         "tool_input": {"command": "cc m.c 2>&1 | tail"}, "tool_response": {"stdout": failure},
     });
     bob.cli_with_input(&["hook", "claude-code"], own_shell.to_string()).ok().has("shared by Ada");
+
+    // A mark holds for whoever has set it, and a sync neither carries nor clears it.
+    let run = |member: &Sandbox| member.mcp(&[]).call("term_run", json!({"command": "cc m.c"}));
+    let theirs = regex::Regex::new(r"observation:\d+").unwrap().find(&failure).unwrap().as_str();
+    bob.cli(&["feedback", theirs, "harmful"]).ok().lacks("unshare");
+    sync(&bob).is("sent=0");
+    sync(&ada).is("received=0");
+    run(&ada).has("seen before");
+    run(&bob).lacks("seen before");
+
+    bob.cli(&["feedback", theirs, "helpful"]).ok();
+    ada.cli(&["feedback", fix, "harmful"]).ok().has(&format!("termkeep memory unshare {fix}"));
+    ada.cli(&["memory", "share", fix]).failed().has("marked wrong");
+    sync(&ada).is("sent=0");
+    sync(&bob).is("received=0");
+    run(&bob).has("shared by Ada");
 }
 
 #[test]

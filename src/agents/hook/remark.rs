@@ -61,7 +61,11 @@ fn on_command(work: Work, state: &HookState, call: &Capture) -> Vec<String> {
         );
     };
     if is_hidden && reading.verdict() == Some(Verdict::Failed) {
-        note(Help::hidden_failure(&run.command, &reading));
+        let help = Help::hidden_failure(&run.command, &reading, &call.runs);
+        if work.marked_wrong(&checkout, &help).is_some() {
+            return lines;
+        }
+        note(help);
         lines.push("verdict=failed".into());
     } else if reading.verdict() == Some(Verdict::Unknown)
         && call.runs.iter().any(|run| run.reading.doubt.is_some())

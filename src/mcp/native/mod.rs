@@ -108,9 +108,12 @@ pub fn memory_tools() -> Vec<Tool> {
             |cx, args| cx.tools.recall(args).map(with_masks_counted),
         )
         .main(),
-        Tool::new("feedback", Adds, "Say what a memory was worth, or correct it.", |cx, args| {
-            cx.tools.feedback(args).map(Reply::text)
-        }),
+        Tool::new(
+            "feedback",
+            Adds,
+            "Say what a memory was worth, or correct it. harmful stops a wrong hint.",
+            |cx, args| cx.tools.feedback(args).map(Reply::text),
+        ),
         Tool::new(
             "task",
             Runs,

@@ -65,6 +65,11 @@ impl Memory {
             }
             let has_vanished_before = fixes::has_vanished_before(db, &fix)?;
             between::conclude(&mut fix.body, &failure.body, has_vanished_before);
+            // What it says has changed, so a mark that it was stored with must not speak for it.
+            if fix.body.marked_wrong.take().is_some() {
+                db.update(&mut fix)?;
+            }
+            fix.body = fix.body.with_mark(db, fix.project)?;
             db.update(&mut fix)
         })
     }

@@ -52,6 +52,9 @@ pub struct Failure {
     /// A person has taken it out of the briefing.
     #[serde(default)]
     pub is_dismissed: bool,
+    /// It is dismissed because a hint of its errors is marked wrong.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_wrong: bool,
     /// It has left this working tree, if that is known.
     #[serde(default)]
     pub left: Option<ObjectId>,
@@ -62,7 +65,7 @@ impl Texts for Failure {
         #[rustfmt::skip]
         let Self {
             command, parsed, error, diagnostics, directory, start, head,
-            workspace: _, left: _, exit: _, trace: _, tests_run: _, is_overtaken: _, is_dismissed: _,
+            workspace: _, left: _, exit: _, trace: _, tests_run: _, is_overtaken: _, is_dismissed: _, is_wrong: _,
         } = self;
         parsed.texts_with(command, visit);
         error.texts(visit);
@@ -102,6 +105,7 @@ impl Failure {
             tests_run: run.reading.tests_run,
             is_overtaken: false,
             is_dismissed: false,
+            is_wrong: false,
             left: run.tried.left().cloned(),
         }
     }
@@ -219,7 +223,8 @@ impl Failure {
 
     /// Stores the failure of a run in the place of the earlier ones that it repeats.
     pub(super) fn store(db: &Db, trace: &Record<Trace>, run: &Run) -> Result<Record<Self>> {
-        let failure = Self::overtake(db, trace, run)?;
+        let mut failure = Self::overtake(db, trace, run)?;
+        failure.follow_marks(db, trace)?;
         db.insert(digest::ordered_uuid(), trace.place(), failure)
     }
 

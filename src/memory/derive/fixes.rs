@@ -170,7 +170,8 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, earlier: &[Subject]) -> Result<F
         if !is_stashed(&between, pass.run) {
             let is_variant =
                 mended.body.tried().iter().any(|failed| subjects.iter().any(|own| own.is_variant_of(failed)));
-            let fix = what_came_between(db, &between, &mended, pass, is_variant)?;
+            let fix = what_came_between(db, &between, &mended, pass, is_variant)?
+                .with_mark(db, pass.place.project)?;
             let (fix, line) = (db.insert(digest::ordered_uuid(), pass.place, fix)?.id, pass.run.line());
             let began = if line.has_check() && line.may_mend() { pass.place.at } else { pass.began };
             follow_up.fixes.push(Mended { fix, failure: mended, tried: pass.tried.clone(), began });

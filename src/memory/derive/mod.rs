@@ -16,6 +16,7 @@ pub(super) mod recipes;
 mod step;
 mod talk;
 mod thread;
+mod wrong;
 
 use anyhow::Result;
 pub use delete::delete_traces;

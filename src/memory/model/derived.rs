@@ -103,22 +103,34 @@ pub struct Observation {
     /// Who shared it, if it came by a sync.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub teammate: Option<String>,
+    /// A fix that is wrong is no hint, and no search finds it. It names the first with its remedy that was marked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub marked_wrong: Option<Id>,
+}
+
+impl Observation {
+    /// The fixes that are marked wrong have this key.
+    pub const WRONG: &str = "wrong";
 }
 
 texts!(Observation {
     text: [title, description, commands, files_modified, signature, diff, teammate],
-    own: [finding, traces, errors, came_up, is_tree_unchanged],
+    own: [finding, traces, errors, came_up, is_tree_unchanged, marked_wrong],
 });
 
 impl Body for Observation {
     const KIND: Kind = Kind::Observation;
+
+    fn key(&self) -> Option<String> {
+        self.marked_wrong.map(|_| Self::WRONG.into())
+    }
 
     fn is_open(&self) -> bool {
         !self.errors.is_empty()
     }
 
     fn searchable(&self) -> Option<Searchable> {
-        Some(Searchable {
+        self.marked_wrong.is_none().then(|| Searchable {
             text: lines([&self.title, &self.description]),
             labels: self
                 .errors
@@ -130,7 +142,7 @@ impl Body for Observation {
     }
 
     fn passages(&self) -> Vec<String> {
-        if self.finding == Finding::Fix {
+        if self.finding == Finding::Fix && self.marked_wrong.is_none() {
             passages(&lines([&self.title, &self.description]), 1)
         } else {
             Vec::new()

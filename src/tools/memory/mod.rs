@@ -6,7 +6,7 @@ mod browse;
 
 use std::fmt;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,7 @@ use crate::period::Period;
 use crate::store::{Event, Id, Kind};
 use crate::tools::status_line::StatusLine;
 use crate::tools::{Toolbox, given};
+use crate::work::Marked;
 
 /// What a result takes besides its items.
 const FRAME_BYTES: usize = 280;
@@ -94,7 +95,7 @@ pub struct RecallArgs {
 #[derive(Debug, Deserialize, JsonSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
 pub struct FeedbackArgs {
-    #[arg(help = "The memory, as memory:7")]
+    #[arg(help = "A memory, as memory:7, or a hint, as observation:12 or help:3")]
     id: String,
     #[arg(help = "What it was worth")]
     event: Event,
@@ -141,12 +142,12 @@ pub struct Recalled {
     at_other_times: Vec<Id>,
 }
 
+/// What feedback has done to a memory or a hint.
 #[derive(Serialize)]
-pub struct Rated {
-    id: Id,
-    event: Event,
-    status: Status,
-    replacement: Option<Id>,
+#[serde(untagged)]
+pub enum Rated {
+    Memory { id: Id, event: Event, status: Status, replacement: Option<Id> },
+    Hint(Marked),
 }
 
 /// A budget in tokens as bytes. Without one, a result keeps to its usual size.
@@ -285,9 +286,18 @@ impl Toolbox {
     }
 
     pub fn feedback(&self, args: FeedbackArgs) -> Result<Rated> {
+        let id = self.memory.id_of(&args.id, Kind::Memory)?;
+        if matches!(id.kind, Kind::Observation | Kind::Help) {
+            let is_wrong = match args.event {
+                Event::Harmful => true,
+                Event::Helpful => false,
+                _ => bail!("{id} is a hint: `harmful` marks it as wrong, and `helpful` takes that back"),
+            };
+            return self.work().mark(id, is_wrong).map(Rated::Hint);
+        }
         let (record, replacement) =
             self.memory.feedback(&args.id, args.event, args.correction.as_deref(), None)?;
-        Ok(Rated { id: record.id, event: args.event, status: record.body.status, replacement })
+        Ok(Rated::Memory { id: record.id, event: args.event, status: record.body.status, replacement })
     }
 }
 
@@ -391,9 +401,13 @@ impl fmt::Display for Recalled {
 
 impl fmt::Display for Rated {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let line =
-            StatusLine::default().with("id", self.replacement.unwrap_or(self.id)).with("event", self.event);
-        let hidden = (self.status == Status::Conflicted).then_some("conflicted");
-        write!(f, "{}", line.maybe("supersedes", self.replacement.map(|_| self.id)).maybe("status", hidden))
+        match self {
+            Self::Memory { id, event, status, replacement } => {
+                let line = StatusLine::default().with("id", replacement.unwrap_or(*id)).with("event", event);
+                let hidden = (*status == Status::Conflicted).then_some("conflicted");
+                write!(f, "{}", line.maybe("supersedes", replacement.map(|_| id)).maybe("status", hidden))
+            }
+            Self::Hint(marked) => marked.fmt(f),
+        }
     }
 }

@@ -1,12 +1,15 @@
 //! The tools that read a session, live or finished, without touching it. This file reads its screen and its log.
 //!
-//! `args` has their arguments, `trace` reads one command's output, `frames` describes what changed on the screen,
-//! `picture` takes screenshots, and `frame_dump` keeps a folder of pictures up to date.
+//! `args` has their arguments, `frames` describes what changed on the screen, `kept` gathers one command's output, which
+//! `trace` reads for an agent and `printed` for the page, `picture` takes screenshots, and `frame_dump` keeps a
+//! folder of pictures up to date.
 
 mod args;
 mod frame_dump;
 mod frames;
+mod kept;
 mod picture;
+mod printed;
 mod trace;
 
 use std::ops::Range;

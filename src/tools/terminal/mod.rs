@@ -5,6 +5,7 @@
 
 mod args;
 mod baseline;
+mod hints;
 mod list;
 mod sessions;
 mod shells;
@@ -27,7 +28,6 @@ pub use watch::Watched;
 
 use crate::faults::OrLog;
 use crate::limits;
-use crate::memory::model::Help;
 use crate::redact::{MASK_WRITTEN, PLACEHOLDER};
 use crate::session::{
     self, Input, Name, Order, Outcome, Program, Reason, Session, Start, Status, Ticket, Typing, Wait,
@@ -36,7 +36,6 @@ use crate::shell_line::{self, Line};
 use crate::terminal::Size;
 use crate::tools::report::{BODY_BYTES, Report, body_bytes, news};
 use crate::tools::{Toolbox, given};
-use crate::verdict::Verdict;
 use crate::work::runs::Look;
 use crate::work::{Account, Occasion};
 
@@ -360,20 +359,10 @@ impl Toolbox {
 
         let finished = outcome.finished.as_ref().zip(account.as_ref()).filter(|_| self.halves.memory);
         let report = match finished.map(|(command, account)| self.work().record(session, command, account)) {
-            Some(Ok(recorded)) => {
-                if let Some((recorded, (command, account))) =
-                    recorded.as_ref().zip(finished).filter(|_| !was_told)
-                {
-                    let is_hidden = verdict == Some(Verdict::Failed) && report.exit == Some(0);
-                    let hidden = is_hidden.then(|| {
-                        Help::hidden_failure(&self.caller.redactor.text(&command.text), &account.reading)
-                    });
-                    for help in hidden.into_iter().chain(recorded.hint.as_ref().map(Help::fix_returned)) {
-                        self.note_help(Help { evidence: vec![recorded.trace], ..help });
-                    }
-                }
-                report.with_evidence(recorded)
-            }
+            Some(Ok(recorded)) => match recorded.zip(finished) {
+                Some((recorded, finished)) => self.with_hints(report, session, recorded, finished, was_told),
+                None => report,
+            },
             Some(Err(error)) => {
                 report.note(format!("not in memory yet, and a later call stores it: {error:#}"))
             }

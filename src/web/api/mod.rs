@@ -1,13 +1,17 @@
 //! What the page asks for, as JSON. Each route is a call to the toolbox of the place that its address names.
 
 mod activity;
+mod discarded;
+mod helped;
 mod memory;
+mod output;
 mod recordings;
 mod work;
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
@@ -42,6 +46,34 @@ struct One {
     id: String,
 }
 
+/// A stretch is some lines of a log.
+#[derive(Deserialize)]
+struct Stretch {
+    id: String,
+    from: u64,
+    to: u64,
+}
+
+impl Stretch {
+    /// One request may ask for this many lines.
+    const MAX_LINES: u64 = 5000;
+
+    fn lines(&self) -> Result<Range<u64>> {
+        ensure!(
+            self.to.saturating_sub(self.from) <= Self::MAX_LINES,
+            "ask for at most {} lines at a time",
+            Self::MAX_LINES
+        );
+        Ok(self.from..self.to.max(self.from))
+    }
+}
+
+#[derive(Deserialize)]
+struct Find {
+    id: String,
+    text: String,
+}
+
 async fn blocking<R: Send + 'static>(
     work: impl FnOnce() -> Result<R> + Send + 'static,
 ) -> Result<R, Failure> {
@@ -66,6 +98,11 @@ fn list<A: DeserializeOwned + Send + 'static, R: Serialize + Send + 'static>(
     })
 }
 
+/// Gives a part of a whole list.
+fn part<T>(all: Vec<T>, Span { offset, limit }: Span) -> Page<T> {
+    Page { total: all.len(), items: all.into_iter().skip(offset).take(limit).collect() }
+}
+
 fn write<A: DeserializeOwned + Send + 'static, R: Serialize + Send + 'static>(
     work: fn(&Toolbox, A) -> Result<R>,
 ) -> MethodRouter<Arc<App>> {
@@ -75,5 +112,11 @@ fn write<A: DeserializeOwned + Send + 'static, R: Serialize + Send + 'static>(
 }
 
 pub fn routes() -> Router<Arc<App>> {
-    activity::routes().merge(recordings::routes()).merge(memory::routes()).merge(work::routes())
+    activity::routes()
+        .merge(recordings::routes())
+        .merge(memory::routes())
+        .merge(work::routes())
+        .merge(output::routes())
+        .merge(helped::routes())
+        .merge(discarded::routes())
 }

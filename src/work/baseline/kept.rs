@@ -62,6 +62,13 @@ impl Kept {
     pub fn forget(home: &Home, run: &Run, commit: &str) {
         let _ = fs::remove_file(Self::path(home, run, commit));
     }
+
+    /// Removes the results of a run's check on every base of its working tree.
+    pub fn forget_all(home: &Home, run: &Run) {
+        for base in files::entries(results_of(home, &run.workspace)) {
+            Self::forget(home, run, &base.file_name().unwrap_or_default().to_string_lossy());
+        }
+    }
 }
 
 /// A note is an empty file that stands for a fact, so that hooks, servers and commands share it without a lock.

@@ -56,6 +56,14 @@ impl Work<'_> {
         self.memory.store.read(|db| Run::of_trace(db, &db.require::<Trace>(trace)?))
     }
 
+    /// Removes the kept results of a line's checks, so that the next baseline runs them again.
+    pub(super) fn forget_baselines(&self, trace: Id) -> Result<()> {
+        if self.memory.store.read(|db| db.exists(trace))? {
+            self.runs_of(trace)?.iter().for_each(|run| Kept::forget_all(&self.memory.caller.home, &run.body));
+        }
+        Ok(())
+    }
+
     /// Gives the remarks on the tests of a line that were already failing, unless the `listener` has had the same.
     pub fn already_failing(&self, trace: Id, listener: &str) -> Result<Vec<String>> {
         let (runs, mut remarks) = (self.runs_of(trace)?, Vec::new());
@@ -105,8 +113,8 @@ impl Work<'_> {
                     .is_ok_and(|against| against.is_some_and(|against| against.because.is_none()))
         };
         if runs.iter().all(is_settled) {
-            let text = format!("used the kept result of `{}` on {base}", first.body.name());
-            self.note_help(self.memory.caller.agent(), &checkout, Help::rerun_spared(text, trace), None);
+            let help = Help::kept_result(&format!("`{}` on {base}", first.body.name()), trace);
+            self.note_help(self.memory.caller.agent(), &checkout, help, None);
         } else {
             let checks =
                 runs.iter().map(|run| format!("{} {}", run.body.folder().display(), run.body.command));

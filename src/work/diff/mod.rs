@@ -156,9 +156,7 @@ impl Contents {
     fn text(&self, entry: Option<&Entry>) -> Result<&[u8], Withheld> {
         let Some(Entry { content, .. }) = entry else { return Ok(&[]) };
         match (self.bytes.get(content), self.sizes.get(content)) {
-            (Some(bytes), _) if bytes.iter().take(SNIFFED_BYTES).any(|byte| *byte == 0) => {
-                Err(Withheld::Binary)
-            }
+            (Some(bytes), _) if is_binary(bytes) => Err(Withheld::Binary),
             (Some(bytes), _) => Ok(bytes),
             (None, Some(size)) if *size > limits::DIFF_FILE_BYTES => Err(Withheld::TooLarge),
             (None, Some(_)) => Err(Withheld::Unread),
@@ -207,7 +205,37 @@ impl Contents {
     }
 }
 
+fn is_binary(bytes: &[u8]) -> bool {
+    bytes.iter().take(SNIFFED_BYTES).any(|byte| *byte == 0)
+}
+
+/// A side of a file has its mode and, if that is known, its content. A file that does not exist has no side.
+pub type Side<'a> = Option<(Mode, Option<&'a [u8]>)>;
+
 impl FileChange {
+    /// Pairs the old and the new side of a file whose contents are at hand.
+    pub fn between(path: &std::path::Path, sides: [Side; 2]) -> Self {
+        let text = |side: Side| match side.map(|(_, content)| content) {
+            None => Ok(Vec::new()),
+            Some(_) if is_env_file(path) => Err(Withheld::Secret),
+            Some(None) => Err(Withheld::Unsaved),
+            Some(Some(bytes)) if is_binary(bytes) => Err(Withheld::Binary),
+            Some(Some(bytes)) if bytes.len() as u64 > limits::DIFF_FILE_BYTES => Err(Withheld::TooLarge),
+            Some(Some(bytes)) => Ok(bytes.to_vec()),
+        };
+        let content = match sides.map(text) {
+            [Ok(old), Ok(new)] => Content::Whole(Versions { old, new }),
+            [Err(reason), _] | [_, Err(reason)] => Content::Withheld(reason),
+        };
+        let status = match sides {
+            [None, _] => Status::Added,
+            [_, None] => Status::Deleted,
+            _ => Status::Modified,
+        };
+        let modes = sides.map(|side| side.map(|(mode, _)| mode));
+        Self { path: path.into(), from: None, status, modes, content }
+    }
+
     pub fn key(&self) -> String {
         self.from.iter().chain([&self.path]).map(|path| key_of(path)).collect::<Vec<_>>().join("-")
     }

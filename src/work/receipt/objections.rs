@@ -12,7 +12,7 @@ use super::selection::Check;
 use super::text::list;
 use crate::export::markdown::code;
 use crate::faults::OrLog;
-use crate::memory::model::{Help, HelpKind};
+use crate::memory::model::{Help, Run};
 use crate::project::Project;
 use crate::shell_line::{CheckKind, Line, Subject};
 use crate::verdict::{Diagnostic, Kind};
@@ -75,13 +75,13 @@ impl Work<'_> {
                     && passes.iter().all(|pass| !pass.may_be_meant_instead(check, &claim))
             };
             let against: Vec<&Check> = failing.iter().filter(is_against).copied().collect();
-            if !against.is_empty() {
+            let errors = Run::error_hashes(against.iter().map(|check| &check.run.body));
+            let help = Help::of_claim(&claim.sentence.to_string(), errors);
+            if !against.is_empty() && self.marked_wrong(checkout, &help).is_none() {
                 return Ok(Some(Help {
-                    kind: HelpKind::ClaimSentBack,
                     text: self.evidence(&against),
                     evidence: against.iter().filter_map(|check| check.run.body.trace).collect(),
-                    claim: Some(claim.sentence.to_string()),
-                    ..Help::default()
+                    ..help
                 }));
             }
         }

@@ -1,11 +1,14 @@
 //! Work that a command has discarded, and bringing it back.
 //!
-//! `pending` takes the snapshot before a command, `taken` finds what the command took, and `restore` puts that back.
-//! `choice` picks the record for an undo that names none. This file has the records. Each is first
-//! noted in a file, since a hook cannot wait for the database.
+//! `pending` takes the snapshot before a command, `taken` finds what the command took, `plan` works out how to put
+//! that back, and `restore` does so. `choice` picks the record for an undo that names none, and `list` and `preview` serve
+//! the page. This file has the records. Each is first noted in a file, since a hook cannot wait for the database.
 
 mod choice;
+mod list;
 mod pending;
+mod plan;
+mod preview;
 mod restore;
 mod taken;
 
@@ -16,6 +19,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 pub use pending::{Pending, Ran};
+pub use preview::Chosen;
 use serde::{Deserialize, Serialize};
 
 use super::Work;
@@ -174,8 +178,7 @@ impl Work<'_> {
         if let Some((session, identity)) = captured {
             undo.trace = self.memory.captured(project, &session, &identity)?.map(|trace| trace.id);
         }
-        let days = self.memory.caller.config.storage.snapshot_days;
-        let oldest = clock::now_ms().saturating_sub_unsigned(days.saturating_mul(86_400_000));
+        let oldest = self.oldest_snapshot();
         self.memory.store.write(|db| {
             let is_prompt = |record: &Record<Undo>| record.body.cause == Cause::Prompt;
             for old in db.select_where(Select::Between(project, 0, oldest), 100, is_prompt)? {
@@ -188,6 +191,12 @@ impl Work<'_> {
             }
             Ok(())
         })
+    }
+
+    /// Gives the time before which snapshots age out.
+    fn oldest_snapshot(&self) -> i64 {
+        let days = self.memory.caller.config.storage.snapshot_days;
+        clock::now_ms().saturating_sub_unsigned(days.saturating_mul(86_400_000))
     }
 
     /// A record belongs to the project of its files, unless those are inside the caller's checkout or gone.

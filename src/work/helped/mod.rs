@@ -1,16 +1,20 @@
-//! Notes each time that termkeep has helped, and lists those of a period.
+//! Notes each time that termkeep has helped, and lists those of a period. `mark` handles the hints that are wrong.
 
+mod mark;
+
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Instant;
 use std::{fmt, fs};
 
 use anyhow::Result;
+pub use mark::Marked;
 use serde::{Deserialize, Serialize};
 
 use super::Work;
 use super::undo::{Captured, Cause, Undo};
 use crate::faults::OrLog;
-use crate::memory::model::{Help, HelpKind};
+use crate::memory::model::{Help, HelpKind, Observation, Run};
 use crate::memory::{BUSY_TIMEOUT, Hint};
 use crate::period::{self, Period};
 use crate::project::Project;
@@ -19,6 +23,8 @@ use crate::verdict::Reading;
 use crate::{clock, digest, excerpt, files};
 
 const TEXT_BYTES: usize = 300;
+/// The entry of a baseline that was not run again starts with these words.
+const KEPT_RESULT: &str = "used the kept result of";
 
 /// A record that waits for the database.
 #[derive(Serialize, Deserialize)]
@@ -32,24 +38,34 @@ struct Noted {
 /// The times that termkeep has helped in a project during a period, the oldest first.
 #[derive(Serialize)]
 pub struct Helped {
-    helped: Vec<Entry>,
+    pub helped: Vec<HelpEntry>,
+    /// This counts the entries of each kind that are not marked wrong.
+    pub totals: BTreeMap<HelpKind, usize>,
+    /// This counts those that are.
+    pub wrong: usize,
     #[serde(skip)]
     period: Period,
 }
 
+/// One time that termkeep has helped, as it is listed.
 #[derive(Serialize)]
-struct Entry {
+pub struct HelpEntry {
     id: Id,
     at: i64,
     #[serde(flatten)]
-    help: Help,
+    pub help: Help,
+    /// A returned fix has named these commands and files.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    commands: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    files: Vec<String>,
 }
 
 impl Help {
-    pub fn hidden_failure(command: &str, reading: &Reading) -> Self {
+    pub fn hidden_failure(command: &str, reading: &Reading, runs: &[Run]) -> Self {
         let cause = reading.gist.first().map(|cause| format!(": {cause}")).unwrap_or_default();
         let text = format!("`{}` had failed{cause}", excerpt::line(command, 100));
-        Self { kind: HelpKind::HiddenFailure, text, ..Self::default() }
+        Self { kind: HelpKind::HiddenFailure, text, errors: Run::error_hashes(runs), ..Self::default() }
     }
 
     pub fn fix_returned(hint: &Hint) -> Self {
@@ -59,6 +75,11 @@ impl Help {
 
     pub fn rerun_spared(text: String, trace: Id) -> Self {
         Self { kind: HelpKind::RerunSpared, text, evidence: vec![trace], ..Self::default() }
+    }
+
+    /// Gives the help of using what is kept of a `check` on its base.
+    pub(super) fn kept_result(check: &str, trace: Id) -> Self {
+        Self::rerun_spared(format!("{KEPT_RESULT} {check}"), trace)
     }
 
     fn of_undo(undo: Undo) -> Self {
@@ -123,15 +144,29 @@ impl Work<'_> {
         self.store_help(Instant::now() + BUSY_TIMEOUT)?;
         let during = Select::during(self.memory.project()?, period);
         let is_undo = |record: &Record<Undo>| record.body.cause == Cause::Undo;
-        let (told, undos) = self.memory.store.read(|db| {
-            Ok((db.select::<Help>(during, usize::MAX)?, db.select_where(during, usize::MAX, is_undo)?))
+        let mut helped = Vec::new();
+        self.memory.store.read(|db| {
+            for Record { id, at, body: mut help, .. } in db.select::<Help>(during, usize::MAX)? {
+                let fix = help.fix.map(|fix| db.get::<Observation>(fix.number)).transpose()?.flatten();
+                let fix = fix.map(|fix| fix.body).unwrap_or_default();
+                help.is_wrong |= fix.marked_wrong.is_some();
+                help.errors.clear();
+                helped.push(HelpEntry { id, at, help, commands: fix.commands, files: fix.files_modified });
+            }
+            for Record { id, at, body, .. } in db.select_where(during, usize::MAX, is_undo)? {
+                let (commands, files) = Default::default();
+                helped.push(HelpEntry { id, at, help: Help::of_undo(body), commands, files });
+            }
+            Ok(())
         })?;
-        let told = told.into_iter().map(|Record { id, at, body, .. }| Entry { id, at, help: body });
-        let undos =
-            undos.into_iter().map(|Record { id, at, body, .. }| Entry { id, at, help: Help::of_undo(body) });
-        let mut helped: Vec<Entry> = told.chain(undos).collect();
         helped.sort_by_key(|entry| (entry.at, entry.id));
-        Ok(Helped { helped, period })
+
+        let mut totals = BTreeMap::new();
+        for entry in helped.iter().filter(|entry| !entry.help.is_wrong) {
+            *totals.entry(entry.help.kind).or_default() += 1;
+        }
+        let wrong = helped.iter().filter(|entry| entry.help.is_wrong).count();
+        Ok(Helped { helped, totals, wrong, period })
     }
 }
 
@@ -141,13 +176,17 @@ impl fmt::Display for Helped {
             let [since, until] = self.period.ends().map(|end| end.unwrap_or("any time".into()));
             return write!(f, "No help is recorded for this project from {since} to {until}.");
         }
-        for Entry { id, at, help } in &self.helped {
+        for HelpEntry { id, at, help, .. } in &self.helped {
             let own = (help.kind == HelpKind::Undo).then_some(id);
             let ids = own.into_iter().chain(&help.evidence).chain(&help.fix);
             let ids: Vec<String> = ids.map(Id::to_string).collect();
             let claim = help.claim.as_ref().map(|claim| format!("\"{claim}\", but ")).unwrap_or_default();
             let (time, agent) = (period::local(*at, "%Y-%m-%d %H:%M"), excerpt::line(&help.agent, 40));
-            writeln!(f, "{time}  {:<19}  {agent}  {claim}{} [{}]", help.kind, help.text, ids.join(", "))?;
+            write!(f, "{time}  {:<19}  {agent}  {claim}{} [{}]", help.kind, help.text, ids.join(", "))?;
+            match own {
+                Some(_) => writeln!(f)?,
+                None => writeln!(f, " ({id}{})", if help.is_wrong { ", marked wrong" } else { "" })?,
+            }
         }
         Ok(())
     }
