@@ -17,6 +17,8 @@ const GAP_BYTES: usize = 28;
 const END_SHARE: usize = 25;
 /// An error this many lines from the end ranks half as high as one at the end.
 const NEAR_LINES: u64 = 100;
+/// Lines that are this far apart tell of different things.
+const FAR_LINES: usize = 20;
 /// The lines before and after an error, at first and then with each pass that there is room for.
 const WINDOWS: [(usize, usize); 4] = [(1, 3), (2, 8), (4, 20), (10, 60)];
 
@@ -143,13 +145,18 @@ pub fn excerpt(lines: &[(u64, &str)], anchors: &[Anchor], all: Range<u64>, budge
 /// a check's first diagnostic, and the rest keep their order.
 pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) -> Vec<String> {
     let Output { printed, lines, findings, .. } = output;
-    let says_something = |at: &usize| output.has_words(*at);
-    let told = anchors.iter().filter(|anchor| anchor.weight > 1).take(50).flat_map(|anchor| {
-        let whole = findings.found.iter().find(|found| [found.lines.0, found.lines.1].contains(&anchor.at));
-        // A complaint that ends in a colon has its reason on the next line.
-        let goes_on = lines[anchor.at].1.trim_end().ends_with(':') && anchor.at + 1 < lines.len();
-        whole.map_or([anchor.at, anchor.at + usize::from(goes_on)], |found| found.lines.into())
-    });
+    let is_routine = |at: &usize| complaints::is_routine(lines[*at].1);
+    let says_something = |at: &usize| output.has_words(*at) && !is_routine(at);
+    let told =
+        anchors.iter().filter(|anchor| anchor.weight > 1 && !is_routine(&anchor.at)).take(50).flat_map(
+            |anchor| {
+                let whole =
+                    findings.found.iter().find(|found| [found.lines.0, found.lines.1].contains(&anchor.at));
+                // A complaint that ends in a colon has its reason on the next line.
+                let goes_on = lines[anchor.at].1.trim_end().ends_with(':') && anchor.at + 1 < lines.len();
+                whole.map_or([anchor.at, anchor.at + usize::from(goes_on)], |found| found.lines.into())
+            },
+        );
 
     // An exception's own line is given its place, which says more than the start of its traceback.
     let exception = |at: usize| {
@@ -176,9 +183,9 @@ pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) 
         .filter(|at| !(is_heading(at) || is_source(at) || has_exception && is_frame(at)))
         .collect();
     if order.is_empty() || (is_check && findings.found.is_empty()) {
-        order.extend(
-            (0..lines.len()).rfind(|at| findings.is_summary(*at) && complaints::strength(lines[*at].1) > 0),
-        );
+        order.extend((0..lines.len()).rfind(|at| {
+            findings.is_summary(*at) && complaints::strength(lines[*at].1) > 0 && !is_routine(at)
+        }));
     }
 
     // Of turbo's closing lines, only the one that names the failed tasks says anything.
@@ -215,8 +222,12 @@ pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) 
         |found: &Found| if found.diagnostic.kind == Kind::Exception { found.lines.1 } else { found.lines.0 };
     // Of lines that repeat, the last is the one that was kept.
     let kept_as = |at: usize| kept.keys().copied().find(|other| bare(*other) == bare(at));
-    let diagnostic = findings.found.iter().filter(|_| is_check).map(own_line).find_map(kept_as);
-    let start = test.map(|found| found.lines.0).or(diagnostic).or(kept.keys().next().copied());
+    let is_sure = |found: &&Found| is_check || found.diagnostic.kind == Kind::Compiler;
+    let diagnostic = findings.found.iter().filter(is_sure).map(own_line).find_map(kept_as);
+    // A program has gone on from a mild complaint that stands far above a plain error.
+    let error = kept.keys().copied().find(|at| complaints::strength(lines[*at].1) > 2);
+    let earliest = kept.keys().copied().find(|at| error.is_none_or(|error| at + FAR_LINES > error));
+    let start = test.map(|found| found.lines.0).or(diagnostic).or(earliest);
     let first = first.or_else(|| kept.remove(&start?));
     let mut gist: Vec<String> = first.into_iter().chain(kept.into_values()).collect();
     // In a monorepo, the prefix tells which package has failed.

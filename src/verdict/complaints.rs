@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 
 /// Each with how strongly it speaks of an error.
-const WORDS: [(&str, u8); 36] = [
+const WORDS: [(&str, u8); 38] = [
     ("error", 2),
     ("fatal", 3),
     ("panic", 3),
@@ -39,12 +39,15 @@ const WORDS: [(&str, u8); 36] = [
     ("not ok", 2),
     ("does not exist", 2),
     ("already in use", 3),
+    ("conflict (", 3),
+    ("[rejected]", 3),
     ("✗", 2),
     ("✖", 2),
     ("❌", 2),
 ];
 /// How lines start or end that name an error and report none.
-const CALM_STARTS: [&str; 12] = [
+const CALM_STARTS: [&str; 13] = [
+    "(pass)",
     "✓",
     "✔",
     "ok ",
@@ -78,6 +81,16 @@ const TRAILERS: [&str; 15] = [
     "please also report",
     "do *not* commit",
 ];
+
+/// Lines with these starts or parts tell of a pass, of progress or of time, whatever other words they have.
+#[rustfmt::skip]
+const ROUTINE_STARTS: [&str; 16] = [
+    "✓", "✔", "(pass)", "(skip)", "PASS ", "0 fail", "[STARTED]", "[COMPLETED]", "[SKIPPED]", "Time: ",
+    "Duration  ", "Start at  ", "Snapshots: ", "Ran all test suites", "• turbo", "hint: ",
+];
+const ROUTINE_PARTS: [&str; 4] = [" expect() calls", " DEBUG -- ", " INFO -- ", " LOG ["];
+/// npm labels each line of its help as an error.
+const NPM_HELP: [&str; 5] = ["Usage:", "Options:", "[", "npm ", "Run \"npm help"];
 
 static SEARCH: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     AhoCorasick::builder().ascii_case_insensitive(true).build(WORDS.map(|(word, _)| word)).ok()
@@ -113,6 +126,17 @@ pub fn strength(line: &str) -> u8 {
         ["error:", "error]", "fatal:", "failed:", "failure:"].iter().any(|label| lower.contains(label))
             || ["ERROR", "FAIL", "FATAL"].iter().any(|label| line.contains(label));
     if is_calm { 0 } else { strongest + u8::from(is_labelled) }
+}
+
+/// Says whether a line is of a kind that never tells why something has failed.
+pub fn is_routine(line: &str) -> bool {
+    let line = line.trim();
+    let is_help =
+        |rest: &str| rest.is_empty() || NPM_HELP.iter().any(|start| rest.trim_start().starts_with(start));
+    ROUTINE_STARTS.iter().any(|start| line.starts_with(start))
+        || ROUTINE_PARTS.iter().any(|part| line.contains(part))
+        || (line.starts_with("[FAILED] ") && line.ends_with(" [FAILED]"))
+        || line.strip_prefix("npm error").is_some_and(is_help)
 }
 
 pub fn is_trailer(line: &str) -> bool {

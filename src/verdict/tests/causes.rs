@@ -49,6 +49,31 @@ fn a_cause_is_its_diagnostics_each_on_one_line() {
             "error[E0425]: cannot find value\n --> src/a.rs:2:5\n\nerror: could not compile `a`\n",
             &["error[E0425]: cannot find value (a.rs:2)"],
         ),
+        (
+            "bun test",
+            "(pass) flags > throws an error for a missing value [0.03ms]\n# Unhandled error between tests\n\
+             error: Missing DATABASE_URL\n(pass) pull > fails on an existing file [1.50ms]\n\n 62 pass\n 0 fail\n 36 expect() calls\n\
+             Ran 62 tests across 13 files. [6.00s]\nerror: script \"test\" exited with code 1\n  Time:    1.601s\n\
+             error: script \"test\" exited with code 1\n",
+            &["error: Missing DATABASE_URL"],
+        ),
+        (
+            "git commit -m docs",
+            "[STARTED] markdownlint\n[FAILED] markdownlint [FAILED]\n[STARTED] Reverting because of errors...\n\
+             [COMPLETED] Reverting because of errors...\n\n✖ markdownlint:\na.md:26 error MD040 No language\n",
+            &["✖ markdownlint:", "a.md:26 error MD040 No language"],
+        ),
+        (
+            "git merge main",
+            "Auto-merging a.ts\nCONFLICT (content): Merge conflict in a.ts\nAutomatic merge failed; fix conflicts.\n",
+            &["CONFLICT (content): Merge conflict in a.ts", "Automatic merge failed; fix conflicts."],
+        ),
+        (
+            "npm unpublish",
+            "npm error Refusing to delete the last version.\nnpm error\nnpm error Usage:\nnpm error npm unpublish [<spec>]\n\
+             npm error\nnpm error Options:\nnpm error [--dry-run]\n",
+            &["npm error Refusing to delete the last version."],
+        ),
     ];
     for (command, text, cause) in table {
         assert_eq!(judge(command, &exit(1), text).gist, *cause, "{command}");
