@@ -35,7 +35,7 @@ pub use places::{Leads, Places};
 pub use projects::Overview;
 #[cfg(any(test, fuzzing))]
 pub use search::fuzz;
-pub use search::{Answer, Hit, Item, MEANT, MemoFilter, Packet, Query, Scope, Search, tokens};
+pub use search::{Answer, Hit, Item, MEANT, MemoFilter, Packet, Query, Request, Scope, Search, tokens};
 
 use crate::caller::Caller;
 use crate::store::{Db, Id, Kind, ProjectId, Store};

@@ -187,6 +187,13 @@ impl Db<'_> {
         Ok(self.number("SELECT 1 FROM records WHERE kind = ? AND number = ?", (id.kind, id.number))? == 1)
     }
 
+    /// Gives the project that holds a record of any kind, unless the record is gone.
+    pub fn project_of(&self, id: Id) -> Result<Option<ProjectId>> {
+        self.row("SELECT project FROM records WHERE kind = ? AND number = ?", (id.kind, id.number), |row| {
+            row.get(0)
+        })
+    }
+
     /// Reads `memory:7`, a bare number of the kind that is `expected`, or a global id.
     pub fn resolve(&self, project: ProjectId, reference: &str, expected: Kind) -> Result<Id> {
         let reference = reference.trim();

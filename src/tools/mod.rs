@@ -29,7 +29,7 @@ pub use terminal::{
     ListArgs, Listed, Listing, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, TIMEOUT_HELP, WaitArgs,
     Watched,
 };
-pub use work::{Action, Briefings, CheckpointArgs, HandoffArgs, ResumeArgs, TaskArgs, TaskResult, Thread};
+pub use work::{Action, CheckpointArgs, HandoffArgs, ResumeArgs, TaskArgs, TaskResult};
 
 use crate::agents::hook;
 use crate::caller::Caller;

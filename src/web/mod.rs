@@ -37,8 +37,8 @@ macro_rules! scripts {
 }
 
 const SCRIPTS: &[(&str, &str)] = scripts![
-    "activity.js" "address.js" "api.js" "app.js" "diff.js" "events.js" "forget.js" "keyboard.js" "keys.js" "list.js" "live.js"
-    "memory.js" "menu.js" "mouse.js" "parts.js" "pulse.js" "record.js" "recording.js" "recordings.js" "terminal.js"
+    "activity.js" "address.js" "api.js" "app.js" "attention.js" "diff.js" "events.js" "forget.js" "keyboard.js" "keys.js" "list.js" "live.js"
+    "memory.js" "menu.js" "mouse.js" "pages.js" "parts.js" "pulse.js" "record.js" "recording.js" "recordings.js" "terminal.js"
     "terminals.js" "work.js"
 ];
 

@@ -3,9 +3,10 @@
 use anyhow::Result;
 
 use super::task::NOTE_PASSAGES;
-use super::{Handoff, Task, Work};
-use crate::memory::model::{Memo, Observation, Summary, Trace, passages};
-use crate::memory::{Item, MEANT, Query, Scope};
+use super::undo::Undo;
+use super::{Checkpoint, Handoff, Task, Work};
+use crate::memory::model::{Help, Memo, Observation, Recipes, Run, Summary, Trace, passages};
+use crate::memory::{Failure, Item, MEANT, Query, Scope};
 use crate::period::Period;
 use crate::store::{Body, Db, Id, Kind, Record, Select};
 
@@ -32,6 +33,35 @@ pub fn passages_of(db: &Db, id: Id) -> Result<Vec<String>> {
 }
 
 impl Work<'_> {
+    /// Gives a short form of a record of any kind.
+    pub fn outline(&self, id: Id) -> Result<Item> {
+        fn of<T: Body>(work: &Work, id: Id, text: fn(T) -> [String; 2]) -> Result<Item> {
+            let record = work.memory.require::<T>(id)?;
+            Ok(Item::plain(id, id.kind.to_string(), record.at, "", text(record.body).join("\n").trim(), ""))
+        }
+        match id.kind {
+            Kind::Task => of(self, id, |task: Task| [task.goal(), String::new()]),
+            Kind::Handoff => {
+                of(self, id, |handoff: Handoff| [handoff.note.unwrap_or_default(), handoff.briefing])
+            }
+            Kind::Checkpoint => {
+                of(self, id, |saved: Checkpoint| [saved.title, saved.changed_files.join(", ")])
+            }
+            Kind::Failure => of(self, id, |failure: Failure| [failure.name(), failure.error.join("\n")]),
+            Kind::Run => of(self, id, |run: Run| {
+                [format!("{}: {}", run.name(), run.verdict()), run.reading.gist.join("\n")]
+            }),
+            Kind::Undo => of(self, id, |undo: Undo| [undo.command, undo.files.join(", ")]),
+            Kind::Help => of(self, id, |help: Help| [help.kind.to_string(), help.text]),
+            Kind::Recipes => {
+                of(self, id, |_: Recipes| ["The commands that work in this project".into(), String::new()])
+            }
+            Kind::Memory | Kind::Observation | Kind::Trace | Kind::Summary | Kind::Episode => {
+                Ok(self.memory.whole(id)?.1)
+            }
+        }
+    }
+
     /// Those that have most of the question's words, the latest first, and then those that are closest in meaning.
     pub fn notes_on(&self, question: &str, scope: Scope, period: Period, limit: usize) -> Result<Vec<Item>> {
         let (query, own) = (Query::parse(question), self.memory.project()?);

@@ -162,7 +162,7 @@ fn relevant_part(text: &str, query: &str, bytes: usize) -> String {
     out.trim_end().to_owned() + if next < lines.len() { " …" } else { "" }
 }
 
-fn author(db: &Db, entry: &Entry) -> Result<String> {
+pub(super) fn author(db: &Db, entry: &Entry) -> Result<String> {
     Ok(match (entry, entry.place().conversation) {
         (Entry::Memory(memo), _) if memo.body.author.agent.is_empty() => memo.body.author.actor.clone(),
         (Entry::Memory(memo), _) => memo.body.author.agent.clone(),

@@ -11,6 +11,7 @@ mod packet;
 mod query;
 mod question;
 mod ranking;
+mod request;
 
 use anyhow::Result;
 pub use filter::MemoFilter;
@@ -21,9 +22,10 @@ pub use packet::{Packet, tokens};
 pub use query::Query;
 pub use question::Answer;
 use ranking::{Corpus, Ranked};
+pub use request::Request;
 
 use super::{Entry, Memory};
-use crate::period::Period;
+use crate::period::{Period, Zone};
 use crate::store::{Db, Kind, Postings, ProjectId, label};
 
 #[derive(Clone, Copy, Default)]
@@ -56,6 +58,8 @@ pub struct Search<'a> {
     pub files: &'a [String],
     pub session: Option<&'a str>,
     pub period: Period,
+    /// A time that the query names is one of this zone.
+    pub zone: Zone,
     pub limit: usize,
     /// Not by meaning, even with the model.
     pub is_literal: bool,

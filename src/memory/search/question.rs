@@ -5,17 +5,20 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::item::author;
 use super::meaning::LOOSE;
-use super::{Hit, Query, Search};
+use super::{Hit, Request, Search};
 use crate::memory::model::{EventType, Finding};
 use crate::memory::{Entry, Memory};
 use crate::period::Period;
-use crate::store::{Id, Kind};
+use crate::store::{Conversation, Id, Kind};
 
 /// How many memories and observations are looked through for those that come first.
 const WRITTEN: usize = 30;
 /// How many of them come first for their meaning alone.
 const IN_OTHER_WORDS: usize = 3;
+/// A question about a time looks through this many of the latest records of a kind.
+const RECENT: usize = 2000;
 
 #[derive(Default)]
 pub struct Answer {
@@ -61,8 +64,8 @@ impl Entry {
 impl Memory {
     /// Without a query, or with nothing but a time in it, the newest.
     pub fn answer(&self, search: &Search) -> Result<Answer> {
-        let named = Period::named_in(search.query).filter(|_| search.period.is_all());
-        let Some((period, words)) = named else {
+        let request = Request::read(search.query, &search.zone);
+        let Some(words) = request.time.clone().filter(|_| search.period.is_all()) else {
             return match search.query.is_empty() {
                 true => {
                     Ok(Answer { entries: self.latest(search)?, period: search.period, ..Answer::default() })
@@ -72,10 +75,13 @@ impl Memory {
         };
 
         let rest = [&search.query[..words.start], &search.query[words.end..]].concat();
+        let period = request.period;
         let then = Search { query: &rest, period, ..search.clone() };
-        let mut answer = match Query::parse(&rest).has_subject() {
-            true => self.by_words(&then)?,
-            false => Answer { entries: self.happenings(&then)?, period, ..Answer::default() },
+        let is_asked_for = |known: &Conversation| request.asks_for_all_of(&known.agent);
+        let mut answer = match request.asks_for_all() || self.conversations(RECENT)?.iter().any(is_asked_for)
+        {
+            true => Answer { entries: self.happenings(&then, &request)?, period, ..Answer::default() },
+            false => self.by_words(&then)?,
         };
         // A memory may speak of that time, whenever it was written.
         let said = search.query[words].trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
@@ -146,14 +152,24 @@ impl Memory {
         })
     }
 
-    /// What was written down in a period, and then what was asked and checked, the latest first.
-    fn happenings(&self, search: &Search) -> Result<Vec<Entry>> {
-        if !search.kinds.is_empty() {
-            return self.latest(search);
+    /// Lists what was written down in a period, and then what was asked and checked, the latest first. If the request
+    /// names an agent, the list has only what that one did.
+    fn happenings(&self, search: &Search, request: &Request) -> Result<Vec<Entry>> {
+        let latest = |kind, limit: usize| -> Result<Vec<Entry>> {
+            let read = if request.asks_for_all() { limit } else { limit.max(RECENT) };
+            let mut entries = self.latest(&Search { kinds: vec![kind], limit: read, ..search.clone() })?;
+            self.store.read(|db| {
+                entries.retain(|entry| author(db, entry).is_ok_and(|agent| request.asks_for_all_of(&agent)));
+                Ok(())
+            })?;
+            entries.truncate(limit);
+            Ok(entries)
+        };
+        if let Some(kind) = search.kinds.first() {
+            return latest(*kind, search.limit);
         }
-        let latest = |kind, limit| self.latest(&Search { kinds: vec![kind], limit, ..search.clone() });
         let mut entries = latest(Kind::Memory, search.limit.div_ceil(2))?;
-        let traces = latest(Kind::Trace, 2000)?;
+        let traces = latest(Kind::Trace, RECENT)?;
         let is_prompt = |entry: &Entry| matches!(entry, Entry::Trace(trace) if trace.body.event_type == EventType::UserPrompt);
         let (prompts, others): (Vec<_>, Vec<_>) = traces.into_iter().partition(is_prompt);
         entries.extend(prompts.into_iter().chain(latest(Kind::Observation, search.limit)?));

@@ -1,12 +1,14 @@
 //! Memory as a person browses it: with no budget, and with no delivery on record.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::memory::model::{Memo, Status};
-use crate::memory::{Draft, Entry, Item, MemoFilter, Query, Search};
+use crate::memory::model::{Finding, Memo, Status};
+use crate::memory::{Draft, Entry, Item, MemoFilter, Query, Request, Scope, Search};
+use crate::period::Zone;
 use crate::store::{Event, Id, Kind, Record};
-use crate::tools::{Place, RecallArgs, Toolbox};
+use crate::tools::{Place, Toolbox};
+use crate::verdict::Verdict;
 use crate::work::Failing;
 
 /// How many hits a search ranks.
@@ -46,6 +48,30 @@ pub struct BrowseArgs {
     kind: Option<String>,
     /// Only memories have one.
     status: Option<Status>,
+    zone: Zone,
+}
+
+/// A card is a record as a list shows it.
+#[derive(Serialize)]
+pub struct Card {
+    #[serde(flatten)]
+    item: Item,
+    /// A failure is shown by its cause, since its text may begin with anything.
+    failure: Option<Failed>,
+}
+
+#[derive(Serialize)]
+struct Failed {
+    command: String,
+    cause: Vec<String>,
+}
+
+/// This is the record that a search names by its id.
+#[derive(Serialize)]
+pub struct Located {
+    id: Id,
+    /// A record that is gone has no place.
+    place: Option<Place>,
 }
 
 #[derive(Serialize)]
@@ -98,16 +124,38 @@ enum Found {
     OfWork(Box<Item>),
 }
 
+impl Failed {
+    fn of(entry: &Entry) -> Option<Self> {
+        let (command, cause) = match entry {
+            Entry::Trace(Record { body: trace, .. }) => {
+                let reading = trace.reading().filter(|reading| reading.outcome == Verdict::Failed)?;
+                (&trace.run.as_ref()?.command, reading.gist.clone())
+            }
+            Entry::Observation(Record { body: seen, .. }) if seen.finding == Finding::Failed => {
+                (seen.commands.first()?, seen.description.lines().map(Into::into).collect())
+            }
+            _ => return None,
+        };
+        Some(Self { command: crate::excerpt::line(command, 300), cause })
+    }
+}
+
 impl Toolbox {
-    /// What `recall` finds, in its order.
-    pub fn browse(&self, args: BrowseArgs, span: Span) -> Result<Page<Item>> {
+    /// Lists what `recall` finds, in its order.
+    pub fn browse(&self, args: BrowseArgs, span: Span) -> Result<Page<Card>> {
         let (query, of_type) = (args.query.trim(), Search::of_type(args.kind.as_deref()));
         let filter = MemoFilter { status: args.status, kind: of_type.memo_type, ..MemoFilter::default() };
         let kind = of_type.kinds.first().copied();
         let project = self.memory.project()?;
         let stored = |entry| Found::Stored(Box::new(entry));
 
+        let request = Request::read(query, &args.zone);
+
         let page = match kind {
+            _ if let Some(id) = request.id => {
+                let is_of_kind = kind.is_none_or(|kind| kind == id.kind);
+                span.of(Vec::from_iter(self.named(id, filter)?.filter(|_| is_of_kind)))
+            }
             Some(kind) if query.is_empty() && kind != Kind::Memory => {
                 let latest = self
                     .memory
@@ -120,8 +168,12 @@ impl Toolbox {
             // The index has no memory that is superseded or was called harmful.
             _ if query.is_empty() || matches!(args.status, Some(Status::Superseded | Status::Conflicted)) => {
                 let words = Query::parse(query);
+                let is_found = |memo: &Record<Memo>| {
+                    let text = memo.body.full_text();
+                    words.is_close_to(&text) || request.finds(memo.at, &memo.body.author.agent, || text)
+                };
                 let mut memos = self.memory.memos(project, filter, usize::MAX)?;
-                memos.retain(|memo| query.is_empty() || words.is_close_to(&memo.body.full_text()));
+                memos.retain(|memo| query.is_empty() || is_found(memo));
                 span.of(memos.into_iter().map(Entry::Memory).map(stored).collect())
             }
             _ => span.of(self.ranked(&args, filter)?),
@@ -130,22 +182,52 @@ impl Toolbox {
         let mut items = Vec::new();
         for found in page.items {
             match found {
-                Found::Stored(entry) => items.extend(self.memory.items([*entry], query)?),
-                Found::OfWork(item) => items.push(*item),
+                Found::Stored(entry) => {
+                    let failure = Failed::of(&entry);
+                    items
+                        .extend(self.memory.items([*entry], query)?.pop().map(|item| Card { item, failure }));
+                }
+                Found::OfWork(item) => items.push(Card { item: *item, failure: None }),
             }
         }
         Ok(Page { items, total: page.total })
     }
 
+    /// Gives the record with that id, if it is this project's and passes the filter. It is found in any status,
+    /// unless the filter names one.
+    fn named(&self, id: Id, filter: MemoFilter) -> Result<Option<Found>> {
+        if self.memory.store.read(|db| db.project_of(id))? != Some(self.memory.project()?) {
+            return Ok(None);
+        }
+        Ok(match self.memory.store.read(|db| Entry::load(db, id))? {
+            Some(Entry::Memory(memo)) => {
+                let filter = MemoFilter { status: filter.status.or(Some(memo.body.status)), ..filter };
+                filter.admits(&memo.body).then(|| Found::Stored(Entry::Memory(memo).into()))
+            }
+            _ if filter.status.is_some() => None,
+            Some(entry) => Some(Found::Stored(entry.into())),
+            None => Some(Found::OfWork(self.work().outline(id)?.into())),
+        })
+    }
+
+    /// Says where the record is that `query` names, if that is an id.
+    pub fn locate(&self, query: &str) -> Result<Option<Located>> {
+        let Some(id) = Request::id_in(query) else { return Ok(None) };
+        let project = self.memory.store.read(|db| db.project_of(id))?;
+        Ok(Some(Located { id, place: project.map(|project| self.place_in(project, None)).transpose()? }))
+    }
+
     fn ranked(&self, args: &BrowseArgs, filter: MemoFilter) -> Result<Vec<Found>> {
         let named = args.kind.clone().filter(|kind| kind != "all");
         let kind = named.or(args.status.map(|_| Kind::Memory.to_string()));
-        let recall = RecallArgs { query: Some(args.query.clone()), kind, ..RecallArgs::default() };
-        if let Ok(id) = args.query.trim().parse::<Id>() {
-            return Ok(vec![Found::Stored(self.memory.whole(id)?.0.into())]);
-        }
-
-        let (mut answer, notes) = self.answer(&recall, RANKED)?;
+        let (query, zone) = (args.query.trim(), args.zone.clone());
+        let mut answer =
+            self.memory.answer(&Search { query, zone, limit: RANKED, ..Search::of_type(kind.as_deref()) })?;
+        // A person gets every task and handoff that fits, where an agent gets a few.
+        let notes = match kind {
+            Some(_) => Vec::new(),
+            None => self.work().notes_on(&answer.query, Scope::Own, answer.period, RANKED)?,
+        };
         answer.entries.retain(|entry| !matches!(entry, Entry::Memory(memo) if !filter.admits(&memo.body)));
         let at = answer.written.min(answer.entries.len());
         let mut found: Vec<Found> =
@@ -157,6 +239,12 @@ impl Toolbox {
     /// One record in full, judged against its own project and working tree.
     pub fn detail(&self, reference: &str) -> Result<Detail> {
         let id = self.memory.id_of(reference, Kind::Memory)?;
+        let project = self.memory.store.read(|db| db.project_of(id))?;
+        let project = project.with_context(|| format!("{id} was not found. It may have been forgotten."))?;
+        if !Kind::SEARCHED.contains(&id.kind) {
+            let (item, place) = (self.work().outline(id)?, self.place_in(project, None)?);
+            return Ok(Detail { item, place, missing: 0, memory: None });
+        }
         let (entry, item) = self.memory.whole(id)?;
         let (worktree, memory) = match &entry {
             Entry::Memory(memo) => {
@@ -170,7 +258,7 @@ impl Toolbox {
                 (session.map(|session| session.workspace.into()), None)
             }
         };
-        let place = self.place_in(entry.place().project, worktree.as_deref())?;
+        let place = self.place_in(project, worktree.as_deref())?;
         Ok(Detail { place, missing: entry.sources().len() - item.evidence.len(), item, memory })
     }
 

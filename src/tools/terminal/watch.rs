@@ -1,9 +1,13 @@
 //! Sessions as a person watches them: how each stands, and what it is waiting for.
 
+use std::cell::LazyCell;
+use std::collections::HashMap;
+
 use serde::Serialize;
 
-use crate::recording::Exit;
-use crate::session::{Question, Session, Status};
+use crate::memory::Request;
+use crate::recording::{Exit, SessionId};
+use crate::session::{Ports, Question, Session, Status};
 use crate::tools::{Listed, Page, Span, Toolbox};
 
 /// The status of a program that a hang-up has ended, which is how a stop begins.
@@ -68,17 +72,23 @@ impl Toolbox {
             .collect()
     }
 
-    /// This project's, the newest first, of those with each word of `query` in their name or their commands.
-    pub fn recordings(&self, query: &str, span: Span) -> Page<Recorded> {
-        let query = query.to_lowercase();
-        let has_words = |session: &Session| {
+    /// Gives the TCP ports on which each live session's processes listen.
+    pub fn ports(&self) -> HashMap<SessionId, Vec<u16>> {
+        let ports = LazyCell::new(Ports::now);
+        self.sessions.live().iter().map(|session| (session.meta().id.clone(), ports.of(session))).collect()
+    }
+
+    /// Lists this project's recordings that `request` finds by their names or commands, the newest first.
+    pub fn recordings(&self, request: &Request, span: Span) -> Page<Recorded> {
+        let text_of = |session: &Session| {
             let commands = session.recording.commands().into_iter().map(|command| command.text);
             let texts = [session.name().into(), session.meta().command.clone()].into_iter().chain(commands);
-            let text = session.redact(&texts.collect::<Vec<String>>().join("\n")).to_lowercase();
-            query.split_whitespace().all(|word| text.contains(word))
+            session.redact(&texts.collect::<Vec<String>>().join("\n"))
         };
-        let is_wanted =
-            |session: &Session| self.sessions.is_ours(session) && (query.is_empty() || has_words(session));
+        let is_wanted = |session: &Session| {
+            let meta = session.meta();
+            self.sessions.is_ours(session) && request.finds(meta.started_at, &meta.agent, || text_of(session))
+        };
 
         let mut sessions: Vec<Session> = self.sessions.all().filter(is_wanted).collect();
         sessions.sort_by_key(|session| std::cmp::Reverse(session.meta().started_at));

@@ -10,7 +10,7 @@ use crate::agents::hook::context;
 use crate::project::Project;
 use crate::recording::SessionId;
 use crate::session::Session;
-use crate::store::{Kind, Record, Seq};
+use crate::store::{Id, Kind, Record, Seq};
 use crate::tools::memory::budget_bytes;
 use crate::tools::{Page, Span, Toolbox};
 use crate::work::{Drift, Handoff, Step, Task, TaskView};
@@ -53,6 +53,11 @@ impl Toolbox {
             items: items.into_iter().map(|task| self.thread(task, &live)).collect::<Result<_>>()?,
             total,
         })
+    }
+
+    /// Gives one task as [`Self::threads`] lists it.
+    pub fn one_thread(&self, id: Id) -> Result<Thread> {
+        self.thread(self.memory.require(id)?, &self.live_sessions())
     }
 
     fn thread(&self, task: Record<Task>, live: &[Session]) -> Result<Thread> {

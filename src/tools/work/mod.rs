@@ -11,7 +11,6 @@ use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use board::{Briefings, Thread};
 pub use task::{Action, TaskArgs, TaskResult};
 
 use crate::excerpt;

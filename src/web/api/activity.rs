@@ -10,7 +10,8 @@ use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Nothing, blocking, read};
-use crate::period::Period;
+use crate::memory::Request;
+use crate::period::{Period, Zone};
 use crate::tools::{Place, Site, Toolbox, Watched};
 use crate::web::App;
 use crate::work::{Activity, ActivityFilter, Showing};
@@ -19,6 +20,7 @@ use crate::work::{Activity, ActivityFilter, Showing};
 #[serde(default)]
 struct ActivityArgs {
     query: String,
+    zone: Zone,
     agent: Option<String>,
     show: Showing,
     /// In epoch milliseconds, since a day is the browser's.
@@ -26,6 +28,21 @@ struct ActivityArgs {
     until: Option<i64>,
     /// The `next` of the page before, as JSON.
     before: Option<String>,
+    /// A page that is read again names its own former `next`, as JSON.
+    after: Option<String>,
+    /// The totals are those of these days. They are JSON pairs of a first moment and the next day's.
+    days: String,
+}
+
+impl ActivityArgs {
+    fn filter(&self) -> ActivityFilter<'_> {
+        ActivityFilter {
+            request: Request::read(&self.query, &self.zone),
+            agent: self.agent.as_deref(),
+            showing: self.show,
+            period: Period { since: self.since.unwrap_or(i64::MIN), until: self.until.unwrap_or(i64::MAX) },
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -49,6 +66,8 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/api/menu", get(menu))
         .route("/api/pulse", get(pulse))
         .route("/api/activity", read(activity))
+        .route("/api/totals", read(totals))
+        .route("/api/ports", read(|tools, _: Nothing| Ok(tools.ports())))
         .route("/api/attention", read(|tools, _: Nothing| tools.attention()))
 }
 
@@ -89,10 +108,11 @@ async fn pulse(State(app): State<Arc<App>>, Query(place): Query<Place>) -> Resul
 }
 
 fn activity(tools: &Toolbox, args: ActivityArgs) -> Result<Activity> {
-    let before = args.before.as_deref().map(serde_json::from_str).transpose()?;
-    let period = Period { since: args.since.unwrap_or(i64::MIN), until: args.until.unwrap_or(i64::MAX) };
-    tools.work().activity(
-        &ActivityFilter { query: &args.query, agent: args.agent.as_deref(), showing: args.show, period },
-        before,
-    )
+    let position = |json: &Option<String>| json.as_deref().map(serde_json::from_str).transpose();
+    tools.work().activity(&args.filter(), position(&args.before)?, position(&args.after)?)
+}
+
+fn totals(tools: &Toolbox, args: ActivityArgs) -> Result<Vec<impl Serialize + use<>>> {
+    let (filter, days): (_, Vec<(i64, i64)>) = (args.filter(), serde_json::from_str(&args.days)?);
+    days.into_iter().map(|(since, until)| tools.work().totals(&filter, Period { since, until })).collect()
 }

@@ -50,6 +50,7 @@ pub fn routes() -> Router<Arc<App>> {
     });
     Router::new()
         .route("/api/memories", browse)
+        .route("/api/locate", read(|tools, One { id }| tools.locate(&id)))
         .route(
             "/api/record",
             read(|tools, One { id }| tools.detail(&id)).merge(write(Toolbox::change_memory)),

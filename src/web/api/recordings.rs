@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Failure, Nothing, One, blocking, list, read, write};
 use crate::export::{Block, Chapter, Export, Extent, Film, Format, Found, Lines};
+use crate::memory::Request;
+use crate::period::Zone;
 use crate::render::{Look, Theme};
 use crate::tools::{Place, SessionArgs, Toolbox, Watched};
 use crate::web::App;
@@ -24,6 +26,8 @@ const MAX_LINES: u64 = 5000;
 struct Words {
     #[serde(default)]
     query: String,
+    #[serde(default)]
+    zone: Zone,
 }
 
 #[derive(Deserialize)]
@@ -65,7 +69,9 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/api/terminals", read(|tools, _: Nothing| Ok(tools.terminals())))
         .route(
             "/api/recordings",
-            list(|tools, Words { query }, span| Ok(tools.recordings(query.trim(), span))),
+            list(|tools, Words { query, zone }, span| {
+                Ok(tools.recordings(&Request::read(&query, &zone), span))
+            }),
         )
         .route("/api/session", read(session))
         .route("/api/stop", write(|tools, One { id }| tools.stop(SessionArgs { session: Some(id) })))

@@ -3,8 +3,13 @@
 /**
  * @typedef {{project?: string | null, worktree?: string | null}} Place
  * @typedef {Record<string, string | number | null | undefined>} Params
- * @typedef {{scroll?: number, loaded?: number, hasList?: boolean}} Kept What Back and a reload return to.
+ * @typedef {{entry?: number, scroll?: number, loaded?: Record<string, number>, hasList?: boolean}} Kept Back and a reload return to this.
  */
+
+/** What this many entries of the history have loaded is held. */
+const HELD_ENTRIES = 12;
+/** @type {Map<number, Map<string, any>>} */
+const entries = new Map();
 
 export function route() {
   const [path = "", search = ""] = location.hash.slice(2).split(/\?(.*)/s);
@@ -18,7 +23,10 @@ export function here() {
   return { project: query.get("project"), worktree: query.get("worktree") };
 }
 
-/** Without those that are empty. @param {Params} params */
+/** @param {Place} place */
+export const placeKey = (place) => JSON.stringify([place.project ?? null, place.worktree ?? null]);
+
+/** Writes the parameters that are not empty. @param {Params} params */
 export function encode(params) {
   const given = Object.entries(params).filter(([, value]) => value !== undefined && value !== null && value !== "");
   return String(new URLSearchParams(given.map(([name, value]) => [name, String(value)]))).replaceAll("%2F", "/");
@@ -37,3 +45,20 @@ export function amend(params) {
 export const kept = () => history.state ?? {};
 /** @param {Kept} more */
 export const keep = (more) => history.replaceState({ ...kept(), ...more }, "");
+
+/** Gives what the current entry of the history has loaded. It is held in memory alone, so that no record reaches the browser's disk. */
+export function held() {
+  const { entry = Math.random() } = kept();
+  if (entry !== kept().entry) keep({ entry });
+  const own = entries.get(entry) ?? new Map();
+  entries.delete(entry);
+  entries.set(entry, own);
+  for (const old of [...entries.keys()].slice(0, -HELD_ENTRIES)) entries.delete(old);
+  return own;
+}
+
+/** Drops all that is held, so that Back shows nothing that has been deleted. */
+export const dropHeld = () => entries.clear();
+
+/** Says whether the person has come back to a list that they have seen since the page was loaded. */
+export const isReturn = () => held().has("left");

@@ -1,5 +1,5 @@
 // Calls to the server, at the place that the address names.
-import { encode, here } from "./address.js";
+import { dropHeld, encode, here } from "./address.js";
 
 /** @typedef {import("./address.js").Params} Params */
 
@@ -26,8 +26,14 @@ export async function request(path, params, options) {
 export const get = async (path, params) => (await request(path, params)).json();
 
 /** @type {<T>(path: string, body: object) => Promise<T>} */
-export const post = async (path, body) =>
-  (await request(path, {}, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) })).json();
+export async function post(path, body) {
+  const response = await request(path, {}, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
+  if (path === "forget" || path === "purge") dropHeld();
+  return response.json();
+}
+
+/** Names the browser's time zone, in which the server reads a word such as "yesterday". */
+export const zone = () => `${-60 * new Date().getTimezoneOffset()},${Intl.DateTimeFormat().resolvedOptions().timeZone}`;
 
 /** A part of a list. @type {<T>(path: string, params: Params) => Promise<{items: T[], total: number}>} */
 export async function page(path, params) {

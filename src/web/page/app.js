@@ -1,17 +1,17 @@
 // Shows the view that the address names.
 import { activity } from "./activity.js";
-import { here, keep, kept, route } from "./address.js";
-import { box } from "./dom.js";
+import { held, here, isReturn, keep, kept, placeKey, route } from "./address.js";
+import { box, make } from "./dom.js";
 import { memory } from "./memory.js";
 import { settle } from "./menu.js";
-import { empty, folder, messageOf, report } from "./parts.js";
+import { empty, messageOf, report } from "./parts.js";
 import { beat, entitle, keepBeating } from "./pulse.js";
 import { record } from "./record.js";
 import { recording } from "./recording.js";
 import { recordings } from "./recordings.js";
 import { terminal } from "./terminal.js";
 import { terminals } from "./terminals.js";
-import { work } from "./work.js";
+import { work, workItem } from "./work.js";
 
 /** Each view, and the one for a single thing in it. */
 const views = new Map([
@@ -19,10 +19,15 @@ const views = new Map([
   ["terminals", [terminals, terminal]],
   ["recordings", [recordings, recording]],
   ["memory", [memory, record]],
-  ["work", [work]],
+  ["work", [work, workItem]],
 ]);
+/** A view of the same place that takes longer than this to load gives way to a sign of loading. */
+const PATIENCE_MS = 200;
+const main = document.querySelector("main") ?? make("main");
 let shown = new AbortController();
-let [isListShown, scrolling] = [false, 0];
+let [isListShown, scrolling, shownPlace] = [false, 0, ""];
+/** This is what the entry of the history that is shown holds. @type {Map<string, unknown> | undefined} */
+let shownEntry;
 
 /** @type {(signal: AbortSignal) => Promise<import("./parts.js").Shown>} */
 async function load(signal) {
@@ -30,7 +35,8 @@ async function load(signal) {
   const [list = activity, single = list] = views.get(view) ?? [];
   try {
     await settle(here(), signal);
-    await beat();
+    if (isReturn()) beat().catch(report);
+    else await beat();
     signal.throwIfAborted();
     return await (id ? single : list)(id, signal);
   } catch (error) {
@@ -38,28 +44,58 @@ async function load(signal) {
   }
 }
 
-async function show() {
+/** @param {HTMLElement} view */
+function put(view) {
+  // The link that was followed is about to go, and the keyboard must not be left nowhere.
+  if (main.contains(document.activeElement)) main.focus({ preventScroll: true });
+  main.replaceChildren(view);
+}
+
+const showLoading = () => put(make("p", { className: "loading faint busy", role: "status" }, "Loading…"));
+
+/** Notes where the person is in the list that they leave. */
+function leave() {
+  const row = document.activeElement?.closest("[data-key]");
+  if (isListShown) shownEntry?.set("left", { scroll: scrollY, key: row?.getAttribute("data-key") });
   shown.abort();
-  const { signal } = (shown = new AbortController());
   clearTimeout(scrolling);
+}
+
+/** @param {string} key */
+function focusRow(key) {
+  const row = main.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  const control = row?.matches("a, summary") ? row : row?.querySelector("a, summary");
+  if (control instanceof HTMLElement && document.activeElement === main) control.focus({ preventScroll: true });
+}
+
+async function show() {
+  leave();
+  const { signal } = (shown = new AbortController());
   // The token has been stored, and the address bar need not show it.
   history.replaceState(history.state ?? { hasList: isListShown }, "", `/${views.has(route().view) ? location.hash : `#/activity?${route().query}`}`);
   isListShown = false;
   report();
 
-  const scroll = kept().scroll ?? 0;
+  const { scroll = 0, key } = held().get("left") ?? kept();
+  // One project's records never stand under another's name.
+  if (placeKey(here()) !== shownPlace) showLoading();
+  const patience = setTimeout(() => signal.aborted || showLoading(), PATIENCE_MS);
   const { title, content, fills = false, opened } = await load(signal);
-  const main = document.querySelector("main");
-  if (signal.aborted || !main) return;
+  clearTimeout(patience);
+  if (signal.aborted) return;
 
-  // The link that was followed is about to go, and the keyboard must not be left nowhere.
-  if (main.contains(document.activeElement)) main.focus({ preventScroll: true });
   document.body.classList.toggle("fills", fills);
-  main.replaceChildren(box("view", ...content));
-  entitle(`${title} · ${folder(here().project ?? "termkeep")}`);
+  put(box("view", ...content));
+  entitle(title);
   scrollTo(0, scroll);
+  if (key) focusRow(key);
   isListShown = !route().id;
+  noteShown();
   await opened?.();
+}
+
+function noteShown() {
+  [shownEntry, shownPlace] = [held(), placeKey(here())];
 }
 
 const keepScroll = () => isListShown && keep({ scroll: scrollY });
@@ -77,5 +113,7 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("unhandledrejection", (event) => report(event.reason));
 addEventListener("hashchange", show);
+// A search for an id moves the address under the view that is shown.
+addEventListener("moved", noteShown);
 keepBeating();
 await show();

@@ -1,9 +1,10 @@
 // One conversation of one day: its turns, the latest first, each with what was run in it.
 import { here, href } from "./address.js";
 import { box, make } from "./dom.js";
-import { badge, counted, date, duration, faint, folder, link, timeOfDay } from "./parts.js";
+import { badge, counted, date, duration, faint, fold, folder, keyed, link, timeOfDay } from "./parts.js";
 
 /**
+ * @typedef {import("./dom.js").Child} Child
  * @typedef {{session: string, start_ms: number, end_ms: number, lines: {start: number, end: number}}} Moment
  * @typedef {{id: string, at: number, finding: string, commands: string[], files: string[]}} Mended
  * @typedef {{what: "ran", verdict: "passed" | "failed" | "unknown", is_check: boolean, exit: number | null, is_unfinished: boolean, by_person: boolean,
@@ -15,6 +16,8 @@ import { badge, counted, date, duration, faint, folder, link, timeOfDay } from "
 /** How many of a turn's last events are never folded, and the fewest that are. */
 const LAST_SHOWN = 5;
 const LEAST_FOLDED = 3;
+/** A longer command is folded to one line. */
+const SHORT_COMMAND = 80;
 
 /** @param {Moment} moment */
 export const hrefOfMoment = ({ session, end_ms, lines }) => href(`recordings/${session}`, { at: end_ms, line: lines.start });
@@ -22,9 +25,10 @@ export const hrefOfMoment = ({ session, end_ms, lines }) => href(`recordings/${s
 /**
  * @param {Conversation | undefined} about
  * @param {Event[]} events The latest first.
- * @param {Set<string>} [unfolded] The folds that are open. Without it nothing is folded.
+ * @param {{start: number | undefined, isSearch: boolean}} day The conversation may have started earlier that day than the events
+ *   that are loaded. What a search has found is never folded.
  */
-export function conversation(about, events, unfolded) {
+export function conversation(about, events, { start = Infinity, isSearch }) {
   /** @type {Event[][]} */
   const turns = [[]];
   for (const event of events) {
@@ -32,19 +36,19 @@ export function conversation(about, events, unfolded) {
     if (event.what === "asked") turns.push([]);
   }
 
-  const times = [...new Set([events.at(-1), events[0]].map((event) => timeOfDay(event?.at ?? 0)))].join("–");
+  const times = [...new Set([Math.min(start, events.at(-1)?.at ?? 0), events[0]?.at ?? 0].map(timeOfDay))].join("–");
   // A first prompt that stands right below is not said twice.
   const [first] = turns[0] ?? [];
   const isTold = first?.what === "asked" && first.text.replace(/\s+/g, " ").startsWith(about?.title?.slice(0, 80) ?? "");
   const title = about?.terminal ? `Terminal ${about.terminal}` : isTold || !about?.title ? "Conversation" : `Began with: ${about.title}`;
   const elsewhere = about && about.worktree !== here().worktree && `in ${folder(about.worktree)}`;
   const heading = box("bar", make("h3", { className: "clip grow", title }, title), badge(about?.agent ?? "", "accent"), faint(elsewhere, times));
-  const lists = turns.filter((turn) => turn.length > 0).map((turn) => box("turn", ...(unfolded ? folded(turn, unfolded) : turn.map(row))));
-  return make("article", { className: "card" }, heading, ...lists);
+  const lists = turns.filter((turn) => turn.length > 0).map((turn) => box("turn", ...(isSearch ? turn.map(row) : folded(turn))));
+  return make("article", { className: "card" }, keyed(`${about?.name} ${new Date(events[0]?.at ?? 0).toDateString()}`, heading), ...lists);
 }
 
-/** Prompts, failures and the end of a turn stand open. @type {(turn: Event[], unfolded: Set<string>) => HTMLElement[]} */
-function folded(turn, unfolded) {
+/** Prompts, failures and the end of a turn stand open. @type {(turn: Event[]) => HTMLElement[]} */
+function folded(turn) {
   /** @type {HTMLElement[]} */
   const rows = [];
   /** @type {Event[]} */
@@ -55,21 +59,19 @@ function folded(turn, unfolded) {
       routine.push(event);
       continue;
     }
-    rows.push(...(routine.length < LEAST_FOLDED ? routine.map(row) : [fold(routine, unfolded)]), row(event));
+    rows.push(...(routine.length < LEAST_FOLDED ? routine.map(row) : [foldOf(routine)]), row(event));
     routine = [];
   }
   return rows;
 }
 
-/** @type {(events: Event[], unfolded: Set<string>) => HTMLElement} */
-function fold(events, unfolded) {
-  const key = events[0]?.trace ?? "";
+/** @param {Event[]} events */
+function foldOf(events) {
+  const key = `from ${events[0]?.trace}`;
   const [ran, said] = ["ran", "said"].map((what) => events.filter((event) => event.what === what).length);
   const files = [...new Set(events.flatMap(({ files }) => files))];
   const summary = [ran && counted(ran, "command"), said && counted(said, "reply", "replies"), files.length && `changed ${listed(files)}`].filter(Boolean).join(" · ");
-  const element = make("details", { open: unfolded.has(key) }, make("summary", { className: "faint" }, summary), ...events.map(row));
-  element.ontoggle = () => (element.open ? unfolded.add(key) : unfolded.delete(key));
-  return element;
+  return fold(key, keyed(key, make("summary", { className: "faint routine" }, summary)), ...events.map(row));
 }
 
 /** @param {string[]} names */
@@ -83,22 +85,46 @@ function label(event) {
   return event.is_check ? badge(event.verdict, event.verdict === "passed" ? "good" : "warn") : badge("ran");
 }
 
-/** @param {Mended} mended */
+/** @param {string} command */
+const isShort = (command) => command.length <= SHORT_COMMAND && !command.includes("\n");
+
+/** Says in one line what has mended a failure. Its link leads to the commands in full. @param {Mended} mended */
 function mend({ id, at, finding, commands, files }) {
-  const between = [files.length > 0 && `changing ${listed(files)}`, commands.length > 0 && `running ${commands.join("; ")}`].filter(Boolean).join(" and ");
+  const changed = files.length > 2 ? counted(files.length, "file") : files.map(folder).join(" and ");
+  const ran = isShort(commands.join("; ")) ? commands.join("; ") : counted(commands.length, "command");
+  const between = [changed && `changing ${changed}`, ran && `running ${ran}`].filter(Boolean).join(" and ");
   const how = finding === "fix" ? `after ${between}` : finding === "flaky" ? "with no change: it is flaky" : "with no change seen";
-  return make("a", { className: "mended", href: href(`memory/${id}`) }, `Passed ${date(at)}, ${how}`);
+  return make("a", { className: "mended", href: href(`memory/${id}`), title: files.join("\n") }, `Passed ${date(at)}, ${how}`);
+}
+
+/** Splits a cause into its first line and the rest. A line that ends in a colon takes the next one along. @param {string[]} cause */
+export function headline(cause) {
+  const length = cause[0]?.endsWith(":") ? 2 : 1;
+  return [cause.slice(0, length).join("\n"), ...cause.slice(length)];
+}
+
+/** @type {(trace: string, cause: string[]) => Child[]} */
+function causeOf(trace, cause) {
+  const [lead, ...rest] = headline(cause);
+  const summary = make("summary", { className: "faint" }, counted(rest.length, "more line"));
+  const text = (/** @type {string} */ lines) => make("pre", { className: "cause" }, lines);
+  return [lead && text(lead), rest.length > 0 && fold(`cause ${trace}`, summary, text(rest.join("\n")))];
+}
+
+/** Folds a long command to one line, which starts behind its comments and its `cd`. @type {(trace: string, text: string) => HTMLElement} */
+function foldedCommand(trace, text) {
+  const gist = text.replace(/^(#.*\n\s*)*(cd \S+ && )?/, (skipped) => skipped && "… ").replace(/\s+/g, " ");
+  const summary = make("summary", { className: "clip" }, make("code", {}, gist));
+  return Object.assign(fold(`command ${trace}`, summary, make("pre", {}, text)), { className: "script" });
 }
 
 /** @param {Event & Ran} event */
-function command({ text, files, exit, is_unfinished, by_person, host, cause, terminal, recording, is_open, mended }) {
+function command({ trace, text, files, exit, is_unfinished, by_person, host, cause, terminal, recording, is_open, mended }) {
   const took = recording ? recording.end_ms - recording.start_ms : 0;
   const facts = faint(by_person && "typed by a person", exit !== null && exit !== 0 && !is_unfinished && `exit ${exit}`, took >= 1000 && duration(took), host && `on ${host}`, files.length > 0 && `changed ${listed(files)}`);
-  return [
-    box("said", make("code", { title: terminal ? `In the terminal ${terminal}` : "" }, text), " ", facts),
-    cause.length > 0 && make("pre", { className: "cause" }, cause.join("\n")),
-    mended ? mend(mended) : is_open && faint("It has not passed since."),
-  ];
+  const line = isShort(text) ? make("code", {}, text) : foldedCommand(trace, text);
+  line.title = terminal ? `In the terminal ${terminal}` : "";
+  return [box("command", line, facts), ...causeOf(trace, cause), mended ? mend(mended) : is_open && faint("It has not passed since.")];
 }
 
 /** @param {Event} event */
@@ -106,5 +132,6 @@ function row(event) {
   const content = event.what === "ran" ? command(event) : event.what === "changed" ? [make("code", {}, event.files.join(", "))] : [make("p", { className: `said ${event.what}` }, event.text)];
   const moment = event.what === "ran" && event.recording && link(hrefOfMoment(event.recording), "Recording");
   const links = box("links", link(href(`memory/${event.trace}`), event.what === "ran" ? "Output" : "In full"), moment);
-  return box("event", make("time", { className: "faint", title: date(event.at) }, timeOfDay(event.at)), label(event), box("content", ...content), links);
+  const time = make("time", { className: "faint", title: date(event.at) }, timeOfDay(event.at));
+  return keyed(event.trace, box("event", time, label(event), box("content", ...content), links));
 }

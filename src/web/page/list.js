@@ -1,11 +1,16 @@
 // Lists that are filtered by the address, grow as they are scrolled, and say how long they are.
-import { amend, keep, kept, route } from "./address.js";
-import { page } from "./api.js";
+import { amend, here, route } from "./address.js";
+import { get, page, zone } from "./api.js";
 import { box, make } from "./dom.js";
-import { button, counted, faint, sync } from "./parts.js";
-import { onChange } from "./pulse.js";
+import { settle } from "./menu.js";
+import { itemsOf, loader } from "./pages.js";
+import { counted, empty, keyed, report, sync } from "./parts.js";
+import { beat } from "./pulse.js";
 
-/** @typedef {Record<string, string>} Filter */
+/**
+ * @typedef {Record<string, string>} Filter
+ * @typedef {{id: string, place: import("./address.js").Place | null, hasMoved?: boolean}} Named A record that is gone has no place.
+ */
 
 const PAGE = 100;
 const TYPING_MS = 150;
@@ -28,61 +33,85 @@ export function filters(placeholder, controls, changed, signal) {
   function oninput() {
     amend(values());
     clearTimeout(typing);
-    typing = window.setTimeout(() => signal.aborted || changed(), TYPING_MS);
+    typing = window.setTimeout(() => signal.aborted || Promise.resolve(changed()).catch(report), TYPING_MS);
   }
-  return { element: make("div", { className: "bar", role: "search", oninput }, field, ...controls), values };
-}
-
-/** The end of a list. It asks for more when it comes into view. @type {(more: () => Promise<unknown>, signal: AbortSignal) => {element: HTMLElement, show: (text: string, hasMore: boolean) => void}} */
-export function ending(more, signal) {
-  let isLoading = false;
-  async function load() {
-    if (isLoading || next.hidden) return;
-    isLoading = true;
-    await more().finally(() => (isLoading = false));
-  }
-  const [count, next] = [faint(), button("Show more", load)];
-  const element = box("bar ending", count, next);
-  const observer = new IntersectionObserver((entries) => entries.at(-1)?.isIntersecting && load(), { rootMargin: "200px" });
-  observer.observe(element);
-  signal.addEventListener("abort", () => observer.disconnect());
-  return {
-    element,
-    show(text, hasMore) {
-      count.textContent = text;
-      next.hidden = !hasMore;
-    },
-  };
+  return { element: make("div", { className: "bar filters", role: "search", oninput }, field, ...controls), values };
 }
 
 /**
+ * Finds the record that the search names, if that is an id, and moves the address to its project. A move that `isTyped`
+ * is a step of the history, so that Back undoes it.
+ * @type {(signal: AbortSignal, isTyped?: boolean) => Promise<Named | null>}
+ */
+export async function followId(signal, isTyped = false) {
+  const query = () => route().query.get("query") ?? "";
+  const id = query();
+  /** @type {Named | null} */
+  const named = /[a-z]:\d/i.test(id) ? await get("locate", { id }) : null;
+  signal.throwIfAborted();
+  if (id !== query()) throw new DOMException("", "AbortError");
+  if (!named?.place || named.place.project === here().project) return named;
+
+  if (isTyped) {
+    const address = location.href;
+    amend({ query: "" });
+    history.pushState({}, "", address);
+  }
+  await settle(named.place, signal);
+  dispatchEvent(new Event("moved"));
+  beat().catch(report);
+  return { ...named, hasMoved: true };
+}
+
+/** Says why a search for an id shows nothing. @type {(named: Named, filter: Filter) => HTMLElement} */
+export function absence({ id, place }, filter) {
+  const isFiltered = Object.entries(filter).some(([name, value]) => name !== "query" && value);
+  if (place && isFiltered) return empty(`The filters hide ${id}`, "Set them back to see it.");
+  return empty(`${id} was not found`, "It may have been forgotten, or its number may be mistyped.");
+}
+
+/**
+ * Makes a list of what the server gives at `path`, a part at a time.
  * @template Item
- * @param {{path: string, noun: string, filter: () => Filter, row: (item: Item) => Element, nothing: () => Element, everyMs?: number}} list
+ * @param {object} source
+ * @param {string} source.path
+ * @param {(item: Item) => string} source.keyOf
+ * @param {(item: Item) => HTMLElement} source.row
+ * @param {() => Element | string} source.nothing
+ * @param {(total: number) => void} source.count It is told the length of the whole list.
+ * @param {() => Filter} [source.filter]
+ * @param {number} [source.size] A part has this many items.
+ * @param {number} [source.everyMs]
+ * @param {boolean} [source.waits]
  * @param {AbortSignal} signal
  */
-export function paged({ path, noun, filter, row, nothing, everyMs }, signal) {
-  const [rows, none, top] = [box("stack"), box(""), make("p", { className: "faint count", role: "status" })];
-  const end = ending(() => load(items.length, PAGE), signal);
-  /** @type {Item[]} */
-  let items = [];
-  let [latest, wanted] = [0, kept().loaded ?? PAGE];
+export function paged({ path, keyOf, row, nothing, count, filter = () => ({}), size = PAGE, ...rest }, signal) {
+  const [rows, none] = [box("stack"), box("")];
 
-  /** @type {(offset: number, limit: number) => Promise<void>} */
-  async function load(offset, limit) {
-    const mine = ++latest;
-    wanted = offset + limit;
-    const found = await page(path, { ...filter(), offset, limit });
-    if (mine !== latest || signal.aborted) return;
-
-    items = [...items.slice(0, offset), ...found.items];
-    keep({ loaded: wanted });
-    sync(rows, items, row);
-    none.replaceChildren(items.length === 0 ? nothing() : "");
-    top.textContent = items.length > 0 ? counted(found.total, noun) : "";
-    end.show(found.total > PAGE ? `Showing ${items.length.toLocaleString()} of ${found.total.toLocaleString()}` : "", wanted < found.total);
+  /** @type {(from: import("./pages.js").Cursor) => Promise<{items: Item[], total: number, next: number | null}>} */
+  async function read(from) {
+    const offset = Number(from);
+    /** @type {{items: Item[], total: number}} */
+    const part = await page(path, { ...filter(), zone: zone(), offset, limit: size });
+    return { ...part, next: offset + size < part.total ? offset + size : null };
   }
 
-  const refresh = () => load(0, wanted);
-  onChange(signal, refresh, everyMs);
-  return { content: [top, rows, none, end.element], refresh, restart: () => load(0, PAGE) };
+  /** @param {import("./pages.js").Page<Awaited<ReturnType<typeof read>>>[]} pages */
+  function draw(pages) {
+    const items = itemsOf(pages, keyOf);
+    const { total } = pages.reduce((newest, part) => (part.readAt > newest.readAt ? part : newest));
+    sync(rows, items, (item) => keyed(keyOf(item), row(item)));
+    none.replaceChildren(items.length === 0 ? nothing() : "");
+    count(total);
+    return total > size ? `Showing ${Math.min(pages.length * size, total).toLocaleString()} of ${total.toLocaleString()}` : "";
+  }
+  return loader({ name: path, list: box("", rows, none), filter, read, keyOf, draw, ...rest }, signal);
+}
+
+/** Makes the line above a list that says how long it is. @param {string} noun */
+export function counter(noun) {
+  const element = make("p", { className: "faint count", role: "status" });
+  /** @type {(total: number, lead?: string) => void} */
+  const count = (total, lead = "") => void (element.textContent = total > 0 ? lead + counted(total, noun) : "");
+  return { element, count };
 }

@@ -1,14 +1,19 @@
 // Searching memory, and how a record is headed.
-import { href } from "./address.js";
+import { href, route } from "./address.js";
 import { box, make } from "./dom.js";
-import { choice, filters, paged } from "./list.js";
+import { headline } from "./events.js";
+import { absence, choice, counter, filters, followId, paged } from "./list.js";
 import { badge, date, empty, faint } from "./parts.js";
 
 /**
  * @typedef {{id: string, label: string, at: number, by: string, text: string, files: string[], changed_files: string[],
  *   tags: string[], superseded_by: string | null, version?: number, commit: string | null, teammate?: string, excerpts?: string[],
  *   recording: import("./events.js").Moment | null, recording_gone: boolean, evidence: Item[]}} Item
+ * @typedef {Item & {failure?: {command: string, cause: string[]} | null}} Card
  */
+
+/** A search ranks this many records at most. */
+const RANKED = 1000;
 
 /** @type {[string, string][]} */
 const OF_MEMORIES = [
@@ -28,18 +33,42 @@ export async function memory(_, signal) {
   type.oninput = offerStatus;
   offerStatus();
 
-  const bar = filters("Ask a question, or paste an error", [type, status], () => list.restart(), signal);
-  const nothing = () =>
-    Object.values(bar.values()).some(Boolean)
-      ? empty("Nothing matches", "Try other words, another type or another status.")
-      : empty("Nothing is remembered for this project yet", "Agents add memories with the remember tool. So can you:", "termkeep remember 'Deploys go through make release'");
-  const list = paged({ path: "memories", noun: "record", filter: bar.values, row, nothing }, signal);
-  await list.refresh();
-  return { title: "Memory", content: [bar.element, ...list.content] };
+  let named = await followId(signal);
+  async function search() {
+    named = await followId(signal, true);
+    await list.restart();
+  }
+  const bar = filters("Ask a question, or paste an error", [type, status], search, signal);
+  function nothing() {
+    if (named) return absence(named, bar.values());
+    if (Object.values(bar.values()).some(Boolean)) return empty("Nothing matches", "Try other words, another type or another status.");
+    return empty("Nothing is remembered for this project yet", "Agents add memories with the remember tool. So can you:", "termkeep remember 'Deploys go through make release'");
+  }
+  const length = counter("record");
+  const count = (/** @type {number} */ total) => length.count(total, bar.values()["query"] && total >= RANKED ? "The best " : "");
+  const list = paged({ path: "memories", keyOf, filter: bar.values, row, nothing, count }, signal);
+  await list.open();
+  return { title: "Memory", content: [bar.element, length.element, ...list.content] };
 }
 
-/** @param {Item} item */
-export const row = (item) => make("a", { className: "card", href: href(/^(task|handoff):/.test(item.id) ? "work" : `memory/${item.id}`) }, heading(item), body(item));
+/** Each note of a task is a hit of its own. @param {Card} card */
+const keyOf = ({ id, text }) => (id.startsWith("task:") ? `${id} ${text}` : id);
+
+/** @param {Card} card */
+export function row(card) {
+  const view = /^(task|handoff):/.test(card.id) ? "work" : "memory";
+  return make("a", { className: "card", href: href(`${view}/${card.id}`) }, heading(card), ...(card.failure ? failed(card, card.failure) : [body(card)]));
+}
+
+/** Shows a failure's command and its cause, and then the line that a search has found elsewhere in it. */
+function failed(/** @type {Card} */ { text }, /** @type {NonNullable<Card["failure"]>} */ { command, cause }) {
+  const [lead = ""] = headline(cause);
+  const words = route().query.get("query")?.toLowerCase().match(/[\p{L}\d_]{3,}/gu) ?? [];
+  const unseen = words.filter((word) => !`${command} ${lead}`.toLowerCase().includes(word));
+  const hits = (/** @type {string} */ line) => unseen.filter((word) => line.toLowerCase().includes(word)).length;
+  const [found] = text.split("\n").filter(hits).sort((one, other) => hits(other) - hits(one));
+  return [make("code", { className: "clip line" }, command), lead && make("pre", { className: "cause" }, lead), found && make("code", { className: "clip line faint" }, found)];
+}
 
 /** @type {(item: Item, ...more: import("./dom.js").Child[]) => HTMLElement} */
 export function heading({ id, label, by, at, teammate, changed_files }, ...more) {

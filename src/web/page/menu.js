@@ -1,5 +1,5 @@
 // The menus of projects and worktrees, which keep the address whole.
-import { amend, here, href, route } from "./address.js";
+import { amend, here, href, isReturn, placeKey, route } from "./address.js";
 import { get } from "./api.js";
 import { make } from "./dom.js";
 import { folder } from "./parts.js";
@@ -7,6 +7,7 @@ import { folder } from "./parts.js";
 /**
  * @typedef {import("./address.js").Place} Place
  * @typedef {{key: string, root: string, worktrees: {root: string, branch: string | null}[]}} Site
+ * @typedef {{sites: Site[], place: Place | null, problem: string | null}} Menu
  */
 
 export const VIEWS = { activity: "Activity", terminals: "Terminals", recordings: "Recordings", memory: "Memory", work: "Work" };
@@ -18,6 +19,8 @@ document.getElementById("places")?.append(projects, worktrees);
 projects.onpointerenter = projects.onfocus = () => fill(here()).catch(() => {});
 
 let [settled, listed] = ["", ""];
+/** Back needs no answer from the server for a place that is here. @type {Map<string, Menu>} */
+const menus = new Map();
 
 /** To the list of this view, since what is shown belongs to the place that is left. @param {Place} place */
 function go(place) {
@@ -32,8 +35,15 @@ function label({ key, root, worktrees }, sites) {
 
 /** @param {Place} asked */
 async function fill(asked) {
-  /** @type {{sites: Site[], place: Place | null, problem: string | null}} */
+  const from = placeKey(here());
+  /** @type {Menu} */
   const menu = await get("menu", { project: asked.project, worktree: asked.worktree });
+  if (menu.place) menus.set(placeKey(menu.place), menu);
+  return from === placeKey(here()) ? draw(menu) : menu;
+}
+
+/** @param {Menu} menu */
+function draw(menu) {
   const { sites, place } = menu;
   if (listed === JSON.stringify(menu)) return menu;
   listed = JSON.stringify(menu);
@@ -49,12 +59,12 @@ async function fill(asked) {
 
 /** Makes the address, the menus and the links between views name `asked`. @type {(asked: Place, signal: AbortSignal) => Promise<void>} */
 export async function settle(asked, signal) {
-  const keyOf = (/** @type {Place} */ place) => JSON.stringify([place.project ?? null, place.worktree ?? null]);
   try {
-    if (keyOf(asked) === settled) return amend(asked);
-    const { place, problem } = await fill(asked);
+    if (placeKey(asked) === settled) return amend(asked);
+    const known = isReturn() && menus.get(placeKey(asked));
+    const { place, problem } = known ? draw(known) : await fill(asked);
     signal.throwIfAborted();
-    settled = place ? keyOf(place) : "";
+    settled = place ? placeKey(place) : "";
     if (!place) throw new Error(problem ?? "");
     amend(place);
   } finally {

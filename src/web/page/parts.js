@@ -5,7 +5,8 @@ import { box, make } from "./dom.js";
 /**
  * @typedef {{session: string, id: string, state: string, exit: number | null, signal: string | null, command: string,
  *   running: string | null, cwd: string, agent: string, started_at: number, notes: string[], worktree: string, is_ours: boolean,
- *   is_here: boolean, is_idle: boolean, ending: "exited" | "stopped" | "crashed" | null, question: {text: string, is_secret: boolean} | null}} Session
+ *   is_here: boolean, is_idle: boolean, ending: "exited" | "stopped" | "crashed" | null, question: {text: string, is_secret: boolean} | null,
+ *   ports?: number[] | undefined}} Session
  * @typedef {import("./dom.js").Child} Child
  * @typedef {object} Shown
  * @property {string} title
@@ -70,6 +71,25 @@ export function state({ ending, exit, signal, question, is_idle }) {
   if (ending === "stopped") return badge("stopped");
   if (ending === "crashed") return badge("crashed", "bad");
   return exit === null ? badge(`killed by ${signal}`, "bad") : badge(`exit ${exit}`, exit === 0 ? "good" : "bad");
+}
+
+/** Names the ports that a live session listens on, if there are any. @param {Session} session */
+export const listening = ({ ports = [] }) => ports.length > 0 && badge(`${ports.length > 1 ? "ports" : "port"} ${ports.join(", ")}`, "good");
+
+/** These folds are open. They stay so when they are drawn again. @type {Set<string>} */
+const unfolded = new Set();
+
+/** @type {(key: string, summary: HTMLElement, ...content: Child[]) => HTMLDetailsElement} */
+export function fold(key, summary, ...content) {
+  const element = make("details", { open: unfolded.has(key) }, summary, ...content);
+  element.ontoggle = () => (element.open ? unfolded.add(key) : unfolded.delete(key));
+  return element;
+}
+
+/** Marks `element` as the row of a list that shows the item with that key. @type {<T extends HTMLElement>(key: string, element: T) => T} */
+export function keyed(key, element) {
+  element.dataset["key"] = key;
+  return element;
 }
 
 /** Where it ran, and what has gone wrong with it. @param {Session} session */

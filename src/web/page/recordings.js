@@ -1,7 +1,7 @@
 // The list of a project's recordings.
 import { href } from "./address.js";
 import { box, make } from "./dom.js";
-import { filters, paged } from "./list.js";
+import { counter, filters, paged } from "./list.js";
 import { badge, counted, date, duration, empty, faint, state } from "./parts.js";
 
 /** @typedef {{about: import("./parts.js").Session, commands: number, failed: number, last_command: string | null, duration: number | null}} Recording */
@@ -16,9 +16,11 @@ export async function recordings(_, signal) {
     bar.values()["query"]
       ? empty("No recording matches", "This looks at names and commands. To find output, search Activity.")
       : empty("Nothing is recorded in this project yet", "Every termkeep terminal is recorded, with secrets masked. To record your own shell:", "termkeep record");
-  const list = paged({ path: "recordings", noun: "recording", filter: bar.values, row, nothing, everyMs: REFRESH_MS }, signal);
-  await list.refresh();
-  return { title: "Recordings", content: [bar.element, ...list.content] };
+  const { element: length, count } = counter("recording");
+  const keyOf = (/** @type {Recording} */ { about }) => about.id;
+  const list = paged({ path: "recordings", keyOf, filter: bar.values, row, nothing, count, everyMs: REFRESH_MS }, signal);
+  await list.open();
+  return { title: "Recordings", content: [bar.element, length, ...list.content] };
 }
 
 /** @param {Recording} recording */

@@ -1,7 +1,7 @@
 // Every live terminal at a glance.
 import { box, make } from "./dom.js";
 import { watch } from "./live.js";
-import { empty, faint, folder, state, sync } from "./parts.js";
+import { empty, faint, folder, listening, state, sync } from "./parts.js";
 import { hrefOf, withTerminals } from "./pulse.js";
 
 /** @typedef {import("./parts.js").Session} Session */
@@ -9,7 +9,7 @@ import { hrefOf, withTerminals } from "./pulse.js";
 /** @param {Session} session */
 function heading(session) {
   const doing = make("code", { className: "clip grow faint" }, session.running ?? session.command);
-  return box("bar", make("strong", { className: "clip" }, session.session), state(session), doing, faint(session.agent, !session.is_here && folder(session.worktree)));
+  return box("bar", make("strong", { className: "clip" }, session.session), state(session), listening(session), doing, faint(session.agent, !session.is_here && folder(session.worktree)));
 }
 
 /** @type {import("./parts.js").View} */

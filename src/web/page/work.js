@@ -2,8 +2,10 @@
 import { here, href } from "./address.js";
 import { get } from "./api.js";
 import { box, make } from "./dom.js";
-import { badge, button, date, empty, faint, folder, link, sync } from "./parts.js";
-import { onChange } from "./pulse.js";
+import { absence, paged } from "./list.js";
+import { settle } from "./menu.js";
+import { back, badge, date, empty, faint, fold, folder, link, sync } from "./parts.js";
+import { track } from "./pulse.js";
 
 /**
  * @typedef {{title: string, status: string, check: string | null,
@@ -12,7 +14,7 @@ import { onChange } from "./pulse.js";
  *   steps: Step[], changed_since: string[][], failed_since: (string | null)[], notes: {kind: string, text: string}[]}} Task
  * @typedef {{task: Task, worktree: string | null, drift: {at: number, lines: string[]} | null, running: (string | null)[]}} Thread
  * @typedef {{id: string, created_at: number, from: string, to: string | null, note: string | null, briefing: string}} Handoff
- * @typedef {{tasks: Thread[], task_count: number, handoffs: Handoff[], handoff_count: number, briefing: string, resume: string | null}} Board
+ * @typedef {{briefing: string, resume: string | null}} Briefings
  */
 
 const PAGE = 20;
@@ -25,49 +27,46 @@ const status = (status) => badge(status.replace("_", " "), TONES[status]);
 
 /** @type {import("./parts.js").View} */
 export async function work(_, signal) {
-  const wanted = { tasks: PAGE, handoffs: PAGE };
-  const [tasks, handoffs] = [section("Tasks", () => more("tasks")), section("Handoffs", () => more("handoffs"))];
-  const noTask = empty("No task yet", "Agents keep longer work as a task, with steps that a command verifies. To start one:", "termkeep task create --title 'Ship the parser'");
-  const briefings = box("stack");
-
-  /** @param {keyof typeof wanted} list */
-  function more(list) {
-    wanted[list] += PAGE;
-    return refresh();
+  const [tasksTitle, handoffsTitle, briefings] = [make("h2", {}, "Tasks"), make("h2"), box("stack")];
+  /** @type {(heading: HTMLElement, title: string, total: number) => void} */
+  const entitle = (heading, title, total) => void (heading.textContent = total > 1 ? `${title} (${total})` : title);
+  const noTask = () => empty("No task yet", "Agents keep longer work as a task, with steps that a command verifies. To start one:", "termkeep task create --title 'Ship the parser'");
+  const countTasks = (/** @type {number} */ total) => entitle(tasksTitle, "Tasks", total);
+  function countHandoffs(/** @type {number} */ total) {
+    entitle(handoffsTitle, "Handoffs", total);
+    handoffsTitle.hidden = total === 0;
   }
 
-  async function refresh() {
-    /** @type {Board} */
-    const board = await get("work", wanted);
-    sync(tasks.list, board.tasks, thread);
-    sync(handoffs.list, board.handoffs, handoff);
-    tasks.count(board.task_count);
-    handoffs.count(board.handoff_count);
-    noTask.hidden = board.task_count > 0;
-    handoffs.element.hidden = board.handoff_count === 0;
-    sync(briefings, told(board), briefing);
-  }
-  await refresh();
-  onChange(signal, refresh, REFRESH_MS);
+  const part = { size: PAGE, waits: true };
+  const tasks = paged({ path: "tasks", keyOf: ({ task }) => task.id, row: thread, nothing: noTask, count: countTasks, everyMs: REFRESH_MS, ...part }, signal);
+  const handoffs = paged({ path: "handoffs", keyOf: ({ id }) => id, row: handoff, nothing: () => "", count: countHandoffs, ...part }, signal);
+  const drawBriefings = (/** @type {Briefings} */ both) => sync(briefings, told(both), briefing);
+  await Promise.all([tasks.open(), handoffs.open(), track({ path: "briefings", everyMs: REFRESH_MS }, drawBriefings, signal)]);
 
+  const left = box("", make("section", {}, tasksTitle, ...tasks.content), make("section", {}, handoffsTitle, ...handoffs.content));
   const right = box("", make("h2", {}, "What the next agent is told"), briefings);
-  return { title: "Work", content: [box("columns", box("", tasks.element, noTask, handoffs.element), right)] };
+  return { title: "Work", content: [box("columns", left, right)] };
 }
 
-/** @type {(title: string, more: () => unknown) => {element: HTMLElement, list: HTMLElement, count: (total: number) => void}} */
-function section(title, more) {
-  const [heading, list, shown] = [make("h2"), box("stack"), faint()];
-  const end = box("bar ending", shown, button("Show more", more));
-  /** @param {number} total */
-  function count(total) {
-    heading.textContent = total > 1 ? `${title} (${total})` : title;
-    shown.textContent = `Showing ${list.childElementCount} of ${total}`;
-    end.hidden = list.childElementCount >= total;
+/** Shows one task or one handoff, in its own project. @type {import("./parts.js").View} */
+export async function workItem(reference = "", signal) {
+  /** @type {import("./list.js").Named | null} */
+  const named = await get("locate", { id: reference });
+  const [top, shown] = [box("bar", back("work", "Work")), box("stack")];
+  const [kind] = named?.id.split(":") ?? [];
+  if (!named?.place || (kind !== "task" && kind !== "handoff")) {
+    return { title: "Not found", content: [top, absence({ id: reference, place: null }, {})] };
   }
-  return { element: make("section", {}, heading, list, end), list, count };
+  if (named.place.project !== here().project) await settle(named.place, signal);
+
+  const params = { id: named.id };
+  const opened = (/** @type {Handoff} */ one) => Object.assign(handoff(one), { open: true, ontoggle: null });
+  if (kind === "task") await track({ path: kind, params, everyMs: REFRESH_MS }, (/** @type {Thread} */ one) => sync(shown, [one], thread), signal);
+  else await track({ path: kind, params }, (/** @type {Handoff} */ one) => sync(shown, [one], opened), signal);
+  return { title: named.id, content: [top, shown] };
 }
 
-/** @type {(board: Board) => {when: string, text: string}[]} */
+/** @type {(briefings: Briefings) => {when: string, text: string}[]} */
 function told({ briefing, resume }) {
   if (!resume) return [{ when: "As its session starts, and when it calls resume", text: briefing }];
   return [
@@ -93,7 +92,7 @@ function thread({ task, worktree, drift, running }) {
   const where = worktree === null ? "its worktree is gone" : worktree !== here().worktree && `in ${folder(worktree)}`;
   return box(
     "card",
-    box("bar", make("h3", {}, task.title), status(task.status), box("spring"), faint(task.id, where, date(task.updated_at))),
+    box("bar", make("h3", {}, link(href(`work/${task.id}`), task.title)), status(task.status), box("spring"), faint(task.id, where, date(task.updated_at))),
     task.objective !== task.title && make("p", { className: "prose" }, task.objective),
     make("ol", { className: "steps" }, ...steps, ...notes, changes),
   );
@@ -116,5 +115,5 @@ function step({ title, status: stored, check, verification }, changed, failure, 
 /** @param {Handoff} handoff */
 function handoff({ id, created_at, from, to, note, briefing }) {
   const summary = make("summary", {}, make("strong", {}, `${from} → ${to ?? "the next agent"} `), faint(id, date(created_at), note));
-  return make("details", { className: "card" }, summary, make("pre", {}, briefing));
+  return Object.assign(fold(id, summary, make("pre", {}, briefing)), { className: "card" });
 }

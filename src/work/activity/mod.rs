@@ -2,6 +2,7 @@
 
 mod conversation;
 mod event;
+mod totals;
 
 use anyhow::Result;
 use conversation::{ConversationCard, Conversations};
@@ -9,8 +10,8 @@ use event::Event;
 use serde::{Deserialize, Serialize};
 
 use super::Work;
-use crate::memory::Failure;
 use crate::memory::model::{Observation, Trace};
+use crate::memory::{Failure, Request};
 use crate::period::Period;
 use crate::store::{Db, Id, Position, ProjectId, Record, Select, Seq};
 use crate::verdict::Verdict;
@@ -31,8 +32,7 @@ pub enum Showing {
 }
 
 pub struct ActivityFilter<'a> {
-    /// Each of its words must stand in the trace.
-    pub query: &'a str,
+    pub request: Request,
     pub agent: Option<&'a str>,
     pub showing: Showing,
     pub period: Period,
@@ -58,7 +58,8 @@ pub struct Failing {
 }
 
 impl ActivityFilter<'_> {
-    fn admits(&self, trace: &Trace) -> bool {
+    fn admits(&self, record: &Record<Trace>) -> bool {
+        let trace = &record.body;
         let is_shown = match self.showing {
             Showing::All => true,
             Showing::Failed => {
@@ -68,24 +69,38 @@ impl ActivityFilter<'_> {
             Showing::Talk => trace.event_type.is_spoken(),
             Showing::Files => !trace.files_modified.is_empty(),
         };
-        is_shown && self.agent.is_none_or(|agent| agent == trace.agent) && self.has_words(trace)
+        is_shown
+            && event::is_worth_telling(trace)
+            && self.agent.is_none_or(|agent| agent == trace.agent)
+            && self.is_asked_for(record)
     }
 
-    fn has_words(&self, trace: &Trace) -> bool {
-        let text = std::cell::LazyCell::new(|| {
-            format!("{}\n{}", trace.text(), trace.files_modified.join("\n")).to_lowercase()
-        });
-        self.query.split_whitespace().all(|word| text.contains(&word.to_lowercase()))
+    fn is_asked_for(&self, Record { id, at, body: trace, .. }: &Record<Trace>) -> bool {
+        // A failure is found by the word that it is labelled with.
+        let text = || {
+            let label =
+                trace.reading().filter(|read| read.outcome == Verdict::Failed).map_or("", |_| "failed");
+            format!("{}\n{}\n{label}", trace.text(), trace.files_modified.join("\n"))
+        };
+        self.request.id.map_or_else(|| self.request.finds(*at, &trace.agent, text), |named| named == *id)
     }
 }
 
 impl Work<'_> {
-    /// From the newest on, or from where an earlier page has ended.
-    pub fn activity(&self, filter: &ActivityFilter, before: Option<Position>) -> Result<Activity> {
+    /// Gives a page of events, from the newest on or from `before`, where an earlier page has ended. A page that is
+    /// read again goes on to its former end, `after`, so that the pages behind it still follow it.
+    pub fn activity(
+        &self,
+        filter: &ActivityFilter,
+        before: Option<Position>,
+        after: Option<Position>,
+    ) -> Result<Activity> {
         let project = self.memory.project()?;
         self.memory.store.read(|db| {
-            let start = before.unwrap_or(Position::END);
-            let (traces, next) = wanted_traces(db, project, filter, start)?;
+            let (traces, next) = match filter.request.id {
+                Some(id) => (Vec::from_iter(named_trace(db, project, filter, id)?), None),
+                None => wanted_traces(db, project, filter, before.unwrap_or(Position::END), after)?,
+            };
             let oldest = traces.last().map_or(Seq::MAX, |trace| trace.seq);
 
             let since = Select::Range(project, oldest, Seq::MAX);
@@ -107,7 +122,7 @@ impl Work<'_> {
     /// The latest first.
     pub fn failing_checks(&self) -> Result<Vec<Failing>> {
         let is_wanted = |failure: &Failure| failure.is_current() && failure.line().checks().next().is_some();
-        let failures = self.memory.newest(self.memory.project()?, PAGE, is_wanted)?;
+        let failures = self.memory.newest(self.memory.project()?, usize::MAX, is_wanted)?;
         let failing = |Record { at, body, .. }: Record<Failure>| Failing {
             trace: body.trace,
             at,
@@ -120,24 +135,36 @@ impl Work<'_> {
     }
 }
 
+fn named_trace(
+    db: &Db,
+    project: ProjectId,
+    filter: &ActivityFilter,
+    id: Id,
+) -> Result<Option<Record<Trace>>> {
+    let is_wanted = |trace: &Record<Trace>| {
+        trace.project == project && filter.period.holds(trace.at) && filter.admits(trace)
+    };
+    Ok(db.get(id.number)?.filter(is_wanted))
+}
+
 fn wanted_traces(
     db: &Db,
     project: ProjectId,
     filter: &ActivityFilter,
     mut before: Position,
+    after: Option<Position>,
 ) -> Result<(Vec<Record<Trace>>, Option<Position>)> {
     let mut wanted = Vec::new();
-    for _ in 0..SEARCHED / PAGE {
+    // A page that is read again may have grown.
+    for _ in 0..SEARCHED / PAGE * if after.is_some() { 2 } else { 1 } {
         let batch: Vec<Record<Trace>> = db.select(Select::Before(project, filter.period, before), PAGE)?;
         let is_last = batch.len() < PAGE;
         for trace in batch {
-            if wanted.len() == PAGE {
-                return Ok((wanted, Some(before)));
+            if after.map_or(wanted.len() == PAGE, |end| trace.position() < end) {
+                return Ok((wanted, after.or(Some(before))));
             }
             before = trace.position();
-            wanted.extend(
-                (event::is_worth_telling(&trace.body) && filter.admits(&trace.body)).then_some(trace),
-            );
+            wanted.extend(filter.admits(&trace).then_some(trace));
         }
         if is_last {
             return Ok((wanted, None));
