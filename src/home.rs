@@ -59,7 +59,7 @@ impl Home {
         self.0.join("names")
     }
 
-    /// One link for each session whose commands may not all be in memory yet.
+    /// Gives the folder with an empty file for each session whose commands may not all be in memory yet.
     pub fn pending(&self) -> PathBuf {
         self.0.join("pending")
     }
@@ -84,7 +84,8 @@ impl Home {
         self.0.join("faults.log")
     }
 
-    /// The queue of the events that are not in the database yet.
+    /// Gives the queue of the events that are not in the database yet. A hook's event is a JSON file, and a
+    /// terminal's command is an empty file whose name points into its session's `commands.jsonl`.
     pub fn spool(&self) -> PathBuf {
         self.0.join("spool")
     }
@@ -94,7 +95,8 @@ impl Home {
         self.0.join("before")
     }
 
-    /// Gives the folder of the calls that are armed, and of what their observers have seen so far.
+    /// Gives the folder of the calls that are armed, and of what their observers have seen so far. Leftovers are
+    /// cleared after a day.
     pub fn observed(&self) -> PathBuf {
         self.0.join("observed")
     }
@@ -109,7 +111,7 @@ impl Home {
         self.0.join("heard")
     }
 
-    /// What hooks note of the conversations that are going on.
+    /// Gives the folder of the state that a conversation's hooks pass to each other, which is cleared after 30 days.
     pub fn conversations(&self) -> PathBuf {
         self.0.join("conversations")
     }

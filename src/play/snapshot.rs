@@ -1,4 +1,7 @@
 //! A screen with its styles as a text file, and how two such texts differ.
+//!
+//! The file starts with `size 80x24`, and then `cursor row 3 col 1` or `cursor hidden`. Each row that is not
+//! blank follows as `  2|text`, with a line such as `cols 1-6: inverse` below it for each styled stretch.
 
 use std::fmt::Write;
 use std::path::PathBuf;

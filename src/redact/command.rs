@@ -1,4 +1,7 @@
 //! Passwords that programs take after a short flag.
+//!
+//! Commands are found by their separators and not by the shell parser, because masking reads any output as it
+//! arrives, and that is seldom a whole shell line.
 
 use std::ops::Range;
 

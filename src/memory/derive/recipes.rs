@@ -1,4 +1,7 @@
 //! Keeps a project's [`Recipes`] up to date with its commands.
+//!
+//! A command drops out of the briefing when its folder is gone, or when it fails to start in the same working
+//! tree with the same activations.
 
 use std::path::{Path, PathBuf};
 

@@ -2,6 +2,15 @@
 //!
 //! Ranking is done here and not by FTS5, so that the work of a search is bounded and neighbouring turns can
 //! count. The price of the bound is that an old record whose only match is a very common word can be missed.
+//!
+//! In a prototype, each of these rules alone raised trace recall@10 on the sets of `docs/retrieval.md`:
+//!
+//! - Giving only short turns a part of their session's score gained 3.7 on BEAM.
+//! - Normalising the length of long records more strongly gained 1.9 on BEAM and 0.3 on LoCoMo.
+//! - Letting a matching question bring its answer along gained 1.1 on LoCoMo.
+//! - Weighing the previous turn more than the next gained 0.7 on LoCoMo.
+//!
+//! A bonus for adjacent words did nothing for short turns, and neither did normalising sessions by length.
 
 use std::collections::{HashMap, HashSet};
 

@@ -1,4 +1,7 @@
 //! What is typed into a shell that has no marks of its own.
+//!
+//! Each command is typed between two `printf`s. The prompt is left alone, because themes rewrite prompts and
+//! nothing may stay behind on a remote machine.
 
 use std::fmt::Write;
 use std::path::PathBuf;

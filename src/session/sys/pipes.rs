@@ -1,4 +1,8 @@
 //! Named pipes, through which a shell and its host talk beside the terminal. Nothing in them reaches the disk.
+//!
+//! A shell lists its variables on one pipe at each prompt, because the host needs them while the shell is busy,
+//! and they may be secret. bash waits on the other until the host has undone raw mode, because running `stty`
+//! would cost a process for each command.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};

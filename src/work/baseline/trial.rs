@@ -187,6 +187,7 @@ impl Trial {
         let mut variables: BTreeMap<_, _> =
             inherited.map(|(name, value)| (name, self.copy.moved(&value))).collect();
         let python = self.with_guard(variables.get("PYTHONPATH").map_or("", String::as_str));
+        // cargo builds inside the copy, so that a target folder of the user's never gets the base's build.
         let is_crate = |top: &&Path| top.starts_with(&self.copy.root) && top.join("Cargo.toml").exists();
         let target = folder.ancestors().filter(is_crate).last().unwrap_or(&self.copy.root).join("target");
         let paths = [

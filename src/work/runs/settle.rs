@@ -55,6 +55,8 @@ fn is_born_after(path: &Path, time: i64) -> bool {
 }
 
 impl<'a> Span<'a> {
+    /// Takes the snapshot at a line's end. Without a snapshot of its start, the files' times say what the line
+    /// changed. Without the time of its start either, the end stands for both.
     pub fn ending_now(line: &'a Ended<'a>, history: History) -> Result<Self> {
         let root = &line.checkout.root;
         let end = history.snapshot()?.tree;
