@@ -10,12 +10,13 @@ use super::output::{self, Output, STILL_RUNNING, exit_code};
 use super::window::Window;
 use super::{Which, attach};
 use crate::clock;
+use crate::recording::Conclusion;
 use crate::session::{Program, Reason, Ticket};
 use crate::shell_line;
 use crate::terminal::Mouse;
 use crate::tools::{
-    ListArgs, Listing, ReadArgs, Report, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, State,
-    TIMEOUT_HELP, Toolbox, WaitArgs,
+    ListArgs, Listing, ReadArgs, Report, ResizeArgs, RunArgs, SendArgs, SessionArgs, StartArgs, TIMEOUT_HELP,
+    Toolbox, WaitArgs,
 };
 use crate::work::Occasion;
 
@@ -235,12 +236,8 @@ fn listing(listing: &Listing) -> String {
         return "No sessions yet. `termkeep start` opens one.".into();
     }
     let rows = listing.sessions.iter().map(|listed| {
-        let state = match (listed.exit, &listed.signal) {
-            (Some(code), _) => format!("exited {code}"),
-            (_, Some(signal)) => format!("exited {signal}"),
-            _ if listed.state == State::Running => listed.state.to_string(),
-            _ => "exited (host died)".into(),
-        };
+        let failures = listed.failed.map(|count| format!(", {count} failed")).unwrap_or_default();
+        let state = Conclusion::state(listed.ending.as_ref()) + &failures;
         let command = listed.running.as_ref().unwrap_or(&listed.command).clone();
         [
             listed.session.clone(),

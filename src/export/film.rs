@@ -8,9 +8,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::recording::cast::Data;
-use crate::recording::{Command, Pace, Source};
+use crate::recording::{Command, Conclusion, Moments, Pace, Source};
 use crate::render::{self, Ink, Theme};
-use crate::shell_line::Line;
 use crate::terminal::{CursorShape, Screen, Underline};
 
 const GAP: &str =
@@ -33,8 +32,10 @@ pub struct Film {
     styles: Vec<String>,
     /// Every distinct row.
     rows: Vec<Vec<Span>>,
-    /// The time, the width in columns, and an index into `rows` for each row.
-    frames: Vec<(u64, u16, Vec<usize>)>,
+    /// A frame has its time, its width in columns, an index into `rows` for each row, and whether a full-screen program drew it.
+    frames: Vec<(u64, u16, Vec<usize>, bool)>,
+    /// Each entry is a line of the log and the time at which it and the lines up to the next entry appeared.
+    moments: Vec<(u64, u64)>,
     chapters: Vec<Chapter>,
     #[serde(skip)]
     style_index: HashMap<(Ink, Option<char>), usize>,
@@ -48,29 +49,22 @@ pub struct Chapter {
     end: u64,
     label: String,
     exit: Option<i32>,
-    /// Its exit says nothing of a check in it, as in `pytest | tail`.
-    hides_check: bool,
-    /// The status of each stage of such a pipe, if one before the last has failed.
-    failed_pipe: Option<Vec<i32>>,
+    /// A marker has no ending, and neither has a command that is running.
+    ending: Option<Conclusion>,
     /// Its output in the log. A marker has none.
     lines: Option<Range<u64>>,
     is_running: bool,
-    was_stopped: bool,
 }
 
 impl Chapter {
     /// The text of `command` must be redacted.
     pub fn of(command: Command) -> Self {
-        let ending = command.ending();
-        let hides_check = ending.exit == Some(0) && Line::parse(&command.text).hides_check();
         Self {
             at: command.start_ms,
             end: command.end_ms,
-            exit: ending.exit,
-            hides_check,
-            failed_pipe: ending.failed_pipe().filter(|_| hides_check).map(Vec::from),
+            exit: command.status(),
+            ending: command.conclusion(),
             is_running: command.exit.is_none(),
-            was_stopped: command.stopped,
             lines: Some(command.lines),
             label: command.text,
         }
@@ -134,15 +128,23 @@ impl Film {
         };
 
         let (mut picture_ms, mut text_ms) = (None, None);
-        for frame in source.frames(pace(source, duration)?)? {
+        let mut moments = Moments::default();
+        for frame in source.numbered_frames(pace(source, duration)?)? {
             let frame = frame?;
             progress(frame.at_ms);
+            if let Some(lines) = frame.lines {
+                moments.add_frame(frame.at_ms, lines);
+            }
+            if frame.screen == last {
+                continue;
+            }
             film.add(frame.at_ms, &frame.screen, theme);
             if frame.screen.rows.iter().any(|row| !row.text().is_empty()) {
                 *(if frame.screen.alternate { &mut picture_ms } else { &mut text_ms }) = Some(frame.at_ms);
             }
             last = frame.screen;
         }
+        film.moments = moments.finish();
         film.opens_at =
             picture_ms.or(text_ms).filter(|_| Self::opens_before(source, &last)).unwrap_or(duration);
         Ok(film)
@@ -150,7 +152,8 @@ impl Film {
 
     pub(super) fn retime(&mut self, tempo: super::Tempo) {
         let chapters = self.chapters.iter_mut().flat_map(|chapter| [&mut chapter.at, &mut chapter.end]);
-        let frames = self.frames.iter_mut().map(|(at, ..)| at);
+        let frames =
+            self.frames.iter_mut().map(|(at, ..)| at).chain(self.moments.iter_mut().map(|(_, at)| at));
         let mut times: Vec<&mut u64> =
             frames.chain(chapters).chain([&mut self.duration, &mut self.opens_at]).collect();
         times.sort();
@@ -181,7 +184,7 @@ impl Film {
             let spans: Vec<Span> = runs.map(span).collect();
             rows.push(intern(&mut self.row_index, &mut self.rows, spans, Vec::clone));
         }
-        self.frames.push((at_ms, screen.size.cols, rows));
+        self.frames.push((at_ms, screen.size.cols, rows, screen.alternate));
     }
 }
 

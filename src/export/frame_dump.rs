@@ -187,7 +187,7 @@ impl FrameWriter {
         screen.ok()
     }
 
-    fn write(&mut self, Frame { at_ms, screen, bytes, preview }: Frame) -> Result<()> {
+    fn write(&mut self, Frame { at_ms, screen, bytes, preview, .. }: Frame) -> Result<()> {
         let summary = &mut self.summary;
         summary.truncated = summary.count >= self.options.max_frames.filter(|max| *max > 0).unwrap_or(10_000);
         if summary.truncated {

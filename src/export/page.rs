@@ -10,11 +10,12 @@ use crate::render;
 
 pub const PLAYER_CSS: &str = include_str!("player/player.css");
 /// The player's modules, each after those that it imports.
-pub const PLAYER_JS: [(&str, &str); 7] = [
+pub const PLAYER_JS: [(&str, &str); 8] = [
     ("dom.js", include_str!("player/dom.js")),
     ("roving.js", include_str!("player/roving.js")),
-    ("screen.js", include_str!("player/screen.js")),
     ("log.js", include_str!("player/log.js")),
+    ("matches.js", include_str!("player/matches.js")),
+    ("screen.js", include_str!("player/screen.js")),
     ("reader.js", include_str!("player/reader.js")),
     ("timeline.js", include_str!("player/timeline.js")),
     ("player.js", include_str!("player/player.js")),

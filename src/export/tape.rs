@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use crate::recording::script::{Entry, Stroke};
-use crate::recording::{Meta, Source};
+use crate::recording::{Command, Meta, Source};
 use crate::redact::{PLACEHOLDER, Redactor};
 use crate::tape::{quoted, slashed};
 
@@ -20,6 +20,7 @@ pub fn write(source: &Source, out: &mut dyn Write) -> Result<()> {
     let mut writer = Writer { redactor: &source.redactor, variables: Vec::new(), keys_wait: KEYS_WAIT };
     let mut settings = writer.settings(&recording.meta, &entries);
     let mut steps = Vec::new();
+    let commands = recording.commands();
     for entry in &entries {
         match entry {
             Entry::AgentShell => settings.push("Set AgentShell true".into()),
@@ -37,14 +38,26 @@ pub fn write(source: &Source, out: &mut dyn Write) -> Result<()> {
                 let why = if line.contains(PLACEHOLDER) { "# This had a secret: " } else { "" };
                 steps.push(format!("{why}{line}"));
             }
-            Entry::Ended { status, .. } => {
+            Entry::Ended { status, command, .. } => {
                 // Of several commands that were sent together, a tape sees how the last ends.
                 steps.pop_if(|line| line.starts_with("Expect Exit"));
-                steps.push(format!("Expect Exit {status}"));
+                let ended = commands.iter().find(|ended| Some(ended.number) == *command);
+                let correction =
+                    ended.and_then(Command::conclusion).filter(|conclusion| conclusion.corrects_exit);
+                let remark = correction.map(|conclusion| format!(" # {conclusion}")).unwrap_or_default();
+                steps.push(format!("Expect Exit {status}{remark}"));
             }
             Entry::Resize(size) => steps.push(format!("Resize {} {}", size.cols, size.rows)),
             Entry::Full => bail!("the session was given more than a tape can hold, which is 16 MiB"),
         }
+    }
+    let stop = recording.meta.end.as_ref().filter(|end| end.stopped);
+    if commands
+        .last()
+        .zip(stop)
+        .is_some_and(|(last, end)| last.stopped && last.exit.as_ref() == Some(&end.exit))
+    {
+        steps.push("# The session was stopped here.".into());
     }
     steps.dedup_by(|line, before| line == before && line.starts_with("Expect"));
 

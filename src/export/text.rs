@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::markdown::{fenced, inline};
 use crate::clock;
-use crate::recording::{Exit, Log, ShellKind, Source};
+use crate::recording::{Conclusion, ConclusionKind, Exit, Log, ShellKind, Source};
 use crate::redact::{Context, PLACEHOLDER};
 
 /// How much of one command's output Markdown and JSON hold.
@@ -54,15 +54,16 @@ pub fn markdown(source: &Source, out: &mut dyn Write) -> Result<()> {
     if let Some(meta) = source.recording().map(|recording| &recording.meta) {
         writeln!(
             out,
-            "- Started: {}\n- Directory: {}",
+            "- Started: {}\n- Directory: {}\n- Status: {}",
             clock::iso(meta.started_at),
-            inline(&meta.cwd.to_string_lossy())
+            inline(&meta.cwd.to_string_lossy()),
+            Conclusion::state(source.conclusion.as_ref())
         )?;
     }
     writeln!(out, "- Duration: {}", clock::duration(source.duration_ms()?))?;
 
     for command in &commands {
-        let ended = command.status().map_or("ended".into(), |status| format!("exit {status}"));
+        let ended = command.conclusion().map_or("running".into(), |conclusion| conclusion.to_string());
         let took = clock::duration(command.end_ms.saturating_sub(command.start_ms));
         write!(out, "\n## Command {}: {ended}, {took}\n\n{}", command.number, fenced("sh", &command.text))?;
         if !command.lines.is_empty() {
@@ -91,6 +92,7 @@ struct Document {
     cols: u16,
     rows: u16,
     exit: Option<i32>,
+    ending: Option<Conclusion>,
     commands: Vec<Entry>,
     output: String,
     screen: Vec<String>,
@@ -102,6 +104,7 @@ struct Entry {
     command: String,
     cwd: PathBuf,
     exit: Option<i32>,
+    ending: Option<Conclusion>,
     start_ms: u64,
     end_ms: u64,
     output: String,
@@ -114,6 +117,7 @@ pub fn json(source: &Source, out: &mut dyn Write) -> Result<()> {
     let commands = source.commands().into_iter().map(|command| Entry {
         number: command.number,
         exit: command.status(),
+        ending: command.conclusion(),
         output: output(source, &log, command.lines),
         command: command.text,
         cwd: command.cwd,
@@ -131,6 +135,7 @@ pub fn json(source: &Source, out: &mut dyn Write) -> Result<()> {
         cols: screen.size.cols,
         rows: screen.size.rows,
         exit: meta.and_then(|meta| meta.end.as_ref()).map(|end| &end.exit).and_then(Exit::status),
+        ending: source.conclusion.clone(),
         commands: commands.collect(),
         output: output(source, &log, log.range()),
         screen: screen.lines(),
@@ -150,15 +155,17 @@ pub fn script(source: &Source, out: &mut dyn Write) -> Result<()> {
         )?);
     };
     writeln!(out, "# The commands of {:?}, which started in {:?}.", source.title, meta.cwd)?;
-    let mut commands: Vec<(String, Option<i32>)> =
-        source.commands().into_iter().map(|command| (command.text.clone(), command.status())).collect();
+    let mut commands: Vec<(String, Option<Conclusion>)> =
+        source.commands().into_iter().map(|command| (command.text.clone(), command.conclusion())).collect();
     if commands.is_empty() && meta.shell.is_none() {
         commands.push((source.redactor.text(&meta.command).into(), None));
     }
 
-    for (text, status) in commands {
-        if let Some(status) = status.filter(|status| *status != 0) {
-            writeln!(out, "# This exited with {status}:")?;
+    for (text, conclusion) in commands {
+        match conclusion.as_ref().map(|conclusion| (conclusion.kind, conclusion)) {
+            Some((ConclusionKind::Failed, failure)) => writeln!(out, "# This failed ({failure}):")?,
+            Some((ConclusionKind::Stopped, _)) => writeln!(out, "# This was stopped:")?,
+            _ => {}
         }
         if text.contains(PLACEHOLDER) {
             writeln!(out, "# A secret was removed from this:")?;

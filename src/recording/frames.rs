@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::cast::{Data, Event};
-use super::replay::BEGIN_SYNC;
+use super::moments::NumberedLines;
+use super::replay::{BEGIN_SYNC, Gap};
 use super::{Replay, SYNC_LIMIT_MS};
 use crate::excerpt;
 use crate::redact::PLACEHOLDER;
@@ -23,6 +24,8 @@ pub struct Frame {
     /// The output since the frame before: how much, and how it began.
     pub bytes: usize,
     pub preview: String,
+    /// Only a cutter that is [numbering](Cutter::numbering) gives these.
+    pub lines: Option<NumberedLines>,
 }
 
 struct Drawing {
@@ -38,11 +41,34 @@ pub struct Cutter {
     drawing: Option<Drawing>,
     /// When the synchronized update that is under way began.
     sync_ms: Option<u64>,
+    numbering: Option<Numbering>,
+}
+
+/// What a replay needs to give its lines the numbers that they have in the log.
+struct Numbering {
+    /// These gaps lie ahead.
+    gaps: Vec<Gap>,
+    /// The gaps so far have taken this many lines.
+    skipped: i64,
 }
 
 impl Cutter {
     pub fn new(replay: Replay, pace: Pace) -> Self {
-        Self { replay, pace, drawing: None, sync_ms: None }
+        Self { replay, pace, drawing: None, sync_ms: None, numbering: None }
+    }
+
+    /// Has each frame carry its lines of the log. A frame then counts even if it looks like the one before.
+    pub(super) fn numbering(self, gaps: Vec<Gap>) -> Self {
+        Self { numbering: Some(Numbering { gaps, skipped: 0 }), ..self }
+    }
+
+    /// Takes up the log's numbers again if `text` is the keyframe at the end of a gap.
+    fn pass_gap(&mut self, at_ms: u64, text: &str) {
+        let Some(Numbering { gaps, skipped }) = &mut self.numbering else { return };
+        if gaps.first().is_some_and(|gap| gap.to_ms <= at_ms) && text.contains("\x1bc") {
+            *skipped =
+                (gaps.remove(0).lines + 1).cast_signed() - self.replay.numbered_lines().first.cast_signed();
+        }
     }
 
     /// Returns the frames that were complete before `event`.
@@ -72,6 +98,7 @@ impl Cutter {
             drawing.at_ms = at_ms;
             drawing.bytes += text.len();
             self.replay.apply(&part, |_| {});
+            self.pass_gap(at_ms, text);
             self.sync_ms = self.replay.synchronizing().then(|| self.sync_ms.unwrap_or(at_ms));
         }
         frames
@@ -94,10 +121,20 @@ impl Cutter {
         self.replay.end_synchronizing();
         self.sync_ms = None;
         let (screen, exposed) = self.replay.checked_screen();
-        Some(Frame { at_ms, screen, bytes, preview: if exposed { PLACEHOLDER.into() } else { preview } })
+        let lines = self.numbering.as_ref().map(|numbering| {
+            let lines = self.replay.numbered_lines();
+            NumberedLines { first: lines.first.saturating_add_signed(numbering.skipped), ..lines }
+        });
+        Some(Frame {
+            at_ms,
+            screen,
+            bytes,
+            preview: if exposed { PLACEHOLDER.into() } else { preview },
+            lines,
+        })
     }
 
-    /// All the frames of `events` that differ from the one before.
+    /// Gives the frames of `events` that differ from the one before.
     pub fn frames(
         mut self,
         mut events: impl Iterator<Item = Result<Event>>,
@@ -118,9 +155,9 @@ impl Cutter {
         });
 
         all.filter(move |frame| {
-            frame
-                .as_ref()
-                .map_or(true, |frame| shown.replace(frame.screen.clone()).as_ref() != Some(&frame.screen))
+            frame.as_ref().map_or(true, |frame| {
+                frame.lines.is_some() || shown.replace(frame.screen.clone()).as_ref() != Some(&frame.screen)
+            })
         })
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod cast;
 mod cause;
+mod conclusion;
 mod first_cast;
 mod frame_index;
 mod frames;
@@ -13,6 +14,7 @@ mod latest;
 mod log;
 mod log_writer;
 mod meta;
+mod moments;
 mod observed;
 mod recorder;
 mod replay;
@@ -29,12 +31,14 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+pub use conclusion::{Conclusion, ConclusionKind};
 pub use frame_index::FrameIndex;
 pub use frames::{Cutter, Frame, Pace};
 pub use in_place::Eraser;
 pub use log::{Excerpt, Log};
 pub use log_writer::LogWriter;
 pub use meta::{Backend, Command, End, Exit, Fresh, Meta, SessionId, ShellKind};
+pub use moments::Moments;
 pub use observed::{Observed, OutputId};
 pub use recorder::Recorder;
 pub use replay::{Events, Replay};

@@ -1,12 +1,12 @@
 //! Plays a recording back: as events, and as the terminal that they draw.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::cast::{Data, Decoder, Event, Header};
+use super::moments::NumberedLines;
 use super::segments::CAST;
 use super::{Tail, view};
 use crate::ansi::Framer;
@@ -17,12 +17,20 @@ pub(super) const BEGIN_SYNC: &str = "\x1b[?2026h";
 const END_SYNC: &str = "\x1b[?2026l";
 const TO_MAIN_SCREEN: &str = "\x1b[?2026l\x1b[?1049l\x1b[r";
 
-/// The stretches of a session, in milliseconds, that the size cap dropped or that could not be written.
-pub(super) fn gaps(dir: &Path) -> Vec<Range<u64>> {
+/// A stretch of a session that the size cap dropped or that could not be written.
+#[derive(Clone, Copy)]
+pub struct Gap {
+    pub from_ms: u64,
+    pub to_ms: u64,
+    /// The log had this many final lines at its end.
+    pub(super) lines: u64,
+}
+
+pub(super) fn gaps(dir: &Path) -> Vec<Gap> {
     let between = |last: u64, next: u64| {
         let before = Events::of_file(&CAST.path(dir, last)).ok()?.map_while(Result::ok).last();
         let resume = Decoder::open(&CAST.path(dir, next)).ok()?.header.resume?;
-        Some(before.map_or(0, |event| event.at_ms)..resume.at_ms)
+        Some(Gap { from_ms: before.map_or(0, |event| event.at_ms), to_ms: resume.at_ms, lines: resume.lines })
     };
     let numbers = CAST.list(dir);
     numbers
@@ -256,6 +264,11 @@ impl Replay {
     /// The logical lines on screen, secrets and all.
     pub(super) fn unmasked_text(&self) -> String {
         self.terminal.visible_lines().lines.join("\n")
+    }
+
+    /// Gives the lines of the main screen, secrets and all, numbered from the start of this replay.
+    pub(super) fn numbered_lines(&self) -> NumberedLines {
+        NumberedLines { first: self.terminal.first_open_line(), open: self.terminal.open_lines() }
     }
 
     pub fn tail(&self) -> Tail {

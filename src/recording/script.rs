@@ -45,10 +45,13 @@ pub enum Entry {
         line: String,
         after_ms: u64,
     },
-    /// A command or the program ended by itself.
+    /// A command or the program has ended by itself.
     Ended {
         status: i32,
         after_ms: u64,
+        /// This is the command's number in its session.
+        #[serde(default)]
+        command: Option<u32>,
     },
     Resize(Size),
     /// The file has reached its limit.
@@ -101,7 +104,9 @@ impl Texts for [Entry] {
                 Entry::Env { name, value } => visit(Field::Joined(vec![name, value], "=")),
                 Entry::Saw { pattern: text, is_regex: _, was_there: _, after_ms: _ }
                 | Entry::Checked { line: text, after_ms: _ } => text.texts(visit),
-                Entry::Ended { status: _, after_ms: _ } => visit(Field::Typed(std::mem::take(&mut line))),
+                Entry::Ended { status: _, after_ms: _, command: _ } => {
+                    visit(Field::Typed(std::mem::take(&mut line)))
+                }
                 Entry::AgentShell | Entry::Resize(_) | Entry::Full => {}
             }
         }

@@ -1,4 +1,5 @@
 //! Leaves out the middle of a flood: the lines that scroll past between two frames, and are in neither.
+//! Their line ends stay, so that the lines after them keep their numbers.
 //!
 //! The time to make a film then depends on the number of its screens, and not on the size of the output. The
 //! skipped lines are still in the log.
@@ -31,6 +32,7 @@ struct Stretch {
     head_lines: usize,
     /// What sets the style that the dropped part has left, if one was dropped.
     dropped: Option<String>,
+    dropped_lines: usize,
     /// With the number of line ends in each.
     tail: VecDeque<(Event, usize)>,
     tail_lines: usize,
@@ -68,6 +70,7 @@ impl Stretch {
         {
             self.tail_lines -= lines;
             self.tail_bytes -= text(&old).len();
+            self.dropped_lines += memchr::memchr_iter(b'\n', text(&old).as_bytes()).count();
             ansi::follow_style(self.dropped.get_or_insert_default(), text(&old));
         }
     }
@@ -77,7 +80,9 @@ impl Stretch {
         let tail = self.tail.into_iter().map(|(event, _)| event);
         let Some(style) = self.dropped else { return self.head.into_iter().chain(tail).collect() };
 
-        let mut joined: String = self.head.iter().map(text).chain([style.as_str()]).collect();
+        let line_ends = "\r\n".repeat(self.dropped_lines);
+        let mut joined: String =
+            self.head.iter().map(text).chain([line_ends.as_str(), style.as_str()]).collect();
         let mut at_ms = 0;
         for event in tail {
             joined += text(&event);
@@ -165,7 +170,8 @@ mod tests {
     fn a_flood_shrinks_to_its_ends() {
         let flood = (0..1000).map(|number| output(0, &format!("{number}\r\n")));
         let kept: Vec<Event> = Skim::new(flood, 1, PACE).map(Result::unwrap).collect();
-        assert_eq!(kept, [output(0, "0\r\n1\r\n996\r\n997\r\n998\r\n999\r\n").unwrap()]);
+        let ends = format!("0\r\n1\r\n{}996\r\n997\r\n998\r\n999\r\n", "\r\n".repeat(994));
+        assert_eq!(kept, [output(0, &ends).unwrap()]);
     }
 
     proptest! {

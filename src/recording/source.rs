@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::cast::{Data, Event, Header};
+use super::replay::Gap;
 use super::skim::Skim;
-use super::{Command, Cutter, Events, Frame, Log, Pace, Recording, Replay, Tail};
+use super::{Command, Conclusion, Cutter, Events, Frame, Log, Pace, Recording, Replay, Tail};
 use crate::ansi::{self, Sequence};
 use crate::redact::{Context, Masker, Redactor};
 use crate::terminal::Screen;
@@ -17,6 +18,8 @@ use crate::terminal::Screen;
 pub struct Source {
     pub title: String,
     pub redactor: Redactor,
+    /// A session that is still running has no conclusion, and neither has a file.
+    pub conclusion: Option<Conclusion>,
     origin: Origin,
     /// Its stored events are known to show a secret.
     exposes: bool,
@@ -32,10 +35,16 @@ enum Origin {
 
 impl Source {
     /// `tail` is the end of the log as the session has it now.
-    pub fn session(recording: Recording, tail: Tail, redactor: Redactor) -> Self {
+    pub fn session(
+        recording: Recording,
+        tail: Tail,
+        conclusion: Option<Conclusion>,
+        redactor: Redactor,
+    ) -> Self {
         Self {
             title: recording.meta.name.clone(),
             redactor,
+            conclusion,
             origin: Origin::Session(recording.into(), tail),
             exposes: false,
             skim: None,
@@ -51,6 +60,7 @@ impl Source {
         Ok(Self {
             title: redactor.text(&ansi::strip(&title)).into(),
             redactor,
+            conclusion: None,
             origin: Origin::File(path.into()),
             exposes: false,
             skim: None,
@@ -67,6 +77,10 @@ impl Source {
 
     /// The stretches of time that the size cap dropped or that could not be written.
     pub fn gaps_ms(&self) -> Vec<Range<u64>> {
+        self.gaps().into_iter().map(|gap| gap.from_ms..gap.to_ms).collect()
+    }
+
+    fn gaps(&self) -> Vec<Gap> {
         self.recording().map(|recording| super::replay::gaps(&recording.dir)).unwrap_or_default()
     }
 
@@ -194,10 +208,20 @@ impl Source {
     }
 
     pub fn frames(&self, pace: Pace) -> Result<impl Iterator<Item = Result<Frame>>> {
+        self.cut(pace, false)
+    }
+
+    /// Gives every frame with its lines of the log, even one that looks like the frame before.
+    pub fn numbered_frames(&self, pace: Pace) -> Result<impl Iterator<Item = Result<Frame>>> {
+        self.cut(pace, true)
+    }
+
+    fn cut(&self, pace: Pace, is_numbered: bool) -> Result<impl Iterator<Item = Result<Frame>>> {
         let events = self.events(0)?;
         let replay = self.replay(&events.header);
         let shown = self.shown(events, replay.size().rows);
-        Ok(Cutter::new(replay, pace).frames(shown))
+        let cutter = Cutter::new(replay, pace);
+        Ok(if is_numbered { cutter.numbering(self.gaps()) } else { cutter }.frames(shown))
     }
 
     /// The time of the last event.

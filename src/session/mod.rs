@@ -18,7 +18,8 @@ pub use client::{
 pub use environment::SESSION_VARIABLE;
 pub use pattern::{Pattern, regex};
 pub use protocol::{
-    Call, Environment, Erasure, Input, Mirror, Outcome, Question, Reason, Spot, Status, Typing, Wait,
+    Call, Environment, Erasure, Input, Mirror, Outcome, Question, Reason, SecretEntry, Spot, Status, Typing,
+    Wait,
 };
 
 #[cfg(any(test, fuzzing))]

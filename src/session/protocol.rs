@@ -115,6 +115,17 @@ pub struct Question {
     pub is_secret: bool,
 }
 
+/// How far a person has got with typing a secret.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SecretEntry {
+    Asked,
+    /// The host keeps its start until Enter, and drops that if the hold ends first.
+    Withheld,
+    /// The program reads key by key, and has its start.
+    Passed,
+}
+
 pub type Variables = BTreeMap<String, String>;
 
 /// Where a shell on this machine stood at its last prompt. It is unmasked, and is never stored.
@@ -284,6 +295,8 @@ pub struct Status {
     pub at_ms: u64,
     /// A person holds the keyboard.
     pub is_held: bool,
+    /// That person is at a prompt for a secret.
+    pub secret: Option<SecretEntry>,
     /// The program has turned the mouse on.
     pub wants_mouse: bool,
     /// Its exit came of a stop.

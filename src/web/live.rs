@@ -16,7 +16,7 @@ use crate::export::Film;
 use crate::limits;
 use crate::recording::Exit;
 use crate::render::Theme;
-use crate::session::{Input, Keyboard, Session, Ticket, Typing, Wait};
+use crate::session::{Input, Keyboard, SecretEntry, Session, Ticket, Typing, Wait};
 use crate::tools::Place;
 
 /// The least time between two screens, however fast a program prints.
@@ -49,6 +49,11 @@ enum Update {
     Screen(Box<Shown>),
     Held {
         held: u32,
+        secret: Option<SecretEntry>,
+    },
+    /// The page must know this beforehand, to say what a lost connection has dropped.
+    Pressed {
+        secret: Option<SecretEntry>,
     },
     Released {
         released: u32,
@@ -69,6 +74,8 @@ struct Shown {
     hidden_input: bool,
     command: Option<String>,
     cursor_row: u16,
+    /// A cursor that is hidden has no column.
+    cursor_col: Option<u16>,
     wants_mouse: bool,
     is_full_screen: bool,
 }
@@ -143,6 +150,7 @@ fn watch(
             hidden_input: status.hidden_input,
             command: status.running.map(|command| session.redact(&command.text)),
             cursor_row: screen.cursor.row,
+            cursor_col: screen.cursor.visible.then_some(screen.cursor.col),
             wants_mouse: status.wants_mouse,
             is_full_screen: screen.alternate,
         };
@@ -157,6 +165,7 @@ fn watch(
 /// The keyboard is released when the orders end.
 fn obey(session: &Session, mut orders: mpsc::Receiver<Order>, updates: &mpsc::Sender<Update>) {
     let mut keyboard: Option<Arc<Keyboard>> = None;
+    let mut told = None;
     while let Some(order) = orders.blocking_recv() {
         if matches!(order, Order::Take(_) | Order::Release) {
             keyboard.take().inspect(|held| held.release());
@@ -165,9 +174,16 @@ fn obey(session: &Session, mut orders: mpsc::Receiver<Order>, updates: &mpsc::Se
             Order::Drawn | Order::Release => Ok(()),
             Order::Take(number) => {
                 keyboard = take(session, number, updates);
+                told = keyboard.as_ref().and_then(|held| held.secret);
                 Ok(())
             }
-            Order::Press(typing) => keyboard.as_ref().map_or(Ok(()), |held| held.press(typing)),
+            Order::Press(typing) => {
+                keyboard.as_ref().map_or(Ok(told), |held| held.press(typing)).map(|secret| {
+                    if std::mem::replace(&mut told, secret) != secret {
+                        let _ = updates.blocking_send(Update::Pressed { secret });
+                    }
+                })
+            }
             Order::Send(typing) => {
                 session.send(Input::Typed(typing), Wait::default(), &Ticket::default()).map(drop)
             }
@@ -189,7 +205,7 @@ fn take(session: &Session, number: u32, updates: &mpsc::Sender<Update>) -> Optio
             return None;
         }
     };
-    let _ = updates.blocking_send(Update::Held { held: number });
+    let _ = updates.blocking_send(Update::Held { held: number, secret: keyboard.secret });
 
     let (held, updates) = (keyboard.clone(), updates.clone());
     std::thread::spawn(move || {

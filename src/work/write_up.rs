@@ -8,7 +8,7 @@ use super::{Account, Work};
 use crate::caller::Caller;
 use crate::export::markdown::{fenced, inline};
 use crate::project::Project;
-use crate::recording::{Log, Meta, Source};
+use crate::recording::{Conclusion, Log, Meta, Source};
 use crate::{clock, excerpt};
 
 /// What a session's handoff holds besides its commands and errors.
@@ -31,12 +31,13 @@ impl Work<'_> {
         let log = source.log()?;
         let meta = source.recording().map(|recording| &recording.meta);
         let mut out = format!("# Handoff of session {}\n\n", inline(&source.title));
-        out.extend(meta.map(facts));
+        out.extend(meta.map(|meta| facts(meta, source.conclusion.as_ref())));
         writeln!(out, "- Duration: {}\n\n## Commands\n", clock::duration(source.duration_ms()?))?;
 
         for command in source.commands() {
             let text = fenced("sh", &excerpt::head(&command.text, 2000));
-            writeln!(out, "{}. exit {}\n\n{text}", command.number, command.status().unwrap_or(-1))?;
+            let ended = command.conclusion().map_or("running".into(), |conclusion| conclusion.to_string());
+            writeln!(out, "{}. {ended}\n\n{text}", command.number)?;
         }
         let errors = errors(&self.memory.caller, source, &log)?;
         if !errors.is_empty() {
@@ -59,11 +60,8 @@ impl Work<'_> {
     }
 }
 
-fn facts(meta: &Meta) -> String {
-    let state = meta
-        .end
-        .as_ref()
-        .map_or("running".into(), |end| format!("exited {}", end.exit.status().unwrap_or(-1)));
+fn facts(meta: &Meta, conclusion: Option<&Conclusion>) -> String {
+    let state = Conclusion::state(conclusion);
     let (command, folder) = (inline(&meta.command), inline(&meta.cwd.to_string_lossy()));
     format!("- Command: {command}\n- Directory: {folder}\n- Status: {state}\n")
 }
@@ -73,7 +71,7 @@ fn errors(caller: &Caller, source: &Source, log: &Log) -> Result<Vec<String>> {
     let mut errors = Vec::new();
     for command in source.commands() {
         let Account { reading, stored, .. } = Account::of(caller, log, &command, None);
-        if command.status() != Some(0) && !command.stopped && reading.gist.is_empty() {
+        if command.has_failed() && reading.gist.is_empty() {
             errors.extend(stored.lines().next_back().map(|line| excerpt::line(line, 200)));
         }
         errors.extend(reading.gist);

@@ -34,7 +34,7 @@ export function hasSelection(element) {
   return Boolean(selection && !selection.isCollapsed && selection.containsNode(element, true));
 }
 
-/** Scrolls `list` alone, and only if `item` is out of its view. @type {(list: HTMLElement, item: Element) => void} */
+/** Scrolls `list` alone, and only if `item` is out of its view. @type {(list: HTMLElement, item: Element | Range) => void} */
 export function reveal(list, item) {
   const [outer, inner] = [list.getBoundingClientRect(), item.getBoundingClientRect()];
   list.scrollTop += Math.min(inner.top - outer.top, Math.max(0, inner.bottom - outer.top - list.clientHeight));

@@ -128,7 +128,7 @@ export function log(source) {
       const lines = await fetchLines(start, from);
       steadily(element.firstElementChild, () => element.prepend(...lines));
       keepOnly(start, Math.min(to, start + room()));
-    } else if (below() < NEAR_PX && to < extent.end && !hasSelection(element)) {
+    } else if (below() < NEAR_PX && to < extent.end) {
       await append(Math.min(to, extent.open), Math.min(extent.end, to + STEP_LINES));
     }
   }
@@ -153,6 +153,8 @@ export function log(source) {
       else if (follows) await append(before.open, now.end);
       else if (to >= before.open) await append(before.open, Math.min(now.end, Math.max(to, from + WINDOW_LINES)));
       if (follows && !hasTurned && !hasSelection(element)) element.scrollTop = element.scrollHeight;
+      // A view that stands at the end of a full window would get no scroll event to ask for more.
+      else if (!follows) await extend();
     });
 
   /** @type {(number: number, where?: "top" | "middle") => Promise<void>} */
@@ -202,5 +204,5 @@ export function log(source) {
     lastTop = element.scrollTop;
     inTurn(extend);
   });
-  return { element, place, update, show, showEnd, mark, setHeadings, textOf: (/** @type {number} */ number) => shown.get(number)?.textContent ?? "" };
+  return { element, place, update, show, showEnd, mark, setHeadings };
 }

@@ -13,25 +13,30 @@ import { timeline } from "./timeline.js";
 export function player(source, coming, { start, signal }) {
   const view = screen();
   const controls = box("player-controls", make("span", { className: "player-time player-track", role: "status" }, "Preparing the playback…"), view.zoom);
+  let isReady = false;
   const side = reader(source, {
-    showChapter: (chapter) => ready.then((line) => line.seek(chapter.end)),
-    showLine: (chapter, text) => ready.then((line) => line.showLine(chapter, text)),
-    find: (text, step) => ready.then((line) => line.find(text, step)),
+    showChapter: (chapter) => ready.then((line) => line.showChapter(chapter)),
+    showLine: (number, chapter) => ready.then((line) => line.showLine(number, chapter)),
+    find(text, isInLog) {
+      view.mark(text);
+      // The matches in the log do not wait for the film.
+      return text && (isReady || !isInLog) ? ready.then((line) => line.find(text, isInLog)) : [];
+    },
   });
 
   const ready = coming.then((film) => {
-    const line = timeline(film, (frame, ms, isPlayed) => {
-      view.draw(film, frame);
-      view.revealRow();
-      side.setTime(ms, isPlayed);
-    });
+    const line = timeline(film, view, side.setTime);
     controls.replaceChildren(...line.controls, view.zoom);
     document.addEventListener("keydown", line.press, { signal });
-    line.seek(start ?? film.opens_at);
+    line.open(start);
+    isReady = true;
     return line;
   });
 
+  /** Asks for a later film of a live session, once the first has come. @param {() => Promise<import("./screen.js").Film>} later */
+  const grow = async (later) => (await ready).grow(await later());
+
   view.element.tabIndex = 0;
   view.element.ariaLabel = "Recording. Space plays, the arrow keys skip, and comma and full stop step by a frame.";
-  return { element: box("player", box("stage", view.element, controls), side.element), view, side };
+  return { element: box("player", box("stage", view.element, controls), side.element), view, side, grow };
 }

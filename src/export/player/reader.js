@@ -5,10 +5,13 @@ import { roving } from "./roving.js";
 
 /**
  * @typedef {import("./screen.js").Chapter} Chapter
- * @typedef {object} Screens What a recording's screen does as its log is read.
- * @property {(chapter: Chapter) => void} showChapter
- * @property {(chapter: Chapter | undefined, line: string) => void} showLine
- * @property {(text: string, step: number) => Promise<string | undefined>} find For what was only ever drawn, as in an editor.
+ * @typedef {() => unknown} Visit A visit shows one match.
+ * @typedef {object} Screens The screen beside the log does these things as the log is read.
+ * @property {(chapter: Chapter) => void} [showChapter]
+ * @property {(line: number, chapter: Chapter | undefined) => void} [showLine]
+ * @property {(text: string, isInLog: boolean) => Visit[] | Promise<Visit[]>} find This highlights the text, and gives the matches
+ *   that the log lacks, as in an editor.
+ * @property {boolean} [isLive] A live screen's matches come before those of the log.
  */
 
 /** A search starts when typing has paused for this long. */
@@ -18,18 +21,12 @@ const TYPING_MS = 250;
 const headOf = ({ lines, label }) => (lines?.start ?? 1) - label.trimEnd().split("\n").length;
 
 /** @type {(chapter: Chapter) => import("./log.js").Heading} */
-export function outcome({ exit, hides_check, failed_pipe, is_running, was_stopped }) {
-  if (is_running) return { className: "running", label: "running" };
-  if (was_stopped) return { className: "", label: "stopped" };
-  if (exit === null) return { className: "", label: "" };
-  if (failed_pipe) return { className: "failed", label: `exit ${failed_pipe.join(" | ")}` };
-  const success = hides_check ? "" : "passed";
-  return { className: exit === 0 ? success : "failed", label: `exit ${exit}` };
-}
+export const outcome = ({ ending, is_running }) =>
+  is_running ? { className: "running", label: "running" } : { className: ending?.kind ?? "", label: ending?.text ?? "" };
 
 /**
  * @param {import("./log.js").LogSource} source
- * @param {Screens} [screens]
+ * @param {Screens} screens
  */
 export function reader(source, screens) {
   const lines = log(source);
@@ -39,15 +36,15 @@ export function reader(source, screens) {
   const count = make("output", { className: "player-time" });
   /** @type {Chapter[]} */
   let chapters = [];
-  /** @type {{text: string, line: number, end: number, found: import("./log.js").Found} | undefined} */
+  /** @type {{text: string, at: number, isStale: boolean, found: import("./log.js").Found, drawn: Visit[]} | undefined} */
   let search;
-  let [end, typing] = [1, 0];
+  let typing = 0;
 
   /** @param {Chapter} chapter */
   function row(chapter) {
     const { className, label } = outcome(chapter);
     const onclick = () => {
-      screens?.showChapter(chapter);
+      screens.showChapter?.(chapter);
       if (chapter.lines) lines.show(headOf(chapter));
     };
     const time = make("span", { className: "player-time" }, clock(chapter.at));
@@ -64,13 +61,16 @@ export function reader(source, screens) {
     for (const chapter of all.slice(kept)) list.append(row(chapter));
     chapters = all;
     list.hidden = all.length === 0;
-    if (follows && !list.contains(document.activeElement)) list.scrollTop = list.scrollHeight;
+    if (follows && list.lastElementChild && !list.contains(document.activeElement)) {
+      list.scrollTop = list.scrollHeight;
+      stops.prefer(list.querySelector("[aria-current]") ?? list.lastElementChild);
+    }
     lines.setHeadings(new Map(all.flatMap((chapter) => (chapter.lines ? [[headOf(chapter), outcome(chapter)]] : []))));
   }
 
   /** @type {(all: Chapter[], extent: import("./log.js").Extent) => Promise<void>} */
   function update(all, extent) {
-    end = extent.end;
+    if (search) search.isStale = true;
     setChapters(all);
     return lines.update(extent);
   }
@@ -88,28 +88,36 @@ export function reader(source, screens) {
     reveal(list, current);
   }
 
-  /** Goes to the next line with the text, or the one before. @param {1 | -1} step */
+  /** @param {number} line */
+  async function showMatch(line) {
+    await lines.show(line, "middle");
+    screens.showLine?.(line, chapters.findLast((chapter) => chapter.lines && headOf(chapter) <= line));
+  }
+
+  /** Goes to the next match in the log or on the screen, or to the one before. @param {1 | -1} step */
   async function find(step) {
     clearTimeout(typing);
     const text = query.value;
     if (search?.text !== text) lines.mark(text);
-    if (!text) return void ((count.value = ""), (search = undefined));
-    if (search?.text !== text || search.end !== end) {
-      const found = await source.find(text);
+    if (search?.text !== text || search.isStale) {
+      const found = text ? await source.find(text) : { count: 0, lines: [], is_partial: false };
+      const drawn = await screens.find(text, found.count > 0);
       if (query.value !== text) return;
-      search = { text, end, found, line: search?.text === text ? search.line : 0 };
+      search = { text, found, drawn, isStale: false, at: search?.text === text ? search.at : -1 };
     }
 
-    const { line: last, found } = search;
-    const line = step > 0 ? (found.lines.find((line) => line > last) ?? found.lines[0]) : (found.lines.findLast((line) => line < last) ?? found.lines.at(-1));
+    const { found, drawn } = search;
+    const logged = found.lines.map((line) => () => showMatch(line));
+    const visits = screens.isLive ? [...drawn, ...logged] : [...logged, ...drawn];
     const gone = found.is_partial ? "; the lines that are gone were not searched" : "";
-    if (line === undefined) return void (count.value = (await screens?.find(text, step)) ?? `not found${gone}`);
+    const at = step > 0 ? search.at + 1 : (search.at > 0 ? Math.min(search.at, visits.length) : visits.length) - 1;
+    const visit = visits[(search.at = at < visits.length ? at : 0)];
+    if (!visit) return void ((search.at = -1), (count.value = text && `not found${gone}`));
 
-    search.line = line;
+    const where = drawn.includes(visit) ? " on screen" : "";
     const reached = found.count > found.lines.length ? ` (the first ${found.lines.length.toLocaleString()} can be visited)` : "";
-    count.value = `${found.lines.indexOf(line) + 1} of ${found.count.toLocaleString()}${reached}${gone}`;
-    await lines.show(line, "middle");
-    screens?.showLine(chapters.findLast((chapter) => chapter.lines && headOf(chapter) <= line), lines.textOf(line));
+    count.value = `${search.at + 1} of ${(found.count + drawn.length).toLocaleString()}${where}${reached}${gone}`;
+    await visit();
   }
 
   query.onkeydown = (event) => void (event.key === "Enter" && find(event.shiftKey ? -1 : 1));

@@ -14,7 +14,7 @@ use super::{HOST_COMMAND, Ticket};
 use crate::backend::Backends;
 use crate::caller::Caller;
 use crate::recording::cast::Data;
-use crate::recording::{Exit, Log, Meta, Recording, Source, view};
+use crate::recording::{Conclusion, Exit, Log, Meta, Recording, Source, view};
 use crate::session::Erasure;
 use crate::session::pattern::Pattern;
 use crate::session::protocol::{
@@ -276,7 +276,18 @@ impl Session {
     }
 
     fn source_with(&self, outcome: &Outcome) -> Source {
-        Source::session(self.recording.clone(), outcome.tail.clone(), self.caller.redactor.clone())
+        let conclusion = self.conclusion(&outcome.status);
+        Source::session(
+            self.recording.clone(),
+            outcome.tail.clone(),
+            conclusion,
+            self.caller.redactor.clone(),
+        )
+    }
+
+    /// Says how the session has ended, if `status` says that it has.
+    pub fn conclusion(&self, status: &Status) -> Option<Conclusion> {
+        status.exit.as_ref().map(|exit| self.recording.conclusion(exit, status.was_stopped))
     }
 
     fn ask_host(&self, call: Call, ticket: &Ticket) -> Result<Outcome> {

@@ -8,12 +8,14 @@ use anyhow::{Context, Result, ensure};
 
 use super::handle::LISTING_TIMEOUT;
 use super::{Session, Ticket};
-use crate::session::protocol::{Input, Question, Reply, Request, Typing, Wait};
+use crate::session::protocol::{Input, Question, Reply, Request, SecretEntry, Typing, Wait};
 
 /// While it is held, agents' input is refused.
 pub struct Keyboard {
     session: Session,
     connection: UnixStream,
+    /// The program was asking for a secret when the keyboard was taken.
+    pub secret: Option<SecretEntry>,
 }
 
 impl Session {
@@ -33,14 +35,16 @@ impl Session {
         let connection = self.connect().context("The session has ended.")?;
         Request::Hold.send(&connection)?;
         // A host hears its connections in order, so this is answered after the hold has begun.
-        ensure!(self.status()?.is_held, "The session has ended.");
-        Ok(Keyboard { session: self.clone(), connection })
+        let status = self.status()?;
+        ensure!(status.is_held, "The session has ended.");
+        Ok(Keyboard { session: self.clone(), connection, secret: status.secret })
     }
 }
 
 impl Keyboard {
-    pub fn press(&self, typing: Typing) -> Result<()> {
-        self.session.send(Input::Held(typing), Wait::default(), &Ticket::default()).map(drop)
+    /// Sends the keys, and says how far they have brought a secret.
+    pub fn press(&self, typing: Typing) -> Result<Option<SecretEntry>> {
+        Ok(self.session.send(Input::Held(typing), Wait::default(), &Ticket::default())?.status.secret)
     }
 
     pub fn release(&self) {

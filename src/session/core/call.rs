@@ -14,7 +14,7 @@ use super::want::{self, InnerPrompt};
 use super::watcher::Watcher;
 use crate::recording::{Command, Fresh, ShellKind};
 use crate::session::pattern::{Found, Pattern};
-use crate::session::protocol::{Call, Input, Reason, Typing};
+use crate::session::protocol::{Call, Input, Reason, SecretEntry, Typing};
 
 /// How long keys wait behind a command that is not entered yet, however short their own wait is.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -89,6 +89,10 @@ impl Calls {
 
     pub fn is_held(&self) -> bool {
         self.hold.is_some()
+    }
+
+    pub fn secret(&self) -> Option<SecretEntry> {
+        self.hold.as_ref()?.secret()
     }
 
     pub fn has_command(&self) -> bool {

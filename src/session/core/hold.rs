@@ -13,7 +13,7 @@ use super::probe::Foreground;
 use super::shell::Shell;
 use super::turn::Turn;
 use super::want;
-use crate::session::protocol::Typing;
+use crate::session::protocol::{SecretEntry, Typing};
 
 pub const HELD: &str = "a person holds this session's keyboard on termkeep's page, so nothing was sent. \
     Wait for what they do, or use another session";
@@ -43,6 +43,16 @@ enum Prompt {
 impl Hold {
     pub fn new(id: CallId) -> Self {
         Self { id, prompt: Prompt::Plain, typed: None, withheld: Vec::new() }
+    }
+
+    pub fn secret(&self) -> Option<SecretEntry> {
+        let has_typed = self.typed.as_ref().is_some_and(|(_, text)| !text.is_empty());
+        match self.prompt {
+            Prompt::Plain => None,
+            _ if !self.withheld.is_empty() => Some(SecretEntry::Withheld),
+            _ if has_typed => Some(SecretEntry::Passed),
+            _ => Some(SecretEntry::Asked),
+        }
     }
 
     /// Follows the prompt. An error says why the hold is over.

@@ -102,7 +102,11 @@ impl Core {
         match event {
             Event::Output(bytes) => self.take_output(bytes, turn),
             Event::Request(id, call) => self.calls.add(id, *call, turn),
-            Event::Hold(id) => self.calls.hold(id, turn),
+            Event::Hold(id) => {
+                self.calls.hold(id, turn);
+                // The status that is asked for next must say whether the prompt is for a secret.
+                self.advance(turn);
+            }
             Event::Hangup(id) => self.calls.remove(id),
             Event::Resize(size) => {
                 self.redraw.note_resize(&self.output.terminal);
@@ -390,6 +394,7 @@ impl Core {
             title: Some(self.terminal().title().into()),
             at_ms: now.as_millis() as u64,
             is_held: self.calls.is_held(),
+            secret: self.calls.secret(),
             wants_mouse: self.terminal().modes().mouse.is_some(),
             was_stopped: self.was_stopped(),
             ..Status::default()

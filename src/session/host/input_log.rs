@@ -193,7 +193,10 @@ impl InputLog {
     /// The shells inside a tape's are not asked how their commands end.
     fn note_finished(&mut self, command: &Command, moment: &Moment) -> io::Result<()> {
         match command.status().filter(|_| !moment.status().nested) {
-            Some(status) => self.add(Entry::Ended { status, after_ms: self.since_input(moment) }, moment),
+            Some(status) => self.add(
+                Entry::Ended { status, after_ms: self.since_input(moment), command: Some(command.number) },
+                moment,
+            ),
             None => Ok(()),
         }
     }

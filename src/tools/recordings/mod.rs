@@ -164,6 +164,7 @@ fn describe(command: &Command) -> String {
         Some(exit) => line
             .maybe("exit", exit.code())
             .maybe("signal", exit.signal())
+            .maybe("ending", command.conclusion().filter(|conclusion| conclusion.corrects_exit))
             .maybe(
                 "lines",
                 (!command.lines.is_empty())

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::excerpt;
 use crate::period::Period;
-use crate::recording::{Exit, SessionId};
+use crate::recording::{Conclusion, Exit, SessionId};
 use crate::session::{Ports, Session, Status};
 use crate::tools::report::BODY_BYTES;
 use crate::tools::status_line::StatusLine;
@@ -41,6 +41,11 @@ pub struct Listed {
     pub state: State,
     pub exit: Option<i32>,
     pub signal: Option<String>,
+    /// A session that is running has no ending.
+    pub ending: Option<Conclusion>,
+    /// This many of its commands have failed. Only a list of sessions counts them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed: Option<usize>,
     pub command: String,
     pub running: Option<String>,
     pid: Option<u32>,
@@ -96,7 +101,9 @@ impl Listed {
     fn with_ports(session: &Session, ports: &LazyCell<Ports, impl FnOnce() -> Ports>) -> Option<Self> {
         // A program that has exited may have left a server running.
         let ports = if session.is_live() { ports.of(session) } else { Vec::new() };
-        Some(Self { ports, ..Self::of(session)? })
+        let failed =
+            Some(session.recording.failures(&session.recording.commands())).filter(|count| *count > 0);
+        Some(Self { ports, failed, ..Self::of(session)? })
     }
 
     /// Gives its ports with commas between them, if it has any.
@@ -113,6 +120,8 @@ impl Listed {
             state: State::of(&status),
             exit: status.exit.as_ref().and_then(Exit::code),
             signal: status.exit.as_ref().and_then(Exit::signal),
+            ending: session.conclusion(&status),
+            failed: None,
             command: excerpt::line(&session.redact(&meta.command), 80),
             running: status.running.map(|command| excerpt::line(&session.redact(&command.text), 80)),
             pid: status.pid,
@@ -140,6 +149,8 @@ impl fmt::Display for Listing {
                 .with("state", listed.state)
                 .maybe("exit", listed.exit)
                 .maybe("signal", listed.signal.as_ref())
+                .maybe("ending", listed.ending.as_ref().filter(|ending| ending.corrects_exit))
+                .maybe("failed", listed.failed)
                 .with("id", &listed.id)
                 .maybe("pid", listed.pid)
                 .maybe("ports", listed.ports())

@@ -6,12 +6,9 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use crate::memory::Request;
-use crate::recording::{Exit, SessionId};
+use crate::recording::SessionId;
 use crate::session::{Ports, Question, Session, Status};
 use crate::tools::{Listed, Page, Span, Toolbox};
-
-/// The status of a program that a hang-up has ended, which is how a stop begins.
-const HUNG_UP: i32 = 128 + libc::SIGHUP;
 
 #[derive(Serialize)]
 pub struct Watched {
@@ -20,17 +17,7 @@ pub struct Watched {
     is_ours: bool,
     /// It has no command running, and waits for the next.
     is_idle: bool,
-    ending: Option<Ending>,
     question: Option<Question>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Ending {
-    Exited,
-    Stopped,
-    /// Its host has died.
-    Crashed,
 }
 
 #[derive(Serialize)]
@@ -42,22 +29,11 @@ pub struct Recorded {
     duration: Option<i64>,
 }
 
-impl Ending {
-    fn of(status: &Status) -> Option<Self> {
-        Some(match status.exit.as_ref()? {
-            exit if status.was_stopped || exit.status() == Some(HUNG_UP) => Self::Stopped,
-            Exit::Unknown => Self::Crashed,
-            Exit::Code(_) | Exit::Signal(_) => Self::Exited,
-        })
-    }
-}
-
 impl Toolbox {
     pub fn watched(&self, session: &Session, status: Status) -> Watched {
         Watched {
             is_ours: self.sessions.is_ours(session),
             is_idle: session.runs(&status).is_none(),
-            ending: Ending::of(&status),
             question: status.exit.is_none().then(|| session.question()).flatten(),
             listed: Listed::with(session, status),
         }
@@ -101,7 +77,7 @@ impl Toolbox {
         Some(Recorded {
             about: self.watched(session, session.status_for_listing().ok()?),
             commands: commands.len(),
-            failed: commands.iter().filter(|command| command.status() != Some(0) && !command.stopped).count(),
+            failed: session.recording.failures(&commands),
             last_command: commands.last().map(|last| crate::excerpt::line(&session.redact(&last.text), 200)),
             duration: meta.end.as_ref().map(|end| end.at - meta.started_at),
         })

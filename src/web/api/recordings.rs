@@ -62,6 +62,8 @@ struct Download {
 struct Contents {
     chapters: Vec<Chapter>,
     extent: Extent,
+    /// This number changes whenever the screen may have.
+    generation: u64,
 }
 
 pub fn routes() -> Router<Arc<App>> {
@@ -105,6 +107,7 @@ fn contents(tools: &Toolbox, One { id }: One) -> Result<Contents> {
     Ok(Contents {
         chapters: commands.into_iter().map(Chapter::of).collect(),
         extent: Lines::of(&source)?.extent(),
+        generation: status.generation,
     })
 }
 

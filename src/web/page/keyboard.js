@@ -5,13 +5,18 @@ import { button } from "./parts.js";
 
 const WATCHING = "You are watching, with secrets masked.";
 const TYPING = "Your keys go to the program, and agents' input is refused. Ctrl+] releases. Ctrl+Shift+C and V copy and paste.";
+const HIDDEN = "This prompt asks for a secret. Type all of it, from its first character. Ctrl+] releases.";
+const DROPPED = "The half-typed password was dropped: start it again from its first character.";
+const KEPT = "The program has kept the start of the password: go on from there, or erase it.";
+const GONE = "The prompt for the password is gone. Do not type the rest of it.";
 
 /**
  * @param {HTMLElement} screen
  * @param {(order: unknown) => void} send
  * @param {AbortSignal} signal
+ * @param {() => void} attend This is called when the person takes the keyboard or types, to show them where the keys go.
  */
-export function keyboard(screen, send, signal) {
+export function keyboard(screen, send, signal, attend) {
   const field = make("textarea", { hidden: true, ariaLabel: "Terminal input", autocapitalize: "off", autocomplete: "off", spellcheck: false });
   const desk = box("desk", screen, field);
   const hint = make("span", { className: "faint hint", role: "status", tabIndex: -1 }, "Connecting…");
@@ -20,11 +25,16 @@ export function keyboard(screen, send, signal) {
   let [hold, holds] = [0, 0];
   /** @type {boolean | undefined} */
   let isOffered;
+  /** @type {import("./live.js").Secret} The last hold has left a secret in this state, or the present one has it so. */
+  let secret = null;
+  /** The hint gives this reason for the last release. */
+  let released = { why: "", isWarning: false };
   take.hidden = true;
   screen.tabIndex = -1;
 
   function begin() {
     send({ take: (hold = ++holds) });
+    attend();
     field.hidden = false;
     field.focus({ preventScroll: true });
     take.textContent = "Release keyboard";
@@ -38,7 +48,7 @@ export function keyboard(screen, send, signal) {
   }
 
   /** @type {(why: string, isWarning?: boolean) => void} */
-  function release(why, isWarning) {
+  function release(why, isWarning = false) {
     if (hold) send("release");
     hold = 0;
     // Not the button, which the rest of a password could press.
@@ -46,11 +56,34 @@ export function keyboard(screen, send, signal) {
     Object.assign(field, { hidden: true, value: "" });
     desk.classList.remove("held");
     take.textContent = "Take keyboard";
-    say(why, isWarning);
+    released = { why, isWarning };
+    sayReleased();
+  }
+
+  const halfTyped = () => (secret === "withheld" ? DROPPED : secret === "passed" ? KEPT : undefined);
+
+  function sayReleased() {
+    const warning = halfTyped();
+    const why = warning && released.why === WATCHING ? "The keyboard was released." : released.why;
+    say(warning ? `${why} ${warning}` : why, released.isWarning || Boolean(warning));
+  }
+
+  /** A warning of a half-typed secret stands until that secret has been entered. @param {import("./live.js").Secret} now */
+  function sayHeld(now) {
+    const warning = halfTyped();
+    desk.classList.add("held");
+    if (warning) say(now ? warning : GONE, true);
+    else say(now ? HIDDEN : TYPING);
+    // The start that a program has kept is still there in the new hold.
+    secret = now && secret === "passed" ? secret : now;
   }
 
   /** @param {import("./keys.js").Typing} typing */
-  const press = (typing) => void (hold && send({ press: typing }));
+  function press(typing) {
+    if (!hold) return;
+    attend();
+    send({ press: typing });
+  }
 
   function sendField() {
     if (field.value) press({ text: field.value });
@@ -60,6 +93,7 @@ export function keyboard(screen, send, signal) {
   desk.onkeydown = (event) => {
     const meaning = hold ? meaningOf(event) : "copy";
     if (meaning === "copy") return;
+    attend();
     field.focus({ preventScroll: true });
     if (meaning === "paste" || meaning === "compose") return;
     event.preventDefault();
@@ -80,6 +114,7 @@ export function keyboard(screen, send, signal) {
   const leave = () => void (hold && release("The terminal lost the focus, so the keyboard was released.", true));
   desk.addEventListener("focusout", ({ relatedTarget }) => (relatedTarget instanceof Node && desk.contains(relatedTarget)) || leave());
   addEventListener("blur", leave, { signal });
+  document.addEventListener("visibilitychange", () => document.hidden && leave(), { signal });
 
   return {
     desk,
@@ -93,17 +128,24 @@ export function keyboard(screen, send, signal) {
       if (isOffered === isRunning) return;
       isOffered = isRunning;
       take.hidden = !isRunning;
+      secret = null;
       release(isRunning ? WATCHING : "The session has ended.");
     },
 
     /** @param {import("./live.js").News} news */
     hear(news) {
-      if (!hold) return;
-      if ("error" in news) say(news.error, true);
-      else if ("released" in news) news.released === hold && release(news.why ?? "The keyboard was released.", true);
-      else if (news.held === hold) {
-        desk.classList.add("held");
-        say(TYPING);
+      if ("held" in news) {
+        if (news.held === hold) sayHeld(news.secret);
+      } else if ("secret" in news) {
+        // This may come just after the release.
+        secret = news.secret;
+        if (!hold) sayReleased();
+        else if (secret === null || secret === "asked") say(TYPING);
+      } else if ("error" in news) {
+        if (hold) say(news.error, true);
+      } else if (news.released === hold) {
+        if (secret === "passed") secret = null;
+        release(news.why ?? "The keyboard was released.", true);
       }
     },
 

@@ -4,8 +4,9 @@ import { screen } from "./screen.js";
 
 /**
  * @typedef {{film: import("./screen.js").Film, running: boolean, command: string | null, cursor_row: number,
- *   wants_mouse: boolean, is_full_screen: boolean}} Frame
- * @typedef {{held: number} | {released: number, why: string | null} | {error: string}} News
+ *   cursor_col: number | null, wants_mouse: boolean, is_full_screen: boolean}} Frame
+ * @typedef {"asked" | "withheld" | "passed" | null} Secret This says how far the person has got at a prompt for a secret.
+ * @typedef {{held: number, secret: Secret} | {secret: Secret} | {released: number, why: string | null} | {error: string}} News
  * @typedef {{drawn?: (frame: Frame) => void, heard?: (news: News) => void, closed?: () => void}} Listener
  */
 

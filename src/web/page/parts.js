@@ -5,7 +5,7 @@ import { box, make } from "./dom.js";
 /**
  * @typedef {{session: string, id: string, state: string, exit: number | null, signal: string | null, command: string,
  *   running: string | null, cwd: string, agent: string, started_at: number, notes: string[], worktree: string, is_ours: boolean,
- *   is_here: boolean, is_idle: boolean, ending: "exited" | "stopped" | "crashed" | null, question: {text: string, is_secret: boolean} | null,
+ *   is_here: boolean, is_idle: boolean, ending: import("./screen.js").Ending | null, question: {text: string, is_secret: boolean} | null,
  *   ports?: number[] | undefined}} Session
  * @typedef {import("./dom.js").Child} Child
  * @typedef {object} Shown
@@ -65,12 +65,10 @@ export function duration(ms) {
 }
 
 /** @param {Session} session */
-export function state({ ending, exit, signal, question, is_idle }) {
+export function state({ ending, question, is_idle }) {
   if (question) return badge(question.is_secret ? "wants a password" : "wants an answer", "warn");
   if (ending === null) return is_idle ? badge("idle") : badge("running", "accent");
-  if (ending === "stopped") return badge("stopped");
-  if (ending === "crashed") return badge("crashed", "bad");
-  return exit === null ? badge(`killed by ${signal}`, "bad") : badge(`exit ${exit}`, exit === 0 ? "good" : "bad");
+  return badge(ending.text, { passed: "good", failed: "bad", crashed: "bad", stopped: "", unknown: "" }[ending.kind]);
 }
 
 /** Names the ports that a live session listens on, if there are any. @param {Session} session */
@@ -95,7 +93,7 @@ export function keyed(key, element) {
 /** Where it ran, and what has gone wrong with it. @param {Session} session */
 export const about = ({ cwd, started_at, agent, notes, ending }) => [
   faint(cwd, `started ${date(started_at)} by ${agent}`),
-  ...notes.map((note) => make("span", { className: ending === "crashed" ? "error" : "faint" }, note)),
+  ...notes.map((note) => make("span", { className: ending?.kind === "crashed" ? "error" : "faint" }, note)),
 ];
 
 /**

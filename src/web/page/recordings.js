@@ -27,6 +27,6 @@ export async function recordings(_, signal) {
 function row({ about, commands, failed, last_command, duration: length }) {
   const details = faint(commands > 0 && counted(commands, "command"), length !== null && duration(length), about.agent, date(about.started_at));
   const command = make("code", { className: "clip grow faint" }, about.running ?? last_command ?? about.command);
-  const failures = failed > 0 && (commands > 1 || about.exit === null || about.ending !== "exited") && badge(`${failed} failed`, "bad");
+  const failures = failed > 0 && badge(`${failed} failed`, "bad");
   return make("a", { className: "card", href: href(`recordings/${about.id}`) }, box("bar", make("strong", {}, about.session), state(about), failures, command, details));
 }

@@ -12,7 +12,7 @@ import { reader } from "./reader.js";
 
 /**
  * @typedef {import("./parts.js").Session} Session
- * @typedef {{chapters: import("./screen.js").Chapter[], extent: import("./log.js").Extent}} Contents
+ * @typedef {{chapters: import("./screen.js").Chapter[], extent: import("./log.js").Extent, generation: number}} Contents
  */
 
 /** The least time between two readings of the log. */
@@ -43,11 +43,23 @@ export async function terminal(id = "", signal) {
   /** @type {Session} */
   const session = await get("session", { id });
   await settleAt(session, signal);
-  const [status, facts, side] = [make("span", { role: "status", className: "contents" }), box("contents"), reader(logOf(session.id))];
+  const [status, facts] = [make("span", { role: "status", className: "contents" }), box("contents")];
+  const side = reader(logOf(session.id), { find, isLive: true });
   const stopping = () => post("stop", { id: session.id });
   const stop = button("Stop", () => confirm(`Stop ${session.session} and every process in it?`, "Stop session", "Stopping…", stopping), "danger");
   /** @type {import("./live.js").Frame | undefined} */
   let frame;
+
+  /** The log holds all that the main screen shows, but nothing of a full-screen program. @param {string} text */
+  function find(text) {
+    const matches = view.mark(text);
+    return frame?.is_full_screen ? matches.map((_, index) => () => view.showMatch(index)) : [];
+  }
+
+  /** Keeps the cursor in view while the person types. */
+  function followCursor() {
+    if (frame && keys.isHeld()) view.revealCell(frame.cursor_row, frame.cursor_col);
+  }
 
   /** @param {Session} now */
   function describe(now) {
@@ -65,7 +77,9 @@ export async function terminal(id = "", signal) {
 
   const { view, send } = watch(session.id, signal, {
     drawn(now) {
+      const hasMoved = frame?.cursor_row !== now.cursor_row || frame.cursor_col !== now.cursor_col;
       frame = now;
+      if (hasMoved) followCursor();
       keys.offer(now.running);
       readLog();
     },
@@ -75,7 +89,11 @@ export async function terminal(id = "", signal) {
       status.replaceChildren(badge("disconnected", "bad"));
     },
   });
-  const keys = keyboard(view.element, send, signal);
+  const keys = keyboard(view.element, send, signal, () => (view.goOn(), followCursor()));
+  // A phone's keyboard and a zoom both change what is in view.
+  const resizing = new ResizeObserver(followCursor);
+  for (const part of [view.element, ...view.element.children]) resizing.observe(part);
+  signal.addEventListener("abort", () => resizing.disconnect());
   passMouse(view, keys, () => frame);
   describe(session);
   withTerminals(signal, (all) => all.filter(({ id }) => id === session.id).forEach(describe));
