@@ -88,11 +88,16 @@ function label(event) {
 /** @param {string} command */
 const isShort = (command) => command.length <= SHORT_COMMAND && !command.includes("\n");
 
-/** Says in one line what has mended a failure. Its link leads to the commands in full. @param {Mended} mended */
-function mend({ id, at, finding, commands, files }) {
+/** Says in a few words what was done between a failure and its pass. @type {(files: string[], commands: string[]) => string} */
+export function remedy(files, commands) {
   const changed = files.length > 2 ? counted(files.length, "file") : files.map(folder).join(" and ");
   const ran = isShort(commands.join("; ")) ? commands.join("; ") : counted(commands.length, "command");
-  const between = [changed && `changing ${changed}`, ran && `running ${ran}`].filter(Boolean).join(" and ");
+  return [changed && `changing ${changed}`, ran && `running ${ran}`].filter(Boolean).join(" and ");
+}
+
+/** Says in one line what has mended a failure. Its link leads to the commands in full. @param {Mended} mended */
+function mend({ id, at, finding, commands, files }) {
+  const between = remedy(files, commands);
   const how = finding === "fix" ? `after ${between}` : finding === "flaky" ? "with no change: it is flaky" : "with no change seen";
   return make("a", { className: "mended", href: href(`memory/${id}`), title: files.join("\n") }, `Passed ${date(at)}, ${how}`);
 }
@@ -106,9 +111,10 @@ export function headline(cause) {
 /** @type {(trace: string, cause: string[]) => Child[]} */
 function causeOf(trace, cause) {
   const [lead, ...rest] = headline(cause);
-  const summary = make("summary", { className: "faint" }, counted(rest.length, "more line"));
-  const text = (/** @type {string} */ lines) => make("pre", { className: "cause" }, lines);
-  return [lead && text(lead), rest.length > 0 && fold(`cause ${trace}`, summary, text(rest.join("\n")))];
+  const more = make("pre", { className: "faint" }, rest.join("\n"));
+  // A fold would take as much room as one short line.
+  const tail = isShort(rest.join("\n")) ? more : fold(`cause ${trace}`, make("summary", { className: "faint" }, counted(rest.length, "more line")), more);
+  return [lead && make("pre", { className: "cause" }, lead), rest.length > 0 && tail];
 }
 
 /** Folds a long command to one line, which starts behind its comments and its `cd`. @type {(trace: string, text: string) => HTMLElement} */

@@ -1,7 +1,7 @@
 // Searching memory, and how a record is headed.
 import { href, route } from "./address.js";
 import { box, make } from "./dom.js";
-import { headline } from "./events.js";
+import { headline, remedy } from "./events.js";
 import { absence, choice, counter, filters, followId, paged } from "./list.js";
 import { badge, date, empty, faint } from "./parts.js";
 
@@ -9,7 +9,7 @@ import { badge, date, empty, faint } from "./parts.js";
  * @typedef {{id: string, label: string, at: number, by: string, text: string, files: string[], changed_files: string[],
  *   tags: string[], superseded_by: string | null, version?: number, commit: string | null, teammate?: string, excerpts?: string[],
  *   recording: import("./events.js").Moment | null, recording_gone: boolean, evidence: Item[]}} Item
- * @typedef {Item & {failure?: {command: string, cause: string[]} | null}} Card
+ * @typedef {Item & {failure?: {command: string, cause: string[], ran: string[] | null} | null}} Card
  */
 
 /** A search ranks this many records at most. */
@@ -60,14 +60,16 @@ export function row(card) {
   return make("a", { className: "card", href: href(`${view}/${card.id}`) }, heading(card), ...(card.failure ? failed(card, card.failure) : [body(card)]));
 }
 
-/** Shows a failure's command and its cause, and then the line that a search has found elsewhere in it. */
-function failed(/** @type {Card} */ { text }, /** @type {NonNullable<Card["failure"]>} */ { command, cause }) {
+/** Shows a failure's command and its cause. Below them stands what has mended it, or else the line that a search has found. */
+function failed(/** @type {Card} */ { text, files }, /** @type {NonNullable<Card["failure"]>} */ { command, cause, ran }) {
   const [lead = ""] = headline(cause);
   const words = route().query.get("query")?.toLowerCase().match(/[\p{L}\d_]{3,}/gu) ?? [];
   const unseen = words.filter((word) => !`${command} ${lead}`.toLowerCase().includes(word));
   const hits = (/** @type {string} */ line) => unseen.filter((word) => line.toLowerCase().includes(word)).length;
   const [found] = text.split("\n").filter(hits).sort((one, other) => hits(other) - hits(one));
-  return [make("code", { className: "clip line" }, command), lead && make("pre", { className: "cause" }, lead), found && make("code", { className: "clip line faint" }, found)];
+  const done = ran && remedy(files, ran);
+  const last = ran ? done && box("mended", `After ${done}`) : found && make("code", { className: "clip line faint" }, found);
+  return [make("code", { className: "clip line" }, command), lead && make("pre", { className: "cause" }, lead), last];
 }
 
 /** @type {(item: Item, ...more: import("./dom.js").Child[]) => HTMLElement} */
