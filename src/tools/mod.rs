@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use import::Import;
-pub use memory::{Detail, FeedbackArgs, Page, RecallArgs, RememberArgs, Span};
+pub use memory::{Detail, FeedbackArgs, Page, RecallArgs, RememberArgs, Seen, Span};
 pub use places::{Place, Site};
 pub use recordings::{FrameDump, ImageFormat, ReadArgs, Shot, Subject, draw};
 pub use report::{Report, State};

@@ -94,3 +94,27 @@ fn the_token_serves_reloads_and_new_tabs_and_no_other_port() {
     play("token", "chromium");
     play("token", "firefox-esr");
 }
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn help_is_counted_and_a_wrong_hint_is_marked() {
+    play("helped", "chromium");
+}
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn a_run_opens_on_its_cause_and_its_whole_output() {
+    play("output", "chromium");
+}
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn discarded_work_is_previewed_and_brought_back() {
+    play("discarded", "chromium");
+}
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn neither_an_agents_change_nor_an_unsaved_edit_is_lost() {
+    play("unsaved", "chromium");
+}

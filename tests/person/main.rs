@@ -3,6 +3,7 @@
 mod browser;
 mod command_line;
 mod doctor;
+mod evidence;
 mod gc;
 mod install;
 mod interface;

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
 
-use crate::support::{Sandbox, fake_token};
+use crate::support::{Sandbox, Value, fake_token};
 
 pub struct Ui {
     server: Child,
@@ -41,6 +41,20 @@ impl Ui {
             let _ = reader.read_to_string(&mut response);
         }
         (response[9..12].parse().unwrap(), response)
+    }
+
+    /// Gives the JSON of a route, which may be that of an error.
+    pub fn get(&self, route: &str) -> Value {
+        self.json(&format!("GET /api/{route}"), "")
+    }
+
+    pub fn post(&self, route: &str, body: Value) -> Value {
+        self.json(&format!("POST /api/{route}"), &body.to_string())
+    }
+
+    fn json(&self, request: &str, body: &str) -> Value {
+        let (_, response) = self.ask(&self.admitted(request), &["Content-Type: application/json"], body);
+        serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).expect(&response)
     }
 
     /// `request` with the token in its address.

@@ -34,7 +34,7 @@ pub struct Page<T> {
 }
 
 impl Span {
-    pub(in crate::tools) fn of<T>(self, all: Vec<T>) -> Page<T> {
+    pub fn of<T>(self, all: Vec<T>) -> Page<T> {
         Page { total: all.len(), items: all.into_iter().skip(self.offset).take(self.limit).collect() }
     }
 }
@@ -87,6 +87,7 @@ pub struct Detail {
 #[derive(Serialize)]
 struct Standing {
     status: Status,
+    updated_at: i64,
     feedback: Vec<Event>,
 }
 
@@ -101,12 +102,20 @@ pub struct Attention {
 
 #[derive(Deserialize)]
 pub struct Change {
-    id: String,
+    #[serde(flatten)]
+    seen: Seen,
     #[serde(flatten)]
     action: Action,
-    /// As the person has seen it.
+}
+
+/// A record as the person has seen it. Only a memory has more than its id.
+#[derive(Deserialize)]
+pub struct Seen {
+    pub id: String,
     version: Option<u32>,
     status: Option<Status>,
+    /// This changes also when a memory is said again with more tags, files or evidence.
+    updated_at: Option<i64>,
 }
 
 #[derive(Deserialize)]
@@ -250,7 +259,10 @@ impl Toolbox {
             Entry::Memory(memo) => {
                 let feedback = self.memory.explain(reference)?.feedback.iter().map(|row| row.event).collect();
                 let worktree = self.memory.find_worktree(memo)?.map(|tree| tree.root);
-                (worktree, Some(Standing { status: memo.body.status, feedback }))
+                (
+                    worktree,
+                    Some(Standing { status: memo.body.status, updated_at: memo.body.updated_at, feedback }),
+                )
             }
             other => {
                 let session =
@@ -263,16 +275,10 @@ impl Toolbox {
     }
 
     /// Gives the memory that stands for it afterwards.
-    pub fn change_memory(&self, Change { id, action, version, status }: Change) -> Result<Option<Id>> {
-        let memo: Record<Memo> = self.memory.require(self.memory.id_of(&id, Kind::Memory)?)?;
-        let Memo { version: now, status: standing, .. } = memo.body;
-        ensure!(
-            version.is_none_or(|seen| seen == now.0) && status.is_none_or(|seen| seen == standing),
-            "someone has changed {} since you opened it, so nothing was saved",
-            memo.id
-        );
-
-        let there = self.visit(&self.detail(&id)?.place)?;
+    pub fn change_memory(&self, Change { seen, action }: Change) -> Result<Option<Id>> {
+        let there = self.visit(&self.detail(&seen.id)?.place)?;
+        self.ensure_unchanged(&seen)?;
+        let Seen { id, version, .. } = seen;
         Ok(match action {
             Action::Edit { text } => {
                 Some(there.memory.edit(&id, Draft { text, version, ..Draft::default() })?.id)
@@ -282,6 +288,21 @@ impl Toolbox {
             Action::Reopen => Some(there.memory.reopen(&id)?.id),
             Action::Forget => there.work().forget(&id).map(|_| None)?,
         })
+    }
+
+    /// Fails if a memory is not as the person has seen it.
+    pub fn ensure_unchanged(&self, seen: &Seen) -> Result<()> {
+        let id = self.memory.id_of(&seen.id, Kind::Memory)?;
+        if id.kind == Kind::Memory {
+            let now = self.memory.require::<Memo>(id)?.body;
+            ensure!(
+                seen.version.is_none_or(|version| version == now.version.0)
+                    && seen.status.is_none_or(|status| status == now.status)
+                    && seen.updated_at.is_none_or(|at| at == now.updated_at),
+                "someone has changed {id} since you opened it, so nothing was saved"
+            );
+        }
+        Ok(())
     }
 
     pub fn attention(&self) -> Result<Attention> {

@@ -10,7 +10,7 @@ use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use browse::{Detail, Page, Span};
+pub use browse::{Detail, Page, Seen, Span};
 
 use crate::embedding::State;
 use crate::limits;

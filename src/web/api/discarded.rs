@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Router;
 use serde::Deserialize;
 
-use super::{Nothing, One, list, part, read, write};
+use super::{Nothing, One, list, read, write};
 use crate::web::App;
 use crate::work::undo::Chosen;
 
@@ -25,8 +25,7 @@ struct Choice {
 }
 
 pub fn routes() -> Router<Arc<App>> {
-    let all =
-        list(|tools, _: Nothing, span| Ok(part(tools.work().discards(&tools.caller.checkout())?, span)));
+    let all = list(|tools, _: Nothing, span| Ok(span.of(tools.work().discards(&tools.caller.checkout())?)));
     let preview = read(|tools, One { id }| tools.work().preview(&tools.caller.checkout(), &id));
     let undo =
         write(|tools, Choice { id, files }| tools.work().undo_chosen(&tools.caller.checkout(), &id, &files));

@@ -7,7 +7,7 @@ use anyhow::Result;
 use axum::Router;
 use serde::{Deserialize, Serialize};
 
-use super::{list, part, read, write};
+use super::{list, read, write};
 use crate::memory::model::HelpKind;
 use crate::period::Period;
 use crate::store::Id;
@@ -63,5 +63,5 @@ fn entries(tools: &Toolbox, filter: Filter, span: Span) -> Result<Page<HelpEntry
         Some(Show::Wrong) => help.is_wrong,
         Some(Show::Kind(kind)) => help.kind == kind,
     };
-    Ok(part(helped(tools, &filter)?.helped.into_iter().rev().filter(is_shown).collect(), span))
+    Ok(span.of(helped(tools, &filter)?.helped.into_iter().rev().filter(is_shown).collect()))
 }

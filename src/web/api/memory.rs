@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Failure, One, blocking, list, read, write};
 use crate::redact::Phrase;
-use crate::tools::{Detail, Toolbox};
+use crate::tools::{Detail, Seen, Toolbox};
 use crate::upkeep::{self, Places, Target};
 use crate::web::App;
 
@@ -59,8 +59,9 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/api/purge", post(purge))
 }
 
-fn forget(tools: &Toolbox, One { id }: One) -> Result<Remains> {
-    let remains = upkeep::forget(tools.work(), &id)?;
+fn forget(tools: &Toolbox, seen: Seen) -> Result<Remains> {
+    tools.ensure_unchanged(&seen)?;
+    let remains = upkeep::forget(tools.work(), &seen.id)?;
     let ids = remains.forgotten.remaining.iter().take(SHOWN);
     let records = ids.filter_map(|id| tools.detail(&id.to_string()).ok()).collect();
     Ok(Remains { places: remains.copies.all(), remains, records })

@@ -98,11 +98,6 @@ fn list<A: DeserializeOwned + Send + 'static, R: Serialize + Send + 'static>(
     })
 }
 
-/// Gives a part of a whole list.
-fn part<T>(all: Vec<T>, Span { offset, limit }: Span) -> Page<T> {
-    Page { total: all.len(), items: all.into_iter().skip(offset).take(limit).collect() }
-}
-
 fn write<A: DeserializeOwned + Send + 'static, R: Serialize + Send + 'static>(
     work: fn(&Toolbox, A) -> Result<R>,
 ) -> MethodRouter<Arc<App>> {

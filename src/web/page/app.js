@@ -1,7 +1,9 @@
 // Shows the view that the address names.
 import { activity } from "./activity.js";
 import { held, here, isReturn, keep, kept, placeKey, route } from "./address.js";
+import { discarded } from "./discarded.js";
 import { box, make } from "./dom.js";
+import { helped } from "./helped.js";
 import { memory } from "./memory.js";
 import { settle } from "./menu.js";
 import { empty, messageOf, report } from "./parts.js";
@@ -11,6 +13,7 @@ import { recording } from "./recording.js";
 import { recordings } from "./recordings.js";
 import { terminal } from "./terminal.js";
 import { terminals } from "./terminals.js";
+import { undo } from "./undo.js";
 import { work, workItem } from "./work.js";
 
 /** Each view, and the one for a single thing in it. */
@@ -20,6 +23,8 @@ const views = new Map([
   ["recordings", [recordings, recording]],
   ["memory", [memory, record]],
   ["work", [work, workItem]],
+  ["helped", [helped]],
+  ["discarded", [discarded, undo]],
 ]);
 /** A view of the same place that takes longer than this to load gives way to a sign of loading. */
 const PATIENCE_MS = 200;

@@ -1,14 +1,16 @@
-// The panels beside Activity: what is running, the open blockers, and the checks that still fail.
+// The panels beside Activity: what is running, discarded work that is not back, the open blockers, and the checks that still fail.
 import { here, href } from "./address.js";
+import { LOOK_MS, filesOf } from "./discarded.js";
 import { box, make } from "./dom.js";
 import { headline } from "./events.js";
-import { date, faint, fold, folder, keyed, listening, state, sync } from "./parts.js";
+import { date, faint, fold, folder, keyed, listening, report, state, sync } from "./parts.js";
 import { hrefOf, track, withTerminals } from "./pulse.js";
 import { roving } from "./roving.js";
 
 /**
  * @typedef {{trace: string, at: number, command: string, cause: string[], branch: string | null, worktree: string}} Failing
  * @typedef {{failing: Failing[], blockers: import("./memory.js").Item[], agents: string[]}} Attention
+ * @typedef {import("./discarded.js").Discard} Discard
  */
 
 /** A panel beside the day shows this many rows unfolded. */
@@ -43,22 +45,39 @@ function program(session) {
 /** @param {import("./memory.js").Item} item */
 const blocker = ({ id, text, by, at }) => entry(href(`memory/${id}`), make("p", { className: "prose" }, text), faint(by, date(at)));
 
+/** @param {Discard} discard */
+function lost(discard) {
+  const [files, command] = [make("span", { className: "clip" }, filesOf(discard)), make("code", { className: "clip faint" }, discard.command)];
+  return entry(href(`discarded/${discard.id}`), files, command, faint(date(discard.at)));
+}
+
+/** @param {Discard[]} missed */
+function discards(missed) {
+  const rest = missed.length > 0 ? [entry(href("discarded"), faint("All discards and undos →"))] : [];
+  const element = panel("Discarded, not back", missed.map(lost));
+  (narrow.matches ? element.querySelector("details") : element)?.append(...rest);
+  return element;
+}
+
 /**
  * Makes the panels, and keeps them up to date. `restart` empties them for another project.
  * @param {(agents: string[]) => void} heardOf It is told which agents have worked in the project.
  * @param {AbortSignal} signal
  */
 export async function attention(heardOf, signal) {
-  const [running, failing, blockers] = [box("contents"), box("contents"), box("contents")];
+  const [running, discarded, failing, blockers] = [box("contents"), box("contents"), box("contents"), box("contents")];
   /** @type {Attention} */
   let open = { failing: [], blockers: [], agents: [] };
   /** @type {import("./parts.js").Session[]} */
   let live = [];
+  /** @type {Discard[]} */
+  let missed = [];
 
   function draw() {
     /** @type {<T>(place: HTMLElement, items: T[], render: (items: T[]) => HTMLElement) => void} */
     const fill = (place, items, render) => sync(place, [{ items, isNarrow: narrow.matches }], () => render(items));
     fill(running, live, (all) => panel("Running now", all.map(program), 2));
+    fill(discarded, missed, discards);
     fill(blockers, open.blockers, (all) => panel("Open blockers", all.map(blocker)));
     fill(failing, open.failing, (all) => panel("Still failing", all.map(failure)));
   }
@@ -72,14 +91,21 @@ export async function attention(heardOf, signal) {
     heardOf(news.agents);
     draw();
   }
+  function heardMissed(/** @type {Discard[]} */ news) {
+    missed = news;
+    draw();
+  }
+  // The answer may need a look at the working tree, so the day does not wait for it.
+  const missing = track({ path: "discards/missed", everyMs: LOOK_MS }, heardMissed, signal).catch(report);
   const refresh = await track({ path: "attention" }, heard, signal);
 
   function restart() {
-    live = [];
+    [live, missed] = [[], []];
+    missing.then((refresh) => refresh?.()).catch(report);
     heard({ failing: [], blockers: [], agents: [] });
     return refresh();
   }
-  const element = make("aside", { className: "stack" }, running, blockers, failing);
+  const element = make("aside", { className: "stack" }, running, discarded, blockers, failing);
   roving(element, { rows: "[data-key]" });
   return { element, restart };
 }

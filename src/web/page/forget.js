@@ -12,12 +12,18 @@ import { attempt, button, confirm, dialog } from "./parts.js";
 
 const leave = () => location.replace(href("memory"));
 
-/** @param {Item} item */
-export function forget(item) {
+/**
+ * Forgets a memory, if it is still as it was `seen`. Otherwise the question closes on the conflict.
+ * @type {(item: Item, seen: object, showConflict: () => Promise<boolean>) => void}
+ */
+export function forget(item, seen, showConflict) {
   const stays = item.evidence.length > 0 ? " Its evidence stays, and may hold the same words." : "";
   confirm(`Forget this memory? It is deleted, with its earlier versions, from the database file.${stays}`, "Forget it", "Forgetting…", async () => {
-    /** @type {Remains} */
-    const remains = await post("forget", { id: item.id });
+    /** @type {Remains | undefined} */
+    const remains = await post("forget", { id: item.id, ...seen }).catch(async (error) => {
+      if (!(await showConflict())) throw error;
+    });
+    if (!remains) return;
     if (remains.records.length + remains.places.length === 0 && !remains.was_shared) leave();
     else offerPurge(remains);
   });

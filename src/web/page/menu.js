@@ -10,7 +10,7 @@ import { folder } from "./parts.js";
  * @typedef {{sites: Site[], place: Place | null, problem: string | null}} Menu
  */
 
-export const VIEWS = { activity: "Activity", terminals: "Terminals", recordings: "Recordings", memory: "Memory", work: "Work" };
+export const VIEWS = { activity: "Activity", terminals: "Terminals", recordings: "Recordings", memory: "Memory", work: "Work", helped: "Helped" };
 
 const projects = make("select", { ariaLabel: "Project", onchange: () => go({ project: projects.value }) });
 const worktrees = make("select", { ariaLabel: "Worktree", hidden: true, onchange: () => go({ ...here(), worktree: worktrees.value }) });
@@ -55,6 +55,12 @@ function draw(menu) {
   worktrees.value = place?.worktree ?? "";
   worktrees.hidden = trees.length < 2;
   return menu;
+}
+
+/** Sets the menus back to the address, after a choice in one was not followed. */
+export function resetMenus() {
+  const { project, worktree } = here();
+  [projects.value, worktrees.value] = [project ?? "", worktree ?? ""];
 }
 
 /** Makes the address, the menus and the links between views name `asked`. @type {(asked: Place, signal: AbortSignal) => Promise<void>} */

@@ -6,11 +6,13 @@ import { box, make } from "./dom.js";
 import { forget } from "./forget.js";
 import { body, heading } from "./memory.js";
 import { settle } from "./menu.js";
-import { attempt, back, button, counted, faint, link } from "./parts.js";
+import { output } from "./output.js";
+import { attempt, back, button, counted, date, faint, link } from "./parts.js";
+import { guard, mayLeave, release } from "./unsaved.js";
 
 /**
  * @typedef {import("./memory.js").Item} Item
- * @typedef {{status: string, feedback: string[]}} Standing
+ * @typedef {{status: string, updated_at: number, feedback: string[]}} Standing
  * @typedef {{item: Item, place: import("./address.js").Place, missing: number, memory: Standing | null}} Detail
  */
 
@@ -25,6 +27,7 @@ export async function record(id = "", signal) {
   /** @type {Detail} */
   const { item, place, missing, memory } = await get("record", { id });
   await settle(place, signal);
+  if (item.id.startsWith("trace:") && item.label.startsWith("command")) return command(item);
 
   const times = [...new Set(memory?.feedback)].map((event) => `${event} ${memory?.feedback.filter((other) => other === event).length}×`);
   const facts = faint(item.files.join(", "), item.tags.map((tag) => `#${tag}`).join(" "), item.commit && `at ${item.commit.slice(0, 10)}`, ...times);
@@ -45,15 +48,22 @@ export async function record(id = "", signal) {
   return { title: item.id, content };
 }
 
+/** @type {(item: Item) => Promise<import("./parts.js").Shown>} */
+async function command(item) {
+  const facts = faint(item.id, item.by, date(item.at), item.commit && `at ${item.commit.slice(0, 10)}`);
+  const { content, opened } = await output(item, [facts, !item.recording_gone && moment(item)]);
+  return { title: item.id, content: [box("bar", back("memory", "Memory")), ...content], fills: true, opened };
+}
+
 function reload() {
   keep({ scroll: 0 });
   dispatchEvent(new Event("hashchange"));
 }
 
 /** @type {(item: Item, standing: Standing) => HTMLElement} */
-function actions(item, { status }) {
+function actions(item, { status, updated_at }) {
   const [place, progress, theirs] = [box("actions"), make("span"), box("")];
-  let seen = { version: item.version, status };
+  let seen = { version: item.version, status, updated_at };
 
   /** @type {(action: string, text?: string) => Promise<void>} */
   async function change(action, text) {
@@ -62,19 +72,23 @@ function actions(item, { status }) {
       await showConflict();
       throw error;
     });
+    release();
     if (next !== item.id) return void (location.hash = href(`memory/${next}`));
     reload();
   }
 
-  /** Once the person has seen what someone else wrote, the same action goes through. */
+  /** Once the person has seen what someone else wrote, the same action goes through. It says whether there is a conflict. */
   async function showConflict() {
     /** @type {Detail} */
     const now = await get("record", { id: item.id });
-    if (now.item.version === seen.version && now.memory?.status === seen.status) return;
-    item = now.item;
-    seen = { version: now.item.version, status: now.memory?.status ?? status };
+    const present = { version: now.item.version, status: now.memory?.status ?? status, updated_at: now.memory?.updated_at ?? 0 };
+    if (JSON.stringify(present) === JSON.stringify(seen)) return false;
+    [item, seen] = [now.item, present];
     const newer = now.item.superseded_by && link(href(`memory/${now.item.superseded_by}`), `Replaced by ${now.item.superseded_by}`);
-    theirs.replaceChildren(box("card conflict", make("strong", {}, "It now reads like this. Do it again to go ahead anyway."), heading(now.item, newer), body(now.item)));
+    const warning = make("strong", { role: "alert" }, "It has changed, and now reads like this. Do it again to go ahead anyway.");
+    const facts = faint(item.files.join(", "), item.tags.map((tag) => `#${tag}`).join(" "), counted(item.evidence.length, "piece") + " of evidence");
+    theirs.replaceChildren(box("card conflict", warning, heading(item, newer), body(item), box("", facts)));
+    return true;
   }
 
   /** @type {(label: string, action: string, text?: () => string, className?: string) => HTMLElement} */
@@ -83,7 +97,9 @@ function actions(item, { status }) {
   /** @type {(action: string, verb: string, effect: string) => void} */
   function rewrite(action, verb, effect) {
     const field = make("textarea", { value: item.text, ariaLabel: "Memory text" });
-    place.replaceChildren(field, theirs, box("bar", saving(verb, action, () => field.value, "primary"), button("Cancel", reload), faint(effect), progress));
+    const [first, cancel] = [field.value, button("Cancel", () => mayLeave(reload))];
+    guard(() => field.isConnected && field.value !== first);
+    place.replaceChildren(field, theirs, box("bar", saving(verb, action, () => field.value, "primary"), cancel, faint(effect), progress));
     field.focus();
     place.scrollIntoView({ block: "nearest" });
   }
@@ -95,7 +111,8 @@ function actions(item, { status }) {
       status === "open" ? saving("Resolve", "resolve") : saving("Reopen", "reopen"),
     ];
     progress.textContent = "";
-    place.replaceChildren(theirs, box("bar", ...buttons, progress, box("spring"), button("Forget", () => forget(item), "danger")));
+    const forgetting = button("Forget", () => forget(item, seen, showConflict), "danger");
+    place.replaceChildren(theirs, box("bar", ...buttons, progress, box("spring"), forgetting));
   }
   offer();
   return place;

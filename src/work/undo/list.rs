@@ -50,13 +50,6 @@ pub struct Row {
     undone_by: Option<Id>,
 }
 
-/// The announced discards whose work is not back, and the count of all discards and undos.
-#[derive(Serialize)]
-pub struct Missed {
-    missed: Vec<Row>,
-    total: usize,
-}
-
 impl Row {
     pub(super) fn of(Record { id, at, body, .. }: &Record<Undo>) -> Self {
         Self {
@@ -122,14 +115,14 @@ impl Work<'_> {
         Ok(rows)
     }
 
-    pub fn missed(&self, checkout: &Project) -> Result<Missed> {
+    /// Lists the announced discards whose work is not back.
+    pub fn missed(&self, checkout: &Project) -> Result<Vec<Row>> {
         let mut missed = self.discards(checkout)?;
-        let total = missed.len();
         missed.retain(|row| {
             row.cause == Cause::Discard
                 && !row.is_quiet
                 && matches!(row.fate, Fate::Standing | Fate::PartlyUndone)
         });
-        Ok(Missed { missed, total })
+        Ok(missed)
     }
 }
