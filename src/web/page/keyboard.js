@@ -5,7 +5,7 @@ import { button } from "./parts.js";
 
 const WATCHING = "You are watching, with secrets masked.";
 const TYPING = "Your keys go to the program, and agents' input is refused. Ctrl+] releases. Ctrl+Shift+C and V copy and paste.";
-const HIDDEN = "This prompt asks for a secret. Type all of it, from its first character. Ctrl+] releases.";
+const HIDDEN = "Your keys go to the program, which asks for a secret. Type all of it, from its first character. Ctrl+] releases.";
 const DROPPED = "The half-typed password was dropped: start it again from its first character.";
 const KEPT = "The program has kept the start of the password: go on from there, or erase it.";
 const GONE = "The prompt for the password is gone. Do not type the rest of it.";

@@ -25,7 +25,7 @@ async function begin(name, script) {
   await sees(name, "h1");
   await onScreen("Password:");
   await press("Take keyboard");
-  await sees("This prompt asks for a secret");
+  await sees("which asks for a secret");
   await page.keyboard.type("swordf");
 }
 
