@@ -183,9 +183,18 @@ pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) 
         .filter(|at| !(is_heading(at) || is_source(at) || has_exception && is_frame(at)))
         .collect();
     if order.is_empty() || (is_check && findings.found.is_empty()) {
-        order.extend((0..lines.len()).rfind(|at| {
-            findings.is_summary(*at) && complaints::strength(lines[*at].1) > 0 && !is_routine(at)
-        }));
+        // A line that counts failures may count passes too, which makes it read as calm.
+        let counts_failures = |at: usize| {
+            findings
+                .summaries
+                .iter()
+                .any(|summary| summary.is_failure && (summary.start..=summary.at).contains(&at))
+                && complaints::find_word(lines[at].1).is_some()
+        };
+        let complains = |at: usize| complaints::strength(lines[at].1) > 0 || counts_failures(at);
+        order.extend(
+            (0..lines.len()).rfind(|at| findings.is_summary(*at) && complains(*at) && !is_routine(at)),
+        );
     }
 
     // Of turbo's closing lines, only the one that names the failed tasks says anything.

@@ -84,11 +84,13 @@ const TRAILERS: [&str; 15] = [
 
 /// Lines with these starts or parts tell of a pass, of progress or of time, whatever other words they have.
 #[rustfmt::skip]
-const ROUTINE_STARTS: [&str; 16] = [
+const ROUTINE_STARTS: [&str; 18] = [
     "✓", "✔", "(pass)", "(skip)", "PASS ", "0 fail", "[STARTED]", "[COMPLETED]", "[SKIPPED]", "Time: ",
     "Duration  ", "Start at  ", "Snapshots: ", "Ran all test suites", "• turbo", "hint: ",
+    "(use \"git ", "cache hit, ",
 ];
-const ROUTINE_PARTS: [&str; 4] = [" expect() calls", " DEBUG -- ", " INFO -- ", " LOG ["];
+const ROUTINE_PARTS: [&str; 5] =
+    [" characters truncated] ...", " expect() calls", " DEBUG -- ", " INFO -- ", " LOG ["];
 /// npm labels each line of its help as an error.
 const NPM_HELP: [&str; 5] = ["Usage:", "Options:", "[", "npm ", "Run \"npm help"];
 

@@ -118,3 +118,21 @@ fn discarded_work_is_previewed_and_brought_back() {
 fn neither_an_agents_change_nor_an_unsaved_edit_is_lost() {
     play("unsaved", "chromium");
 }
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn long_lists_count_whole_days_keep_their_place_and_are_one_tab_stop() {
+    play("lists", "chromium");
+}
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn a_search_follows_ids_reads_questions_and_leads_to_each_hit() {
+    play("search", "chromium");
+}
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn a_failure_leads_with_its_cause_and_a_narrow_window_shows_the_day() {
+    play("failures", "chromium");
+}

@@ -8,6 +8,7 @@ mod gc;
 mod install;
 mod interface;
 mod layers;
+mod lists;
 mod manual;
 mod page;
 mod releases;

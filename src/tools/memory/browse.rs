@@ -64,6 +64,8 @@ pub struct Card {
 struct Failed {
     command: String,
     cause: Vec<String>,
+    /// A failure that a pass has followed has these commands between the two.
+    ran: Option<Vec<String>>,
 }
 
 /// This is the record that a search names by its id.
@@ -135,17 +137,21 @@ enum Found {
 
 impl Failed {
     fn of(entry: &Entry) -> Option<Self> {
-        let (command, cause) = match entry {
+        let (command, cause, ran) = match entry {
             Entry::Trace(Record { body: trace, .. }) => {
                 let reading = trace.reading().filter(|reading| reading.outcome == Verdict::Failed)?;
-                (&trace.run.as_ref()?.command, reading.gist.clone())
+                (&trace.run.as_ref()?.command, reading.gist.clone(), None)
             }
             Entry::Observation(Record { body: seen, .. }) if seen.finding == Finding::Failed => {
-                (seen.commands.first()?, seen.description.lines().map(Into::into).collect())
+                (seen.commands.first()?, seen.description.lines().map(Into::into).collect(), None)
+            }
+            Entry::Observation(Record { body: fix, .. }) if fix.finding.follows_failure() => {
+                let error = fix.description.lines().next()?.strip_prefix("Error: ")?;
+                (&fix.title, error.split(" | ").map(Into::into).collect(), Some(fix.commands.clone()))
             }
             _ => return None,
         };
-        Some(Self { command: crate::excerpt::line(command, 300), cause })
+        Some(Self { command: crate::excerpt::line(command, 300), cause, ran })
     }
 }
 

@@ -15,7 +15,7 @@ pub use browse::{Detail, Page, Seen, Span};
 use crate::embedding::State;
 use crate::limits;
 use crate::memory::model::Status;
-use crate::memory::{Answer, Draft, Item, Packet, Scope, Search};
+use crate::memory::{Answer, Draft, Item, Packet, Request, Scope, Search};
 use crate::period::Period;
 use crate::store::{Event, Id, Kind};
 use crate::tools::status_line::StatusLine;
@@ -194,8 +194,8 @@ impl Toolbox {
         };
         let bytes = bytes.saturating_sub(FRAME_BYTES + project.len());
         let query = args.query.as_deref().unwrap_or_default().trim();
-        if let Some(reference) = args.id.as_deref().or(query.parse::<Id>().is_ok().then_some(query)) {
-            let id = self.memory.id_of(reference, Kind::Memory)?;
+        if let Some(reference) = args.id.clone().or(Request::id_in(query).map(String::from)) {
+            let id = self.memory.id_of(&reference, Kind::Memory)?;
             let (packet, detail) = match Kind::SEARCHED.contains(&id.kind) {
                 true => (self.recall_one(id, bytes)?, None),
                 false => (Packet::default(), Some(crate::excerpt::head(&self.describe(id)?, bytes).into())),

@@ -64,6 +64,11 @@ fn a_cause_is_its_diagnostics_each_on_one_line() {
             &["✖ markdownlint:", "a.md:26 error MD040 No language"],
         ),
         (
+            "vitest run",
+            "      Tests  1 failed | 229 passed (230)\n   Start at  05:24:26\n   Duration  1.66s (transform 311ms)\n",
+            &["Tests 1 failed | 229 passed (230)"],
+        ),
+        (
             "git merge main",
             "Auto-merging a.ts\nCONFLICT (content): Merge conflict in a.ts\nAutomatic merge failed; fix conflicts.\n",
             &["CONFLICT (content): Merge conflict in a.ts", "Automatic merge failed; fix conflicts."],
