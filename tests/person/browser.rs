@@ -136,3 +136,22 @@ fn a_search_follows_ids_reads_questions_and_leads_to_each_hit() {
 fn a_failure_leads_with_its_cause_and_a_narrow_window_shows_the_day() {
     play("failures", "chromium");
 }
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn the_player_finds_a_lines_moment_and_goes_on_past_a_selection_and_by_keys_alone() {
+    play("moments", "chromium");
+}
+
+#[test]
+#[ignore = "needs Node, chromium, vim and `npm ci`"]
+fn recordings_follow_their_sessions_and_live_screens_their_cursors_and_searches() {
+    play("following", "chromium");
+}
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn a_half_typed_password_is_never_dropped_in_silence() {
+    let sandbox = play("password", "chromium");
+    assert!(!is_stored(&sandbox, "swordf") && !is_stored(&sandbox, "ishtail"));
+}
