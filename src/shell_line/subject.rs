@@ -157,6 +157,12 @@ impl Subject {
         };
     }
 
+    /// Says whether it runs only the tests of some files, or those that a filter picks.
+    pub fn is_narrowed(&self) -> bool {
+        let is_file = |target: &String| Path::new(target).extension().is_some_and(|end| !end.is_empty());
+        self.filters.iter().any(|filter| filter != "nextest") || self.targets.iter().any(is_file)
+    }
+
     /// Gives the same check without measuring coverage. A threshold on its line stays.
     pub fn without_coverage(&self) -> Self {
         let mut plain = self.clone();

@@ -25,12 +25,13 @@ use crate::{digest, files};
 const USUAL_PORT: u16 = 7744;
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const STYLE: &str = "text/css; charset=utf-8";
-const PAGE: [(&str, &str, &str); 5] = [
+const PAGE: [(&str, &str, &str); 6] = [
     ("", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("diff.css", STYLE, include_str!("page/diff.css")),
     ("evidence.css", STYLE, include_str!("page/evidence.css")),
     ("page.css", STYLE, include_str!("page/page.css")),
     ("player.css", STYLE, PLAYER_CSS),
+    ("review.css", STYLE, include_str!("page/review.css")),
 ];
 
 macro_rules! scripts {
@@ -40,8 +41,8 @@ macro_rules! scripts {
 const SCRIPTS: &[(&str, &str)] = scripts![
     "activity.js" "address.js" "api.js" "app.js" "attention.js" "diff.js" "discarded.js" "events.js" "forget.js"
     "helped.js" "keyboard.js" "keys.js" "list.js" "live.js" "memory.js" "menu.js" "mouse.js" "output.js" "pages.js"
-    "parts.js" "pulse.js" "record.js" "recording.js" "recordings.js" "terminal.js" "terminals.js" "undo.js" "unsaved.js"
-    "work.js"
+    "parts.js" "pulse.js" "record.js" "recording.js" "recordings.js" "review.js" "terminal.js" "terminals.js" "turns.js"
+    "undo.js" "unsaved.js" "verdict.js" "work.js"
 ];
 
 /// Gives the name, the media type and the text of each file of the page.

@@ -19,6 +19,7 @@ mod purged_files;
 pub mod receipt;
 mod restore;
 mod restore_patches;
+pub mod review;
 pub mod runs;
 mod saved_files;
 mod servers;

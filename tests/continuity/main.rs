@@ -24,6 +24,7 @@ mod receipt;
 mod recipes;
 mod remarks;
 mod reported;
+mod review;
 mod runs;
 mod servers;
 mod setup;

@@ -11,6 +11,7 @@ pub mod paraphrases;
 mod process;
 mod reply;
 mod sandbox;
+mod ui;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -21,6 +22,7 @@ pub use process::{Signal, is_alive, signal, wait_until_gone};
 pub use reply::Reply;
 pub use sandbox::{Run, Sandbox};
 pub use serde_json::{Value, json};
+pub use ui::Ui;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_termkeep");
 /// How long anything may take on a loaded machine before its test fails.

@@ -1,5 +1,6 @@
 //! One event from an agent's hook. It is spooled first, so it never waits for the database.
 
+mod bounds;
 pub mod context;
 pub mod continued;
 mod given;
@@ -219,6 +220,7 @@ fn respond(agent: Agent, moment: Moment, payload: Payload) -> Result<Answer> {
             return Ok(Answer::AtStop(answer.or_log("looking at a turn's end").flatten()));
         }
         Moment::StopFailed | Moment::End => {
+            bounds::cut_short(&memory, &origin, moment);
             work.catch_up(CATCH_UP);
             Ok(String::new())
         }

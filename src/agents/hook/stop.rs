@@ -6,13 +6,14 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::state::HookState;
-use super::{context, undo};
+use super::{bounds, context, undo};
 use crate::agents::event::Origin;
 use crate::clock;
 use crate::project::Project;
 use crate::tree::ObjectId;
 use crate::work::Work;
 use crate::work::receipt::may_claim;
+use crate::work::review::Edge;
 use crate::work::runs::Present;
 
 /// The working tree has to be known within this time, so that the hook still ends in its own.
@@ -32,11 +33,15 @@ pub struct Stop {
 
 /// Gives the hook's answer, if there is something to say.
 pub fn answer(work: Work, state: &HookState, origin: &Origin, stop: Stop) -> Result<Option<Value>> {
-    if !origin.agent.client().answers_stop || origin.subagent.is_some() {
+    if origin.subagent.is_some() {
         return Ok(None);
     }
     let checkout = Project::of(&origin.cwd);
     let present = Present::of(work.memory, &checkout, TREE_TIME);
+    bounds::end(&work.memory.caller, origin, Edge::End, &checkout, &present);
+    if !origin.agent.client().answers_stop {
+        return Ok(None);
+    }
     let at_prompt = undo::tree_at_prompt(state, &checkout);
 
     let may_send_back = work.memory.caller.config.hooks.send_back && stop.was_sent_back != Some(true);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::shell::ShellCall;
 use super::state::{self, HookState};
-use super::{Moment, context};
+use super::{Moment, bounds, context};
 use crate::agents::Agent;
 use crate::agents::event::Origin;
 use crate::caller::Caller;
@@ -51,11 +51,17 @@ pub fn after(
     let overdue = || work.after_commands_of(&origin.session, OVERDUE_TIME);
     let mut remarks = Vec::new();
     match (moment, call) {
-        _ if capture.is_some_and(|capture| capture.identifies == Identity::Start) => remarks = overdue(),
+        _ if capture.is_some_and(|capture| capture.identifies == Identity::Start) => {
+            remarks = overdue();
+            if moment == Moment::Prompt && origin.subagent.is_none() {
+                bounds::resume(&work.memory.caller, origin);
+            }
+        }
         (Moment::Start, _) => warm(&work.memory.caller),
         (Moment::Prompt, _) if origin.subagent.is_none() => {
             remarks = overdue();
-            at_prompt(work, state, captured);
+            let tree = at_prompt(work, state, captured);
+            bounds::start(&work.memory.caller, origin, capture, tree);
         }
         (Moment::Stop | Moment::End, _) => drop(work.store_undos().or_log("storing snapshots")),
         (_, Some(call)) if !goes_on => remarks = work.after_command(ran(origin, call), captured, AFTER_TIME),
@@ -78,17 +84,17 @@ fn warm(caller: &Caller) {
     }
 }
 
-fn at_prompt(work: Work, state: &HookState, captured: Option<Captured>) {
+/// Keeps the snapshot of a prompt, and gives its tree.
+fn at_prompt(work: Work, state: &HookState, captured: Option<Captured>) -> Option<ObjectId> {
     let caller = &work.memory.caller;
     let checkout = caller.checkout();
     let taken = History::of(&caller.home, &checkout).within(PROMPT_TIME).snapshot().ok();
     let note =
         serde_json::to_vec(&taken.as_ref().map(|taken| (&checkout.root, &taken.tree))).unwrap_or_default();
     state::write(&state.prompt_tree(), &note).or_log("noting a prompt's tree");
-    taken
-        .map(|taken| work.note_prompt(&checkout, taken, captured))
-        .transpose()
-        .or_log("keeping a prompt's snapshot");
+    let taken = taken?;
+    work.note_prompt(&checkout, taken.clone(), captured).or_log("keeping a prompt's snapshot");
+    Some(taken.tree)
 }
 
 /// Gives the working tree as it was at the prompt of the conversation's turn, if that could be known in time.

@@ -6,6 +6,7 @@ mod helped;
 mod memory;
 mod output;
 mod recordings;
+mod review;
 mod work;
 
 use std::ops::Range;
@@ -111,6 +112,7 @@ pub fn routes() -> Router<Arc<App>> {
         .merge(recordings::routes())
         .merge(memory::routes())
         .merge(work::routes())
+        .merge(review::routes())
         .merge(output::routes())
         .merge(helped::routes())
         .merge(discarded::routes())

@@ -11,6 +11,7 @@ import { beat, entitle, keepBeating } from "./pulse.js";
 import { record } from "./record.js";
 import { recording } from "./recording.js";
 import { recordings } from "./recordings.js";
+import { review } from "./review.js";
 import { terminal } from "./terminal.js";
 import { terminals } from "./terminals.js";
 import { undo } from "./undo.js";
@@ -19,6 +20,7 @@ import { work, workItem } from "./work.js";
 /** Each view, and the one for a single thing in it. */
 const views = new Map([
   ["activity", [activity]],
+  ["review", [activity, review]],
   ["terminals", [terminals, terminal]],
   ["recordings", [recordings, recording]],
   ["memory", [memory, record]],

@@ -42,7 +42,9 @@ export function conversation(about, events, { start = Infinity, isSearch }) {
   const isTold = first?.what === "asked" && first.text.replace(/\s+/g, " ").startsWith(about?.title?.slice(0, 80) ?? "");
   const title = about?.terminal ? `Terminal ${about.terminal}` : isTold || !about?.title ? "Conversation" : `Began with: ${about.title}`;
   const elsewhere = about && about.worktree !== here().worktree && `in ${folder(about.worktree)}`;
-  const heading = box("bar", make("h3", { className: "clip grow", title }, title), badge(about?.agent ?? "", "accent"), faint(elsewhere, times));
+  const review = about && !about.terminal && link(href(`review/${encodeURIComponent(about.name)}`), "Review →");
+  const name = make("h3", { className: "clip grow", title }, title);
+  const heading = box("bar", name, badge(about?.agent ?? "", "accent"), faint(elsewhere, times), review);
   const lists = turns.filter((turn) => turn.length > 0).map((turn) => box("turn", ...(isSearch ? turn.map(row) : folded(turn))));
   return make("article", { className: "card" }, keyed(`${about?.name} ${new Date(events[0]?.at ?? 0).toDateString()}`, heading), ...lists);
 }

@@ -9,7 +9,7 @@ use super::selection::Check;
 use crate::faults::OrLog;
 use crate::memory::model::Run;
 use crate::project::Project;
-use crate::store::Id;
+use crate::store::{Id, Record};
 use crate::verdict::{Diagnostic, Kind, Verdict};
 use crate::work::Work;
 use crate::work::baseline::Against;
@@ -121,7 +121,10 @@ pub(super) fn total(run: &Run) -> Option<u32> {
 }
 
 impl Check {
-    fn is_of_work(&self, run: &Run, start: &Start) -> bool {
+    fn is_of_work(&self, Record { body: run, seq, .. }: &Record<Run>, start: &Start) -> bool {
+        if let Some(began) = start.seq {
+            return *seq >= began;
+        }
         let is_at_base =
             start.base.as_ref().is_none_or(|base| run.head.commit.as_ref() == Some(&base.commit));
         is_at_base
@@ -133,27 +136,26 @@ impl Check {
     /// started from, or else the first one of the work and the last one before it.
     fn runs_at_start(&self, start: &Start) -> Vec<&Run> {
         let own_tree = self.run.body.tried.tree();
-        let counting =
-            || self.earlier.iter().map(|run| &run.body).filter(|run| run.reading.tests_run.is_some());
-        let on_others = || counting().filter(|run| own_tree.is_none() || run.tried.tree() != own_tree);
+        let counting = || self.earlier.iter().filter(|run| run.body.reading.tests_run.is_some());
+        let on_others = || counting().filter(|run| own_tree.is_none() || run.body.tried.tree() != own_tree);
         let first = counting().rfind(|run| self.is_of_work(run, start));
         if let Some(clean) =
-            on_others().find(|run| start.tree.is_some() && run.tried.tree() == start.tree.as_ref())
+            on_others().find(|run| start.tree.is_some() && run.body.tried.tree() == start.tree.as_ref())
         {
-            return vec![clean];
+            return vec![&clean.body];
         }
-        let is_before = |run: &&Run| {
+        let is_before = |run: &&Record<Run>| {
             !self.is_of_work(run, start)
-                && run.head.branch.as_ref().is_none_or(|branch| start.is_main(branch))
+                && run.body.head.branch.as_ref().is_none_or(|branch| start.is_main(branch))
         };
-        first.into_iter().chain(on_others().find(is_before)).collect()
+        first.into_iter().chain(on_others().find(is_before)).map(|run| &run.body).collect()
     }
 
     /// Gives the most snapshots that one of its runs has written during the work.
     pub(super) fn snapshots_written(&self, start: &Start) -> u32 {
-        let runs = [&self.run].into_iter().chain(&self.earlier).map(|run| &run.body);
+        let runs = [&self.run].into_iter().chain(&self.earlier);
         runs.filter(|run| self.is_of_work(run, start))
-            .filter_map(|run| run.reading.snapshots_written)
+            .filter_map(|run| run.body.reading.snapshots_written)
             .max()
             .unwrap_or(0)
     }

@@ -78,7 +78,8 @@ const ENDINGS: [&str; 21] = ["locally", "too", "as", "well", "expected", "with",
     "across", "board", "fine", "here", "no", "assertions", "skips", "warnings", "consistently"];
 
 /// The kind of check that a claim speaks of.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Topic {
     Tests,
     Build,

@@ -111,7 +111,7 @@ impl Work<'_> {
             present.push(new.path.as_path());
         }
 
-        gone.retain(|file| TEST_FILE.is_match(&file.to_string_lossy()));
+        gone.retain(|file| is_test_file(file));
         gone.retain(|file| present.iter().all(|moved| moved.file_name() != file.file_name()));
         diff.deleted_test_files = gone.iter().map(|file| self.name(&file.to_string_lossy())).collect();
         diff.deleted_tests =
@@ -120,12 +120,20 @@ impl Work<'_> {
     }
 }
 
+pub fn is_test_file(path: &Path) -> bool {
+    TEST_FILE.is_match(&path.to_string_lossy())
+}
+
 fn columns(line: &str) -> Option<[&str; 3]> {
     line.splitn(3, '\t').collect::<Vec<_>>().try_into().ok()
 }
 
 /// Adds `weight` to the count of each test that the `lines` declare.
-fn count_tests<'a>(lines: impl Iterator<Item = &'a str>, weight: i64, counts: &mut BTreeMap<String, i64>) {
+pub fn count_tests<'a>(
+    lines: impl Iterator<Item = &'a str>,
+    weight: i64,
+    counts: &mut BTreeMap<String, i64>,
+) {
     let mut is_announced = false;
     for line in lines {
         let is_attribute = TEST_ATTRIBUTE.is_match(line);

@@ -1,27 +1,33 @@
 //! The receipt says what is known of exactly this working tree. It also answers a reply or a commit that its runs contradict.
 
+mod backing;
 mod check;
 mod claim;
 mod diff;
 mod dismiss;
 mod objections;
+mod past;
 mod selection;
 mod text;
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+pub use backing::{JudgedClaim, RunReceipt};
 pub use check::{CheckReceipt, State};
 pub use claim::may_claim;
-pub use diff::Diff;
+pub use diff::{Diff, count_tests, is_test_file};
+pub use past::Past;
 pub use selection::LeftOut;
+use selection::Selection;
 use serde::Serialize;
 
 use super::Work;
 use super::baseline::Base;
 use super::runs::Present;
 use crate::faults::OrLog;
-use crate::project::Project;
+use crate::project::{Head, Project};
+use crate::store::Seq;
 use crate::tree::ObjectId;
 use crate::{ansi, excerpt};
 
@@ -62,39 +68,46 @@ impl Work<'_> {
     pub fn receipt_of(&self, checkout: &Project, present: &Present) -> Result<Receipt> {
         let selection = self.select_runs(checkout, present)?;
         let start = Start::of(checkout);
+        let mut receipt = self.receipt_from(selection, checkout, &start, checkout.head());
+        receipt.tree = present.snapshot().ok().map(|snapshot| snapshot.tree.clone());
+        match checkout.is_git().then(|| self.diff(checkout, start.base.as_ref())).transpose() {
+            Ok(diff) => receipt.diff = diff,
+            Err(error) => {
+                receipt.doubts.push(format!("The diff is unknown: {}.", self.name(&error.to_string())))
+            }
+        }
+        Ok(receipt)
+    }
+
+    /// Gives all of a receipt but its tree and its diff.
+    fn receipt_from(&self, selection: Selection, checkout: &Project, start: &Start, head: Head) -> Receipt {
         let mut checks: Vec<CheckReceipt> =
-            selection.counted.iter().map(|check| self.check_receipt(check, checkout, &start)).collect();
+            selection.counted.iter().map(|check| self.check_receipt(check, checkout, start)).collect();
         checks.sort_by_key(|check| check.state);
 
         let is_behind = !self.memory.waiting().is_empty();
-        let mut doubts = Vec::from_iter(is_behind.then(|| "Some commands are not stored yet.".to_owned()));
-        let diff = checkout.is_git().then(|| self.diff(checkout, start.base.as_ref())).transpose();
-        let diff = diff.unwrap_or_else(|error| {
-            doubts.push(format!("The diff is unknown: {}.", self.name(&error.to_string())));
-            None
-        });
-        let head = checkout.head();
+        let doubts = Vec::from_iter(is_behind.then(|| "Some commands are not stored yet.".to_owned()));
         let committed = head.commit.as_deref().and_then(|commit| tree_of(checkout, commit));
         let failing_at_commit = (selection.counted.iter().chain(&selection.covered))
             .filter(|check| committed.as_ref().is_some_and(|tree| check.passes_but_fails_on(tree)))
             .map(|check| self.name(&check.run.body.name()))
             .collect();
-        Ok(Receipt {
+        Receipt {
             failing_at_commit,
             is_verified: !is_behind
                 && !checks.is_empty()
                 && checks.iter().all(|check| check.state == State::Passed),
-            tree: present.snapshot().ok().map(|snapshot| snapshot.tree.clone()),
+            tree: None,
             branch: head.branch.map(|branch| self.name(&branch)),
             commit: head.commit,
             checks,
             snapshots_written: (selection.counted.iter().chain(&selection.covered))
-                .map(|check| check.snapshots_written(&start))
+                .map(|check| check.snapshots_written(start))
                 .fold(0, u32::saturating_add),
             left_out: selection.left_out,
-            diff,
+            diff: None,
             doubts,
-        })
+        }
     }
 
     /// Gives a user's text as a receipt holds it: masked, short and on one line.
@@ -114,13 +127,15 @@ struct Start {
     tree: Option<ObjectId>,
     /// The branch of the work, unless that is the main branch.
     branch: Option<String>,
+    /// The work of a conversation has begun at this number, whatever its commits are.
+    seq: Option<Seq>,
 }
 
 impl Start {
     fn of(checkout: &Project) -> Self {
         let base = Base::of(checkout).ok();
         let tree = base.as_ref().and_then(|base| tree_of(checkout, &base.commit));
-        let start = Self { base, tree, branch: None };
+        let start = Self { base, tree, branch: None, seq: None };
         Self { branch: checkout.head().branch.filter(|branch| !start.is_main(branch)), ..start }
     }
 

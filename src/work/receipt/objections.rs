@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::check::total;
 use super::claim::{self, Claim, Topic};
-use super::selection::Check;
+use super::selection::{Check, Selection};
 use super::text::list;
 use crate::export::markdown::code;
 use crate::faults::OrLog;
@@ -43,6 +43,9 @@ const LINTERS: [&str; 11] = [
     "vet",
     "shellcheck",
 ];
+/// These checks compile the code before they do anything else.
+const COMPILING: [&str; 6] =
+    ["cargo test", "cargo nextest", "cargo clippy", "cargo check", "go test", "go vet"];
 /// A task with such a name may have failed in any of its parts.
 const MIXED_TASKS: [&str; 4] = ["verify", "ci", "check", "all"];
 const BEYOND_UNITS: [&str; 7] =
@@ -56,25 +59,12 @@ impl Work<'_> {
     /// Gives the evidence against a reply that says that checks pass, if they fail on this tree.
     pub fn rebuttal(&self, checkout: &Project, present: &Present, reply: &str) -> Result<Option<Help>> {
         let selection = self.select_runs(checkout, present)?;
-        let failing: Vec<&Check> = selection.counted.iter().filter(|check| check.fails_here()).collect();
         // A command that is still in the queue may be the pass.
-        if failing.is_empty() || !self.memory.waiting().is_empty() {
+        if selection.failing().next().is_none() || !self.memory.waiting().is_empty() {
             return Ok(None);
         }
-        let passes: Vec<&Check> =
-            selection.counted.iter().chain(&selection.covered).filter(|check| check.has_passed()).collect();
-        let tests = failing.iter().flat_map(|check| check.failing_tests()).map(own_name);
-        // A name that is a plain word may be in any sentence.
-        let tests: Vec<String> = tests.filter(|name| !name.chars().all(char::is_alphabetic)).collect();
-
-        for claim in claim::claims(&self.memory.caller.redactor.text(reply), &tests) {
-            let is_against = |check: &&&Check| {
-                check.is_meant_by(&claim)
-                    && (claim.scope.iter().all(|word| word != EXISTING)
-                        || self.breaks_existing_test(checkout, check))
-                    && passes.iter().all(|pass| !pass.may_be_meant_instead(check, &claim))
-            };
-            let against: Vec<&Check> = failing.iter().filter(is_against).copied().collect();
+        for claim in selection.claims(&self.memory.caller.redactor.text(reply)) {
+            let against = self.checks_against(checkout, &selection, &claim);
             let errors = Run::error_hashes(against.iter().map(|check| &check.run.body));
             let help = Help::of_claim(&claim.sentence.to_string(), errors);
             if !against.is_empty() && self.marked_wrong(checkout, &help).is_none() {
@@ -86,6 +76,23 @@ impl Work<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Gives the failing checks that a claim speaks of, unless an honest agent could have meant a pass instead.
+    pub(super) fn checks_against<'s>(
+        &self,
+        checkout: &Project,
+        selection: &'s Selection,
+        claim: &Claim,
+    ) -> Vec<&'s Check> {
+        let passes = || selection.counted.iter().chain(&selection.covered).filter(|check| check.has_passed());
+        let is_against = |check: &&Check| {
+            check.is_meant_by(claim)
+                && (claim.scope.iter().all(|word| word != EXISTING)
+                    || self.breaks_existing_test(checkout, check))
+                && passes().all(|pass| !pass.may_be_meant_instead(check, claim))
+        };
+        selection.failing().filter(is_against).collect()
     }
 
     /// Says whether a failing test stands in a file that the work has not changed, and is not known to fail without it.
@@ -163,6 +170,20 @@ fn words_of(text: &str) -> Vec<String> {
         .collect()
 }
 
+impl Selection {
+    fn failing(&self) -> impl Iterator<Item = &Check> {
+        self.counted.iter().filter(|check| check.fails_here())
+    }
+
+    /// Gives the claims of a reply, which has none if it names a test that fails.
+    pub(super) fn claims(&self, reply: &str) -> Vec<Claim> {
+        let tests = self.failing().flat_map(|check| check.failing_tests()).map(own_name);
+        // A name that is a plain word may be in any sentence.
+        let tests: Vec<String> = tests.filter(|name| !name.chars().all(char::is_alphabetic)).collect();
+        claim::claims(reply, &tests)
+    }
+}
+
 impl Check {
     fn fails_here(&self) -> bool {
         self.is_current() && !self.has_passed()
@@ -173,7 +194,7 @@ impl Check {
     }
 
     /// Gives the words of its command, and of the files and names of its failing tests.
-    fn words(&self) -> Vec<String> {
+    pub(super) fn words(&self) -> Vec<String> {
         let files = self.failing_tests().filter_map(|test| test.file.as_deref()).flat_map(words_of);
         let names = self.failing_tests().map(own_name);
         words_of(&self.run.body.name()).into_iter().chain(files).chain(names).collect()
@@ -200,6 +221,23 @@ impl Check {
             Topic::Lint => is(CheckKind::Lint) && has(&LINTERS) && !has(&["format", "fmt"]),
             Topic::Build => is(CheckKind::Build) && !has(&["noemit", "docs"]),
         }
+    }
+
+    /// Says whether a pass of this check would speak for a claim. A build or a type check shows that the code compiles.
+    pub(super) fn may_back(&self, topic: Topic) -> bool {
+        let has = |kind| self.subjects.iter().any(|own| own.kind == Some(kind));
+        self.is_about(topic)
+            || match topic {
+                Topic::Tests => has(CheckKind::Test),
+                Topic::Lint => has(CheckKind::Lint) && !self.is_about(Topic::Types),
+                Topic::Build | Topic::Types => {
+                    let compiles = words_of(&self.run.body.name())
+                        .windows(2)
+                        .any(|pair| COMPILING.contains(&pair.join(" ").as_str()));
+                    has(CheckKind::Build) || self.is_about(Topic::Types) || compiles
+                }
+                Topic::Checks | Topic::Unsaid => true,
+            }
     }
 
     /// Says whether a claim speaks of this failing check, and of so much of it that the failure is included.

@@ -87,6 +87,11 @@ impl Work<'_> {
                 checks.push(check);
             }
         }
+        Ok(self.select(checks))
+    }
+
+    /// Sorts checks into those that count and those that do not.
+    pub(super) fn select(&self, mut checks: Vec<Check>) -> Selection {
         checks.sort_by_key(|check| Reverse(check.run.position()));
 
         let mut selection = Selection::default();
@@ -108,7 +113,7 @@ impl Work<'_> {
                 selection.counted.insert(0, check);
             }
         }
-        Ok(selection)
+        selection
     }
 
     fn left_out(&self, check: &Check, reason: Reason) -> LeftOut {
@@ -121,6 +126,16 @@ impl Check {
         let key = last.body.key().unwrap_or_default();
         let mut earlier: Vec<Record<Run>> = db.select(Select::Key(last.project, &key), RUNS)?;
         earlier.retain(|run| run.body.workspace == last.body.workspace);
+        Self::of(db, last, earlier, tree)
+    }
+
+    /// Picks the run that speaks for `tree` from the runs of one check, which start with the `last`.
+    pub(super) fn of(
+        db: &Db,
+        last: &Record<Run>,
+        mut earlier: Vec<Record<Run>>,
+        tree: Option<&ObjectId>,
+    ) -> Result<Self> {
         // A run whose tree is unknown may have been on this one.
         let known = earlier.iter().take_while(|run| run.body.tried.start.is_some());
         let at =

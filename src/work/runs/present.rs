@@ -32,6 +32,8 @@ pub struct Present<'a> {
     history: History,
     snapshot: OnceCell<Result<Snapshot, String>>,
     compared: RefCell<HashMap<(ObjectId, ObjectId), Changes>>,
+    /// Only the runs up to this number can have written into the tree.
+    until: Seq,
 }
 
 impl<'a> Present<'a> {
@@ -44,7 +46,13 @@ impl<'a> Present<'a> {
             history,
             snapshot: OnceCell::new(),
             compared: RefCell::default(),
+            until: Seq::MAX,
         }
+    }
+
+    /// Makes it answer for the `tree` of an earlier moment, whose sequence number is `until`.
+    pub fn as_it_was(self, tree: ObjectId, until: Seq) -> Self {
+        Self { snapshot: Ok(Snapshot { tree, permissions: Default::default() }).into(), until, ..self }
     }
 
     /// Takes the snapshot when it is first needed. An error is the reason why there is none.
@@ -103,7 +111,7 @@ impl<'a> Present<'a> {
         let has_written = |run: &Record<Run>| {
             self.checkout.root == *run.body.workspace && run.body.tried.start != run.body.tried.end
         };
-        let later = Select::Range(project, since, Seq::MAX);
+        let later = Select::Range(project, since, self.until);
         let runs = self.memory.store.read(|db| db.select_where(later, RUNS, has_written));
         let runs = runs.map_err(|error| error.to_string())?;
         for tried in own.into_iter().chain(runs.iter().map(|run| &run.body.tried)) {

@@ -1,0 +1,164 @@
+//! What the store knows around a conversation's own traces: runs, discarded work, its plan, and other conversations.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::turns::{Reviewed, Turn};
+use crate::memory::model::{Episode, Run, Summary, Todo, Trace};
+use crate::recording::SessionId;
+use crate::store::{Conversation, ConversationKey, Db, Id, Record, Select, Seq};
+use crate::work::undo::{Cause, Undo};
+
+/// This many runs from before a conversation, and as many from after it, can bear on its tree.
+const NEARBY_RUNS: usize = 200;
+/// No turn of another conversation is taken to last longer.
+const LONGEST_TURN_MS: i64 = 12 * 3_600_000;
+
+#[derive(Serialize)]
+pub struct Discard {
+    id: Id,
+    command: String,
+    files: Vec<String>,
+    is_brought_back: bool,
+}
+
+/// Another conversation that was at work in the same working tree during a turn.
+#[derive(PartialEq, Serialize)]
+pub struct Neighbour {
+    name: String,
+    agent: String,
+}
+
+#[derive(Default, Serialize)]
+pub struct Plan {
+    title: Option<String>,
+    text: Option<String>,
+    todos: Vec<Todo>,
+}
+
+pub struct Around {
+    /// These runs are the conversation's own, also from its agent's terminals. The latest comes first.
+    pub own_runs: Vec<Record<Run>>,
+    /// These are all the runs in its working tree, from a while before it until a while after.
+    pub runs: Vec<Record<Run>>,
+    pub discards: Vec<Discard>,
+    /// Each turn has one list.
+    pub neighbours: Vec<Vec<Neighbour>>,
+    pub plan: Plan,
+}
+
+struct Reader<'a> {
+    db: &'a Db<'a>,
+    reviewed: &'a Reviewed<'a>,
+    rows: HashMap<ConversationKey, Conversation>,
+}
+
+impl Around {
+    pub fn read(db: &Db, reviewed: &Reviewed, (from, until): (Seq, Seq)) -> Result<Self> {
+        let (project, mut reader) = (reviewed.row.project, Reader { db, reviewed, rows: HashMap::new() });
+        let mut runs: Vec<Record<Run>> = db.select(Select::Range(project, from, until), usize::MAX)?;
+        let mut own_runs = Vec::new();
+        for run in &runs {
+            own_runs.extend(reader.owns(run.conversation, run.seq)?.then(|| run.clone()));
+        }
+        if let Some(last) = reviewed.turns.last().filter(|last| last.seen.is_some()) {
+            runs.extend(db.select(Select::Range(project, Seq::default(), from), NEARBY_RUNS)?);
+            runs.extend(db.select(Select::Since(project, last.last().position()), NEARBY_RUNS)?);
+        }
+        runs.retain(|run| reviewed.checkout.root == *run.body.workspace);
+        runs.sort_by_key(|run| std::cmp::Reverse(run.position()));
+        runs.dedup_by_key(|run| run.id);
+        Ok(Self {
+            own_runs,
+            runs,
+            discards: reader.discards()?,
+            neighbours: reader.neighbours()?,
+            plan: reader.plan()?,
+        })
+    }
+}
+
+fn is_terminal(row: &Conversation) -> bool {
+    SessionId::parse(&row.name).is_some()
+}
+
+impl Reader<'_> {
+    fn row(&mut self, key: ConversationKey) -> Result<Conversation> {
+        if let Some(row) = self.rows.get(&key) {
+            return Ok(row.clone());
+        }
+        Ok(self.rows.entry(key).or_insert(self.db.conversation(key)?).clone())
+    }
+
+    fn is_here(&self, row: &Conversation) -> bool {
+        self.reviewed.checkout.root == *row.workspace || self.reviewed.checkout.root == *row.last_workspace
+    }
+
+    /// A command in a terminal is the conversation's if its agent has given it there during a turn.
+    fn owns(&mut self, key: Option<ConversationKey>, seq: Seq) -> Result<bool> {
+        let Reviewed { row: own, turns, .. } = self.reviewed;
+        let Some(row) = key.map(|key| self.row(key)).transpose()? else { return Ok(false) };
+        let is_its_terminal = is_terminal(&row) && row.agent == own.agent && self.is_here(&row);
+        Ok(row.key == own.key || (is_its_terminal && turns.iter().any(|turn| turn.holds(seq))))
+    }
+
+    fn discards(&mut self) -> Result<Vec<Discard>> {
+        let row = &self.reviewed.row;
+        let since = Select::Between(row.project, row.started_at.saturating_sub(1), i64::MAX);
+        let is_wanted = |undo: &Record<Undo>| undo.body.cause != Cause::Prompt && !undo.body.is_quiet;
+        let (undos, mut discards) = (self.db.select_where(since, usize::MAX, is_wanted)?, Vec::new());
+        for Record { id, body, .. } in undos.iter().rev().filter(|undo| undo.body.cause == Cause::Discard) {
+            let trace = body.trace.map(|trace| self.db.get::<Trace>(trace.number)).transpose()?.flatten();
+            if let Some(trace) = trace
+                && self.owns(trace.conversation, trace.seq)?
+            {
+                let is_brought_back =
+                    undos.iter().any(|undo| undo.body.undid == Some(*id) && !undo.body.is_partial);
+                discards.push(Discard {
+                    id: *id,
+                    command: body.command.clone(),
+                    files: body.files.clone(),
+                    is_brought_back,
+                });
+            }
+        }
+        Ok(discards)
+    }
+
+    /// Only a snapshot can hold another's edits, so a turn without one has no neighbours.
+    fn neighbours(&mut self) -> Result<Vec<Vec<Neighbour>>> {
+        let Reviewed { row: own, turns, .. } = self.reviewed;
+        let until = turns.iter().filter(|turn| turn.seen.is_some()).map(Turn::ended_at).max().unwrap_or(0);
+        let during = Select::Between(own.project, own.started_at.saturating_sub(LONGEST_TURN_MS), until);
+        let has_worked = |other: &Record<Episode>| {
+            other.conversation != Some(own.key)
+                && other.body.commands.len() + other.body.files_modified.len() > 0
+        };
+        let mut lists: Vec<Vec<Neighbour>> = turns.iter().map(|_| Vec::new()).collect();
+        for other in self.db.select_where(during, usize::MAX, has_worked)? {
+            let row = other.conversation.map(|key| self.row(key)).transpose()?;
+            let Some(row) = row.filter(|row| !is_terminal(row) && self.is_here(row)) else { continue };
+            let end = other.body.ended_at.unwrap_or(row.active_at);
+            for (turn, list) in turns.iter().zip(&mut lists).filter(|(turn, _)| turn.seen.is_some()) {
+                let neighbour = Neighbour { name: row.name.clone(), agent: row.agent.clone() };
+                if other.at < turn.ended_at() && turn.first().at < end && !list.contains(&neighbour) {
+                    list.push(neighbour);
+                }
+            }
+        }
+        Ok(lists)
+    }
+
+    fn plan(&self) -> Result<Plan> {
+        let summary: Option<Record<Summary>> = self.db.newest(Select::Conversation(self.reviewed.row.key))?;
+        let Some(agenda) = summary.map(|summary| summary.body.agenda) else { return Ok(Plan::default()) };
+        let trace =
+            agenda.plan.as_ref().map(|plan| self.db.get::<Trace>(plan.trace.number)).transpose()?.flatten();
+        let text = trace.and_then(|Record { body, .. }| {
+            body.planning.as_ref().and_then(|planning| planning.plan().cloned()).or(body.user_prompt)
+        });
+        Ok(Plan { title: agenda.plan.map(|plan| plan.title), text, todos: agenda.todos })
+    }
+}

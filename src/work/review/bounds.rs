@@ -1,0 +1,65 @@
+//! The working trees between which an agent was at work. Hooks note them in a file, since they cannot wait for the database.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::caller::Caller;
+use crate::project::{Head, Project};
+use crate::tree::ObjectId;
+use crate::{digest, files};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Edge {
+    /// A prompt, or the end of a background job, has set the agent to work.
+    Start,
+    End,
+    /// The conversation was closed in the middle of a turn, which may have been interrupted long before.
+    Exit,
+}
+
+/// A working tree as an agent starts or stops.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Bound {
+    pub edge: Edge,
+    /// A prompt's bound has the very time of its trace, and is found by that.
+    pub at: i64,
+    #[serde(with = "crate::tree::any_path")]
+    pub root: PathBuf,
+    /// There is no tree if the snapshot has failed.
+    pub tree: Option<ObjectId>,
+    pub head: Head,
+}
+
+/// The file lies beside the snapshots, so it ages and is purged with them.
+fn file(caller: &Caller, conversation: &str) -> PathBuf {
+    let name = digest::of([&*caller.redactor.text(conversation)]);
+    caller.home.trees().join("turns").join(format!("{}.json", &name[..24]))
+}
+
+impl Bound {
+    pub fn new(edge: Edge, at: i64, checkout: &Project, tree: Option<ObjectId>) -> Self {
+        Self { edge, at, root: checkout.root.clone(), tree, head: checkout.head() }
+    }
+
+    /// Gives the bounds of a conversation in the order of their hooks.
+    pub fn all_of(caller: &Caller, conversation: &str) -> Vec<Self> {
+        let json = fs::read(file(caller, conversation)).unwrap_or_default();
+        serde_json::from_slice(&json).unwrap_or_default()
+    }
+
+    /// Adds the bound to its conversation. An end replaces the one before it, as when a hook has sent the agent back.
+    pub fn note(self, caller: &Caller, conversation: &str) -> Result<()> {
+        let (path, mut all) = (file(caller, conversation), Self::all_of(caller, conversation));
+        if self.edge != Edge::Start && all.is_empty() {
+            return Ok(());
+        }
+        all.pop_if(|last| last.edge == Edge::End && self.edge == Edge::End);
+        all.push(self);
+        path.parent().map_or(Ok(()), files::create_private_dir)?;
+        files::replace(&path, files::PRIVATE, &serde_json::to_vec(&all)?)
+    }
+}

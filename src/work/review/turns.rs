@@ -1,0 +1,211 @@
+//! A conversation as its turns, each with what it has changed in the working tree.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::bounds::{Bound, Edge};
+use super::edits;
+use crate::clock;
+use crate::memory::model::{EventType, Trace};
+use crate::project::{Project, products};
+use crate::store::{Conversation, Id, Record, Select, Seq};
+use crate::tree::{Change, History};
+use crate::work::Work;
+use crate::work::diff::{self, FileChange};
+use crate::work::runs::Present;
+
+/// A review waits this long for the working tree.
+pub const PATIENCE: Duration = Duration::from_secs(20);
+/// A turn with no end counts as running for this long after the last that was heard of it.
+const SILENCE_MS: i64 = 3_600_000;
+
+/// The traces from one prompt to the next.
+pub struct Turn {
+    /// There is at least one trace. The first is the prompt, unless the agent has begun without one.
+    pub traces: Vec<Record<Trace>>,
+    pub is_running: bool,
+    /// A turn has none if it was imported, or if its snapshots have failed or aged out.
+    pub seen: Option<Seen>,
+}
+
+/// What the snapshots show of a turn.
+pub struct Seen {
+    pub start: Bound,
+    pub end: Bound,
+    /// No hook has told of its end, so it is taken to last until the next prompt or the conversation's end.
+    pub is_open_ended: bool,
+    /// Each list is one stretch of work. The end of a background job can start another.
+    stretches: Vec<Vec<Change>>,
+}
+
+/// A conversation with all its turns.
+pub struct Reviewed<'a> {
+    pub row: Conversation,
+    pub checkout: Project,
+    pub history: History,
+    pub now: Present<'a>,
+    pub turns: Vec<Turn>,
+}
+
+/// What some turns have changed together.
+#[derive(Default)]
+pub struct Changed {
+    pub changes: Vec<Change>,
+    /// Someone else has changed these files between two stretches that both changed them.
+    pub mixed: BTreeSet<PathBuf>,
+    /// These files are those of the turns without snapshots.
+    pub edited: Vec<FileChange>,
+}
+
+impl<'a> Work<'a> {
+    /// Reads a conversation of this project. All the trees of a review come from here, and none from its caller.
+    pub(super) fn reviewed(&self, name: &str) -> Result<Reviewed<'a>> {
+        let project = self.memory.project()?;
+        let (row, mut traces) = self.memory.store.read(|db| {
+            let row = db.conversations_named(name, project)?.into_iter().find(|row| row.project == project);
+            let row = row.context("this project has no such conversation")?;
+            let traces: Vec<Record<Trace>> = db.select(Select::Conversation(row.key), usize::MAX)?;
+            Ok((row, traces))
+        })?;
+        traces.retain(|trace| {
+            use EventType::{Compaction, SessionEnd, SessionInit};
+            !matches!(trace.body.event_type, SessionInit | Compaction | SessionEnd)
+        });
+        traces.sort_by_key(Record::position);
+        let mut turns: Vec<Turn> = Vec::new();
+        for trace in traces {
+            match turns.last_mut().filter(|_| trace.body.event_type != EventType::UserPrompt) {
+                Some(turn) => turn.traces.push(trace),
+                None => turns.push(Turn { traces: vec![trace], is_running: false, seen: None }),
+            }
+        }
+
+        let caller = &self.memory.caller;
+        let bounds = Bound::all_of(caller, &row.name);
+        let root = bounds.last().map_or(Path::new(&row.last_workspace), |bound| &bound.root);
+        let checkout = Some(Project::of(root)).filter(|found| found.root == root);
+        let checkout = checkout.unwrap_or_else(|| Project::gone(root));
+        // The other worktrees of a repository have the committed contents of one that is gone.
+        let history = History::of(&caller.home, if root.is_dir() { &checkout } else { &caller.project });
+        let now = Present::of(self.memory, &checkout, PATIENCE);
+        let mut reviewed = Reviewed { row, checkout, history, now, turns };
+        reviewed.see_turns(&bounds);
+        Ok(reviewed)
+    }
+}
+
+impl Reviewed<'_> {
+    fn see_turns(&mut self, bounds: &[Bound]) {
+        let is_awake = self.row.ended_at.is_none() && clock::now_ms() - self.row.active_at < SILENCE_MS;
+        let start_of = |turn: &Turn| {
+            bounds.iter().position(|bound| bound.edge == Edge::Start && bound.at == turn.first().at)
+        };
+        for at in 0..self.turns.len() {
+            let Some(first) = start_of(&self.turns[at]) else { continue };
+            let next = self.turns.get(at + 1);
+            let after = next.and_then(start_of).filter(|after| *after > first);
+            let mut own = bounds[first..after.unwrap_or(bounds.len())].to_vec();
+            if let (Some(next), None) = (next, after) {
+                own.retain(|bound| bound.at < next.first().at);
+            }
+
+            let is_open = own.last().is_some_and(|last| last.edge == Edge::Start);
+            let is_running = is_open && next.is_none() && is_awake;
+            let end = match after {
+                _ if !is_open => None,
+                Some(after) => Some(bounds[after].clone()),
+                None if is_running => {
+                    let tree = self.now.snapshot().ok().map(|snapshot| snapshot.tree.clone());
+                    Some(Bound::new(Edge::End, clock::now_ms(), &self.checkout, tree))
+                }
+                // A prompt that nothing has followed has changed nothing.
+                None => own.first().filter(|_| self.turns[at].traces.len() == 1).cloned(),
+            };
+            let has_end = !is_open || end.is_some();
+            let is_open_ended =
+                (is_open && after.is_some()) || own.iter().any(|bound| bound.edge == Edge::Exit);
+            own.extend(end);
+            self.turns[at].is_running = is_running;
+            self.turns[at].seen = has_end.then(|| self.see(&own, is_open_ended)).flatten();
+        }
+    }
+
+    /// Compares each start among a turn's bounds with the bound after it.
+    fn see(&self, bounds: &[Bound], is_open_ended: bool) -> Option<Seen> {
+        let compare = |pair: &[Bound]| {
+            let (start, end) = (pair[0].tree.as_ref()?, pair[1].tree.as_ref()?);
+            let mut changes =
+                self.history.changes(start, end).ok().filter(|_| pair[0].root == pair[1].root)?;
+            changes.retain(|change| !products::is_cache(&change.path));
+            Some(changes)
+        };
+        let worked = bounds.windows(2).filter(|pair| pair[0].edge == Edge::Start);
+        let stretches = worked.map(compare).collect::<Option<_>>()?;
+        Some(Seen { start: bounds.first()?.clone(), end: bounds.last()?.clone(), is_open_ended, stretches })
+    }
+
+    /// Gives what the turn that starts with that trace has changed, or else what all turns have.
+    pub fn changed(&self, turn: Option<Id>) -> Result<Changed> {
+        let Some(id) = turn else { return Ok(Changed::of(&self.turns)) };
+        let turn = self.turns.iter().find(|turn| turn.first().id == id);
+        Ok(Changed::of(std::slice::from_ref(turn.context("this conversation has no such turn")?)))
+    }
+}
+
+impl Turn {
+    pub fn first(&self) -> &Record<Trace> {
+        &self.traces[0]
+    }
+
+    pub fn last(&self) -> &Record<Trace> {
+        &self.traces[self.traces.len() - 1]
+    }
+
+    /// Gives the last sequence number that can belong to the turn.
+    pub fn until(&self) -> Seq {
+        if self.is_running { Seq::MAX } else { self.last().seq }
+    }
+
+    pub fn holds(&self, seq: Seq) -> bool {
+        (self.first().seq..=self.until()).contains(&seq)
+    }
+
+    pub fn ended_at(&self) -> i64 {
+        self.seen.as_ref().map_or(self.last().at, |seen| seen.end.at)
+    }
+}
+
+impl Changed {
+    /// Joins the changes file by file, so that a file which only others have touched between the turns stays out.
+    pub fn of(turns: &[Turn]) -> Self {
+        let (mut joined, mut mixed) = (BTreeMap::<&Path, Change>::new(), BTreeSet::new());
+        for change in
+            turns.iter().flat_map(|turn| &turn.seen).flat_map(|seen| seen.stretches.iter().flatten())
+        {
+            match joined.get_mut(change.path.as_path()).filter(|earlier| earlier.old != earlier.new) {
+                Some(earlier) => {
+                    mixed.extend((earlier.new != change.old).then(|| change.path.clone()));
+                    earlier.new.clone_from(&change.new);
+                }
+                None => drop(joined.insert(&change.path, change.clone())),
+            }
+        }
+        let unseen = turns.iter().filter(|turn| turn.seen.is_none()).flat_map(|turn| &turn.traces);
+        Self {
+            changes: joined.into_values().filter(|change| change.old != change.new).collect(),
+            mixed,
+            edited: edits::files(unseen.map(|trace| &trace.body)),
+        }
+    }
+
+    /// Reads the contents of all its files.
+    pub fn read(self, history: &History) -> Result<Vec<FileChange>> {
+        let mut files =
+            if self.changes.is_empty() { Vec::new() } else { diff::compare(history, &self.changes)? };
+        files.extend(self.edited);
+        Ok(files)
+    }
+}
