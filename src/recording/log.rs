@@ -121,13 +121,18 @@ impl Log {
 
     /// Says which lines of `range` are gone, if any are.
     pub fn gone(&self, range: Range<u64>) -> Option<String> {
+        Some(self.gaps(range)).filter(|gaps| !gaps.is_empty()).map(|gaps| are_gone(&gaps))
+    }
+
+    /// Gives the stretches of `range` that are gone.
+    pub fn gaps(&self, range: Range<u64>) -> Vec<Range<u64>> {
         let (mut next, end) = (range.start.max(1), range.end.min(self.range().end));
         let mut gaps = Vec::new();
         for (first, text) in self.chunks(next..end).chain([(end, String::new())]) {
             gaps.extend((first > next).then_some(next..first));
             next = first + memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
         }
-        (!gaps.is_empty()).then(|| are_gone(&gaps))
+        gaps
     }
 
     /// As many lines from the start of `range` as fit `budget` bytes.

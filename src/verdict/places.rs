@@ -4,12 +4,12 @@ use super::findings::Found;
 use super::{Diagnostic, Output, cause};
 
 impl Output<'_> {
-    /// Gives the number of the line where an `error` is first reported.
+    /// Gives the number of the line with the message of an `error`. A list of tests may name it far above that.
     pub fn line_of(&self, error: &Diagnostic) -> Option<u64> {
         let is_like = |found: &&Found| found.diagnostic.identity() == error.identity();
         let alike = || self.findings.found.iter().filter(is_like);
         let found = alike().find(|found| found.diagnostic.line == error.line).or_else(|| alike().next())?;
-        Some(self.lines.get(found.lines.0.min(found.lines.1))?.0)
+        Some(self.lines.get(found.lines.1)?.0)
     }
 
     /// Gives the number of the line that best says why the output is that of a failure with these `errors`.

@@ -69,16 +69,6 @@ enum Source {
     Trace,
 }
 
-/// Gives the stretches of a log that are missing.
-fn dropped(log: &Log) -> Vec<Range<u64>> {
-    let (mut next, mut gaps) = (1, Vec::new());
-    for (first, text) in log.chunks(log.range()).chain([(log.range().end, String::new())]) {
-        gaps.extend((first > next).then_some(next..first));
-        next = first + memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
-    }
-    gaps
-}
-
 /// Finds the lines of a failure's cause and of each of its `errors`, in the first of the `stretches` that has a cause.
 fn locate(log: &Log, stretches: &[Range<u64>], errors: &[Diagnostic]) -> (Option<u64>, Vec<Option<u64>>) {
     let within = |lines: &Range<u64>| {
@@ -190,7 +180,7 @@ impl Toolbox {
             checks,
             parts: parts.into_iter().map(part).collect(),
             aged: aged.into_iter().map(name).collect(),
-            dropped: dropped(&log),
+            dropped: log.gaps(log.range()),
             extent: Lines::new(log, self.caller.redactor.clone()).extent(),
         })
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use axum::extract::{Query, State};
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
@@ -11,16 +11,13 @@ use axum::{Json, Router};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, Nothing, One, blocking, list, read, write};
+use super::{Failure, Find, Nothing, One, Stretch, blocking, list, read, write};
 use crate::export::{Block, Chapter, Export, Extent, Film, Format, Found, Lines};
 use crate::memory::Request;
 use crate::period::Zone;
 use crate::render::{Look, Theme};
 use crate::tools::{Place, SessionArgs, Toolbox, Watched};
 use crate::web::App;
-
-/// How many lines of the log one request may ask for.
-const MAX_LINES: u64 = 5000;
 
 #[derive(Deserialize)]
 struct Words {
@@ -34,19 +31,6 @@ struct Words {
 struct Moment {
     id: String,
     at: Option<u64>,
-}
-
-#[derive(Deserialize)]
-struct Stretch {
-    id: String,
-    from: u64,
-    to: u64,
-}
-
-#[derive(Deserialize)]
-struct Find {
-    id: String,
-    text: String,
 }
 
 #[derive(Deserialize)]
@@ -111,9 +95,8 @@ fn contents(tools: &Toolbox, One { id }: One) -> Result<Contents> {
     })
 }
 
-fn lines(tools: &Toolbox, Stretch { id, from, to }: Stretch) -> Result<Vec<Block>> {
-    ensure!(to.saturating_sub(from) <= MAX_LINES, "ask for at most {MAX_LINES} lines at a time");
-    Ok(Lines::of(&tools.sessions.find(&id)?.source()?)?.blocks(from..to.max(from)))
+fn lines(tools: &Toolbox, stretch: Stretch) -> Result<Vec<Block>> {
+    Ok(Lines::of(&tools.sessions.find(&stretch.id)?.source()?)?.blocks(stretch.lines()?))
 }
 
 fn find(tools: &Toolbox, Find { id, text }: Find) -> Result<Found> {

@@ -35,7 +35,7 @@ const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index %
 
 /** Tells an entry in a sentence, and gives the detail that follows that. @type {(entry: Entry) => [string, string]} */
 function told({ kind, agent, text, claim, commands = [], files = [] }) {
-  const who = { web: "You", cli: "Someone on the command line" }[agent] ?? agent;
+  const who = agent === "web" ? "You" : agent === "cli" ? "Someone on the command line" : agent;
   const listed = (/** @type {string[]} */ names) => names.map((name) => `\`${name}\``).join(", ");
   const remedy = [commands.length > 0 && `ran ${listed(commands)}`, files.length > 0 && `changed ${listed(files)}`].filter(Boolean);
   switch (kind) {
@@ -44,7 +44,8 @@ function told({ kind, agent, text, claim, commands = [], files = [] }) {
     case "fix_returned":
       return [`${who} was told what had ended an error before.`, remedy.length > 0 ? `${text}. Someone ${remedy.join(" and ")}.` : text];
     case "claim_sent_back":
-      return [`${who} was sent back for saying “${claim}”`, text];
+      // The agent was given the run's age, which does not hold later.
+      return [`${who} was sent back for saying “${claim}”`, text.replace(/ on exactly this tree \(trace:\d+, [^)]*\)/g, " on those very files")];
     case "rerun_spared":
       return [`${who} did not have to run a check again.`, text.charAt(0).toUpperCase() + text.slice(1)];
     case "undo":

@@ -21,7 +21,7 @@ import { roving } from "./roving.js";
 
 const TONES = { passed: "good", failed: "bad", unknown: "" };
 /** This many lines stay in view above the one that is jumped to. */
-const LEAD_LINES = 3;
+const LEAD_LINES = 6;
 
 /** @param {Lines} lines */
 const span = ({ start, end }) =>
@@ -33,7 +33,7 @@ const jumping = (line, jump, ...content) => make("button", { className: "jump", 
 /** @param {Part} part */
 function nameOf(part) {
   if (part.source === "check") return `Whole output of ${part.command}`;
-  return part.source === "terminal" ? "What the terminal showed" : "What the trace stores";
+  return part.source === "terminal" ? "What the terminal showed" : "What the whole line printed, as stored";
 }
 
 /** @type {(part: Part, jump: Jump) => HTMLElement} */
@@ -84,7 +84,7 @@ function summary({ command, verdict, is_check, exit, is_unfinished, host, cause,
     "card verdict",
     box("bar", word, make("h1", { className: "grow" }, make("code", {}, command))),
     cause.length > 0 && (cause_line === null ? why : jumping(cause_line, jump, why)),
-    box("bar", faint(ending + hides, host && `on ${host}`), ...facts),
+    box("bar", faint(ending + hides, host && `on ${host}`), box("spring"), ...facts),
   );
 }
 

@@ -92,7 +92,8 @@ export async function undo(id = "", signal) {
 
   function count() {
     const total = preview.planned.length;
-    act.textContent = `${verb} ${chosen.size < total ? `${chosen.size.toLocaleString()} of ` : ""}${counted(total, "file")}`;
+    const part = chosen.size < total ? `${chosen.size.toLocaleString()} of ` : "";
+    act.textContent = chosen.size > 0 ? `${verb} ${part}${counted(total, "file")}` : verb;
     act.disabled = chosen.size === 0;
     Object.assign(all, { checked: chosen.size === total, indeterminate: chosen.size > 0 && chosen.size < total });
   }
@@ -141,7 +142,7 @@ export async function undo(id = "", signal) {
     });
     const told = outcome(undone);
     result.replaceChildren(told);
-    // What was written beside a file could be written again, so the rest is drawn afresh with nothing chosen.
+    // The files that are left were not chosen, and stay so.
     latest += 1;
     preview = await get("undo", { id });
     [chosen, news].forEach((files) => files.clear());

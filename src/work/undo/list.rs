@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Cause, Undo};
+use crate::clock;
 use crate::project::Project;
 use crate::store::{Id, Record};
 use crate::tree::{Entry, History};
@@ -14,6 +15,9 @@ use crate::work::Work;
 
 /// A row names this many of its files.
 const NAMED_FILES: usize = 20;
+/// A command without an end counts as running for this long. The page asks all the time, and must not take the snapshot
+/// from a command that will still discard more and be told of it.
+const RUNNING_MS: i64 = 3_600_000;
 
 /// What has become of the work that a record holds.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -87,13 +91,16 @@ impl Undo {
 impl Work<'_> {
     /// Lists a working tree's discards and undos, the newest first.
     pub fn discards(&self, checkout: &Project) -> Result<Vec<Row>> {
+        self.settle_leftovers(checkout, clock::now_ms() - RUNNING_MS);
         let history = History::of(&self.memory.caller.home, checkout);
         let present =
             std::cell::LazyCell::new(|| history.entries(&history.unmarked_snapshot().ok()?.tree).ok());
         let (mut rows, oldest) = (Vec::new(), self.oldest_snapshot());
         let mut undone: HashMap<Id, (Id, Fate)> = HashMap::new();
-        for record in
-            self.undos(checkout, usize::MAX)?.iter().filter(|record| record.body.cause != Cause::Prompt)
+        for record in self
+            .settled_undos(checkout, usize::MAX)?
+            .iter()
+            .filter(|record| record.body.cause != Cause::Prompt)
         {
             let Record { id, at, body, .. } = record;
             let (undone_by, fate) = undone.get(id).copied().unzip();
@@ -102,7 +109,7 @@ impl Work<'_> {
             let fate = match fate.unwrap_or(Fate::Standing) {
                 fate if fate == Fate::Undone || body.cause == Cause::Undo => fate,
                 _ if *at < oldest => Fate::Old,
-                _ if is_back() => Fate::Back,
+                _ if !body.is_quiet && is_back() => Fate::Back,
                 _ if body.unsaved.len() >= body.files.len() => Fate::Unsaved,
                 fate => fate,
             };

@@ -221,7 +221,12 @@ impl Work<'_> {
 
     /// Lists the records of a working tree, the newest first.
     pub fn undos(&self, checkout: &Project, limit: usize) -> Result<Vec<Record<Undo>>> {
-        self.settle_leftovers(checkout);
+        self.settle_leftovers(checkout, i64::MAX);
+        self.settled_undos(checkout, limit)
+    }
+
+    /// Lists them without a look at the commands whose end nobody has seen.
+    fn settled_undos(&self, checkout: &Project, limit: usize) -> Result<Vec<Record<Undo>>> {
         self.store_undos()?;
         let project = self.memory.project_of(checkout)?;
         let is_here = |record: &Record<Undo>| record.body.is_of(checkout);

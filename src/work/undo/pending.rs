@@ -227,15 +227,21 @@ impl Work<'_> {
         remarks
     }
 
-    /// Records what the commands without an end have discarded. One that has taken nothing may still be running.
-    pub(super) fn settle_leftovers(&self, checkout: &Project) {
+    /// Records what the commands without an end have discarded. One that has taken nothing may still be running, and so
+    /// may any that has started after the time `until`.
+    pub(super) fn settle_leftovers(&self, checkout: &Project, until: i64) {
         let home = &self.memory.caller.home;
         for note in files::entries(folder(home)) {
             let is_here = |pending: &Pending| {
                 pending.workspace == checkout.root
                     || pending.trees.iter().any(|tree| tree.root == checkout.root)
             };
-            let Some(pending) = Pending::load(&note).filter(is_here).map(Pending::overdue) else { continue };
+            let has_ended = note.file_name().is_some_and(|name| name.to_string_lossy().starts_with("late-"));
+            let is_due = |pending: &Pending| has_ended || pending.at <= until;
+            let Some(pending) = Pending::load(&note).filter(is_here).filter(is_due).map(Pending::overdue)
+            else {
+                continue;
+            };
             let undos = pending.taken(home, LEFTOVER_TIME).unwrap_or_default();
             if !undos.is_empty() && fs::remove_file(note).is_ok() {
                 for undo in undos {

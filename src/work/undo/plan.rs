@@ -1,6 +1,7 @@
 //! Works out what an undo would write, around the work that was done since.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -176,6 +177,13 @@ impl Plan<'_> {
         let mut path = change.path.clone();
         path.as_mut_os_string().push(format!(".undo-{}", self.record.id.number));
         while self.files.contains_key(&path) || self.record.body.root.join(&path).symlink_metadata().is_ok() {
+            // An earlier undo has written this very version there.
+            let there = self.record.body.root.join(&path);
+            if self.present.get(&path).is_some_and(|entry| entry.mode != Mode::Link)
+                && fs::read(there).is_ok_and(|there| there == content)
+            {
+                return;
+            }
             path.as_mut_os_string().push("+");
         }
         self.undone.beside.push(path.to_string_lossy().into());

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 
 import { agent } from "./agent.mjs";
-import { assertNoSidewaysScroll, follow, git, loses, open, page, press, project, scene, sees, view } from "./rig.mjs";
+import { assertNoSidewaysScroll, follow, git, link, loses, open, page, press, project, scene, sees, view } from "./rig.mjs";
 
 const read = (file) => readFileSync(file, "utf8");
 const lines = (first, last) => `${first}\n${"the same\n".repeat(8)}${last}\n`;
@@ -46,6 +46,7 @@ await scene(async () => {
   await assertNoSidewaysScroll();
   await press("Bring back 2 files");
   await sees("brought back");
+  await sees("Nothing is left to do");
   const [beside] = /clash\.py\.undo-\d+/.exec(await page.locator(".outcome").innerText());
   assert.deepEqual([read("clash.py"), read(beside)], [lines("later", "bottom"), lines("<b>lost</b> in clash.py", "bottom")]);
 
@@ -64,4 +65,8 @@ await scene(async () => {
   await sees("Discarded, not back");
   files.forEach((file) => writeFileSync(file, lines(`<b>lost</b> in ${file}`, "bottom")));
   await loses("Discarded, not back");
+
+  // The page asks while a command runs. That command keeps its snapshot for what it discards later, and is told of it.
+  const asking = `node -e 'fetch("${link.replace("/?", "/api/discards/missed?")}")'`;
+  assert.match(agent("two").shell(`git checkout cart.py; ${asking}; git checkout merge.py`), /cart\.py, merge\.py/);
 });

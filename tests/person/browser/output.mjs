@@ -51,6 +51,10 @@ await scene(async () => {
   await sees("See it in the recording");
 
   // What is gone or was never there is said.
+  program("jest", `yes '${"a long line ".repeat(80)}' | head -20000`);
+  agent("two").shell("jest | tail -1");
+  await open(`memory/${lastTrace()}`);
+  await sees(/A limit on size has dropped lines [\d,]+–[\d,]+/);
   rmSync(`${process.env.HOME}/.termkeep/outputs`, { recursive: true });
   await open(`memory/${observed}`);
   await sees("The whole output of pytest -q has aged out.");
