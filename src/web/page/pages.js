@@ -39,6 +39,7 @@ const rowsOf = (list) => [...list.querySelectorAll(ROW)].filter((row) => row ins
 
 /** A folded row is in sight if its fold is. @param {HTMLElement} list */
 function keysInSight(list) {
+  if (!list.isConnected) return new Set();
   const near = rowsOf(list).filter((row) => {
     const { top, bottom } = (row.closest("details:not([open])") ?? row).getBoundingClientRect();
     return bottom > -NEAR_PX && top < innerHeight + NEAR_PX;
@@ -186,7 +187,7 @@ export function loader({ name, list, filter, read, keyOf, draw, everyMs, waits =
     const before = held().get(name);
     if (before?.of !== heldName()) return inTurn(() => readOn([], kept().loaded?.[name] ?? 1));
     show(before.pages);
-    // By then the view is on the page, at its former place.
+    // By then the view is usually at its former place. If it comes later, its scrolling renews what is in sight.
     requestAnimationFrame(refresh);
   }
 

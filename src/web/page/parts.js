@@ -53,10 +53,14 @@ export function back(view, name) {
 export const empty = (title, advice, command) =>
   box("empty", make("h2", {}, title), make("p", {}, advice), command && make("code", {}, command));
 
+// Making a format takes far longer than using it, and a long list has thousands of times.
+const TIME_FORMAT = new Intl.DateTimeFormat([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const DATE_FORMAT = new Intl.DateTimeFormat([], { dateStyle: "medium" });
+
 /** @param {number} at */
-export const timeOfDay = (at) => new Date(at).toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+export const timeOfDay = (at) => TIME_FORMAT.format(at);
 /** @param {number} at */
-export const date = (at) => `${new Date(at).toLocaleDateString([], { dateStyle: "medium" })}, ${timeOfDay(at)}`;
+export const date = (at) => `${DATE_FORMAT.format(at)}, ${timeOfDay(at)}`;
 
 /** @param {number} ms */
 export function duration(ms) {

@@ -68,6 +68,8 @@ await scene(async () => {
   await page.getByRole("textbox").fill("");
   await press("Save");
   assert.ok(await isInWindow(page.getByText("the edit is empty")));
+  await press("Cancel");
+  await press("Discard it");
 
   // Forgetting shows that it is under way, says what remains, and offers to purge that.
   const [trace] = /trace:\d+/.exec(run("shell", "echo the vault word is orange marmalade"));
