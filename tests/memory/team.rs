@@ -102,7 +102,8 @@ fn a_teammates_agent_meets_an_error_and_is_told_the_fix() {
 
     // A mark holds for whoever has set it, and a sync neither carries nor clears it.
     let run = |member: &Sandbox| member.mcp(&[]).call("term_run", json!({"command": "cc m.c"}));
-    let theirs = regex::Regex::new(r"observation:\d+").unwrap().find(&failure).unwrap().as_str();
+    let hint = run(&bob).text;
+    let theirs = regex::Regex::new(r"observation:\d+").unwrap().find(&hint).unwrap().as_str();
     bob.cli(&["feedback", theirs, "harmful"]).ok().lacks("unshare");
     sync(&bob).is("sent=0");
     sync(&ada).is("received=0");
