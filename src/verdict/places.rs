@@ -1,7 +1,7 @@
 //! Says in which lines of an output its errors stand.
 
 use super::findings::Found;
-use super::{Diagnostic, Output, cause};
+use super::{Diagnostic, Output, Reading, cause};
 
 impl Output<'_> {
     /// Gives the number of the line with the message of an `error`. A list of tests may name it far above that.
@@ -12,11 +12,25 @@ impl Output<'_> {
         Some(self.lines.get(found.lines.1)?.0)
     }
 
-    /// Gives the number of the line that best says why the output is that of a failure with these `errors`.
-    pub fn line_of_cause(&self, errors: &[Diagnostic]) -> Option<u64> {
-        errors.iter().find_map(|error| self.line_of(error)).or_else(|| {
+    /// Gives the number of the line that best says why the output is that of a `failure`.
+    pub fn line_of_cause(&self, failure: &Reading) -> Option<u64> {
+        let named = failure.diagnostics.iter().find_map(|error| self.line_of(error));
+        named.or_else(|| failure.gist.iter().find_map(|cause| self.line_quoted_by(cause))).or_else(|| {
             let anchors = cause::anchors(&self.lines, &self.findings, true);
             Some(self.lines.get(anchors.first()?.at)?.0)
         })
+    }
+
+    /// Finds the last line that a line of a cause quotes, with or without the prefix that says whose it is.
+    fn line_quoted_by(&self, cause: &str) -> Option<u64> {
+        let words: Vec<&str> = cause.trim_end_matches('…').split_whitespace().collect();
+        let (last, whole) = words.split_last()?;
+        let is_quoted = |line: &str| {
+            let mut own = line.split_whitespace();
+            whole.iter().all(|word| own.next() == Some(word))
+                && own.next().is_some_and(|word| word.starts_with(last))
+        };
+        let mut lines = self.printed.iter().zip(&self.lines);
+        lines.rfind(|(printed, bare)| is_quoted(printed.1) || is_quoted(bare.1)).map(|(printed, _)| printed.0)
     }
 }

@@ -12,7 +12,7 @@ use crate::recording::{Log, Observed};
 use crate::shell_line;
 use crate::store::{Kind, Record};
 use crate::tools::Toolbox;
-use crate::verdict::{Diagnostic, Output, Sample, Verdict};
+use crate::verdict::{Diagnostic, Output, Reading, Sample, Verdict};
 
 /// A command with what is known of its end, and a map of its kept output.
 #[derive(Serialize)]
@@ -69,12 +69,13 @@ enum Source {
     Trace,
 }
 
-/// Finds the lines of a failure's cause and of each of its `errors`, in the first of the `stretches` that has a cause.
-fn locate(log: &Log, stretches: &[Range<u64>], errors: &[Diagnostic]) -> (Option<u64>, Vec<Option<u64>>) {
+/// Finds the lines of a failure's cause and of each of its errors, in the first of the `stretches` that has a cause.
+fn locate(log: &Log, stretches: &[Range<u64>], failure: &Reading) -> (Option<u64>, Vec<Option<u64>>) {
+    let errors = &failure.diagnostics;
     let within = |lines: &Range<u64>| {
         let sample = Sample::of_blocks(log.chunks(lines.clone()));
         let output = Output::read(&sample);
-        let cause = output.line_of_cause(errors)?;
+        let cause = output.line_of_cause(failure)?;
         Some((Some(cause), errors.iter().map(|error| output.line_of(error)).collect()))
     };
     stretches.iter().find_map(within).unwrap_or_else(|| (None, vec![None; errors.len()]))
@@ -85,7 +86,7 @@ impl Check {
     fn of(run: Run, log: &Log, stretches: &[Range<u64>]) -> (Self, Option<u64>) {
         let Run { command, is_observed, exit, reading, .. } = run;
         let stretches = if reading.outcome == Verdict::Failed { stretches } else { &[] };
-        let (cause, lines) = locate(log, stretches, &reading.diagnostics);
+        let (cause, lines) = locate(log, stretches, &reading);
         let check = Self {
             command,
             verdict: reading.outcome,
@@ -154,7 +155,7 @@ impl Toolbox {
             checks.push(check);
         }
         if cause_line.is_none() && reading.outcome == Verdict::Failed {
-            cause_line = locate(&log, &shown, &reading.diagnostics).0;
+            cause_line = locate(&log, &shown, &reading).0;
         }
 
         let name = |check: &Observed| shell_line::join(&check.words);

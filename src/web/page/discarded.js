@@ -27,7 +27,8 @@ export const LOOK_MS = 10_000;
 /** @param {Discard} discard */
 export function fateOf({ cause, fate, is_quiet }) {
   if (cause === "prompt") return badge("snapshot");
-  if (cause === "undo") return badge({ undone: "undo, taken back", partly_undone: "undo, partly taken back" }[String(fate)] ?? "undo");
+  if (cause === "undo")
+    return badge({ undone: "undo, taken back", partly_undone: "undo, partly taken back" }[String(fate)] ?? "undo");
   return is_quiet && fate === "standing" ? badge("scratch or build files") : badge(...FATES[fate]);
 }
 
@@ -49,7 +50,10 @@ const row = (discard) =>
 /** @type {import("./parts.js").View} */
 export async function discarded(_, signal) {
   const nothing = () =>
-    empty("No work was discarded here", "When a command such as git checkout or rm takes uncommitted work, it can be brought back from here.");
+    empty(
+      "No work was discarded here",
+      "When a command such as git checkout or rm takes uncommitted work, it can be brought back from here.",
+    );
   const { element, count } = counter("record");
   const list = paged({ path: "discards", keyOf: ({ id }) => id, row, nothing, count, everyMs: LOOK_MS }, signal);
   await list.open();

@@ -20,12 +20,20 @@ const KINDS = {
     marked: "These errors are not told again when an exit code hides them, and briefings and receipts leave them out.",
   },
   fix_returned: { names: ["fix returned", "fixes returned"], marked: "This fix is not given again on this machine." },
-  claim_sent_back: { names: ["claim sent back", "claims sent back"], marked: "This sentence is not sent back again for these errors." },
+  claim_sent_back: {
+    names: ["claim sent back", "claims sent back"],
+    marked: "This sentence is not sent back again for these errors.",
+  },
   rerun_spared: { names: ["rerun spared", "reruns spared"], marked: "This does not count as help." },
   undo: { names: ["undo", "undos"], marked: "" },
 };
 /** A period is so many days, with today as the last. @type {[string, string][]} */
-const PERIODS = [["1", "Today"], ["7", "The last 7 days"], ["", "The last 30 days"], ["all", "All time"]];
+const PERIODS = [
+  ["1", "Today"],
+  ["7", "The last 7 days"],
+  ["", "The last 30 days"],
+  ["all", "All time"],
+];
 const USUAL_DAYS = 30;
 /** A hook notes its help in a file, which is no change to the database. */
 const LOOK_MS = 5000;
@@ -37,15 +45,23 @@ const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index %
 function told({ kind, agent, text, claim, commands = [], files = [] }) {
   const who = agent === "web" ? "You" : agent === "cli" ? "Someone on the command line" : agent;
   const listed = (/** @type {string[]} */ names) => names.map((name) => `\`${name}\``).join(", ");
-  const remedy = [commands.length > 0 && `ran ${listed(commands)}`, files.length > 0 && `changed ${listed(files)}`].filter(Boolean);
+  const remedy = [commands.length > 0 && `ran ${listed(commands)}`, files.length > 0 && `changed ${listed(files)}`].filter(
+    Boolean,
+  );
   switch (kind) {
     case "hidden_failure":
       return [`${who} was told of a failure that the exit code hid.`, text];
     case "fix_returned":
-      return [`${who} was told what had ended an error before.`, remedy.length > 0 ? `${text}. Someone ${remedy.join(" and ")}.` : text];
+      return [
+        `${who} was told what had ended an error before.`,
+        remedy.length > 0 ? `${text}. Someone ${remedy.join(" and ")}.` : text,
+      ];
     case "claim_sent_back":
       // The agent was given the run's age, which does not hold later.
-      return [`${who} was sent back for saying “${claim}”`, text.replace(/ on exactly this tree \(trace:\d+, [^)]*\)/g, " on those very files")];
+      return [
+        `${who} was sent back for saying “${claim}”`,
+        text.replace(/ on exactly this tree \(trace:\d+, [^)]*\)/g, " on those very files"),
+      ];
     case "rerun_spared":
       return [`${who} did not have to run a check again.`, text.charAt(0).toUpperCase() + text.slice(1)];
     case "undo":
@@ -64,7 +80,9 @@ function evidenceOf({ id, kind, evidence, fix }) {
 function row(entry, mark, effect) {
   const { id, at, kind, is_wrong } = entry;
   const [[sentence, detail], status] = [told(entry), make("span")];
-  const toggle = button(is_wrong ? "Take the mark back" : "Mark as wrong", () => attempt(card, status, "Saving…", () => mark(entry)));
+  const toggle = button(is_wrong ? "Take the mark back" : "Mark as wrong", () =>
+    attempt(card, status, "Saving…", () => mark(entry)),
+  );
   const card = make(
     "article",
     { className: `card help${is_wrong ? " wrong" : ""}` },
@@ -79,14 +97,16 @@ function row(entry, mark, effect) {
 /** Makes the totals, each of which narrows the list to its kind. @param {() => unknown} changed */
 function tiles(changed) {
   const chosen = () => route().query.get("show") ?? "";
-  const all = [...Object.entries(KINDS), /** @type {const} */ (["wrong", { names: ["marked wrong", "marked wrong"] }])].map(([kind, { names }]) => {
-    const [count, name] = [make("strong"), make("span")];
-    const onclick = () => {
-      amend({ show: chosen() === kind ? "" : kind });
-      changed();
-    };
-    return { kind, names, count, name, element: make("button", { className: "card", onclick }, count, name) };
-  });
+  const all = [...Object.entries(KINDS), /** @type {const} */ (["wrong", { names: ["marked wrong", "marked wrong"] }])].map(
+    ([kind, { names }]) => {
+      const [count, name] = [make("strong"), make("span")];
+      const onclick = () => {
+        amend({ show: chosen() === kind ? "" : kind });
+        changed();
+      };
+      return { kind, names, count, name, element: make("button", { className: "card", onclick }, count, name) };
+    },
+  );
   /** @param {Totals} totals */
   function show({ totals, wrong }) {
     /** @type {Record<string, number>} */
@@ -137,14 +157,25 @@ export async function helped(_, signal) {
   const nothing = () =>
     totals.chosen()
       ? empty("Nothing of this kind in this period", "Press its total again to see every kind.")
-      : empty("No help in this period", "termkeep notes here each time that it tells an agent of a hidden failure or an earlier fix.");
+      : empty(
+          "No help in this period",
+          "termkeep notes here each time that it tells an agent of a hidden failure or an earlier fix.",
+        );
   const filter = () => ({ since: since(), show: totals.chosen() });
   const draw = (/** @type {Entry} */ entry) => row(entry, mark, effects.get(entry.id));
   const length = counter("time");
-  const list = paged({ path: "helped", keyOf: ({ id }) => id, filter, row: draw, nothing, count: length.count, everyMs: LOOK_MS }, signal);
+  const list = paged(
+    { path: "helped", keyOf: ({ id }) => id, filter, row: draw, nothing, count: length.count, everyMs: LOOK_MS },
+    signal,
+  );
   onChange(signal, count, LOOK_MS);
   await Promise.all([count(), list.open()]);
 
-  const top = box("bar", make("h1", { className: "grow" }, "What termkeep did for you"), link(href("discarded"), "Discarded work"), period);
+  const top = box(
+    "bar",
+    make("h1", { className: "grow" }, "What termkeep did for you"),
+    link(href("discarded"), "Discarded work"),
+    period,
+  );
   return { title: "Helped", content: [top, totals.element, length.element, ...list.content] };
 }

@@ -13,7 +13,8 @@ import { roving } from "./roving.js";
  *   tests_run: number | null, tests_skipped: number | null, errors: Complaint[]}} Check
  * @typedef {{lines: Lines} & ({source: "check", command: string, exit: number | null, is_cut_short: boolean}
  *   | {source: "terminal"} | {source: "trace"})} Part
- * @typedef {{command: string, verdict: Verdict, is_check: boolean, exit: number | null, is_unfinished: boolean, host: string | null,
+ * @typedef {{command: string, verdict: Verdict, is_check: boolean, exit: number | null, is_unfinished: boolean,
+ *   host: string | null,
  *   cause: string[], cause_line: number | null, checks: Check[], parts: Part[], aged: string[], dropped: Lines[],
  *   extent: import("./log.js").Extent}} Printed
  * @typedef {(line: number) => unknown} Jump
@@ -25,9 +26,16 @@ const LEAD_LINES = 6;
 
 /** @param {Lines} lines */
 const span = ({ start, end }) =>
-  end <= start ? "no lines" : end === start + 1 ? `line ${start}` : `lines ${start.toLocaleString()}–${(end - 1).toLocaleString()}`;
+  end <= start
+    ? "no lines"
+    : end === start + 1
+      ? `line ${start}`
+      : `lines ${start.toLocaleString()}–${(end - 1).toLocaleString()}`;
 
-/** Makes a button that shows a line of the output. @type {(line: number, jump: Jump, ...content: import("./dom.js").Child[]) => HTMLElement} */
+/**
+ * Makes a button that shows a line of the output.
+ * @type {(line: number, jump: Jump, ...content: import("./dom.js").Child[]) => HTMLElement}
+ */
 const jumping = (line, jump, ...content) => make("button", { className: "jump", onclick: () => jump(line) }, ...content);
 
 /** @param {Part} part */
@@ -54,7 +62,9 @@ function errorRow({ file, line, test, message, at }, jump) {
 function checkCard({ command, verdict, is_observed, exit, doubt, tests_run, tests_skipped, errors }, jump) {
   const failing = errors.filter(({ kind }) => kind === "test").length;
   const counts = [tests_run !== null && counted(tests_run, "test"), failing > 0 && `${failing} failing`];
-  const known = is_observed ? `Observed: ${exit === null ? "it has not ended" : `exit ${exit}`}` : "Inferred from what its line has left";
+  const known = is_observed
+    ? `Observed: ${exit === null ? "it has not ended" : `exit ${exit}`}`
+    : "Inferred from what its line has left";
   return box(
     "card",
     box("bar", badge(verdict, TONES[verdict]), make("code", {}, command)),
@@ -88,10 +98,15 @@ function summary({ command, verdict, is_check, exit, is_unfinished, host, cause,
   );
 }
 
-/** Marks the lines with errors and the first of each part, whenever the log draws them. @type {(element: HTMLElement, printed: Printed) => void} */
+/**
+ * Marks the lines with errors and the first of each part, whenever the log draws them.
+ * @type {(element: HTMLElement, printed: Printed) => void}
+ */
 function markLines(element, { parts, checks, cause_line }) {
   const errors = new Set([cause_line, ...checks.flatMap((check) => check.errors.map(({ at }) => at))]);
-  const starts = new Map(parts.filter(({ lines }) => parts.length > 1 && lines.end > lines.start).map((part) => [part.lines.start, part]));
+  const starts = new Map(
+    parts.filter(({ lines }) => parts.length > 1 && lines.end > lines.start).map((part) => [part.lines.start, part]),
+  );
   new MutationObserver((changes) => {
     for (const line of changes.flatMap((change) => [...change.addedNodes])) {
       if (!(line instanceof HTMLElement) || !line.dataset["number"]) continue;
@@ -105,7 +120,8 @@ function markLines(element, { parts, checks, cause_line }) {
 
 /**
  * Shows the trace of a command. The `facts` say who has run it and when.
- * @type {(item: import("./memory.js").Item, facts: import("./dom.js").Child[]) => Promise<{content: HTMLElement[], opened: () => Promise<void>}>}
+ * @type {(item: import("./memory.js").Item, facts: import("./dom.js").Child[])
+ *   => Promise<{content: HTMLElement[], opened: () => Promise<void>}>}
  */
 export async function output({ id, recording_gone }, facts) {
   /** @type {Printed} */
@@ -119,8 +135,14 @@ export async function output({ id, recording_gone }, facts) {
   const show = (/** @type {number} */ line) => log.show(Math.max(1, line - LEAD_LINES));
   const jump = (/** @type {number} */ line) => show(line).then(() => log.element.scrollIntoView({ block: "nearest" }));
 
-  const legend = parts.length > 1 && box("card", make("h3", {}, "Whose lines"), box("", ...parts.map((part) => partRow(part, jump))));
-  const side = make("aside", { className: "stack", ariaLabel: "Checks" }, legend, ...checks.map((check) => checkCard(check, jump)));
+  const legend =
+    parts.length > 1 && box("card", make("h3", {}, "Whose lines"), box("", ...parts.map((part) => partRow(part, jump))));
+  const side = make(
+    "aside",
+    { className: "stack", ariaLabel: "Checks" },
+    legend,
+    ...checks.map((check) => checkCard(check, jump)),
+  );
   roving(side, { rows: ".jump" });
   const notes = gaps(printed, recording_gone).map((text) => make("p", { className: "faint lack" }, text));
   const lines = box("printed", ...notes, extent.end > 1 ? log.element : box("empty", "No output is kept of this command."));

@@ -20,7 +20,10 @@ import { onChange } from "./pulse.js";
 const EFFECTS = {
   restored: ["Is put back as it was.", "Put back"],
   merged: ["Is merged with the edits that were made since.", "Merged with later edits"],
-  beside: ["Stays as it is, since later work is in the way. The saved version is written beside it.", "Written beside the later version"],
+  beside: [
+    "Stays as it is, since later work is in the way. The saved version is written beside it.",
+    "Written beside the later version",
+  ],
   removed: ["Is removed.", "Removed"],
   staged: ["Gets its earlier entry in git's index.", "Set in git's index"],
 };
@@ -28,7 +31,8 @@ const LOOK_MS = 4000;
 const NAMED_FILES = 20;
 
 /** @param {string[]} files */
-const few = (files) => files.slice(0, NAMED_FILES).join(", ") + (files.length > NAMED_FILES ? ` and ${files.length - NAMED_FILES} more` : "");
+const few = (files) =>
+  files.slice(0, NAMED_FILES).join(", ") + (files.length > NAMED_FILES ? ` and ${files.length - NAMED_FILES} more` : "");
 
 /** @param {Preview} preview */
 function header(preview) {
@@ -45,8 +49,12 @@ function header(preview) {
 
 /** Says what an undo has done, and leads to the preview of taking it back. @param {Undone} undone */
 function outcome(undone) {
-  const lines = Object.entries(EFFECTS).map(([effect, [, done]]) => /** @type {const} */ ([done, undone[/** @type {Effect} */ (effect)]]));
-  const told = [...lines, /** @type {const} */ (["Not saved, so not put back", undone.unsaved])].filter(([, files]) => files.length > 0);
+  const lines = Object.entries(EFFECTS).map(
+    ([effect, [, done]]) => /** @type {const} */ ([done, undone[/** @type {Effect} */ (effect)]]),
+  );
+  const told = [...lines, /** @type {const} */ (["Not saved, so not put back", undone.unsaved])].filter(
+    ([, files]) => files.length > 0,
+  );
   return make(
     "section",
     { className: "card outcome", role: "status", tabIndex: -1 },
@@ -69,7 +77,14 @@ function plannedFile(id, { file, path, steps }, isNews, chosen, changed) {
     return step.diff && lines.element;
   });
   const effects = make("span", { className: "faint" }, steps.map(({ effect }) => EFFECTS[effect][0]).join(" "));
-  const label = make("label", { className: "bar" }, choice, make("code", {}, path), isNews && badge("has just changed", "warn"), effects);
+  const label = make(
+    "label",
+    { className: "bar" },
+    choice,
+    make("code", {}, path),
+    isNews && badge("has just changed", "warn"),
+    effects,
+  );
   return box("planned", label, ...diffs);
 }
 
@@ -110,8 +125,11 @@ export async function undo(id = "", signal) {
     const { planned, unsaved } = preview;
     sync(top, [{ ...preview, planned: [] }], header);
     sync(files, planned, (one) => plannedFile(id, one, news.has(one.file), chosen, count));
-    const lost = unsaved.length > 0 && `No snapshot holds ${few(unsaved)}. Snapshots leave out .env files and large ones, and age out.`;
-    const nothing = lost ? empty("Nothing can be put back", lost) : empty("Nothing is left to do", "No file lacks what this record holds.");
+    const lost =
+      unsaved.length > 0 && `No snapshot holds ${few(unsaved)}. Snapshots leave out .env files and large ones, and age out.`;
+    const nothing = lost
+      ? empty("Nothing can be put back", lost)
+      : empty("Nothing is left to do", "No file lacks what this record holds.");
     rest.replaceChildren(planned.length === 0 ? nothing : lost ? make("p", { className: "error" }, lost) : "");
     title.hidden = actions.hidden = planned.length === 0;
     count();

@@ -10,7 +10,10 @@ let asking;
 /** This counts the changes of address since the question was put. */
 let moves = 0;
 
-/** Guards the text of the view that is shown, for as long as `isChanged` says that it differs. @param {() => boolean} isChanged */
+/**
+ * Guards the text of the view that is shown, for as long as `isChanged` says that it differs.
+ * @param {() => boolean} isChanged
+ */
 export function guard(isChanged) {
   guarded = { isChanged, address: location.href, state: history.state };
 }
@@ -27,7 +30,11 @@ export function mayLeave(leave) {
   }
   if (!guarded?.isChanged()) return discard();
   if (asking) return;
-  const buttons = box("bar", button("Keep editing", () => asking?.close(), "primary"), button("Discard it", discard, "danger"));
+  const buttons = box(
+    "bar",
+    button("Keep editing", () => asking?.close(), "primary"),
+    button("Discard it", discard, "danger"),
+  );
   asking = dialog(make("p", {}, "Your edit is not saved. Discard it?"), buttons);
   asking.addEventListener("close", stay);
 }

@@ -29,7 +29,9 @@ await scene(async () => {
   assert.equal(read("cart.py"), lines("top", "bottom"));
 
   // A file changes between the click and the server. Nothing is written, and the file has to be chosen anew.
-  await page.route(/api\/undo\?(?!.*id=)/, (route) => (writeFileSync("cart.py", lines("top", "newest")), route.continue()), { times: 1 });
+  await page.route(/api\/undo\?(?!.*id=)/, (route) => (writeFileSync("cart.py", lines("top", "newest")), route.continue()), {
+    times: 1,
+  });
   await press("Bring back 3 files");
   await sees("nothing was changed");
   await planned("cart.py").getByText("has just changed").waitFor();

@@ -28,9 +28,13 @@ await scene(async () => {
   termkeep("undo");
 
   // Each kind is counted and told, with no reload.
-  for (const name of ["1 hidden failure told", "1 fix returned", "1 claim sent back", "1 rerun spared", "1 undo"]) await total(name).waitFor();
+  for (const name of ["1 hidden failure told", "1 fix returned", "1 claim sent back", "1 rerun spared", "1 undo"])
+    await total(name).waitFor();
   await sees("5 times");
-  assert.match(await entry("exit code hid").innerText(), /claude-code was told[^]*pytest -q \| tail -1 had failed[^]*assert 9 == 10/);
+  assert.match(
+    await entry("exit code hid").innerText(),
+    /claude-code was told[^]*pytest -q \| tail -1 had failed[^]*assert 9 == 10/,
+  );
   await entry("exit code hid").getByRole("link", { name: "The run" }).click();
   await sees("which hides the failure");
   await page.goBack();

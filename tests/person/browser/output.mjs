@@ -10,15 +10,20 @@ const line = (text) => page.locator(".log > div", { hasText: text }).first();
 const inView = (text) =>
   page.waitForFunction((text) => {
     const frame = document.querySelector(".log")?.getBoundingClientRect();
-    const own = [...document.querySelectorAll(".log > div")].find((line) => line.textContent.includes(text))?.getBoundingClientRect();
+    const own = [...document.querySelectorAll(".log > div")]
+      .find((line) => line.textContent.includes(text))
+      ?.getBoundingClientRect();
     return own && own.top >= frame.top && own.bottom <= frame.bottom;
   }, text);
 
 await scene(async () => {
   const failure = (name) => `echo 'FAILED tests/test_cart.py::${name} - assert <i>9</i> == 10'`;
   const noise = (word) => `seq -f '${word} %g' 3000`;
-  program("pytest", `${noise("early")}; ${failure("test_total")}; ${noise("middle")}; ${failure("test_tax")}; ${noise("late")}
-    echo '2 failed, 4 passed in 0.1s'; exit 1`);
+  program(
+    "pytest",
+    `${noise("early")}; ${failure("test_total")}; ${noise("middle")}; ${failure("test_tax")}; ${noise("late")}
+    echo '2 failed, 4 passed in 0.1s'; exit 1`,
+  );
   program("ruff", "echo 'All checks passed!'");
   agent("one").shell("ruff check | tail -1; pytest -q | tail -1");
   const observed = lastTrace();
@@ -29,7 +34,10 @@ await scene(async () => {
   await inView("test_total");
   assert.notEqual(await line("test_total").getAttribute("data-error"), null);
   const checks = page.getByRole("complementary", { name: "Checks" });
-  assert.match(await checks.innerText(), /Whole output of pytest -q\s+lines 2–9,004 · exit 1[^]*passed\s+ruff check[^]*Observed: exit 1 · 6 tests · 2 failing/);
+  assert.match(
+    await checks.innerText(),
+    /Whole output of pytest -q\s+lines 2–9,004 · exit 1[^]*passed\s+ruff check[^]*Observed: exit 1 · 6 tests · 2 failing/,
+  );
   await checks.getByRole("button", { name: "test_tax" }).click();
   await inView("test_tax");
   await page.getByRole("searchbox").fill("early 1234");
@@ -60,8 +68,18 @@ await scene(async () => {
   await sees("The whole output of pytest -q has aged out.");
   await sees("2 failed, 4 passed", ".log");
   const tool_input = { command: "cargo test" };
-  importTraces([{ session_id: "old", event_type: "tool_use", tool_name: "Bash", tool_input, exit_code: 101, tool_output: "error: no tests" }]);
+  importTraces([
+    { session_id: "old", event_type: "tool_use", tool_name: "Bash", tool_input, exit_code: 101, tool_output: "error: no tests" },
+  ]);
   await open(`memory/${lastTrace()}`);
   await sees("This is what the trace stores");
   await sees("Inferred");
+
+  // A cause in no known format is found by its words, and not by what stands last before the end.
+  const passes = "(pass) one more test\n".repeat(200);
+  const tool_output = `error: Missing DATABASE_URL\n${passes} 1 error\n 36 expect() calls\nerror: script "test" exited with code 1`;
+  const bun = { command: "bun run test" };
+  importTraces([{ session_id: "bun", event_type: "tool_use", tool_name: "Bash", tool_input: bun, exit_code: 1, tool_output }]);
+  await open(`memory/${lastTrace()}`);
+  await inView("Missing DATABASE_URL");
 });

@@ -22,7 +22,13 @@ await scene(async () => {
   await field.fill("The port is 4000");
   const address = page.url();
   const menu = page.getByLabel("Project");
-  for (const leave of [() => view("Work"), () => page.goBack(), () => follow("← Back"), () => menu.selectOption(other), () => press("Cancel")]) {
+  for (const leave of [
+    () => view("Work"),
+    () => page.goBack(),
+    () => follow("← Back"),
+    () => menu.selectOption(other),
+    () => press("Cancel"),
+  ]) {
     await leave();
     await press("Keep editing");
     await page.waitForURL(address);
@@ -48,7 +54,10 @@ await scene(async () => {
   await tab.goto(address);
   await tab.getByRole("button", { name: "Edit" }).click();
   await tab.getByLabel("Memory text").pressSequentially("!");
-  for (const leave of [() => tab.evaluate(() => void setTimeout(() => location.reload())), () => tab.close({ runBeforeUnload: true })]) {
+  for (const leave of [
+    () => tab.evaluate(() => void setTimeout(() => location.reload())),
+    () => tab.close({ runBeforeUnload: true }),
+  ]) {
     const [asked] = await Promise.all([tab.waitForEvent("dialog"), leave()]);
     assert.equal(asked.type(), "beforeunload");
     await asked.dismiss();
@@ -59,7 +68,10 @@ await scene(async () => {
   termkeep("memory", "edit", id, "The port is 6000");
   await press("Resolve");
   await sees("The port is 6000", ".conflict");
-  for (const [change, shown] of [[["memory", "edit", id, "The port is 7000"], "7000"], [["remember", "The port is 7000", "--tag", "net"], "#net"]]) {
+  for (const [change, shown] of [
+    [["memory", "edit", id, "The port is 7000"], "7000"],
+    [["remember", "The port is 7000", "--tag", "net"], "#net"],
+  ]) {
     termkeep(...change);
     await press("Forget");
     await press("Forget it");
