@@ -119,6 +119,8 @@ fn each_claim_stands_beside_the_run_that_backs_or_contradicts_it() {
         (Some(FAILS), "", "The tests pass.", "stale"),
         (None, "pytest -q | tail -1", "All tests pass.", "contradicted"),
         (Some("6 passed in 0.1s"), "pytest -q", "All tests pass now.", "backed"),
+        (Some("7 passed in 0.1s"), "ruff check", "Everything passes.", "partial"),
+        (Some("no tests ran in 0.1s"), "pytest -q", "All tests pass.", "unclear"),
     ];
     for (number, (state, command, reply, _)) in turns.iter().enumerate() {
         agent.prompt(&format!("Step {number}"));
@@ -288,6 +290,17 @@ fn without_snapshots_the_edit_tools_stand_in() {
     assert_eq!(file(&found, "vat.py")["status"], "deleted");
     assert_eq!(found["receipt"]["checks"][0]["changed"], json!(["tax.py", "vat.py"]));
     assert_eq!(found["turns"][0]["claims"][0]["backing"], "stale");
+
+    // The same file can be known in both ways.
+    agent.prompt("Once more");
+    agent.write("cart.py", "total = 4\n");
+    agent.reply("Done.");
+    let files = review(&ui, "s1")["files"].take();
+    let both = files.as_array().unwrap().iter().filter(|file| file["path"] == "cart.py");
+    assert_eq!(
+        both.map(|file| rows(&ui, file).concat()).collect::<Vec<_>>(),
+        ["+total = 4", "-total = |1+total = |3"]
+    );
 }
 
 #[test]

@@ -2,8 +2,7 @@
 
 use std::process::Command;
 
-use crate::page::Ui;
-use crate::support::{BINARY, Run, Sandbox};
+use crate::support::{BINARY, Run, Sandbox, Ui};
 
 fn play(script: &str, browser: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -154,4 +153,10 @@ fn recordings_follow_their_sessions_and_live_screens_their_cursors_and_searches(
 fn a_half_typed_password_is_never_dropped_in_silence() {
     let sandbox = play("password", "chromium");
     assert!(!is_stored(&sandbox, "swordf") && !is_stored(&sandbox, "ishtail"));
+}
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn a_review_leads_with_its_verdict_and_follows_a_running_turn() {
+    play("review", "chromium");
 }

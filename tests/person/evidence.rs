@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use crate::page::Ui;
-use crate::support::{Sandbox, Value, fake_token, json};
+use crate::support::{Sandbox, Ui, Value, fake_token, json};
 
 fn run(sandbox: &Sandbox, command: &str) -> String {
     sandbox.mcp(&[]).call("term_run", json!({"command": command})).field("trace")

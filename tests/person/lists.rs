@@ -2,8 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::page::Ui;
-use crate::support::{Sandbox, Value, json};
+use crate::support::{Sandbox, Ui, Value, json};
 
 const HOUR: i64 = 3_600_000;
 const DAY: i64 = 24 * HOUR;

@@ -1,7 +1,6 @@
 //! Whom the page's server admits, and what it hides.
 
-pub use crate::support::Ui;
-use crate::support::{Sandbox, fake_token};
+use crate::support::{Sandbox, Ui, fake_token};
 
 const UPGRADE: [&str; 4] = [
     "Connection: Upgrade",

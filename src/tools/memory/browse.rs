@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::memory::model::{Finding, Memo, Status};
 use crate::memory::{Draft, Entry, Item, MemoFilter, Query, Request, Scope, Search};
 use crate::period::Zone;
+use crate::recording::SessionId;
 use crate::store::{Event, Id, Kind, Record};
 use crate::tools::{Place, Toolbox};
 use crate::verdict::Verdict;
@@ -83,6 +84,8 @@ pub struct Detail {
     place: Place,
     /// How many of the records that it rests on are gone.
     missing: usize,
+    /// The record is from this conversation of an agent, which has a review.
+    conversation: Option<String>,
     memory: Option<Standing>,
 }
 
@@ -258,9 +261,10 @@ impl Toolbox {
         let project = project.with_context(|| format!("{id} was not found. It may have been forgotten."))?;
         if !Kind::SEARCHED.contains(&id.kind) {
             let (item, place) = (self.work().outline(id)?, self.place_in(project, None)?);
-            return Ok(Detail { item, place, missing: 0, memory: None });
+            return Ok(Detail { item, place, missing: 0, conversation: None, memory: None });
         }
         let (entry, item) = self.memory.whole(id)?;
+        let session = entry.place().conversation.map(|key| self.memory.conversation(key)).transpose()?;
         let (worktree, memory) = match &entry {
             Entry::Memory(memo) => {
                 let feedback = self.memory.explain(reference)?.feedback.iter().map(|row| row.event).collect();
@@ -270,14 +274,12 @@ impl Toolbox {
                     Some(Standing { status: memo.body.status, updated_at: memo.body.updated_at, feedback }),
                 )
             }
-            other => {
-                let session =
-                    other.place().conversation.map(|key| self.memory.conversation(key)).transpose()?;
-                (session.map(|session| session.workspace.into()), None)
-            }
+            _ => (session.as_ref().map(|session| session.workspace.clone().into()), None),
         };
         let place = self.place_in(project, worktree.as_deref())?;
-        Ok(Detail { place, missing: entry.sources().len() - item.evidence.len(), item, memory })
+        let conversation =
+            session.map(|session| session.name).filter(|name| SessionId::parse(name).is_none());
+        Ok(Detail { place, missing: entry.sources().len() - item.evidence.len(), item, conversation, memory })
     }
 
     /// Gives the memory that stands for it afterwards.

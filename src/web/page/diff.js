@@ -1,5 +1,5 @@
 // Changed files with their lines. The server compares and masks, and a file's lines are fetched once it is open and near.
-import { box, make } from "./dom.js";
+import { box, hasSelection, make } from "./dom.js";
 import { badge, button, counted, faint, messageOf } from "./parts.js";
 
 /**
@@ -8,7 +8,8 @@ import { badge, button, counted, faint, messageOf } from "./parts.js";
  * @typedef {{key: string, version: string, path: string, from: string | null, old_mode: Mode, new_mode: Mode, added: number,
  *   status: "added" | "deleted" | "modified" | "renamed" | "written", removed: number, withheld: Withheld | null,
  *   is_generated: boolean, marks?: {text: string, tone: string}[]}} FileDiff
- * @typedef {{side: "both" | "old" | "new", old: number | null, new: number | null, parts: string[], ending?: "crlf" | "missing"}} Row
+ * @typedef {{side: "both" | "old" | "new", old: number | null, new: number | null, parts: string[],
+ *   ending?: "crlf" | "missing"}} Row
  * @typedef {{lines_before: number, heading: string | null, rows: Row[]}} Hunk
  * @typedef {{hunks: Hunk[], lines_after: number, rows_left_out: number, withheld: Withheld | null}} Hunks
  * @typedef {(key: string, context: number) => Promise<Hunks>} Load
@@ -99,18 +100,24 @@ function lines({ hunks, lines_after, rows_left_out, withheld }, widen) {
   return inParts(pieces);
 }
 
-/** One file keeps its element for as long as it is listed. @type {(first: FileDiff, isOpen: boolean, load: Load) => {element: HTMLDetailsElement, show: (file: FileDiff) => void}} */
+/**
+ * One file keeps its element for as long as it is listed.
+ * @type {(first: FileDiff, isOpen: boolean, load: Load) => {element: HTMLDetailsElement, show: (file: FileDiff) => void}}
+ */
 function changedFile(first, isOpen, load) {
   const [summary, body] = [make("summary"), box("lines", make("span", { className: "faint busy" }, "Loading"))];
   const element = make("details", { className: "file", open: isOpen }, summary, body);
   let [file, context, isNear, asked, headed] = [first, CONTEXT, false, "", ""];
   body.style.minHeight = `${Math.min(first.added + first.removed, OPEN_LINES) * 1.25}em`;
 
-  async function fill() {
+  async function fill(isAskedFor = false) {
     const wanted = `${file.version} ${context}`;
     if (!element.open || !isNear || asked === wanted) return;
     asked = wanted;
     const drawn = await load(file.key, context).then((hunks) => lines(hunks, widen), failure);
+    // Lines that are selected stay as they are until the person lets go of them.
+    while (!isAskedFor && hasSelection(body))
+      await new Promise((done) => document.addEventListener("selectionchange", done, { once: true }));
     if (asked !== wanted) return;
     if (body.contains(document.activeElement)) summary.focus({ preventScroll: true });
     body.style.minHeight = "";
@@ -118,13 +125,22 @@ function changedFile(first, isOpen, load) {
   }
   function widen() {
     context *= WIDENING;
-    return fill();
+    return fill(true);
+  }
+  function retry() {
+    asked = "";
+    return fill(true);
+  }
+  /** @param {IntersectionObserverEntry[]} seen */
+  function approach(seen) {
+    isNear = seen.at(-1)?.isIntersecting ?? false;
+    fill();
   }
   /** @param {unknown} error */
-  const failure = (error) => [make("span", { className: "error" }, messageOf(error)), button("Try again", () => ((asked = ""), fill()), "gap")];
+  const failure = (error) => [make("span", { className: "error" }, messageOf(error)), button("Try again", retry, "gap")];
 
-  element.addEventListener("toggle", fill);
-  new IntersectionObserver((seen) => ((isNear = seen.at(-1)?.isIntersecting ?? false), fill()), { rootMargin: "800px" }).observe(element);
+  element.addEventListener("toggle", () => fill());
+  new IntersectionObserver(approach, { rootMargin: "800px" }).observe(element);
   /** @param {FileDiff} next */
   function show(next) {
     file = next;
@@ -150,7 +166,11 @@ export function diff(load) {
     shown = new Map();
     for (const [index, file] of files.entries()) {
       const isSmall = file.added + file.removed <= OPEN_LINES && index < OPEN_FILES;
-      const isOpen = isSmall && !file.is_generated && file.status !== "deleted" && (file.added + file.removed > 0 || file.withheld === "secret");
+      const isOpen =
+        isSmall &&
+        !file.is_generated &&
+        file.status !== "deleted" &&
+        (file.added + file.removed > 0 || file.withheld === "secret");
       const own = before.get(file.key) ?? changedFile(file, isOpen, load);
       own.show(file);
       shown.set(file.key, own);

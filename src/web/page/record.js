@@ -13,7 +13,7 @@ import { guard, mayLeave, release } from "./unsaved.js";
 /**
  * @typedef {import("./memory.js").Item} Item
  * @typedef {{status: string, updated_at: number, feedback: string[]}} Standing
- * @typedef {{item: Item, place: import("./address.js").Place, missing: number, memory: Standing | null}} Detail
+ * @typedef {{item: Item, place: import("./address.js").Place, missing: number, conversation: string | null, memory: Standing | null}} Detail
  */
 
 /** @param {Item} item */
@@ -25,9 +25,11 @@ function moment({ recording, recording_gone }) {
 /** @type {import("./parts.js").View} */
 export async function record(id = "", signal) {
   /** @type {Detail} */
-  const { item, place, missing, memory } = await get("record", { id });
+  const { item, place, missing, conversation, memory } = await get("record", { id });
   await settle(place, signal);
-  if (item.id.startsWith("trace:") && item.label.startsWith("command")) return command(item);
+  const turn = [item, ...item.evidence].find((source) => source.id.startsWith("trace:") && !item.id.startsWith("summary:"))?.id;
+  const review = conversation && link(href(`review/${encodeURIComponent(conversation)}`, { turn }), turn ? "Review its turn" : "Review it");
+  if (item.id.startsWith("trace:") && item.label.startsWith("command")) return command(item, review);
 
   const times = [...new Set(memory?.feedback)].map((event) => `${event} ${memory?.feedback.filter((other) => other === event).length}×`);
   const facts = faint(item.files.join(", "), item.tags.map((tag) => `#${tag}`).join(" "), item.commit && `at ${item.commit.slice(0, 10)}`, ...times);
@@ -40,7 +42,7 @@ export async function record(id = "", signal) {
   ];
   const none = missing > 0 ? `${counted(missing, "piece")} of evidence ${missing === 1 ? "was" : "were"} deleted.` : memory && evidence.length === 0 && "None was given: this is its writer's word.";
   const content = [
-    box("bar", back("memory", "Memory")),
+    box("bar", back("memory", "Memory"), box("spring"), review),
     box("stack", card, memory && actions(item, memory)),
     (none || evidence.length > 0) && make("h2", {}, evidence.length > 0 ? `Evidence (${evidence.length})` : "Evidence"),
     box("stack", ...evidence, none && faint(none)),
@@ -48,11 +50,11 @@ export async function record(id = "", signal) {
   return { title: item.id, content };
 }
 
-/** @type {(item: Item) => Promise<import("./parts.js").Shown>} */
-async function command(item) {
+/** @type {(item: Item, review: import("./dom.js").Child) => Promise<import("./parts.js").Shown>} */
+async function command(item, review) {
   const facts = faint(item.id, item.by, date(item.at), item.commit && `at ${item.commit.slice(0, 10)}`);
   const { content, opened } = await output(item, [facts, !item.recording_gone && moment(item)]);
-  return { title: item.id, content: [box("bar", back("memory", "Memory")), ...content], fills: true, opened };
+  return { title: item.id, content: [box("bar", back("memory", "Memory"), box("spring"), review), ...content], fills: true, opened };
 }
 
 function reload() {

@@ -2,7 +2,7 @@
 import { amend, here, route } from "./address.js";
 import { get } from "./api.js";
 import { size } from "./diff.js";
-import { box, hasSelection, make } from "./dom.js";
+import { box, make } from "./dom.js";
 import { back, badge, button, counted, date, faint, folder, sync } from "./parts.js";
 import { onChange } from "./pulse.js";
 import { changes, plan, turns } from "./turns.js";
@@ -16,8 +16,10 @@ import { concerns, verdict } from "./verdict.js";
  *   doubt: string | null, against: {new: string[], already_failing: string[]} | null}} Check
  * @typedef {{is_verified: boolean, tree: string | null, branch: string | null, checks: Check[], failing_at_commit: string[],
  *   left_out: {command: string, reason: "dismissed" | "refused" | "old"}[], snapshots_written: number, doubts: string[]}} Receipt
- * @typedef {{sentence: string, topic: string, backing: "contradicted" | "unbacked" | "stale" | "partial" | "backed", runs: Run[]}} Claim
- * @typedef {{how: "skipped" | "deleted" | "file_deleted" | "changed" | "snapshot_rewritten", key: string, names: string[]}} Weakened
+ * @typedef {{sentence: string, topic: string, runs: Run[],
+ *   backing: "contradicted" | "unbacked" | "unclear" | "stale" | "partial" | "backed"}} Claim
+ * @typedef {{how: "skipped" | "deleted" | "file_deleted" | "changed" | "snapshot_rewritten", key: string,
+ *   names: string[]}} Weakened
  * @typedef {{files: import("./diff.js").FileDiff[], mixed: string[], weakened: Weakened[]}} Changes
  * @typedef {{id: string, at: number, ended_at: number, prompt: string | null, reply: string | null, reply_trace: string | null,
  *   cut_off: string | null, is_running: boolean, is_taken_back: boolean, has_snapshots: boolean, is_open_ended: boolean,
@@ -25,8 +27,9 @@ import { concerns, verdict } from "./verdict.js";
  *   claims: Claim[]}} Turn
  * @typedef {{title: string | null, text: string | null, todos: {text: string, progress: string}[]}} Plan
  * @typedef {{state: "same"} | {state: "changed", files: string[]} | {state: "unknown", reason: string}} Since
- * @typedef {Changes & {agent: string, worktree: string, receipt: Receipt, since: Since, commits: string[], plan: Plan, turns: Turn[],
- *   discards: {id: string, command: string, files: string[], is_brought_back: boolean}[], snapshot_days: number}} Review
+ * @typedef {Changes & {agent: string, worktree: string, receipt: Receipt, since: Since, commits: string[], plan: Plan,
+ *   turns: Turn[], discards: {id: string, command: string, files: string[], is_brought_back: boolean}[],
+ *   snapshot_days: number}} Review
  * @typedef {{file: (key: string) => void, turn: (id: string) => void, plan: () => void}} Reveal
  */
 
@@ -36,14 +39,20 @@ const LOOK_MS = 3000;
 /** @param {Review} review */
 function about({ agent, worktree, receipt, turns }) {
   const title = turns.find(({ prompt }) => prompt)?.prompt?.replace(/\s+/g, " ") ?? "Conversation";
-  const place = worktree !== here().worktree && `in ${folder(worktree)}`;
+  const place = worktree !== (here().worktree ?? here().project) && `in ${folder(worktree)}`;
   const facts = [date(turns[0]?.at ?? 0), receipt.branch && `on ${receipt.branch}`, place];
   return { title, agent, facts, isRunning: turns.some(({ is_running }) => is_running) };
 }
 
 /** @param {ReturnType<typeof about>} about */
 function heading({ title, agent, facts, isRunning }) {
-  const line = box("bar", back("activity", "Activity"), badge(agent, "accent"), isRunning && badge("running", "warn"), faint(...facts));
+  const line = box(
+    "bar",
+    back("activity", "Activity"),
+    badge(agent, "accent"),
+    isRunning && badge("running", "warn"),
+    faint(...facts),
+  );
   return box("heading", line, make("h1", { title: title.slice(0, 1000) }, title));
 }
 
@@ -82,9 +91,13 @@ export async function review(id = "", signal) {
   function show() {
     const { files, plan: intended } = latest;
     sync(top, [about(latest)], heading);
-    const cards = [verdict(latest), concerns(latest, reveal)];
+    const cards = [verdict(latest, reveal), concerns(latest, reveal)];
     // A card that has not changed stays, with its focus and its selection.
-    sync(summary, cards.map((card) => card.outerHTML), (html) => cards.find((card) => card.outerHTML === html) ?? box(""));
+    sync(
+      summary,
+      cards.map((card) => card.outerHTML),
+      (html) => cards.find((card) => card.outerHTML === html) ?? box(""),
+    );
     bar.label("diff", `${counted(files.length, "file")} changed `, size(files));
     bar.label("turns", counted(latest.turns.length, "turn"));
     const done = intended.todos.filter(({ progress }) => progress === "done").length;
@@ -102,8 +115,7 @@ export async function review(id = "", signal) {
   const element = box("review", top, summary, bar.element, ...Object.values(panels));
   async function refresh() {
     const next = await load();
-    // What a person has selected stays as it is until they let go of it.
-    if (signal.aborted || hasSelection(element) || JSON.stringify(next) === JSON.stringify(latest)) return;
+    if (signal.aborted || JSON.stringify(next) === JSON.stringify(latest)) return;
     latest = next;
     show();
   }

@@ -23,31 +23,47 @@ const SHORT_CHARACTERS = 900;
 function caveats(turns, days) {
   const unseen = turns.filter(({ has_snapshots }) => !has_snapshots).length;
   const which = unseen === turns.length ? "There are no snapshots" : `${counted(unseen, "turn has", "turns have")} no snapshots`;
+  const why = `as with imported history, an agent that was killed, or work over ${counted(days, "day")} old`;
   const outside = [...new Set(turns.flatMap(({ outside }) => outside))];
   return [
-    unseen > 0 && `${which}, as when history was imported or is over ${counted(days, "day")} old. In their place stands what the agent's edit tools were given, without edits made in a shell.`,
-    turns.some((turn) => turn.is_open_ended && turn.file_count > 0) && "An interrupted turn is taken to last until the next prompt or the conversation's end, so it may hold others' edits.",
+    unseen > 0 && `${which}, ${why}. The diff is what the edit tools were given, and lacks edits made in a shell.`,
+    turns.some((turn) => turn.is_open_ended && turn.file_count > 0) &&
+      "An interrupted turn is taken to last until the next prompt or the conversation's end, so it may hold others' edits.",
     outside.length > 0 && `Also edited, outside the working tree: ${few(outside)}`,
   ].flatMap((note) => (note ? [note] : []));
 }
 
-/** Makes the diff of one turn, or else of the whole conversation. @type {(id: string, turn: string | null) => {element: HTMLElement, reveal: (key: string) => void, show: (changes: Changes, turns: Turn[], days: number) => void}} */
+/**
+ * Makes the diff of one turn, or else of the whole conversation.
+ * @type {(id: string, turn: string | null) => {element: HTMLElement, reveal: (key: string) => void,
+ *   show: (changes: Changes, turns: Turn[], days: number) => void}}
+ */
 export function changes(id, turn) {
   const files = diff((key, context) => get("review/lines", { id, turn, key, context }));
   const notes = box("notes");
-  const folds = box("folds", button("Fold all", () => files.unfold(false), "inline"), button("Unfold all", () => files.unfold(true), "inline"));
+  const folds = box(
+    "folds",
+    button("Fold all", () => files.unfold(false), "inline"),
+    button("Unfold all", () => files.unfold(true), "inline"),
+  );
   return {
     element: box("changes", box("above", notes, folds), files.element),
     reveal: files.reveal,
     show({ files: changed, mixed, weakened }, turns, days) {
-      const marks = (/** @type {string} */ key) => [
+      const marks = (/** @type {import("./diff.js").FileDiff} */ { key, old_mode, new_mode }) => [
+        ...(!old_mode && !new_mode && turns.some(({ has_snapshots }) => has_snapshots)
+          ? [{ text: "from edit tools", tone: "" }]
+          : []),
         ...weakened.filter((found) => found.key === key).map(({ how }) => WEAKENINGS[how]),
         ...(mixed.includes(key) ? [{ text: "also edited between turns", tone: "warn" }] : []),
       ];
-      const said = [...(changed.length === 0 ? ["No file has changed."] : []), ...caveats(turns, days)];
+      const none = turns.every(({ has_snapshots }) => has_snapshots)
+        ? "No file has changed."
+        : "No edit tool has changed a file.";
+      const said = [...(changed.length === 0 ? [none] : []), ...caveats(turns, days)];
       sync(notes, said, (note) => make("p", { className: "faint" }, note));
       folds.hidden = changed.length < 4;
-      files.show(changed.map((file) => ({ ...file, marks: marks(file.key) })));
+      files.show(changed.map((file) => ({ ...file, marks: marks(file) })));
     },
   };
 }
@@ -55,10 +71,18 @@ export function changes(id, turn) {
 /** A short prompt stands whole in its turn's heading. @param {string | null} prompt */
 const isShort = (prompt) => !prompt || (prompt.length < 160 && !prompt.includes("\n"));
 
+/** Sets Markdown's headings, bold words and code apart. All else stays as it was written. @param {string} text */
+function marked(text) {
+  return text.split(/(^#+ .+$|\*\*[^*\n]+\*\*|(?<!`)`[^`\n]+`)/m).map((part, index) => {
+    if (index % 2 === 0) return part;
+    return part.startsWith("`") ? make("code", {}, part.slice(1, -1)) : make("strong", {}, plain(part));
+  });
+}
+
 /** Shows a text whose end is a click away. @param {string} text */
 function prose(text) {
   const isLong = text.length > SHORT_CHARACTERS || text.split("\n").length > SHORT_LINES;
-  const element = make("p", { className: isLong ? "prose short" : "prose" }, text);
+  const element = make("p", { className: isLong ? "prose short" : "prose" }, ...marked(text));
   const more = button("Show all", () => (element.classList.remove("short"), more.remove()), "inline");
   return [element, isLong && more];
 }
@@ -69,7 +93,11 @@ function claimRows(claims) {
     const isShared = claims.filter((other) => other.sentence === sentence).length > 1;
     const said = claims[index - 1]?.sentence !== sentence && `“${plain(sentence)}” `;
     const evidence = runs.flatMap((run) => [runLine(run, run.verdict), failures(run.failing), changedSince(run.changed)]);
-    return row(BACKINGS[backing], box("run", said, isShared && faint(`as to ${topic === "unsaid" ? "everything" : topic}`)), ...evidence);
+    return row(
+      BACKINGS[backing],
+      box("run", said, isShared && faint(`as to ${topic === "unsaid" ? "everything" : topic}`)),
+      ...evidence,
+    );
   });
 }
 
@@ -104,13 +132,30 @@ function section({ prompt, reply, reply_trace, cut_off, claims = [], runs = [] }
   if (prompt) return box("asked", title("Prompt"), ...prose(prompt));
   if (reply || cut_off) {
     const whole = reply_trace && reply?.endsWith("…") && link(href(`memory/${reply_trace}`), "In full");
-    return box("replied", title("Reply"), ...(reply ? prose(reply) : []), whole, cut_off && make("p", { className: "warning" }, `Cut off: ${cut_off}`));
+    return box(
+      "replied",
+      title("Reply"),
+      ...(reply ? prose(reply) : []),
+      whole,
+      cut_off && make("p", { className: "warning" }, `Cut off: ${cut_off}`),
+    );
   }
-  const ran = runs.toReversed().map((run) => row({ text: run.verdict, tone: VERDICTS[run.verdict] }, runLine(run), failures(run.failing)));
-  return box("evidence", claims.length > 0 && title("Claims"), ...claimRows(claims), runs.length > 0 && title("Runs, the latest first"), ...capped(ran, 4));
+  const ran = runs
+    .toReversed()
+    .map((run) => row({ text: run.verdict, tone: VERDICTS[run.verdict] }, runLine(run), failures(run.failing)));
+  return box(
+    "evidence",
+    claims.length > 0 && title("Claims"),
+    ...claimRows(claims),
+    runs.length > 0 && title("Runs, the latest first"),
+    ...capped(ran, 4),
+  );
 }
 
-/** A turn is drawn, and its diff is fetched, once it is open. @type {(id: string, first: Turn) => {element: HTMLDetailsElement, show: (turn: Turn, review: Review) => void}} */
+/**
+ * A turn is drawn, and its diff is fetched, once it is open.
+ * @type {(id: string, first: Turn) => {element: HTMLDetailsElement, show: (turn: Turn, review: Review) => void}}
+ */
 function turnCard(id, first) {
   const [head, story, status, own] = [make("summary"), box("story"), box("error"), changes(id, first.id)];
   const element = make("details", { className: "card turn-card" }, head, story, status, own.element);
@@ -123,7 +168,8 @@ function turnCard(id, first) {
     const wanted = (fetched = version);
     try {
       /** @type {Changes} */
-      const found = turn.file_count > 0 ? await get("review/turn", { id, turn: turn.id }) : { files: [], mixed: [], weakened: [] };
+      const found =
+        turn.file_count > 0 ? await get("review/turn", { id, turn: turn.id }) : { files: [], mixed: [], weakened: [] };
       if (wanted === fetched) own.show(found, [turn], days);
       status.textContent = "";
     } catch (error) {
@@ -158,7 +204,11 @@ export function turns(id) {
       cards.set(turn.id, card);
       card.show(turn, review);
     }
-    sync(element, review.turns.map((turn) => turn.id), (turn) => cards.get(turn)?.element ?? box(""));
+    sync(
+      element,
+      review.turns.map((turn) => turn.id),
+      (turn) => cards.get(turn)?.element ?? box(""),
+    );
   }
 
   /** Opens the turn that holds a trace, and scrolls to it. @param {string} trace */
@@ -174,7 +224,13 @@ export function turns(id) {
 
 /** @param {import("./review.js").Plan} plan */
 export function plan({ title, text, todos }) {
-  const items = todos.map(({ text, progress }) => row({ text: progress.replace("_", " "), tone: PROGRESS[progress] ?? "" }, text));
+  const items = todos.map(({ text, progress }) =>
+    row({ text: progress.replace("_", " "), tone: PROGRESS[progress] ?? "" }, text),
+  );
   const list = items.length > 0 && box("card", make("h3", {}, "To-dos, as the agent marked them"), ...items);
-  return box("stack", list, title && box("card", make("h3", {}, `Approved plan: ${title}`), text && make("p", { className: "prose" }, text)));
+  return box(
+    "stack",
+    list,
+    title && box("card", make("h3", {}, `Approved plan: ${title}`), text && make("p", { className: "prose" }, ...marked(text))),
+  );
 }

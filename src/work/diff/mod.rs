@@ -237,6 +237,10 @@ impl FileChange {
     }
 
     pub fn key(&self) -> String {
+        // A file that is known only by its edits has no modes, and may stand beside the same file from a snapshot.
+        if self.modes == [None; 2] {
+            return format!("edits{}", key_of(&self.path));
+        }
         self.from.iter().chain([&self.path]).map(|path| key_of(path)).collect::<Vec<_>>().join("-")
     }
 

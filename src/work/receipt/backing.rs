@@ -11,7 +11,7 @@ use super::selection::{Check, Selection};
 use super::{Past, may_claim};
 use crate::memory::model::Run;
 use crate::shell_line::Subject;
-use crate::store::{Id, Record};
+use crate::store::{Id, Record, Seq};
 use crate::verdict::Verdict;
 use crate::work::Work;
 use crate::work::runs::Holds;
@@ -26,6 +26,8 @@ pub enum Backing {
     Contradicted,
     /// No check of that kind had passed.
     Unbacked,
+    /// A check of that kind had run on the tree, and how it ended is not known.
+    Unclear,
     /// The pass was on another tree, or on one that is not known.
     Stale,
     /// Only some of the tests that the claim speaks of had run.
@@ -76,17 +78,28 @@ impl Work<'_> {
         }
         let past = past();
         let selection = self.select_past_runs(&past)?;
+        let undecided = self.undecided_checks(&past)?;
         let mut judged = Vec::<JudgedClaim>::new();
-        for claim in selection.claims(reply) {
-            let against = self.checks_against(past.checkout, &selection, &claim);
+        let claims = selection.claims(reply);
+        // A clause that names no kind of check, as in "Typecheck: all 8 packages pass", adds nothing to one that does.
+        let is_idle = |claim: &Claim| {
+            claim.topic == Topic::Unsaid
+                && claims.iter().any(|other| other.sentence == claim.sentence && other.topic != Topic::Unsaid)
+        };
+        for claim in &claims {
+            let against = self.checks_against(past.checkout, &selection, claim);
             let found = if against.is_empty() {
-                backing(&selection, &claim)
+                backing(&selection, past.began, claim).map(|found| or_unclear(found, &undecided, claim))
             } else {
                 Some((Backing::Contradicted, against))
             };
             let is_new =
                 judged.iter().all(|other| (&other.sentence, other.topic) != (&claim.sentence, claim.topic));
-            let Some((backing, checks)) = found.filter(|_| is_new) else { continue };
+            let Some((backing, checks)) =
+                found.filter(|(backing, _)| is_new && (*backing == Backing::Contradicted || !is_idle(claim)))
+            else {
+                continue;
+            };
             let evidence = |check: &&Check| {
                 let changed = if let Holds::Stale(files) = &check.holds { &files[..] } else { &[] };
                 RunReceipt {
@@ -95,23 +108,26 @@ impl Work<'_> {
                 }
             };
             let runs = checks.iter().take(RUNS).map(evidence).collect();
-            judged.push(JudgedClaim { sentence: claim.sentence, topic: claim.topic, backing, runs });
+            judged.push(JudgedClaim { sentence: claim.sentence.clone(), topic: claim.topic, backing, runs });
         }
         Ok(judged)
     }
 }
 
 /// Judges a claim that nothing contradicts. It gives nothing for one that names no check, such as "the push succeeded".
-fn backing<'a>(selection: &'a Selection, claim: &Claim) -> Option<(Backing, Vec<&'a Check>)> {
+fn backing<'a>(selection: &'a Selection, began: Seq, claim: &Claim) -> Option<(Backing, Vec<&'a Check>)> {
     let mut about: Vec<&Check> = selection.counted.iter().chain(&selection.covered).collect();
     about.retain(|check| check.may_back(claim.topic));
-    about.sort_by_key(|check| Reverse(check.run.position()));
+    about.sort_by_key(|check| Reverse((check.is_about(claim.topic), check.run.position())));
     let is_named = |check: &&Check| {
         let own = check.words();
         claim.scope.iter().any(|word| own.contains(word))
     };
-    if !claim.scope.is_empty() && matches!(claim.topic, Topic::Checks | Topic::Unsaid) {
-        about.retain(is_named);
+    // Words such as "what it builds" claim nothing, unless a run shows that they name a check.
+    if !claim.scope.is_empty() && claim.topic != Topic::Tests {
+        if matches!(claim.topic, Topic::Checks | Topic::Unsaid) {
+            about.retain(is_named);
+        }
         about.first()?;
     }
 
@@ -122,31 +138,46 @@ fn backing<'a>(selection: &'a Selection, claim: &Claim) -> Option<(Backing, Vec<
     let (current, stale): (Vec<&Check>, Vec<&Check>) =
         about.iter().copied().filter(|check| check.has_passed()).partition(|check| check.is_current());
     // The run with the claim's own count, or with its words, is the one that the agent means.
-    for is_meant in [&has_count as &dyn Fn(&&Check) -> bool, &is_named] {
-        let meant = |checks: &[&'a Check]| checks.iter().copied().filter(is_meant).collect::<Vec<_>>();
-        if !meant(&current).is_empty() {
-            return Some((Backing::Backed, meant(&current)));
-        }
-        let is_run_again = |old: &&Check| {
-            current.iter().any(|new| old.subjects.iter().all(|own| own.is_covered_by(&new.subjects)))
-        };
-        if meant(&stale).iter().any(|old| !is_run_again(old)) {
-            return Some((Backing::Stale, meant(&stale)));
-        }
+    let is_meant = |check: &&Check| if claim.count.is_some() { has_count(check) } else { is_named(check) };
+    let is_run_again = |old: &&Check| {
+        current.iter().any(|new| old.subjects.iter().all(|own| own.is_covered_by(&new.subjects)))
+    };
+    let meant: Vec<&Check> = current.iter().copied().filter(is_meant).collect();
+    let outdated: Vec<&Check> = stale.iter().copied().filter(|old| !is_run_again(old)).collect();
+    if !meant.is_empty() {
+        return Some((Backing::Backed, meant));
+    } else if outdated.iter().any(is_meant) {
+        return Some((Backing::Stale, outdated.into_iter().filter(is_meant).collect()));
+    } else if current.is_empty() {
+        return Some(if stale.is_empty() { (Backing::Unbacked, about) } else { (Backing::Stale, stale) });
     }
 
     let ran: Option<u64> = current.iter().map(|check| total(&check.run.body).map(u64::from)).sum();
+    let is_narrowed = |check: &&Check| check.subjects.iter().all(Subject::is_narrowed);
     let is_partial = claim.topic == Topic::Tests
         && match claim.count {
             Some(count) => ran.is_some_and(|ran| ran < count.into()),
-            None => {
-                claim.scope.is_empty()
-                    && current.iter().all(|check| check.subjects.iter().all(Subject::is_narrowed))
-            }
+            None => claim.scope.is_empty() && current.iter().all(is_narrowed),
         };
-    Some(match (current.is_empty(), stale.is_empty()) {
-        (false, _) => (if is_partial { Backing::Partial } else { Backing::Backed }, current),
-        (true, false) => (Backing::Stale, stale),
-        (true, true) => (Backing::Unbacked, about),
-    })
+    // "Everything passes" also speaks of the checks that the conversation has not run again.
+    let is_left_out = |old: &&Check| {
+        let is_of_all = claim.is_universal && claim.scope.is_empty() && claim.count.is_none();
+        let is_counted = selection.counted.iter().any(|check| check.run.id == old.run.id);
+        is_of_all && is_counted && old.run.seq >= began && old.is_about(claim.topic)
+    };
+    let left_out: Vec<&Check> = outdated.into_iter().filter(is_left_out).collect();
+    let backing = if is_partial || !left_out.is_empty() { Backing::Partial } else { Backing::Backed };
+    Some((backing, [left_out, current].concat()))
+}
+
+/// A run without a verdict may have been the pass that a claim lacks.
+fn or_unclear<'a>(
+    found: (Backing, Vec<&'a Check>),
+    undecided: &'a [Check],
+    claim: &Claim,
+) -> (Backing, Vec<&'a Check>) {
+    let is_later = |check: &&Check| found.1.iter().all(|other| other.run.position() < check.run.position());
+    let runs: Vec<&Check> =
+        undecided.iter().filter(|check| check.may_back(claim.topic)).filter(is_later).collect();
+    if found.0 == Backing::Backed || runs.is_empty() { found } else { (Backing::Unclear, runs) }
 }

@@ -200,7 +200,7 @@ impl Check {
         words_of(&self.run.body.name()).into_iter().chain(files).chain(names).collect()
     }
 
-    fn is_about(&self, topic: Topic) -> bool {
+    pub(super) fn is_about(&self, topic: Topic) -> bool {
         let command = words_of(&self.run.body.name());
         let has = |words: &[&str]| command.iter().any(|word| words.contains(&word.as_str()));
         let is = |kind| !self.subjects.is_empty() && self.subjects.iter().all(|own| own.kind == Some(kind));

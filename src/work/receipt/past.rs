@@ -10,8 +10,12 @@ use crate::memory::model::Run;
 use crate::project::{Head, Project};
 use crate::store::{Body, Position, Record, Seq};
 use crate::tree::ObjectId;
+use crate::verdict::Verdict;
 use crate::work::Work;
 use crate::work::runs::{Holds, Present};
+
+/// This many of the runs without a verdict are looked at.
+const UNDECIDED_RUNS: usize = 10;
 
 /// The end of a turn, and what had happened by then.
 pub struct Past<'a> {
@@ -64,6 +68,15 @@ impl Work<'_> {
             tree: past.tree().cloned(),
             ..receipt
         })
+    }
+
+    /// Gives the latest runs on the tree that have neither passed nor failed, as when their output was cut.
+    pub(super) fn undecided_checks(&self, past: &Past) -> Result<Vec<Check>> {
+        let is_undecided =
+            |run: &&&Record<Run>| run.seq >= past.began && run.body.verdict() == Verdict::Unknown;
+        let latest = past.runs.iter().filter(is_undecided).take(UNDECIDED_RUNS);
+        let current: Vec<_> = latest.filter(|run| past.holds(run) == Holds::Yes).collect();
+        self.memory.store.read(|db| current.iter().map(|run| Check::of(db, run, Vec::new(), None)).collect())
     }
 
     pub(super) fn select_past_runs(&self, past: &Past) -> Result<Selection> {

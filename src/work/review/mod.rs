@@ -24,7 +24,7 @@ use super::receipt::{JudgedClaim, Past, Receipt, RunReceipt};
 use super::runs::Present;
 use crate::excerpt;
 use crate::faults::OrLog;
-use crate::memory::model::{EventType, Run};
+use crate::memory::model::{EventType, Run, Wording};
 use crate::store::{Id, Record};
 use crate::tree::Change;
 
@@ -200,7 +200,9 @@ impl Work<'_> {
             Some(reply) => self.judge_claims(reply, || self.past(reviewed, around, turn, false))?,
             None => Vec::new(),
         };
-        let short = |text: &String| excerpt::head(text.trim(), TEXT_BYTES).into_owned();
+        let prompt =
+            first.body.user_prompt.as_ref().filter(|_| first.body.event_type == EventType::UserPrompt);
+        let short = |text: &str| excerpt::head(text.trim(), TEXT_BYTES).into_owned();
         let branches = turn.seen.as_ref().and_then(|seen| {
             let [start, end] = [&seen.start.head, &seen.end.head];
             let names = [start.branch.as_ref()?, end.branch.as_ref()?];
@@ -212,13 +214,8 @@ impl Work<'_> {
             id: first.id,
             at: first.at,
             ended_at: turn.last().at,
-            prompt: first
-                .body
-                .user_prompt
-                .as_ref()
-                .filter(|_| first.body.event_type == EventType::UserPrompt)
-                .map(short),
-            reply: said.and_then(|trace| trace.body.final_response.as_ref()).map(short),
+            prompt: prompt.map(|prompt| short(Wording::request(prompt))),
+            reply: said.and_then(|trace| trace.body.final_response.as_deref()).map(short),
             reply_trace: said.map(|trace| trace.id),
             cut_off: turn.last().body.cut_off.clone(),
             is_running: turn.is_running,
