@@ -50,6 +50,10 @@ fn statuses_and_outputs_are_kept(shell: &str) {
     read.has("early test").has("early lint").lacks("early install");
     sandbox.cli(&["read", &trace(&ran), "--from", "2", "--to", "3"]).ok().has("2: 1\n3: 2");
 
+    for dropped in ["make test >/dev/null 2>&1; echo done", "make test >/dev/null"] {
+        client.call("term_read", json!({"trace": trace(&run(&client, dropped))})).has("early test");
+    }
+
     run(&client, "type make").has("bin/make");
     run(&client, "make test >/dev/null; make() { echo own; }").has("exit=0");
     run(&client, "make test | cat").has("own").lacks("early");

@@ -64,7 +64,7 @@ impl Toolbox {
         let (line, mut kept) = (run.line(), Kept::default());
         for check in &run.observed {
             let is_shown =
-                has_terminal && line.checks().any(|(at, _)| at == check.step && line.shows_all(at));
+                has_terminal && line.checks().any(|(at, _)| at == check.step && line.hides_nothing(at));
             let Some(output) = check.output.as_ref().filter(|_| !is_shown) else { continue };
             match observe::output(&self.caller.home, output) {
                 Some(log) => {
