@@ -1,4 +1,4 @@
-//! termkeep's own tools. Their listing has a budget of 10 KB, so every word here is weighed.
+//! These are termkeep's own tools. Their listing has a budget of 11 KB, so every word here is weighed.
 
 use super::Half::{self, Memory, Terminal};
 use super::tool::Effect::{Adds, Destroys, Reads, Runs};

@@ -41,7 +41,7 @@ pub struct TaskArgs {
     /// Default: the active task
     #[arg(long, value_name = "ID")]
     pub task: Option<String>,
-    /// The one you last saw; needed for a change
+    /// The one you last saw; agents need it for a change
     #[arg(long)]
     pub version: Option<i64>,
     #[arg(long, help = "The step's number")]

@@ -183,7 +183,7 @@ impl Work<'_> {
             edits: edits.filter(|(_, file)| edits::is_inside(file)).collect(),
             runs,
             left: tree
-                .map(|tree| Present::of(self.memory, &reviewed.checkout, PATIENCE).as_it_was(tree, until)),
+                .map(|tree| Present::of(self.memory, &reviewed.checkout, PATIENCE).back_at(tree, until)),
         }
     }
 

@@ -50,8 +50,8 @@ impl<'a> Present<'a> {
         }
     }
 
-    /// Makes it answer for the `tree` of an earlier moment, whose sequence number is `until`.
-    pub fn as_it_was(self, tree: ObjectId, until: Seq) -> Self {
+    /// Makes the present stand for the `tree` of an earlier moment, whose sequence number is `until`.
+    pub fn back_at(self, tree: ObjectId, until: Seq) -> Self {
         Self { snapshot: Ok(Snapshot { tree, permissions: Default::default() }).into(), until, ..self }
     }
 
