@@ -1,6 +1,6 @@
 //! Whose status a line's exit code is, and what counts as a check.
 
-use crate::support::json;
+use crate::support::{eventually, json};
 use crate::{program, pytest, repository, run, section};
 
 fn a_pipe_tells_each_stage(shell: &str) {
@@ -106,7 +106,9 @@ fn a_line_too_long_or_deep_to_follow_is_judged_by_its_exit_code() {
             "tool_use_id": id.to_string(), "tool_input": {"command": command}, "error": "Exit code 1\nerror: no such luck",
         });
         sandbox.cli_with_input(&["hook", "claude-code"], event.to_string()).ok();
-        sandbox.cli(&["recall", "--id", &format!("trace:{}", id + 1)]).ok().has("exit 1").lacks("verdict");
+        let recall = || sandbox.cli(&["recall", "--id", &format!("trace:{}", id + 1)]);
+        eventually("the event is stored", || recall().code == Some(0));
+        recall().ok().has("exit 1").lacks("verdict");
     }
 }
 

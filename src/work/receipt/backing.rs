@@ -30,7 +30,7 @@ pub enum Backing {
     Unclear,
     /// The pass was on another tree, or on one that is not known.
     Stale,
-    /// Only some of the tests that the claim speaks of had run.
+    /// Only some of the tests that the claim speaks of had run, or some were newly skipped.
     Partial,
     Backed,
 }
@@ -100,6 +100,9 @@ impl Work<'_> {
             else {
                 continue;
             };
+            let is_by_skipping = backing == Backing::Backed
+                && checks.iter().any(|check| check.newly_skipped(&past.start()) > 0);
+            let backing = if is_by_skipping { Backing::Partial } else { backing };
             let evidence = |check: &&Check| {
                 let changed = if let Holds::Stale(files) = &check.holds { &files[..] } else { &[] };
                 RunReceipt {

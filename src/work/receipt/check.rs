@@ -68,10 +68,7 @@ impl Work<'_> {
             let names = new.iter_mut().chain(already_failing).chain(unknown).chain([&mut base.branch]);
             names.chain(because).chain(there).for_each(|name| *name = self.name(name));
         }
-        let (folder, before) = (run.folder(), check.runs_at_start(start));
-        let most = |lost: fn(&Run, &Run) -> Option<u32>| {
-            before.iter().filter_map(|then| lost(then, run)).max().unwrap_or(0)
-        };
+        let folder = run.folder();
         CheckReceipt {
             command: self.name(&run.name()),
             folder: self.name(&folder.strip_prefix(&checkout.root).unwrap_or(&folder).to_string_lossy()),
@@ -82,9 +79,9 @@ impl Work<'_> {
             at: check.run.at,
             tests_run: run.reading.tests_run,
             tests_skipped: run.reading.tests_skipped,
-            newly_skipped: most(|then, now| skipped(now)?.checked_sub(skipped(then)?)),
+            newly_skipped: check.newly_skipped(start),
             // A run that fails may have stopped early.
-            fewer_tests: most(|then, now| total(then)?.checked_sub(total(now)?))
+            fewer_tests: check.most_lost(start, |then, now| total(then)?.checked_sub(total(now)?))
                 * u32::from(check.has_passed()),
             failing: self.failing_in(run),
             against,
@@ -121,6 +118,15 @@ pub(super) fn total(run: &Run) -> Option<u32> {
 }
 
 impl Check {
+    /// Counts the tests that it skips, and did not skip as the work began.
+    pub(super) fn newly_skipped(&self, start: &Start) -> u32 {
+        self.most_lost(start, |then, now| skipped(now)?.checked_sub(skipped(then)?))
+    }
+
+    fn most_lost(&self, start: &Start, lost: fn(&Run, &Run) -> Option<u32>) -> u32 {
+        self.runs_at_start(start).iter().filter_map(|then| lost(then, &self.run.body)).max().unwrap_or(0)
+    }
+
     fn is_of_work(&self, Record { body: run, seq, .. }: &Record<Run>, start: &Start) -> bool {
         if let Some(began) = start.seq {
             return *seq >= began;

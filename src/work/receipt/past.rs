@@ -37,6 +37,10 @@ impl Past<'_> {
         Some(&self.left.as_ref()?.snapshot().ok()?.tree)
     }
 
+    pub(super) fn start(&self) -> Start {
+        Start { base: None, tree: self.first_tree.clone(), branch: None, seq: Some(self.began) }
+    }
+
     fn holds(&self, run: &Record<Run>) -> Holds {
         if let Some(left) = &self.left {
             return left.holds(run);
@@ -57,9 +61,8 @@ impl Past<'_> {
 impl Work<'_> {
     /// Gives a receipt without a diff. One without a tree is never verified, since its states are only inferred.
     pub fn past_receipt(&self, past: &Past) -> Result<Receipt> {
-        let start = Start { base: None, tree: past.first_tree.clone(), branch: None, seq: Some(past.began) };
         let selection = self.select_past_runs(past)?;
-        let mut receipt = self.receipt_from(selection, past.checkout, &start, past.head.clone());
+        let mut receipt = self.receipt_from(selection, past.checkout, &past.start(), past.head.clone());
         for check in &mut receipt.checks {
             check.against.take_if(|against| !past.follows(&against.base.commit));
         }
