@@ -173,9 +173,10 @@ fn weakened_tests_discarded_work_open_items_and_a_neighbour_stand_out() {
     fs::remove_file(sandbox.project.join("tests/test_old.py")).unwrap();
     agent.write("state", "4 passed, 1 skipped in 0.1s");
     agent.own_shell("pytest -q");
-    agent.reply("Done.");
+    agent.reply("The tests pass.");
 
     let found = review(&ui, "s1");
+    assert_eq!(each(&found["turns"][0]["claims"], "backing"), ["partial"]);
     let expected = [
         ("skipped", "tests/test_cart.py", vec!["@pytest.mark.skip"]),
         ("deleted", "lib.rs", vec!["adds"]),
@@ -340,4 +341,14 @@ fn another_projects_conversation_is_not_served() {
     for route in ["review?id=s1".into(), format!("review/lines?id=s1&context=3&key={key}")] {
         assert_eq!(ui.get(&route)["error"], "this project has no such conversation");
     }
+}
+
+#[test]
+fn a_turn_is_named_without_the_instructions_of_an_app_around_the_agent() {
+    let sandbox = repository();
+    let (agent, ui) = (Conversation::new(&sandbox, "claude-code", "s1"), Ui::start(&sandbox));
+    let wrapped = |text: &str| format!("<system_instruction>\n{text}\n</system_instruction>\n\n");
+    agent.prompt(&(wrapped("Be brief.") + &wrapped("Attached: plan.md")));
+    agent.prompt(&(wrapped("Be brief.") + "Explain the till"));
+    assert_eq!(each(&review(&ui, "s1")["turns"], "prompt"), ["Attached: plan.md", "Explain the till"]);
 }

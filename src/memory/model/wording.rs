@@ -18,15 +18,17 @@ const OBJECTIONS: &[&str] = &["instead", "i said", "i told you", "i meant", "not
 pub struct Wording<'a>(pub &'a str);
 
 impl Wording<'_> {
-    /// Gives a prompt without the instructions that an app around the agent has put before it.
+    /// Gives a prompt without the instructions that an app around the agent has put before it. If the person has typed
+    /// nothing, the last instruction stands in, since that names the files which they have attached.
     pub fn request(prompt: &str) -> &str {
-        let mut rest = prompt;
-        while let Some(after) = ["system_instruction", "system-instruction"].iter().find_map(|tag| {
-            Some(rest.strip_prefix(&format!("<{tag}>"))?.split_once(&format!("</{tag}>"))?.1.trim_start())
-        }) {
-            rest = after;
+        let (mut rest, mut last) = (prompt, prompt);
+        while let Some((inside, after)) = ["system_instruction", "system-instruction"]
+            .iter()
+            .find_map(|tag| rest.strip_prefix(&format!("<{tag}>"))?.split_once(&format!("</{tag}>")))
+        {
+            (last, rest) = (inside.trim(), after.trim_start());
         }
-        if rest.is_empty() { prompt } else { rest }
+        if rest.is_empty() { last } else { rest }
     }
 
     fn words(self) -> Vec<String> {

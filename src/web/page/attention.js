@@ -54,7 +54,7 @@ function lost(discard) {
 /** @param {Discard[]} missed */
 function discards(missed) {
   const rest = missed.length > 0 ? [entry(href("discarded"), faint("All discards and undos →"))] : [];
-  const element = panel("Discarded, not back", missed.map(lost));
+  const element = panel("Discarded work", missed.map(lost));
   (narrow.matches ? element.querySelector("details") : element)?.append(...rest);
   return element;
 }

@@ -13,7 +13,7 @@ import { badge, date, empty, faint } from "./parts.js";
 
 /** @type {Record<Fate, [text: string, tone: string]>} */
 const FATES = {
-  standing: ["not back", "warn"],
+  standing: ["discarded", "warn"],
   partly_undone: ["partly back", "warn"],
   undone: ["brought back", "good"],
   back: ["back", "good"],

@@ -1,6 +1,7 @@
 // One conversation of one day: its turns, the latest first, each with what was run in it.
 import { here, href } from "./address.js";
 import { box, make } from "./dom.js";
+import { gist } from "./markdown.js";
 import { badge, counted, date, duration, faint, fold, folder, keyed, link, timeOfDay } from "./parts.js";
 
 /**
@@ -42,9 +43,11 @@ export function conversation(about, events, { start = Infinity, isSearch }) {
   const isTold = first?.what === "asked" && first.text.replace(/\s+/g, " ").startsWith(about?.title?.slice(0, 80) ?? "");
   const title = about?.terminal ? `Terminal ${about.terminal}` : isTold || !about?.title ? "Conversation" : `Began with: ${about.title}`;
   const elsewhere = about && about.worktree !== here().worktree && `in ${folder(about.worktree)}`;
-  const review = about && !about.terminal && link(href(`review/${encodeURIComponent(about.name)}`), "Review →");
-  const name = make("h3", { className: "clip grow", title }, title);
-  const heading = box("bar", name, badge(about?.agent ?? "", "accent"), faint(elsewhere, times), review);
+  const parts = [make("h3", { className: "clip grow", title }, title), badge(about?.agent ?? "", "accent"), faint(elsewhere, times)];
+  const heading =
+    about && !about.terminal
+      ? make("a", { className: "bar opens", href: href(`review/${encodeURIComponent(about.name)}`) }, ...parts, box("go", "Review →"))
+      : box("bar", ...parts);
   const lists = turns.filter((turn) => turn.length > 0).map((turn) => box("turn", ...(isSearch ? turn.map(row) : folded(turn))));
   return make("article", { className: "card" }, keyed(`${about?.name} ${new Date(events[0]?.at ?? 0).toDateString()}`, heading), ...lists);
 }
@@ -121,8 +124,8 @@ function causeOf(trace, cause) {
 
 /** Folds a long command to one line, which starts behind its comments and its `cd`. @type {(trace: string, text: string) => HTMLElement} */
 function foldedCommand(trace, text) {
-  const gist = text.replace(/^(#.*\n\s*)*(cd \S+ && )?/, (skipped) => skipped && "… ").replace(/\s+/g, " ");
-  const summary = make("summary", { className: "clip" }, make("code", {}, gist));
+  const start = text.replace(/^(#.*\n\s*)*(cd \S+ && )?/, (skipped) => skipped && "… ").replace(/\s+/g, " ");
+  const summary = make("summary", { className: "clip" }, make("code", {}, start));
   return Object.assign(fold(`command ${trace}`, summary, make("pre", {}, text)), { className: "script" });
 }
 
@@ -136,8 +139,11 @@ function command({ trace, text, files, exit, is_unfinished, by_person, host, cau
 }
 
 /** @param {Event} event */
+const words = ({ what, text }) => make("p", { className: `said ${what}` }, what === "said" ? gist(text) : text);
+
+/** @param {Event} event */
 function row(event) {
-  const content = event.what === "ran" ? command(event) : event.what === "changed" ? [make("code", {}, event.files.join(", "))] : [make("p", { className: `said ${event.what}` }, event.text)];
+  const content = event.what === "ran" ? command(event) : event.what === "changed" ? [make("code", {}, event.files.join(", "))] : [words(event)];
   const moment = event.what === "ran" && event.recording && link(hrefOfMoment(event.recording), "Recording");
   const links = box("links", link(href(`memory/${event.trace}`), event.what === "ran" ? "Output" : "In full"), moment);
   const time = make("time", { className: "faint", title: date(event.at) }, timeOfDay(event.at));

@@ -11,6 +11,8 @@ import { folder } from "./parts.js";
  */
 
 export const VIEWS = { activity: "Activity", terminals: "Terminals", recordings: "Recordings", memory: "Memory", work: "Work", helped: "Helped" };
+/** These views have no entry in the menu, and count as part of another. */
+const WITHIN = new Map([["review", "activity"], ["discarded", "activity"]]);
 
 const projects = make("select", { ariaLabel: "Project", onchange: () => go({ project: projects.value }) });
 const worktrees = make("select", { ariaLabel: "Worktree", hidden: true, onchange: () => go({ ...here(), worktree: worktrees.value }) });
@@ -74,7 +76,9 @@ export async function settle(asked, signal) {
     if (!place) throw new Error(problem ?? "");
     amend(place);
   } finally {
-    const link = (/** @type {[string, string]} */ [view, name]) => make("a", { href: href(view), ariaCurrent: view === route().view ? "page" : null }, name);
+    const current = WITHIN.get(route().view) ?? route().view;
+    const link = (/** @type {[string, string]} */ [view, name]) =>
+      make("a", { href: href(view), ariaCurrent: view === current ? "page" : null }, name);
     const nav = document.querySelector("nav");
     const links = Object.entries(VIEWS).map(link);
     // The links stay, and so does the focus on one.

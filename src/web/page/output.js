@@ -41,7 +41,7 @@ const jumping = (line, jump, ...content) => make("button", { className: "jump", 
 /** @param {Part} part */
 function nameOf(part) {
   if (part.source === "check") return `Whole output of ${part.command}`;
-  return part.source === "terminal" ? "What the terminal showed" : "What the whole line printed, as stored";
+  return part.source === "terminal" ? "What the terminal showed" : "What the agent saw";
 }
 
 /** @type {(part: Part, jump: Jump) => HTMLElement} */
@@ -64,7 +64,7 @@ function checkCard({ command, verdict, is_observed, exit, doubt, tests_run, test
   const counts = [tests_run !== null && counted(tests_run, "test"), failing > 0 && `${failing} failing`];
   const known = is_observed
     ? `Observed: ${exit === null ? "it has not ended" : `exit ${exit}`}`
-    : "Inferred from what its line has left";
+    : "Inferred from the command's output";
   return box(
     "card",
     box("bar", badge(verdict, TONES[verdict]), make("code", {}, command)),
@@ -75,7 +75,7 @@ function checkCard({ command, verdict, is_observed, exit, doubt, tests_run, test
 
 /** Says what the output lacks, and why. @type {(printed: Printed, isRecordingGone: boolean) => string[]} */
 function gaps({ parts, aged, dropped }, isRecordingGone) {
-  const stored = "This is what the trace stores, which may be only a part of what was printed.";
+  const stored = "Only this text was stored. The command may have printed more.";
   return [
     ...[...new Set(aged)].map((command) => `The whole output of ${command} has aged out.`),
     ...(isRecordingGone ? ["The terminal's recording is gone."] : []),
@@ -136,7 +136,7 @@ export async function output({ id, recording_gone }, facts) {
   const jump = (/** @type {number} */ line) => show(line).then(() => log.element.scrollIntoView({ block: "nearest" }));
 
   const legend =
-    parts.length > 1 && box("card", make("h3", {}, "Whose lines"), box("", ...parts.map((part) => partRow(part, jump))));
+    parts.length > 1 && box("card", make("h3", {}, "Parts of this output"), box("", ...parts.map((part) => partRow(part, jump))));
   const side = make(
     "aside",
     { className: "stack", ariaLabel: "Checks" },

@@ -3,8 +3,9 @@ import { href } from "./address.js";
 import { get } from "./api.js";
 import { diff } from "./diff.js";
 import { box, make } from "./dom.js";
+import { marked, plain } from "./markdown.js";
 import { badge, button, counted, date, faint, link, messageOf, sync, timeOfDay } from "./parts.js";
-import { BACKINGS, WEAKENINGS, capped, changedSince, failures, few, plain, row, runLine } from "./verdict.js";
+import { BACKINGS, WEAKENINGS, capped, changedSince, failures, few, row, runLine } from "./verdict.js";
 
 /**
  * @typedef {import("./review.js").Review} Review
@@ -23,10 +24,10 @@ const SHORT_CHARACTERS = 900;
 function caveats(turns, days) {
   const unseen = turns.filter(({ has_snapshots }) => !has_snapshots).length;
   const which = unseen === turns.length ? "There are no snapshots" : `${counted(unseen, "turn has", "turns have")} no snapshots`;
-  const why = `as with imported history, an agent that was killed, or work over ${counted(days, "day")} old`;
+  const why = `the work was imported, cut short or is over ${counted(days, "day")} old`;
   const outside = [...new Set(turns.flatMap(({ outside }) => outside))];
   return [
-    unseen > 0 && `${which}, ${why}. The diff is what the edit tools were given, and lacks edits made in a shell.`,
+    unseen > 0 && `${which}: ${why}. The diff shows only edits made with the agent's editing tools.`,
     turns.some((turn) => turn.is_open_ended && turn.file_count > 0) &&
       "An interrupted turn is taken to last until the next prompt or the conversation's end, so it may hold others' edits.",
     outside.length > 0 && `Also edited, outside the working tree: ${few(outside)}`,
@@ -71,14 +72,6 @@ export function changes(id, turn) {
 /** A short prompt stands whole in its turn's heading. @param {string | null} prompt */
 const isShort = (prompt) => !prompt || (prompt.length < 160 && !prompt.includes("\n"));
 
-/** Sets Markdown's headings, bold words and code apart. All else stays as it was written. @param {string} text */
-function marked(text) {
-  return text.split(/(^#+ .+$|\*\*[^*\n]+\*\*|(?<!`)`[^`\n]+`)/m).map((part, index) => {
-    if (index % 2 === 0) return part;
-    return part.startsWith("`") ? make("code", {}, part.slice(1, -1)) : make("strong", {}, plain(part));
-  });
-}
-
 /** Shows a text whose end is a click away. @param {string} text */
 function prose(text) {
   const isLong = text.length > SHORT_CHARACTERS || text.split("\n").length > SHORT_LINES;
@@ -95,7 +88,7 @@ function claimRows(claims) {
     const evidence = runs.flatMap((run) => [runLine(run, run.verdict), failures(run.failing), changedSince(run.changed)]);
     return row(
       BACKINGS[backing],
-      box("run", said, isShared && faint(`as to ${topic === "unsaid" ? "everything" : topic}`)),
+      box("run", said, isShared && faint(`(${topic === "unsaid" ? "all checks" : topic})`)),
       ...evidence,
     );
   });

@@ -18,14 +18,14 @@ import { onChange } from "./pulse.js";
 
 /** Each effect is told before it happens and after. @type {Record<Effect, [before: string, after: string]>} */
 const EFFECTS = {
-  restored: ["Is put back as it was.", "Put back"],
-  merged: ["Is merged with the edits that were made since.", "Merged with later edits"],
+  restored: ["It will be put back as it was.", "Put back"],
+  merged: ["It will be merged with the later edits.", "Merged with later edits"],
   beside: [
-    "Stays as it is, since later work is in the way. The saved version is written beside it.",
+    "Later edits are in the way, so the saved version will be written beside it.",
     "Written beside the later version",
   ],
-  removed: ["Is removed.", "Removed"],
-  staged: ["Gets its earlier entry in git's index.", "Set in git's index"],
+  removed: ["It will be removed.", "Removed"],
+  staged: ["Its earlier version will be staged in git.", "Set in git's index"],
 };
 const LOOK_MS = 4000;
 const NAMED_FILES = 20;
@@ -129,7 +129,7 @@ export async function undo(id = "", signal) {
       unsaved.length > 0 && `No snapshot holds ${few(unsaved)}. Snapshots leave out .env files and large ones, and age out.`;
     const nothing = lost
       ? empty("Nothing can be put back", lost)
-      : empty("Nothing is left to do", "No file lacks what this record holds.");
+      : empty("Nothing is left to do", "Your files already have all of this work.");
     rest.replaceChildren(planned.length === 0 ? nothing : lost ? make("p", { className: "error" }, lost) : "");
     title.hidden = actions.hidden = planned.length === 0;
     count();

@@ -1,6 +1,7 @@
 // The top of a review: what the checks say of the tree that a conversation left, and what deserves a look all the same.
 import { href } from "./address.js";
 import { box, make } from "./dom.js";
+import { gist, plain } from "./markdown.js";
 import { badge, button, counted, faint, link, timeOfDay } from "./parts.js";
 
 /**
@@ -40,8 +41,6 @@ export const few = (names, most = NAMES) =>
   names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 /** @type {(mark: Mark, ...content: Child[]) => HTMLElement} */
 export const row = ({ text, tone }, ...content) => box("finding", badge(text, tone), box("content", ...content));
-/** Takes Markdown's marks off a sentence. @param {string} text */
-export const plain = (text) => text.replace(/^(#+|[-*•|]|\d+\.) +|\*\*|`/g, "");
 
 /** Shows the first rows, and folds the others. @type {(rows: HTMLElement[], most?: number) => HTMLElement[]} */
 export function capped(rows, most = ROWS) {
@@ -73,7 +72,7 @@ export function runLine({ command, trace, at, tests_run, tests_skipped }, ...not
 /** @type {(names: string[], before?: string) => Child} */
 export const failures = (names, before = "") => names.length > 0 && box("failures", before + few(names));
 /** @param {string[]} files */
-export const changedSince = (files) => files.length > 0 && faint(`Changed after it: ${few(files)}`);
+export const changedSince = (files) => files.length > 0 && faint(`Changed since: ${few(files)}`);
 
 /** @param {Check} check */
 function checkRow(check) {
@@ -93,7 +92,7 @@ function checkRow(check) {
 /** @type {(review: Review) => Mark} */
 function headline({ receipt: { checks, tree, is_verified }, turns, files, weakened }) {
   const state = checks[0]?.state;
-  const subject = turns.at(-1)?.is_running ? "its work so far" : "what it left";
+  const subject = turns.at(-1)?.is_running ? "the work so far" : "this work";
   if (!state)
     return files.length > 0
       ? { text: `No check has run on ${subject}`, tone: "warn" }
@@ -103,12 +102,9 @@ function headline({ receipt: { checks, tree, is_verified }, turns, files, weaken
     checks.some(({ newly_skipped }) => newly_skipped > 0) || weakened.some(({ how }) => WEAKENINGS[how].tone === "bad");
   if (is_verified && hasLostTests) return { text: "Checks pass, but tests were skipped or removed", tone: "warn" };
   if (is_verified) return { text: `Checks pass on ${subject}`, tone: "good" };
-  if (state === "passed" && !tree) return { text: "Its checks passed after its last edit", tone: "" };
+  if (state === "passed" && !tree) return { text: "Checks passed after the last edit", tone: "" };
   const passes = checks.some((check) => check.state === "passed");
-  return {
-    text: `${subject.replace(/^./, (first) => first.toUpperCase())} is ${passes ? "only partly" : "not"} verified`,
-    tone: "warn",
-  };
+  return { text: `${passes ? "Only some checks are" : "No check is"} up to date with ${subject}`, tone: "warn" };
 }
 
 /** @param {Review} review */
@@ -120,26 +116,21 @@ function standing({ since, turns }) {
     const moved = make("strong", { className: "warning" }, "The working tree has changed since: ");
     return make("p", { className: "faint" }, moved, `${few(since.files)}. This review leaves that out.`);
   }
-  const inferred = turns.at(-1)?.has_snapshots ? "" : " These states follow from the order of its runs and edits.";
-  return make("p", { className: "faint" }, `It is not known whether this still holds, because ${since.reason}.${inferred}`);
+  const text = turns.at(-1)?.has_snapshots
+    ? `termkeep cannot compare this with your files, because ${since.reason}.`
+    : "There is no snapshot of its end, so this goes by the order of its runs and edits. Your files may have changed since.";
+  return make("p", { className: "faint" }, text);
 }
 
 /** Quotes the start of the last reply, and leads to its turn. @type {(review: Review, reveal: Reveal) => Child} */
 function lastWords({ turns }, reveal) {
   const last = turns.at(-1);
   if (!last?.reply || last.is_running) return null;
-  const start = last.reply
-    .slice(0, 600)
-    .split("\n")
-    .filter((line) => !/^(#|\||```|---)/.test(line))
-    .map(plain)
-    .filter(Boolean)
-    .join(" · ");
   return box(
     "last-words",
-    make("h4", {}, "Its last reply"),
-    make("p", {}, start),
-    button("Read its turn", () => reveal.turn(last.id), "inline"),
+    make("h4", {}, "The agent's last reply"),
+    make("p", {}, gist(last.reply)),
+    button("Read this turn", () => reveal.turn(last.id), "inline"),
   );
 }
 
@@ -261,9 +252,9 @@ export function concerns(review, reveal) {
   ];
   const tone = rows.length === 0 ? "" : all.some(isBad) ? "bad" : "warn";
   const found = review.turns.every(({ has_snapshots }) => has_snapshots)
-    ? "termkeep has found no changed, skipped or deleted test, no discarded work and no open to-do."
-    : "Its edit tools have changed, skipped or deleted no test, and no to-do is open. What it did in a shell is not known.";
-  const none = make("p", { className: "faint" }, last && "Runs back its last claims. ", found);
+    ? "No test was changed, skipped or deleted, no work was discarded, and no to-do is open."
+    : "No test was changed with an editing tool, and no to-do is open. Edits made in a shell are not known.";
+  const none = make("p", { className: "faint" }, last && "The agent's last claims were backed by runs. ", found);
   const title = rows.length > 0 ? `${counted(rows.length, "thing")} to look at` : "Nothing stands out";
   return make(
     "section",

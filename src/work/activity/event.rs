@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::conversation::Placement;
 use crate::excerpt;
 use crate::memory::Failure;
-use crate::memory::model::{Finding, Moment, Observation, Trace};
+use crate::memory::model::{Finding, Moment, Observation, Trace, Wording};
 use crate::store::{Id, Record};
 use crate::verdict::Verdict;
 
@@ -93,11 +93,11 @@ impl Event {
             (What::Changed, "")
         } else {
             let said = [
-                (What::Asked, trace.user_prompt.as_ref()),
-                (What::Said, trace.reply()),
-                (What::CutOff, trace.cut_off.as_ref()),
+                (What::Asked, trace.user_prompt.as_deref().map(Wording::request)),
+                (What::Said, trace.reply().map(String::as_str)),
+                (What::CutOff, trace.cut_off.as_deref()),
             ];
-            said.into_iter().find_map(|(what, text)| Some((what, text?.as_str())))?
+            said.into_iter().find_map(|(what, text)| Some((what, text?)))?
         };
 
         Some(Self {

@@ -22,9 +22,9 @@ await scene(async () => {
   writeFileSync("clash.py", lines("later", "bottom"));
 
   await view("Activity");
-  await page.getByRole("region", { name: "Discarded, not back" }).getByRole("link", { name: "cart.py" }).click();
+  await page.getByRole("region", { name: "Discarded work" }).getByRole("link", { name: "cart.py" }).click();
   await planned("cart.py").locator("ins", { hasText: "<b>lost</b> in cart.py" }).waitFor();
-  await planned("merge.py").getByText("Is merged with the edits").waitFor();
+  await planned("merge.py").getByText("will be merged with the later edits").waitFor();
   await planned("clash.py").getByText("clash.py.undo-").waitFor();
   assert.equal(read("cart.py"), lines("top", "bottom"));
 
@@ -53,7 +53,7 @@ await scene(async () => {
   assert.deepEqual([read("clash.py"), read(beside)], [lines("later", "bottom"), lines("<b>lost</b> in clash.py", "bottom")]);
 
   await follow("Take this back…");
-  await planned(beside).getByText("Is removed.").waitFor();
+  await planned(beside).getByText("It will be removed.").waitFor();
   await press("Take back 2 files");
   await sees(`Removed: ${beside}`);
   assert.deepEqual([read("cart.py"), existsSync(beside)], [lines("top", "newest"), false]);
@@ -64,9 +64,9 @@ await scene(async () => {
   await follow("All discards and undos");
   await sees("undo, taken back");
   await view("Activity");
-  await sees("Discarded, not back");
+  await sees("Discarded work");
   files.forEach((file) => writeFileSync(file, lines(`<b>lost</b> in ${file}`, "bottom")));
-  await loses("Discarded, not back");
+  await loses("Discarded work");
 
   // The page asks while a command runs. That command keeps its snapshot for what it discards later, and is told of it.
   const asking = `node -e 'fetch("${link.replace("/?", "/api/discards/missed?")}")'`;

@@ -72,7 +72,7 @@ await scene(async () => {
     { session_id: "old", event_type: "tool_use", tool_name: "Bash", tool_input, exit_code: 101, tool_output: "error: no tests" },
   ]);
   await open(`memory/${lastTrace()}`);
-  await sees("This is what the trace stores");
+  await sees("Only this text was stored");
   await sees("Inferred");
 
   // A cause in no known format is found by its words, and not by what stands last before the end.

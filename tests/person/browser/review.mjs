@@ -28,7 +28,7 @@ await scene(async () => {
 
   await open("activity");
   await follow("Review");
-  await sees("Checks fail on what it left");
+  await sees("Checks fail on this work");
   await sees("The working tree is still as the conversation left it.");
   await sees("contradicted", ".concerns");
   for (const first of [".receipt", ".concerns", ".tabs"]) assert.ok(await isInWindow(page.locator(first)), first);
