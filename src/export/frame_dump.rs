@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::{Export, Format};
 use crate::backend::View;
-use crate::recording::{Backend, Cutter, Frame, Masked, Pace, Source};
+use crate::recording::{Backend, Command, Cutter, Frame, Masked, Pace, Source};
 use crate::render::{Image, Look, Painter};
 use crate::terminal::{Screen, Size};
 use crate::{clock, files};
@@ -256,10 +256,11 @@ impl FrameWriter {
         self.write_frames(u64::MAX)
     }
 
-    /// Adds the last frames, the output as a cast, and a page that plays it.
-    pub fn finish(&mut self) -> Result<DumpSummary> {
+    /// Adds the last frames, the output as a cast, and a page that plays it with the judged `commands`.
+    pub fn finish(&mut self, commands: Vec<Command>) -> Result<DumpSummary> {
         self.flush()?;
-        let export = Export::new(&self.source, self.look.clone())?;
+        let source = self.source.clone().judged(commands);
+        let export = Export::new(&source, self.look.clone())?;
         export.save(Format::Cast, &self.options.dir.join("recording.cast"))?;
         export.save(Format::Html, &self.options.dir.join("viewer.html"))?;
         self.write_manifest(Some(self.source.duration_ms()?))?;

@@ -23,7 +23,7 @@ use clap::ValueEnum;
 pub use compare::Comparison;
 pub use cut::{Cue, Cut};
 pub use film::{Chapter, Film};
-pub use frame_dump::{DumpOptions, DumpedFrame, FrameWriter};
+pub use frame_dump::{DumpOptions, DumpSummary, DumpedFrame, FrameWriter};
 pub use lines::{Block, Extent, Found, Lines};
 pub use page::{PLAYER_CSS, PLAYER_JS};
 pub use scan::Scan;

@@ -20,7 +20,7 @@ pub fn write(source: &Source, out: &mut dyn Write) -> Result<()> {
     let mut writer = Writer { redactor: &source.redactor, variables: Vec::new(), keys_wait: KEYS_WAIT };
     let mut settings = writer.settings(&recording.meta, &entries);
     let mut steps = Vec::new();
-    let commands = recording.commands();
+    let commands = source.commands();
     for entry in &entries {
         match entry {
             Entry::AgentShell => settings.push("Set AgentShell true".into()),

@@ -1,12 +1,11 @@
 //! How a command or a session has ended, in the words that every list, export and player uses.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
 
 use super::{Command, Exit, Recording};
-use crate::shell_line::Line;
+use crate::verdict::Verdict;
 
 /// A shell that a hang-up has ended exits with this status, and a stop begins with a hang-up.
 const HUNG_UP: i32 = 128 + libc::SIGHUP;
@@ -28,7 +27,7 @@ pub struct Conclusion {
 pub enum ConclusionKind {
     Passed,
     Failed,
-    /// The exit code is 0, but says nothing of a check in the line.
+    /// The exit code is 0, but the result of a check in the line is not known.
     Unknown,
     Stopped,
     /// The session's host has died.
@@ -70,48 +69,51 @@ impl fmt::Display for Conclusion {
 }
 
 impl Command {
-    /// A command that is still running has no conclusion.
+    /// Says how the command has ended, by its exit and its verdict. A command that is still running has no conclusion.
     pub fn conclusion(&self) -> Option<Conclusion> {
         let plain = Conclusion::of(self.exit.as_ref()?, self.stopped);
-        if plain.kind != ConclusionKind::Passed || !Line::parse(&self.text).hides_check() {
-            return Some(plain);
-        }
-        Some(match self.hidden_failure() {
-            Some(text) => Conclusion::correction(ConclusionKind::Failed, text),
-            None => Conclusion { kind: ConclusionKind::Unknown, ..plain },
+        Some(match self.verdict {
+            Some(Verdict::Failed) if self.first_run_end.is_some() => {
+                Conclusion::correction(ConclusionKind::Failed, "stopped (check failed)".into())
+            }
+            _ if self.first_run_end.is_some() => Conclusion::of(self.exit.as_ref()?, true),
+            _ if plain.kind != ConclusionKind::Passed => plain,
+            Some(Verdict::Passed) => plain,
+            Some(Verdict::Failed) => Conclusion::correction(ConclusionKind::Failed, self.hidden_failure()),
+            Some(Verdict::Unknown) | None => Conclusion { kind: ConclusionKind::Unknown, ..plain },
         })
     }
 
     pub fn has_failed(&self) -> bool {
-        // Most commands are ruled out without parsing their lines.
-        (self.status() != Some(0) || self.hidden_failure().is_some())
-            && self.conclusion().is_some_and(|conclusion| conclusion.kind == ConclusionKind::Failed)
+        self.conclusion().is_some_and(|conclusion| conclusion.kind == ConclusionKind::Failed)
     }
 
-    /// Words a failure that the shell's pipe or a check's observer has told of. A check in a loop counts by its last round.
-    fn hidden_failure(&self) -> Option<String> {
+    /// Words a failure behind an exit code of 0, with the statuses that the shell's pipe or a check's observer has told.
+    fn hidden_failure(&self) -> String {
         if let Some(stages) = self.ending().failed_pipe() {
             let stages: Vec<String> = stages.iter().map(i32::to_string).collect();
-            return Some(format!("exit {}", stages.join(" | ")));
+            return format!("exit {}", stages.join(" | "));
         }
         let whole = self.observed.iter().filter(|check| !check.is_cut_short);
-        let last: BTreeMap<usize, i32> =
-            whole.filter_map(|check| Some((check.step, check.status?))).collect();
-        let status = last.into_values().find(|status| ![0, BROKEN_PIPE].contains(status))?;
-        Some(format!("exit 0 (check: exit {status})"))
+        match whole.filter_map(|check| check.status).rfind(|status| ![0, BROKEN_PIPE].contains(status)) {
+            Some(status) => format!("exit 0 (check: exit {status})"),
+            None => "exit 0 (check failed)".into(),
+        }
     }
 }
 
 impl Recording {
-    /// Says how the session has ended, given the exit of its program.
+    /// Says how the session has ended, by the exit of its program alone.
     pub fn conclusion(&self, exit: &Exit, was_stopped: bool) -> Conclusion {
-        let is_shell = self.meta.shell.is_some();
-        let plain = Conclusion::of(exit, was_stopped || (is_shell && exit.status() == Some(HUNG_UP)));
-        if is_shell || plain.corrects_exit {
+        Conclusion::of(exit, was_stopped || (self.meta.shell.is_some() && exit.status() == Some(HUNG_UP)))
+    }
+
+    /// Amends the `plain` conclusion of a session that is no shell by the verdict on its program, which is its first command.
+    pub fn judged(&self, plain: Conclusion, commands: impl FnOnce() -> Vec<Command>) -> Conclusion {
+        if self.meta.shell.is_some() || plain.corrects_exit {
             return plain;
         }
-        // Any other program is the session's first command.
-        let program = self.commands().into_iter().find(|command| command.number == 1);
+        let program = commands().into_iter().find(|command| command.number == 1);
         program.and_then(|command| command.conclusion()).unwrap_or(plain)
     }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::terminal::Size;
 use crate::texts::{Field, Texts, Visit, texts};
+use crate::verdict::Verdict;
 use crate::{clock, digest, files};
 
 /// Unique on every machine, and in the order of time.
@@ -237,6 +238,9 @@ pub struct Command {
     /// The checks of its line that were observed, in the order of their starts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub observed: Vec<super::Observed>,
+    /// The verdict on the command is kept apart from it, and only `work::endings` gives commands that are sure to have one.
+    #[serde(skip)]
+    pub verdict: Option<Verdict>,
 }
 
 impl Texts for Meta {
@@ -271,7 +275,8 @@ texts!(Command {
         stopped,
         by_person,
         first_run_end,
-        drew_above
+        drew_above,
+        verdict
     ],
 });
 

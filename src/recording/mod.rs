@@ -22,6 +22,7 @@ pub mod script;
 mod segments;
 mod skim;
 mod source;
+mod verdicts;
 pub mod view;
 
 use std::fs;

@@ -21,6 +21,8 @@ pub struct Source {
     /// A session that is still running has no conclusion, and neither has a file.
     pub conclusion: Option<Conclusion>,
     origin: Origin,
+    /// These are the session's commands with their verdicts, once it has been [judged](Self::judged).
+    judged: Option<Vec<Command>>,
     /// Its stored events are known to show a secret.
     exposes: bool,
     /// Set if only the screens of frames at this pace are wanted.
@@ -46,6 +48,7 @@ impl Source {
             redactor,
             conclusion,
             origin: Origin::Session(recording.into(), tail),
+            judged: None,
             exposes: false,
             skim: None,
         }
@@ -62,9 +65,17 @@ impl Source {
             redactor,
             conclusion: None,
             origin: Origin::File(path.into()),
+            judged: None,
             exposes: false,
             skim: None,
         })
+    }
+
+    /// Takes the session's `commands` with their verdicts, which may also change how the session has ended.
+    pub fn judged(mut self, commands: Vec<Command>) -> Self {
+        let plain = self.conclusion.take().zip(self.recording());
+        let conclusion = plain.map(|(plain, recording)| recording.judged(plain, || commands.clone()));
+        Self { conclusion, judged: Some(commands), ..self }
     }
 
     pub fn recording(&self) -> Option<&Recording> {
@@ -231,8 +242,9 @@ impl Source {
 
     /// A file has none: only prompt marks tell a command from printed text.
     pub fn commands(&self) -> Vec<Command> {
-        let commands = self.recording().map(Recording::commands).unwrap_or_default();
+        let commands = self.judged.clone().or_else(|| self.recording().map(Recording::commands));
         commands
+            .unwrap_or_default()
             .into_iter()
             .map(|command| Command { text: self.redactor.text(&command.text).into(), ..command })
             .collect()

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use super::runs::{LOOK_TIME, Look, Rerun};
-use super::{Account, Work};
+use super::{Account, Work, endings};
 use crate::caller::Caller;
 use crate::clock;
 use crate::faults::OrLog;
@@ -141,9 +141,12 @@ impl Work<'_> {
                 (Some((.., account)), _) => account,
                 (None, Entry::Occupied(log)) => &Account::of(caller, log.get(), &command, None),
                 (None, Entry::Vacant(log)) => {
-                    &Account::of(caller, log.insert(self.log_of(session)?), &command, None)
+                    &Account::of(caller, log.insert(endings::log_of(session)?), &command, None)
                 }
             };
+            if command.lacks_verdict() {
+                endings::keep(session, &command, &account.reading);
+            }
             let mut capture = capture(session, &command, account);
             let checkout = checkout(session, &run(session, &command));
             if let Some(run) = &mut capture.trace.run {
@@ -159,15 +162,6 @@ impl Work<'_> {
             (true, Added::News(id, _) | Added::Known(id)) => Some(id),
             _ => None,
         }))
-    }
-
-    /// A host that is stuck must not hold up the queue, so its log is then read from its recording alone.
-    fn log_of(&self, session: &Session) -> Result<Log> {
-        if session.quick_status().is_ok() {
-            return session.source()?.log();
-        }
-        let (_, tail) = session.recording.last_view(&self.memory.caller.redactor)?;
-        Ok(Log::new(&session.recording.dir, tail))
     }
 
     /// Brings memory up to date with what hooks have queued and terminals have run, within about `time`. What does

@@ -8,6 +8,7 @@ mod carry;
 mod checkpoint;
 pub mod diff;
 mod drift;
+pub mod endings;
 mod evidence;
 mod forget;
 mod handoff;

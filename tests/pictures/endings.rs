@@ -1,7 +1,10 @@
 //! Lists, exports and handoffs say how commands and sessions have ended, as the player does.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use crate::fixtures::film;
-use crate::support::{Sandbox, Value, json};
+use crate::support::{Sandbox, Ui, Value, json};
 
 /// Makes a shell whose second command hides a failure behind a pipe, and whose fourth is running when it is stopped.
 fn stopped_shell() -> Sandbox {
@@ -60,4 +63,84 @@ fn lists_and_handoffs_tell_of_them_too() {
     sandbox.cli(&["start", "--session", "usage", "exit 129"]);
     sandbox.cli(&["wait", "usage", "--exit"]);
     sandbox.cli(&["list"]).ok().has("exited 129");
+}
+
+/// Makes a project whose checks fail, with a script that drops the failure's exit code.
+fn failing_project() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let path = format!("{}:{}", sandbox.write("bin/.keep", "").parent().unwrap().display(), env!("PATH"));
+    let red = "echo 'FAILED test_a.py::test_total - assert 9 == 10'; echo '1 failed, 1 passed in 0.02s'";
+    for (name, body) in [
+        ("bin/pytest", format!("{red}; exit 1")),
+        ("bin/convert", "echo 'fatal: no input' >&2; exit 1".into()),
+        ("test.sh", "pytest; exit 0".into()),
+    ] {
+        let script = sandbox.write(name, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(script, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    sandbox.with_env("PATH", &path)
+}
+
+/// Gives the last command's ending, once the exports, the player and the page's list have agreed on it.
+fn agreed_ending(sandbox: &Sandbox, ui: &Ui, name: &str) -> Value {
+    let last = |all: &Value| all.as_array().unwrap().last().unwrap()["ending"].clone();
+    let document: Value = sandbox.export(name, "json", &[]).parse().unwrap();
+    let (ending, id) = (last(&document["commands"]), document["id"].as_str().unwrap());
+    assert_eq!(last(&film(&sandbox.export(name, "html", &[]))["chapters"]), ending);
+    for route in ["contents", "film"] {
+        assert_eq!(last(&ui.get(&format!("{route}?id={id}"))["chapters"]), ending);
+    }
+    let text = ending["text"].as_str().unwrap();
+    assert!(sandbox.export(name, "md", &[]).contains(&format!(": {text}, ")));
+    assert_eq!(sandbox.export(name, "sh", &[]).contains("# This failed"), ending["kind"] == "failed");
+    ending
+}
+
+#[test]
+fn a_program_whose_output_alone_shows_its_failure_has_failed_everywhere() {
+    let sandbox = failing_project();
+    let ui = Ui::start(&sandbox);
+    let failed = json!({"kind": "failed", "text": "exit 0 (check failed)"});
+    let lines = ["pytest -q | tail -3", "pytest -q || true", "pytest 2>&1 | tail -3; echo done", "./test.sh"];
+    for (index, line) in lines.into_iter().enumerate() {
+        let name = format!("direct{index}");
+        sandbox.cli(&["start", "--session", &name, "--", line]);
+        sandbox.cli(&["wait", &name, "--exit"]);
+        assert_eq!(agreed_ending(&sandbox, &ui, &name), failed, "{line}");
+        assert_eq!(sandbox.json(&["list"])["sessions"][0]["ending"], failed, "{line}");
+        sandbox.cli(&["handoff", "--session", &name]).ok().has("- Status: exited 0 (check failed)");
+    }
+
+    // A recording of an earlier release has no verdicts.
+    let kept = || sandbox.stored_files().into_iter().filter(|path| path.ends_with("verdicts.jsonl"));
+    kept().for_each(|path| fs::remove_file(path).unwrap());
+    let listed = sandbox.json(&["list"]);
+    assert!(listed["sessions"].as_array().unwrap().iter().all(|one| one["ending"] == failed), "{listed}");
+    assert_eq!(kept().count(), lines.len());
+}
+
+#[test]
+fn a_shells_line_has_failed_wherever_its_trace_has() {
+    let sandbox = failing_project();
+    let ui = Ui::start(&sandbox);
+    let cases = [
+        ("convert 2>&1 | cat", "failed", "exit 1 | 0"),
+        ("command pytest; echo done", "failed", "exit 0 (check failed)"),
+        ("./test.sh", "failed", "exit 0 (check failed)"),
+        ("pytest; echo done", "failed", "exit 0 (check: exit 1)"),
+        ("command pytest >/dev/null; echo done", "unknown", "exit 0"),
+        ("grep x /dev/null | cat", "passed", "exit 0"),
+        ("yes | head", "passed", "exit 0"),
+    ];
+    for (index, (line, kind, text)) in cases.into_iter().enumerate() {
+        let name = format!("line{index}");
+        sandbox.cli(&["run", "-s", &name, line]);
+        assert_eq!(agreed_ending(&sandbox, &ui, &name), json!({"kind": kind, "text": text}), "{line}");
+        let recordings = ui.get(&format!("recordings?query={name}"));
+        assert_eq!(recordings[0]["failed"], u64::from(kind == "failed"), "{line}");
+    }
+
+    sandbox.configure("[hooks]\nobserve = false\n");
+    sandbox.cli(&["run", "-s", "unobserved", "pytest; echo done"]);
+    assert_eq!(agreed_ending(&sandbox, &ui, "unobserved")["text"], "exit 0 (check failed)");
 }

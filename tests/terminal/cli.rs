@@ -66,6 +66,7 @@ fn a_person_attaches_types_a_password_and_detaches() {
     agent
         .call("term_send", json!({"session": "person", "keys": ["ctrl-c"], "wait_for": "left"}))
         .has("left 130");
+    agent.sandbox.cli(&["read", "job", "--view", "commands"]).ok().has("ending=stopped");
     assert!(agent.sandbox.stored_files_with("plain words").is_empty());
 }
 

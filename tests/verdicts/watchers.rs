@@ -33,6 +33,10 @@ fn a_watcher_gives_the_verdict_of_its_first_run_and_frees_the_shell() {
         client.call("recall", json!({"id": trace})).has(cause);
         assert_eq!(run("ls").is("reason=done exit=0").body(), "README");
     }
+    let listed =
+        |number| sandbox.cli(&["read", "s", "--view", "commands", "--from", number, "--to", number]).ok();
+    listed("1").has(r#"ending="stopped (check failed)""#);
+    listed("5").has("ending=stopped");
     sandbox.cli(&["run", "tsc -w"]).exits(0);
     sandbox.cli(&["run", "vitest"]).exits(1);
 }

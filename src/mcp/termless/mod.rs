@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::tool::Effect::{Destroys, Reads, Runs};
 use super::tool::{Cx, NoArgs, Reply, Tool};
-use crate::export::{DumpOptions, FrameWriter};
+use crate::export::DumpOptions;
 use crate::faults::OrLog;
 use crate::recording::{Backend, Exit};
 use crate::session::{Input, Name, Outcome, Program, Reason, Session, Start, Typing, Wait};
@@ -49,7 +49,7 @@ impl Ids {
     pub fn finish_dumps(&self) {
         let table = self.0.lock();
         for dump in table.entries.values().filter_map(|entry| entry.dump.as_ref()) {
-            dump.ask(FrameWriter::finish).or_log("finishing a folder of frames");
+            dump.finish().or_log("finishing a folder of frames");
         }
     }
 }
@@ -343,7 +343,7 @@ fn seen(session: &Session, outcome: &Outcome, scrollback_bytes: usize) -> Seen {
 fn stop(cx: &Cx, args: IdArgs) -> Result<Reply> {
     find(cx, &args.session_id)?.stop()?;
     let dump = number(&args.session_id).and_then(|number| table(cx).entries.remove(&number)?.dump);
-    let trace = dump.map(|dump| dump.ask(FrameWriter::finish)).transpose()?;
+    let trace = dump.map(|dump| dump.finish()).transpose()?;
     Reply::json(json!({ "stopped": args.session_id, "trace": trace }))
 }
 

@@ -46,6 +46,10 @@ impl Session {
         &self.recording.meta
     }
 
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
     pub fn name(&self) -> &str {
         &self.meta().name
     }
@@ -285,7 +289,7 @@ impl Session {
         )
     }
 
-    /// Says how the session has ended, if `status` says that it has.
+    /// Says how the session has ended by its exit alone, if `status` says that it has.
     pub fn conclusion(&self, status: &Status) -> Option<Conclusion> {
         status.exit.as_ref().map(|exit| self.recording.conclusion(exit, status.was_stopped))
     }

@@ -65,6 +65,8 @@ pub struct Shell {
     dirty: bool,
     /// The person who holds the keyboard has entered a line at the prompt.
     is_persons_entry: bool,
+    /// A person's last key was one such as Ctrl-C, and went to the command with this number.
+    interrupted_by_person: Option<u32>,
     /// The shell cannot mark where output starts, and takes no paste.
     is_old: bool,
     /// The number of the last command whose `EXIT` trap has run.
@@ -92,6 +94,7 @@ impl Shell {
             blank: false,
             dirty: false,
             is_persons_entry: false,
+            interrupted_by_person: None,
             is_old: false,
             trapped: None,
             nest: Nest::new(machine, script),
@@ -358,6 +361,7 @@ impl Shell {
             first_run_end: None,
             drew_above: false,
             observed: Vec::new(),
+            verdict: None,
             by_person: std::mem::take(&mut self.is_persons_entry),
         }
     }
@@ -372,7 +376,9 @@ impl Shell {
 
     fn finish(&mut self, mut command: Command, turn: &mut Turn) {
         let went_to_it = self.input.command.or(self.kind.is_none().then_some(1)) == Some(command.number);
-        command.stopped = self.is_stopping || (self.input.interrupted && went_to_it);
+        command.stopped = self.is_stopping
+            || (self.input.interrupted && went_to_it)
+            || self.interrupted_by_person == Some(command.number);
         turn.record(Record::Finished(command.clone()));
         self.last = Some(command);
     }
@@ -474,6 +480,9 @@ impl Shell {
     pub fn note_persons_keys(&mut self, bytes: &[u8]) {
         self.dirty = true;
         self.input.unsubmitted = !bytes.ends_with(b"\r");
+        let interrupts = bytes.last().is_some_and(|key| keyboard::SIGNAL_KEYS.contains(key));
+        let running = self.running().or(self.program()).filter(|_| interrupts);
+        self.interrupted_by_person = running.map(|command| command.number);
         self.nest.note_keys(bytes.contains(&b'\r'));
     }
 
@@ -499,6 +508,7 @@ impl Shell {
     fn note_input(&mut self, strokes: &Strokes, typed: &str, hidden: bool, output: &Output, turn: &mut Turn) {
         let Some(last) = strokes.last() else { return };
         self.is_persons_entry = false;
+        self.interrupted_by_person = None;
         let before = &self.input;
         let lines = strokes.lines();
         let entering = self.takes_input() && lines > 0;

@@ -5,10 +5,11 @@ use std::sync::mpsc;
 
 use anyhow::{Context, Result};
 
-use crate::export::{DumpOptions, FrameWriter};
+use crate::export::{DumpOptions, DumpSummary, FrameWriter};
 use crate::render::Look;
 use crate::session::{Session, Ticket};
 use crate::tools::Toolbox;
+use crate::work::endings;
 
 type Job = Box<dyn FnOnce(&mut FrameWriter) + Send>;
 
@@ -16,6 +17,7 @@ type Job = Box<dyn FnOnce(&mut FrameWriter) + Send>;
 #[derive(Clone)]
 pub struct FrameDump {
     pub dir: PathBuf,
+    session: Session,
     jobs: mpsc::Sender<Job>,
 }
 
@@ -29,7 +31,7 @@ impl FrameDump {
             .transpose()?;
         let (jobs, queue) = mpsc::channel::<Job>();
         let (started, outcome) = mpsc::channel();
-        let dump = Self { dir: options.dir.clone(), jobs };
+        let dump = Self { dir: options.dir.clone(), session: session.clone(), jobs };
         std::thread::spawn(move || match FrameWriter::start(options, look, source, view) {
             Ok(mut writer) => started.send(Ok(())).map(|()| queue.iter().for_each(|job| job(&mut writer))),
             Err(error) => started.send(Err(error)),
@@ -47,7 +49,15 @@ impl FrameDump {
         Ok(dump)
     }
 
-    pub fn ask<T: Send + 'static>(&self, job: fn(&mut FrameWriter) -> Result<T>) -> Result<T> {
+    pub fn finish(&self) -> Result<DumpSummary> {
+        let commands = endings::commands(&self.session);
+        self.ask(|writer| writer.finish(commands))
+    }
+
+    pub fn ask<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut FrameWriter) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (answer, answered) = mpsc::channel();
         let _ = self.jobs.send(Box::new(move |writer| drop(answer.send(job(writer)))));
         answered.recv().context("the trace has stopped")?

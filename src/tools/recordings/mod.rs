@@ -26,6 +26,7 @@ use crate::terminal::Terminal;
 use crate::tools::report::body_bytes;
 use crate::tools::status_line::StatusLine;
 use crate::tools::{Report, Toolbox};
+use crate::work::endings;
 use crate::{clock, excerpt, limits};
 
 impl Toolbox {
@@ -83,7 +84,7 @@ impl Toolbox {
             View::Log => read_log(report, session.log(&outcome), None, &args, pattern.as_ref()),
             View::Commands => {
                 let mut commands: Vec<Command> =
-                    session.recording.commands().into_iter().chain(outcome.status.running).collect();
+                    endings::commands(&session).into_iter().chain(outcome.status.running).collect();
                 // One that starts a shell ends after those inside it.
                 commands.sort_by_key(|command| command.number);
                 let range = args.range(commands.last().map_or(0, |last| last.number.into()), "commands")?;

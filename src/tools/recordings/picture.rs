@@ -15,6 +15,7 @@ use crate::terminal::Screen;
 use crate::tools::report::BODY_BYTES;
 use crate::tools::status_line::StatusLine;
 use crate::tools::{State, Toolbox, given};
+use crate::work::endings;
 use crate::{digest, files};
 
 /// A longer side has broken clients' conversations for good.
@@ -67,7 +68,7 @@ pub enum Subject {
 impl Subject {
     pub fn source(&self) -> Result<Source> {
         match self {
-            Self::Session(session) => session.source(),
+            Self::Session(session) => endings::source(session),
             Self::File(source) => Ok(*source.clone()),
         }
     }

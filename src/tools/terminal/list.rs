@@ -14,6 +14,7 @@ use crate::session::{Ports, Session, Status};
 use crate::tools::report::BODY_BYTES;
 use crate::tools::status_line::StatusLine;
 use crate::tools::{State, Toolbox};
+use crate::work::endings;
 
 /// How many finished sessions a list shows.
 const FINISHED_HERE: usize = 10;
@@ -101,8 +102,7 @@ impl Listed {
     fn with_ports(session: &Session, ports: &LazyCell<Ports, impl FnOnce() -> Ports>) -> Option<Self> {
         // A program that has exited may have left a server running.
         let ports = if session.is_live() { ports.of(session) } else { Vec::new() };
-        let failed =
-            Some(session.recording.failures(&session.recording.commands())).filter(|count| *count > 0);
+        let failed = Some(session.recording.failures(&endings::commands(session))).filter(|count| *count > 0);
         Some(Self { ports, failed, ..Self::of(session)? })
     }
 
@@ -120,7 +120,7 @@ impl Listed {
             state: State::of(&status),
             exit: status.exit.as_ref().and_then(Exit::code),
             signal: status.exit.as_ref().and_then(Exit::signal),
-            ending: session.conclusion(&status),
+            ending: endings::conclusion(session, &status),
             failed: None,
             command: excerpt::line(&session.redact(&meta.command), 80),
             running: status.running.map(|command| excerpt::line(&session.redact(&command.text), 80)),

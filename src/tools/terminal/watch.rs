@@ -9,6 +9,7 @@ use crate::memory::Request;
 use crate::recording::SessionId;
 use crate::session::{Ports, Question, Session, Status};
 use crate::tools::{Listed, Page, Span, Toolbox};
+use crate::work::endings;
 
 #[derive(Serialize)]
 pub struct Watched {
@@ -73,7 +74,7 @@ impl Toolbox {
     }
 
     fn recorded(&self, session: &Session) -> Option<Recorded> {
-        let (meta, commands) = (session.meta(), session.recording.commands());
+        let (meta, commands) = (session.meta(), endings::commands(session));
         Some(Recorded {
             about: self.watched(session, session.status_for_listing().ok()?),
             commands: commands.len(),

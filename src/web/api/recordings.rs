@@ -18,6 +18,7 @@ use crate::period::Zone;
 use crate::render::{Look, Theme};
 use crate::tools::{Place, SessionArgs, Toolbox, Watched};
 use crate::web::App;
+use crate::work::endings;
 
 #[derive(Deserialize)]
 struct Words {
@@ -78,7 +79,7 @@ fn session(tools: &Toolbox, One { id }: One) -> Result<Watched> {
 /// Its commands, with the one that is running, and how long its log is.
 fn contents(tools: &Toolbox, One { id }: One) -> Result<Contents> {
     let session = tools.sessions.find(&id)?;
-    let (status, source) = (session.status()?, session.source()?);
+    let (status, source) = (session.status()?, endings::source(&session)?);
     let mut commands = source.commands();
 
     let is_new =
@@ -116,7 +117,7 @@ fn still(tools: &Toolbox, Moment { id, at }: Moment) -> Result<Option<Film>> {
 }
 
 fn film(tools: &Toolbox, One { id }: One) -> Result<Film> {
-    let source = Film::previewed(&tools.sessions.find(&id)?.source()?)?;
+    let source = Film::previewed(&endings::source(&tools.sessions.find(&id)?)?)?;
     Film::of(&source, &Theme::named(None, &tools.caller.config)?, &|_| {})
 }
 
@@ -128,7 +129,7 @@ async fn download(
     let (name, bytes) = blocking(move || {
         let (session, look) =
             app.at(&place, |tools| Ok((tools.sessions.find(&id)?, Look::new(None, &tools.caller.config)?)))?;
-        let source = session.source()?;
+        let source = endings::source(&session)?;
         let duration = source.duration_ms()?.max(1);
         let progress = |at_ms| {
             app.exports.lock().insert(job.clone(), at_ms as f64 / duration as f64);
