@@ -34,7 +34,10 @@ export function player(source, coming, { start, signal }) {
   });
 
   /** Asks for a later film of a live session, once the first has come. @param {() => Promise<import("./screen.js").Film>} later */
-  const grow = async (later) => (await ready).grow(await later());
+  async function grow(later) {
+    (await ready).grow(await later());
+    await side.recount();
+  }
 
   view.element.tabIndex = 0;
   view.element.ariaLabel = "Recording. Space plays, the arrow keys skip, and comma and full stop step by a frame.";

@@ -6,6 +6,7 @@ import { roving } from "./roving.js";
 /**
  * @typedef {import("./screen.js").Chapter} Chapter
  * @typedef {() => unknown} Visit A visit shows one match.
+ * @typedef {{text: string, found: import("./log.js").Found, drawn: Visit[], logged: Visit[], current: Visit | undefined}} Search
  * @typedef {object} Screens The screen beside the log does these things as the log is read.
  * @property {(chapter: Chapter) => void} [showChapter]
  * @property {(line: number, chapter: Chapter | undefined) => void} [showLine]
@@ -36,8 +37,10 @@ export function reader(source, screens) {
   const count = make("output", { className: "player-time" });
   /** @type {Chapter[]} */
   let chapters = [];
-  /** @type {{text: string, at: number, isStale: boolean, found: import("./log.js").Found, drawn: Visit[]} | undefined} */
+  /** @type {Search | undefined} */
   let search;
+  /** This text was the last to be searched for, and its matches may still be on their way. */
+  let asked = "";
   let typing = 0;
 
   /** @param {Chapter} chapter */
@@ -69,10 +72,10 @@ export function reader(source, screens) {
   }
 
   /** @type {(all: Chapter[], extent: import("./log.js").Extent) => Promise<void>} */
-  function update(all, extent) {
-    if (search) search.isStale = true;
+  async function update(all, extent) {
     setChapters(all);
-    return lines.update(extent);
+    await lines.update(extent);
+    await recount();
   }
 
   /** Marks the command that was running at that time. If the log `follows`, it goes there. @type {(ms: number, follows: boolean) => void} */
@@ -94,36 +97,58 @@ export function reader(source, screens) {
     screens.showLine?.(line, chapters.findLast((chapter) => chapter.lines && headOf(chapter) <= line));
   }
 
+  /** Looks the text up, and keeps the place among its matches. Gives nothing if another text is wanted by then. @param {string} text */
+  async function lookUp(text) {
+    const found = text ? await source.find(text) : { count: 0, lines: [], is_partial: false };
+    if (asked !== text) return;
+    const drawn = await screens.find(text, found.count > 0);
+    if (asked !== text) return;
+    const logged = found.lines.map((line) => () => showMatch(line));
+    const old = search?.text === text ? search : undefined;
+    const current = old?.current && (drawn[old.drawn.indexOf(old.current)] ?? logged[old.logged.indexOf(old.current)]);
+    return (search = { text, found, drawn, logged, current });
+  }
+
+  /** @param {Search} search */
+  const visitsOf = ({ drawn, logged }) => (screens.isLive ? [...drawn, ...logged] : [...logged, ...drawn]);
+
+  /** @param {Search} search */
+  function showCount(search) {
+    const { text, found, drawn, current } = search;
+    const total = found.count + drawn.length;
+    const place = current ? `${visitsOf(search).indexOf(current) + 1} of ${total.toLocaleString()}` : `${total.toLocaleString()} found`;
+    const where = (current ? drawn.includes(current) : found.count === 0) ? " on screen" : "";
+    const reached = found.count > found.lines.length ? ` (the first ${found.lines.length.toLocaleString()} can be visited)` : "";
+    const gone = found.is_partial ? "; the lines that are gone were not searched" : "";
+    const label = text && (total > 0 ? `${place}${where}${reached}${gone}` : `not found${gone}`);
+    // A screen reader would read out the same count again.
+    if (count.value !== label) count.value = label;
+  }
+
+  /** Counts the matches again after the log or the screen has changed, and moves neither. */
+  async function recount() {
+    const now = asked && (await lookUp(asked));
+    if (now) showCount(now);
+  }
+
   /** Goes to the next match in the log or on the screen, or to the one before. @param {1 | -1} step */
   async function find(step) {
     clearTimeout(typing);
-    const text = query.value;
-    if (search?.text !== text) lines.mark(text);
-    if (search?.text !== text || search.isStale) {
-      const found = text ? await source.find(text) : { count: 0, lines: [], is_partial: false };
-      const drawn = await screens.find(text, found.count > 0);
-      if (query.value !== text) return;
-      search = { text, found, drawn, isStale: false, at: search?.text === text ? search.at : -1 };
-    }
+    if (asked !== query.value) lines.mark((asked = query.value));
+    const now = search?.text === asked ? search : await lookUp(asked);
+    if (!now) return;
 
-    const { found, drawn } = search;
-    const logged = found.lines.map((line) => () => showMatch(line));
-    const visits = screens.isLive ? [...drawn, ...logged] : [...logged, ...drawn];
-    const gone = found.is_partial ? "; the lines that are gone were not searched" : "";
-    const at = step > 0 ? search.at + 1 : (search.at > 0 ? Math.min(search.at, visits.length) : visits.length) - 1;
-    const visit = visits[(search.at = at < visits.length ? at : 0)];
-    if (!visit) return void ((search.at = -1), (count.value = text && `not found${gone}`));
-
-    const where = drawn.includes(visit) ? " on screen" : "";
-    const reached = found.count > found.lines.length ? ` (the first ${found.lines.length.toLocaleString()} can be visited)` : "";
-    count.value = `${search.at + 1} of ${(found.count + drawn.length).toLocaleString()}${where}${reached}${gone}`;
-    await visit();
+    const visits = visitsOf(now);
+    const at = now.current ? visits.indexOf(now.current) + step : Math.min(step, 0);
+    now.current = visits.at(at < visits.length ? at : 0);
+    showCount(now);
+    await now.current?.();
   }
 
   query.onkeydown = (event) => void (event.key === "Enter" && find(event.shiftKey ? -1 : 1));
   query.oninput = () => {
     clearTimeout(typing);
-    typing = window.setTimeout(() => search?.text !== query.value && find(1), TYPING_MS);
+    typing = window.setTimeout(() => asked !== query.value && find(1), TYPING_MS);
   };
   const steps = box("tools", tool("↑", "Previous match", () => find(-1)), tool("↓", "Next match", () => find(1)));
   const ends = box("tools", tool("Start", "Start of the log", () => lines.show(1)), tool("End", "End of the log", lines.showEnd));
@@ -133,5 +158,5 @@ export function reader(source, screens) {
     const chapter = chapters.find(({ lines }) => lines?.start === line);
     return lines.show(chapter ? headOf(chapter) : line);
   }
-  return { element, update, setTime, show };
+  return { element, update, recount, setTime, show };
 }

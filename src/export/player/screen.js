@@ -46,11 +46,11 @@ export function screen() {
     while (grid.children.length > rows.length) grid.lastElementChild?.remove();
     drawn.length = grid.children.length;
     rows.forEach((row, at) => drawRow(at, film.rows[row] ?? [], film.styles));
-    if (marked.text) mark(marked.text, marked.current);
+    if (marked.text) mark(marked.text);
   }
 
   /** Highlights `text` from now on, and gives its matches. @type {(text: string, current?: number) => Range[]} */
-  function mark(text, current = -1) {
+  function mark(text, current = text === marked.text ? marked.current : -1) {
     marked = { text, current };
     const matches = text ? matchesIn(grid, cols, text) : [];
     highlight(matches, matches[current]);

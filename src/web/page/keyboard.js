@@ -9,14 +9,20 @@ const HIDDEN = "Your keys go to the program, which asks for a secret. Type all o
 const DROPPED = "The half-typed password was dropped: start it again from its first character.";
 const KEPT = "The program has kept the start of the password: go on from there, or erase it.";
 const GONE = "The prompt for the password is gone. Do not type the rest of it.";
+/** A secret that is half typed has one of these states. */
+const LEFT = /** @type {const} */ (["withheld", "passed"]);
+
+/** The tab keeps the state of a session's secret under this key, and never its text. @param {string} session */
+const keyOf = (session) => `half-typed:${session}`;
 
 /**
+ * @param {string} session
  * @param {HTMLElement} screen
  * @param {(order: unknown) => void} send
  * @param {AbortSignal} signal
  * @param {() => void} attend This is called when the person takes the keyboard or types, to show them where the keys go.
  */
-export function keyboard(screen, send, signal, attend) {
+export function keyboard(session, screen, send, signal, attend) {
   const field = make("textarea", { hidden: true, ariaLabel: "Terminal input", autocapitalize: "off", autocomplete: "off", spellcheck: false });
   const desk = box("desk", screen, field);
   const hint = make("span", { className: "faint hint", role: "status", tabIndex: -1 }, "Connecting…");
@@ -26,7 +32,7 @@ export function keyboard(screen, send, signal, attend) {
   /** @type {boolean | undefined} */
   let isOffered;
   /** @type {import("./live.js").Secret} The last hold has left a secret in this state, or the present one has it so. */
-  let secret = null;
+  let secret = LEFT.find((state) => state === sessionStorage.getItem(keyOf(session))) ?? null;
   /** The hint gives this reason for the last release. */
   let released = { why: "", isWarning: false };
   take.hidden = true;
@@ -62,6 +68,13 @@ export function keyboard(screen, send, signal, attend) {
 
   const halfTyped = () => (secret === "withheld" ? DROPPED : secret === "passed" ? KEPT : undefined);
 
+  /** Notes the state, so that its warning outlasts another view and a reload. @param {import("./live.js").Secret} now */
+  function setSecret(now) {
+    secret = now;
+    if (now && halfTyped()) sessionStorage.setItem(keyOf(session), now);
+    else sessionStorage.removeItem(keyOf(session));
+  }
+
   function sayReleased() {
     const warning = halfTyped();
     const why = warning && released.why === WATCHING ? "The keyboard was released." : released.why;
@@ -75,7 +88,7 @@ export function keyboard(screen, send, signal, attend) {
     if (warning) say(now ? warning : GONE, true);
     else say(now ? HIDDEN : TYPING);
     // The start that a program has kept is still there in the new hold.
-    secret = now && secret === "passed" ? secret : now;
+    setSecret(now && secret === "passed" ? secret : now);
   }
 
   /** @param {import("./keys.js").Typing} typing */
@@ -128,7 +141,7 @@ export function keyboard(screen, send, signal, attend) {
       if (isOffered === isRunning) return;
       isOffered = isRunning;
       take.hidden = !isRunning;
-      secret = null;
+      if (!isRunning) setSecret(null);
       release(isRunning ? WATCHING : "The session has ended.");
     },
 
@@ -138,13 +151,13 @@ export function keyboard(screen, send, signal, attend) {
         if (news.held === hold) sayHeld(news.secret);
       } else if ("secret" in news) {
         // This may come just after the release.
-        secret = news.secret;
+        setSecret(news.secret);
         if (!hold) sayReleased();
         else if (secret === null || secret === "asked") say(TYPING);
       } else if ("error" in news) {
         if (hold) say(news.error, true);
       } else if (news.released === hold) {
-        if (secret === "passed") secret = null;
+        if (secret === "passed") setSecret(null);
         release(news.why ?? "The keyboard was released.", true);
       }
     },

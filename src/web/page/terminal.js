@@ -89,11 +89,13 @@ export async function terminal(id = "", signal) {
       status.replaceChildren(badge("disconnected", "bad"));
     },
   });
-  const keys = keyboard(view.element, send, signal, () => (view.goOn(), followCursor()));
+  const keys = keyboard(session.id, view.element, send, signal, () => (view.goOn(), followCursor()));
   // A phone's keyboard and a zoom both change what is in view.
   const resizing = new ResizeObserver(followCursor);
   for (const part of [view.element, ...view.element.children]) resizing.observe(part);
   signal.addEventListener("abort", () => resizing.disconnect());
+  // A screen that a selection has held still is drawn again when the selection ends.
+  document.addEventListener("selectionchange", () => view.element.matches(".paused") && readLog(), { signal, capture: true });
   passMouse(view, keys, () => frame);
   describe(session);
   withTerminals(signal, (all) => all.filter(({ id }) => id === session.id).forEach(describe));

@@ -70,6 +70,38 @@ async function searchVim() {
   await sees(/^2 of \d+ on screen$/);
 }
 
+async function countWhatComes() {
+  run("notes", "vim -u NONE -n", "--timeout-ms", "300");
+  const type = (text) => termkeep("send", "notes", "--text", text, "--key", "Escape");
+  for (const [place, word] of [["terminals", "otter"], ["recordings", "heron"]]) {
+    await open(`${place}/${idOf("notes")}`);
+    await page.getByRole("button", { name: place === "terminals" ? "Take keyboard" : "Play" }).waitFor();
+    if (place === "recordings") await page.getByRole("slider").fill("0");
+    await page.getByRole("searchbox").fill(word);
+    await sees("not found");
+    type(`o${word}`);
+    await sees("1 found on screen");
+    if (place === "recordings") assert.equal(await page.getByRole("slider").inputValue(), "0");
+    await page.keyboard.press("Enter");
+    await sees("1 of 1 on screen");
+    type(`oanother ${word}`);
+    await sees("1 of 2 on screen");
+    if (place === "recordings") continue;
+    type("ggdG");
+    await sees("not found");
+  }
+}
+
+async function interruptByHand() {
+  run("hand", "echo up-$((1)); cat", "--timeout-ms", "300");
+  await open(`terminals/${idOf("hand")}`);
+  await onScreen("up-1");
+  await press("Take keyboard");
+  await page.locator(".desk.held").waitFor();
+  await page.keyboard.press("Control+c");
+  await sees("stopped", ".player-chapters");
+}
+
 async function typeOnAPhone() {
   await page.setViewportSize({ width: 420, height: 700 });
   run("phone", "seq 100");
@@ -97,5 +129,7 @@ async function typeOnAPhone() {
 await scene(async () => {
   await followToTheEnd();
   await searchVim();
+  await countWhatComes();
+  await interruptByHand();
   await typeOnAPhone();
 });

@@ -1,5 +1,7 @@
 // Every way in which a half-typed password is dropped is told, and a start that the program has kept is told apart.
-import { idOf, onScreen, open, page, press, scene, sees, termkeep } from "./rig.mjs";
+import assert from "node:assert/strict";
+
+import { idOf, onScreen, open, page, press, scene, sees, termkeep, view } from "./rig.mjs";
 
 const AGAIN = "start it again from its first character";
 const ASK = `read -rsp 'Password: ' word; echo; echo "got \${#word} letters"; cat`;
@@ -57,6 +59,24 @@ await scene(async () => {
     await sees(AGAIN);
     await page.keyboard.type("swordfishtail\n");
     await onScreen("got 13 letters");
+  }
+
+  const returns = {
+    back: async () => (await view("Memory"), await page.locator(".desk").waitFor({ state: "detached" }), await page.goBack()),
+    reload: () => page.reload(),
+  };
+  for (const [name, leave] of Object.entries(returns)) {
+    await begin(name, ASK);
+    await page.waitForFunction((id) => sessionStorage.getItem(`half-typed:${id}`), idOf(name));
+    await leave();
+    await sees(AGAIN);
+    assert.doesNotMatch(await page.evaluate(() => JSON.stringify([sessionStorage, localStorage, history.state])), /sword/);
+    await press("Take keyboard");
+    await page.locator(".desk.held").waitFor();
+    await page.keyboard.type("swordfishtail\n");
+    await onScreen("got 13 letters");
+    await page.reload();
+    await sees("You are watching");
   }
 
   await begin("late", ASK);
