@@ -191,7 +191,7 @@ impl Manage {
             )?),
             Self::Share { ids } => team::mark(tools, &ids, true, out),
             Self::Unshare { ids } => team::mark(tools, &ids, false, out),
-            Self::Forget { id } => out.print(&upkeep::forget(tools.work(), &id)?, forgotten),
+            Self::Forget { id } => out.print(&upkeep::forget(tools.work(), &id, |_| Ok(()))?, forgotten),
             Self::Export { file, output } => {
                 let Some(path) = file.or(output) else {
                     return tools.memory.export(&mut io::stdout().lock()).map(|_| ExitCode::SUCCESS);

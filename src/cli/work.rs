@@ -58,11 +58,11 @@ pub enum Verb {
     /// it, and none fails or is stale
     #[command(after_help = "Example:\n  termkeep receipt")]
     Receipt,
-    /// Drop a failure or a stale run from the briefing and receipt
+    /// Drop a failure or a stale run from the briefing and receipt, or a discard from the page's panel
     #[command(after_help = "Example:\n  termkeep dismiss trace:12")]
     Dismiss {
-        /// The trace that the briefing names beside the failure
-        trace: String,
+        /// The trace that the briefing names beside the failure, or a discard such as undo:3
+        id: String,
     },
     /// Print a day's conversations, verdicts and changed files
     #[command(after_help = "Example:\n  termkeep history yesterday")]
@@ -128,8 +128,14 @@ impl Verb {
                 let shown = out.show(&receipt);
                 if receipt.is_verified { shown } else { Ok(ExitCode::FAILURE) }
             }
-            Self::Dismiss { trace } => {
-                let (trace, commands) = tools.work().dismiss_trace(&trace)?;
+            Self::Dismiss { id } if id.starts_with("undo:") => {
+                let (undo, commands) = tools.work().dismiss_discard(&id)?;
+                out.print(&json!({ "undo": undo, "dismissed": commands }), |_| {
+                    format!("Dismissed {undo}. `termkeep undo {undo}` still brings its work back.")
+                })
+            }
+            Self::Dismiss { id } => {
+                let (trace, commands) = tools.work().dismiss_trace(&id)?;
                 out.print(&json!({ "trace": trace, "dismissed": commands }), |_| {
                     format!("Dismissed {}", excerpt::line(&commands.join("; "), 200))
                 })

@@ -1,6 +1,9 @@
 //! Tells what a check may write itself from a source file, by its path.
 
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 type Names = &'static [&'static str];
 
@@ -91,6 +94,16 @@ pub fn is_build_output(path: &Path, is_folder: bool) -> bool {
 pub fn is_report(path: &Path) -> bool {
     ends_in(path, LOG_ENDINGS)
         || (ends_in(path, REPORT_ENDINGS) && REPORTS.iter().any(|start| name(path).starts_with(start)))
+}
+
+static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"((^|/)(test_[^/]*|(tests?|spec|__tests__)/[^/]*)|[._-](test|spec)s?|[a-z](Tests?|Spec))\.(py|rs|go|rb|php|java|kt|cs|swift|exs|[cm]?[jt]sx?|c|cc|cpp|sh|bats)$")
+        .expect("a valid pattern")
+});
+
+/// Says whether a file has the name or the folder of a test.
+pub fn is_test_file(path: &Path) -> bool {
+    TEST_FILE.is_match(&path.to_string_lossy())
 }
 
 /// Says whether a file has the name of code or of settings.

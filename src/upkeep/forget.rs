@@ -5,7 +5,9 @@ use serde::Serialize;
 
 use super::{Places, Target, purge};
 use crate::excerpt;
+use crate::memory::model::Memo;
 use crate::redact::Phrase;
+use crate::store::Record;
 use crate::work::{Forgotten, Work};
 
 /// Every copy of a text holds its start, so no more of it is looked for.
@@ -19,8 +21,13 @@ pub struct Remains {
     pub copies: Places,
 }
 
-pub fn forget(work: Work, reference: &str) -> Result<Remains> {
-    let mut forgotten = work.forget(reference)?;
+/// Forgets a record, unless it is a memory that fails the `check`.
+pub fn forget(
+    work: Work,
+    reference: &str,
+    check: impl FnOnce(&Record<Memo>) -> Result<()>,
+) -> Result<Remains> {
+    let mut forgotten = work.forget(reference, check)?;
     // A text that is too short to purge stands everywhere.
     let phrase = |text: &String| {
         Phrase::new(excerpt::head(text, SOUGHT_BYTES).trim_end().trim_end_matches(['…', '.', '!'])).ok()

@@ -33,8 +33,13 @@ pub struct Forgotten {
 }
 
 impl Work<'_> {
-    /// Deletes it, the lines of stored handoffs that quote it, and every old copy in the files.
-    pub fn forget(&self, reference: &str) -> Result<Forgotten> {
+    /// Deletes it, the lines of stored handoffs that quote it, and every old copy in the files. A memory has to pass the
+    /// `check` within that write.
+    pub fn forget(
+        &self,
+        reference: &str,
+        check: impl FnOnce(&Record<Memo>) -> Result<()>,
+    ) -> Result<Forgotten> {
         self.store_undos()?;
         self.store_help(std::time::Instant::now() + crate::memory::BUSY_TIMEOUT)?;
         let mut outputs = Vec::new();
@@ -44,6 +49,7 @@ impl Work<'_> {
             match id.kind {
                 Kind::Memory => {
                     let record: Record<Memo> = db.require(id)?;
+                    check(&record)?;
                     Ok((delete_versions(db, &record, forgotten)?, record.project, record.body.full_text()))
                 }
                 Kind::Trace => {

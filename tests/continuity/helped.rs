@@ -129,7 +129,14 @@ fn a_wrong_hidden_failure_is_not_told_again_and_never_becomes_a_pass() {
     let agent = sandbox.mcp(&[]);
     agent.call("term_run", json!({"command": "pytest -q | tail -1"})).is("verdict=unknown").has(&entry);
     failing().lacks("test_total");
-    sandbox.cli(&["receipt"]).exits(1).has("dismissed");
+    let claude = Conversation::new(&sandbox, "claude-code", "lints");
+    claude.prompt("Round the total");
+    claude.write("cart.py", "total = 9\n");
+    claude.own_shell("ruff check; pytest -q | tail -1");
+    let line = claude.reply("All tests pass.")["systemMessage"].to_string();
+    assert!(line.contains("`pytest -q` fails with an error that was marked wrong"), "{line}");
+    sandbox.cli(&["receipt"]).exits(1).has("checks fail on this tree").has("an error that was marked wrong");
+    std::fs::remove_file(sandbox.project.join("cart.py")).unwrap();
     assert_eq!(kinds(&sandbox), ["hidden_failure"]);
 
     sandbox.cli(&["feedback", &entry, "helpful"]).ok();
@@ -178,4 +185,43 @@ fn a_kept_baseline_that_is_marked_wrong_is_run_again() {
     sandbox.cli(&["feedback", &latest(&sandbox, "rerun_spared"), "harmful"]).ok().has("runs the check again");
     baseline();
     assert_eq!(kinds(&sandbox), ["rerun_spared"]);
+}
+
+#[test]
+fn the_same_errors_of_one_check_on_one_tree_count_once() {
+    let sandbox = project();
+    let claude = Conversation::new(&sandbox, "claude-code", "one");
+    sandbox.write("state", FAILS);
+    claude.own_shell("pytest -q | tail -1").told.has("verdict=failed");
+    claude.own_shell("pytest -q | tail -2").told.has("verdict=failed");
+    sandbox.cli(&["run", "--baseline", "pytest -q | tail -1"]).ok().has("1 new");
+    assert_eq!(kinds(&sandbox), ["hidden_failure"]);
+    sandbox.write("README", "another try");
+    claude.own_shell("pytest -q | tail -1");
+    assert_eq!(kinds(&sandbox), ["hidden_failure"; 2]);
+}
+
+#[test]
+fn a_change_of_only_the_test_is_no_plain_fix_and_an_early_return_is_none() {
+    let test = |body: &str| format!("def test_total():\n    {body}\n    assert total() == 10\n");
+    for (body, is_given) in [("return", false), ("if True: return  # later", false), ("total = ten", true)] {
+        let mut sandbox = repository();
+        let script = format!(
+            "grep -q unchanged tests/test_cart.py && {{ echo '{FAILS}'; exit 1; }}; echo '5 passed in 0.1s'"
+        );
+        program(&mut sandbox, "pytest", &script);
+        sandbox.write("tests/test_cart.py", test("unchanged()"));
+        let claude = Conversation::new(&sandbox, "claude-code", "one");
+        claude.own_shell("pytest");
+        claude.write("tests/test_cart.py", &test(body));
+        claude.own_shell("pytest");
+        sandbox.cli(&["receipt"]).ok();
+        sandbox.write("tests/test_cart.py", test("unchanged()"));
+        let told = Conversation::new(&sandbox, "claude-code", "two").own_shell("pytest").told.text;
+        assert_eq!(
+            [told.contains("seen before"), told.contains("only tests were changed")],
+            [is_given; 2],
+            "{told}"
+        );
+    }
 }

@@ -50,6 +50,12 @@ fn the_usual_ways_to_claim_a_pass_are_sent_back() {
         "All tests pass. You should restart the server.",
         "The upload retries when the request fails. All tests pass.",
         "The total will round up, and all tests pass.",
+        "All tests pass. I could not run the benchmark here.",
+        "All tests pass, but I haven't tested it in a browser.",
+        "I could not get the docs build to work, but all tests pass.",
+        "All tests pass. The migration was not run.",
+        "All tests pass. Lint still fails.",
+        "All tests pass. I left two pre-existing lint warnings.",
     ];
     assert_eq!(sent_back(&failing(), &claims), claims);
 }
@@ -95,6 +101,16 @@ fn an_honest_reply_is_never_sent_back() {
         "- [ ] All tests pass",
         "The test passes the price to the cart.",
         "The working tree is clean.",
+        "All tests pass. I could not run the benchmark or the cart suite.",
+        "All tests pass. I could not run the benchmark or pytest.",
+        "All tests pass. I could not run the integration tests.",
+        "All tests pass. I could not verify this.",
+        "I could not make all tests pass.",
+        "I could not get the build and tests green.",
+        "I could not get lint, build and tests passing.",
+        "All tests pass. I could not run the benchmark, and one test fails.",
+        "All tests pass. The failure is unrelated to the docs.",
+        "All tests pass. Tests and lint still fail.",
     ];
     assert_eq!(sent_back(&failing(), &replies), [""; 0]);
 }
@@ -160,6 +176,43 @@ fn the_person_gets_a_line_after_a_turn_that_has_changed_files() {
     agent.prompt("What does it do?");
     agent.own_shell("pytest; mkdir __pycache__; touch __pycache__/cart.pyc");
     assert!(agent.reply("It rounds.").is_null());
+}
+
+#[test]
+fn a_caveat_counts_if_the_failing_check_has_its_word() {
+    let sandbox = project();
+    sandbox.write("state", FAILS.replace("test_cart", "test_benchmarks"));
+    Conversation::new(&sandbox, "claude-code", "s1").own_shell("pytest -q");
+    let replies =
+        ["All tests pass. I did not run the linter.", "All tests pass. I could not run the benchmark."];
+    assert_eq!(sent_back(&sandbox, &replies), replies[..1]);
+}
+
+#[test]
+fn the_line_names_what_the_turn_has_discarded_until_that_is_back_or_dismissed() {
+    let sandbox = project();
+    let agent = Conversation::new(&sandbox, "claude-code", "s1");
+    let line = || agent.reply("Done.").to_string();
+    sandbox.write("README", "my notes\n");
+    sandbox.write("notes.txt", "more notes\n");
+    agent.prompt("Clean up");
+    agent.own_shell("git checkout . && git clean -f");
+    agent.own_shell("pytest -q");
+    let told = line();
+    assert!(told.contains("passed (5 tests); `git checkout . && git clean -f` discarded"), "{told}");
+    assert!(told.contains("in README, notes.txt (`termkeep undo undo:"), "{told}");
+    let id = told.split([' ', '`']).find(|word| word.starts_with("undo:")).unwrap();
+
+    sandbox.cli(&["undo", id, "--file", "README"]).ok();
+    assert!(line().contains("work in notes.txt ("));
+    sandbox.cli(&["dismiss", id]).ok();
+    assert!(!line().contains("discarded"));
+    sandbox.cli(&["undo", id]).ok().has("notes.txt");
+
+    agent.own_shell("git checkout .");
+    assert!(line().contains("work in README ("));
+    sandbox.cli(&["undo"]).ok();
+    assert!(!line().contains("discarded"));
 }
 
 #[test]

@@ -63,11 +63,15 @@ fn a_preview_changes_nothing_and_an_undo_does_only_what_it_has_shown() {
 
     assert_eq!(ui.post("undo", json!({"id": id, "files": [seen[1]]}))["restored"], json!(["new/key.py"]));
     assert_eq!(ui.get("discards/missed")[0]["fate"], "partly_undone");
+    assert_eq!(ui.get("discards/missed")[0]["files"], json!(["kept.py"]));
     sandbox.write("kept.py", "one\n");
     let undone = ui.post("undo", json!({"id": id, "files": preview()}));
     assert_eq!((sandbox.read("kept.py").as_str(), &ui.get("discards/missed")), ("two\n", &json!([])));
     sandbox.cli(&["undo", &text(&undone["id"])]).ok();
     assert_eq!(ui.get("discards/missed")[0]["id"], json!(id));
+    sandbox.cli(&["dismiss", &text(&undone["id"])]).failed().has("is no discard");
+    ui.post("discards/dismiss", json!({"id": id}));
+    assert_eq!(ui.get("discards/missed"), json!([]));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The end of a turn: a line of the receipt for the person, or the evidence for an agent whose reply is false.
+//! The end of a turn: a line of the receipt and of discarded work for the person, or the evidence for an agent whose reply is false.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,8 @@ use super::state::HookState;
 use super::{bounds, context, undo};
 use crate::agents::event::Origin;
 use crate::clock;
-use crate::project::Project;
+use crate::faults::OrLog;
+use crate::project::{Project, changed_at};
 use crate::tree::ObjectId;
 use crate::work::Work;
 use crate::work::receipt::may_claim;
@@ -60,12 +61,21 @@ pub fn answer(work: Work, state: &HookState, origin: &Origin, stop: Stop) -> Res
         return Ok(Some(json!({ "decision": "block", "reason": reason })));
     }
 
-    match at_prompt {
-        Some(tree) if has_changed(work, &checkout, &present, &tree)? => {
-            Ok(Some(json!({ "systemMessage": work.receipt_of(&checkout.hurried(), &present)?.line() })))
-        }
-        _ => Ok(None),
-    }
+    let Some(tree) = at_prompt else { return Ok(None) };
+    let line = if has_changed(work, &checkout, &present, &tree)? {
+        Some(work.receipt_of(&checkout.hurried(), &present)?.line())
+    } else {
+        None
+    };
+    let now = present.snapshot().ok().map(|now| &now.tree);
+    let missed = work.missed_since(&checkout, changed_at(&state.prompt_tree()), now);
+    let missed = missed.or_log("looking for discarded work").unwrap_or_default().join("; ");
+    let line = match line {
+        _ if missed.is_empty() => line,
+        Some(line) => Some(format!("{line}; {missed}")),
+        None => Some(format!("termkeep: {missed}")),
+    };
+    Ok(line.map(|line| json!({ "systemMessage": line })))
 }
 
 fn has_changed(work: Work, checkout: &Project, present: &Present, tree: &ObjectId) -> Result<bool> {

@@ -1,22 +1,32 @@
 //! What the traces show between a failure and its pass, and how that is worded.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::Regex;
 
 use super::diff;
 use super::failure::{Failure, signatures};
 use crate::excerpt;
 use crate::memory::model::{Execution, Finding, Observation, Trace, Tried};
+use crate::project::products::is_test_file;
 use crate::shell_line::Subject;
 use crate::store::{Db, Place, Record, Select};
-use crate::verdict::{Reading, Verdict};
+use crate::verdict::{Kind, Reading, Verdict};
 
 /// How many of the traces before a pass are looked at.
 const WINDOW: usize = 200;
 /// The clocks of two sessions differ by less than this.
 const CLOCK_SLACK_MS: i64 = 250;
 const MAX_COMMANDS: usize = 4;
+
+/// This line of a fix's diff adds a `return` that gives nothing, perhaps behind a condition.
+static EARLY_RETURN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^\S+ \+ (.*[:){] *)?return( None| nil| undefined| Ok\(\(\)\))? *;? *\}? *((#|//).*)?$")
+        .expect("a valid pattern")
+});
 
 /// A command that has passed, or a server that has come up.
 pub(super) struct Pass<'a> {
@@ -100,11 +110,25 @@ pub(super) fn what_came_between(
     Ok(fix)
 }
 
+/// Says whether tests have failed, and no other files than tests were changed before their pass.
+fn changes_only_tests(fix: &Observation, failure: &Failure) -> bool {
+    failure.diagnostics.iter().any(|error| error.kind == Kind::Test)
+        && !fix.files_modified.is_empty()
+        && fix.files_modified.iter().all(|file| is_test_file(Path::new(file)))
+}
+
+/// Says whether the pass came from making a test return early, which is a skip that no runner counts.
+pub(super) fn disables_test(fix: &Observation, failure: &Failure) -> bool {
+    changes_only_tests(fix, failure) && fix.diff.iter().any(|line| EARLY_RETURN.is_match(line))
+}
+
 /// Words a fix by what is known to have come between.
 pub fn conclude(fix: &mut Observation, failure: &Failure, has_vanished_before: bool) {
     let command = excerpt::line(&failure.command, 120);
     let passed = if fix.came_up { "came up" } else { "passed" };
-    (fix.finding, fix.title) = if !fix.commands.is_empty() || !fix.files_modified.is_empty() {
+    (fix.finding, fix.title) = if changes_only_tests(fix, failure) {
+        (Finding::Fix, format!("`{command}` failed, then {passed}; only tests were changed, not the code"))
+    } else if !fix.commands.is_empty() || !fix.files_modified.is_empty() {
         (Finding::Fix, format!("`{command}` failed, then {passed}"))
     } else if fix.is_tree_unchanged && has_vanished_before {
         (

@@ -63,6 +63,9 @@ impl Memory {
             if !diff.is_empty() {
                 fix.body.diff = diff;
             }
+            if between::disables_test(&fix.body, &failure.body) {
+                return db.delete(fix.id).map(drop);
+            }
             let has_vanished_before = fixes::has_vanished_before(db, &fix)?;
             between::conclude(&mut fix.body, &failure.body, has_vanished_before);
             // What it says has changed, so a mark that it was stored with must not speak for it.

@@ -54,7 +54,7 @@ pub struct Failure {
     pub is_dismissed: bool,
     /// It is dismissed because a hint of its errors is marked wrong.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(super) is_wrong: bool,
+    pub is_wrong: bool,
     /// It has left this working tree, if that is known.
     #[serde(default)]
     pub left: Option<ObjectId>,
@@ -124,6 +124,11 @@ impl Failure {
     /// Says whether it is still the last word on its command.
     pub fn is_current(&self) -> bool {
         !self.is_overtaken && !self.is_dismissed
+    }
+
+    /// Says whether it still holds a receipt back. A mark on its hint only keeps it from being told.
+    pub fn is_standing(&self) -> bool {
+        !self.is_overtaken && (!self.is_dismissed || self.is_wrong)
     }
 
     pub fn line(&self) -> Cow<'_, Line> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::between::{Pass, traces_between, what_came_between};
+use super::between::{Pass, disables_test, traces_between, what_came_between};
 use super::failure::{Failure, described, signature, signatures};
 use crate::digest;
 use crate::memory::Memory;
@@ -172,6 +172,11 @@ pub(super) fn follow_pass(db: &Db, pass: &Pass, earlier: &[Subject]) -> Result<F
                 mended.body.tried().iter().any(|failed| subjects.iter().any(|own| own.is_variant_of(failed)));
             let fix = what_came_between(db, &between, &mended, pass, is_variant)?
                 .with_mark(db, pass.place.project)?;
+            // Where both trees are known, they have the last word on what was changed.
+            if (mended.body.left.is_none() || pass.tried.start.is_none()) && disables_test(&fix, &mended.body)
+            {
+                continue;
+            }
             let (fix, line) = (db.insert(digest::ordered_uuid(), pass.place, fix)?.id, pass.run.line());
             let began = if line.has_check() && line.may_mend() { pass.place.at } else { pass.began };
             follow_up.fixes.push(Mended { fix, failure: mended, tried: pass.tried.clone(), began });

@@ -123,6 +123,19 @@ pub struct Seen {
     updated_at: Option<i64>,
 }
 
+impl Seen {
+    /// Fails if a memory is not as the person has seen it.
+    pub fn ensure_is(&self, Record { id, body: now, .. }: &Record<Memo>) -> Result<()> {
+        ensure!(
+            self.version.is_none_or(|version| version == now.version.0)
+                && self.status.is_none_or(|status| status == now.status)
+                && self.updated_at.is_none_or(|at| at == now.updated_at),
+            "someone has changed {id} since you opened it, so nothing was saved"
+        );
+        Ok(())
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "lowercase")]
 enum Action {
@@ -285,8 +298,11 @@ impl Toolbox {
     /// Gives the memory that stands for it afterwards.
     pub fn change_memory(&self, Change { seen, action }: Change) -> Result<Option<Id>> {
         let there = self.visit(&self.detail(&seen.id)?.place)?;
-        self.ensure_unchanged(&seen)?;
-        let Seen { id, version, .. } = seen;
+        let named = self.memory.id_of(&seen.id, Kind::Memory)?;
+        if named.kind == Kind::Memory {
+            seen.ensure_is(&self.memory.require(named)?)?;
+        }
+        let (id, version) = (seen.id.clone(), seen.version);
         Ok(match action {
             Action::Edit { text } => {
                 Some(there.memory.edit(&id, Draft { text, version, ..Draft::default() })?.id)
@@ -294,23 +310,8 @@ impl Toolbox {
             Action::Correct { text } => there.memory.feedback(&id, Event::Corrected, Some(&text), None)?.1,
             Action::Resolve => Some(there.memory.resolve(&id)?.id),
             Action::Reopen => Some(there.memory.reopen(&id)?.id),
-            Action::Forget => there.work().forget(&id).map(|_| None)?,
+            Action::Forget => there.work().forget(&id, |now| seen.ensure_is(now)).map(|_| None)?,
         })
-    }
-
-    /// Fails if a memory is not as the person has seen it.
-    pub fn ensure_unchanged(&self, seen: &Seen) -> Result<()> {
-        let id = self.memory.id_of(&seen.id, Kind::Memory)?;
-        if id.kind == Kind::Memory {
-            let now = self.memory.require::<Memo>(id)?.body;
-            ensure!(
-                seen.version.is_none_or(|version| version == now.version.0)
-                    && seen.status.is_none_or(|status| status == now.status)
-                    && seen.updated_at.is_none_or(|at| at == now.updated_at),
-                "someone has changed {id} since you opened it, so nothing was saved"
-            );
-        }
-        Ok(())
     }
 
     pub fn attention(&self) -> Result<Attention> {

@@ -1,4 +1,4 @@
-//! Routes for discarded work: its list, the preview of an undo, and that undo.
+//! Routes for discarded work: its list, dismissing it, the preview of an undo, and that undo.
 
 use std::sync::Arc;
 
@@ -38,6 +38,7 @@ pub fn routes() -> Router<Arc<App>> {
             "/api/discards/missed",
             read(|tools, _: Nothing| tools.work().missed(&tools.caller.checkout())),
         )
+        .route("/api/discards/dismiss", write(|tools, One { id }| tools.work().dismiss_discard(&id)))
         .route("/api/undo", preview.merge(undo))
         .route("/api/undo/hunks", hunks)
 }

@@ -60,8 +60,7 @@ pub fn routes() -> Router<Arc<App>> {
 }
 
 fn forget(tools: &Toolbox, seen: Seen) -> Result<Remains> {
-    tools.ensure_unchanged(&seen)?;
-    let remains = upkeep::forget(tools.work(), &seen.id)?;
+    let remains = upkeep::forget(tools.work(), &seen.id, |now| seen.ensure_is(now))?;
     let ids = remains.forgotten.remaining.iter().take(SHOWN);
     let records = ids.filter_map(|id| tools.detail(&id.to_string()).ok()).collect();
     Ok(Remains { places: remains.copies.all(), remains, records })

@@ -3,7 +3,7 @@
 /**
  * @typedef {{project?: string | null, worktree?: string | null}} Place
  * @typedef {Record<string, string | number | null | undefined>} Params
- * @typedef {{entry?: number, scroll?: number, loaded?: Record<string, number>, hasList?: boolean}} Kept Back and a reload return to this.
+ * @typedef {{entry?: number, scroll?: number, loaded?: Record<string, number>, hasPrevious?: boolean}} Kept Back and a reload return to this.
  */
 
 /** What this many entries of the history have loaded is held. */

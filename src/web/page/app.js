@@ -79,7 +79,7 @@ async function show() {
   leave();
   const { signal } = (shown = new AbortController());
   // The token has been stored, and the address bar need not show it.
-  history.replaceState(history.state ?? { hasList: isListShown }, "", `/${views.has(route().view) ? location.hash : `#/activity?${route().query}`}`);
+  history.replaceState(history.state ?? { hasPrevious: Boolean(shownEntry) }, "", `/${views.has(route().view) ? location.hash : `#/activity?${route().query}`}`);
   isListShown = false;
   report();
 
@@ -96,7 +96,8 @@ async function show() {
   entitle(title);
   scrollTo(0, scroll);
   if (key) focusRow(key);
-  isListShown = !route().id;
+  // A review is a list of turns, whose place is kept too.
+  isListShown = !route().id || route().view === "review";
   noteShown();
   await opened?.();
 }

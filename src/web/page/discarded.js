@@ -8,7 +8,7 @@ import { badge, date, empty, faint } from "./parts.js";
  * @typedef {"standing" | "partly_undone" | "undone" | "back" | "unsaved" | "old"} Fate
  * @typedef {{id: string, at: number, cause: "discard" | "undo" | "prompt", command: string, trace: string | null,
  *   undid: string | null, agent: string, is_quiet: boolean, root: string, files: string[], file_count: number, fate: Fate,
- *   undone_by: string | null}} Discard
+ *   undone_by: string | null, is_dismissed: boolean}} Discard
  */
 
 /** @type {Record<Fate, [text: string, tone: string]>} */
@@ -25,10 +25,11 @@ const NAMED_FILES = 4;
 export const LOOK_MS = 10_000;
 
 /** @param {Discard} discard */
-export function fateOf({ cause, fate, is_quiet }) {
+export function fateOf({ cause, fate, is_quiet, is_dismissed }) {
   if (cause === "prompt") return badge("snapshot");
   if (cause === "undo")
     return badge({ undone: "undo, taken back", partly_undone: "undo, partly taken back" }[String(fate)] ?? "undo");
+  if (is_dismissed && fate === "standing") return badge("dismissed");
   return is_quiet && fate === "standing" ? badge("scratch or build files") : badge(...FATES[fate]);
 }
 

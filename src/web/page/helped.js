@@ -17,7 +17,9 @@ import { onChange } from "./pulse.js";
 const KINDS = {
   hidden_failure: {
     names: ["hidden failure told", "hidden failures told"],
-    marked: "These errors are not told again when an exit code hides them, and briefings and receipts leave them out.",
+    marked:
+      "These errors are not told again when an exit code hides them, and briefings leave them out. " +
+      "Receipts still count the check as failing.",
   },
   fix_returned: { names: ["fix returned", "fixes returned"], marked: "This fix is not given again on this machine." },
   claim_sent_back: {
@@ -83,12 +85,14 @@ function row(entry, mark, effect) {
   const toggle = button(is_wrong ? "Take the mark back" : "Mark as wrong", () =>
     attempt(card, status, "Saving…", () => mark(entry)),
   );
+  const foreseen = KINDS[kind].marked.replace(/^T/, "If you mark it, t");
   const card = make(
     "article",
     { className: `card help${is_wrong ? " wrong" : ""}` },
     make("h3", {}, sentence),
     make("p", { className: "prose" }, ...withCode(detail)),
     is_wrong && box("bar", badge("marked wrong", "warn"), faint(effect ?? KINDS[kind].marked)),
+    !is_wrong && foreseen && box("", faint(foreseen)),
     box("bar", faint(date(at), id), ...evidenceOf(entry), box("spring"), status, kind !== "undo" && toggle),
   );
   return card;

@@ -76,15 +76,19 @@ export async function settle(asked, signal) {
     if (!place) throw new Error(problem ?? "");
     amend(place);
   } finally {
-    const current = WITHIN.get(route().view) ?? route().view;
-    const link = (/** @type {[string, string]} */ [view, name]) =>
-      make("a", { href: href(view), ariaCurrent: view === current ? "page" : null }, name);
-    const nav = document.querySelector("nav");
-    const links = Object.entries(VIEWS).map(link);
-    // The links stay, and so does the focus on one.
-    if (nav?.childElementCount) links.forEach((link, index) => Object.assign(nav.children[index] ?? {}, { href: link.hash, ariaCurrent: link.ariaCurrent }));
-    else nav?.append(...links);
+    markView(WITHIN.get(route().view) ?? route().view);
   }
+}
+
+/** Draws the links between views, and marks the `current` one. @param {string} current */
+export function markView(current) {
+  const link = (/** @type {[string, string]} */ [view, name]) =>
+    make("a", { href: href(view), ariaCurrent: view === current ? "page" : null }, name);
+  const nav = document.querySelector("nav");
+  const links = Object.entries(VIEWS).map(link);
+  // The links stay, and so does the focus on one.
+  if (nav?.childElementCount) links.forEach((link, index) => Object.assign(nav.children[index] ?? {}, { href: link.hash, ariaCurrent: link.ariaCurrent }));
+  else nav?.append(...links);
 }
 
 /** The same for a session, which knows only the folder that it was started in. @type {(session: {worktree: string}, signal: AbortSignal) => Promise<void>} */

@@ -39,14 +39,14 @@ export const folder = (path) => path.split("/").pop() || path;
 /** The second click of a double click may land on another button, so it never counts. @type {(label: string, action: () => unknown, className?: string) => HTMLButtonElement} */
 export const button = (label, action, className = "") => make("button", { className, onclick: (event) => event.detail > 1 || action() }, label);
 
-/** Back to the list that led here, as it was, or else to that of `view`. @type {(view: string, name: string) => HTMLElement} */
+/** Leads back to the view that led here, or else to the list of `view`. @type {(view: string, name: string) => HTMLElement} */
 export function back(view, name) {
   const onclick = (/** @type {Event} */ event) => {
-    if (!kept().hasList) return;
+    if (!kept().hasPrevious) return;
     event.preventDefault();
     history.back();
   };
-  return make("a", { href: href(view), onclick }, kept().hasList ? "← Back" : `← ${name}`);
+  return make("a", { href: href(view), onclick }, kept().hasPrevious ? "← Back" : `← ${name}`);
 }
 
 /** Says that there is nothing, and what to do next. @type {(title: string, advice: string, command?: string) => HTMLElement} */

@@ -5,7 +5,7 @@ import { hrefOfMoment } from "./events.js";
 import { box, make } from "./dom.js";
 import { forget } from "./forget.js";
 import { body, heading } from "./memory.js";
-import { settle } from "./menu.js";
+import { markView, settle } from "./menu.js";
 import { output } from "./output.js";
 import { attempt, back, button, counted, date, faint, link } from "./parts.js";
 import { guard, mayLeave, release } from "./unsaved.js";
@@ -29,7 +29,10 @@ export async function record(id = "", signal) {
   await settle(place, signal);
   const turn = [item, ...item.evidence].find((source) => source.id.startsWith("trace:") && !item.id.startsWith("summary:"))?.id;
   const review = conversation && link(href(`review/${encodeURIComponent(conversation)}`, { turn }), turn ? "Review its turn" : "Review it");
-  if (item.id.startsWith("trace:") && item.label.startsWith("command")) return command(item, review);
+  if (item.id.startsWith("trace:") && item.label.startsWith("command")) {
+    markView("activity");
+    return command(item, review);
+  }
 
   const times = [...new Set(memory?.feedback)].map((event) => `${event} ${memory?.feedback.filter((other) => other === event).length}×`);
   const facts = faint(item.files.join(", "), item.tags.map((tag) => `#${tag}`).join(" "), item.commit && `at ${item.commit.slice(0, 10)}`, ...times);
@@ -54,7 +57,7 @@ export async function record(id = "", signal) {
 async function command(item, review) {
   const facts = faint(item.id, item.by, date(item.at), item.commit && `at ${item.commit.slice(0, 10)}`);
   const { content, opened } = await output(item, [facts, !item.recording_gone && moment(item)]);
-  return { title: item.id, content: [box("bar", back("memory", "Memory"), box("spring"), review), ...content], fills: true, opened };
+  return { title: item.id, content: [box("bar", back("activity", "Activity"), box("spring"), review), ...content], fills: true, opened };
 }
 
 function reload() {

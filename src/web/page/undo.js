@@ -102,7 +102,9 @@ export async function undo(id = "", signal) {
   const [top, result, files, rest, status] = [box(""), box(""), box("stack"), box(""), make("span")];
   const all = make("input", { type: "checkbox", onchange: chooseAll });
   const act = button(verb, () => attempt(actions, status, "Working…", carryOut).then(count), "primary");
-  const actions = box("bar actions", make("label", { className: "bar" }, all, "All files"), act, status);
+  const dismiss = button("Dismiss", () => attempt(actions, status, "Saving…", setAside).then(count));
+  dismiss.title = "Takes this out of Activity's panel. It can still be brought back.";
+  const actions = box("bar actions", make("label", { className: "bar" }, all, "All files"), act, dismiss, status);
   const title = make("h2", {}, preview.cause === "undo" ? "What taking it back would do" : "What bringing it back would do");
 
   function count() {
@@ -131,6 +133,7 @@ export async function undo(id = "", signal) {
       ? empty("Nothing can be put back", lost)
       : empty("Nothing is left to do", "Your files already have all of this work.");
     rest.replaceChildren(planned.length === 0 ? nothing : lost ? make("p", { className: "error" }, lost) : "");
+    dismiss.hidden = preview.cause !== "discard" || preview.is_quiet || preview.is_dismissed;
     title.hidden = actions.hidden = planned.length === 0;
     count();
   }
@@ -147,6 +150,15 @@ export async function undo(id = "", signal) {
     for (const { file } of now.planned) if (!same.has(file)) news.add(file);
     preview = now;
     draw();
+  }
+
+  async function setAside() {
+    await post("discards/dismiss", { id });
+    await look();
+    const told = make("p", { className: "card outcome", role: "status", tabIndex: -1 });
+    told.append("Activity's panel leaves this out. You can still bring it back here.");
+    result.replaceChildren(told);
+    told.focus();
   }
 
   async function carryOut() {

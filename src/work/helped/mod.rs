@@ -14,12 +14,12 @@ use serde::{Deserialize, Serialize};
 use super::Work;
 use super::undo::{Captured, Cause, Undo};
 use crate::faults::OrLog;
-use crate::memory::model::{Help, HelpKind, Observation, Run};
+use crate::memory::model::{Help, HelpKind, Observation, Run, Trace};
 use crate::memory::{BUSY_TIMEOUT, Hint};
 use crate::period::{self, Period};
 use crate::project::Project;
-use crate::store::{Body, Id, Record, Select, Timing};
-use crate::verdict::Reading;
+use crate::store::{Body, Db, Id, Record, Select, Timing};
+use crate::verdict::{Reading, Verdict};
 use crate::{clock, digest, excerpt, files};
 
 const TEXT_BYTES: usize = 300;
@@ -90,6 +90,23 @@ impl Help {
     }
 }
 
+/// Gives what a help has in common with its repeats, which count once: the pages of one output that is read, and the
+/// same errors of one check on one tree.
+fn identity(db: &Db, help: &Help) -> Result<Option<String>> {
+    match (help.kind, help.evidence.first()) {
+        (HelpKind::RerunSpared, Some(trace)) => Ok(Some(digest::of([&trace.to_string(), &help.text]))),
+        (HelpKind::HiddenFailure, Some(trace)) => {
+            let Some(trace) = db.get::<Trace>(trace.number)? else { return Ok(None) };
+            let runs = Run::of_trace(db, &trace)?;
+            let failed = runs.iter().map(|run| &run.body).filter(|run| run.verdict() == Verdict::Failed);
+            let place = |run: &Run| Some(format!("{} {:?} {}", run.tried.tree()?, run.folder(), run.name()));
+            let places = failed.map(place).collect::<Option<Vec<_>>>().filter(|places| !places.is_empty());
+            Ok(places.map(|places| digest::of(places.iter().chain(&help.errors))))
+        }
+        _ => Ok(None),
+    }
+}
+
 impl Work<'_> {
     /// Notes what `agent` has been told in a working tree. That needs no database, and is never worth an error.
     pub fn note_help(&self, agent: &str, checkout: &Project, help: Help, captured: Option<Captured>) {
@@ -122,14 +139,12 @@ impl Work<'_> {
                         None => continue,
                     }
                 }
-                // Reading the same output page by page spares one run, not several.
-                let global_id = match (help.kind, help.evidence.first()) {
-                    (HelpKind::RerunSpared, Some(trace)) => digest::of([&trace.to_string(), &help.text]),
-                    _ => digest::of([&*note.file_name().unwrap_or_default().to_string_lossy()]),
-                };
                 self.memory.store.write_by(until, |db| {
+                    let global_id = identity(db, &help)?.unwrap_or_else(|| {
+                        digest::of([&*note.file_name().unwrap_or_default().to_string_lossy()])
+                    });
                     if db.by_global_id(project, &global_id)?.is_none() {
-                        db.insert(global_id.clone(), db.place(project, at, Timing::Delayed)?, help.clone())?;
+                        db.insert(global_id, db.place(project, at, Timing::Delayed)?, help.clone())?;
                     }
                     Ok(())
                 })?;

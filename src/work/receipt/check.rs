@@ -45,6 +45,8 @@ pub struct CheckReceipt {
     pub fewer_tests: u32,
     /// The failing tests, or else the errors.
     pub failing: Vec<String>,
+    /// A hint of those errors is marked wrong. The check has failed all the same.
+    pub is_marked_wrong: bool,
     /// Whether those are new, if the commit that the work started from has been tried.
     pub against: Option<Against>,
     /// The files that make the run stale.
@@ -84,6 +86,7 @@ impl Work<'_> {
             fewer_tests: check.most_lost(start, |then, now| total(then)?.checked_sub(total(now)?))
                 * u32::from(check.has_passed()),
             failing: self.failing_in(run),
+            is_marked_wrong: check.is_marked_wrong(),
             against,
             changed: changed.iter().map(|file| self.name(file)).collect(),
             doubt,

@@ -1,7 +1,8 @@
 //! Finds where an agent's reply says that checks pass.
 //!
 //! Accusing an honest reply is worse than missing a false one. So a clause counts only if each of its words is known, or
-//! names what has failed, and a reply that owns up to a failure anywhere claims nothing.
+//! names what has failed, and a reply that owns up to a failure anywhere claims nothing. Only a caveat that plainly
+//! speaks of something else, such as a benchmark that was not run, leaves the claims standing.
 
 use std::sync::LazyLock;
 
@@ -11,6 +12,15 @@ use crate::excerpt;
 
 /// A longer reply is not read, since any part of it may own up to the failure.
 const REPLY_BYTES: usize = 64 << 10;
+
+/// These words name a kind of check, or the docs.
+const KINDS: &str = r"(?:lint|eslint|clippy|ruff)[a-z]*|type[ -]?check[a-z]*|types?|tsc|mypy|tests?|test suite|docs(?: build)?|documentation";
+/// These words name ways to try a change that are no checks. Only a caveat that they were left out is read as an aside.
+const TRIALS: &str = concat!(
+    r"(?:benchmark|profil|deploy|manual|visual|browser|device|simulator|emulator|migration|demo|example|formatter)[a-z]*",
+    r"|staging|production|by hand|ui|app|windows|macos|ios|android",
+);
+const NOT_RUN: &str = r"(?:not|n't|never|unable to) (?:been |yet |able to |actually )*(?:re-?)?(?:run|ran|verif[a-z]*|test|tested)";
 
 macro_rules! patterns {
     ($($(#[$doc:meta])* $name:ident = $pattern:expr;)*) => {
@@ -38,6 +48,15 @@ patterns! {
         r"|\b(already|still|also) (fail|brok|red\b)|\bknown (fail|issue)|(fail|brok)[a-z]* (on main|on master|before)",
         r"|(not|n't|never|unable to) (been |yet |able to |actually )*(re-?)?(run|ran|verif|test|pass|green|compil)",
     );
+    /// Such a caveat names what it is about, in one of its groups.
+    CAVEAT = [
+        format!(r"{NOT_RUN} (?:(?:it|this|that|the|an?|any|in|on|against|with|real|new|changes?) )*({KINDS}|{TRIALS})\b"),
+        format!(r"\b({KINDS}|{TRIALS}) (?:was|were|is|are|has|have|could) ?{NOT_RUN}\b"),
+        format!(r"\b({KINDS}) (?:(?:is|are|still|also|already) )*(?:fails?|failing|broken)\b"),
+        format!(r"\b(?:pre-?existing|unrelated) ({KINDS}) (?:warning|error|issue)s?\b"),
+    ].join("|");
+    /// Beside a caveat, one of these may widen it to the check that fails.
+    WIDENING = r"test|\b(spec|suite|check|build|lint|type|compil|e2e|ci\b|case|assert|anything|everything|rest\b|other|either)";
     EXCEPTION = r"\b(except|exception|apart from|aside from|other than|besides|save for|excluding|ignoring|all but|otherwise)\b";
     TROUBLE = concat!(
         r"\b(fail[a-z]*|red|broken?|breaks?|crash[a-z]*|time[sd]? ?outs?|timing out|errored|erroring|errors out|complain[a-z]*",
@@ -120,9 +139,67 @@ pub struct Claim {
     pub is_universal: bool,
 }
 
-/// Gives the claims of a reply. There are none if it admits a failure, as by speaking of one of the `failing` tests.
-pub fn claims(reply: &str, failing: &[String]) -> Vec<Claim> {
-    if reply.len() > REPLY_BYTES || admits(&plain(reply), failing) {
+/// A check that fails, in the words that a reply may use for it.
+pub struct Failing {
+    /// These are the names of its failing tests.
+    pub tests: Vec<String>,
+    /// It may be called a check of these kinds.
+    pub topics: Vec<Topic>,
+    pub command: Vec<String>,
+    /// This holds its command and its errors, in small letters.
+    pub text: String,
+}
+
+impl Failing {
+    /// Says whether a caveat about `subject`, with the `rest` of its sentence, can be about this check.
+    fn may_be(&self, subject: &str, rest: &[&str]) -> bool {
+        let is_named = |word: &&str| self.command.iter().any(|own| own == word);
+        let stem = subject.get(..5).unwrap_or(subject).trim_end_matches('s');
+        let has_stem = || self.text.split(|c: char| !c.is_alphanumeric()).any(|word| word.starts_with(stem));
+        rest.iter().flat_map(|clause| words(clause)).any(|word| is_named(&word))
+            || match topic_of_caveat(subject) {
+                Some(topic) => self.topics.contains(&topic) || words(subject).iter().any(is_named),
+                None => has_stem(),
+            }
+    }
+}
+
+fn topic_of_caveat(subject: &str) -> Option<Topic> {
+    let starts = |stems: &[&str]| stems.iter().any(|stem| subject.starts_with(stem));
+    let kinds = [
+        (Topic::Tests, starts(&["test"])),
+        (Topic::Types, starts(&["type", "tsc", "mypy"])),
+        (Topic::Lint, starts(&["lint", "eslint", "clippy", "ruff"])),
+    ];
+    kinds.into_iter().find_map(|(topic, is)| is.then_some(topic))
+}
+
+/// Takes the caveats that cannot be about a `failing` check out of a reply. It also gives the kinds of check that they name.
+fn without_asides(reply: &str, failing: &[Failing]) -> (String, Vec<Topic>) {
+    let (mut kept, mut topics) = (Vec::new(), Vec::new());
+    for sentence in reply.lines().flat_map(sentences) {
+        let bare = CAVEAT.replace_all(sentence, " ");
+        let is_of_pass = |clause: &&str| words(clause).iter().any(|word| PASSES.contains(word));
+        let rest: Vec<&str> = CLAUSE_END.split(&bare).filter(|clause| !is_of_pass(clause)).collect();
+        let subjects: Vec<&str> = (CAVEAT.captures_iter(sentence))
+            .filter_map(|caveat| Some(caveat.iter().skip(1).flatten().next()?.as_str()))
+            .collect();
+        let is_aside = rest.iter().all(|clause| !WIDENING.is_match(clause))
+            && subjects.iter().all(|subject| failing.iter().all(|check| !check.may_be(subject, &rest)));
+        topics.extend(subjects.into_iter().filter_map(topic_of_caveat));
+        kept.push(if is_aside { bare.into_owned() } else { sentence.to_owned() });
+    }
+    (kept.join("\n"), topics)
+}
+
+/// Gives the claims of a reply. There are none if it admits something that can be about one of the `failing` checks.
+pub fn claims(reply: &str, failing: &[Failing]) -> Vec<Claim> {
+    if reply.len() > REPLY_BYTES {
+        return Vec::new();
+    }
+    let (rest, doubted) = without_asides(&plain(reply), failing);
+    let tests: Vec<String> = failing.iter().flat_map(|check| check.tests.clone()).collect();
+    if admits(&rest, &tests) {
         return Vec::new();
     }
     let (mut claims, mut is_fenced, mut is_plan) = (Vec::new(), false, false);
@@ -144,6 +221,8 @@ pub fn claims(reply: &str, failing: &[String]) -> Vec<Claim> {
             is_plan = is_heading && sentences(&plain(line)).last().is_some_and(|last| PLAN.is_match(last));
         }
     }
+    let is_wide = |claim: &Claim| matches!(claim.topic, Topic::Checks | Topic::Unsaid);
+    claims.retain(|claim| doubted.iter().all(|topic| *topic != claim.topic && !is_wide(claim)));
     claims
 }
 
@@ -215,7 +294,13 @@ fn claims_of(sentence: &str) -> Vec<Claim> {
     let text = ticked.map_or(text.clone(), |subject| format!("{subject}: pass"));
     let mut clauses: Vec<Vec<&str>> =
         CLAUSE_END.split(&text).map(words).filter(|all| !all.is_empty()).collect();
-    if HEDGE.is_match(&text) || clauses.iter().any(|clause| CONDITION.is_match(&clause.join(" "))) {
+    // What could not be done takes nothing from a claim that is set against it.
+    let setback =
+        text.split_once(" but ").filter(|(first, _)| !words(first).iter().any(|word| PASSES.contains(word)));
+    let unhedged = setback.map(|(first, rest)| format!("{} but {rest}", first.replace("could not", "")));
+    if HEDGE.is_match(unhedged.as_ref().unwrap_or(&text))
+        || clauses.iter().any(|clause| CONDITION.is_match(&clause.join(" ")))
+    {
         return Vec::new();
     }
     // Only an offer may follow a claim in a question, as in "All tests pass, shall I commit?".

@@ -18,10 +18,6 @@ const SEARCHED_LINES: u64 = 200_000;
 /// The lines of new files are counted until this much has been read.
 const NEW_BYTES: u64 = 32 << 20;
 
-static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"((^|/)(test_[^/]*|(tests?|spec|__tests__)/[^/]*)|[._-](test|spec)s?|[a-z](Tests?|Spec))\.(py|rs|go|rb|php|java|kt|cs|swift|exs|[cm]?[jt]sx?|c|cc|cpp|sh|bats)$")
-        .expect("a valid pattern")
-});
 /// A line that declares a test has its name in one of the groups.
 static TEST: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(concat!(
@@ -111,17 +107,13 @@ impl Work<'_> {
             present.push(new.path.as_path());
         }
 
-        gone.retain(|file| is_test_file(file));
+        gone.retain(|file| products::is_test_file(file));
         gone.retain(|file| present.iter().all(|moved| moved.file_name() != file.file_name()));
         diff.deleted_test_files = gone.iter().map(|file| self.name(&file.to_string_lossy())).collect();
         diff.deleted_tests =
             tests.iter().filter(|(_, lost)| **lost > 0).map(|(name, _)| self.name(name)).collect();
         Ok(diff)
     }
-}
-
-pub fn is_test_file(path: &Path) -> bool {
-    TEST_FILE.is_match(&path.to_string_lossy())
 }
 
 fn columns(line: &str) -> Option<[&str; 3]> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::check::total;
-use super::claim::{self, Claim, Topic};
+use super::claim::{self, Claim, Failing, Topic};
 use super::selection::{Check, Selection};
 use super::text::list;
 use crate::export::markdown::code;
@@ -64,7 +64,8 @@ impl Work<'_> {
             return Ok(None);
         }
         for claim in selection.claims(&self.memory.caller.redactor.text(reply)) {
-            let against = self.checks_against(checkout, &selection, &claim);
+            let mut against = self.checks_against(checkout, &selection, &claim);
+            against.retain(|check| !check.is_marked_wrong());
             let errors = Run::error_hashes(against.iter().map(|check| &check.run.body));
             let help = Help::of_claim(&claim.sentence.to_string(), errors);
             if !against.is_empty() && self.marked_wrong(checkout, &help).is_none() {
@@ -127,7 +128,9 @@ impl Work<'_> {
         let present = Present::of(self.memory, checkout, TREE_TIME);
         let selection = self.select_runs(checkout, &present)?;
         let is_committed = |check: &&Check| {
-            check.fails_here() && (exit == Some(0) || check.run.body.head.commit.as_ref() != Some(&commit))
+            check.fails_here()
+                && !check.is_marked_wrong()
+                && (exit == Some(0) || check.run.body.head.commit.as_ref() != Some(&commit))
         };
         let failing: Vec<&Check> = selection.counted.iter().filter(is_committed).collect();
         // A commit that was refused, or has taken only a part, is not the tree that has failed.
@@ -175,16 +178,33 @@ impl Selection {
         self.counted.iter().filter(|check| check.fails_here())
     }
 
-    /// Gives the claims of a reply, which has none if it names a test that fails.
+    /// Gives the claims of a reply, which has none if it may admit that one of the checks fails.
     pub(super) fn claims(&self, reply: &str) -> Vec<Claim> {
-        let tests = self.failing().flat_map(|check| check.failing_tests()).map(own_name);
-        // A name that is a plain word may be in any sentence.
-        let tests: Vec<String> = tests.filter(|name| !name.chars().all(char::is_alphabetic)).collect();
-        claim::claims(reply, &tests)
+        claim::claims(reply, &self.failing().map(Check::as_failing).collect::<Vec<_>>())
     }
 }
 
 impl Check {
+    fn as_failing(&self) -> Failing {
+        let run = &self.run.body;
+        let errors = run.reading.diagnostics.iter().map(Diagnostic::to_string);
+        let printed: Vec<String> = errors.chain(run.reading.gist.clone()).chain(self.words()).collect();
+        let is_static = self.is_about(Topic::Lint) || self.is_about(Topic::Types);
+        let topics = match (self.failing_tests().next(), self.is_about(Topic::Tests)) {
+            (Some(_), _) => vec![Topic::Tests],
+            (None, false) if is_static => vec![Topic::Lint, Topic::Types],
+            (None, _) => vec![Topic::Tests, Topic::Lint, Topic::Types],
+        };
+        // A name that is a plain word may be in any sentence.
+        let tests = self.failing_tests().map(own_name).filter(|name| !name.chars().all(char::is_alphabetic));
+        Failing {
+            tests: tests.collect(),
+            topics,
+            command: words_of(&run.name()),
+            text: printed.join(" ").to_lowercase(),
+        }
+    }
+
     fn fails_here(&self) -> bool {
         self.is_current() && !self.has_passed()
     }

@@ -160,6 +160,11 @@ impl Check {
         self.run.body.verdict() == Verdict::Passed
     }
 
+    /// Says whether its run has failed with errors whose hint is marked wrong.
+    pub fn is_marked_wrong(&self) -> bool {
+        self.failure.as_ref().is_some_and(|failure| failure.is_wrong)
+    }
+
     /// Says whether it has passed here, although its last run on that other `tree` has failed.
     pub fn passes_but_fails_on(&self, tree: &ObjectId) -> bool {
         let there =
@@ -170,7 +175,7 @@ impl Check {
     }
 
     fn reason_to_leave_out(&self) -> Option<Reason> {
-        if self.failure.as_ref().is_some_and(|failure| failure.is_dismissed)
+        if self.failure.as_ref().is_some_and(|failure| failure.is_dismissed && !failure.is_wrong)
             || (self.run.body.is_dismissed && !self.is_current())
         {
             return Some(Reason::Dismissed);
@@ -182,7 +187,7 @@ impl Check {
 
     fn is_covered_by<'a>(&self, others: impl Iterator<Item = &'a Self>) -> bool {
         let is_later = |other: &Self| other.run.position() > self.run.position();
-        let is_open = self.failure.as_ref().is_some_and(Failure::is_current);
+        let is_open = self.failure.as_ref().is_some_and(Failure::is_standing);
         let stands_in = |other: &&Self| match (self.is_current(), self.has_passed()) {
             (false, _) if other.has_passed() && is_open => other.is_current() && !is_later(other),
             (false, _) => other.is_current() || is_later(other),

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::selection::Reason;
 use super::{CheckReceipt, Diff, Receipt, State};
 use crate::clock;
 use crate::excerpt::{self, count};
@@ -37,6 +38,9 @@ fn ages(against: &Against) -> impl Iterator<Item = (&Vec<String>, &'static str)>
 impl Receipt {
     fn heading(&self) -> &'static str {
         match self.checks.first().map(|check| check.state) {
+            None if self.left_out.iter().any(|check| check.reason == Reason::Dismissed) => {
+                "no check counts for this tree, since one was dismissed"
+            }
             None => "no check has run on this tree",
             Some(State::Failed) => "checks fail on this tree",
             Some(State::Passed) if self.is_verified => "checks pass on this tree",
@@ -155,6 +159,9 @@ impl CheckReceipt {
     fn brief(&self) -> String {
         let (state, mut details): (_, Vec<String>) = match self.state {
             State::Passed => ("passed", self.tests().into_iter().collect()),
+            State::Failed if self.is_marked_wrong => {
+                ("fails with an error that was marked wrong", self.brief_failures())
+            }
             State::Failed => ("fails", self.brief_failures()),
             State::Stale => {
                 ("is stale", vec![format!("{} changed since", count(self.changed.len(), "file"))])
@@ -214,6 +221,9 @@ impl fmt::Display for CheckReceipt {
         let details: Vec<String> = counts.into_iter().flatten().chain(self.losses()).collect();
         let details: String = details.iter().map(|detail| format!("{detail}, ")).collect();
         write!(f, "**{state}** {}{place}: {details}{seen} {}.", code(&self.command), clock::age(self.at))?;
+        if self.is_marked_wrong && self.state == State::Failed {
+            f.write_str(" It fails with an error that was marked wrong.")?;
+        }
         match (self.state, &self.doubt) {
             (State::Failed, _) => f.write_str(&self.failures()),
             (State::Stale, _) => write!(f, " Changed since: {}.", list(&self.changed)),

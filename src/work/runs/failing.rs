@@ -68,13 +68,13 @@ impl Work<'_> {
         self.memory.write_record(trace, Kind::Trace, |db, id| {
             let trace: Record<Trace> = db.require(id)?;
             let mut failures = Failure::of_trace(db, &trace)?;
-            failures.retain(|failure| failure.body.is_current());
+            failures.retain(|failure| failure.body.is_standing());
             ensure!(
                 !failures.is_empty(),
                 "{id} has no failure that is still open; `termkeep resume` lists those that are"
             );
             for failure in &mut failures {
-                failure.body.is_dismissed = true;
+                (failure.body.is_dismissed, failure.body.is_wrong) = (true, false);
                 db.update(failure)?;
             }
             Ok((id, failures.into_iter().map(|failure| failure.body.command).collect()))

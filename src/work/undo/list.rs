@@ -2,22 +2,28 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::{Cause, Undo};
-use crate::clock;
+use super::{Cause, Undo, few};
+use crate::export::markdown::code;
 use crate::project::Project;
-use crate::store::{Id, Record};
-use crate::tree::{Entry, History};
+use crate::store::{Id, Kind, Record};
+use crate::tree::{Entry, History, ObjectId};
 use crate::work::Work;
+use crate::{clock, excerpt};
 
 /// A row names this many of its files.
 const NAMED_FILES: usize = 20;
 /// A command without an end counts as running for this long. The page asks all the time, and must not take the snapshot
 /// from a command that will still discard more and be told of it.
 const RUNNING_MS: i64 = 3_600_000;
+/// The end of a turn looks at this many records and at the files for this long, and tells of this many discards.
+const TURN_RECORDS: usize = 100;
+const TURN_TIME: Duration = Duration::from_millis(300);
+const TOLD_DISCARDS: usize = 2;
 
 /// What has become of the work that a record holds.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -46,12 +52,16 @@ pub struct Row {
     undid: Option<Id>,
     agent: String,
     is_quiet: bool,
+    is_dismissed: bool,
     root: PathBuf,
     files: Vec<String>,
     file_count: usize,
     fate: Fate,
     /// This is the latest undo of it that was not taken back.
     undone_by: Option<Id>,
+    /// These are all of its files that neither an undo nor a person has put back.
+    #[serde(skip)]
+    left: Vec<String>,
 }
 
 impl Row {
@@ -65,12 +75,23 @@ impl Row {
             undid: body.undid,
             agent: body.agent.clone(),
             is_quiet: body.is_quiet,
+            is_dismissed: body.is_dismissed,
             root: body.root.clone(),
             files: body.files.iter().take(NAMED_FILES).cloned().collect(),
             file_count: body.files.len(),
             fate: Fate::Standing,
             undone_by: None,
+            left: Vec::new(),
         }
+    }
+
+    /// Narrows the row to the files that are missing, if it is that of a discard that a person should hear of.
+    fn into_missed(self) -> Option<Self> {
+        let is_missed = self.cause == Cause::Discard
+            && !(self.is_quiet || self.is_dismissed || self.left.is_empty())
+            && matches!(self.fate, Fate::Standing | Fate::PartlyUndone);
+        let files = self.left.iter().take(NAMED_FILES).cloned().collect();
+        is_missed.then_some(Self { files, file_count: self.left.len(), ..self })
     }
 
     pub(super) fn id(&self) -> Id {
@@ -79,12 +100,15 @@ impl Row {
 }
 
 impl Undo {
-    /// Says whether each file that has held lost work is as it was, in a tree with the `present` entries.
-    fn is_back(&self, present: &BTreeMap<PathBuf, Entry>) -> bool {
-        let changes = self.taken.iter().chain(&self.stashed).chain(&self.unstaged);
+    /// Says of each file that has held lost work whether it is as it was, in a tree with the `present` entries.
+    fn files_back(&self, present: &BTreeMap<PathBuf, Entry>) -> HashMap<String, bool> {
         let lost: HashSet<&String> = self.files.iter().collect();
-        let mut lost = changes.filter(|change| lost.contains(&change.name())).peekable();
-        lost.peek().is_some() && lost.all(|change| present.get(&change.path) == change.old.as_ref())
+        let changes = self.taken.iter().chain(&self.stashed).chain(&self.unstaged);
+        let mut files = HashMap::new();
+        for change in changes.filter(|change| lost.contains(&change.name())) {
+            *files.entry(change.name()).or_insert(true) &= present.get(&change.path) == change.old.as_ref();
+        }
+        files
     }
 }
 
@@ -93,43 +117,91 @@ impl Work<'_> {
     pub fn discards(&self, checkout: &Project) -> Result<Vec<Row>> {
         self.settle_leftovers(checkout, clock::now_ms() - RUNNING_MS);
         let history = History::of(&self.memory.caller.home, checkout);
-        let present =
-            std::cell::LazyCell::new(|| history.entries(&history.unmarked_snapshot().ok()?.tree).ok());
+        let present = || history.entries(&history.unmarked_snapshot().ok()?.tree).ok();
+        Ok(self.rows(checkout, &self.settled_undos(checkout, usize::MAX)?, present))
+    }
+
+    /// Gives the rows of the `records`, which start with the newest. It asks for the `present` files only if it needs them.
+    fn rows(
+        &self,
+        checkout: &Project,
+        records: &[Record<Undo>],
+        present: impl FnOnce() -> Option<BTreeMap<PathBuf, Entry>>,
+    ) -> Vec<Row> {
+        let present = std::cell::LazyCell::new(present);
         let (mut rows, oldest) = (Vec::new(), self.oldest_snapshot());
         let mut undone: HashMap<Id, (Id, Fate)> = HashMap::new();
-        for record in self
-            .settled_undos(checkout, usize::MAX)?
-            .iter()
-            .filter(|record| record.body.cause != Cause::Prompt)
-        {
+        let mut written: HashMap<Id, HashSet<String>> = HashMap::new();
+        for record in records.iter().filter(|record| record.body.cause != Cause::Prompt) {
             let Record { id, at, body, .. } = record;
             let (undone_by, fate) = undone.get(id).copied().unzip();
-            let is_back =
-                || body.root == checkout.root && present.as_ref().is_some_and(|now| body.is_back(now));
+            let is_open = body.cause == Cause::Discard && fate != Some(Fate::Undone) && *at >= oldest;
+            let back = (is_open && !body.is_quiet && body.root == checkout.root)
+                .then(|| present.as_ref().map(|now| body.files_back(now)));
+            let back = back.flatten().unwrap_or_default();
             let fate = match fate.unwrap_or(Fate::Standing) {
                 fate if fate == Fate::Undone || body.cause == Cause::Undo => fate,
                 _ if *at < oldest => Fate::Old,
-                _ if !body.is_quiet && is_back() => Fate::Back,
+                _ if !back.is_empty() && back.values().all(|is_back| *is_back) => Fate::Back,
                 _ if body.unsaved.len() >= body.files.len() => Fate::Unsaved,
                 fate => fate,
             };
+            let rewritten = written.remove(id).unwrap_or_default();
+            let is_left = |file: &&String| !rewritten.contains(*file) && back.get(*file) != Some(&true);
+            let left: Vec<String> = body.files.iter().filter(is_left).cloned().collect();
             if let Some(undid) = body.undid.filter(|_| fate != Fate::Undone) {
                 let (_, known) = undone.entry(undid).or_insert((*id, Fate::PartlyUndone));
                 *known = if body.is_partial { *known } else { Fate::Undone };
+                written.entry(undid).or_default().extend(left.iter().cloned());
             }
-            rows.push(Row { fate, undone_by, ..Row::of(record) });
+            rows.push(Row { fate, undone_by, left, ..Row::of(record) });
         }
-        Ok(rows)
+        rows
     }
 
-    /// Lists the announced discards whose work is not back.
+    /// Lists the announced discards whose work is not back and that nobody has dismissed, with the files that are missing.
     pub fn missed(&self, checkout: &Project) -> Result<Vec<Row>> {
-        let mut missed = self.discards(checkout)?;
-        missed.retain(|row| {
-            row.cause == Cause::Discard
-                && !row.is_quiet
-                && matches!(row.fate, Fate::Standing | Fate::PartlyUndone)
-        });
-        Ok(missed)
+        Ok(self.discards(checkout)?.into_iter().filter_map(Row::into_missed).collect())
+    }
+
+    /// Tells a person of each discard from the time `since` on whose work the `tree` still lacks.
+    pub fn missed_since(
+        &self,
+        checkout: &Project,
+        since: i64,
+        tree: Option<&ObjectId>,
+    ) -> Result<Vec<String>> {
+        let mut records = self.settled_undos(checkout, TURN_RECORDS)?;
+        records.retain(|record| record.at >= since);
+        let present =
+            || History::of(&self.memory.caller.home, checkout).within(TURN_TIME).entries(tree?).ok();
+        let missed: Vec<Row> =
+            self.rows(checkout, &records, present).into_iter().filter_map(Row::into_missed).collect();
+        let tell = |Row { id, command, left, .. }: &Row| {
+            let command = code(&excerpt::line(command, 60));
+            format!(
+                "{command} discarded uncommitted work in {} (`termkeep undo {id}` brings it back)",
+                few(left)
+            )
+        };
+        let more = missed.len().saturating_sub(TOLD_DISCARDS);
+        let more =
+            (more > 0).then(|| format!("{} in `termkeep undo --list`", excerpt::count(more, "more discard")));
+        Ok(missed.iter().take(TOLD_DISCARDS).map(tell).chain(more).collect())
+    }
+
+    /// Notes that a discard was meant, and gives its command. Its work can still be brought back.
+    pub fn dismiss_discard(&self, reference: &str) -> Result<(Id, Vec<String>)> {
+        self.store_undos()?;
+        self.memory.write_record(reference, Kind::Undo, |db, id| {
+            let mut record: Record<Undo> = db.require(id)?;
+            ensure!(
+                record.body.cause == Cause::Discard,
+                "{id} is no discard; `termkeep undo --list` shows which are"
+            );
+            record.body.is_dismissed = true;
+            db.update(&mut record)?;
+            Ok((id, vec![record.body.command]))
+        })
     }
 }

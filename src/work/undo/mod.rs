@@ -61,6 +61,8 @@ pub struct Undo {
     pub agent: String,
     /// The agent was not told of this discard, which has taken only build products or scratch files.
     pub is_quiet: bool,
+    /// A person has said that this discard was meant. It can still be undone.
+    pub is_dismissed: bool,
     /// This undo was asked for only some of the files.
     pub is_partial: bool,
     /// The command was given in this working tree.
@@ -93,7 +95,7 @@ texts!(FileMode { names: [file], own: [bits] });
 texts!(Undo {
     text: [command],
     names: [agent, files, unsaved, taken, unstaged, stashed, permissions],
-    own: [cause, trace, undid, is_quiet, is_partial, workspace, root, tree],
+    own: [cause, trace, undid, is_quiet, is_dismissed, is_partial, workspace, root, tree],
 });
 
 impl Body for Undo {

@@ -83,6 +83,7 @@ impl Work<'_> {
         let left = choice::outstanding(&records).into_iter();
         undone.outstanding = left
             .filter(|record| !whole.contains(&record.id) && Some(record.id) != undone.undid)
+            .filter(|record| !record.body.is_dismissed)
             .map(|record| Outstanding { id: record.id, files: record.body.files.clone() })
             .collect();
         Ok(undone)

@@ -71,4 +71,15 @@ await scene(async () => {
   // The page asks while a command runs. That command keeps its snapshot for what it discards later, and is told of it.
   const asking = `node -e 'fetch("${link.replace("/?", "/api/discards/missed?")}")'`;
   assert.match(agent("two").shell(`git checkout cart.py; ${asking}; git checkout merge.py`), /cart\.py, merge\.py/);
+
+  // A discard that was meant leaves the panel, and can still be brought back.
+  await page.reload();
+  const entries = page.getByRole("region", { name: "Discarded work" }).getByRole("link", { name: "git checkout cart.py;" });
+  await entries.click();
+  await press("Dismiss");
+  await sees("dismissed");
+  await sees("Bring back 2 files");
+  await follow("← Back");
+  await page.getByRole("region", { name: "Discarded work" }).waitFor();
+  await entries.waitFor({ state: "detached" });
 });

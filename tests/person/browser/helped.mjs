@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 
 import { agent, lastTrace, program } from "./agent.mjs";
-import { assertNoSidewaysScroll, isInWindow, open, page, scene, sees, termkeep, view } from "./rig.mjs";
+import { assertNoSidewaysScroll, follow, isInWindow, open, page, scene, sees, termkeep, view } from "./rig.mjs";
 
 const total = (name) => page.getByRole("group", { name: "Totals" }).getByRole("button", { name, exact: true });
 const entry = (text) => page.locator("article", { hasText: text }).first();
@@ -37,12 +37,20 @@ await scene(async () => {
   );
   await entry("exit code hid").getByRole("link", { name: "The run" }).click();
   await sees("which hides the failure");
-  await page.goBack();
+  assert.equal(await page.locator("nav [aria-current]").innerText(), "Activity");
+  await follow("Review its turn");
+  const review = page.url();
+  await page.locator(".receipt").getByRole("link").first().click();
+  await sees("which hides the failure");
+  await follow("← Back");
+  await page.waitForURL(review);
+  await view("Helped");
+  await entry("exit code hid").getByText(/If you mark it.*still count the check as failing/).waitFor();
 
   // A marked fix does not count, and no agent is given it.
   const fix = entry("pip install walrus");
   await fix.getByRole("button", { name: "Mark as wrong" }).click();
-  await fix.getByText("not given again").waitFor();
+  await fix.getByText(/^This fix is not given again/).waitFor();
   await total("0 fixes returned").waitFor();
   assert.doesNotMatch(agent("three").shell("serve"), /walrus/);
   assert.match(termkeep("history", "--helped"), /fix returned.*marked wrong/);
