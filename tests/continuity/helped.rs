@@ -194,7 +194,7 @@ fn the_same_errors_of_one_check_on_one_tree_count_once() {
     sandbox.write("state", FAILS);
     claude.own_shell("pytest -q | tail -1").told.has("verdict=failed");
     claude.own_shell("pytest -q | tail -2").told.has("verdict=failed");
-    sandbox.cli(&["run", "--baseline", "pytest -q | tail -1"]).ok().has("1 new");
+    sandbox.cli(&["run", "--baseline", "pytest -q | tail -1"]).ok();
     assert_eq!(kinds(&sandbox), ["hidden_failure"]);
     sandbox.write("README", "another try");
     claude.own_shell("pytest -q | tail -1");

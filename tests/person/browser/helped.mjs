@@ -39,11 +39,10 @@ await scene(async () => {
   await sees("which hides the failure");
   assert.equal(await page.locator("nav [aria-current]").innerText(), "Activity");
   await follow("Review its turn");
-  const review = page.url();
   await page.locator(".receipt").getByRole("link").first().click();
   await sees("which hides the failure");
   await follow("← Back");
-  await page.waitForURL(review);
+  await page.waitForURL(/#\/review\/one/);
   await view("Helped");
   await entry("exit code hid").getByText(/If you mark it.*still count the check as failing/).waitFor();
 
