@@ -11,8 +11,17 @@ use serde::Deserialize;
 use crate::clock;
 
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-/// The most words that name a time.
-const WORDS: usize = 3;
+#[rustfmt::skip]
+const MONTHS: [&str; 12] = [
+    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november",
+    "december",
+];
+/// These names of months are also ordinary words, as in "step 2 may fail".
+const ORDINARY: [&str; 6] = ["may", "march", "mar", "august", "oct", "dec"];
+/// Any other number beside a month is no year.
+const YEARS: Range<i16> = 1970..2200;
+/// A time is named in at most this many words, as in "on Saturday the 21st of February 2026".
+const WORDS: usize = 7;
 
 /// In epoch milliseconds. `until` is the first moment after it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,7 +90,11 @@ impl Period {
     pub fn parse(text: &str) -> Result<Self> {
         let (zone, lower) = (Zone::default(), text.to_lowercase());
         let now = || zone.now();
-        let words: Vec<&str> = lower.split_whitespace().collect();
+        let words: Vec<&str> = lower
+            .split([' ', ','])
+            .map(|word| word.trim().trim_end_matches('.'))
+            .filter(|word| !word.is_empty())
+            .collect();
         let moment = || {
             let age = || {
                 Some(now().checked_sub(text.parse::<Span>().ok()?.abs()).ok()?.timestamp().as_millisecond())
@@ -93,7 +106,7 @@ impl Period {
         let period = Self::of_words(&words, now().date(), &zone)
             .or_else(|| moment().map(|at| Self { since: at, until: at }));
         period.with_context(|| {
-            format!("{text:?} is no time; write a date (2026-12-24), a time (2026-12-24T14:30), an age (3d, 2h) or yesterday")
+            format!("{text:?} is no time; write a date (2026-12-24 or Dec 24), a time (2026-12-24T14:30), an age (3d, 2h) or yesterday")
         })
     }
 
@@ -124,7 +137,10 @@ impl Period {
                 of_days(back((into_week - weekday - 1).rem_euclid(7) + 1)?, 1)
             }
             [date] if date.len() == 10 => of_days(date.parse().ok()?, 1),
-            _ => None,
+            _ => {
+                let (first, days) = by_month_name(words, today)?;
+                of_days(first, days.into())
+            }
         }
     }
 
@@ -143,7 +159,8 @@ impl Period {
         (0..words.len()).find_map(|first| {
             let (period, last) = (first..words.len().min(first + WORDS)).rev().find_map(|last| {
                 let named: Vec<&str> = words[first..=last].iter().map(|(_, word)| word.as_str()).collect();
-                Some((Self::of_words(&named, today, zone)?, last))
+                let period = Self::of_words(&named, today, zone)?;
+                (!is_prose(question, &words, first..last + 1)).then_some((period, last))
             })?;
             let (period, first) = match first.checked_sub(1).map(|before| words[before].1.as_str()) {
                 Some("since") => (Self { until: i64::MAX, ..period }, first - 1),
@@ -169,6 +186,62 @@ impl Period {
     }
 }
 
+/// Reads a day or a month by the month's name, and gives its first day and its length. Without a year, it is the latest
+/// one that has begun.
+fn by_month_name(words: &[&str], today: Date) -> Option<(Date, i8)> {
+    let is_name =
+        |name: &str, word: &str| word == name || ([3, 4].contains(&word.len()) && name.starts_with(word));
+    let month = |word: &str| MONTHS.iter().zip(1..).find_map(|(name, n)| is_name(name, word).then_some(n));
+    let day = |word: &str| {
+        let digits = ["st", "nd", "rd", "th"].iter().find_map(|end| word.strip_suffix(end)).unwrap_or(word);
+        digits.parse::<i8>().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()))
+    };
+
+    let year = words.last()?.parse().ok().filter(|year| YEARS.contains(year));
+    let words = &words[..words.len() - usize::from(year.is_some())];
+    let (month, day) = match *words {
+        [name] | ["in", name] if year.is_some() || MONTHS.contains(&name) => (month(name)?, None),
+        _ => {
+            let words = words.strip_prefix(&["on"]).unwrap_or(words);
+            let has_weekday =
+                words.first().is_some_and(|word| WEEKDAYS.iter().any(|name| is_name(name, word)));
+            match words[usize::from(has_weekday)..] {
+                [name, number] | [name, "the", number] if month(name).is_some() => {
+                    (month(name)?, Some(day(number)?))
+                }
+                [number, name] | [number, "of", name] | ["the", number, "of", name] => {
+                    (month(name)?, Some(day(number)?))
+                }
+                _ => return None,
+            }
+        }
+    };
+    let of_year = |year| Date::new(year, month, day.unwrap_or(1)).ok();
+    let first = match year {
+        Some(year) => of_year(year)?,
+        // Two leap years are at most eight years apart.
+        None => (0..=8).filter_map(|back| of_year(today.year() - back)).find(|date| *date <= today)?,
+    };
+    Some((first, if day.is_some() { 1 } else { first.days_in_month() }))
+}
+
+/// Says whether the `named` ones among the `words` of a question only look like a date.
+fn is_prose(question: &str, words: &[(Range<usize>, String)], named: Range<usize>) -> bool {
+    let is_led = words[..named.start].last().is_some_and(|(_, word)| word == "since" || word == "before");
+    let is_last = named.end == words.len();
+    match &words[named] {
+        // A month alone may be somebody's name.
+        [(_, word)] => MONTHS.contains(&word.as_str()) && !is_led,
+        pair @ [_, _] => pair.iter().any(|(place, word)| {
+            // A question may start with the verb "May".
+            let is_proper =
+                question[place.clone()].starts_with(char::is_uppercase) && (place.start > 0 || word != "may");
+            ORDINARY.contains(&word.as_str()) && !(is_led || is_last || is_proper)
+        }),
+        _ => false,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -184,6 +257,10 @@ mod tests {
             ("3 days ago", "2026-01-04", 1),
             ("on monday", "2026-01-05", 1),
             ("last wednesday", "2025-12-31", 1),
+            ("jan 7", "2026-01-07", 1),
+            ("jan 8", "2025-01-08", 1),
+            ("29 february", "2024-02-29", 1),
+            ("in december", "2025-12-01", 31),
         ] {
             let words: Vec<&str> = words.split(' ').collect();
             assert_eq!(
