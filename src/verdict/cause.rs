@@ -202,6 +202,10 @@ pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) 
         let last_words = findings.marks.iter().filter(|mark| mark.gives_up()).map(|mark| mark.at);
         order.extend(last_words.filter(|at| lines[*at].1.trim_start().starts_with("Failed: ")));
     }
+    // Where lines were cut out, the last ones that are left need not be the command's last words.
+    if order.is_empty() && output.is_cut() {
+        return findings.failed_tests().take(1).map(|found| output.headline(found)).collect();
+    }
     if order.is_empty() {
         order.extend((0..lines.len()).rev().filter(says_something).take(2));
     }

@@ -84,10 +84,10 @@ const TRAILERS: [&str; 15] = [
 
 /// Lines with these starts or parts tell of a pass, of progress or of time, whatever other words they have.
 #[rustfmt::skip]
-const ROUTINE_STARTS: [&str; 18] = [
+const ROUTINE_STARTS: [&str; 19] = [
     "✓", "✔", "(pass)", "(skip)", "PASS ", "0 fail", "[STARTED]", "[COMPLETED]", "[SKIPPED]", "Time: ",
     "Duration  ", "Start at  ", "Snapshots: ", "Ran all test suites", "• turbo", "hint: ",
-    "(use \"git ", "cache hit, ",
+    "(use \"git ", "cache hit, ", "cache miss, ",
 ];
 const ROUTINE_PARTS: [&str; 5] =
     [" characters truncated] ...", " expect() calls", " DEBUG -- ", " INFO -- ", " LOG ["];

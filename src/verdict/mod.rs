@@ -20,6 +20,7 @@ mod reader;
 mod sameness;
 mod sample;
 mod shares;
+mod shown;
 mod signature;
 mod steps;
 mod summary;
@@ -38,6 +39,7 @@ use findings::Findings;
 use judge::BROKEN_PIPE;
 pub use sample::Sample;
 use serde::{Deserialize, Serialize};
+pub use shown::{Cause, without_routine};
 
 use crate::excerpt;
 use crate::texts::texts;
@@ -46,6 +48,8 @@ use crate::texts::texts;
 const MAX_DIAGNOSTICS: usize = 300;
 const MAX_MESSAGES: usize = 30;
 const GIST_BYTES: usize = 500;
+/// A client leaves one of these where it has cut a long output.
+const CUT_NOTES: [&str; 3] = ["<persisted-output>", "truncated]", "truncated…"];
 /// What a server says as it comes up.
 const READY: [&str; 6] = ["listening", "serving", "ready", "running on", "started", "http://"];
 
@@ -178,6 +182,11 @@ impl<'a> Output<'a> {
     pub fn is_calm(&self) -> bool {
         let end = self.lines.iter().position(|(_, line)| line.contains("^C")).unwrap_or(usize::MAX);
         self.findings.found.iter().map(|found| found.lines.1).chain(self.complaints()).all(|at| at >= end)
+    }
+
+    /// Says whether an agent's client has cut lines out of the output.
+    fn is_cut(&self) -> bool {
+        self.lines.iter().any(|(_, line)| CUT_NOTES.iter().any(|note| line.contains(note)))
     }
 
     pub fn says_ready(&self) -> bool {

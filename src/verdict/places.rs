@@ -1,7 +1,7 @@
 //! Says in which lines of an output its errors stand.
 
 use super::findings::Found;
-use super::{Diagnostic, Output, Reading, cause};
+use super::{Diagnostic, Output, Reading, cause, shown};
 
 impl Output<'_> {
     /// Gives the number of the line with the message of an `error`. A list of tests may name it far above that.
@@ -15,9 +15,11 @@ impl Output<'_> {
     /// Gives the number of the line that best says why the output is that of a `failure`.
     pub fn line_of_cause(&self, failure: &Reading) -> Option<u64> {
         let named = failure.diagnostics.iter().find_map(|error| self.line_of(error));
-        named.or_else(|| failure.gist.iter().find_map(|cause| self.line_quoted_by(cause))).or_else(|| {
+        let mut causes = failure.gist.iter().filter(|cause| !shown::is_routine(cause));
+        named.or_else(|| causes.find_map(|cause| self.line_quoted_by(cause))).or_else(|| {
             let anchors = cause::anchors(&self.lines, &self.findings, true);
-            Some(self.lines.get(anchors.first()?.at)?.0)
+            let mut lines = anchors.iter().filter_map(|anchor| self.lines.get(anchor.at));
+            Some(lines.find(|(_, line)| !shown::is_routine(line))?.0)
         })
     }
 

@@ -7,8 +7,6 @@ use crate::shell_line::CheckKind;
 
 /// These runners may print no banner, and sum up whenever they show their progress.
 const SHOW_PROGRESS: [&str; 7] = ["pytest", "unittest", "jest", "mocha", "rspec", "go test", "mix test"];
-/// A client leaves one of these where it has cut a long output.
-const CUT_NOTES: [&str; 3] = ["<persisted-output>", "truncated]", "truncated…"];
 
 fn is_progress(line: &str) -> bool {
     let line = line.trim();
@@ -21,14 +19,13 @@ fn is_progress(line: &str) -> bool {
 impl Judge<'_> {
     /// Says whether the whole output is known, and shows a run that has begun and not summed up.
     pub fn is_unfinished(&self) -> bool {
-        let is_cut = |(_, line): &(u64, &str)| CUT_NOTES.iter().any(|note| line.contains(note));
         self.check.kind == CheckKind::Test
             && self.is_sure
             && self.line.hides_nothing(self.at)
             && !self.output.is_partial
             && !self.line.has_flag(&["--no-results"])
             && (self.has_open_banner() || self.has_only_progress())
-            && !self.output.lines.iter().any(is_cut)
+            && !self.output.is_cut()
     }
 
     /// Says whether a banner lacks its summary.

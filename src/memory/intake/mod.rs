@@ -24,7 +24,7 @@ use crate::project::Project;
 use crate::shell_line::{KeptLine, Line};
 use crate::store::{Body, Timing};
 use crate::texts::texts;
-use crate::verdict::{Output, Sample};
+use crate::verdict::{Output, Sample, Verdict};
 use crate::{excerpt, task_files};
 
 /// The tags around what termkeep puts into an agent's context.
@@ -174,7 +174,7 @@ impl Capture {
         }
         let is_failure = match self.identifies {
             Identity::Start => run.exit != Some(0),
-            _ => run.reading.as_ref().is_some_and(|reading| !reading.gist.is_empty()),
+            _ => run.reading.as_ref().is_some_and(|reading| reading.outcome == Verdict::Failed),
         };
 
         cut_long(&mut self.trace.tool_output, &|text| {

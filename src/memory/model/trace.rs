@@ -14,7 +14,7 @@ use crate::recording::{Command, Observed, SessionId};
 use crate::shell_line::{KeptLine, Line};
 use crate::store::{Body, Kind, Searchable};
 use crate::texts::{Texts, Visit, texts};
-use crate::verdict::{Ending, Output, Reading, Sample};
+use crate::verdict::{Cause, Ending, Output, Reading, Sample};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -216,6 +216,11 @@ impl Trace {
         let read =
             || Cow::Owned(Output::read(&Sample::of_text(&self.output())).judge(&run.line(), &run.ending()));
         Some(run.reading.as_ref().map_or_else(read, Cow::Borrowed))
+    }
+
+    /// Gives the cause of the command's failure, as a person is shown it.
+    pub fn cause(&self) -> Cause {
+        self.reading().map(|reading| reading.cause(|| self.output())).unwrap_or_default()
     }
 
     /// Unless it says nothing about the project's tree.

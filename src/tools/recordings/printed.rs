@@ -12,7 +12,7 @@ use crate::recording::{Log, Observed};
 use crate::shell_line;
 use crate::store::{Kind, Record};
 use crate::tools::Toolbox;
-use crate::verdict::{Diagnostic, Output, Reading, Sample, Verdict};
+use crate::verdict::{Cause, Diagnostic, Output, Reading, Sample, Verdict};
 
 /// A command with what is known of its end, and a map of its kept output.
 #[derive(Serialize)]
@@ -23,7 +23,8 @@ pub struct Printed {
     exit: Option<i32>,
     is_unfinished: bool,
     host: Option<String>,
-    cause: Vec<String>,
+    #[serde(flatten)]
+    cause: Cause,
     cause_line: Option<u64>,
     checks: Vec<Check>,
     parts: Vec<Part>,
@@ -158,6 +159,7 @@ impl Toolbox {
             cause_line = locate(&log, &shown, &reading).0;
         }
 
+        let cause = trace.body.cause();
         let name = |check: &Observed| shell_line::join(&check.words);
         let part = |(origin, lines): (Origin, Range<u64>)| {
             let source = match origin {
@@ -176,8 +178,8 @@ impl Toolbox {
             exit: run.exit,
             is_unfinished: run.is_unfinished,
             host: run.host.clone(),
-            cause: reading.gist.clone(),
-            cause_line,
+            cause_line: cause_line.filter(|_| !cause.is_lost),
+            cause,
             checks,
             parts: parts.into_iter().map(part).collect(),
             aged: aged.into_iter().map(name).collect(),

@@ -7,7 +7,7 @@ use crate::excerpt;
 use crate::memory::Failure;
 use crate::memory::model::{Finding, Moment, Observation, Trace, Wording};
 use crate::store::{Id, Record};
-use crate::verdict::Verdict;
+use crate::verdict::{Cause, Verdict};
 
 const TEXT_BYTES: usize = 600;
 
@@ -41,7 +41,8 @@ struct Ran {
     is_unfinished: bool,
     by_person: bool,
     host: Option<String>,
-    cause: Vec<String>,
+    #[serde(flatten)]
+    cause: Cause,
     terminal: Option<String>,
     recording: Option<Moment>,
     /// No pass has followed yet.
@@ -82,7 +83,7 @@ impl Event {
                 is_unfinished: run.is_unfinished,
                 by_person: trace.agent == crate::caller::Caller::WEB,
                 host: run.host.clone(),
-                cause: reading.gist.clone(),
+                cause: trace.cause(),
                 terminal: placement.terminal,
                 recording: run.recording.clone().filter(|_| placement.has_recording),
                 is_open: failures.iter().any(|failure| failure.body.trace == id),
