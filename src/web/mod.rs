@@ -40,9 +40,9 @@ macro_rules! scripts {
 
 const SCRIPTS: &[(&str, &str)] = scripts![
     "activity.js" "address.js" "api.js" "app.js" "attention.js" "diff.js" "discarded.js" "events.js" "forget.js"
-    "helped.js" "keyboard.js" "keys.js" "list.js" "live.js" "markdown.js" "memory.js" "menu.js" "mouse.js" "output.js" "pages.js"
-    "parts.js" "pulse.js" "record.js" "recording.js" "recordings.js" "review.js" "terminal.js" "terminals.js" "turns.js"
-    "undo.js" "unsaved.js" "verdict.js" "work.js"
+    "helped.js" "keyboard.js" "keys.js" "list.js" "live.js" "markdown.js" "memory.js" "menu.js" "mouse.js" "outcomes.js"
+    "output.js" "pages.js" "parts.js" "pulse.js" "record.js" "recording.js" "recordings.js" "review.js" "terminal.js"
+    "terminals.js" "turns.js" "undo.js" "unsaved.js" "verdict.js" "work.js"
 ];
 
 /// Gives the name, the media type and the text of each file of the page.

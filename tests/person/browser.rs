@@ -160,3 +160,9 @@ fn a_half_typed_password_is_never_dropped_in_silence() {
 fn a_review_leads_with_its_verdict_and_follows_a_running_turn() {
     play("review", "chromium");
 }
+
+#[test]
+#[ignore = "needs Node, chromium and `npm ci`"]
+fn a_card_in_activity_has_its_first_prompt_and_the_outcome_of_its_review() {
+    play("outcomes", "chromium");
+}

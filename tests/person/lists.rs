@@ -147,3 +147,110 @@ fn the_cards_of_a_failure_and_of_its_fix_have_its_cause() {
     }
     assert_eq!(ui.get("memories?query=DATABASE_URL")[0]["label"], "fix");
 }
+
+#[test]
+fn a_date_may_name_its_month_and_ordinary_words_name_none() {
+    let sandbox = Sandbox::new().with_env("TZ", "UTC");
+    let (february_21, may_2) = (NEW_YEAR + 51 * DAY, NEW_YEAR + 121 * DAY);
+    let prose = "Step 2 may fail, as we march 3 abreast in april";
+    let prompts = [(february_21 - 1, prose), (february_21, "Paint the door"), (may_2, "Mow the lawn")];
+    import(&sandbox, "codex", prompts.map(|(at, prompt)| (at, asked(prompt))));
+    let recent = Timestamp::now() - jiff::SignedDuration::from_hours(72);
+    import(&sandbox, "gemini", [(recent.as_millisecond(), asked("Feed the cat"))]);
+
+    let ui = Ui::start(&sandbox);
+    let found =
+        |query: &str| texts(&ui.get(&format!("activity?query={}", escaped(query)))["events"]).join(", ");
+    for date in ["21 February 2025", "Feb. 21, 2025", "Friday, February 21, 2025", "on the 21st of Feb 2025"]
+    {
+        assert_eq!(found(&format!("what did the agents do {date}?")), "Paint the door", "{date}");
+        sandbox.cli(&["history", date]).ok().has("door").lacks("abreast").lacks("lawn");
+        sandbox
+            .cli(&["recall", "--type", "trace", "--since", date])
+            .ok()
+            .has("door")
+            .has("lawn")
+            .lacks("abreast");
+    }
+    for form in ["on %B %-d", "%b %-d", "%-d %B"] {
+        let date = recent.strftime(form).to_string();
+        assert_eq!(found(&date.to_lowercase()), "Feed the cat", "{date}");
+        sandbox.cli(&["recall", &format!("what happened {date}?")]).ok().has("cat").lacks("door");
+    }
+    assert_eq!(found("what happened in May 2025?"), "Mow the lawn");
+    for words in ["which step 2 may fail?", "why do we march 3 abreast?", "may 2 fail?", "april"] {
+        sandbox.cli(&["recall", words]).ok().has("abreast").lacks("since=");
+    }
+    sandbox.cli(&["history", "February 30"]).failed().has("is no time");
+}
+
+#[test]
+fn a_cut_output_without_its_failure_has_no_cause() {
+    let sandbox = Sandbox::new();
+    let cut = "web:test: (pass) reports an error [1ms]\n\n... [49396 characters truncated] ...\n\n\
+        web:test: src/index.test.ts:\nweb:build: cache miss, executing cf81\nweb:build: $ tsc -p tsconfig.json\n";
+    let told = format!("{cut}error: Missing DATABASE_URL\n");
+    let runs = [ran("bun verify", 1, cut), ran("bun test", 1, &told), ran("make check", 1, "")];
+    import(&sandbox, "claude-code", (NEW_YEAR..).zip(runs));
+
+    let ui = Ui::start(&sandbox);
+    let shown = |view: &Value| json!([view["cause"], view["is_cause_lost"]]);
+    let expected = [json!([[], true]), json!([["error: Missing DATABASE_URL"], false]), json!([[], false])];
+    for (number, expected) in (1..).zip(expected) {
+        let output = ui.get(&format!("output?id=trace:{number}"));
+        assert_eq!(shown(&output), expected);
+        assert_eq!(output["cause_line"].is_null(), number != 2);
+        assert_eq!(shown(&ui.get(&format!("activity?query=trace:{number}"))["events"][0]), expected);
+    }
+}
+
+#[test]
+fn a_cause_that_an_earlier_release_has_stored_is_shown_without_its_routine_lines() {
+    let sandbox = Sandbox::new();
+    let cut = "src/a.test.ts:\n... [49396 characters truncated] ...\nsrc/b.test.ts:\n";
+    let runs = [ran("bun test", 1, "error: Missing DATABASE_URL"), ran("bun verify", 1, cut)];
+    import(&sandbox, "claude-code", (NEW_YEAR..).zip(runs));
+    let green =
+        json!(["web:test: (pass) throws an error [1ms]", "✓ fails on a file", "error: Missing DATABASE_URL"]);
+    let db = rusqlite::Connection::open(sandbox.data().join("termkeep.db")).unwrap();
+    for (command, gist) in [("bun test", green), ("bun verify", json!(["src/a.test.ts:", "src/b.test.ts:"]))]
+    {
+        let reading = json!({"outcome": "failed", "is_check": true, "gist": gist}).to_string();
+        let update = "UPDATE records SET body = json_set(body, '$.run.reading', json(?)) \
+            WHERE json_extract(body, '$.run.command') = ?";
+        assert_eq!(db.execute(update, (reading, command)).unwrap(), 1);
+    }
+
+    let ui = Ui::start(&sandbox);
+    for (id, cause) in [("trace:1", json!(["error: Missing DATABASE_URL"])), ("trace:2", json!([]))] {
+        assert_eq!(ui.get(&format!("activity?query={id}"))["events"][0]["cause"], cause);
+        assert_eq!(ui.get(&format!("output?id={id}"))["cause"], cause);
+    }
+}
+
+#[test]
+fn a_terminals_command_belongs_to_the_conversation_at_work_and_not_to_an_interrupted_one() {
+    let sandbox = Sandbox::new();
+    sandbox.write("cart.py", "total = 1\n");
+    sandbox.commit("Add the cart");
+    let hook = |conversation: &str, event: &str| {
+        let payload = json!({"hook_event_name": event, "session_id": conversation, "cwd": sandbox.project,
+            "prompt": "Tidy up", "last_assistant_message": "Tidied."});
+        sandbox.cli_with_input(&["hook", "claude-code"], payload.to_string()).ok();
+    };
+    let ui = Ui::start(&sandbox);
+    let assert_placed = || {
+        ui.get("pulse");
+        assert_eq!(ui.get("activity?show=checks")["events"][0]["conversation"], "working");
+    };
+
+    hook("interrupted", "UserPromptSubmit");
+    hook("working", "UserPromptSubmit");
+    let client = sandbox.mcp_as("claude-code", &[]);
+    client.call("term_run", json!({"command": "pytest() { echo '1 passed in 0.1s'; }"}));
+    client.call("term_run", json!({"command": "pytest"}));
+    assert_placed();
+    hook("working", "Stop");
+    hook("interrupted", "SessionEnd");
+    assert_placed();
+}

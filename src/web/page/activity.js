@@ -6,6 +6,7 @@ import { box, make } from "./dom.js";
 import { conversation } from "./events.js";
 import { absence, choice, filters, followId } from "./list.js";
 import { row } from "./memory.js";
+import { outcomes } from "./outcomes.js";
 import { itemsOf, loader } from "./pages.js";
 import { counted, date, empty, faint, sync } from "./parts.js";
 
@@ -15,7 +16,7 @@ import { counted, date, empty, faint, sync } from "./parts.js";
  * @typedef {import("./list.js").Filter} Filter
  * @typedef {import("./list.js").Named} Named
  * @typedef {import("./pages.js").Cursor} Cursor
- * @typedef {{prompts: number, commands: number, failed: number, files: number, starts: Record<string, number>}} Totals
+ * @typedef {{prompts: number, commands: number, failed: number, starts: Record<string, number>}} Totals
  * @typedef {object} Content
  * @property {Event[]} items
  * @property {Conversation[]} conversations
@@ -83,6 +84,7 @@ async function readEvents({ day, ...rest }, named, from, to, before) {
 /** @type {(filter: () => Filter, named: () => Named | null, signal: AbortSignal) => ReturnType<typeof loader>} */
 function chronicle(filter, named, signal) {
   const [days, other] = [box("stack"), box("")];
+  const fillOutcomes = outcomes(days, signal);
 
   function nothing() {
     const record = named();
@@ -106,6 +108,7 @@ function chronicle(filter, named, signal) {
       }),
     ]);
     sync(days, parts, (part) => ("day" in part ? make("h2", { className: "day" }, part.day, faint(part.tally)) : conversation(part.about, part.events, part)));
+    fillOutcomes();
 
     const [card] = pages[0]?.cards ?? [];
     const [oldest, hasMore] = [events.at(-1), pages.at(-1)?.next !== null];
@@ -128,7 +131,7 @@ function dayName(at) {
 
 /** @param {Totals | undefined} totals */
 function tally(totals) {
-  const { prompts, commands, failed, files } = totals ?? {};
+  const { prompts, commands, failed } = totals ?? {};
   const figures = [prompts && counted(prompts, "prompt"), commands && counted(commands, "command"), failed && `${failed.toLocaleString()} failed`];
-  return [...figures, files && `${counted(files, "file")} changed`].filter(Boolean).join(" · ");
+  return figures.filter(Boolean).join(" · ");
 }

@@ -2,6 +2,7 @@
 import { here, href } from "./address.js";
 import { box, make } from "./dom.js";
 import { gist } from "./markdown.js";
+import { outcomeLine } from "./outcomes.js";
 import { badge, counted, date, duration, faint, fold, folder, keyed, link, timeOfDay } from "./parts.js";
 
 /**
@@ -9,9 +10,11 @@ import { badge, counted, date, duration, faint, fold, folder, keyed, link, timeO
  * @typedef {{session: string, start_ms: number, end_ms: number, lines: {start: number, end: number}}} Moment
  * @typedef {{id: string, at: number, finding: string, commands: string[], files: string[]}} Mended
  * @typedef {{what: "ran", verdict: "passed" | "failed" | "unknown", is_check: boolean, exit: number | null, is_unfinished: boolean, by_person: boolean,
- *   host: string | null, cause: string[], terminal: string | null, recording: Moment | null, is_open: boolean, mended: Mended | null}} Ran
- * @typedef {{trace: string, at: number, conversation: string, text: string, files: string[]} & (Ran | {what: "asked" | "said" | "cut_off" | "changed"})} Event
- * @typedef {{name: string, agent: string, worktree: string, title: string | null, terminal: string | null}} Conversation
+ *   host: string | null, cause: string[], is_cause_lost: boolean, terminal: string | null, recording: Moment | null, is_open: boolean,
+ *   mended: Mended | null}} Ran
+ * @typedef {{trace: string, at: number, conversation: string, text: string, files: string[], isTitle?: boolean}
+ *   & (Ran | {what: "asked" | "said" | "cut_off" | "changed"})} Event
+ * @typedef {{name: string, agent: string, worktree: string, revision: number, title: string | null, terminal: string | null}} Conversation
  */
 
 /** How many of a turn's last events are never folded, and the fewest that are. */
@@ -19,6 +22,9 @@ const LAST_SHOWN = 5;
 const LEAST_FOLDED = 3;
 /** A longer command is folded to one line. */
 const SHORT_COMMAND = 80;
+/** A title and a prompt are cut at different lengths, so only this much of them is compared. */
+const TITLE_START = 100;
+export const CAUSE_LOST = "The cause is not in the stored output.";
 
 /** @param {Moment} moment */
 export const hrefOfMoment = ({ session, end_ms, lines }) => href(`recordings/${session}`, { at: end_ms, line: lines.start });
@@ -30,26 +36,36 @@ export const hrefOfMoment = ({ session, end_ms, lines }) => href(`recordings/${s
  *   that are loaded. What a search has found is never folded.
  */
 export function conversation(about, events, { start = Infinity, isSearch }) {
+  const first = events.findLast(({ what }) => what === "asked");
+  const title = about?.terminal ? `Terminal ${about.terminal}` : (about?.title ?? first?.text ?? "Conversation");
+  const turns = turnsOf(events.map((event) => (event === first && isSame(event.text, title) ? { ...event, isTitle: true } : event)));
+  // The first prompt needs no row right below the title, unless a search has found it.
+  if (turns[0]?.[0]?.isTitle && !isSearch) turns[0].shift();
+
+  const times = [...new Set([Math.min(start, events.at(-1)?.at ?? 0), events[0]?.at ?? 0].map(timeOfDay))].join("–");
+  const elsewhere = about && about.worktree !== here().worktree && `in ${folder(about.worktree)}`;
+  const parts = [make("h3", { className: "title grow", title }, title), badge(about?.agent ?? "", "accent"), faint(elsewhere, times)];
+  const hasReview = about && !about.terminal;
+  const heading = hasReview
+    ? make("a", { className: "bar opens", href: href(`review/${encodeURIComponent(about.name)}`) }, ...parts, box("go", "Review →"))
+    : box("bar", ...parts);
+  const lists = turns.filter((turn) => turn.length > 0).map((turn) => box("turn", ...(isSearch ? turn.map(row) : folded(turn))));
+  const key = `${about?.name} ${new Date(events[0]?.at ?? 0).toDateString()}`;
+  return make("article", { className: "card" }, keyed(key, heading), hasReview && outcomeLine(about), ...lists);
+}
+
+/** @type {(prompt: string, title: string) => boolean} */
+const isSame = (...texts) => new Set(texts.map((text) => text.replace(/\s+/g, " ").slice(0, TITLE_START))).size === 1;
+
+/** Splits events, the latest first, into turns. The latest turn comes first, and each starts with its prompt. @param {Event[]} events */
+function turnsOf(events) {
   /** @type {Event[][]} */
   const turns = [[]];
   for (const event of events) {
     turns.at(-1)?.unshift(event);
     if (event.what === "asked") turns.push([]);
   }
-
-  const times = [...new Set([Math.min(start, events.at(-1)?.at ?? 0), events[0]?.at ?? 0].map(timeOfDay))].join("–");
-  // A first prompt that stands right below is not said twice.
-  const [first] = turns[0] ?? [];
-  const isTold = first?.what === "asked" && first.text.replace(/\s+/g, " ").startsWith(about?.title?.slice(0, 80) ?? "");
-  const title = about?.terminal ? `Terminal ${about.terminal}` : isTold || !about?.title ? "Conversation" : `Began with: ${about.title}`;
-  const elsewhere = about && about.worktree !== here().worktree && `in ${folder(about.worktree)}`;
-  const parts = [make("h3", { className: "clip grow", title }, title), badge(about?.agent ?? "", "accent"), faint(elsewhere, times)];
-  const heading =
-    about && !about.terminal
-      ? make("a", { className: "bar opens", href: href(`review/${encodeURIComponent(about.name)}`) }, ...parts, box("go", "Review →"))
-      : box("bar", ...parts);
-  const lists = turns.filter((turn) => turn.length > 0).map((turn) => box("turn", ...(isSearch ? turn.map(row) : folded(turn))));
-  return make("article", { className: "card" }, keyed(`${about?.name} ${new Date(events[0]?.at ?? 0).toDateString()}`, heading), ...lists);
+  return turns;
 }
 
 /** Prompts, failures and the end of a turn stand open. @type {(turn: Event[]) => HTMLElement[]} */
@@ -130,16 +146,20 @@ function foldedCommand(trace, text) {
 }
 
 /** @param {Event & Ran} event */
-function command({ trace, text, files, exit, is_unfinished, by_person, host, cause, terminal, recording, is_open, mended }) {
+function command({ trace, text, files, exit, is_unfinished, by_person, host, cause, is_cause_lost, terminal, recording, is_open, mended }) {
   const took = recording ? recording.end_ms - recording.start_ms : 0;
   const facts = faint(by_person && "typed by a person", exit !== null && exit !== 0 && !is_unfinished && `exit ${exit}`, took >= 1000 && duration(took), host && `on ${host}`, files.length > 0 && `changed ${listed(files)}`);
   const line = isShort(text) ? make("code", {}, text) : foldedCommand(trace, text);
   line.title = terminal ? `In the terminal ${terminal}` : "";
-  return [box("command", line, facts), ...causeOf(trace, cause), mended ? mend(mended) : is_open && faint("It has not passed since.")];
+  const why = is_cause_lost ? [faint(CAUSE_LOST)] : causeOf(trace, cause);
+  return [box("command", line, facts), ...why, mended ? mend(mended) : is_open && faint("It has not passed since.")];
 }
 
 /** @param {Event} event */
-const words = ({ what, text }) => make("p", { className: `said ${what}` }, what === "said" ? gist(text) : text);
+function words({ what, text, isTitle }) {
+  if (isTitle) return faint("The first prompt, which is the title above");
+  return make("p", { className: `said ${what}` }, what === "said" ? gist(text) : text);
+}
 
 /** @param {Event} event */
 function row(event) {

@@ -1,6 +1,7 @@
 // One command: its verdict and cause, its checks, and all that is kept of its output.
 import { get } from "./api.js";
 import { box, make } from "./dom.js";
+import { CAUSE_LOST } from "./events.js";
 import { badge, counted, faint } from "./parts.js";
 import { reader } from "./reader.js";
 import { roving } from "./roving.js";
@@ -15,8 +16,8 @@ import { roving } from "./roving.js";
  *   | {source: "terminal"} | {source: "trace"})} Part
  * @typedef {{command: string, verdict: Verdict, is_check: boolean, exit: number | null, is_unfinished: boolean,
  *   host: string | null,
- *   cause: string[], cause_line: number | null, checks: Check[], parts: Part[], aged: string[], dropped: Lines[],
- *   extent: import("./log.js").Extent}} Printed
+ *   cause: string[], is_cause_lost: boolean, cause_line: number | null, checks: Check[], parts: Part[], aged: string[],
+ *   dropped: Lines[], extent: import("./log.js").Extent}} Printed
  * @typedef {(line: number) => unknown} Jump
  */
 
@@ -85,7 +86,7 @@ function gaps({ parts, aged, dropped }, isRecordingGone) {
 }
 
 /** @type {(printed: Printed, jump: Jump, facts: import("./dom.js").Child[]) => HTMLElement} */
-function summary({ command, verdict, is_check, exit, is_unfinished, host, cause, cause_line }, jump, facts) {
+function summary({ command, verdict, is_check, exit, is_unfinished, host, cause, is_cause_lost, cause_line }, jump, facts) {
   const ending = exit === null ? (is_unfinished ? "not finished" : "no exit code was reported") : `exit ${exit}`;
   const hides = verdict === "failed" && exit === 0 ? ", which hides the failure" : "";
   const why = make("pre", { className: "cause" }, cause.join("\n"));
@@ -94,6 +95,7 @@ function summary({ command, verdict, is_check, exit, is_unfinished, host, cause,
     "card verdict",
     box("bar", word, make("h1", { className: "grow" }, make("code", {}, command))),
     cause.length > 0 && (cause_line === null ? why : jumping(cause_line, jump, why)),
+    is_cause_lost && make("p", {}, CAUSE_LOST),
     box("bar", faint(ending + hides, host && `on ${host}`), box("spring"), ...facts),
   );
 }

@@ -2,11 +2,13 @@
 
 mod conversation;
 mod event;
+mod owners;
 mod totals;
 
 use anyhow::Result;
 use conversation::{ConversationCard, Conversations};
 use event::Event;
+pub(super) use owners::Owners;
 use serde::{Deserialize, Serialize};
 
 use super::Work;
@@ -14,7 +16,7 @@ use crate::memory::model::{Observation, Trace};
 use crate::memory::{Failure, Request};
 use crate::period::Period;
 use crate::store::{Db, Id, Position, ProjectId, Record, Select, Seq};
-use crate::verdict::Verdict;
+use crate::verdict::{self, Verdict};
 
 const PAGE: usize = 200;
 /// How many traces are read for one page, however few of them are wanted.
@@ -123,15 +125,21 @@ impl Work<'_> {
     pub fn failing_checks(&self) -> Result<Vec<Failing>> {
         let is_wanted = |failure: &Failure| failure.is_current() && failure.line().checks().next().is_some();
         let failures = self.memory.newest(self.memory.project()?, usize::MAX, is_wanted)?;
-        let failing = |Record { at, body, .. }: Record<Failure>| Failing {
-            trace: body.trace,
-            at,
-            command: crate::excerpt::line(&body.name(), 300),
-            cause: body.error,
-            branch: body.head.branch,
-            worktree: body.workspace,
-        };
-        Ok(failures.into_iter().map(failing).collect())
+        self.memory.store.read(|db| {
+            let failing = |Record { at, body, .. }: Record<Failure>| {
+                let trace = db.get::<Trace>(body.trace.number)?;
+                let is_lost = trace.is_some_and(|trace| trace.body.cause().is_lost);
+                Ok(Failing {
+                    trace: body.trace,
+                    at,
+                    command: crate::excerpt::line(&body.name(), 300),
+                    cause: if is_lost { Vec::new() } else { verdict::without_routine(&body.error) },
+                    branch: body.head.branch,
+                    worktree: body.workspace,
+                })
+            };
+            failures.into_iter().map(failing).collect()
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Counts all the events of a day, however few of them a page has loaded.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -13,14 +13,13 @@ use crate::store::{ConversationKey, Record, Select};
 use crate::verdict::Verdict;
 use crate::work::Work;
 
-/// The totals count the events of a period that pass a filter.
+/// The totals count the events of a period that pass a filter. They count no files, since no event names those
+/// that a shell has changed.
 #[derive(Default, Serialize)]
 pub struct Totals {
     prompts: usize,
     commands: usize,
     failed: usize,
-    /// A file that was changed several times counts once.
-    files: usize,
     /// This map gives the time of each conversation's first event, by its name.
     starts: BTreeMap<String, i64>,
 }
@@ -28,7 +27,6 @@ pub struct Totals {
 #[derive(Default)]
 struct Counter {
     totals: Totals,
-    files: HashSet<String>,
     starts: HashMap<ConversationKey, i64>,
 }
 
@@ -45,7 +43,6 @@ impl Counter {
                     usize::from(trace.user_prompt.is_some() && trace.files_modified.is_empty())
             }
         }
-        self.files.extend(trace.files_modified.iter().cloned());
         self.starts.extend(conversation.map(|key| (key, *at)));
     }
 }
@@ -62,9 +59,9 @@ impl Work<'_> {
                 }
                 false
             })?;
-            let Counter { totals, files, starts } = counter.into_inner();
+            let Counter { totals, starts } = counter.into_inner();
             let starts = starts.into_iter().map(|(key, at)| Ok((db.conversation(key)?.name, at)));
-            Ok(Totals { files: files.len(), starts: starts.collect::<Result<_>>()?, ..totals })
+            Ok(Totals { starts: starts.collect::<Result<_>>()?, ..totals })
         })
     }
 }

@@ -79,7 +79,7 @@ await scene(async () => {
     ...conversation("long", "claude-code", Date.parse("2025-11-02T23:10:00-05:00"), times(120, turn).flat()),
   ]);
   await open("activity");
-  await sees("121 prompts · 1,200 commands · 120 failed · 7 files changed", ".day");
+  await sees(/^121 prompts · 1,200 commands · 120 failed$/, ".day");
   await sees("200 events, back to");
   await sees("23:10–23:33", "article");
   await page.getByLabel("Show").selectOption("failed");
