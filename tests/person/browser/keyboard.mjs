@@ -82,7 +82,7 @@ await scene(async () => {
   await onScreen("mine");
   assert.match(termkeep("wait", "shell", "--text", "server-2-ready"), /reason=matched/);
   await page.keyboard.press("Control+c");
-  await page.getByRole("button", { name: "exit 130" }).waitFor();
+  await page.getByRole("button", { name: "stopped" }).waitFor();
   await page.keyboard.type("true mine\n");
   await page.getByRole("button", { name: "true mine exit 0" }).waitFor();
   assert.match(termkeep("recall", "true mine"), /by web\n {2}\$ true mine/);
