@@ -225,6 +225,7 @@ fn a_cause_that_an_earlier_release_has_stored_is_shown_without_its_routine_lines
     for (id, cause) in [("trace:1", json!(["error: Missing DATABASE_URL"])), ("trace:2", json!([]))] {
         assert_eq!(ui.get(&format!("activity?query={id}"))["events"][0]["cause"], cause);
         assert_eq!(ui.get(&format!("output?id={id}"))["cause"], cause);
+        assert_eq!(ui.get(&format!("memories?query={id}"))[0]["failure"]["cause"], cause);
     }
 }
 

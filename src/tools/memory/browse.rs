@@ -9,7 +9,7 @@ use crate::period::Zone;
 use crate::recording::SessionId;
 use crate::store::{Event, Id, Kind, Record};
 use crate::tools::{Place, Toolbox};
-use crate::verdict::Verdict;
+use crate::verdict::{self, Verdict};
 use crate::work::Failing;
 
 /// How many hits a search ranks.
@@ -155,8 +155,8 @@ impl Failed {
     fn of(entry: &Entry) -> Option<Self> {
         let (command, cause, ran) = match entry {
             Entry::Trace(Record { body: trace, .. }) => {
-                let reading = trace.reading().filter(|reading| reading.outcome == Verdict::Failed)?;
-                (&trace.run.as_ref()?.command, reading.gist.clone(), None)
+                trace.reading().filter(|reading| reading.outcome == Verdict::Failed)?;
+                (&trace.run.as_ref()?.command, trace.cause().lines, None)
             }
             Entry::Observation(Record { body: seen, .. }) if seen.finding == Finding::Failed => {
                 (seen.commands.first()?, seen.description.lines().map(Into::into).collect(), None)
@@ -167,7 +167,11 @@ impl Failed {
             }
             _ => return None,
         };
-        Some(Self { command: crate::excerpt::line(command, 300), cause, ran })
+        Some(Self {
+            command: crate::excerpt::line(command, 300),
+            cause: verdict::without_routine(&cause),
+            ran,
+        })
     }
 }
 
