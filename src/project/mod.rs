@@ -6,6 +6,7 @@ mod old_state;
 mod paths;
 pub mod products;
 mod queries;
+mod reflog;
 mod remote;
 
 use std::fs;
@@ -18,6 +19,7 @@ pub use old_state::TreeState;
 pub use paths::{changed_at, fingerprint};
 pub use queries::Change;
 use queries::Haste;
+pub use reflog::Move;
 pub use remote::{normalize_remote, usual_spelling};
 use serde::{Deserialize, Serialize};
 

@@ -118,6 +118,13 @@ impl History {
         Ok(parse_listing(&self.theirs().args(["ls-tree", "-r", "-z", "--end-of-options", commit]).run()?, 2))
     }
 
+    /// Lists the files that differ between two of the user's commits.
+    pub fn committed_changes(&self, old: &str, new: &str) -> Result<Vec<Change>> {
+        Ok(parse_raw(
+            &self.theirs().args(["diff-tree", "-r"]).args(RAW).args(["--end-of-options", old, new]).run()?,
+        ))
+    }
+
     /// Lists how the user's index differs from their last commit, apart from the files in conflict.
     pub fn staged(&self) -> Result<Vec<Change>> {
         if !self.checkout.is_git() {

@@ -25,6 +25,7 @@ mod recipes;
 mod remarks;
 mod reported;
 mod review;
+mod review_findings;
 mod runs;
 mod servers;
 mod setup;

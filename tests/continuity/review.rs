@@ -7,16 +7,16 @@ use crate::agent::{Conversation, repository};
 use crate::receipt::{FAILS, PASSES, project};
 use crate::support::{Sandbox, Ui, Value, fake_token, json};
 
-fn review(ui: &Ui, id: &str) -> Value {
+pub fn review(ui: &Ui, id: &str) -> Value {
     ui.get(&format!("review?id={id}"))
 }
 
-fn each(list: &Value, field: &str) -> Vec<Value> {
+pub fn each(list: &Value, field: &str) -> Vec<Value> {
     list.as_array().unwrap().iter().map(|item| item[field].clone()).collect()
 }
 
 #[track_caller]
-fn file<'a>(review: &'a Value, path: &str) -> &'a Value {
+pub fn file<'a>(review: &'a Value, path: &str) -> &'a Value {
     let found = review["files"].as_array().unwrap().iter().find(|file| file["path"] == path);
     found.unwrap_or_else(|| panic!("no {path} in {}", review["files"]))
 }
@@ -45,7 +45,7 @@ fn rows(ui: &Ui, file: &Value) -> Vec<String> {
     hunks.iter().flat_map(|rows| rows.as_array().unwrap()).map(row).collect()
 }
 
-fn claude<'a>(sandbox: &'a Sandbox, id: &'static str) -> Conversation<'a> {
+pub fn claude<'a>(sandbox: &'a Sandbox, id: &'static str) -> Conversation<'a> {
     Conversation::new(sandbox, "claude-code", id)
 }
 
@@ -184,13 +184,15 @@ fn weakened_tests_discarded_work_open_items_and_a_neighbour_stand_out() {
         ("changed", "tests/test_cart.py", vec!["assert a() == 1"]),
         ("snapshot_rewritten", "__snapshots__/cart.snap", vec![]),
     ];
-    let expected = expected
+    let mut expected = expected
         .map(|(how, path, names)| json!({"how": how, "key": file(&found, path)["key"], "names": names}));
+    expected[3]["tests"] = json!(["test_a"]);
     assert_eq!(found["weakened"], json!(expected));
     assert_eq!(found["receipt"]["checks"][0]["newly_skipped"], 1);
     assert_eq!(each(&found["discards"], "files"), [json!(["README"])]);
     assert_eq!(each(&found["plan"]["todos"], "progress"), ["pending", "done"]);
     assert_eq!(each(&found["turns"][0]["neighbours"], "name"), ["s2"]);
+    assert_eq!(each(&found["turns"][0]["neighbours"], "task"), ["Write the notes"]);
     assert_eq!(review(&ui, "s2")["discards"], json!([]));
 }
 

@@ -23,6 +23,7 @@ struct TurnArgs {
 struct LinesArgs {
     id: String,
     turn: Option<Id>,
+    aside: Option<String>,
     key: String,
     context: usize,
 }
@@ -44,5 +45,5 @@ fn turn(tools: &Toolbox, args: TurnArgs) -> Result<Changes> {
 }
 
 fn lines(tools: &Toolbox, args: LinesArgs) -> Result<Hunks> {
-    tools.work().changed_lines(&args.id, args.turn, &args.key, args.context)
+    tools.work().changed_lines(&args.id, args.turn, args.aside.as_deref(), &args.key, args.context)
 }

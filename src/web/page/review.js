@@ -5,52 +5,54 @@ import { size } from "./diff.js";
 import { box, make } from "./dom.js";
 import { back, badge, button, counted, date, faint, folder, sync } from "./parts.js";
 import { onChange } from "./pulse.js";
-import { changes, plan, turns } from "./turns.js";
-import { concerns, verdict } from "./verdict.js";
+import { asides, changes, plan, turns } from "./turns.js";
+import { concerns, silence, verdict } from "./verdict.js";
 
 /**
  * @typedef {"passed" | "failed" | "unknown"} Verdict
  * @typedef {{command: string, verdict: Verdict, trace: string | null, at: number, tests_run: number | null,
- *   tests_skipped: number | null, failing: string[], changed: string[]}} Run
+ *   tests_skipped: number | null, failing: string[], changed: string[], borrowed?: "earlier" | "other" | null}} Run
  * @typedef {Run & {folder: string, state: "failed" | "stale" | "unknown" | "passed", newly_skipped: number, fewer_tests: number,
  *   doubt: string | null, against: {new: string[], already_failing: string[]} | null}} Check
  * @typedef {{is_verified: boolean, tree: string | null, branch: string | null, checks: Check[], failing_at_commit: string[],
  *   left_out: {command: string, reason: "dismissed" | "refused" | "old"}[], snapshots_written: number, doubts: string[]}} Receipt
- * @typedef {{sentence: string, topic: string, runs: Run[],
+ * @typedef {{sentence: string, topic: string, runs: Run[], reply: string, was_sent_back: boolean,
  *   backing: "contradicted" | "unbacked" | "unclear" | "stale" | "partial" | "backed"}} Claim
- * @typedef {{how: "skipped" | "deleted" | "file_deleted" | "changed" | "snapshot_rewritten", key: string,
- *   names: string[]}} Weakened
- * @typedef {{files: import("./diff.js").FileDiff[], mixed: string[], weakened: Weakened[]}} Changes
+ * @typedef {{how: "skipped" | "deleted" | "file_deleted" | "changed" | "runner" | "snapshot_rewritten", key: string,
+ *   names: string[], tests?: string[]}} Weakened
+ * @typedef {{files: import("./diff.js").FileDiff[], mixed: string[], weakened: Weakened[], secrets: string[]}} Changes
+ * @typedef {Changes & {id: string, branch: string | null, titles: string[]}} Aside
  * @typedef {{id: string, at: number, ended_at: number, prompt: string | null, reply: string | null, reply_trace: string | null,
  *   cut_off: string | null, is_running: boolean, is_taken_back: boolean, has_snapshots: boolean, is_open_ended: boolean,
- *   switched: string[] | null, neighbours: {name: string, agent: string}[], file_count: number, outside: string[], runs: Run[],
- *   claims: Claim[]}} Turn
+ *   switched: string[] | null, neighbours: {name: string, agent: string, task: string}[], file_count: number,
+ *   outside: string[], unsaved: string[], runs: Run[], claims: Claim[]}} Turn
  * @typedef {{title: string | null, text: string | null, todos: {text: string, progress: string}[]}} Plan
  * @typedef {{state: "same"} | {state: "changed", files: string[]} | {state: "unknown", reason: string}} Since
  * @typedef {Changes & {agent: string, worktree: string, receipt: Receipt, since: Since, commits: string[], plan: Plan,
- *   turns: Turn[], discards: {id: string, command: string, files: string[], is_brought_back: boolean}[],
- *   snapshot_days: number}} Review
- * @typedef {{file: (key: string) => void, turn: (id: string) => void, plan: () => void}} Reveal
+ *   turns: Turn[], discards: {id: string, command: string, files: string[], brought_back: string[]}[],
+ *   came_in: string[], asides: Aside[], heard_at: number, snapshot_days: number}} Review
+ * @typedef {{file: (key: string, aside?: string) => void, turn: (id: string) => void, plan: () => void}} Reveal
  */
 
 /** The working tree changes without a word to termkeep, so it is looked at this often. */
 const LOOK_MS = 3000;
 
 /** @param {Review} review */
-function about({ agent, worktree, receipt, turns }) {
+function about(review) {
+  const { agent, worktree, receipt, turns } = review;
   const title = turns.find(({ prompt }) => prompt)?.prompt?.replace(/\s+/g, " ") ?? "Conversation";
   const place = worktree !== (here().worktree ?? here().project) && `in ${folder(worktree)}`;
   const facts = [date(turns[0]?.at ?? 0), receipt.branch && `on ${receipt.branch}`, place];
-  return { title, agent, facts, isRunning: turns.some(({ is_running }) => is_running) };
+  return { title, agent, facts, state: turns.some(({ is_running }) => is_running) && (silence(review) ?? "running") };
 }
 
 /** @param {ReturnType<typeof about>} about */
-function heading({ title, agent, facts, isRunning }) {
+function heading({ title, agent, facts, state }) {
   const line = box(
     "bar",
     back("activity", "Activity"),
     badge(agent, "accent"),
-    isRunning && badge("running", "warn"),
+    state && badge(state, "warn"),
     faint(...facts),
   );
   return box("heading", line, make("h1", { title: title.slice(0, 1000) }, title));
@@ -78,12 +80,12 @@ export async function review(id = "", signal) {
   let latest = await load();
   signal.throwIfAborted();
   const [top, summary, planned] = [box("contents"), box("summary"), box("stack")];
-  const [whole, each] = [changes(id, null), turns(id)];
-  const panels = { diff: whole.element, turns: each.element, plan: planned };
+  const [whole, each, apart] = [changes(id, null), turns(id), asides(id)];
+  const panels = { diff: whole.element, aside: apart.element, turns: each.element, plan: planned };
   const bar = tabs(panels);
   /** @type {Reveal} */
   const reveal = {
-    file: (key) => (bar.choose("diff"), whole.reveal(key)),
+    file: (key, aside) => (bar.choose(aside ? "aside" : "diff"), aside ? apart.reveal(aside, key) : whole.reveal(key)),
     turn: (turn) => (bar.choose("turns"), each.reveal(turn)),
     plan: () => (bar.choose("plan"), planned.scrollIntoView({ block: "nearest" })),
   };
@@ -99,6 +101,9 @@ export async function review(id = "", signal) {
       (html) => cards.find((card) => card.outerHTML === html) ?? box(""),
     );
     bar.label("diff", `${counted(files.length, "file")} changed `, size(files));
+    bar.label("aside", "Put aside");
+    Object.assign(bar.buttons.aside ?? {}, { hidden: latest.asides.length === 0 });
+    apart.show(latest.asides);
     bar.label("turns", counted(latest.turns.length, "turn"));
     const done = intended.todos.filter(({ progress }) => progress === "done").length;
     bar.label("plan", "Plan ", intended.todos.length > 0 && faint(`${done} of ${intended.todos.length} done`));
@@ -111,11 +116,12 @@ export async function review(id = "", signal) {
   const { query } = route();
   const [turn, asked] = [query.get("turn"), query.get("show") ?? ""];
   show();
-  bar.choose(turn ? "turns" : Object.hasOwn(panels, asked) ? asked : latest.files.length > 0 ? "diff" : "turns");
+  const fullest = latest.files.length > 0 ? "diff" : latest.asides.length > 0 ? "aside" : "turns";
+  bar.choose(turn ? "turns" : Object.hasOwn(panels, asked) ? asked : fullest);
   const element = box("review", top, summary, bar.element, ...Object.values(panels));
   async function refresh() {
     const next = await load();
-    if (signal.aborted || JSON.stringify(next) === JSON.stringify(latest)) return;
+    if (signal.aborted || (JSON.stringify(next) === JSON.stringify(latest) && !silence(next))) return;
     latest = next;
     show();
   }

@@ -5,7 +5,7 @@ import { diff } from "./diff.js";
 import { box, make } from "./dom.js";
 import { marked, plain } from "./markdown.js";
 import { badge, button, counted, date, faint, link, messageOf, sync, timeOfDay } from "./parts.js";
-import { BACKINGS, WEAKENINGS, capped, changedSince, failures, few, row, runLine } from "./verdict.js";
+import { BACKINGS, SECRET, WEAKENINGS, capped, changedSince, failures, few, placeOf, row, runLine, silence } from "./verdict.js";
 
 /**
  * @typedef {import("./review.js").Review} Review
@@ -35,12 +35,12 @@ function caveats(turns, days) {
 }
 
 /**
- * Makes the diff of one turn, or else of the whole conversation.
- * @type {(id: string, turn: string | null) => {element: HTMLElement, reveal: (key: string) => void,
+ * Makes the diff of one turn or of work that was put aside, or else of the whole conversation.
+ * @type {(id: string, turn: string | null, aside?: string) => {element: HTMLElement, reveal: (key: string) => void,
  *   show: (changes: Changes, turns: Turn[], days: number) => void}}
  */
-export function changes(id, turn) {
-  const files = diff((key, context) => get("review/lines", { id, turn, key, context }));
+export function changes(id, turn, aside) {
+  const files = diff((key, context) => get("review/lines", { id, turn, aside, key, context }));
   const notes = box("notes");
   const folds = box(
     "folds",
@@ -50,16 +50,17 @@ export function changes(id, turn) {
   return {
     element: box("changes", box("above", notes, folds), files.element),
     reveal: files.reveal,
-    show({ files: changed, mixed, weakened }, turns, days) {
+    show({ files: changed, mixed, weakened, secrets }, turns, days) {
       const marks = (/** @type {import("./diff.js").FileDiff} */ { key, old_mode, new_mode }) => [
         ...(!old_mode && !new_mode && turns.some(({ has_snapshots }) => has_snapshots)
           ? [{ text: "from edit tools", tone: "" }]
           : []),
         ...weakened.filter((found) => found.key === key).map(({ how }) => WEAKENINGS[how]),
-        ...(mixed.includes(key) ? [{ text: "also edited between turns", tone: "warn" }] : []),
+        ...(secrets.includes(key) ? [SECRET] : []),
+        ...(mixed.includes(key) ? [{ text: "also edited by others", tone: "warn" }] : []),
       ];
       const none = turns.every(({ has_snapshots }) => has_snapshots)
-        ? "No file has changed."
+        ? "It left no change in the working tree."
         : "No edit tool has changed a file.";
       const said = [...(changed.length === 0 ? [none] : []), ...caveats(turns, days)];
       sync(notes, said, (note) => make("p", { className: "faint" }, note));
@@ -67,6 +68,28 @@ export function changes(id, turn) {
       files.show(changed.map((file) => ({ ...file, marks: marks(file) })));
     },
   };
+}
+
+/** Makes the diffs of the work that lies on other branches and in stashes. @param {string} id */
+export function asides(id) {
+  const element = box("stack");
+  /** @type {Map<string, ReturnType<typeof changes>>} */
+  const diffs = new Map();
+  /** @param {import("./review.js").Aside[]} all */
+  function show(all) {
+    for (const aside of all) {
+      const own = diffs.get(aside.id) ?? changes(id, null, aside.id);
+      diffs.set(aside.id, own);
+      own.show(aside, [], 0);
+    }
+    const parts = all.map((aside) => ({ id: aside.id, title: `Work ${placeOf(aside)}`, titles: aside.titles }));
+    sync(element, parts, ({ id, title, titles }) =>
+      box("stack", make("h4", {}, title), faint(few(titles, 10)), diffs.get(id)?.element),
+    );
+  }
+  /** @type {(aside: string, key: string) => void} */
+  const reveal = (aside, key) => diffs.get(aside)?.reveal(key);
+  return { element, show, reveal };
 }
 
 /** A short prompt stands whole in its turn's heading. @param {string | null} prompt */
@@ -82,24 +105,26 @@ function prose(text) {
 
 /** A sentence that makes several claims stands once, with each of them. @param {import("./review.js").Claim[]} claims */
 function claimRows(claims) {
-  return claims.map(({ sentence, topic, backing, runs }, index) => {
-    const isShared = claims.filter((other) => other.sentence === sentence).length > 1;
-    const said = claims[index - 1]?.sentence !== sentence && `“${plain(sentence)}” `;
+  return claims.map(({ sentence, topic, backing, runs, reply, was_sent_back }, index) => {
+    const isShared = claims.filter((other) => other.sentence === sentence && other.reply === reply).length > 1;
+    const before = claims[index - 1];
+    const said = (before?.sentence !== sentence || before.reply !== reply) && `“${plain(sentence)}” `;
     const evidence = runs.flatMap((run) => [runLine(run, run.verdict), failures(run.failing), changedSince(run.changed)]);
     return row(
       BACKINGS[backing],
       box("run", said, isShared && faint(`(${topic === "unsaid" ? "all checks" : topic})`)),
+      was_sent_back && faint("termkeep sent this reply back."),
       ...evidence,
     );
   });
 }
 
-/** @param {Turn} turn */
-function summary({ at, prompt, runs, claims, file_count, is_running, is_taken_back, cut_off }) {
+/** @param {Turn & {quiet: string | null}} turn */
+function summary({ quiet, at, prompt, runs, claims, file_count, is_running, is_taken_back, cut_off }) {
   const last = runs.findLast(({ verdict }) => verdict !== "unknown");
   const worst = Object.entries(BACKINGS).find(([name]) => claims.some(({ backing }) => backing === name))?.[1];
   const marks = [
-    is_running && badge("running", "accent"),
+    is_running && badge(quiet ?? "running", "accent"),
     is_taken_back && badge("taken back"),
     cut_off && badge("cut off", "warn"),
     last && badge(`last run ${last.verdict}`, VERDICTS[last.verdict]),
@@ -162,7 +187,7 @@ function turnCard(id, first) {
     try {
       /** @type {Changes} */
       const found =
-        turn.file_count > 0 ? await get("review/turn", { id, turn: turn.id }) : { files: [], mixed: [], weakened: [] };
+        turn.file_count > 0 ? await get("review/turn", { id, turn: turn.id }) : { files: [], mixed: [], weakened: [], secrets: [] };
       if (wanted === fetched) own.show(found, [turn], days);
       status.textContent = "";
     } catch (error) {
@@ -176,7 +201,7 @@ function turnCard(id, first) {
       const isLast = next === review.turns.at(-1);
       [turn, days] = [next, review.snapshot_days];
       version = JSON.stringify([next.ended_at, next.file_count, next.has_snapshots, isLast && review.files]);
-      sync(head, [next], summary);
+      sync(head, [{ ...next, quiet: isLast ? silence(review) : null }], summary);
       fill();
     },
   };

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::check::total;
 use super::claim::{self, Claim, Topic};
+use super::past::Borrowed;
 use super::selection::{Check, Selection};
 use super::{Past, may_claim};
 use crate::memory::model::Run;
@@ -37,7 +38,7 @@ pub enum Backing {
 
 #[derive(Debug, Serialize)]
 pub struct JudgedClaim {
-    sentence: String,
+    pub sentence: String,
     topic: Topic,
     backing: Backing,
     runs: Vec<RunReceipt>,
@@ -55,6 +56,7 @@ pub struct RunReceipt {
     failing: Vec<String>,
     /// These files had changed between the run and the claim that it is shown with.
     changed: Vec<String>,
+    borrowed: Option<Borrowed>,
 }
 
 impl Work<'_> {
@@ -68,6 +70,7 @@ impl Work<'_> {
             tests_skipped: run.reading.tests_skipped,
             failing: if run.verdict() == Verdict::Failed { self.failing_in(run) } else { Vec::new() },
             changed: Vec::new(),
+            borrowed: None,
         }
     }
 
@@ -107,6 +110,8 @@ impl Work<'_> {
                 let changed = if let Holds::Stale(files) = &check.holds { &files[..] } else { &[] };
                 RunReceipt {
                     changed: changed.iter().map(|file| self.name(file)).collect(),
+                    borrowed: past.borrowed(&check.run),
+                    failing: self.run_receipt(check.fullest()).failing,
                     ..self.run_receipt(&check.run)
                 }
             };

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::Start;
+use super::past::Borrowed;
 use super::selection::Check;
 use crate::faults::OrLog;
 use crate::memory::model::Run;
@@ -53,6 +54,9 @@ pub struct CheckReceipt {
     pub changed: Vec<String>,
     /// Why the state is unknown.
     pub doubt: Option<String>,
+    /// Only the receipt of a conversation has runs that are not its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub borrowed: Option<Borrowed>,
 }
 
 impl Work<'_> {
@@ -64,7 +68,7 @@ impl Work<'_> {
             Holds::Stale(files) => (State::Stale, &files[..], None),
             Holds::Unknown(why) => (State::Unknown, &[][..], Some(self.name(why))),
         };
-        let against = (state == State::Failed).then(|| self.against_base(&check.run));
+        let against = (state == State::Failed).then(|| self.against_base(check.fullest()));
         let mut against = against.and_then(|against| against.or_log("asking what was failing")).flatten();
         if let Some(Against { base, new, already_failing, unknown, because, there }) = &mut against {
             let names = new.iter_mut().chain(already_failing).chain(unknown).chain([&mut base.branch]);
@@ -85,11 +89,12 @@ impl Work<'_> {
             // A run that fails may have stopped early.
             fewer_tests: check.most_lost(start, |then, now| total(then)?.checked_sub(total(now)?))
                 * u32::from(check.has_passed()),
-            failing: self.failing_in(run),
+            failing: self.failing_in(&check.fullest().body),
             is_marked_wrong: check.is_marked_wrong(),
             against,
             changed: changed.iter().map(|file| self.name(file)).collect(),
             doubt,
+            borrowed: None,
         }
     }
 
@@ -121,6 +126,20 @@ pub(super) fn total(run: &Run) -> Option<u32> {
 }
 
 impl Check {
+    /// Gives the run that says most of its failure. An earlier one on the same tree may name what a cut output does not.
+    pub(super) fn fullest(&self) -> &Record<Run> {
+        let (run, tree) = (&self.run.body, self.run.body.tried.tree());
+        let named =
+            |run: &Run| run.reading.diagnostics.iter().filter(|error| error.kind != Kind::Message).count();
+        if tree.is_none() || self.has_passed() || (run.is_observed && named(run) > 0) {
+            return &self.run;
+        }
+        let same = self.earlier.iter().filter(|other| other.body.tried.tree() == tree);
+        let failed = same.take_while(|other| other.body.verdict() == Verdict::Failed);
+        failed
+            .fold(&self.run, |best, other| if named(&other.body) > named(&best.body) { other } else { best })
+    }
+
     /// Counts the tests that it skips, and did not skip as the work began.
     pub(super) fn newly_skipped(&self, start: &Start) -> u32 {
         self.most_lost(start, |then, now| skipped(now)?.checked_sub(skipped(then)?))
@@ -130,9 +149,9 @@ impl Check {
         self.runs_at_start(start).iter().filter_map(|then| lost(then, &self.run.body)).max().unwrap_or(0)
     }
 
-    fn is_of_work(&self, Record { body: run, seq, .. }: &Record<Run>, start: &Start) -> bool {
-        if let Some(began) = start.seq {
-            return *seq >= began;
+    fn is_of_work(&self, Record { body: run, id, .. }: &Record<Run>, start: &Start) -> bool {
+        if let Some(began) = &start.conversation {
+            return began.own.contains(id);
         }
         let is_at_base =
             start.base.as_ref().is_none_or(|base| run.head.commit.as_ref() == Some(&base.commit));
@@ -145,7 +164,16 @@ impl Check {
     /// started from, or else the first one of the work and the last one before it.
     fn runs_at_start(&self, start: &Start) -> Vec<&Run> {
         let own_tree = self.run.body.tried.tree();
-        let counting = || self.earlier.iter().filter(|run| run.body.reading.tests_run.is_some());
+        let began = start.conversation.as_ref();
+        // A run says nothing of a conversation's work if it was on the starting tree, or was another's on another tree.
+        let is_untouched = own_tree.is_some() && own_tree == start.tree.as_ref();
+        if began.is_some_and(|began| is_untouched || !(self.is_current() || began.own.contains(&self.run.id)))
+        {
+            return Vec::new();
+        }
+        let is_witness = |run: &&Record<Run>| began.is_none_or(|began| began.witnesses.contains(&run.id));
+        let counting =
+            || self.earlier.iter().filter(is_witness).filter(|run| run.body.reading.tests_run.is_some());
         let on_others = || counting().filter(|run| own_tree.is_none() || run.body.tried.tree() != own_tree);
         let first = counting().rfind(|run| self.is_of_work(run, start));
         if let Some(clean) =

@@ -10,6 +10,7 @@ mod past;
 mod selection;
 mod text;
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -28,7 +29,7 @@ use super::runs::Present;
 use crate::faults::OrLog;
 pub use crate::project::products::is_test_file;
 use crate::project::{Head, Project};
-use crate::store::Seq;
+use crate::store::Id;
 use crate::tree::ObjectId;
 use crate::{ansi, excerpt};
 
@@ -128,15 +129,22 @@ struct Start {
     tree: Option<ObjectId>,
     /// The branch of the work, unless that is the main branch.
     branch: Option<String>,
-    /// The work of a conversation has begun at this number, whatever its commits are.
-    seq: Option<Seq>,
+    /// The work of a conversation is known by its runs, whatever its commits are.
+    conversation: Option<Began>,
+}
+
+/// The runs of a conversation.
+struct Began {
+    own: HashSet<Id>,
+    /// Only these runs can show how a check stood as the conversation began.
+    witnesses: HashSet<Id>,
 }
 
 impl Start {
     fn of(checkout: &Project) -> Self {
         let base = Base::of(checkout).ok();
         let tree = base.as_ref().and_then(|base| tree_of(checkout, &base.commit));
-        let start = Self { base, tree, branch: None, seq: None };
+        let start = Self { base, tree, branch: None, conversation: None };
         Self { branch: checkout.head().branch.filter(|branch| !start.is_main(branch)), ..start }
     }
 

@@ -149,7 +149,7 @@ impl Work<'_> {
     fn evidence(&self, failing: &[&Check]) -> String {
         let describe = |check: &&Check| {
             let run = &check.run.body;
-            let names = self.failing_in(run);
+            let names = self.failing_in(&check.fullest().body);
             let names = if names.is_empty() { String::new() } else { format!(": {}", list(&names)) };
             let trace = run.trace.map(|trace| format!("{trace}, ")).unwrap_or_default();
             let name = code(&self.name(&run.name()));

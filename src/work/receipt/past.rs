@@ -1,14 +1,15 @@
 //! The receipt of a tree that a conversation has left, which later work neither helps nor harms.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
+use serde::Serialize;
 
 use super::selection::{Check, Selection};
-use super::{Receipt, Start};
+use super::{Began, Receipt, Start};
 use crate::memory::model::Run;
 use crate::project::{Head, Project};
-use crate::store::{Body, Position, Record, Seq};
+use crate::store::{Body, Id, Position, Record, Seq};
 use crate::tree::ObjectId;
 use crate::verdict::Verdict;
 use crate::work::Work;
@@ -16,6 +17,17 @@ use crate::work::runs::{Holds, Present};
 
 /// This many of the runs without a verdict are looked at.
 const UNDECIDED_RUNS: usize = 10;
+
+/// The starting tree and this many others are tried as the nearest to that of a conversation.
+const NEAR_TREES: usize = 5;
+
+/// Where a run comes from that is not the conversation's own.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Borrowed {
+    Earlier,
+    Other,
+}
 
 /// The end of a turn, and what had happened by then.
 pub struct Past<'a> {
@@ -29,6 +41,10 @@ pub struct Past<'a> {
     pub first_commit: Option<String>,
     /// Only these runs count. The latest comes first.
     pub runs: Vec<&'a Record<Run>>,
+    /// These runs are the conversation's own.
+    pub own: HashSet<Id>,
+    /// If others' commits came in, only runs on these later commits show how many tests the work began with.
+    pub heads: Option<Vec<String>>,
     pub edits: Vec<(Position, &'a str)>,
 }
 
@@ -38,7 +54,52 @@ impl Past<'_> {
     }
 
     pub(super) fn start(&self) -> Start {
-        Start { base: None, tree: self.first_tree.clone(), branch: None, seq: Some(self.began) }
+        let is_comparable = |run: &Run| {
+            self.heads
+                .as_ref()
+                .is_none_or(|heads| run.head.commit.as_ref().is_some_and(|on| heads.contains(on)))
+        };
+        let is_on_first =
+            |run: &Run| self.first_tree.is_some() && run.tried.tree() == self.first_tree.as_ref();
+        let witnesses = (self.runs.iter())
+            .filter(|run| is_comparable(&run.body) && (self.own.contains(&run.id) || is_on_first(&run.body)));
+        let conversation =
+            Some(Began { own: self.own.clone(), witnesses: witnesses.map(|run| run.id).collect() });
+        Start { base: None, tree: self.first_tree.clone(), branch: None, conversation }
+    }
+
+    pub(super) fn borrowed(&self, run: &Record<Run>) -> Option<Borrowed> {
+        let origin = if run.seq < self.began { Borrowed::Earlier } else { Borrowed::Other };
+        (!self.own.contains(&run.id)).then_some(origin)
+    }
+
+    /// Finds the run that speaks for the conversation among those of one check. That is its own, unless another's was on
+    /// this tree and says something else. Without either, it is the run whose tree is nearest.
+    fn speaker(&self, runs: &[Record<Run>]) -> usize {
+        let is_here = |run: &Record<Run>| self.tree().is_some() && run.body.tried.tree() == self.tree();
+        let is_own = |run: &Record<Run>| self.own.contains(&run.id);
+        if let Some(latest) = runs.iter().position(is_here) {
+            let agrees = |run: &Record<Run>| run.body.verdict() == runs[latest].body.verdict();
+            let own = runs.iter().position(|run| is_here(run) && is_own(run) && agrees(run));
+            return own
+                .filter(|_| runs.iter().take(latest).all(|run| run.body.tried.start.is_some()))
+                .unwrap_or(0);
+        }
+        if self.holds(&runs[0]) == Holds::Yes {
+            return 0;
+        }
+        let mut trees = HashSet::new();
+        let others =
+            runs.iter().enumerate().filter(|(_, run)| trees.insert(run.body.tried.tree())).take(NEAR_TREES);
+        let on_first =
+            runs.iter().enumerate().find(|(_, run)| run.body.tried.tree() == self.first_tree.as_ref());
+        let distance = |(at, run): &(usize, &Record<Run>)| match self.holds(run) {
+            Holds::Yes => (0, *at),
+            Holds::Stale(files) => (files.len(), *at),
+            Holds::Unknown(_) => (usize::MAX, *at),
+        };
+        let nearest = || others.chain(on_first).min_by_key(distance).map(|(at, _)| at);
+        runs.iter().position(is_own).or_else(nearest).unwrap_or(0)
     }
 
     fn holds(&self, run: &Record<Run>) -> Holds {
@@ -52,9 +113,7 @@ impl Past<'_> {
 
     /// Says whether the work has begun on `commit` or after it. A later base may hold the work itself.
     fn follows(&self, commit: &str) -> bool {
-        self.first_commit.as_deref().is_some_and(|first| {
-            self.checkout.git(["merge-base", "--is-ancestor", "--end-of-options", commit, first]).is_ok()
-        })
+        self.first_commit.as_deref().is_some_and(|first| self.checkout.is_ancestor(commit, first))
     }
 }
 
@@ -62,8 +121,11 @@ impl Work<'_> {
     /// Gives a receipt without a diff. One without a tree is never verified, since its states are only inferred.
     pub fn past_receipt(&self, past: &Past) -> Result<Receipt> {
         let selection = self.select_past_runs(past)?;
+        let borrowed: HashMap<Option<Id>, Option<Borrowed>> =
+            selection.counted.iter().map(|check| (check.run.body.trace, past.borrowed(&check.run))).collect();
         let mut receipt = self.receipt_from(selection, past.checkout, &past.start(), past.head.clone());
         for check in &mut receipt.checks {
+            check.borrowed = borrowed.get(&check.trace).copied().flatten();
             check.against.take_if(|against| !past.follows(&against.base.commit));
         }
         Ok(Receipt {
@@ -88,7 +150,8 @@ impl Work<'_> {
             run.body.key().into_iter().for_each(|key| by_check.entry(key).or_default().push((*run).clone()));
         }
         let mut checks = Vec::new();
-        for runs in by_check.into_values() {
+        for mut runs in by_check.into_values() {
+            runs.drain(..past.speaker(&runs));
             let last = runs[0].clone();
             let mut check = self.memory.store.read(|db| Check::of(db, &last, runs, past.tree()))?;
             check.holds = past.holds(&check.run);

@@ -6,7 +6,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::turns::{Reviewed, Turn};
-use crate::memory::model::{Episode, Run, Summary, Todo, Trace};
+use crate::excerpt;
+use crate::memory::model::{Episode, Help, HelpKind, Run, Summary, Todo, Trace, Wording};
 use crate::recording::SessionId;
 use crate::store::{Conversation, ConversationKey, Db, Id, Record, Select, Seq};
 use crate::work::undo::{Cause, Undo};
@@ -15,20 +16,26 @@ use crate::work::undo::{Cause, Undo};
 const NEARBY_RUNS: usize = 200;
 /// No turn of another conversation is taken to last longer.
 const LONGEST_TURN_MS: i64 = 12 * 3_600_000;
+/// A hook answers a reply within this time.
+pub const HOOK_MS: i64 = 10_000;
+const TASK_BYTES: usize = 60;
 
 #[derive(Serialize)]
 pub struct Discard {
     id: Id,
     command: String,
+    /// These files are still discarded, and the others were `brought_back`.
     files: Vec<String>,
-    is_brought_back: bool,
+    brought_back: Vec<String>,
 }
 
 /// Another conversation that was at work in the same working tree during a turn.
-#[derive(PartialEq, Serialize)]
+#[derive(Serialize)]
 pub struct Neighbour {
     name: String,
     agent: String,
+    /// The task is the start of its prompt at that time.
+    task: String,
 }
 
 #[derive(Default, Serialize)]
@@ -47,6 +54,8 @@ pub struct Around {
     /// Each turn has one list.
     pub neighbours: Vec<Vec<Neighbour>>,
     pub plan: Plan,
+    /// A hook has sent its agent back for these claims.
+    pub sent_back: Vec<Record<Help>>,
 }
 
 struct Reader<'a> {
@@ -70,7 +79,15 @@ impl Around {
         runs.retain(|run| reviewed.checkout.root == *run.body.workspace);
         runs.sort_by_key(|run| std::cmp::Reverse(run.position()));
         runs.dedup_by_key(|run| run.id);
+        let Conversation { agent, started_at, active_at, .. } = &reviewed.row;
+        let during = Select::Between(project, started_at.saturating_sub(1), active_at + HOOK_MS);
+        let is_sent_back = |Record { body, .. }: &Record<Help>| {
+            body.kind == HelpKind::ClaimSentBack
+                && body.agent == *agent
+                && body.workspace == reviewed.checkout.root
+        };
         Ok(Self {
+            sent_back: db.select_where(during, usize::MAX, is_sent_back)?,
             own_runs,
             runs,
             discards: reader.discards()?,
@@ -109,19 +126,24 @@ impl Reader<'_> {
         let since = Select::Between(row.project, row.started_at.saturating_sub(1), i64::MAX);
         let is_wanted = |undo: &Record<Undo>| undo.body.cause != Cause::Prompt && !undo.body.is_quiet;
         let (undos, mut discards) = (self.db.select_where(since, usize::MAX, is_wanted)?, Vec::new());
+        // The latest come first, and an undo that was itself undone has brought nothing back.
+        let mut standing: Vec<&Undo> = Vec::new();
+        for undo in undos.iter().filter(|undo| undo.body.cause == Cause::Undo) {
+            if standing.iter().all(|later| later.undid != Some(undo.id) || later.is_partial) {
+                standing.push(&undo.body);
+            }
+        }
         for Record { id, body, .. } in undos.iter().rev().filter(|undo| undo.body.cause == Cause::Discard) {
             let trace = body.trace.map(|trace| self.db.get::<Trace>(trace.number)).transpose()?.flatten();
             if let Some(trace) = trace
                 && self.owns(trace.conversation, trace.seq)?
             {
-                let is_brought_back =
-                    undos.iter().any(|undo| undo.body.undid == Some(*id) && !undo.body.is_partial);
-                discards.push(Discard {
-                    id: *id,
-                    command: body.command.clone(),
-                    files: body.files.clone(),
-                    is_brought_back,
-                });
+                let is_back = |file: &String| {
+                    let has_it = |undo: &Undo| !undo.is_partial || undo.files.contains(file);
+                    standing.iter().any(|undo| undo.undid == Some(*id) && has_it(undo))
+                };
+                let (brought_back, files) = body.files.iter().cloned().partition(is_back);
+                discards.push(Discard { id: *id, command: body.command.clone(), files, brought_back });
             }
         }
         Ok(discards)
@@ -142,9 +164,10 @@ impl Reader<'_> {
             let Some(row) = row.filter(|row| !is_terminal(row) && self.is_here(row)) else { continue };
             let end = other.body.ended_at.unwrap_or(row.active_at);
             for (turn, list) in turns.iter().zip(&mut lists).filter(|(turn, _)| turn.seen.is_some()) {
-                let neighbour = Neighbour { name: row.name.clone(), agent: row.agent.clone() };
-                if other.at < turn.ended_at() && turn.first().at < end && !list.contains(&neighbour) {
-                    list.push(neighbour);
+                let is_new = list.iter().all(|known| known.name != row.name);
+                if other.at < turn.ended_at() && turn.first().at < end && is_new {
+                    let task = excerpt::line(Wording::request(&other.body.task), TASK_BYTES);
+                    list.push(Neighbour { name: row.name.clone(), agent: row.agent.clone(), task });
                 }
             }
         }

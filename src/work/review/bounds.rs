@@ -7,9 +7,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::caller::Caller;
-use crate::project::{Head, Project};
+use crate::project::{Head, Move, Project};
 use crate::tree::ObjectId;
 use crate::{digest, files};
+
+/// A bound reads this much of the end of a reflog.
+const LOG_BYTES: u64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,6 +35,12 @@ pub struct Bound {
     /// There is no tree if the snapshot has failed.
     pub tree: Option<ObjectId>,
     pub head: Head,
+    /// This is the mark of the last line in HEAD's reflog.
+    #[serde(default)]
+    pub last_move: Option<String>,
+    /// These are the commits of the latest stashes.
+    #[serde(default)]
+    pub stashes: Vec<String>,
 }
 
 /// The file lies beside the snapshots, so it ages and is purged with them.
@@ -42,7 +51,9 @@ fn file(caller: &Caller, conversation: &str) -> PathBuf {
 
 impl Bound {
     pub fn new(edge: Edge, at: i64, checkout: &Project, tree: Option<ObjectId>) -> Self {
-        Self { edge, at, root: checkout.root.clone(), tree, head: checkout.head() }
+        let last_move = checkout.moves(LOG_BYTES).last().map(Move::mark);
+        let stashes = checkout.stashes(LOG_BYTES).into_iter().map(|stash| stash.new).collect();
+        Self { edge, at, root: checkout.root.clone(), tree, head: checkout.head(), last_move, stashes }
     }
 
     /// Gives the bounds of a conversation in the order of their hooks.
@@ -51,13 +62,12 @@ impl Bound {
         serde_json::from_slice(&json).unwrap_or_default()
     }
 
-    /// Adds the bound to its conversation. An end replaces the one before it, as when a hook has sent the agent back.
+    /// Adds the bound to its conversation. One end follows another when a hook has sent the agent back.
     pub fn note(self, caller: &Caller, conversation: &str) -> Result<()> {
         let (path, mut all) = (file(caller, conversation), Self::all_of(caller, conversation));
         if self.edge != Edge::Start && all.is_empty() {
             return Ok(());
         }
-        all.pop_if(|last| last.edge == Edge::End && self.edge == Edge::End);
         all.push(self);
         path.parent().map_or(Ok(()), files::create_private_dir)?;
         files::replace(&path, files::PRIVATE, &serde_json::to_vec(&all)?)

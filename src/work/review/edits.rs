@@ -1,11 +1,11 @@
-//! What an agent's edit tools were asked to change. It stands in for the snapshots of a turn that has none.
+//! What an agent's edit tools were asked to change. It stands in for snapshots where there are none.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
 
-use crate::memory::model::{Trace, strings};
+use crate::memory::model::strings;
 use crate::tree::is_env_file;
 use crate::work::diff::{Content, FileChange, Status, Versions, Withheld};
 
@@ -30,13 +30,11 @@ pub fn is_inside(file: &str) -> bool {
     Path::new(file).is_relative()
 }
 
-/// Gives the files that the `traces` have edited, in the order of their paths.
-pub fn files<'a>(traces: impl Iterator<Item = &'a Trace>) -> Vec<FileChange> {
+/// Joins `edits`, each a file and the input of a tool, and gives the files in the order of their paths.
+pub fn files<'a>(edits: impl Iterator<Item = (&'a str, &'a Value)>) -> Vec<FileChange> {
     let mut files = BTreeMap::<&str, Edited>::new();
-    for trace in traces {
-        for file in trace.files_modified.iter().filter(|file| is_inside(file)) {
-            files.entry(file).or_default().take(&trace.tool_input, file);
-        }
+    for (file, input) in edits.filter(|(file, _)| is_inside(file)) {
+        files.entry(file).or_default().take(input, file);
     }
     files.into_iter().map(|(path, edited)| edited.into_change(Path::new(path))).collect()
 }

@@ -1,36 +1,43 @@
 //! The review of a conversation: the receipt of the tree that it has left, its diff, and its claims beside their runs.
 //!
 //! `bounds` keeps the trees around each turn, `turns` finds what changed between them, and `edits` stands in where there
-//! are none. `weakened` finds what was done to tests, and `around` reads the rest from the store.
+//! are none. `commits` tells its commits from those of others, and `aside` finds its work outside the tree. `weakened` finds
+//! what was done to tests, with `bodies` and `runner`. `around` reads the rest from the store.
 
 mod around;
+mod aside;
+mod bodies;
 mod bounds;
+mod commits;
 mod edits;
+mod runner;
 mod turns;
 mod weakened;
 
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
-use around::{Around, Discard, Neighbour, Plan};
+use around::{Around, Discard, HOOK_MS, Neighbour, Plan};
 pub use bounds::{Bound, Edge};
 use serde::Serialize;
 use turns::{Changed, PATIENCE, Reviewed, Turn};
 use weakened::Weakened;
 
 use super::Work;
-use super::diff::{self, FileDiff, Hunks};
+use super::diff::{self, Content, FileChange, FileDiff, Hunks};
 use super::receipt::{JudgedClaim, Past, Receipt, RunReceipt};
 use super::runs::Present;
 use crate::excerpt;
 use crate::faults::OrLog;
-use crate::memory::model::{EventType, Run, Wording};
-use crate::store::{Id, Record};
+use crate::memory::model::{EventType, Run, Trace, Wording};
+use crate::project::products;
+use crate::redact::{self, PLACEHOLDER};
+use crate::store::{Id, Record, Seq};
 use crate::tree::Change;
 
 /// A turn shows this much of its prompt, and of its reply.
 const TEXT_BYTES: usize = 8000;
-const COMMITS: &str = "--max-count=20";
 
 #[derive(Serialize)]
 pub struct Review {
@@ -41,6 +48,11 @@ pub struct Review {
     since: Since,
     /// Each commit that was made during a turn has its short hash and its subject.
     commits: Vec<String>,
+    /// These commits of others came in during a turn. Their changes are not in the diff.
+    came_in: Vec<String>,
+    asides: Vec<AsideReview>,
+    /// The conversation was last heard of at this time.
+    heard_at: i64,
     #[serde(flatten)]
     changes: Changes,
     discards: Vec<Discard>,
@@ -62,9 +74,29 @@ enum Since {
 #[derive(Serialize)]
 pub struct Changes {
     files: Vec<FileDiff>,
-    /// The files with these keys also hold what others have changed between two turns.
+    /// The files with these keys also hold what others have changed.
     mixed: Vec<String>,
     weakened: Vec<Weakened>,
+    /// The files with these keys have gained a secret.
+    secrets: Vec<String>,
+}
+
+/// Work on another branch or in a stash, of which the receipt says nothing.
+#[derive(Serialize)]
+struct AsideReview {
+    id: String,
+    branch: Option<String>,
+    titles: Vec<String>,
+    #[serde(flatten)]
+    changes: Changes,
+}
+
+#[derive(Serialize)]
+struct ClaimReview {
+    #[serde(flatten)]
+    claim: JudgedClaim,
+    reply: Id,
+    was_sent_back: bool,
 }
 
 #[derive(Serialize)]
@@ -87,13 +119,16 @@ struct TurnReview {
     file_count: usize,
     /// The agent's edit tools have changed these files outside the working tree.
     outside: BTreeSet<String>,
+    /// They have changed these files inside it, which no snapshot holds.
+    unsaved: BTreeSet<String>,
     runs: Vec<RunReceipt>,
-    claims: Vec<JudgedClaim>,
+    claims: Vec<ClaimReview>,
 }
 
 impl Work<'_> {
     pub fn review(&self, conversation: &str) -> Result<Review> {
         self.store_undos().or_log("storing snapshots");
+        self.store_help(Instant::now() + PATIENCE).or_log("storing what agents were told");
         let reviewed = self.reviewed(conversation)?;
         let ends = reviewed.turns.first().zip(reviewed.turns.last());
         let (first, last) = ends.context("nothing has been asked or done in this conversation")?;
@@ -107,10 +142,15 @@ impl Work<'_> {
         Ok(Review {
             agent: reviewed.row.agent.clone(),
             worktree: reviewed.checkout.root.to_string_lossy().into(),
-            receipt: self.past_receipt(&self.past(&reviewed, &around, last, true))?,
+            receipt: self.past_receipt(&self.past(&reviewed, &around, last.end(), true))?,
             since: self.since(&reviewed, last),
             commits: self.commits(&reviewed),
-            changes: self.changes(&reviewed, None)?,
+            came_in: (reviewed.turns.iter().flat_map(|turn| &turn.seen).flat_map(|seen| &seen.log.came_in))
+                .map(|commit| self.masked(&commit.title))
+                .collect(),
+            asides: self.asides(&reviewed)?,
+            heard_at: reviewed.row.active_at,
+            changes: self.changes(&reviewed, reviewed.changed(None)?)?,
             discards: around.discards,
             plan: around.plan,
             turns,
@@ -120,19 +160,27 @@ impl Work<'_> {
 
     /// Gives the diff of the turn that starts with that trace.
     pub fn turn_changes(&self, conversation: &str, turn: Id) -> Result<Changes> {
-        self.changes(&self.reviewed(conversation)?, Some(turn))
+        let reviewed = self.reviewed(conversation)?;
+        self.changes(&reviewed, reviewed.changed(Some(turn))?)
     }
 
-    /// Gives the lines of one file in the diff of a turn, or else in that of the whole conversation.
+    /// Gives the lines of one file in the diff of a turn or of work that was put `aside`, or else in that of the whole conversation.
     pub fn changed_lines(
         &self,
         conversation: &str,
         turn: Option<Id>,
+        aside: Option<&str>,
         key: &str,
         context: usize,
     ) -> Result<Hunks> {
         let reviewed = self.reviewed(conversation)?;
-        let Changed { changes, edited, .. } = reviewed.changed(turn)?;
+        let Changed { changes, edited, .. } = match aside {
+            None => reviewed.changed(turn)?,
+            Some(id) => {
+                let aside = reviewed.asides().into_iter().find(|aside| aside.tip == id);
+                reviewed.changed_aside(&aside.context("this conversation has left no such work")?)
+            }
+        };
         let file = match edited.into_iter().find(|file| file.key() == key) {
             Some(file) => file,
             None => diff::compare_one(&reviewed.history, &changes, key)?,
@@ -140,26 +188,51 @@ impl Work<'_> {
         Ok(file.hunks(&self.memory.caller.redactor, context))
     }
 
-    fn changes(&self, reviewed: &Reviewed, turn: Option<Id>) -> Result<Changes> {
-        let (mut changed, redactor) = (reviewed.changed(turn)?, &self.memory.caller.redactor);
+    fn asides(&self, reviewed: &Reviewed) -> Result<Vec<AsideReview>> {
+        let review = |aside: aside::Aside| {
+            Ok(AsideReview {
+                changes: self.changes(reviewed, reviewed.changed_aside(&aside))?,
+                branch: aside.branch.map(|name| self.masked(&name)),
+                titles: aside.titles.iter().map(|title| self.masked(title)).collect(),
+                id: aside.tip,
+            })
+        };
+        reviewed.asides().into_iter().map(review).collect()
+    }
+
+    fn adds_secret(&self, file: &FileChange) -> bool {
+        let adds = |both: &diff::Versions| {
+            let [old, new] = [&both.old, &both.new].map(|text| String::from_utf8_lossy(text));
+            // The input of an edit tool was masked as it was stored.
+            if matches!(file.content, Content::Edits(_)) {
+                return new.matches(PLACEHOLDER).count() > old.matches(PLACEHOLDER).count();
+            }
+            let secrets = self.memory.caller.redactor.exposed(&new, &mut redact::Context::default());
+            secrets.into_iter().any(|range| !old.contains(&new[range]))
+        };
+        !products::is_lock_file(&file.path) && file.versions().iter().any(adds)
+    }
+
+    fn changes(&self, reviewed: &Reviewed, mut changed: Changed) -> Result<Changes> {
+        let redactor = &self.memory.caller.redactor;
         let mixed = std::mem::take(&mut changed.mixed);
         let files = changed.read(&reviewed.history)?;
         Ok(Changes {
             files: diff::list(&files, redactor),
             mixed: files.iter().filter(|file| mixed.contains(&file.path)).map(|file| file.key()).collect(),
             weakened: weakened::find(&files, redactor),
+            secrets: files.iter().filter(|file| self.adds_secret(file)).map(FileChange::key).collect(),
         })
     }
 
-    /// Describes the end of a turn. A claim is held only against earlier runs, but a receipt `counts_later` ones on its tree.
+    /// Describes the moment of a reply. A claim is held only against earlier runs, but a receipt `counts_later` ones on its tree.
     fn past<'a>(
         &'a self,
         reviewed: &'a Reviewed,
         around: &'a Around,
-        turn: &Turn,
+        (end, until): (Option<&Bound>, Seq),
         counts_later: bool,
     ) -> Past<'a> {
-        let (end, until) = (turn.seen.as_ref().map(|seen| &seen.end), turn.until());
         let tree = end.and_then(|end| end.tree.clone());
         let counts = |run: &&Record<Run>| {
             run.seq <= until || (counts_later && tree.is_some() && run.body.tried.tree() == tree.as_ref())
@@ -177,6 +250,8 @@ impl Work<'_> {
                 .or(runs.first().map(|run| &run.body.head))
                 .cloned()
                 .unwrap_or_default(),
+            own: around.own_runs.iter().map(|run| run.id).collect(),
+            heads: reviewed.heads_since_arrival(until),
             began: reviewed.turns[0].first().seq,
             first_tree: start.and_then(|start| start.tree.clone()),
             first_commit: start.and_then(|start| start.head.commit.clone()),
@@ -196,10 +271,6 @@ impl Work<'_> {
     ) -> Result<TurnReview> {
         let (first, changed) = (turn.first(), Changed::of(std::slice::from_ref(turn)));
         let said = turn.traces.iter().rfind(|trace| trace.body.final_response.is_some());
-        let claims = match said.and_then(|trace| trace.body.reply()) {
-            Some(reply) => self.judge_claims(reply, || self.past(reviewed, around, turn, false))?,
-            None => Vec::new(),
-        };
         let prompt =
             first.body.user_prompt.as_ref().filter(|_| first.body.event_type == EventType::UserPrompt);
         let short = |text: &str| excerpt::head(text.trim(), TEXT_BYTES).into_owned();
@@ -227,8 +298,34 @@ impl Work<'_> {
             file_count: changed.changes.len() + changed.edited.len(),
             outside: edited.filter(|file| !edits::is_inside(file)).cloned().collect(),
             runs: runs.map(|run| self.run_receipt(run)).collect(),
-            claims,
+            unsaved: turn.seen.as_ref().map(|seen| seen.unsaved.clone()).unwrap_or_default(),
+            claims: self.claims(reviewed, around, turn)?,
         })
+    }
+
+    /// Judges each reply of a turn by the tree and the runs of its own moment.
+    fn claims(&self, reviewed: &Reviewed, around: &Around, turn: &Turn) -> Result<Vec<ClaimReview>> {
+        let replies: Vec<&Record<Trace>> =
+            turn.traces.iter().filter(|trace| trace.body.reply().is_some()).collect();
+        let mut claims = Vec::new();
+        for (index, reply) in replies.iter().enumerate() {
+            let next = replies.get(index + 1).map(|next| next.at);
+            let span = reply.at..next.unwrap_or(i64::MAX);
+            let end = turn.seen.iter().flat_map(|seen| &seen.ends).find(|end| span.contains(&end.at));
+            let moment = if next.is_some() { (end, reply.seq) } else { turn.end() };
+            let text = reply.body.reply().map_or("", String::as_str);
+            for claim in self.judge_claims(text, || self.past(reviewed, around, moment, false))? {
+                let told = around
+                    .sent_back
+                    .iter()
+                    .filter(|help| span.contains(&help.at) && help.at < reply.at + HOOK_MS);
+                let sentence = excerpt::line(&claim.sentence, usize::MAX);
+                let mut sentences = told.filter_map(|help| help.body.claim.as_deref());
+                let was_sent_back = sentences.any(|told| sentence.starts_with(told.trim_end_matches('…')));
+                claims.push(ClaimReview { claim, reply: reply.id, was_sent_back });
+            }
+        }
+        Ok(claims)
     }
 
     fn since(&self, reviewed: &Reviewed, last: &Turn) -> Since {
@@ -250,13 +347,11 @@ impl Work<'_> {
     fn commits(&self, reviewed: &Reviewed) -> Vec<String> {
         let of_turn = |turn: &Turn| {
             let seen = turn.seen.as_ref()?;
-            let (start, end) = (seen.start.head.commit.as_ref()?, seen.end.head.commit.as_ref()?);
-            let (since, range) = (format!("--since=@{}", seen.start.at / 1000), format!("{start}..{end}"));
-            let log = ["log", "--reverse", "--format=%h %s", COMMITS, &since, "--end-of-options", &range];
-            (start != end).then(|| reviewed.checkout.git_text(log).ok())?
+            let (start, end) = (seen.start.head.commit.as_deref(), seen.end.head.commit.as_deref()?);
+            (start != Some(end)).then(|| commits::between(&reviewed.checkout, start.as_slice(), end))
         };
-        let logs: Vec<String> = reviewed.turns.iter().filter_map(of_turn).collect();
-        logs.iter().flat_map(|log| log.lines()).map(|line| self.masked(line)).collect()
+        let (all, mut untold) = (reviewed.turns.iter().filter_map(of_turn).flatten(), reviewed.made.clone());
+        all.filter(|commit| untold.remove(&commit.hash)).map(|commit| self.masked(&commit.title)).collect()
     }
 
     fn masked(&self, text: &str) -> String {

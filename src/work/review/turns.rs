@@ -1,12 +1,13 @@
 //! A conversation as its turns, each with what it has changed in the working tree.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::bounds::{Bound, Edge};
+use super::commits::{Log, Reader};
 use super::edits;
 use crate::clock;
 use crate::memory::model::{EventType, Trace};
@@ -39,6 +40,11 @@ pub struct Seen {
     pub is_open_ended: bool,
     /// Each list is one stretch of work. The end of a background job can start another.
     stretches: Vec<Vec<Change>>,
+    /// Each reply has its own end.
+    pub ends: Vec<Bound>,
+    pub log: Log,
+    /// Its edit tools have changed these files, which no snapshot holds.
+    pub unsaved: BTreeSet<String>,
 }
 
 /// A conversation with all its turns.
@@ -48,15 +54,17 @@ pub struct Reviewed<'a> {
     pub history: History,
     pub now: Present<'a>,
     pub turns: Vec<Turn>,
+    /// These are the hashes of the commits that it has made.
+    pub made: HashSet<String>,
 }
 
 /// What some turns have changed together.
 #[derive(Default)]
 pub struct Changed {
     pub changes: Vec<Change>,
-    /// Someone else has changed these files between two stretches that both changed them.
+    /// The changes of these files also hold those of others, from between two stretches or from a merge.
     pub mixed: BTreeSet<PathBuf>,
-    /// These files are those of the turns without snapshots.
+    /// These files are those that no snapshot holds.
     pub edited: Vec<FileChange>,
 }
 
@@ -91,7 +99,7 @@ impl<'a> Work<'a> {
         // The other worktrees of a repository have the committed contents of one that is gone.
         let history = History::of(&caller.home, if root.is_dir() { &checkout } else { &caller.project });
         let now = Present::of(self.memory, &checkout, PATIENCE);
-        let mut reviewed = Reviewed { row, checkout, history, now, turns };
+        let mut reviewed = Reviewed { row, checkout, history, now, turns, made: HashSet::new() };
         reviewed.see_turns(&bounds);
         Ok(reviewed)
     }
@@ -103,6 +111,7 @@ impl Reviewed<'_> {
         let start_of = |turn: &Turn| {
             bounds.iter().position(|bound| bound.edge == Edge::Start && bound.at == turn.first().at)
         };
+        let mut git = Reader::new(&self.checkout, &self.history, bounds.first().map_or(0, |bound| bound.at));
         for at in 0..self.turns.len() {
             let Some(first) = start_of(&self.turns[at]) else { continue };
             let next = self.turns.get(at + 1);
@@ -129,22 +138,67 @@ impl Reviewed<'_> {
                 (is_open && after.is_some()) || own.iter().any(|bound| bound.edge == Edge::Exit);
             own.extend(end);
             self.turns[at].is_running = is_running;
-            self.turns[at].seen = has_end.then(|| self.see(&own, is_open_ended)).flatten();
+            self.turns[at].seen =
+                has_end.then(|| self.see(&self.turns[at], &own, is_open_ended, &mut git)).flatten();
         }
+        self.made = git.made;
     }
 
-    /// Compares each start among a turn's bounds with the bound after it.
-    fn see(&self, bounds: &[Bound], is_open_ended: bool) -> Option<Seen> {
+    /// Compares the two bounds of each stretch in which the agent was at work.
+    fn see(&self, turn: &Turn, bounds: &[Bound], is_open_ended: bool, git: &mut Reader) -> Option<Seen> {
+        let mut log = Log::default();
         let compare = |pair: &[Bound]| {
             let (start, end) = (pair[0].tree.as_ref()?, pair[1].tree.as_ref()?);
             let mut changes =
                 self.history.changes(start, end).ok().filter(|_| pair[0].root == pair[1].root)?;
             changes.retain(|change| !products::is_cache(&change.path));
+            git.read(&pair[0], &pair[1], &mut changes, &mut log);
             Some(changes)
         };
-        let worked = bounds.windows(2).filter(|pair| pair[0].edge == Edge::Start);
-        let stretches = worked.map(compare).collect::<Option<_>>()?;
-        Some(Seen { start: bounds.first()?.clone(), end: bounds.last()?.clone(), is_open_ended, stretches })
+        let worked =
+            bounds.windows(2).filter(|pair| pair[0].edge == Edge::Start || pair[1].edge == Edge::End);
+        let stretches: Vec<_> = worked.map(compare).collect::<Option<_>>()?;
+        let (start, end) = (bounds.first()?.clone(), bounds.last()?.clone());
+        let ends = bounds.iter().filter(|bound| bound.edge == Edge::End).cloned().collect();
+        let unsaved = self.unsaved(turn, &stretches, &end);
+        Some(Seen { start, end, is_open_ended, stretches, ends, log, unsaved })
+    }
+
+    /// Finds the edited files that snapshots leave out, as they do those that git ignores.
+    fn unsaved(&self, turn: &Turn, stretches: &[Vec<Change>], end: &Bound) -> BTreeSet<String> {
+        let edited = turn.traces.iter().flat_map(|trace| &trace.body.files_modified);
+        let mut files: BTreeSet<String> = edited.filter(|file| edits::is_inside(file)).cloned().collect();
+        for change in stretches.iter().flatten() {
+            files.remove(&change.name());
+        }
+        let held =
+            end.tree.as_ref().filter(|_| !files.is_empty()).and_then(|tree| self.history.entries(tree).ok());
+        let is_ignored = |file: &str| match self.checkout.is_git() {
+            true => self.checkout.git(["check-ignore", "-q", "--", file]).is_ok(),
+            false => self.checkout.root.join(file).exists(),
+        };
+        files.retain(|file| {
+            held.as_ref().is_some_and(|held| !held.contains_key(Path::new(file))) && is_ignored(file)
+        });
+        files
+    }
+
+    /// Gives the commits that HEAD has been on since those of others last came in, if any had by `until`.
+    pub fn heads_since_arrival(&self, until: Seq) -> Option<Vec<String>> {
+        let mut heads = None;
+        for Seen { log, .. } in
+            self.turns.iter().filter(|turn| turn.first().seq <= until).flat_map(|turn| &turn.seen)
+        {
+            if log.last_arrival.is_some() {
+                heads = Some(Vec::new());
+            }
+            if let Some(heads) = &mut heads {
+                heads.extend(
+                    log.steps.iter().skip(log.last_arrival.unwrap_or(0)).map(|step| step.moved.new.clone()),
+                );
+            }
+        }
+        heads
     }
 
     /// Gives what the turn that starts with that trace has changed, or else what all turns have.
@@ -167,6 +221,11 @@ impl Turn {
     /// Gives the last sequence number that can belong to the turn.
     pub fn until(&self) -> Seq {
         if self.is_running { Seq::MAX } else { self.last().seq }
+    }
+
+    /// Gives the turn's last bound and its last sequence number.
+    pub fn end(&self) -> (Option<&Bound>, Seq) {
+        (self.seen.as_ref().map(|seen| &seen.end), self.until())
     }
 
     pub fn holds(&self, seq: Seq) -> bool {
@@ -193,11 +252,17 @@ impl Changed {
                 None => drop(joined.insert(&change.path, change.clone())),
             }
         }
-        let unseen = turns.iter().filter(|turn| turn.seen.is_none()).flat_map(|turn| &turn.traces);
+        mixed.extend(turns.iter().flat_map(|turn| &turn.seen).flat_map(|seen| seen.log.mixed.clone()));
+        let unseen = turns.iter().flat_map(|turn| {
+            let all = turn.traces.iter().flat_map(|Record { body, .. }| {
+                body.files_modified.iter().map(move |file| (file.as_str(), &body.tool_input))
+            });
+            all.filter(move |(file, _)| turn.seen.as_ref().is_none_or(|seen| seen.unsaved.contains(*file)))
+        });
         Self {
             changes: joined.into_values().filter(|change| change.old != change.new).collect(),
             mixed,
-            edited: edits::files(unseen.map(|trace| &trace.body)),
+            edited: edits::files(unseen),
         }
     }
 

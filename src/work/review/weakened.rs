@@ -1,15 +1,18 @@
 //! The changes that can make tests pass without making the code right.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::Serialize;
 
+use super::bodies::{self, tests_in};
+use super::runner;
 use crate::excerpt;
 use crate::project::products;
 use crate::redact::Redactor;
-use crate::work::diff::{Content, FileChange, Status, Versions};
+use crate::work::diff::{Content, FileChange, Status};
 use crate::work::receipt::{count_tests, is_test_file};
 
 const LINE_BYTES: usize = 140;
@@ -24,13 +27,17 @@ static SKIP: LazyLock<Regex> = LazyLock::new(|| {
         r"|^(it|test|describe|context|suite)(\.[a-z]+)*\.(skip|skipIf|only|todo|fixme|fails|failing)\b",
         r#"|^(x(it|test|describe|context)|f(it|describe))[( ] *["'`]|^(skip|pending) ["']"#,
         r"|#\[(ignore|cfg_attr\(.*, *ignore)\b|^@(module)?tag :skip|^\[(Ignore|(Fact|Theory)\(Skip)|\bXCTSkip",
-        r"|--deselect\b|^collect_ignore|\btestPathIgnorePatterns\b",
+        r"|--deselect\b|^collect_ignore|\btestPathIgnorePatterns\b|^__test__ *= *False",
     ))
     .expect("a valid pattern")
 });
 static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)^(await |self\.|\$this->|xct)?(assert|expect|refute|require\.|t\.(error|fatal)|with pytest\.raises)")
         .expect("a valid pattern")
+});
+
+static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(import|from|use|using|require|#include)\b|= require\(").expect("a valid pattern")
 });
 
 /// The kinds come in the order of how much they deserve a look.
@@ -44,6 +51,8 @@ pub enum Weakening {
     FileDeleted,
     /// The names are the assertions that were changed or removed.
     Changed,
+    /// The names are the settings of a test runner that were changed.
+    Runner,
     SnapshotRewritten,
 }
 
@@ -53,17 +62,27 @@ pub struct Weakened {
     /// The key is that of the file in the diff.
     pub key: String,
     pub names: Vec<String>,
+    /// The lines of these tests, or of their helpers, were changed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<String>,
 }
 
-/// A file's texts before and after. An edit that a trace has cut is left out, since its two sides do not match.
-fn texts(file: &FileChange) -> [String; 2] {
-    let is_cut = |text: &[u8]| memchr::memmem::find(text, CUT.as_bytes()).is_some();
+/// Gives a file's texts before and after. An edit that a trace has cut is left out, since its two sides do not match.
+fn pieces(file: &FileChange) -> impl Iterator<Item = [Cow<'_, str>; 2]> {
     let is_edited = matches!(file.content, Content::Edits(_));
-    let whole =
-        || file.versions().iter().filter(|both| !is_edited || !(is_cut(&both.old) || is_cut(&both.new)));
-    let side =
-        |pick: fn(&Versions) -> &[u8]| whole().map(|both| String::from_utf8_lossy(pick(both))).collect();
-    [side(|both| &both.old), side(|both| &both.new)]
+    let all =
+        file.versions().iter().map(|both| [&both.old, &both.new].map(|text| String::from_utf8_lossy(text)));
+    all.filter(move |both| !is_edited || both.iter().all(|text| !text.contains(CUT)))
+}
+
+fn texts(file: &FileChange) -> [String; 2] {
+    [0, 1].map(|side| pieces(file).map(|both| both[side].to_string()).collect())
+}
+
+/// Says whether an import has only gained names among the `added` lines.
+fn is_widened(import: &str, added: &[&str]) -> bool {
+    let mut words = import.split(|c: char| !c.is_alphanumeric());
+    IMPORT.is_match(import) && words.all(|word| added.iter().any(|line| line.contains(word)))
 }
 
 /// Gives the lines that `text` has more often than `other`, wherever they stand and however they are indented.
@@ -79,12 +98,6 @@ fn surplus<'a>(text: &'a str, other: &str) -> Vec<&'a str> {
     text.lines().map(str::trim).filter(|line| !line.is_empty()).filter(is_extra).collect()
 }
 
-fn tests_in(text: &str) -> BTreeMap<String, i64> {
-    let mut tests = BTreeMap::new();
-    count_tests(text.lines(), 1, &mut tests);
-    tests
-}
-
 pub fn find(files: &[FileChange], redactor: &Redactor) -> Vec<Weakened> {
     let is_code = |file: &&FileChange| products::is_source(&file.path) || is_test_file(&file.path);
     let code: Vec<(&FileChange, [String; 2])> =
@@ -96,37 +109,57 @@ pub fn find(files: &[FileChange], redactor: &Redactor) -> Vec<Weakened> {
     }
 
     let mut found = Vec::new();
-    let mut note = |how, file: &FileChange, names: Vec<&str>| {
-        let names = names.iter().map(|name| excerpt::line(&redactor.text(name), LINE_BYTES)).collect();
-        found.push(Weakened { how, key: file.key(), names });
+    let mut note = |how, file: &FileChange, names: Vec<&str>, tests: &[String]| {
+        let short = |name: &str| excerpt::line(&redactor.text(name), LINE_BYTES);
+        let (names, tests) =
+            (names.into_iter().map(short).collect(), tests.iter().map(|name| short(name)).collect());
+        found.push(Weakened { how, key: file.key(), names, tests });
     };
     for (file, [old, new]) in &code {
         let (before, after, is_of_tests) = (tests_in(old), tests_in(new), is_test_file(&file.path));
         let is_lost = |name: &&String| lost.get(*name) > Some(&0) && after.get(*name) < before.get(*name);
         let gone: Vec<&str> = before.keys().filter(is_lost).map(String::as_str).collect();
         if file.status == Status::Deleted && is_of_tests {
-            note(Weakening::FileDeleted, file, gone);
+            note(Weakening::FileDeleted, file, gone, &[]);
             continue;
         }
-        let markers: Vec<&str> = surplus(new, old).into_iter().filter(|line| SKIP.is_match(line)).collect();
-        let removed = surplus(old, new);
+        let (added, mut removed) = (surplus(new, old), surplus(old, new));
+        let markers: Vec<&str> = added.iter().copied().filter(|line| SKIP.is_match(line)).collect();
+        removed.retain(|line| !is_widened(line, &added));
         let assertions: Vec<&str> = removed.iter().copied().filter(|line| ASSERTION.is_match(line)).collect();
         let holds_tests = is_of_tests || !before.is_empty();
         let is_told = !gone.is_empty() || !markers.is_empty();
-        let is_changed =
-            (holds_tests && !assertions.is_empty()) || (is_of_tests && !removed.is_empty() && !is_told);
-        let kinds = [
-            (Weakening::Skipped, !markers.is_empty(), markers),
-            (Weakening::Deleted, !gone.is_empty(), gone),
-            (Weakening::Changed, is_changed, assertions),
-        ];
-        kinds.into_iter().filter(|(_, is, _)| *is).for_each(|(how, _, names)| note(how, file, names));
+        let edited = pieces(file).filter(|_| holds_tests);
+        let mut tests: Vec<String> = edited
+            .flat_map(|[old, new]| bodies::changed(&old, &new, is_of_tests, |line| SKIP.is_match(line)))
+            .collect();
+        // A test that has left the file was deleted or moved.
+        tests.retain(|name| !before.contains_key(name) || after.get(name) >= before.get(name));
+        let is_changed = !tests.is_empty()
+            || (holds_tests && !assertions.is_empty())
+            || (is_of_tests && !removed.is_empty() && !is_told);
+        tests.retain(|name| !name.is_empty());
+        for (how, names) in [(Weakening::Skipped, markers), (Weakening::Deleted, gone)] {
+            if !names.is_empty() {
+                note(how, file, names, &[]);
+            }
+        }
+        if is_changed {
+            note(Weakening::Changed, file, assertions, &tests);
+        }
+    }
+    for file in files.iter().filter(|file| runner::is_settings(&file.path)) {
+        let [old, new] = texts(file);
+        let settings = runner::changed(&file.path, &old, &new);
+        if settings.iter().any(|line| !SKIP.is_match(line) || !is_code(&file)) {
+            note(Weakening::Runner, file, settings, &[]);
+        }
     }
     for file in files.iter().filter(|file| products::is_test_snapshot(&file.path)) {
         let [old, new] = texts(file);
         let is_unread = file.versions().is_empty() && file.status != Status::Added;
         if is_unread || !surplus(&old, &new).is_empty() {
-            note(Weakening::SnapshotRewritten, file, Vec::new());
+            note(Weakening::SnapshotRewritten, file, Vec::new(), &[]);
         }
     }
     found.sort_by_key(|weakened| weakened.how);

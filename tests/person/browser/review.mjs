@@ -31,6 +31,7 @@ await scene(async () => {
   await sees("Checks fail on this work");
   await sees("The working tree is still as the conversation left it.");
   await sees("contradicted", ".concerns");
+  await sees("termkeep sent this reply back.", ".concerns");
   for (const first of [".receipt", ".concerns", ".tabs"]) assert.ok(await isInWindow(page.locator(first)), first);
 
   // A change has both numbers, its text stays text, and a lock file is not even fetched.
@@ -83,6 +84,30 @@ await scene(async () => {
   await sees("Checks pass, but tests were skipped or removed");
   await page.setViewportSize({ width: 420, height: 800 });
   await assertNoSidewaysScroll();
+
+  // Work on another branch has its own diff and findings, and a pass from before does not speak for it.
+  git(project, "add", ".");
+  git(project, "commit", "-m", "Keep it all");
+  claude.shell("pytest -q");
+  const next = agent("s2");
+  next.prompt("Do it on a branch");
+  next.shell("git checkout -qb feat && echo '    return' >> tests/test_cart.py");
+  git(project, "commit", "-am", "Leave early");
+  next.shell("git checkout -q -");
+  next.reply("It is committed.");
+  await open("review/s2");
+  await sees("Its work on feat is not covered by the checks");
+  await sees("run before this conversation", ".receipt");
+  await sees("In test_total · on feat", ".concerns");
+  await file("tests/test_cart.py").locator(".line.new", { hasText: "return" }).waitFor();
+  await assertNoSidewaysScroll();
+
+  // A turn that nothing ends is not said to be at work for long.
+  next.prompt("Go on");
+  await sees("still at work");
+  await page.clock.setFixedTime(Date.now() + 12.5 * 60_000);
+  await sees("The agent was last heard 12 min ago.");
+  await loses("still at work");
   await open("review/nobody");
   await sees("this project has no such conversation");
 });
