@@ -13,7 +13,7 @@ import { concerns, silence, verdict } from "./verdict.js";
  * @typedef {{command: string, verdict: Verdict, trace: string | null, at: number, tests_run: number | null,
  *   tests_skipped: number | null, failing: string[], changed: string[], borrowed?: "earlier" | "other" | null}} Run
  * @typedef {Run & {folder: string, state: "failed" | "stale" | "unknown" | "passed", newly_skipped: number, fewer_tests: number,
- *   doubt: string | null, against: {new: string[], already_failing: string[]} | null}} Check
+ *   doubt: string | null, is_marked_wrong: boolean, against: {new: string[], already_failing: string[]} | null}} Check
  * @typedef {{is_verified: boolean, tree: string | null, branch: string | null, checks: Check[], failing_at_commit: string[],
  *   left_out: {command: string, reason: "dismissed" | "refused" | "old"}[], snapshots_written: number, doubts: string[]}} Receipt
  * @typedef {{sentence: string, topic: string, runs: Run[], reply: string, was_sent_back: boolean,

@@ -102,19 +102,22 @@ function checkRow(check) {
     runLine(check, state !== verdict && verdict, folder && `in ${folder}`),
     verdict === "failed" && (isSorted ? failures(fresh, "New: ") : failures(failing)),
     old.length > 0 && faint(`Already failing: ${few(old)}`),
+    check.is_marked_wrong && faint("Its error was marked wrong, and still counts here."),
     changedSince(changed),
     doubt && faint(`Its tree is not known: ${doubt}.`),
   );
 }
 
 /** @type {(review: Review) => Mark} */
-function headline({ receipt: { checks, tree, is_verified, branch }, turns, files, weakened, asides, came_in }) {
+function headline({ receipt: { checks, tree, is_verified, branch, left_out }, turns, files, weakened, asides, came_in }) {
   const [state, [aside]] = [checks[0]?.state, asides];
   const subject = turns.at(-1)?.is_running ? "the work so far" : "this work";
   if (aside && (files.length === 0 || is_verified))
     return { text: `Its work ${placeOf(aside)} is not covered by the checks of ${branch ?? "this tree"}`, tone: "warn" };
   if (state && files.length === 0 && turns.every(({ runs }) => runs.length === 0))
     return { text: "It left no change of its own and ran no check", tone: came_in.length > 0 && !is_verified ? "warn" : "" };
+  if (!state && left_out.some(({ reason }) => reason === "dismissed"))
+    return { text: `No check counts for ${subject}, since one was dismissed`, tone: "warn" };
   if (!state)
     return files.length > 0
       ? { text: `No check has run on ${subject}`, tone: "warn" }

@@ -69,4 +69,11 @@ await scene(async () => {
   await sees("2 times");
   await assertNoSidewaysScroll();
   for (const link of await page.getByRole("navigation").getByRole("link").all()) assert.ok(await isInWindow(link));
+
+  // A marked failure still fails in the review.
+  await open("helped");
+  await entry("exit code hid").getByRole("button", { name: "Mark as wrong" }).click();
+  await total("1 marked wrong").waitFor();
+  await open("review/one");
+  await sees("Its error was marked wrong", ".receipt");
 });
