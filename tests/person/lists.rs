@@ -241,7 +241,9 @@ fn a_terminals_command_belongs_to_the_conversation_at_work_and_not_to_an_interru
     };
     let ui = Ui::start(&sandbox);
     let assert_placed = || {
-        ui.get("pulse");
+        let runs =
+            |name: &str| ui.get(&format!("review?id={name}"))["turns"][0]["runs"].as_array().unwrap().len();
+        assert_eq!([runs("interrupted"), runs("working")], [0, 1]);
         assert_eq!(ui.get("activity?show=checks")["events"][0]["conversation"], "working");
     };
 

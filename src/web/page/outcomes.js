@@ -5,7 +5,7 @@ import { size } from "./diff.js";
 import { box, make } from "./dom.js";
 import { badge, counted, faint, messageOf, sync } from "./parts.js";
 import { onChange } from "./pulse.js";
-import { concerns, verdict } from "./verdict.js";
+import { concerns, silence, verdict } from "./verdict.js";
 
 /**
  * @typedef {ReturnType<typeof inBrief> | {problem: string}} Outcome
@@ -30,11 +30,11 @@ export function outcomeLine({ name, revision }) {
 function render(outcome) {
   if (!outcome) return box("", faint("Reading its review…"));
   if ("problem" in outcome) return box("", make("span", { className: "faint clip" }, `No review: ${outcome.problem}`));
-  const { headline, found, files, isRunning } = outcome;
+  const { headline, found, files, state } = outcome;
   return box(
     "",
     make("strong", { className: `clip ${headline.tone}`, title: headline.text }, headline.text),
-    isRunning && badge("running", "accent"),
+    state && badge(state, "accent"),
     found && badge(found.text, found.tone),
     files.length > 0 && make("span", { className: "faint" }, `${counted(files.length, "file")} `, size(files)),
   );
@@ -49,8 +49,8 @@ function inBrief(review) {
     tone: ["good", "warn", "bad"].find((tone) => card.classList.contains(tone)) ?? "",
   });
   const found = headingOf(concerns(review, nowhere));
-  const isRunning = review.turns.some(({ is_running }) => is_running);
-  return { headline: headingOf(verdict(review, nowhere)), found: found.tone ? found : null, files: review.files, isRunning };
+  const state = review.turns.some(({ is_running }) => is_running) && (silence(review) ?? "running");
+  return { headline: headingOf(verdict(review, nowhere)), found: found.tone ? found : null, files: review.files, state };
 }
 
 /** @type {(id: string) => Promise<Outcome>} */
@@ -92,7 +92,7 @@ export function outcomes(list, signal) {
       const known = all.get(keyOf(line));
       if (!known || known.readAt < openedAt) return { line, at: known?.readAt ?? 0 };
       const { outcome, revision, readAt } = known;
-      const goesOn = revision !== line.dataset["revision"] || "problem" in outcome || outcome.isRunning;
+      const goesOn = revision !== line.dataset["revision"] || "problem" in outcome || outcome.state === "running";
       return { line, at: readAt + (goesOn ? BUSY_MS : QUIET_MS) };
     });
     return due.filter(({ at }) => at <= Date.now()).sort((one, other) => one.at - other.at)[0]?.line;

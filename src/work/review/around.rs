@@ -10,6 +10,7 @@ use crate::excerpt;
 use crate::memory::model::{Episode, Help, HelpKind, Run, Summary, Todo, Trace, Wording};
 use crate::recording::SessionId;
 use crate::store::{Conversation, ConversationKey, Db, Id, Record, Select, Seq};
+use crate::work::activity::Owners;
 use crate::work::undo::{Cause, Undo};
 
 /// This many runs from before a conversation, and as many from after it, can bear on its tree.
@@ -62,15 +63,19 @@ struct Reader<'a> {
     db: &'a Db<'a>,
     reviewed: &'a Reviewed<'a>,
     rows: HashMap<ConversationKey, Conversation>,
+    owners: Owners,
 }
 
 impl Around {
     pub fn read(db: &Db, reviewed: &Reviewed, (from, until): (Seq, Seq)) -> Result<Self> {
-        let (project, mut reader) = (reviewed.row.project, Reader { db, reviewed, rows: HashMap::new() });
+        let Conversation { project, started_at, active_at, .. } = reviewed.row;
+        let owners =
+            Owners::during(db, project, started_at, if until == Seq::MAX { i64::MAX } else { active_at })?;
+        let mut reader = Reader { db, reviewed, rows: HashMap::new(), owners };
         let mut runs: Vec<Record<Run>> = db.select(Select::Range(project, from, until), usize::MAX)?;
         let mut own_runs = Vec::new();
         for run in &runs {
-            own_runs.extend(reader.owns(run.conversation, run.seq)?.then(|| run.clone()));
+            own_runs.extend(reader.owns(run)?.then(|| run.clone()));
         }
         if let Some(last) = reviewed.turns.last().filter(|last| last.seen.is_some()) {
             runs.extend(db.select(Select::Range(project, Seq::default(), from), NEARBY_RUNS)?);
@@ -79,11 +84,10 @@ impl Around {
         runs.retain(|run| reviewed.checkout.root == *run.body.workspace);
         runs.sort_by_key(|run| std::cmp::Reverse(run.position()));
         runs.dedup_by_key(|run| run.id);
-        let Conversation { agent, started_at, active_at, .. } = &reviewed.row;
         let during = Select::Between(project, started_at.saturating_sub(1), active_at + HOOK_MS);
         let is_sent_back = |Record { body, .. }: &Record<Help>| {
             body.kind == HelpKind::ClaimSentBack
-                && body.agent == *agent
+                && body.agent == reviewed.row.agent
                 && body.workspace == reviewed.checkout.root
         };
         Ok(Self {
@@ -113,12 +117,17 @@ impl Reader<'_> {
         self.reviewed.checkout.root == *row.workspace || self.reviewed.checkout.root == *row.last_workspace
     }
 
-    /// A command in a terminal is the conversation's if its agent has given it there during a turn.
-    fn owns(&mut self, key: Option<ConversationKey>, seq: Seq) -> Result<bool> {
+    /// A command in a terminal is the conversation's if its agent has given it there during a turn, and no other
+    /// conversation is more likely to have.
+    fn owns<T>(&mut self, record: &Record<T>) -> Result<bool> {
         let Reviewed { row: own, turns, .. } = self.reviewed;
-        let Some(row) = key.map(|key| self.row(key)).transpose()? else { return Ok(false) };
+        let Some(row) = record.conversation.map(|key| self.row(key)).transpose()? else { return Ok(false) };
         let is_its_terminal = is_terminal(&row) && row.agent == own.agent && self.is_here(&row);
-        Ok(row.key == own.key || (is_its_terminal && turns.iter().any(|turn| turn.holds(seq))))
+        if !is_its_terminal || !turns.iter().any(|turn| turn.holds(record.seq)) {
+            return Ok(row.key == own.key);
+        }
+        let owners = self.owners.of(self.db, &row, record.at)?;
+        Ok(owners.is_empty() || owners.contains(&own.key))
     }
 
     fn discards(&mut self) -> Result<Vec<Discard>> {
@@ -136,7 +145,7 @@ impl Reader<'_> {
         for Record { id, body, .. } in undos.iter().rev().filter(|undo| undo.body.cause == Cause::Discard) {
             let trace = body.trace.map(|trace| self.db.get::<Trace>(trace.number)).transpose()?.flatten();
             if let Some(trace) = trace
-                && self.owns(trace.conversation, trace.seq)?
+                && self.owns(&trace)?
             {
                 let is_back = |file: &String| {
                     let has_it = |undo: &Undo| !undo.is_partial || undo.files.contains(file);
