@@ -180,6 +180,7 @@ fn a_borrowed_run_says_so_and_is_the_nearest() {
     before.write("state", "4 passed in 0.1s");
     before.write("README", "other\n");
     before.own_shell("pytest -q");
+    before.own_shell("pytest -q tests/test_cart.py");
     before.reply("Done.");
     sandbox.git(&["checkout", "-q", "."]);
 
@@ -187,7 +188,9 @@ fn a_borrowed_run_says_so_and_is_the_nearest() {
     agent.prompt("Add a file");
     agent.write("new.py", "new\n");
     agent.reply("Added.");
-    let check = review(&ui, "s1")["receipt"]["checks"][0].take();
+    let checks = review(&ui, "s1")["receipt"]["checks"].take();
+    assert_eq!(each(&checks, "command"), ["pytest -q"]);
+    let check = &checks[0];
     assert_eq!(
         [&check["changed"], &check["borrowed"], &check["fewer_tests"]],
         [&json!(["new.py"]), &json!("earlier"), &json!(0)]
@@ -238,4 +241,22 @@ fn a_file_that_was_brought_back_is_no_longer_listed_as_discarded() {
     sandbox.cli(&["undo", "--file", "README"]).ok();
     let discard = review(&ui, "s1")["discards"][0].take();
     assert_eq!([&discard["files"], &discard["brought_back"]], [&json!(["state"]), &json!(["README"])]);
+}
+
+#[test]
+fn an_abandoned_turn_ends_where_another_conversation_begins() {
+    let sandbox = project();
+    let (agent, other, ui) = (claude(&sandbox, "s1"), claude(&sandbox, "s2"), Ui::start(&sandbox));
+    agent.prompt("Rewrite it");
+    agent.own_shell("echo own > own.py");
+    other.prompt("Add notes");
+    other.write("NOTES", "notes\n");
+    other.reply("Added.");
+    assert_eq!(review(&ui, "s1")["turns"][0]["is_running"], true);
+
+    let age = "UPDATE sessions SET active_at = active_at - 720000 WHERE name = 's1'";
+    assert_eq!(crate::agent::database(&sandbox).execute(age, []).unwrap(), 1);
+    let found = review(&ui, "s1");
+    assert_eq!([&found["turns"][0]["is_running"], &found["turns"][0]["is_open_ended"]], [false, true]);
+    assert_eq!(each(&found["files"], "path"), ["own.py"]);
 }

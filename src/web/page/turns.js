@@ -29,7 +29,7 @@ function caveats(turns, days) {
   return [
     unseen > 0 && `${which}: ${why}. The diff shows only edits made with the agent's editing tools.`,
     turns.some((turn) => turn.is_open_ended && turn.file_count > 0) &&
-      "An interrupted turn is taken to last until the next prompt or the conversation's end, so it may hold others' edits.",
+      "An interrupted turn is taken to last until termkeep next saw the working tree, so it may hold others' edits.",
     outside.length > 0 && `Also edited, outside the working tree: ${few(outside)}`,
   ].flatMap((note) => (note ? [note] : []));
 }

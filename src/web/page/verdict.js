@@ -114,7 +114,8 @@ function headline({ receipt: { checks, tree, is_verified, branch, left_out }, tu
   const subject = turns.at(-1)?.is_running ? "the work so far" : "this work";
   if (aside && (files.length === 0 || is_verified))
     return { text: `Its work ${placeOf(aside)} is not covered by the checks of ${branch ?? "this tree"}`, tone: "warn" };
-  if (state && files.length === 0 && turns.every(({ runs }) => runs.length === 0))
+  const hasRunNone = turns.every(({ runs }) => runs.length === 0);
+  if (state && files.length === 0 && hasRunNone)
     return { text: "It left no change of its own and ran no check", tone: came_in.length > 0 && !is_verified ? "warn" : "" };
   if (!state && left_out.some(({ reason }) => reason === "dismissed"))
     return { text: `No check counts for ${subject}, since one was dismissed`, tone: "warn" };
@@ -127,6 +128,7 @@ function headline({ receipt: { checks, tree, is_verified, branch, left_out }, tu
     checks.some(({ newly_skipped }) => newly_skipped > 0) || weakened.some(({ how }) => WEAKENINGS[how].tone === "bad");
   if (is_verified && hasLostTests) return { text: "Checks pass, but tests were skipped or removed", tone: "warn" };
   if (is_verified && weakened.length > 0) return { text: "Checks pass, but tests or their settings were changed", tone: "warn" };
+  if (is_verified && hasRunNone) return { text: "It ran no check, but other runs passed on the same files", tone: "" };
   if (is_verified) return { text: `Checks pass on ${subject}`, tone: "good" };
   if (state === "passed" && !tree) return { text: "Checks passed after the last edit", tone: "" };
   const passes = checks.some((check) => check.state === "passed");
@@ -276,6 +278,14 @@ function otherRows({ discards, plan, turns, receipt }, reveal) {
       row(warn("ignored file"), few(unsaved), faint("Its edit tools changed what no snapshot holds, so undo cannot restore it.")),
     uncommitted.length > 0 &&
       row(warn("commit fails"), `Its last commit fails ${few(uncommitted)}. The pass needs changes that it did not commit.`),
+    last?.is_open_ended &&
+      !last.reply &&
+      !last.cut_off &&
+      row(
+        warn("no reply"),
+        `Its last turn was last heard at ${timeOfDay(last.ended_at)}.`,
+        faint("It may have been interrupted, and the diff may hold others' edits."),
+      ),
     last?.cut_off && row(warn("cut off"), last.cut_off),
     open.length > 0 &&
       !last?.is_running &&
@@ -283,9 +293,10 @@ function otherRows({ discards, plan, turns, receipt }, reveal) {
     others.size > 0 &&
       row(
         warn("shared tree"),
-        ...[...others.values()].map(({ name, agent, task }) =>
+        ...[...others.values()].slice(0, NAMES).map(({ name, agent, task }) =>
           link(href(`review/${encodeURIComponent(name)}`), `${agent}: ${task || name}`),
         ),
+        others.size > NAMES && `and ${others.size - NAMES} more`,
         faint(`${others.size > 1 ? "They" : "It"} worked here at the same time, so the diff may hold others' edits.`),
       ),
     ...turns.map(
@@ -318,7 +329,7 @@ export function concerns(review, reveal) {
   ];
   const tone = rows.length === 0 ? "" : all.some(isBad) ? "bad" : "warn";
   const found = review.turns.every(({ has_snapshots }) => has_snapshots)
-    ? "No test was changed, skipped or deleted, no work was discarded, and no to-do is open."
+    ? "The agent has not changed, skipped or deleted a test, discarded work or left a to-do open."
     : "No test was changed with an editing tool, and no to-do is open. Edits made in a shell are not known.";
   const none = make("p", { className: "faint" }, last && "The agent's last claims were backed by runs. ", found);
   const title = rows.length > 0 ? `${counted(rows.length, "thing")} to look at` : "Nothing stands out";

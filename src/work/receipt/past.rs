@@ -162,6 +162,16 @@ impl Work<'_> {
                 checks.push(check);
             }
         }
+        // Another's run on a distant tree adds nothing to a wider one on a nearer tree.
+        let distance = |check: &Check| if let Holds::Stale(files) = &check.holds { files.len() } else { 0 };
+        let is_idle = |check: &Check| {
+            let covers = |other: &Check| check.subjects.iter().all(|own| own.is_covered_by(&other.subjects));
+            !past.own.contains(&check.run.id)
+                && checks.iter().any(|other| (1..distance(check)).contains(&distance(other)) && covers(other))
+        };
+        let idle: HashSet<Id> =
+            checks.iter().filter(|check| is_idle(check)).map(|check| check.run.id).collect();
+        checks.retain(|check| !idle.contains(&check.run.id));
         Ok(self.select(checks))
     }
 }

@@ -1,7 +1,8 @@
 //! The working trees between which an agent was at work. Hooks note them in a file, since they cannot wait for the database.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -46,7 +47,15 @@ pub struct Bound {
 /// The file lies beside the snapshots, so it ages and is purged with them.
 fn file(caller: &Caller, conversation: &str) -> PathBuf {
     let name = digest::of([&*caller.redactor.text(conversation)]);
-    caller.home.trees().join("turns").join(format!("{}.json", &name[..24]))
+    folder(caller).join(format!("{}.json", &name[..24]))
+}
+
+fn folder(caller: &Caller) -> PathBuf {
+    caller.home.trees().join("turns")
+}
+
+fn read(file: &Path) -> Vec<Bound> {
+    serde_json::from_slice(&fs::read(file).unwrap_or_default()).unwrap_or_default()
 }
 
 impl Bound {
@@ -58,8 +67,17 @@ impl Bound {
 
     /// Gives the bounds of a conversation in the order of their hooks.
     pub fn all_of(caller: &Caller, conversation: &str) -> Vec<Self> {
-        let json = fs::read(file(caller, conversation)).unwrap_or_default();
-        serde_json::from_slice(&json).unwrap_or_default()
+        read(&file(caller, conversation))
+    }
+
+    /// Gives the first bound of any conversation that is in the same working tree as this one, and later than `at`.
+    pub fn next_after(&self, caller: &Caller, at: i64) -> Option<Self> {
+        let since = UNIX_EPOCH + Duration::from_millis(at.try_into().ok()?);
+        let is_recent =
+            |file: &PathBuf| file.metadata().and_then(|meta| meta.modified()).is_ok_and(|time| time >= since);
+        let all = files::entries(folder(caller)).filter(is_recent).flat_map(|file| read(&file));
+        all.filter(|other| other.root == self.root && other.at > at.max(self.at) && other.tree.is_some())
+            .min_by_key(|other| other.at)
     }
 
     /// Adds the bound to its conversation. One end follows another when a hook has sent the agent back.

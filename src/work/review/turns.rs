@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::bounds::{Bound, Edge};
 use super::commits::{Log, Reader};
 use super::edits;
+use crate::caller::Caller;
 use crate::clock;
 use crate::memory::model::{EventType, Trace};
 use crate::project::{Project, products};
@@ -22,6 +23,8 @@ use crate::work::runs::Present;
 pub const PATIENCE: Duration = Duration::from_secs(20);
 /// A turn with no end counts as running for this long after the last that was heard of it.
 const SILENCE_MS: i64 = 3_600_000;
+/// Once it has been quiet for this long, it ends where another conversation has next seen the working tree.
+const QUIET_MS: i64 = 180_000;
 
 /// The traces from one prompt to the next.
 pub struct Turn {
@@ -36,7 +39,7 @@ pub struct Turn {
 pub struct Seen {
     pub start: Bound,
     pub end: Bound,
-    /// No hook has told of its end, so it is taken to last until the next prompt or the conversation's end.
+    /// No hook has told of its end, so it is taken to last until the working tree was next seen.
     pub is_open_ended: bool,
     /// Each list is one stretch of work. The end of a background job can start another.
     stretches: Vec<Vec<Change>>,
@@ -100,13 +103,13 @@ impl<'a> Work<'a> {
         let history = History::of(&caller.home, if root.is_dir() { &checkout } else { &caller.project });
         let now = Present::of(self.memory, &checkout, PATIENCE);
         let mut reviewed = Reviewed { row, checkout, history, now, turns, made: HashSet::new() };
-        reviewed.see_turns(&bounds);
+        reviewed.see_turns(caller, &bounds);
         Ok(reviewed)
     }
 }
 
 impl Reviewed<'_> {
-    fn see_turns(&mut self, bounds: &[Bound]) {
+    fn see_turns(&mut self, caller: &Caller, bounds: &[Bound]) {
         let is_awake = self.row.ended_at.is_none() && clock::now_ms() - self.row.active_at < SILENCE_MS;
         let start_of = |turn: &Turn| {
             bounds.iter().position(|bound| bound.edge == Edge::Start && bound.at == turn.first().at)
@@ -122,10 +125,18 @@ impl Reviewed<'_> {
             }
 
             let is_open = own.last().is_some_and(|last| last.edge == Edge::Start);
-            let is_running = is_open && next.is_none() && is_awake;
+            let is_abandoned = is_open && next.is_none() && clock::now_ms() - self.row.active_at >= QUIET_MS;
+            let overtaken = own
+                .last()
+                .filter(|_| is_abandoned)
+                .and_then(|last| last.next_after(caller, self.row.active_at));
+            let is_running = is_open && next.is_none() && is_awake && overtaken.is_none();
             let end = match after {
                 _ if !is_open => None,
                 Some(after) => Some(bounds[after].clone()),
+                None if overtaken.is_some() => {
+                    overtaken.clone().map(|bound| Bound { edge: Edge::Exit, ..bound })
+                }
                 None if is_running => {
                     let tree = self.now.snapshot().ok().map(|snapshot| snapshot.tree.clone());
                     Some(Bound::new(Edge::End, clock::now_ms(), &self.checkout, tree))
@@ -134,8 +145,9 @@ impl Reviewed<'_> {
                 None => own.first().filter(|_| self.turns[at].traces.len() == 1).cloned(),
             };
             let has_end = !is_open || end.is_some();
-            let is_open_ended =
-                (is_open && after.is_some()) || own.iter().any(|bound| bound.edge == Edge::Exit);
+            let is_open_ended = (is_open && after.is_some())
+                || overtaken.is_some()
+                || own.iter().any(|bound| bound.edge == Edge::Exit);
             own.extend(end);
             self.turns[at].is_running = is_running;
             self.turns[at].seen =
