@@ -332,7 +332,7 @@ impl<'a> Player<'a> {
             return Ok(());
         }
         let speed = self.show.tape.settings.playback_speed.unwrap_or(1.0);
-        let cut = Cut { source: &endings::source(&self.session)?, cues: &self.cues, end_ms, speed };
+        let cut = Cut { source: &endings::source(self.session)?, cues: &self.cues, end_ms, speed };
         let mut faults = Vec::new();
         for output in &self.show.outputs {
             match output.write(self.show, &cut, self.screens.as_deref().unwrap_or_default()) {

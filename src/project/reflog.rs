@@ -7,7 +7,7 @@ use std::path::Path;
 use super::Project;
 use crate::digest;
 
-/// One line of a reflog.
+/// This is one line of a reflog.
 #[derive(Clone, Debug, Default)]
 pub struct Move {
     /// The move has led from the `old` commit to the `new` one.

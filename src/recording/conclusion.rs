@@ -1,4 +1,4 @@
-//! How a command or a session has ended, in the words that every list, export and player uses.
+//! A conclusion says how a command or a session ended, in the words that every list, export and player uses.
 
 use std::fmt;
 

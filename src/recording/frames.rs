@@ -44,7 +44,7 @@ pub struct Cutter {
     numbering: Option<Numbering>,
 }
 
-/// What a replay needs to give its lines the numbers that they have in the log.
+/// A replay needs this state to give its lines the numbers that they have in the log.
 struct Numbering {
     /// These gaps lie ahead.
     gaps: Vec<Gap>,

@@ -12,7 +12,7 @@ use crate::verdict::Verdict;
 
 const VERDICTS: &str = "verdicts.jsonl";
 
-/// One line of the file. A later line for the same command replaces an earlier one.
+/// This is one line of the file. A later line for the same command replaces an earlier one.
 #[derive(Serialize, Deserialize)]
 struct Entry {
     number: u32,

@@ -115,7 +115,7 @@ pub struct Question {
     pub is_secret: bool,
 }
 
-/// How far a person has got with typing a secret.
+/// This state says how far a person has got with typing a secret.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SecretEntry {
@@ -295,7 +295,7 @@ pub struct Status {
     pub at_ms: u64,
     /// A person holds the keyboard.
     pub is_held: bool,
-    /// That person is at a prompt for a secret.
+    /// The keyboard's holder is at a prompt for a secret.
     pub secret: Option<SecretEntry>,
     /// The program has turned the mouse on.
     pub wants_mouse: bool,

@@ -39,7 +39,7 @@ macro_rules! scripts {
 }
 
 const SCRIPTS: &[(&str, &str)] = scripts![
-    "activity.js" "address.js" "api.js" "app.js" "attention.js" "diff.js" "discarded.js" "events.js" "forget.js"
+    "activity.js" "address.js" "api.js" "app.js" "attention.js" "concerns.js" "diff.js" "discarded.js" "events.js" "forget.js"
     "helped.js" "keyboard.js" "keys.js" "list.js" "live.js" "markdown.js" "memory.js" "menu.js" "mouse.js" "outcomes.js"
     "output.js" "pages.js" "parts.js" "pulse.js" "record.js" "recording.js" "recordings.js" "review.js" "terminal.js"
     "terminals.js" "turns.js" "undo.js" "unsaved.js" "verdict.js" "work.js"

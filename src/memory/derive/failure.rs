@@ -52,7 +52,7 @@ pub struct Failure {
     /// A person has taken it out of the briefing.
     #[serde(default)]
     pub is_dismissed: bool,
-    /// It is dismissed because a hint of its errors is marked wrong.
+    /// The run is dismissed because a hint of its errors is marked wrong.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_wrong: bool,
     /// It has left this working tree, if that is known.

@@ -142,7 +142,7 @@ pub struct Recalled {
     at_other_times: Vec<Id>,
 }
 
-/// What feedback has done to a memory or a hint.
+/// This result says what feedback has done to a memory or a hint.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Rated {

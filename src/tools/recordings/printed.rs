@@ -1,4 +1,4 @@
-//! One command as the page shows it: its verdict, its checks with their errors, and all that is kept of its output.
+//! Gathers one command as the page shows it: its verdict, its checks with their errors, and all that is kept of its output.
 
 use std::ops::Range;
 

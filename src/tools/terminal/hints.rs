@@ -1,4 +1,4 @@
-//! What a result says of a finished command beyond its output.
+//! Works out what a result says of a finished command beyond its output.
 
 use crate::memory::model::Help;
 use crate::project::Project;

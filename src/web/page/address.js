@@ -6,7 +6,7 @@
  * @typedef {{entry?: number, scroll?: number, loaded?: Record<string, number>, hasPrevious?: boolean}} Kept Back and a reload return to this.
  */
 
-/** What this many entries of the history have loaded is held. */
+/** The loaded lists of this many entries of the history are held. */
 const HELD_ENTRIES = 12;
 /** @type {Map<number, Map<string, any>>} */
 const entries = new Map();

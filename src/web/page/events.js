@@ -12,12 +12,12 @@ import { badge, counted, date, duration, faint, fold, folder, keyed, link, timeO
  * @typedef {{what: "ran", verdict: "passed" | "failed" | "unknown", is_check: boolean, exit: number | null, is_unfinished: boolean, by_person: boolean,
  *   host: string | null, cause: string[], is_cause_lost: boolean, terminal: string | null, recording: Moment | null, is_open: boolean,
  *   mended: Mended | null}} Ran
- * @typedef {{trace: string, at: number, conversation: string, text: string, files: string[], isTitle?: boolean}
+ * @typedef {{trace: string, at: number, conversation: string, text: string, files: string[]}
  *   & (Ran | {what: "asked" | "said" | "cut_off" | "changed"})} Event
  * @typedef {{name: string, agent: string, worktree: string, revision: number, title: string | null, terminal: string | null}} Conversation
  */
 
-/** How many of a turn's last events are never folded, and the fewest that are. */
+/** This many of a turn's last events are never folded, and a fold holds at least the next number. */
 const LAST_SHOWN = 5;
 const LEAST_FOLDED = 3;
 /** A longer command is folded to one line. */
@@ -38,9 +38,9 @@ export const hrefOfMoment = ({ session, end_ms, lines }) => href(`recordings/${s
 export function conversation(about, events, { start = Infinity, isSearch }) {
   const first = events.findLast(({ what }) => what === "asked");
   const title = about?.terminal ? `Terminal ${about.terminal}` : (about?.title ?? first?.text ?? "Conversation");
-  const turns = turnsOf(events.map((event) => (event === first && isSame(event.text, title) ? { ...event, isTitle: true } : event)));
+  const turns = turnsOf(events);
   // The first prompt needs no row right below the title, unless a search has found it.
-  if (turns[0]?.[0]?.isTitle && !isSearch) turns[0].shift();
+  if (first && turns[0]?.[0] === first && isSame(first.text, title) && !isSearch) turns[0].shift();
 
   const times = [...new Set([Math.min(start, events.at(-1)?.at ?? 0), events[0]?.at ?? 0].map(timeOfDay))].join("–");
   const elsewhere = about && about.worktree !== here().worktree && `in ${folder(about.worktree)}`;
@@ -156,10 +156,7 @@ function command({ trace, text, files, exit, is_unfinished, by_person, host, cau
 }
 
 /** @param {Event} event */
-function words({ what, text, isTitle }) {
-  if (isTitle) return faint("The first prompt, which is the title above");
-  return make("p", { className: `said ${what}` }, what === "said" ? gist(text) : text);
-}
+const words = ({ what, text }) => make("p", { className: `said ${what}` }, what === "said" ? gist(text) : text);
 
 /** @param {Event} event */
 function row(event) {

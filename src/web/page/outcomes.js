@@ -1,11 +1,12 @@
 // The line on a conversation's card that sums up its review. Reviews are read for the cards in sight, one at a time.
 import { held, here } from "./address.js";
 import { get } from "./api.js";
+import { findings } from "./concerns.js";
 import { size } from "./diff.js";
 import { box, make } from "./dom.js";
 import { badge, counted, faint, messageOf, sync } from "./parts.js";
 import { onChange } from "./pulse.js";
-import { concerns, silence, verdict } from "./verdict.js";
+import { headline, silence } from "./verdict.js";
 
 /**
  * @typedef {ReturnType<typeof inBrief> | {problem: string}} Outcome
@@ -30,27 +31,21 @@ export function outcomeLine({ name, revision }) {
 function render(outcome) {
   if (!outcome) return box("", faint("Reading its review…"));
   if ("problem" in outcome) return box("", make("span", { className: "faint clip" }, `No review: ${outcome.problem}`));
-  const { headline, found, files, state } = outcome;
+  const { headline: lead, found, files, state } = outcome;
   return box(
     "",
-    make("strong", { className: `clip ${headline.tone}`, title: headline.text }, headline.text),
+    make("strong", { className: `clip ${lead.tone}`, title: lead.text }, lead.text),
     state && badge(state, "accent"),
     found && badge(found.text, found.tone),
     files.length > 0 && make("span", { className: "faint" }, `${counted(files.length, "file")} `, size(files)),
   );
 }
 
-/** Takes the headings of the review's own two cards, so that both views say the same. @param {import("./review.js").Review} review */
+/** Takes the headings of a review, so that both views say the same. @param {import("./review.js").Review} review */
 function inBrief(review) {
-  const nowhere = { file() {}, turn() {}, plan() {} };
-  /** @param {HTMLElement} card */
-  const headingOf = (card) => ({
-    text: card.querySelector("h2")?.textContent ?? "",
-    tone: ["good", "warn", "bad"].find((tone) => card.classList.contains(tone)) ?? "",
-  });
-  const found = headingOf(concerns(review, nowhere));
+  const { text, tone } = findings(review, { file() {}, turn() {}, plan() {} });
   const state = review.turns.some(({ is_running }) => is_running) && (silence(review) ?? "running");
-  return { headline: headingOf(verdict(review, nowhere)), found: found.tone ? found : null, files: review.files, state };
+  return { headline: headline(review), found: tone ? { text, tone } : null, files: review.files, state };
 }
 
 /** @type {(id: string) => Promise<Outcome>} */

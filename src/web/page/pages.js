@@ -19,7 +19,7 @@ import { roving } from "./roving.js";
  * @typedef {Content & {from: Cursor, readAt: number}} Page
  */
 
-/** What is this close to the window counts as in sight. */
+/** A row that is this close to the window counts as in sight. */
 const NEAR_PX = 600;
 const SCROLL_MS = 100;
 const ROW = "[data-key]";

@@ -1,12 +1,13 @@
 // The review of a conversation: the verdict, what deserves a look, and then its whole diff or its turns.
 import { amend, here, route } from "./address.js";
 import { get } from "./api.js";
+import { concerns } from "./concerns.js";
 import { size } from "./diff.js";
 import { box, make } from "./dom.js";
 import { back, badge, button, counted, date, faint, folder, sync } from "./parts.js";
 import { onChange } from "./pulse.js";
 import { asides, changes, plan, turns } from "./turns.js";
-import { concerns, silence, verdict } from "./verdict.js";
+import { silence, verdict } from "./verdict.js";
 
 /**
  * @typedef {"passed" | "failed" | "unknown"} Verdict

@@ -38,9 +38,9 @@ pub enum Status {
 pub enum Withheld {
     Binary,
     TooLarge,
-    /// It holds a project's variables, as `.env` does.
+    /// The file holds a project's variables, as `.env` does.
     Secret,
-    /// Its content was never saved, has aged out or was purged.
+    /// The file's content was never saved, has aged out or was purged.
     Unsaved,
     /// The files before it have used up what one list reads, so it has to be asked for by itself.
     Unread,
@@ -61,7 +61,7 @@ pub enum Content {
     Withheld(Withheld),
 }
 
-/// One changed file with its contents, which are not masked yet.
+/// A change holds one file's contents, which are not masked yet.
 #[derive(Debug)]
 pub struct FileChange {
     pub path: PathBuf,
@@ -72,7 +72,7 @@ pub struct FileChange {
     pub content: Content,
 }
 
-/// One changed file in a list. Its lines are asked for by its `key`.
+/// A list has this row for each changed file. The file's lines are asked for by its `key`.
 #[derive(Debug, Serialize)]
 pub struct FileDiff {
     pub key: String,

@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::store::{Db, Id, Kind, Record, Select};
 use crate::work::Work;
 
-/// What a mark has done.
+/// This result says what a mark has done.
 #[derive(Serialize)]
 pub struct Marked {
     id: Id,

@@ -47,7 +47,7 @@ pub struct Helped {
     period: Period,
 }
 
-/// One time that termkeep has helped, as it is listed.
+/// An entry lists one time that termkeep helped.
 #[derive(Serialize)]
 pub struct HelpEntry {
     id: Id,

@@ -44,7 +44,7 @@ pub struct JudgedClaim {
     runs: Vec<RunReceipt>,
 }
 
-/// One run as a line of evidence. All its texts are masked.
+/// A receipt gives one run as a line of evidence. All its texts are masked.
 #[derive(Debug, Serialize)]
 pub struct RunReceipt {
     command: String,

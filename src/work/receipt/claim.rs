@@ -143,7 +143,7 @@ pub struct Claim {
 pub struct Failing {
     /// These are the names of its failing tests.
     pub tests: Vec<String>,
-    /// It may be called a check of these kinds.
+    /// A reply may call the check by these kinds.
     pub topics: Vec<Topic>,
     pub command: Vec<String>,
     /// This holds its command and its errors, in small letters.

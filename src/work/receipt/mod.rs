@@ -27,7 +27,6 @@ use super::Work;
 use super::baseline::Base;
 use super::runs::Present;
 use crate::faults::OrLog;
-pub use crate::project::products::is_test_file;
 use crate::project::{Head, Project};
 use crate::store::Id;
 use crate::tree::ObjectId;

@@ -1,4 +1,4 @@
-//! What the store knows around a conversation's own traces: runs, discarded work, its plan, and other conversations.
+//! Reads what the store knows around a conversation's traces: runs, discarded work, its plan, and other conversations.
 
 use std::collections::HashMap;
 

@@ -49,7 +49,7 @@ pub struct Step {
     pub is_own_work: bool,
 }
 
-/// What git has done during one turn.
+/// This is what git has done during one turn.
 #[derive(Default)]
 pub struct Log {
     pub steps: Vec<Step>,

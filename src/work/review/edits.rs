@@ -1,4 +1,4 @@
-//! What an agent's edit tools were asked to change. It stands in for snapshots where there are none.
+//! Reads what an agent's edit tools were asked to change, which stands in for missing snapshots.
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -61,7 +61,7 @@ pub struct Review {
     snapshot_days: u64,
 }
 
-/// How the working tree differs from the one that a conversation has left.
+/// This says how the working tree differs from the one that a conversation left.
 #[derive(Serialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
 enum Since {
@@ -119,7 +119,7 @@ struct TurnReview {
     file_count: usize,
     /// The agent's edit tools have changed these files outside the working tree.
     outside: BTreeSet<String>,
-    /// They have changed these files inside it, which no snapshot holds.
+    /// The edit tools have changed these files inside the working tree, which no snapshot holds.
     unsaved: BTreeSet<String>,
     runs: Vec<RunReceipt>,
     claims: Vec<ClaimReview>,

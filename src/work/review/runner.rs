@@ -25,7 +25,7 @@ static SHARED_FILE: LazyLock<Regex> = LazyLock::new(|| {
         r"|Taskfile\.ya?ml|vite\.config\..*|build\.gradle(\.kts)?|pom\.xml)$",
     ))
 });
-/// That part is a section with such a heading, or such a line with those that are indented below it.
+/// The part that sets up tests is a section with such a heading, or such a line with those that are indented below it.
 static PART: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r#"^\[+(tool[.:])?(py)?test\b|^\s*"((pre|post)?test[^"]*"\s*:|(jest|mocha|ava)"\s*:\s*\{)"#,

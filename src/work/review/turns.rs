@@ -35,7 +35,7 @@ pub struct Turn {
     pub seen: Option<Seen>,
 }
 
-/// What the snapshots show of a turn.
+/// The snapshots show this of a turn.
 pub struct Seen {
     pub start: Bound,
     pub end: Bound,
@@ -46,7 +46,7 @@ pub struct Seen {
     /// Each reply has its own end.
     pub ends: Vec<Bound>,
     pub log: Log,
-    /// Its edit tools have changed these files, which no snapshot holds.
+    /// The agent's edit tools have changed these files, which no snapshot holds.
     pub unsaved: BTreeSet<String>,
 }
 
@@ -61,7 +61,7 @@ pub struct Reviewed<'a> {
     pub made: HashSet<String>,
 }
 
-/// What some turns have changed together.
+/// Some turns have made these changes together.
 #[derive(Default)]
 pub struct Changed {
     pub changes: Vec<Change>,

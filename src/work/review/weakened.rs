@@ -13,7 +13,7 @@ use crate::excerpt;
 use crate::project::products;
 use crate::redact::Redactor;
 use crate::work::diff::{Content, FileChange, Status};
-use crate::work::receipt::{count_tests, is_test_file};
+use crate::work::receipt::count_tests;
 
 const LINE_BYTES: usize = 140;
 /// A trace has these words where it has cut a long edit.
@@ -99,7 +99,7 @@ fn surplus<'a>(text: &'a str, other: &str) -> Vec<&'a str> {
 }
 
 pub fn find(files: &[FileChange], redactor: &Redactor) -> Vec<Weakened> {
-    let is_code = |file: &&FileChange| products::is_source(&file.path) || is_test_file(&file.path);
+    let is_code = |file: &&FileChange| products::is_source(&file.path) || products::is_test_file(&file.path);
     let code: Vec<(&FileChange, [String; 2])> =
         files.iter().filter(is_code).map(|file| (file, texts(file))).collect();
     let mut lost = BTreeMap::new();
@@ -116,7 +116,7 @@ pub fn find(files: &[FileChange], redactor: &Redactor) -> Vec<Weakened> {
         found.push(Weakened { how, key: file.key(), names, tests });
     };
     for (file, [old, new]) in &code {
-        let (before, after, is_of_tests) = (tests_in(old), tests_in(new), is_test_file(&file.path));
+        let (before, after, is_of_tests) = (tests_in(old), tests_in(new), products::is_test_file(&file.path));
         let is_lost = |name: &&String| lost.get(*name) > Some(&0) && after.get(*name) < before.get(*name);
         let gone: Vec<&str> = before.keys().filter(is_lost).map(String::as_str).collect();
         if file.status == Status::Deleted && is_of_tests {

@@ -25,7 +25,7 @@ const TURN_RECORDS: usize = 100;
 const TURN_TIME: Duration = Duration::from_millis(300);
 const TOLD_DISCARDS: usize = 2;
 
-/// What has become of the work that a record holds.
+/// A fate says what has become of the work that a record holds.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fate {

@@ -37,7 +37,7 @@ pub struct Chosen {
     version: String,
 }
 
-/// All that an undo would do for one file of its record.
+/// This is all that an undo would do for one file of its record.
 #[derive(Serialize)]
 struct PlannedFile {
     #[serde(flatten)]
@@ -63,7 +63,7 @@ enum Effect {
     Staged,
 }
 
-/// One file or index entry that an undo would write, with its mode and content before and after.
+/// An undo would write this file or index entry, which has its mode and content before and after.
 struct Write<'a> {
     effect: Effect,
     path: &'a Path,

@@ -48,7 +48,7 @@ await scene(async () => {
   await sees("Reading its review");
   const before = await tops();
   gate.resolve();
-  await outcome("Old 0").getByText("It ended with a failed check").waitFor();
+  await outcome("Old 0").getByText("ended with a failed check").waitFor();
   assert.deepEqual(await tops(), before);
   assert.equal(most, 1);
   assert.ok(!read.includes("old-29"));
@@ -75,7 +75,7 @@ await scene(async () => {
 
   await page.setViewportSize({ width: 420, height: 740 });
   await card("Old 29").scrollIntoViewIfNeeded();
-  await outcome("Old 29").getByText("It ended with a failed check").waitFor();
+  await outcome("Old 29").getByText("ended with a failed check").waitFor();
   await assertNoSidewaysScroll();
 
   // An output that was cut before its failure names no harmless line as the cause.
@@ -85,4 +85,10 @@ await scene(async () => {
   await sees("The cause is not in the stored output.", ".verdict");
   await sees("src/index.test.ts:");
   assert.equal(await page.locator("[data-error]").count(), 0);
+
+  // A run without a verdict is still a run.
+  const vague = conversation("vague", "codex", Date.now(), [asked("Try the linter"), ran("eslint . | grep cart", 0, "")]);
+  importTraces(vague);
+  await open("review/vague");
+  await sees("No check gave a clear result");
 });

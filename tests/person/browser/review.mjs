@@ -96,7 +96,7 @@ await scene(async () => {
   next.shell("git checkout -q -");
   next.reply("It is committed.");
   await open("review/s2");
-  await sees("Its work on feat is not covered by the checks");
+  await sees("The work on feat is not covered by the checks");
   await sees("run before this conversation", ".receipt");
   await sees("In test_total · on feat", ".concerns");
   await file("tests/test_cart.py").locator(".line.new", { hasText: "return" }).waitFor();
