@@ -48,6 +48,16 @@ termkeep run -s typed 'echo from a tape'
 termkeep stop typed
 termkeep export typed --format tape -o "$scratch/typed.tape"
 
+printf '#!/bin/sh\necho "an early otter"; echo "error: the otter is lost"; echo end; exit 1\n' >lint.sh && chmod +x lint.sh
+termkeep run -s observed './lint.sh | tail -1'
+termkeep run -s observed 'git reset -q --hard'
+termkeep stop observed
+termkeep undo
+hook UserPromptSubmit '"prompt":"Find the otter"'
+hook PostToolUse '"tool_name":"TodoWrite","tool_use_id":"0","tool_input":{"todos":[{"content":"Search the riverbank","status":"pending"}]},"tool_response":{}'
+hook Stop '"last_assistant_message":"Lint passes."'
+termkeep feedback help:1 harmful
+
 git init -q --bare "$scratch/hub.git" --template=
 git config "url.$scratch/hub.git.insteadOf" https://example.com/team/app.git
 termkeep memory share memory:2

@@ -32,6 +32,9 @@ fn every_released_data_folder_opens_whole() {
         sandbox.git(&["remote", "add", "origin", "https://example.com/team/app.git"]);
         let cli = |line: &str| sandbox.cli(&line.split(' ').collect::<Vec<_>>()).ok();
 
+        if sandbox.data().join("outputs").exists() {
+            outputs_and_marks_open(&sandbox);
+        }
         cli("doctor").has("config.toml");
         cli("read build --view log").has("error: missing flag file").has("token=[REDACTED]").has("漢字");
         cli("read build --view commands").has("exit=1").has("touch flag");
@@ -85,7 +88,15 @@ fn a_purge_leaves_no_byte(sandbox: &Sandbox) {
     sandbox.cli(&["doctor"]).ok();
 }
 
-/// These are in the archives from release 1f628f7 on.
+/// Observed outputs, to-do lists and the list of help are in the archives from 0.3.0 on.
+fn outputs_and_marks_open(sandbox: &Sandbox) {
+    sandbox.cli(&["read", "trace:9"]).ok().has("an early otter");
+    sandbox.cli(&["recall", "riverbank"]).ok().has("Search the riverbank");
+    let helped = sandbox.cli(&["history", "--helped", "--since", "2026-01-01"]).ok();
+    helped.has("(help:1, marked wrong)").has("put back 1 file: notes.txt").has("\"Lint passes.\"");
+}
+
+/// Tapes and the shared ref are in the archives from release 1f628f7 on.
 fn tapes_and_the_shared_ref_open(sandbox: &Sandbox) {
     sandbox.cli(&["export", "typed", "--format", "tape", "-o", "-"]).ok().has("echo from a tape");
     sandbox.cli(&["play", sandbox.home.join("typed.tape").to_str().unwrap()]).ok().has("1 assertion");
