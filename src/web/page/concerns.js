@@ -2,8 +2,8 @@
 import { href } from "./address.js";
 import { box, make } from "./dom.js";
 import { plain } from "./markdown.js";
-import { button, counted, faint, link, timeOfDay } from "./parts.js";
-import { BACKINGS, NAMES, SECRET, WEAKENINGS, capped, changedSince, few, placeOf, row, runLine } from "./verdict.js";
+import { button, counted, faint, few, link, timeOfDay } from "./parts.js";
+import { BACKINGS, SECRET, WEAKENINGS, capped, changedSince, placeOf, row, runLine } from "./verdict.js";
 
 /**
  * @typedef {import("./review.js").Review} Review
@@ -13,6 +13,9 @@ import { BACKINGS, NAMES, SECRET, WEAKENINGS, capped, changedSince, few, placeOf
  * @typedef {import("./review.js").Changes} Changes
  * @typedef {import("./verdict.js").Mark} Mark
  */
+
+/** This many other conversations are named. */
+const NAMES = 3;
 
 /** @param {Review} review */
 const lastToClaim = ({ turns }) => turns.findLast(({ claims, is_taken_back }) => claims.length > 0 && !is_taken_back);

@@ -2,7 +2,7 @@
 import { href } from "./address.js";
 import { box, make } from "./dom.js";
 import { counter, paged } from "./list.js";
-import { badge, date, empty, faint } from "./parts.js";
+import { badge, date, empty, faint, few } from "./parts.js";
 
 /**
  * @typedef {"standing" | "partly_undone" | "undone" | "back" | "unsaved" | "old"} Fate
@@ -34,10 +34,7 @@ export function fateOf({ cause, fate, is_quiet, is_dismissed }) {
 }
 
 /** @param {Discard} discard */
-export function filesOf({ files, file_count }) {
-  const more = file_count - NAMED_FILES;
-  return files.slice(0, NAMED_FILES).join(", ") + (more > 0 ? ` and ${more.toLocaleString()} more` : "");
-}
+export const filesOf = ({ files, file_count }) => few(files, NAMED_FILES, file_count);
 
 /** @param {Discard} discard */
 const row = (discard) =>

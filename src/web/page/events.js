@@ -3,7 +3,7 @@ import { here, href } from "./address.js";
 import { box, make } from "./dom.js";
 import { gist } from "./markdown.js";
 import { outcomeLine } from "./outcomes.js";
-import { badge, counted, date, duration, faint, fold, folder, keyed, link, timeOfDay } from "./parts.js";
+import { badge, counted, date, duration, faint, few, fold, folder, keyed, link, timeOfDay } from "./parts.js";
 
 /**
  * @typedef {import("./dom.js").Child} Child
@@ -22,6 +22,7 @@ const LAST_SHOWN = 5;
 const LEAST_FOLDED = 3;
 /** A longer command is folded to one line. */
 const SHORT_COMMAND = 80;
+const NAMED_FILES = 6;
 /** A title and a prompt are cut at different lengths, so only this much of them is compared. */
 const TITLE_START = 100;
 export const CAUSE_LOST = "The cause is not in the stored output.";
@@ -91,12 +92,9 @@ function foldOf(events) {
   const key = `from ${events[0]?.trace}`;
   const [ran, said] = ["ran", "said"].map((what) => events.filter((event) => event.what === what).length);
   const files = [...new Set(events.flatMap(({ files }) => files))];
-  const summary = [ran && counted(ran, "command"), said && counted(said, "reply", "replies"), files.length && `changed ${listed(files)}`].filter(Boolean).join(" · ");
+  const summary = [ran && counted(ran, "command"), said && counted(said, "reply", "replies"), files.length && `changed ${few(files, NAMED_FILES)}`].filter(Boolean).join(" · ");
   return fold(key, keyed(key, make("summary", { className: "faint routine" }, summary)), ...events.map(row));
 }
-
-/** @param {string[]} names */
-const listed = (names) => names.slice(0, 6).join(", ") + (names.length > 6 ? ` and ${names.length - 6} more` : "");
 
 /** @param {Event} event */
 function label(event) {
@@ -148,7 +146,7 @@ function foldedCommand(trace, text) {
 /** @param {Event & Ran} event */
 function command({ trace, text, files, exit, is_unfinished, by_person, host, cause, is_cause_lost, terminal, recording, is_open, mended }) {
   const took = recording ? recording.end_ms - recording.start_ms : 0;
-  const facts = faint(by_person && "typed by a person", exit !== null && exit !== 0 && !is_unfinished && `exit ${exit}`, took >= 1000 && duration(took), host && `on ${host}`, files.length > 0 && `changed ${listed(files)}`);
+  const facts = faint(by_person && "typed by a person", exit !== null && exit !== 0 && !is_unfinished && `exit ${exit}`, took >= 1000 && duration(took), host && `on ${host}`, files.length > 0 && `changed ${few(files, NAMED_FILES)}`);
   const line = isShort(text) ? make("code", {}, text) : foldedCommand(trace, text);
   line.title = terminal ? `In the terminal ${terminal}` : "";
   const why = is_cause_lost ? [faint(CAUSE_LOST)] : causeOf(trace, cause);

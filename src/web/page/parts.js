@@ -33,6 +33,9 @@ export const faint = (...parts) => make("span", { className: "faint" }, parts.fi
 export const link = (href, text) => make("a", { href }, text);
 /** @type {(count: number, noun: string, plural?: string) => string} */
 export const counted = (count, noun, plural = `${noun}s`) => `${count.toLocaleString()} ${count === 1 ? noun : plural}`;
+/** Names the first few, and counts the rest of the `total`. @type {(names: string[], most?: number, total?: number) => string} */
+export const few = (names, most = 3, total = names.length) =>
+  names.slice(0, most).join(", ") + (total > most ? ` and ${(total - most).toLocaleString()} more` : "");
 /** @param {string} path */
 export const folder = (path) => path.split("/").pop() || path;
 

@@ -4,8 +4,8 @@ import { get } from "./api.js";
 import { diff } from "./diff.js";
 import { box, make } from "./dom.js";
 import { marked, plain } from "./markdown.js";
-import { badge, button, counted, date, faint, link, messageOf, sync, timeOfDay } from "./parts.js";
-import { BACKINGS, SECRET, WEAKENINGS, capped, changedSince, failures, few, placeOf, row, runLine, silence } from "./verdict.js";
+import { badge, button, counted, date, faint, few, link, messageOf, sync, timeOfDay } from "./parts.js";
+import { BACKINGS, SECRET, WEAKENINGS, capped, changedSince, failures, placeOf, row, runLine, silence } from "./verdict.js";
 
 /**
  * @typedef {import("./review.js").Review} Review

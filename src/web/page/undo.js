@@ -5,7 +5,7 @@ import { diff } from "./diff.js";
 import { fateOf } from "./discarded.js";
 import { box, make } from "./dom.js";
 import { settleAt } from "./menu.js";
-import { attempt, back, badge, button, counted, date, empty, faint, link, sync } from "./parts.js";
+import { attempt, back, badge, button, counted, date, empty, faint, few, link, sync } from "./parts.js";
 import { onChange } from "./pulse.js";
 
 /**
@@ -29,10 +29,6 @@ const EFFECTS = {
 };
 const LOOK_MS = 4000;
 const NAMED_FILES = 20;
-
-/** @param {string[]} files */
-const few = (files) =>
-  files.slice(0, NAMED_FILES).join(", ") + (files.length > NAMED_FILES ? ` and ${files.length - NAMED_FILES} more` : "");
 
 /** @param {Preview} preview */
 function header(preview) {
@@ -58,7 +54,7 @@ function outcome(undone) {
   return make(
     "section",
     { className: "card outcome", role: "status", tabIndex: -1 },
-    ...told.map(([done, files]) => make("p", { className: "prose" }, make("strong", {}, `${done}: `), few(files))),
+    ...told.map(([done, files]) => make("p", { className: "prose" }, make("strong", {}, `${done}: `), few(files, NAMED_FILES))),
     undone.id && box("", link(href(`discarded/${undone.id}`), "Take this back…")),
   );
 }
@@ -128,7 +124,7 @@ export async function undo(id = "", signal) {
     sync(top, [{ ...preview, planned: [] }], header);
     sync(files, planned, (one) => plannedFile(id, one, news.has(one.file), chosen, count));
     const lost =
-      unsaved.length > 0 && `No snapshot holds ${few(unsaved)}. Snapshots leave out .env files and large ones, and age out.`;
+      unsaved.length > 0 && `No snapshot holds ${few(unsaved, NAMED_FILES)}. Snapshots leave out .env files and large ones, and age out.`;
     const nothing = lost
       ? empty("Nothing can be put back", lost)
       : empty("Nothing is left to do", "Your files already have all of this work.");

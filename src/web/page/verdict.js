@@ -2,7 +2,7 @@
 import { href } from "./address.js";
 import { box, make } from "./dom.js";
 import { gist } from "./markdown.js";
-import { badge, button, counted, date, faint, timeOfDay } from "./parts.js";
+import { badge, button, counted, date, faint, few, timeOfDay } from "./parts.js";
 
 /**
  * @typedef {import("./review.js").Review} Review
@@ -16,7 +16,6 @@ import { badge, button, counted, date, faint, timeOfDay } from "./parts.js";
 /** The two cards show this many findings and checks, and fold the rest. */
 const ROWS = 5;
 const CHECKS = 3;
-export const NAMES = 3;
 /** A turn without an end may have been interrupted once it is quiet for this many minutes. */
 const QUIET_MINUTES = 3;
 const BORROWED = { earlier: "run before this conversation", other: "not this conversation's run" };
@@ -49,9 +48,6 @@ export function silence({ turns, heard_at }) {
   return turns.at(-1)?.is_running && minutes >= QUIET_MINUTES ? `last heard ${minutes} min ago` : null;
 }
 
-/** @type {(names: string[], most?: number) => string} */
-export const few = (names, most = NAMES) =>
-  names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 /** @type {(mark: Mark, ...content: Child[]) => HTMLElement} */
 export const row = ({ text, tone }, ...content) => box("finding", badge(text, tone), box("content", ...content));
 
