@@ -10,7 +10,8 @@ trap 'rm -rf "$scratch"' EXIT
 scrubbed() { env -i HOME="$scratch" PATH="$PATH" LANG=C.UTF-8 SHELL=bash "$@"; }
 termkeep() { scrubbed "$binary" "$@" >/dev/null; }
 git() { scrubbed git -c user.name=test -c user.email=test@example.com "$@"; }
-hook() { printf '{"session_id":"one","cwd":"%s","hook_event_name":"%s",%s}' "$PWD" "$1" "$2" | termkeep hook claude-code; }
+conversation=one
+hook() { printf '{"session_id":"%s","cwd":"%s","hook_event_name":"%s",%s}' "$conversation" "$PWD" "$1" "$2" | termkeep hook claude-code; }
 
 mkdir -m 700 "$scratch/.termkeep" "$scratch/app"
 printf '[redact]\npatterns = ["ACME-[0-9]+"]\n[storage]\nsession_mb = 64\n' >"$scratch/.termkeep/config.toml"
@@ -53,6 +54,7 @@ termkeep run -s observed './lint.sh | tail -1'
 termkeep run -s observed 'git reset -q --hard'
 termkeep stop observed
 termkeep undo
+conversation=two
 hook UserPromptSubmit '"prompt":"Find the otter"'
 hook PostToolUse '"tool_name":"TodoWrite","tool_use_id":"0","tool_input":{"todos":[{"content":"Search the riverbank","status":"pending"}]},"tool_response":{}'
 hook Stop '"last_assistant_message":"Lint passes."'
