@@ -58,7 +58,8 @@ pub enum Verb {
     /// it, and none fails or is stale
     #[command(after_help = "Example:\n  termkeep receipt")]
     Receipt,
-    /// Drop a failure or a stale run from the briefing and receipt, or a discard from the page's panel
+    /// Drop a failure, a stale run or a discard that does not matter. A failure or a run leaves the briefing and the
+    /// receipt, and a discard leaves the page's panel
     #[command(after_help = "Example:\n  termkeep dismiss trace:12")]
     Dismiss {
         /// The trace that the briefing names beside the failure, or a discard such as undo:3
