@@ -15,13 +15,16 @@ pub fn tail(text: &str, max: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(max))..]
 }
 
-/// About `max` bytes: the start and the end, with a count of what lay between.
+/// A text that [`ends`] has shortened has these words after its count.
+pub const LEFT_OUT: &str = " bytes left out …]";
+
+/// Gives about `max` bytes: the start and the end, with a count of what lay between.
 pub fn ends(text: &str, max: usize) -> Cow<'_, str> {
     if text.len() <= max {
         return text.into();
     }
     let (start, end) = (&text[..text.floor_char_boundary(max / 2)], tail(text, max / 2));
-    format!("{start}[… {} bytes left out …]{end}", text.len() - start.len() - end.len()).into()
+    format!("{start}[… {}{LEFT_OUT}{end}", text.len() - start.len() - end.len()).into()
 }
 
 /// The text on one line of at most `max` bytes.

@@ -35,6 +35,11 @@ pub enum EventType {
 }
 
 impl EventType {
+    /// Says whether the event belongs to a turn. Starting, compacting or closing a conversation does not.
+    pub fn is_of_turn(self) -> bool {
+        !matches!(self, Self::SessionInit | Self::Compaction | Self::SessionEnd)
+    }
+
     /// A turn of the conversation, by the person or the agent.
     pub fn is_spoken(self) -> bool {
         matches!(self, Self::UserPrompt | Self::AssistantMessage)

@@ -8,7 +8,7 @@ mod totals;
 use anyhow::Result;
 use conversation::{ConversationCard, Conversations};
 use event::Event;
-pub(super) use owners::Owners;
+pub(super) use owners::{LONGEST_TURN_MS, Owners, SILENCE_MS, is_terminal};
 use serde::{Deserialize, Serialize};
 
 use super::Work;

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use crate::memory::model::{Episode, EventType, Trace};
+use crate::memory::model::{Episode, Trace};
 use crate::recording::SessionId;
 use crate::store::{Conversation, ConversationKey, Db, ProjectId, Record, Select};
 
 /// No turn of a conversation is taken to last longer.
-const LONGEST_TURN_MS: i64 = 12 * 3_600_000;
+pub const LONGEST_TURN_MS: i64 = 12 * 3_600_000;
 /// A turn with no reply is taken to go on for this long after the last that was heard of it.
-const SILENCE_MS: i64 = 3_600_000;
+pub const SILENCE_MS: i64 = 3_600_000;
 
 /// The owners are the turns that may have given commands during a stretch of time.
 pub struct Owners(Vec<Record<Episode>>);
@@ -52,10 +52,9 @@ impl Owners {
 
 /// Gives the time at which a turn was last at work. Closing or resuming its conversation is no work.
 fn last_heard(db: &Db, turn: &Record<Episode>) -> Result<i64> {
-    use EventType::{Compaction, SessionEnd, SessionInit};
     for id in turn.body.traces.iter().rev() {
         if let Some(trace) = db.get::<Trace>(id.number)?
-            && !matches!(trace.body.event_type, SessionInit | Compaction | SessionEnd)
+            && trace.body.event_type.is_of_turn()
         {
             return Ok(trace.at);
         }
@@ -63,8 +62,13 @@ fn last_heard(db: &Db, turn: &Record<Episode>) -> Result<i64> {
     Ok(turn.at)
 }
 
+/// Says whether the row holds a terminal's commands, and not an agent's conversation.
+pub fn is_terminal(row: &Conversation) -> bool {
+    SessionId::parse(&row.name).is_some()
+}
+
 fn may_own(row: &Conversation, terminal: &Conversation, at: i64) -> bool {
-    SessionId::parse(&row.name).is_none()
+    !is_terminal(row)
         && row.agent == terminal.agent
         && [&row.workspace, &row.last_workspace].contains(&&terminal.workspace)
         && row.ended_at.is_none_or(|end| at <= end)

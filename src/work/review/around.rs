@@ -8,15 +8,12 @@ use serde::Serialize;
 use super::turns::{Reviewed, Turn};
 use crate::excerpt;
 use crate::memory::model::{Episode, Help, HelpKind, Run, Summary, Todo, Trace, Wording};
-use crate::recording::SessionId;
 use crate::store::{Conversation, ConversationKey, Db, Id, Record, Select, Seq};
-use crate::work::activity::Owners;
+use crate::work::activity::{LONGEST_TURN_MS, Owners, is_terminal};
 use crate::work::undo::{Cause, Undo};
 
 /// This many runs from before a conversation, and as many from after it, can bear on its tree.
 const NEARBY_RUNS: usize = 200;
-/// No turn of another conversation is taken to last longer.
-const LONGEST_TURN_MS: i64 = 12 * 3_600_000;
 /// A hook answers a reply within this time.
 pub const HOOK_MS: i64 = 10_000;
 const TASK_BYTES: usize = 60;
@@ -99,10 +96,6 @@ impl Around {
             plan: reader.plan()?,
         })
     }
-}
-
-fn is_terminal(row: &Conversation) -> bool {
-    SessionId::parse(&row.name).is_some()
 }
 
 impl Reader<'_> {

@@ -16,13 +16,12 @@ use crate::project::{Project, products};
 use crate::store::{Conversation, Id, Record, Select, Seq};
 use crate::tree::{Change, History};
 use crate::work::Work;
+use crate::work::activity::SILENCE_MS;
 use crate::work::diff::{self, FileChange};
 use crate::work::runs::Present;
 
 /// A review waits this long for the working tree.
 pub const PATIENCE: Duration = Duration::from_secs(20);
-/// A turn with no end counts as running for this long after the last that was heard of it.
-const SILENCE_MS: i64 = 3_600_000;
 /// Once it has been quiet for this long, it ends where another conversation has next seen the working tree.
 const QUIET_MS: i64 = 180_000;
 
@@ -81,10 +80,7 @@ impl<'a> Work<'a> {
             let traces: Vec<Record<Trace>> = db.select(Select::Conversation(row.key), usize::MAX)?;
             Ok((row, traces))
         })?;
-        traces.retain(|trace| {
-            use EventType::{Compaction, SessionEnd, SessionInit};
-            !matches!(trace.body.event_type, SessionInit | Compaction | SessionEnd)
-        });
+        traces.retain(|trace| trace.body.event_type.is_of_turn());
         traces.sort_by_key(Record::position);
         let mut turns: Vec<Turn> = Vec::new();
         for trace in traces {

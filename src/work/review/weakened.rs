@@ -16,8 +16,6 @@ use crate::work::diff::{Content, FileChange, Status};
 use crate::work::receipt::count_tests;
 
 const LINE_BYTES: usize = 140;
-/// A trace has these words where it has cut a long edit.
-const CUT: &str = " bytes left out …]";
 
 /// A line with such a marker keeps a test from running, or keeps all the others from it.
 static SKIP: LazyLock<Regex> = LazyLock::new(|| {
@@ -72,7 +70,7 @@ fn pieces(file: &FileChange) -> impl Iterator<Item = [Cow<'_, str>; 2]> {
     let is_edited = matches!(file.content, Content::Edits(_));
     let all =
         file.versions().iter().map(|both| [&both.old, &both.new].map(|text| String::from_utf8_lossy(text)));
-    all.filter(move |both| !is_edited || both.iter().all(|text| !text.contains(CUT)))
+    all.filter(move |both| !is_edited || both.iter().all(|text| !text.contains(excerpt::LEFT_OUT)))
 }
 
 fn texts(file: &FileChange) -> [String; 2] {
