@@ -118,7 +118,9 @@ impl Work<'_> {
                     error.is_told = is_moot || has_room;
                     untold.extend((!is_moot && has_room).then_some(&*error));
                 }
-                let span_ms = occasion.began.and_then(|began| u64::try_from(printed_at - began).ok());
+                // Output in the very millisecond in which the command began may have come before it.
+                let began = occasion.began.filter(|began| *began < printed_at);
+                let span_ms = began.map(|began| printed_at.abs_diff(began));
                 let remark = remark(&session, &untold, end.is_some(), span_ms)?;
                 let messages: String = untold.iter().flat_map(|error| [&error.message, "\n"]).collect();
                 let holder = self.port_holder(&session.meta().command, &messages, Some(&session.meta().id));
@@ -202,7 +204,8 @@ impl Work<'_> {
         let attempts = Attempts::open(&self.memory.caller.home);
         let read = attempts.and_then(|mut attempts| attempts.attempt(&format!("{id}.log"), read));
         let status = read.or_log("reading a session's errors")??;
-        let printed_at = status.as_ref().map(|status| asked_at.saturating_sub_unsigned(status.quiet_ms));
+        // The host rounds its quiet time down, which would make the output seem later than it was.
+        let printed_at = status.as_ref().map(|status| asked_at.saturating_sub_unsigned(status.quiet_ms + 1));
         let told = printed_at.and_then(|at| tell(&mut watch, at));
         if watch != before {
             // What cannot be marked as told would be told with every result.
