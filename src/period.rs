@@ -75,6 +75,11 @@ pub fn local(ms: i64, format: &str) -> String {
 }
 
 impl Period {
+    /// An end that is not given stays open.
+    pub fn of_ends(since: Option<i64>, until: Option<i64>) -> Self {
+        Self { since: since.unwrap_or(i64::MIN), until: until.unwrap_or(i64::MAX) }
+    }
+
     /// A day or a week counts from its start as `since`, and to its end as `until`.
     pub fn between(since: Option<&str>, until: Option<&str>) -> Result<Self> {
         let [since, until] = [since, until].map(|text| text.map(str::trim).filter(|text| !text.is_empty()));

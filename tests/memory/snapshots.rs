@@ -18,15 +18,6 @@ fn snapshot(sandbox: &Sandbox) {
     sandbox.cli(&["read-tree"]).ok();
 }
 
-/// Says whether any object of the store has the text, once it is inflated.
-fn is_stored(sandbox: &Sandbox, text: &str) -> bool {
-    let mut git = sandbox.program("git");
-    git.env("GIT_DIR", sandbox.data().join("trees/git")).args(["cat-file", "--batch-all-objects", "--batch"]);
-    let output = git.output().unwrap();
-    assert!(output.status.success());
-    memchr::memmem::find(&output.stdout, text.as_bytes()).is_some()
-}
-
 fn let_days_pass(sandbox: &Sandbox, days: u64) {
     for path in sandbox.stored_files().iter().filter(|path| path.starts_with(sandbox.data().join("trees"))) {
         File::open(path)
@@ -45,13 +36,13 @@ fn old_ones_go_by_themselves_and_a_checkpoint_stays() {
     snapshot(&sandbox);
     let_days_pass(&sandbox, 13);
     sandbox.cli(&["gc"]).ok();
-    assert!(is_stored(&sandbox, "an old draft"));
+    assert!(sandbox.snapshots_hold("an old draft"));
 
     let_days_pass(&sandbox, 15);
     sandbox.write("draft", "a new draft");
     snapshot(&sandbox);
-    eventually("the old draft is gone", || !is_stored(&sandbox, "an old draft"));
-    assert!(["a new draft", "start", "in a checkpoint"].iter().all(|text| is_stored(&sandbox, text)));
+    eventually("the old draft is gone", || !sandbox.snapshots_hold("an old draft"));
+    assert!(["a new draft", "start", "in a checkpoint"].iter().all(|text| sandbox.snapshots_hold(text)));
 }
 
 #[test]
@@ -64,7 +55,7 @@ fn the_oldest_go_first_over_the_cap_and_a_file_is_saved_again() {
         snapshot(&sandbox);
     }
     let stored =
-        || ["first", "second", "third"].map(|name| is_stored(&sandbox, &format!("the {name} version")));
+        || ["first", "second", "third"].map(|name| sandbox.snapshots_hold(&format!("the {name} version")));
     sandbox.cli(&["gc"]).ok().has("KiB of snapshots");
     assert_eq!(stored(), [false, true, true]);
     sandbox.cli(&["gc", "--max-age-days", "0"]).ok();
@@ -92,14 +83,14 @@ fn they_are_private_and_only_a_checkpoint_keeps_a_file_of_variables() {
     let sandbox = project();
     sandbox.write("api/.env.local", "WORD=swordfish");
     snapshot(&sandbox);
-    assert!(!is_stored(&sandbox, "swordfish"));
+    assert!(!sandbox.snapshots_hold("swordfish"));
     sandbox.cli(&["checkpoint"]).ok();
-    assert!(is_stored(&sandbox, "swordfish"));
+    assert!(sandbox.snapshots_hold("swordfish"));
     for path in sandbox.stored_files().iter().filter(|path| path.starts_with(sandbox.data().join("trees"))) {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
     }
     sandbox.cli(&["checkpoint", "delete", "checkpoint:1"]).ok();
-    assert!(!is_stored(&sandbox, "swordfish") && is_stored(&sandbox, "start"));
+    assert!(!sandbox.snapshots_hold("swordfish") && sandbox.snapshots_hold("start"));
 }
 
 #[test]
@@ -118,7 +109,7 @@ fn a_purge_reaches_contents_and_names_and_later_ones_work() {
         .ok()
         .has("2 checkpoints")
         .has("Automatic snapshots");
-    assert!(!is_stored(&sandbox, "Zebraquux") && sandbox.stored_files_with("Zebraquux").is_empty());
+    assert!(!sandbox.snapshots_hold("Zebraquux") && sandbox.stored_files_with("Zebraquux").is_empty());
     sandbox.cli(&["gc"]).ok();
     sandbox.git(&["clean", "-qfd"]);
     sandbox.cli(&["checkpoint", "restore"]).ok();

@@ -71,21 +71,14 @@ fn every_released_data_folder_opens_whole() {
     }
 }
 
-/// From 0.3.0 on, saved files are git objects, which are compressed.
-fn is_in_snapshots(sandbox: &Sandbox, text: &str) -> bool {
-    let mut git = sandbox.program("git");
-    git.env("GIT_DIR", sandbox.data().join("trees/git")).args(["cat-file", "--batch-all-objects", "--batch"]);
-    String::from_utf8_lossy(&git.output().unwrap().stdout).contains(text)
-}
-
 fn a_purge_leaves_no_byte(sandbox: &Sandbox) {
     for text in ["flag", "three", "certificate"] {
-        assert!(!sandbox.stored_files_with(text).is_empty() || is_in_snapshots(sandbox, text), "{text}");
+        assert!(!sandbox.stored_files_with(text).is_empty() || sandbox.snapshots_hold(text), "{text}");
         sandbox.cli_with_input(&["purge", "--yes"], text).ok();
         let mut left = sandbox.stored_files_with(text);
         left.retain(|path| !path.starts_with(sandbox.data().join("shared")));
         assert!(left.is_empty(), "{text} is in {left:?}");
-        assert!(!is_in_snapshots(sandbox, text), "{text}");
+        assert!(!sandbox.snapshots_hold(text), "{text}");
     }
     sandbox.git(&["reset", "-q", "--hard"]);
     sandbox

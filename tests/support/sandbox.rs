@@ -144,6 +144,17 @@ impl Sandbox {
         self.stored_files().into_iter().filter(|path| fs::read(path).is_ok_and(holds)).collect()
     }
 
+    /// Says whether any object of the snapshots has the text, once it is inflated.
+    pub fn snapshots_hold(&self, text: &str) -> bool {
+        let mut git = self.program("git");
+        git.env("GIT_DIR", self.data().join("trees/git")).args([
+            "cat-file",
+            "--batch-all-objects",
+            "--batch",
+        ]);
+        memchr::memmem::find(&git.output().unwrap().stdout, text.as_bytes()).is_some()
+    }
+
     /// The ids of the sessions that have a socket.
     pub fn live_ids(&self) -> Vec<String> {
         let sockets = fs::read_dir(self.data().join("run")).into_iter().flatten().flatten();

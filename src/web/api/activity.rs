@@ -40,7 +40,7 @@ impl ActivityArgs {
             request: Request::read(&self.query, &self.zone),
             agent: self.agent.as_deref(),
             showing: self.show,
-            period: Period { since: self.since.unwrap_or(i64::MIN), until: self.until.unwrap_or(i64::MAX) },
+            period: Period::of_ends(self.since, self.until),
         }
     }
 }

@@ -49,7 +49,7 @@ pub fn routes() -> Router<Arc<App>> {
 }
 
 fn helped(tools: &Toolbox, Filter { since, until, .. }: &Filter) -> Result<Helped> {
-    tools.work().helped(Period { since: since.unwrap_or(i64::MIN), until: until.unwrap_or(i64::MAX) })
+    tools.work().helped(Period::of_ends(*since, *until))
 }
 
 fn totals(tools: &Toolbox, filter: Filter) -> Result<Totals> {

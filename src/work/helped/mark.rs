@@ -6,7 +6,6 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::KEPT_RESULT;
 use crate::faults::OrLog;
 use crate::memory::model::{Help, HelpKind, Observation};
 use crate::memory::{BUSY_TIMEOUT, Failure};
@@ -45,7 +44,7 @@ impl Work<'_> {
             }
         })?;
         let help = help.map(|help| help.body).unwrap_or_default();
-        if is_wrong && help.kind == HelpKind::RerunSpared && help.text.starts_with(KEPT_RESULT) {
+        if is_wrong && help.is_kept_result() {
             help.evidence.iter().try_for_each(|trace| self.forget_baselines(*trace))?;
             effect += " The next baseline runs the check again.";
         }

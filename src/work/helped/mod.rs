@@ -82,6 +82,10 @@ impl Help {
         Self::rerun_spared(format!("{KEPT_RESULT} {check}"), trace)
     }
 
+    fn is_kept_result(&self) -> bool {
+        self.kind == HelpKind::RerunSpared && self.text.starts_with(KEPT_RESULT)
+    }
+
     fn of_undo(undo: Undo) -> Self {
         let files = excerpt::line(&undo.files.join(", "), TEXT_BYTES);
         let text = format!("put back {}: {files}", excerpt::count(undo.files.len(), "file"));
