@@ -241,6 +241,10 @@ fn a_file_that_was_brought_back_is_no_longer_listed_as_discarded() {
     sandbox.cli(&["undo", "--file", "README"]).ok();
     let discard = review(&ui, "s1")["discards"][0].take();
     assert_eq!([&discard["files"], &discard["brought_back"]], [&json!(["state"]), &json!(["README"])]);
+
+    sandbox.write("state", "more work\n");
+    let by_hand = review(&ui, "s1")["discards"][0].take();
+    assert_eq!([&by_hand["files"], &by_hand["brought_back"]], [&json!([]), &json!(["README", "state"])]);
 }
 
 #[test]

@@ -8,24 +8,15 @@ use serde::Serialize;
 use super::turns::{Reviewed, Turn};
 use crate::excerpt;
 use crate::memory::model::{Episode, Help, HelpKind, Run, Summary, Todo, Trace, Wording};
-use crate::store::{Conversation, ConversationKey, Db, Id, Record, Select, Seq};
+use crate::store::{Conversation, ConversationKey, Db, Record, Select, Seq};
 use crate::work::activity::{LONGEST_TURN_MS, Owners, is_terminal};
-use crate::work::undo::{Cause, Undo};
+use crate::work::undo::Discard;
 
 /// This many runs from before a conversation, and as many from after it, can bear on its tree.
 const NEARBY_RUNS: usize = 200;
 /// A hook answers a reply within this time.
 pub const HOOK_MS: i64 = 10_000;
 const TASK_BYTES: usize = 60;
-
-#[derive(Serialize)]
-pub struct Discard {
-    id: Id,
-    command: String,
-    /// These files are still discarded, and the others were `brought_back`.
-    files: Vec<String>,
-    brought_back: Vec<String>,
-}
 
 /// Another conversation that was at work in the same working tree during a turn.
 #[derive(Serialize)]
@@ -64,7 +55,13 @@ struct Reader<'a> {
 }
 
 impl Around {
-    pub fn read(db: &Db, reviewed: &Reviewed, (from, until): (Seq, Seq)) -> Result<Self> {
+    /// Reads it, and keeps those of the `discards` that are the conversation's own.
+    pub fn read(
+        db: &Db,
+        reviewed: &Reviewed,
+        (from, until): (Seq, Seq),
+        discards: Vec<Discard>,
+    ) -> Result<Self> {
         let Conversation { project, started_at, active_at, .. } = reviewed.row;
         let owners =
             Owners::during(db, project, started_at, if until == Seq::MAX { i64::MAX } else { active_at })?;
@@ -91,7 +88,7 @@ impl Around {
             sent_back: db.select_where(during, usize::MAX, is_sent_back)?,
             own_runs,
             runs,
-            discards: reader.discards()?,
+            discards: reader.own_discards(discards)?,
             neighbours: reader.neighbours()?,
             plan: reader.plan()?,
         })
@@ -123,32 +120,17 @@ impl Reader<'_> {
         Ok(owners.is_empty() || owners.contains(&own.key))
     }
 
-    fn discards(&mut self) -> Result<Vec<Discard>> {
-        let row = &self.reviewed.row;
-        let since = Select::Between(row.project, row.started_at.saturating_sub(1), i64::MAX);
-        let is_wanted = |undo: &Record<Undo>| undo.body.cause != Cause::Prompt && !undo.body.is_quiet;
-        let (undos, mut discards) = (self.db.select_where(since, usize::MAX, is_wanted)?, Vec::new());
-        // The latest come first, and an undo that was itself undone has brought nothing back.
-        let mut standing: Vec<&Undo> = Vec::new();
-        for undo in undos.iter().filter(|undo| undo.body.cause == Cause::Undo) {
-            if standing.iter().all(|later| later.undid != Some(undo.id) || later.is_partial) {
-                standing.push(&undo.body);
-            }
-        }
-        for Record { id, body, .. } in undos.iter().rev().filter(|undo| undo.body.cause == Cause::Discard) {
-            let trace = body.trace.map(|trace| self.db.get::<Trace>(trace.number)).transpose()?.flatten();
+    fn own_discards(&mut self, discards: Vec<Discard>) -> Result<Vec<Discard>> {
+        let mut own = Vec::new();
+        for discard in discards {
+            let trace = discard.trace.map(|trace| self.db.get::<Trace>(trace.number)).transpose()?.flatten();
             if let Some(trace) = trace
                 && self.owns(&trace)?
             {
-                let is_back = |file: &String| {
-                    let has_it = |undo: &Undo| !undo.is_partial || undo.files.contains(file);
-                    standing.iter().any(|undo| undo.undid == Some(*id) && has_it(undo))
-                };
-                let (brought_back, files) = body.files.iter().cloned().partition(is_back);
-                discards.push(Discard { id: *id, command: body.command.clone(), files, brought_back });
+                own.push(discard);
             }
         }
-        Ok(discards)
+        Ok(own)
     }
 
     /// Only a snapshot can hold another's edits, so a turn without one has no neighbours.

@@ -18,7 +18,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use around::{Around, Discard, HOOK_MS, Neighbour, Plan};
+use around::{Around, HOOK_MS, Neighbour, Plan};
 pub use bounds::{Bound, Edge};
 use serde::Serialize;
 use turns::{Changed, PATIENCE, Reviewed, Turn};
@@ -28,6 +28,7 @@ use super::Work;
 use super::diff::{self, Content, FileChange, FileDiff, Hunks};
 use super::receipt::{JudgedClaim, Past, Receipt, RunReceipt};
 use super::runs::Present;
+use super::undo::Discard;
 use crate::excerpt;
 use crate::faults::OrLog;
 use crate::memory::model::{EventType, Run, Trace, Wording};
@@ -133,7 +134,9 @@ impl Work<'_> {
         let ends = reviewed.turns.first().zip(reviewed.turns.last());
         let (first, last) = ends.context("nothing has been asked or done in this conversation")?;
         let span = (first.first().seq, last.until());
-        let mut around = self.memory.store.read(|db| Around::read(db, &reviewed, span))?;
+        let now = reviewed.now.snapshot().ok().map(|now| &now.tree);
+        let discards = self.discards_since(&reviewed.checkout, reviewed.row.started_at, now)?;
+        let mut around = self.memory.store.read(|db| Around::read(db, &reviewed, span, discards))?;
 
         let mut turns = Vec::new();
         for (turn, neighbours) in reviewed.turns.iter().zip(std::mem::take(&mut around.neighbours)) {

@@ -9,8 +9,9 @@ use serde::Serialize;
 
 use super::{Cause, Undo, few};
 use crate::export::markdown::code;
+use crate::period::Period;
 use crate::project::Project;
-use crate::store::{Id, Kind, Record};
+use crate::store::{Id, Kind, Record, Select};
 use crate::tree::{Entry, History, ObjectId};
 use crate::work::Work;
 use crate::{clock, excerpt};
@@ -62,6 +63,18 @@ pub struct Row {
     /// These are all of its files that neither an undo nor a person has put back.
     #[serde(skip)]
     left: Vec<String>,
+}
+
+/// This says of each file of a discard whether it has come back.
+#[derive(Serialize)]
+pub struct Discard {
+    id: Id,
+    command: String,
+    #[serde(skip)]
+    pub trace: Option<Id>,
+    /// These files are still discarded, and the others were `brought_back`.
+    files: Vec<String>,
+    brought_back: Vec<String>,
 }
 
 impl Row {
@@ -162,6 +175,28 @@ impl Work<'_> {
     /// Lists the announced discards whose work is not back and that nobody has dismissed, with the files that are missing.
     pub fn missed(&self, checkout: &Project) -> Result<Vec<Row>> {
         Ok(self.discards(checkout)?.into_iter().filter_map(Row::into_missed).collect())
+    }
+
+    /// Lists the announced discards in any working tree of the project from the time `since` on, the oldest first.
+    /// The `tree` holds the present files of the `checkout`.
+    pub fn discards_since(
+        &self,
+        checkout: &Project,
+        since: i64,
+        tree: Option<&ObjectId>,
+    ) -> Result<Vec<Discard>> {
+        let during = Select::during(self.memory.project_of(checkout)?, Period::of_ends(Some(since), None));
+        let is_listed = |undo: &Record<Undo>| undo.body.cause != Cause::Prompt;
+        let records = self.memory.store.read(|db| db.select_where(during, usize::MAX, is_listed))?;
+        let present = || History::of(&self.memory.caller.home, checkout).entries(tree?).ok();
+        let rows = self.rows(checkout, &records, present);
+        let discard = |(Record { id, body, .. }, row): (Record<Undo>, Row)| {
+            let left: HashSet<&String> = row.left.iter().filter(|_| row.fate != Fate::Undone).collect();
+            let (files, brought_back) = body.files.into_iter().partition(|file| left.contains(file));
+            Discard { id, command: body.command, trace: body.trace, files, brought_back }
+        };
+        let all = records.into_iter().zip(rows).rev();
+        Ok(all.filter(|(_, row)| row.cause == Cause::Discard && !row.is_quiet).map(discard).collect())
     }
 
     /// Tells a person of each discard from the time `since` on whose work the `tree` still lacks.

@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+pub use list::Discard;
 pub use pending::{Pending, Ran};
 pub use preview::Chosen;
 use serde::{Deserialize, Serialize};
