@@ -18,7 +18,8 @@ import { createInterface } from "node:readline";
 const require = createRequire(import.meta.url);
 
 /** Bold, dim, italic, inverse, hidden and strike as termkeep's bits. @param {unknown[]} flags */
-const attrs = (...flags) => flags.reduce((/** @type {number} */ bits, on, index) => (on ? bits | (1 << index) : bits), 0);
+const attrs = (...flags) =>
+  flags.reduce((/** @type {number} */ bits, on, index) => (on ? bits | (1 << index) : bits), 0);
 /** @type {(value: number) => Color} */
 const rgb = (value) => [value >> 16, (value >> 8) & 255, value & 255];
 /** @type {<T>(length: number, item: (index: number) => T) => T[]} */
@@ -63,8 +64,17 @@ function xtermjs(cols, rows) {
     return {
       fg: cell.isFgDefault() ? undefined : cell.isFgRGB() ? rgb(cell.getFgColor()) : cell.getFgColor(),
       bg: cell.isBgDefault() ? undefined : cell.isBgRGB() ? rgb(cell.getBgColor()) : cell.getBgColor(),
-      attrs: attrs(cell.isBold(), cell.isDim(), cell.isItalic(), cell.isInverse(), cell.isInvisible(), cell.isStrikethrough()),
-      ...(cell.isUnderline() ? underline(/** @type {Underlined} */ (/** @type {unknown} */ (cell))) : { underline: undefined }),
+      attrs: attrs(
+        cell.isBold(),
+        cell.isDim(),
+        cell.isItalic(),
+        cell.isInverse(),
+        cell.isInvisible(),
+        cell.isStrikethrough(),
+      ),
+      ...(cell.isUnderline()
+        ? underline(/** @type {Underlined} */ (/** @type {unknown} */ (cell)))
+        : { underline: undefined }),
     };
   };
   return {
@@ -95,14 +105,32 @@ async function ghostty(cols, rows, [fgColor = 0, bgColor = 0, ...palette]) {
   const wasm = await readFile(require.resolve("ghostty-web/ghostty-vt.wasm"));
   // An instance each: a terminal that traps takes no other with it.
   const { instance } = await WebAssembly.instantiate(wasm, { env: { log() {} } });
-  const terminal = new Ghostty(instance).createTerminal(cols, rows, { fgColor, bgColor, palette, scrollbackLimit: 10_000 });
-  /** It gives only final colours, so those of the palette that it was given are turned back. @type {(value: number, plain: number) => Color} */
-  const color = (value, plain) => (value === plain ? undefined : palette.includes(value) ? palette.indexOf(value) : rgb(value));
+  const terminal = new Ghostty(instance).createTerminal(cols, rows, {
+    fgColor,
+    bgColor,
+    palette,
+    scrollbackLimit: 10_000,
+  });
+  /**
+   * It gives only final colours, so those of the palette that it was given are turned back.
+   * @type {(value: number, plain: number) => Color}
+   */
+  const color = (value, plain) =>
+    value === plain ? undefined : palette.includes(value) ? palette.indexOf(value) : rgb(value);
   /** @type {(cell: import("ghostty-web").GhosttyCell) => Style} */
   const style = ({ fg_r, fg_g, fg_b, bg_r, bg_g, bg_b, flags }) => ({
     fg: color((fg_r << 16) | (fg_g << 8) | fg_b, fgColor),
     bg: color((bg_r << 16) | (bg_g << 8) | bg_b, bgColor),
-    attrs: attrs(...[CellFlags.BOLD, CellFlags.FAINT, CellFlags.ITALIC, CellFlags.INVERSE, CellFlags.INVISIBLE, CellFlags.STRIKETHROUGH].map((flag) => flags & flag)),
+    attrs: attrs(
+      ...[
+        CellFlags.BOLD,
+        CellFlags.FAINT,
+        CellFlags.ITALIC,
+        CellFlags.INVERSE,
+        CellFlags.INVISIBLE,
+        CellFlags.STRIKETHROUGH,
+      ].map((flag) => flags & flag),
+    ),
     underline: flags & CellFlags.UNDERLINE ? "single" : undefined,
   });
   return {
@@ -119,7 +147,8 @@ async function ghostty(cols, rows, [fgColor = 0, bgColor = 0, ...palette]) {
       return {
         rows: list(terminal.rows, (row) => ({
           cells: cells.slice(row * terminal.cols, (row + 1) * terminal.cols).flatMap((cell, col) => {
-            const text = cell.grapheme_len > 0 ? terminal.getGraphemeString(row, col) : String.fromCodePoint(cell.codepoint || 32);
+            const text =
+              cell.grapheme_len > 0 ? terminal.getGraphemeString(row, col) : String.fromCodePoint(cell.codepoint || 32);
             return cell.width > 0 ? [[text, cell.width, style(cell)]] : [];
           }),
           // Its flag is on the row that continues another.

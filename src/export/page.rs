@@ -37,7 +37,7 @@ pub fn write(film: &Film, lines: &Lines, out: &mut dyn Write) -> Result<()> {
         write_data(&format!("data-first=\"{first}\""), &text, out)?;
     }
 
-    // In one script, the modules see each other without their imports.
+    // In one script, the modules see each other without their imports. Each import must fit on one line.
     writeln!(out, "<script type=\"module\">")?;
     let modules = PLAYER_JS.iter().map(|(_, code)| *code).chain([START_JS]);
     for line in modules.flat_map(str::lines).filter(|line| !line.starts_with("import ")) {

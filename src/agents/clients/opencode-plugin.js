@@ -54,19 +54,32 @@ function connect(directory, describe) {
    */
   async function send(event, id, fields) {
     const { root, directory: cwd, turn } = sessions.get(id) ?? (await session(id));
-    const payload = { hook_event_name: event, session_id: root, agent_id: root === id ? undefined : id, turn_id: turn, cwd, ...fields };
+    const payload = {
+      hook_event_name: event,
+      session_id: root,
+      agent_id: root === id ? undefined : id,
+      turn_id: turn,
+      cwd,
+      ...fields,
+    };
     return new Promise((done) => {
       // `opencode run` ends its process group without waiting for the last event's hook.
-      const child = spawn(BINARY, ["hook", "opencode"], { detached: true, timeout: 5000, stdio: ["pipe", "pipe", "ignore"] });
+      const child = spawn(BINARY, ["hook", "opencode"], {
+        detached: true,
+        timeout: 5000,
+        stdio: ["pipe", "pipe", "ignore"],
+      });
       let answer = "";
       child.stdout.setEncoding("utf8").on("data", (text) => (answer += text));
-      child.on("error", () => done("")).on("close", () => {
-        try {
-          done(JSON.parse(answer).hookSpecificOutput.additionalContext ?? "");
-        } catch {
-          done("");
-        }
-      });
+      child
+        .on("error", () => done(""))
+        .on("close", () => {
+          try {
+            done(JSON.parse(answer).hookSpecificOutput.additionalContext ?? "");
+          } catch {
+            done("");
+          }
+        });
       child.stdin.on("error", () => {}).end(JSON.stringify(payload));
     });
   }
@@ -75,7 +88,9 @@ function connect(directory, describe) {
   async function context(id) {
     const own = await session(id);
     own.briefing ??= send("SessionStart", id, { source: "startup" });
-    const remarks = (await Promise.all(own.notices ?? [])).map((text) => text && `A background command has ended.\n${text}`);
+    const remarks = (await Promise.all(own.notices ?? [])).map(
+      (text) => text && `A background command has ended.\n${text}`,
+    );
     return [await own.briefing, own.memories, ...remarks].flatMap((text) => (text ? [text] : []));
   }
 
@@ -103,7 +118,10 @@ function connect(directory, describe) {
     async compacted(id) {
       const own = await session(id);
       const { id: turn_id, text: compact_summary } = own.summary ?? {};
-      const noted = Promise.all([send("PreCompact", id), compact_summary && send("PostCompact", id, { compact_summary, turn_id })]);
+      const noted = Promise.all([
+        send("PreCompact", id),
+        compact_summary && send("PostCompact", id, { compact_summary, turn_id }),
+      ]);
       own.memories = own.summary = undefined;
       return (own.briefing = noted.then(() => send("SessionStart", id, { source: "compact" })));
     },
@@ -118,7 +136,8 @@ function connect(directory, describe) {
     },
     /** @type {(id: string, tool?: string, call?: string, input?: unknown) => Promise<void>} */
     async before(id, tool = "", call, input) {
-      if (SHELL_TOOLS.includes(tool)) await send("PreToolUse", id, { tool_name: tool, tool_use_id: call, tool_input: input });
+      if (SHELL_TOOLS.includes(tool))
+        await send("PreToolUse", id, { tool_name: tool, tool_use_id: call, tool_input: input });
     },
     /** @type {(id: string) => Promise<unknown>} */
     stop: (id) => Promise.all([lastWords(id), send("Stop", id, { last_assistant_message: sessions.get(id)?.reply })]),
@@ -138,7 +157,11 @@ async function server({ directory, client }) {
   return {
     /** @type {(input: {sessionID: string}, output: {message?: Message, parts: Part[]}) => Promise<void>} */
     "chat.message": ({ sessionID }, { message, parts }) =>
-      termkeep.prompt(sessionID, message?.id, parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part.text] : [])).join("\n")),
+      termkeep.prompt(
+        sessionID,
+        message?.id,
+        parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part.text] : [])).join("\n"),
+      ),
     /** @type {(call: {sessionID: string, tool: string, callID?: string}, output: {args?: unknown}) => Promise<void>} */
     "tool.execute.before": ({ sessionID, tool, callID }, { args }) => termkeep.before(sessionID, tool, callID, args),
     /** @type {(call: {callID?: string}, output: {env: Record<string, string>}) => Promise<void>} */
@@ -148,7 +171,12 @@ async function server({ directory, client }) {
     /** @type {(call: {sessionID: string, tool: string, callID?: string, args?: unknown}, result?: {output?: string, metadata?: {exit?: number}}) => Promise<void>} */
     async "tool.execute.after"({ sessionID, tool, callID, args }, result) {
       const tool_response = { output: result?.output, exit: result?.metadata?.exit };
-      const remark = await termkeep.send("PostToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_input: args, tool_response });
+      const remark = await termkeep.send("PostToolUse", sessionID, {
+        tool_name: tool,
+        tool_use_id: callID,
+        tool_input: args,
+        tool_response,
+      });
       if (remark && result) result.output += `\n\n${remark}`;
     },
     /** @type {(input: {sessionID?: string}, output: {system: string[]}) => Promise<void>} */
@@ -166,7 +194,12 @@ async function server({ directory, client }) {
         own.message = info.summary || info.error ? undefined : info.id;
         if (info.error) own.reply = undefined;
         if (info.summary && own.summary?.id !== info.id) own.summary = { id: info.id };
-      } else if (type === "message.part.updated" && part?.type === "text" && own.summary && part.messageID === own.summary.id) {
+      } else if (
+        type === "message.part.updated" &&
+        part?.type === "text" &&
+        own.summary &&
+        part.messageID === own.summary.id
+      ) {
         own.summary.text = part.text;
       } else if (type === "message.part.updated" && part?.type === "text" && part.messageID === own.assistant) {
         // A text may be completed only after the call that follows it has begun.
@@ -175,7 +208,12 @@ async function server({ directory, client }) {
       } else if (type === "message.part.updated" && part?.type === "tool") {
         own.reply = own.message = undefined;
         // A tool that throws fires no tool.execute.after.
-        const call = { tool_name: part.tool, tool_use_id: part.callID, tool_input: part.state?.input, error: part.state?.error };
+        const call = {
+          tool_name: part.tool,
+          tool_use_id: part.callID,
+          tool_input: part.state?.input,
+          error: part.state?.error,
+        };
         if (part.state?.status === "error") await termkeep.send("PostToolUseFailure", id, call);
       } else if (type === "session.error" || (type === "session.status" && status?.type === "retry")) {
         await termkeep.fail(id, error ?? status?.message);
@@ -200,10 +238,17 @@ async function server({ directory, client }) {
  */
 async function setup({ location, session, tool, shell, event }) {
   const termkeep = connect(location?.directory ?? process.cwd(), (sessionID) => session?.get?.({ sessionID }));
-  await session?.hook("prompt", ({ sessionID, messageID, prompt }) => termkeep.prompt(sessionID, messageID, prompt?.text ?? ""));
-  await session?.hook("context", async ({ sessionID, system }) => system?.push(...(await termkeep.context(sessionID)).map((text) => ({ type: "text", text }))));
+  await session?.hook("prompt", ({ sessionID, messageID, prompt }) =>
+    termkeep.prompt(sessionID, messageID, prompt?.text ?? ""),
+  );
+  await session?.hook("context", async ({ sessionID, system }) =>
+    system?.push(...(await termkeep.context(sessionID)).map((text) => ({ type: "text", text }))),
+  );
   await tool?.hook("execute.before", ({ sessionID, tool, id, input }) => termkeep.before(sessionID, tool, id, input));
-  await shell?.hook("create.before", async ({ shell = "", env }) => env && /(^|\/)(ba|z)sh$/.test(shell) && observe(env, {}));
+  await shell?.hook(
+    "create.before",
+    async ({ shell = "", env }) => env && /(^|\/)(ba|z)sh$/.test(shell) && observe(env, {}),
+  );
   await tool?.hook("execute.after", async ({ sessionID, tool, id, input, result, error }) => {
     const own = termkeep.sessions.get(sessionID);
     if (own) own.reply = undefined;
@@ -218,11 +263,13 @@ async function setup({ location, session, tool, shell, event }) {
       const own = data && termkeep.sessions.get(data.sessionID);
       if (!own) continue;
       own.turn = data.assistantMessageID ?? own.turn;
-      if (type === "session.text.ended") Object.assign(own, { reply: data.text, words: { last_words: data.text, turn_id: own.turn } });
+      if (type === "session.text.ended")
+        Object.assign(own, { reply: data.text, words: { last_words: data.text, turn_id: own.turn } });
       else if (type === "session.execution.succeeded") void termkeep.stop(data.sessionID);
       else if (type === "session.execution.failed") void termkeep.fail(data.sessionID, data.error);
       else if (type === "session.compaction.ended") void termkeep.compacted(data.sessionID);
-      else if (type === "session.inbox.enqueued" && data.item?.type === "synthetic") (own.notices ??= []).push(termkeep.send("Notification", data.sessionID, { notice: data.item.payload }));
+      else if (type === "session.inbox.enqueued" && data.item?.type === "synthetic")
+        (own.notices ??= []).push(termkeep.send("Notification", data.sessionID, { notice: data.item.payload }));
     }
   }
   follow().catch(() => {});

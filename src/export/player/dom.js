@@ -18,9 +18,16 @@ export function make(tag, properties = {}, ...children) {
 /** @type {(className: string, ...children: Child[]) => HTMLElement} */
 export const box = (className, ...children) => make("div", { className }, ...children);
 
-/** A small button whose sign needs a name. A click leaves the focus where it is. @type {(sign: string, name: string, onclick: () => unknown) => HTMLButtonElement} */
+/**
+ * A small button whose sign needs a name. A click leaves the focus where it is.
+ * @type {(sign: string, name: string, onclick: () => unknown) => HTMLButtonElement}
+ */
 export const tool = (sign, name, onclick) =>
-  make("button", { className: "tool", title: name, ariaLabel: name, onclick, onmousedown: (event) => event.preventDefault() }, sign);
+  make(
+    "button",
+    { className: "tool", title: name, ariaLabel: name, onclick, onmousedown: (event) => event.preventDefault() },
+    sign,
+  );
 
 /** @param {number} ms */
 export function clock(ms) {
@@ -34,7 +41,10 @@ export function hasSelection(element) {
   return Boolean(selection && !selection.isCollapsed && selection.containsNode(element, true));
 }
 
-/** Scrolls `list` alone, and only if `item` is out of its view. @type {(list: HTMLElement, item: Element | Range) => void} */
+/**
+ * Scrolls `list` alone, and only if `item` is out of its view.
+ * @type {(list: HTMLElement, item: Element | Range) => void}
+ */
 export function reveal(list, item) {
   const [outer, inner] = [list.getBoundingClientRect(), item.getBoundingClientRect()];
   list.scrollTop += Math.min(inner.top - outer.top, Math.max(0, inner.bottom - outer.top - list.clientHeight));

@@ -43,14 +43,19 @@ export function log(source) {
 
   function describe() {
     const total = (extent.end - 1).toLocaleString();
-    place.value = from <= 1 && to >= extent.end ? `${total} line${total === "1" ? "" : "s"}` : `${from.toLocaleString()}–${(to - 1).toLocaleString()} of ${total} lines`;
+    place.value =
+      from <= 1 && to >= extent.end
+        ? `${total} line${total === "1" ? "" : "s"}`
+        : `${from.toLocaleString()}–${(to - 1).toLocaleString()} of ${total} lines`;
     element.style.setProperty("--digits", String(String(extent.end).length));
   }
 
   /** @type {(line: HTMLElement, text: string) => void} */
   function write(line, text) {
     const parts = marked ? text.split(marked) : [text];
-    line.replaceChildren(...(text ? parts.map((part, index) => (index % 2 ? make("mark", {}, part) : part)) : [make("br")]));
+    line.replaceChildren(
+      ...(text ? parts.map((part, index) => (index % 2 ? make("mark", {}, part) : part)) : [make("br")]),
+    );
   }
 
   /** @type {(line: HTMLElement, number: number) => void} */
@@ -60,7 +65,10 @@ export function log(source) {
     line.dataset["end"] = heading?.label ?? "";
   }
 
-  /** The elements of the lines that are new. Those that are there get their present text. @type {(start: number, end: number) => Promise<HTMLElement[]>} */
+  /**
+   * The elements of the lines that are new. Those that are there get their present text.
+   * @type {(start: number, end: number) => Promise<HTMLElement[]>}
+   */
   async function fetchLines(start, end) {
     const fresh = [];
     let next = start;
@@ -104,7 +112,10 @@ export function log(source) {
     }
   }
 
-  /** Does a change with the lines in view staying where they are. @type {(anchor: Element | null, change: () => void) => void} */
+  /**
+   * Does a change with the lines in view staying where they are.
+   * @type {(anchor: Element | null, change: () => void) => void}
+   */
   function steadily(anchor, change) {
     const top = anchor?.getBoundingClientRect().top ?? 0;
     change();
@@ -186,7 +197,8 @@ export function log(source) {
   /** @param {Map<number, Heading>} all */
   function setHeadings(all) {
     headings = all;
-    for (const [number, line] of shown) if (line.dataset["number"] && (headings.has(number) || line.className)) decorate(line, number);
+    for (const [number, line] of shown)
+      if (line.dataset["number"] && (headings.has(number) || line.className)) decorate(line, number);
   }
 
   // The browser's own Home and End would stop at the ends of the window.

@@ -12,7 +12,11 @@ import { timeline } from "./timeline.js";
  */
 export function player(source, coming, { start, signal }) {
   const view = screen();
-  const controls = box("player-controls", make("span", { className: "player-time player-track", role: "status" }, "Preparing the playback…"), view.zoom);
+  const controls = box(
+    "player-controls",
+    make("span", { className: "player-time player-track", role: "status" }, "Preparing the playback…"),
+    view.zoom,
+  );
   let isReady = false;
   const side = reader(source, {
     showChapter: (chapter) => ready.then((line) => line.showChapter(chapter)),
@@ -33,7 +37,10 @@ export function player(source, coming, { start, signal }) {
     return line;
   });
 
-  /** Asks for a later film of a live session, once the first has come. @param {() => Promise<import("./screen.js").Film>} later */
+  /**
+   * Asks for a later film of a live session, once the first has come.
+   * @param {() => Promise<import("./screen.js").Film>} later
+   */
   async function grow(later) {
     (await ready).grow(await later());
     await side.recount();

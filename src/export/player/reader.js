@@ -23,7 +23,9 @@ const headOf = ({ lines, label }) => (lines?.start ?? 1) - label.trimEnd().split
 
 /** @type {(chapter: Chapter) => import("./log.js").Heading} */
 export const outcome = ({ ending, is_running }) =>
-  is_running ? { className: "running", label: "running" } : { className: ending?.kind ?? "", label: ending?.text ?? "" };
+  is_running
+    ? { className: "running", label: "running" }
+    : { className: ending?.kind ?? "", label: ending?.text ?? "" };
 
 /**
  * @param {import("./log.js").LogSource} source
@@ -51,13 +53,20 @@ export function reader(source, screens) {
       if (chapter.lines) lines.show(headOf(chapter));
     };
     const time = make("span", { className: "player-time" }, clock(chapter.at));
-    return make("button", { onclick, title: chapter.label }, time, make("code", {}, chapter.label), make("span", { className: `player-exit ${className}` }, label));
+    return make(
+      "button",
+      { onclick, title: chapter.label },
+      time,
+      make("code", {}, chapter.label),
+      make("span", { className: `player-exit ${className}` }, label),
+    );
   }
 
   /** @param {Chapter[]} all */
   function setChapters(all) {
     const follows = list.scrollHeight - list.scrollTop - list.clientHeight < 8;
-    const same = (/** @type {Chapter} */ chapter, /** @type {Chapter | undefined} */ old) => old?.at === chapter.at && old.is_running === chapter.is_running;
+    const same = (/** @type {Chapter} */ chapter, /** @type {Chapter | undefined} */ old) =>
+      old?.at === chapter.at && old.is_running === chapter.is_running;
     const changed = all.findIndex((chapter, index) => !same(chapter, chapters[index]));
     const kept = changed < 0 ? all.length : changed;
     while (list.children.length > kept) list.lastElementChild?.remove();
@@ -78,7 +87,10 @@ export function reader(source, screens) {
     await recount();
   }
 
-  /** Marks the command that was running at that time. If the log `follows`, it goes there. @type {(ms: number, follows: boolean) => void} */
+  /**
+   * Marks the command that was running at that time. If the log `follows`, it goes there.
+   * @type {(ms: number, follows: boolean) => void}
+   */
   function setTime(ms, follows) {
     const index = chapters.findLastIndex((chapter) => chapter.at <= ms);
     const [chapter, current] = [chapters[index], list.children[index]];
@@ -94,10 +106,16 @@ export function reader(source, screens) {
   /** @param {number} line */
   async function showMatch(line) {
     await lines.show(line, "middle");
-    screens.showLine?.(line, chapters.findLast((chapter) => chapter.lines && headOf(chapter) <= line));
+    screens.showLine?.(
+      line,
+      chapters.findLast((chapter) => chapter.lines && headOf(chapter) <= line),
+    );
   }
 
-  /** Looks the text up, and keeps the place among its matches. Gives nothing if another text is wanted by then. @param {string} text */
+  /**
+   * Looks the text up, and keeps the place among its matches. Gives nothing if another text is wanted by then.
+   * @param {string} text
+   */
   async function lookUp(text) {
     const found = text ? await source.find(text) : { count: 0, lines: [], is_partial: false };
     if (asked !== text) return;
@@ -116,9 +134,12 @@ export function reader(source, screens) {
   function showCount(search) {
     const { text, found, drawn, current } = search;
     const total = found.count + drawn.length;
-    const place = current ? `${visitsOf(search).indexOf(current) + 1} of ${total.toLocaleString()}` : `${total.toLocaleString()} found`;
+    const place = current
+      ? `${visitsOf(search).indexOf(current) + 1} of ${total.toLocaleString()}`
+      : `${total.toLocaleString()} found`;
     const where = (current ? drawn.includes(current) : found.count === 0) ? " on screen" : "";
-    const reached = found.count > found.lines.length ? ` (the first ${found.lines.length.toLocaleString()} can be visited)` : "";
+    const reached =
+      found.count > found.lines.length ? ` (the first ${found.lines.length.toLocaleString()} can be visited)` : "";
     const gone = found.is_partial ? "; the lines that are gone were not searched" : "";
     const label = text && (total > 0 ? `${place}${where}${reached}${gone}` : `not found${gone}`);
     // A screen reader would read out the same count again.
@@ -150,9 +171,23 @@ export function reader(source, screens) {
     clearTimeout(typing);
     typing = window.setTimeout(() => asked !== query.value && find(1), TYPING_MS);
   };
-  const steps = box("tools", tool("↑", "Previous match", () => find(-1)), tool("↓", "Next match", () => find(1)));
-  const ends = box("tools", tool("Start", "Start of the log", () => lines.show(1)), tool("End", "End of the log", lines.showEnd));
-  const element = box("reader", list, box("player-controls", query, count, steps), lines.element, box("player-controls", lines.place, ends));
+  const steps = box(
+    "tools",
+    tool("↑", "Previous match", () => find(-1)),
+    tool("↓", "Next match", () => find(1)),
+  );
+  const ends = box(
+    "tools",
+    tool("Start", "Start of the log", () => lines.show(1)),
+    tool("End", "End of the log", lines.showEnd),
+  );
+  const element = box(
+    "reader",
+    list,
+    box("player-controls", query, count, steps),
+    lines.element,
+    box("player-controls", lines.place, ends),
+  );
   /** Goes to the command whose output starts at that line. @param {number} line */
   function show(line) {
     const chapter = chapters.find(({ lines }) => lines?.start === line);

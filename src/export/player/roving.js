@@ -1,6 +1,8 @@
 // Makes a long list one stop for the Tab key. The arrow keys, Page Up, Page Down, Home and End move inside it.
 
-/** These controls give up their own stops. Fields keep their stops and their keys, and so does all that is in a form. */
+/**
+ * These controls give up their own stops. Fields keep their stops and their keys, and so does all that is in a form.
+ */
 const ROVING_CONTROLS = ":is(a[href], button, summary, [data-roves]):not(form *, dialog *)";
 /** Page Up and Page Down move by this many rows. */
 const PAGE_ROWS = 10;
@@ -19,9 +21,11 @@ export function roving(list, { rows = ":scope > *", reach } = {}) {
   let hasFocus = false;
 
   /** @type {(within: ParentNode, selector: string) => HTMLElement[]} */
-  const all = (within, selector) => [...within.querySelectorAll(selector)].filter((found) => found instanceof HTMLElement);
+  const all = (within, selector) =>
+    [...within.querySelectorAll(selector)].filter((found) => found instanceof HTMLElement);
   /** @param {HTMLElement} row */
-  const controlsOf = (row) => [row, ...all(row, ROVING_CONTROLS)].filter((one) => one.matches(ROVING_CONTROLS) && isUsable(one));
+  const controlsOf = (row) =>
+    [row, ...all(row, ROVING_CONTROLS)].filter((one) => one.matches(ROVING_CONTROLS) && isUsable(one));
   /** A list that is not on the page yet has no layout to ask. @param {HTMLElement} control */
   const isUsable = (control) => !control.matches(":disabled") && (!list.checkVisibility() || control.checkVisibility());
 
@@ -35,10 +39,18 @@ export function roving(list, { rows = ":scope > *", reach } = {}) {
     if (row) place = { key: row.dataset["key"], row: index, column: Math.max(0, controlsOf(row).indexOf(control)) };
   }
 
-  /** Gives a control of the first of these rows that has any. @type {(candidates: HTMLElement[], column?: number) => HTMLElement | undefined} */
+  /**
+   * Gives a control of the first of these rows that has any.
+   * @type {(candidates: HTMLElement[], column?: number) => HTMLElement | undefined}
+   */
   function firstIn(candidates, column = 0) {
     const row = candidates.find((row) => controlsOf(row).length > 0);
-    return row && controlsOf(row).slice(0, column + 1).at(-1);
+    return (
+      row &&
+      controlsOf(row)
+        .slice(0, column + 1)
+        .at(-1)
+    );
   }
 
   /** Takes the stops from new controls, and finds an heir for a stop that is gone. */
@@ -77,7 +89,8 @@ export function roving(list, { rows = ":scope > *", reach } = {}) {
   }
 
   list.addEventListener("keydown", (event) => {
-    if (!stop || event.target !== stop || event.defaultPrevented || event.altKey || event.metaKey || event.shiftKey) return;
+    if (!stop || event.target !== stop || event.defaultPrevented || event.altKey || event.metaKey || event.shiftKey)
+      return;
     setStop(stop);
     const row = all(list, rows)[place.row];
     const beside = row ? controlsOf(row) : [];
@@ -105,7 +118,11 @@ export function roving(list, { rows = ":scope > *", reach } = {}) {
   });
   // A row that is replaced loses the focus too, so this looks only after `mend` has had its turn.
   list.addEventListener("focusout", () => setTimeout(() => (hasFocus = list.contains(document.activeElement))));
-  new MutationObserver(mend).observe(list, { childList: true, subtree: true, attributeFilter: ["hidden", "open", "disabled"] });
+  new MutationObserver(mend).observe(list, {
+    childList: true,
+    subtree: true,
+    attributeFilter: ["hidden", "open", "disabled"],
+  });
   mend();
 
   /** Has Tab enter the list at that row, unless the person is moving in the list. @param {Element} row */

@@ -98,14 +98,20 @@ export function screen() {
     resume();
   }
 
-  /** Scrolls sideways to those pixels of the grid, and back to its edge if they fit there. @type {(left: number, right: number) => void} */
+  /**
+   * Scrolls sideways to those pixels of the grid, and back to its edge if they fit there.
+   * @type {(left: number, right: number) => void}
+   */
   function revealAcross(left, right) {
     const margin = (MARGIN_COLS * grid.offsetWidth) / cols;
     const least = right + 2 * margin - element.clientWidth;
     element.scrollLeft = least <= 0 ? 0 : Math.min(Math.max(element.scrollLeft, least), left - margin);
   }
 
-  /** Brings a cell into view, and the window to it. Both numbers count from 0. @type {(row: number, col: number | null) => void} */
+  /**
+   * Brings a cell into view, and the window to it. Both numbers count from 0.
+   * @type {(row: number, col: number | null) => void}
+   */
   function revealCell(row, col) {
     if (deferred) return;
     const [across, width] = [element.scrollLeft, grid.offsetWidth / cols];

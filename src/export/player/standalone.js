@@ -19,7 +19,13 @@ const pieces = [...document.querySelectorAll("script[data-first]")].map((element
 const embedded = {
   async read(from, to) {
     const wanted = pieces.filter(({ first }, index) => first < to && (pieces[index + 1]?.first ?? Infinity) > from);
-    return wanted.map(({ first, text }) => ({ first: Math.max(first, from), lines: text().split("\n").slice(0, -1).slice(Math.max(0, from - first), to - first) }));
+    return wanted.map(({ first, text }) => ({
+      first: Math.max(first, from),
+      lines: text()
+        .split("\n")
+        .slice(0, -1)
+        .slice(Math.max(0, from - first), to - first),
+    }));
   },
   async find(wanted) {
     const pattern = patternOf(wanted);
@@ -27,7 +33,9 @@ const embedded = {
     const lines = pieces.flatMap(({ first, text }) => {
       const all = text();
       for (let at = all.indexOf("\n"); at >= 0; at = all.indexOf("\n", at + 1)) held += 1;
-      return pattern.test(all) ? all.split("\n").flatMap((line, index) => (pattern.test(line) ? [first + index] : [])) : [];
+      return pattern.test(all)
+        ? all.split("\n").flatMap((line, index) => (pattern.test(line) ? [first + index] : []))
+        : [];
     });
     return { count: lines.length, lines, is_partial: held < extent.end - 1 };
   },

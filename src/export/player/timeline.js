@@ -42,7 +42,11 @@ export function timeline(film, view, moved) {
   }
 
   /** @param {number} ms */
-  const frameAt = (ms) => Math.max(0, times.findLastIndex((at) => at <= ms));
+  const frameAt = (ms) =>
+    Math.max(
+      0,
+      times.findLastIndex((at) => at <= ms),
+    );
   /** A frame is cut a little after the output in it. @param {number} ms */
   const settled = (ms) => times.find((at) => at >= ms && at <= ms + 50) ?? ms;
 
@@ -89,7 +93,10 @@ export function timeline(film, view, moved) {
     jump(direction > 0 ? Math.max(beside, now + ms) : Math.min(beside, now - ms));
   }
 
-  /** Gives a visit for each time that a row with the text comes on screen. @type {(text: string, isInLog: boolean) => (() => void)[]} */
+  /**
+   * Gives a visit for each time that a row with the text comes on screen.
+   * @type {(text: string, isInLog: boolean) => (() => void)[]}
+   */
   function find(text, isInLog) {
     const pattern = patternOf(text);
     const holds = film.rows.map((_, row) => pattern.test(textOfRow(row)));
@@ -97,13 +104,23 @@ export function timeline(film, view, moved) {
     const texts = film.frames.map(([, , rows]) => rows.filter((row) => holds[row]).map(textOfRow));
     const isNew = (/** @type {number} */ index) => texts[index]?.some((row) => !texts[index - 1]?.includes(row));
     const hits = film.frames.filter(([, , , isFullScreen], index) => (isFullScreen || !isInLog) && isNew(index));
-    return hits.map(([at]) => () => (jump(at, !isInLog), view.showMatch(0)));
+    return hits.map(
+      ([at]) =>
+        () => (jump(at, !isInLog), view.showMatch(0)),
+    );
   }
 
   /** @param {number} row */
-  const textOfRow = (row) => (film.rows[row] ?? []).map(([part]) => part).join("").trimEnd();
+  const textOfRow = (row) =>
+    (film.rows[row] ?? [])
+      .map(([part]) => part)
+      .join("")
+      .trimEnd();
 
-  /** Goes to the moment of a line of the log. @type {(line: number, chapter: import("./screen.js").Chapter | undefined) => void} */
+  /**
+   * Goes to the moment of a line of the log.
+   * @type {(line: number, chapter: import("./screen.js").Chapter | undefined) => void}
+   */
   function showLine(line, chapter) {
     const at = film.moments.findLast(([first]) => first <= line)?.[1] ?? film.duration;
     // Another version's emulator may have counted the lines of an old recording differently, but their command is certain.
@@ -133,10 +150,24 @@ export function timeline(film, view, moved) {
   function press(event) {
     const step = Math.min(LONGEST_STEP_MS, film.duration / 20);
     /** @type {Record<string, () => void>} */
-    const actions = { " ": toggle, ArrowLeft: () => skip(-1, step), ArrowRight: () => skip(1, step), ",": () => skip(-1, 0), ".": () => skip(1, 0) };
+    const actions = {
+      " ": toggle,
+      ArrowLeft: () => skip(-1, step),
+      ArrowRight: () => skip(1, step),
+      ",": () => skip(-1, 0),
+      ".": () => skip(1, 0),
+    };
     const own = `input:not([type=range]), textarea, select, dialog${event.key === " " ? ", summary, button:not(.player-chapters *)" : ""}`;
     const action = actions[event.key];
-    if (!action || event.defaultPrevented || event.ctrlKey || event.altKey || event.metaKey || (event.target instanceof Element && event.target.closest(own))) return;
+    if (
+      !action ||
+      event.defaultPrevented ||
+      event.ctrlKey ||
+      event.altKey ||
+      event.metaKey ||
+      (event.target instanceof Element && event.target.closest(own))
+    )
+      return;
     event.preventDefault();
     action();
   }

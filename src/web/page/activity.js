@@ -26,7 +26,13 @@ import { counted, date, empty, faint, sync } from "./parts.js";
  */
 
 /** @type {[string, string][]} */
-const SHOWN = [["", "Everything"], ["failed", "Failures"], ["checks", "Tests, builds and lints"], ["talk", "Prompts and replies"], ["files", "Changed files"]];
+const SHOWN = [
+  ["", "Everything"],
+  ["failed", "Failures"],
+  ["checks", "Tests, builds and lints"],
+  ["talk", "Prompts and replies"],
+  ["files", "Changed files"],
+];
 
 /** @type {import("./parts.js").View} */
 export async function activity(_, signal) {
@@ -43,7 +49,10 @@ export async function activity(_, signal) {
   return { title: "Activity", content: [box("activity", aside.element, box("", bar.element, ...days.content))] };
 }
 
-/** Makes `menu` offer these agents, and still the one that is chosen. @type {(menu: HTMLSelectElement, names: string[]) => void} */
+/**
+ * Makes `menu` offer these agents, and still the one that is chosen.
+ * @type {(menu: HTMLSelectElement, names: string[]) => void}
+ */
 function offer(menu, names) {
   const chosen = menu.value;
   sync(menu, [...new Set(["", ...names, chosen])], (value) => make("option", { value }, value || "Every agent"));
@@ -53,7 +62,10 @@ function offer(menu, names) {
 /** Gives the first moment of the browser's day that holds `at`. @param {number} at */
 const dayOf = (at) => new Date(at).setHours(0, 0, 0, 0);
 
-/** Gives a day's first moment and the next day's. A change of the clocks makes some days shorter or longer. @param {number} at */
+/**
+ * Gives a day's first moment and the next day's. A change of the clocks makes some days shorter or longer.
+ * @param {number} at
+ */
 function bounds(at) {
   const noon = new Date(new Date(at).setHours(12));
   return [dayOf(at), dayOf(noon.setDate(noon.getDate() + 1))];
@@ -78,7 +90,13 @@ async function readEvents({ day, ...rest }, named, from, to, before) {
   const isOtherRecord = named && events.length === 0 && !(day || rest["show"] || rest["agent"]);
   /** @type {Content["cards"]} */
   const cards = isOtherRecord ? await get("memories", { query: named.id }) : [];
-  return { items: events, conversations, totals: days.map((start, index) => [start, totals[index]]), cards, next: next && JSON.stringify(next) };
+  return {
+    items: events,
+    conversations,
+    totals: days.map((start, index) => [start, totals[index]]),
+    cards,
+    next: next && JSON.stringify(next),
+  };
 }
 
 /** @type {(filter: () => Filter, named: () => Named | null, signal: AbortSignal) => ReturnType<typeof loader>} */
@@ -89,8 +107,13 @@ function chronicle(filter, named, signal) {
   function nothing() {
     const record = named();
     if (record) return absence(record, filter());
-    if (Object.values(filter()).some(Boolean)) return empty("Nothing matches", "Try other words, another day, or Everything.");
-    return empty("No agent has worked here yet", "What agents are asked and what they run shows here as it happens. For that they need termkeep's hooks:", "termkeep setup");
+    if (Object.values(filter()).some(Boolean))
+      return empty("Nothing matches", "Try other words, another day, or Everything.");
+    return empty(
+      "No agent has worked here yet",
+      "What agents are asked and what they run shows here as it happens. For that they need termkeep's hooks:",
+      "termkeep setup",
+    );
   }
 
   /** @param {import("./pages.js").Page<Content>[]} pages */
@@ -107,7 +130,11 @@ function chronicle(filter, named, signal) {
         return { about: known.get(name), events: own, start: totals.get(day)?.starts[name], isSearch };
       }),
     ]);
-    sync(days, parts, (part) => ("day" in part ? make("h2", { className: "day" }, part.day, faint(part.tally)) : conversation(part.about, part.events, part)));
+    sync(days, parts, (part) =>
+      "day" in part
+        ? make("h2", { className: "day" }, part.day, faint(part.tally))
+        : conversation(part.about, part.events, part),
+    );
     fillOutcomes();
 
     const [card] = pages[0]?.cards ?? [];
@@ -125,13 +152,21 @@ function chronicle(filter, named, signal) {
 /** @param {number} at */
 function dayName(at) {
   const now = new Date();
-  const near = [now.toDateString(), new Date(now.setDate(now.getDate() - 1)).toDateString()].indexOf(new Date(at).toDateString());
-  return [["Today", "Yesterday"][near], new Date(at).toLocaleDateString([], { dateStyle: "full" })].filter(Boolean).join(" · ");
+  const near = [now.toDateString(), new Date(now.setDate(now.getDate() - 1)).toDateString()].indexOf(
+    new Date(at).toDateString(),
+  );
+  return [["Today", "Yesterday"][near], new Date(at).toLocaleDateString([], { dateStyle: "full" })]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 /** @param {Totals | undefined} totals */
 function tally(totals) {
   const { prompts, commands, failed } = totals ?? {};
-  const figures = [prompts && counted(prompts, "prompt"), commands && counted(commands, "command"), failed && `${failed.toLocaleString()} failed`];
+  const figures = [
+    prompts && counted(prompts, "prompt"),
+    commands && counted(commands, "command"),
+    failed && `${failed.toLocaleString()} failed`,
+  ];
   return figures.filter(Boolean).join(" · ");
 }

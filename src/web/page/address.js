@@ -38,7 +38,11 @@ export const href = (path, params = {}, place = here()) => `#/${path}?${encode({
 /** Changes the address of the view that is shown. @param {Params} params */
 export function amend(params) {
   const [path] = location.hash.split("?");
-  history.replaceState(history.state, "", `/${path || "#/activity"}?${encode({ ...Object.fromEntries(route().query), ...params })}`);
+  history.replaceState(
+    history.state,
+    "",
+    `/${path || "#/activity"}?${encode({ ...Object.fromEntries(route().query), ...params })}`,
+  );
 }
 
 /** @returns {Kept} */
@@ -46,7 +50,10 @@ export const kept = () => history.state ?? {};
 /** @param {Kept} more */
 export const keep = (more) => history.replaceState({ ...kept(), ...more }, "");
 
-/** Gives what the current entry of the history has loaded. It is held in memory alone, so that no record reaches the browser's disk. */
+/**
+ * Gives what the current entry of the history has loaded. It is held in memory alone, so that no record reaches the
+ * browser's disk.
+ */
 export function held() {
   const { entry = Math.random() } = kept();
   if (entry !== kept().entry) keep({ entry });

@@ -10,7 +10,8 @@ const linked = new URLSearchParams(location.search).get("token");
 if (linked) localStorage.setItem("token", linked);
 
 /** @type {(path: string, params?: Params) => string} */
-export const url = (path, params = {}) => `/api/${path}?${encode({ ...here(), ...params, token: localStorage.getItem("token") })}`;
+export const url = (path, params = {}) =>
+  `/api/${path}?${encode({ ...here(), ...params, token: localStorage.getItem("token") })}`;
 
 /** @type {(path: string, params?: Params, options?: RequestInit) => Promise<Response>} */
 export async function request(path, params, options) {
@@ -27,7 +28,11 @@ export const get = async (path, params) => (await request(path, params)).json();
 
 /** @type {<T>(path: string, body: object) => Promise<T>} */
 export async function post(path, body) {
-  const response = await request(path, {}, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
+  const response = await request(
+    path,
+    {},
+    { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) },
+  );
   if (path === "forget" || path === "purge") dropHeld();
   return response.json();
 }
@@ -42,4 +47,7 @@ export async function page(path, params) {
 }
 
 /** @type {(id: string) => import("./log.js").LogSource} */
-export const logOf = (id) => ({ read: (from, to) => get("lines", { id, from, to }), find: (text) => get("find", { id, text }) });
+export const logOf = (id) => ({
+  read: (from, to) => get("lines", { id, from, to }),
+  find: (text) => get("find", { id, text }),
+});

@@ -79,7 +79,11 @@ async function show() {
   leave();
   const { signal } = (shown = new AbortController());
   // The token has been stored, and the address bar need not show it.
-  history.replaceState(history.state ?? { hasPrevious: Boolean(shownEntry) }, "", `/${views.has(route().view) ? location.hash : `#/activity?${route().query}`}`);
+  history.replaceState(
+    history.state ?? { hasPrevious: Boolean(shownEntry) },
+    "",
+    `/${views.has(route().view) ? location.hash : `#/activity?${route().query}`}`,
+  );
   isListShown = false;
   report();
 
@@ -115,7 +119,13 @@ addEventListener("scroll", () => {
 });
 // As in a terminal. The browser would open its inspector.
 addEventListener("keydown", (event) => {
-  if (!event.ctrlKey || !event.shiftKey || !(event.code === "KeyC" || event.key.toLowerCase() === "c") || !document.body.classList.contains("fills")) return;
+  if (
+    !event.ctrlKey ||
+    !event.shiftKey ||
+    !(event.code === "KeyC" || event.key.toLowerCase() === "c") ||
+    !document.body.classList.contains("fills")
+  )
+    return;
   event.preventDefault();
   document.execCommand("copy");
 });

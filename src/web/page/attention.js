@@ -22,8 +22,15 @@ const narrow = matchMedia("(max-width: 999px)");
 export function panel(title, rows, shownIfNarrow = 0) {
   const shown = narrow.matches ? shownIfNarrow : SHOWN;
   const [heading, rest] = [make("h3", {}, title), rows.slice(shown)];
-  const summary = shown > 0 ? make("summary", { className: "faint" }, `${rest.length} more`) : make("summary", {}, heading, " ", faint(`${rows.length}`));
-  const content = [shown > 0 && heading, ...rows.slice(0, shown), rest.length > 0 && fold(title, keyed(title, summary), ...rest)];
+  const summary =
+    shown > 0
+      ? make("summary", { className: "faint" }, `${rest.length} more`)
+      : make("summary", {}, heading, " ", faint(`${rows.length}`));
+  const content = [
+    shown > 0 && heading,
+    ...rows.slice(0, shown),
+    rest.length > 0 && fold(title, keyed(title, summary), ...rest),
+  ];
   return make("section", { className: "card panel", ariaLabel: title, hidden: rows.length === 0 }, ...content);
 }
 
@@ -33,7 +40,12 @@ const entry = (href, ...content) => keyed(href, make("a", { className: "entry", 
 /** @param {Failing} check */
 function failure({ trace, at, command, cause, branch, worktree }) {
   const facts = faint(date(at), branch, worktree !== here().worktree && `in ${folder(worktree)}`);
-  return entry(href(`memory/${trace}`), make("code", { className: "clip" }, command), make("pre", { className: "cause" }, headline(cause)[0]), facts);
+  return entry(
+    href(`memory/${trace}`),
+    make("code", { className: "clip" }, command),
+    make("pre", { className: "cause" }, headline(cause)[0]),
+    facts,
+  );
 }
 
 /** @param {import("./parts.js").Session} session */
@@ -43,11 +55,15 @@ function program(session) {
 }
 
 /** @param {import("./memory.js").Item} item */
-const blocker = ({ id, text, by, at }) => entry(href(`memory/${id}`), make("p", { className: "prose" }, text), faint(by, date(at)));
+const blocker = ({ id, text, by, at }) =>
+  entry(href(`memory/${id}`), make("p", { className: "prose" }, text), faint(by, date(at)));
 
 /** @param {Discard} discard */
 function lost(discard) {
-  const [files, command] = [make("span", { className: "clip" }, filesOf(discard)), make("code", { className: "clip faint" }, discard.command)];
+  const [files, command] = [
+    make("span", { className: "clip" }, filesOf(discard)),
+    make("code", { className: "clip faint" }, discard.command),
+  ];
   return entry(href(`discarded/${discard.id}`), files, command, faint(date(discard.at)));
 }
 

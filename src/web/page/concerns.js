@@ -36,7 +36,8 @@ function claimRows({ turns, receipt }, reveal, turn, doubtful) {
     return row(
       BACKINGS[backing],
       box("run", said, " ", when),
-      was_sent_back && faint(`termkeep sent this reply back.${receipt.is_verified ? " The checks passed in the end." : ""}`),
+      was_sent_back &&
+        faint(`termkeep sent this reply back.${receipt.is_verified ? " The checks passed in the end." : ""}`),
       run && runLine(run, run.verdict),
       run && changedSince(run.changed),
     );
@@ -46,7 +47,13 @@ function claimRows({ turns, receipt }, reveal, turn, doubtful) {
 /** @param {import("./review.js").Weakened} weakened */
 function weakening({ how, names, tests = [] }) {
   if (how === "snapshot_rewritten") return "The expected output was rewritten.";
-  const told = { skipped: "", deleted: "Deleted or renamed: ", file_deleted: "", changed: "Was: ", runner: "Changed: " }[how];
+  const told = {
+    skipped: "",
+    deleted: "Deleted or renamed: ",
+    file_deleted: "",
+    changed: "Was: ",
+    runner: "Changed: ",
+  }[how];
   return [tests.length > 0 && `In ${few(tests)}`, names.length > 0 && told + few(names, 1)].filter(Boolean).join(". ");
 }
 
@@ -80,9 +87,17 @@ function testRows(review, reveal) {
   const [{ receipt }, inDiff] = [review, diffRows(review, reveal)];
   const counts = receipt.checks.flatMap((check) => [
     check.newly_skipped > 0 &&
-      row({ text: "newly skipped", tone: "bad" }, `${counted(check.newly_skipped, "test")} newly skipped`, runLine(check)),
+      row(
+        { text: "newly skipped", tone: "bad" },
+        `${counted(check.newly_skipped, "test")} newly skipped`,
+        runLine(check),
+      ),
     check.fewer_tests > 0 &&
-      row({ text: "fewer tests", tone: "warn" }, `${counted(check.fewer_tests, "test")} fewer than before`, runLine(check)),
+      row(
+        { text: "fewer tests", tone: "warn" },
+        `${counted(check.fewer_tests, "test")} fewer than before`,
+        runLine(check),
+      ),
   ]);
   const written =
     receipt.snapshots_written > 0 &&
@@ -93,7 +108,9 @@ function testRows(review, reveal) {
 /** @type {(review: Review, reveal: Reveal) => HTMLElement[]} */
 function otherRows({ discards, plan, turns, receipt }, reveal) {
   const warn = (/** @type {string} */ text) => ({ text, tone: "warn" });
-  const open = plan.todos.filter(({ progress }) => progress !== "done" && progress !== "dropped").map(({ text }) => text);
+  const open = plan.todos
+    .filter(({ progress }) => progress !== "done" && progress !== "dropped")
+    .map(({ text }) => text);
   const others = new Map(turns.flatMap(({ neighbours }) => neighbours).map((other) => [other.name, other]));
   const unsaved = [...new Set(turns.flatMap((turn) => turn.unsaved))];
   const [last, uncommitted] = [turns.at(-1), receipt.failing_at_commit];
@@ -102,12 +119,21 @@ function otherRows({ discards, plan, turns, receipt }, reveal) {
       [
         { mark: { text: "discarded", tone: "bad" }, names: files },
         { mark: { text: "brought back", tone: "" }, names: brought_back },
-      ].map(({ mark, names }) => names.length > 0 && row(mark, link(href(`discarded/${id}`), few(names)), faint(command))),
+      ].map(
+        ({ mark, names }) => names.length > 0 && row(mark, link(href(`discarded/${id}`), few(names)), faint(command)),
+      ),
     ),
     unsaved.length > 0 &&
-      row(warn("ignored file"), few(unsaved), faint("Its edit tools changed what no snapshot holds, so undo cannot restore it.")),
+      row(
+        warn("ignored file"),
+        few(unsaved),
+        faint("Its edit tools changed what no snapshot holds, so undo cannot restore it."),
+      ),
     uncommitted.length > 0 &&
-      row(warn("commit fails"), `Its last commit fails ${few(uncommitted)}. The pass needs changes that it did not commit.`),
+      row(
+        warn("commit fails"),
+        `Its last commit fails ${few(uncommitted)}. The pass needs changes that it did not commit.`,
+      ),
     last?.is_open_ended &&
       !last.reply &&
       !last.cut_off &&
@@ -119,13 +145,19 @@ function otherRows({ discards, plan, turns, receipt }, reveal) {
     last?.cut_off && row(warn("cut off"), last.cut_off),
     open.length > 0 &&
       !last?.is_running &&
-      row(warn("still open"), button(`${counted(open.length, "item")} of its plan`, reveal.plan, "inline"), faint(few(open, 2))),
+      row(
+        warn("still open"),
+        button(`${counted(open.length, "item")} of its plan`, reveal.plan, "inline"),
+        faint(few(open, 2)),
+      ),
     others.size > 0 &&
       row(
         warn("shared tree"),
-        ...[...others.values()].slice(0, NAMES).map(({ name, agent, task }) =>
-          link(href(`review/${encodeURIComponent(name)}`), `${agent}: ${task || name}`),
-        ),
+        ...[...others.values()]
+          .slice(0, NAMES)
+          .map(({ name, agent, task }) =>
+            link(href(`review/${encodeURIComponent(name)}`), `${agent}: ${task || name}`),
+          ),
         others.size > NAMES && `and ${others.size - NAMES} more`,
         faint(`${others.size > 1 ? "They" : "It"} worked here at the same time, so the diff may hold others' edits.`),
       ),
@@ -142,7 +174,10 @@ function otherRows({ discards, plan, turns, receipt }, reveal) {
   return rows.flatMap((found) => (found ? [found] : []));
 }
 
-/** Lists the findings, the worst first, with their heading. @type {(review: Review, reveal: Reveal) => Mark & {rows: HTMLElement[]}} */
+/**
+ * Lists the findings, the worst first, with their heading.
+ * @type {(review: Review, reveal: Reveal) => Mark & {rows: HTMLElement[]}}
+ */
 export function findings(review, reveal) {
   const last = lastToClaim(review);
   const isLatest = (/** @type {Claim} */ { reply }) => reply === last?.claims.at(-1)?.reply;
@@ -150,7 +185,8 @@ export function findings(review, reveal) {
   const all = [...claimed, ...asideRows(review, reveal), ...testRows(review, reveal), ...otherRows(review, reveal)];
   // A false claim of an earlier reply may have been mended since, so it comes last.
   const earlier = review.turns.toReversed();
-  const wasFalse = (/** @type {Claim} */ claim) => !isLatest(claim) && (claim.backing === "contradicted" || claim.was_sent_back);
+  const wasFalse = (/** @type {Claim} */ claim) =>
+    !isLatest(claim) && (claim.backing === "contradicted" || claim.was_sent_back);
   const isBad = (/** @type {HTMLElement} */ found) => found.querySelector(".badge.bad") !== null;
   const rows = [
     ...all.filter(isBad),
@@ -167,6 +203,16 @@ export function concerns(review, reveal) {
   const found = review.turns.every(({ has_snapshots }) => has_snapshots)
     ? "The agent has not changed, skipped or deleted a test, discarded work or left a to-do open."
     : "No existing test was changed with an editing tool, and no to-do is open. Edits made in a shell are not known.";
-  const none = make("p", { className: "faint" }, lastToClaim(review) && "The agent's last claims were backed by runs. ", found);
-  return make("section", { className: `card concerns ${tone}` }, make("h2", {}, text), ...(rows.length > 0 ? capped(rows) : [none]));
+  const none = make(
+    "p",
+    { className: "faint" },
+    lastToClaim(review) && "The agent's last claims were backed by runs. ",
+    found,
+  );
+  return make(
+    "section",
+    { className: `card concerns ${tone}` },
+    make("h2", {}, text),
+    ...(rows.length > 0 ? capped(rows) : [none]),
+  );
 }

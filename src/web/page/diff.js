@@ -36,11 +36,15 @@ const ENDINGS = { crlf: "CRLF", missing: "no newline at the end" };
 const HIDDEN = /[^\P{Cc}\t]|[\u200b\u202a-\u202e\u2066-\u2069\ufeff]/gu;
 
 /** @param {string} text */
-const visible = (text) => text.replace(HIDDEN, (sign) => `<U+${sign.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}>`);
+const visible = (text) =>
+  text.replace(HIDDEN, (sign) => `<U+${sign.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}>`);
 
 /** Gives the lines that files have gained and lost. @param {{added: number, removed: number}[]} files */
 export function size(files) {
-  const [added, removed] = [files.reduce((sum, file) => sum + file.added, 0), files.reduce((sum, file) => sum + file.removed, 0)];
+  const [added, removed] = [
+    files.reduce((sum, file) => sum + file.added, 0),
+    files.reduce((sum, file) => sum + file.removed, 0),
+  ];
   const count = (/** @type {string} */ className, /** @type {string} */ sign, /** @type {number} */ lines) =>
     lines > 0 && make("span", { className }, `${sign}${lines.toLocaleString()} `);
   return make("span", { className: "size" }, count("gained", "+", added), count("lost", "−", removed));
@@ -81,7 +85,11 @@ function line({ side, old, new: now, parts, ending }) {
 /** Draws the first rows, and a button for the next. @type {(pieces: (() => HTMLElement)[]) => HTMLElement[]} */
 function inParts(pieces) {
   const rest = pieces.slice(ROWS);
-  const more = button(`Show more of the ${counted(rest.length, "line")} left`, () => more.replaceWith(...inParts(rest)), "gap");
+  const more = button(
+    `Show more of the ${counted(rest.length, "line")} left`,
+    () => more.replaceWith(...inParts(rest)),
+    "gap",
+  );
   return [...pieces.slice(0, ROWS).map((draw) => draw()), ...(rest.length > 0 ? [more] : [])];
 }
 
@@ -137,7 +145,10 @@ function changedFile(first, isOpen, load) {
     fill();
   }
   /** @param {unknown} error */
-  const failure = (error) => [make("span", { className: "error" }, messageOf(error)), button("Try again", retry, "gap")];
+  const failure = (error) => [
+    make("span", { className: "error" }, messageOf(error)),
+    button("Try again", retry, "gap"),
+  ];
 
   element.addEventListener("toggle", () => fill());
   new IntersectionObserver(approach, { rootMargin: "800px" }).observe(element);

@@ -41,7 +41,12 @@ const row = (discard) =>
   make(
     "a",
     { className: "card", href: href(`discarded/${discard.id}`) },
-    box("bar", fateOf(discard), make("code", { className: "grow clip" }, discard.command), faint(discard.id, date(discard.at))),
+    box(
+      "bar",
+      fateOf(discard),
+      make("code", { className: "grow clip" }, discard.command),
+      faint(discard.id, date(discard.at)),
+    ),
     make("p", { className: "prose" }, `${discard.cause === "undo" ? "Changed" : "Took"} ${filesOf(discard)}`),
   );
 

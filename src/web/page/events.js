@@ -28,7 +28,8 @@ const TITLE_START = 100;
 export const CAUSE_LOST = "The cause is not in the stored output.";
 
 /** @param {Moment} moment */
-export const hrefOfMoment = ({ session, end_ms, lines }) => href(`recordings/${session}`, { at: end_ms, line: lines.start });
+export const hrefOfMoment = ({ session, end_ms, lines }) =>
+  href(`recordings/${session}`, { at: end_ms, line: lines.start });
 
 /**
  * @param {Conversation | undefined} about
@@ -45,12 +46,23 @@ export function conversation(about, events, { start = Infinity, isSearch }) {
 
   const times = [...new Set([Math.min(start, events.at(-1)?.at ?? 0), events[0]?.at ?? 0].map(timeOfDay))].join("–");
   const elsewhere = about && about.worktree !== here().worktree && `in ${folder(about.worktree)}`;
-  const parts = [make("h3", { className: "title grow", title }, title), badge(about?.agent ?? "", "accent"), faint(elsewhere, times)];
+  const parts = [
+    make("h3", { className: "title grow", title }, title),
+    badge(about?.agent ?? "", "accent"),
+    faint(elsewhere, times),
+  ];
   const hasReview = about && !about.terminal;
   const heading = hasReview
-    ? make("a", { className: "bar opens", href: href(`review/${encodeURIComponent(about.name)}`) }, ...parts, box("go", "Review →"))
+    ? make(
+        "a",
+        { className: "bar opens", href: href(`review/${encodeURIComponent(about.name)}`) },
+        ...parts,
+        box("go", "Review →"),
+      )
     : box("bar", ...parts);
-  const lists = turns.filter((turn) => turn.length > 0).map((turn) => box("turn", ...(isSearch ? turn.map(row) : folded(turn))));
+  const lists = turns
+    .filter((turn) => turn.length > 0)
+    .map((turn) => box("turn", ...(isSearch ? turn.map(row) : folded(turn))));
   const key = `${about?.name} ${new Date(events[0]?.at ?? 0).toDateString()}`;
   return make("article", { className: "card" }, keyed(key, heading), hasReview && outcomeLine(about), ...lists);
 }
@@ -58,7 +70,10 @@ export function conversation(about, events, { start = Infinity, isSearch }) {
 /** @type {(prompt: string, title: string) => boolean} */
 const isSame = (...texts) => new Set(texts.map((text) => text.replace(/\s+/g, " ").slice(0, TITLE_START))).size === 1;
 
-/** Splits events, the latest first, into turns. The latest turn comes first, and each starts with its prompt. @param {Event[]} events */
+/**
+ * Splits events, the latest first, into turns. The latest turn comes first, and each starts with its prompt.
+ * @param {Event[]} events
+ */
 function turnsOf(events) {
   /** @type {Event[][]} */
   const turns = [[]];
@@ -76,7 +91,8 @@ function folded(turn) {
   /** @type {Event[]} */
   let routine = [];
   for (const [index, event] of turn.entries()) {
-    const matters = event.what === "ran" ? event.verdict === "failed" : event.what === "asked" || event.what === "cut_off";
+    const matters =
+      event.what === "ran" ? event.verdict === "failed" : event.what === "asked" || event.what === "cut_off";
     if (!matters && index < turn.length - LAST_SHOWN) {
       routine.push(event);
       continue;
@@ -92,13 +108,25 @@ function foldOf(events) {
   const key = `from ${events[0]?.trace}`;
   const [ran, said] = ["ran", "said"].map((what) => events.filter((event) => event.what === what).length);
   const files = [...new Set(events.flatMap(({ files }) => files))];
-  const summary = [ran && counted(ran, "command"), said && counted(said, "reply", "replies"), files.length && `changed ${few(files, NAMED_FILES)}`].filter(Boolean).join(" · ");
+  const summary = [
+    ran && counted(ran, "command"),
+    said && counted(said, "reply", "replies"),
+    files.length && `changed ${few(files, NAMED_FILES)}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
   return fold(key, keyed(key, make("summary", { className: "faint routine" }, summary)), ...events.map(row));
 }
 
 /** @param {Event} event */
 function label(event) {
-  if (event.what !== "ran") return { asked: badge("asked", "accent"), said: badge("replied"), cut_off: badge("cut off", "warn"), changed: badge("changed") }[event.what];
+  if (event.what !== "ran")
+    return {
+      asked: badge("asked", "accent"),
+      said: badge("replied"),
+      cut_off: badge("cut off", "warn"),
+      changed: badge("changed"),
+    }[event.what];
   if (event.verdict === "failed") return badge("failed", "bad");
   if (event.is_unfinished) return badge(event.exit === null ? "unfinished" : "stopped");
   return event.is_check ? badge(event.verdict, event.verdict === "passed" ? "good" : "warn") : badge("ran");
@@ -107,7 +135,10 @@ function label(event) {
 /** @param {string} command */
 const isShort = (command) => command.length <= SHORT_COMMAND && !command.includes("\n");
 
-/** Says in a few words what was done between a failure and its pass. @type {(files: string[], commands: string[]) => string} */
+/**
+ * Says in a few words what was done between a failure and its pass.
+ * @type {(files: string[], commands: string[]) => string}
+ */
 export function remedy(files, commands) {
   const changed = files.length > 2 ? counted(files.length, "file") : files.map(folder).join(" and ");
   const ran = isShort(commands.join("; ")) ? commands.join("; ") : counted(commands.length, "command");
@@ -117,11 +148,23 @@ export function remedy(files, commands) {
 /** Says in one line what has mended a failure. Its link leads to the commands in full. @param {Mended} mended */
 function mend({ id, at, finding, commands, files }) {
   const between = remedy(files, commands);
-  const how = finding === "fix" ? `after ${between}` : finding === "flaky" ? "with no change: it is flaky" : "with no change seen";
-  return make("a", { className: "mended", href: href(`memory/${id}`), title: files.join("\n") }, `Passed ${date(at)}, ${how}`);
+  const how =
+    finding === "fix"
+      ? `after ${between}`
+      : finding === "flaky"
+        ? "with no change: it is flaky"
+        : "with no change seen";
+  return make(
+    "a",
+    { className: "mended", href: href(`memory/${id}`), title: files.join("\n") },
+    `Passed ${date(at)}, ${how}`,
+  );
 }
 
-/** Splits a cause into its first line and the rest. A line that ends in a colon takes the next one along. @param {string[]} cause */
+/**
+ * Splits a cause into its first line and the rest. A line that ends in a colon takes the next one along.
+ * @param {string[]} cause
+ */
 export function headline(cause) {
   const length = cause[0]?.endsWith(":") ? 2 : 1;
   return [cause.slice(0, length).join("\n"), ...cause.slice(length)];
@@ -132,11 +175,16 @@ function causeOf(trace, cause) {
   const [lead, ...rest] = headline(cause);
   const more = make("pre", { className: "faint" }, rest.join("\n"));
   // A fold would take as much room as one short line.
-  const tail = isShort(rest.join("\n")) ? more : fold(`cause ${trace}`, make("summary", { className: "faint" }, counted(rest.length, "more line")), more);
+  const tail = isShort(rest.join("\n"))
+    ? more
+    : fold(`cause ${trace}`, make("summary", { className: "faint" }, counted(rest.length, "more line")), more);
   return [lead && make("pre", { className: "cause" }, lead), rest.length > 0 && tail];
 }
 
-/** Folds a long command to one line, which starts behind its comments and its `cd`. @type {(trace: string, text: string) => HTMLElement} */
+/**
+ * Folds a long command to one line, which starts behind its comments and its `cd`.
+ * @type {(trace: string, text: string) => HTMLElement}
+ */
 function foldedCommand(trace, text) {
   const start = text.replace(/^(#.*\n\s*)*(cd \S+ && )?/, (skipped) => skipped && "… ").replace(/\s+/g, " ");
   const summary = make("summary", { className: "clip" }, make("code", {}, start));
@@ -144,9 +192,29 @@ function foldedCommand(trace, text) {
 }
 
 /** @param {Event & Ran} event */
-function command({ trace, text, files, exit, is_unfinished, by_person, host, cause, is_cause_lost, terminal, recording, is_open, mended }) {
+function command({
+  trace,
+  text,
+  files,
+  exit,
+  is_unfinished,
+  by_person,
+  host,
+  cause,
+  is_cause_lost,
+  terminal,
+  recording,
+  is_open,
+  mended,
+}) {
   const took = recording ? recording.end_ms - recording.start_ms : 0;
-  const facts = faint(by_person && "typed by a person", exit !== null && exit !== 0 && !is_unfinished && `exit ${exit}`, took >= 1000 && duration(took), host && `on ${host}`, files.length > 0 && `changed ${few(files, NAMED_FILES)}`);
+  const facts = faint(
+    by_person && "typed by a person",
+    exit !== null && exit !== 0 && !is_unfinished && `exit ${exit}`,
+    took >= 1000 && duration(took),
+    host && `on ${host}`,
+    files.length > 0 && `changed ${few(files, NAMED_FILES)}`,
+  );
   const line = isShort(text) ? make("code", {}, text) : foldedCommand(trace, text);
   line.title = terminal ? `In the terminal ${terminal}` : "";
   const why = is_cause_lost ? [faint(CAUSE_LOST)] : causeOf(trace, cause);
@@ -158,7 +226,12 @@ const words = ({ what, text }) => make("p", { className: `said ${what}` }, what 
 
 /** @param {Event} event */
 function row(event) {
-  const content = event.what === "ran" ? command(event) : event.what === "changed" ? [make("code", {}, event.files.join(", "))] : [words(event)];
+  const content =
+    event.what === "ran"
+      ? command(event)
+      : event.what === "changed"
+        ? [make("code", {}, event.files.join(", "))]
+        : [words(event)];
   const moment = event.what === "ran" && event.recording && link(hrefOfMoment(event.recording), "Recording");
   const links = box("links", link(href(`memory/${event.trace}`), event.what === "ran" ? "Output" : "In full"), moment);
   const time = make("time", { className: "faint", title: date(event.at) }, timeOfDay(event.at));

@@ -47,9 +47,10 @@ const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index %
 function told({ kind, agent, text, claim, commands = [], files = [] }) {
   const who = agent === "web" ? "You" : agent === "cli" ? "Someone on the command line" : agent;
   const listed = (/** @type {string[]} */ names) => names.map((name) => `\`${name}\``).join(", ");
-  const remedy = [commands.length > 0 && `ran ${listed(commands)}`, files.length > 0 && `changed ${listed(files)}`].filter(
-    Boolean,
-  );
+  const remedy = [
+    commands.length > 0 && `ran ${listed(commands)}`,
+    files.length > 0 && `changed ${listed(files)}`,
+  ].filter(Boolean);
   switch (kind) {
     case "hidden_failure":
       return [`${who} was told of a failure that the exit code hid.`, text];
@@ -74,7 +75,9 @@ function told({ kind, agent, text, claim, commands = [], files = [] }) {
 /** @param {Entry} entry */
 function evidenceOf({ id, kind, evidence, fix }) {
   if (kind === "undo") return [link(href(`discarded/${id}`), "The undo")];
-  const runs = evidence.map((trace) => link(href(`memory/${trace}`), evidence.length > 1 ? `The run (${trace})` : "The run"));
+  const runs = evidence.map((trace) =>
+    link(href(`memory/${trace}`), evidence.length > 1 ? `The run (${trace})` : "The run"),
+  );
   return [...runs, fix && link(href(`memory/${fix}`), "The fix")];
 }
 
@@ -101,16 +104,17 @@ function row(entry, mark, effect) {
 /** Makes the totals, each of which narrows the list to its kind. @param {() => unknown} changed */
 function tiles(changed) {
   const chosen = () => route().query.get("show") ?? "";
-  const all = [...Object.entries(KINDS), /** @type {const} */ (["wrong", { names: ["marked wrong", "marked wrong"] }])].map(
-    ([kind, { names }]) => {
-      const [count, name] = [make("strong"), make("span")];
-      const onclick = () => {
-        amend({ show: chosen() === kind ? "" : kind });
-        changed();
-      };
-      return { kind, names, count, name, element: make("button", { className: "card", onclick }, count, name) };
-    },
-  );
+  const all = [
+    ...Object.entries(KINDS),
+    /** @type {const} */ (["wrong", { names: ["marked wrong", "marked wrong"] }]),
+  ].map(([kind, { names }]) => {
+    const [count, name] = [make("strong"), make("span")];
+    const onclick = () => {
+      amend({ show: chosen() === kind ? "" : kind });
+      changed();
+    };
+    return { kind, names, count, name, element: make("button", { className: "card", onclick }, count, name) };
+  });
   /** @param {Totals} totals */
   function show({ totals, wrong }) {
     /** @type {Record<string, number>} */
@@ -122,7 +126,11 @@ function tiles(changed) {
       element.classList.toggle("none", !counts[kind]);
     }
   }
-  const element = make("div", { className: "totals", role: "group", ariaLabel: "Totals" }, ...all.map((tile) => tile.element));
+  const element = make(
+    "div",
+    { className: "totals", role: "group", ariaLabel: "Totals" },
+    ...all.map((tile) => tile.element),
+  );
   return { element, chosen, show };
 }
 
@@ -131,7 +139,9 @@ export async function helped(_, signal) {
   const period = choice("days", "Period", PERIODS);
   function since() {
     const today = new Date(new Date().setHours(0, 0, 0, 0));
-    return period.value === "all" ? "" : String(today.setDate(today.getDate() + 1 - (Number(period.value) || USUAL_DAYS)));
+    return period.value === "all"
+      ? ""
+      : String(today.setDate(today.getDate() + 1 - (Number(period.value) || USUAL_DAYS)));
   }
   const restart = () => Promise.all([count(), list.restart()]);
   const totals = tiles(restart);

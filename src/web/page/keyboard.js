@@ -4,8 +4,10 @@ import { meaningOf } from "./keys.js";
 import { button } from "./parts.js";
 
 const WATCHING = "You are watching, with secrets masked.";
-const TYPING = "Your keys go to the program, and agents' input is refused. Ctrl+] releases. Ctrl+Shift+C and V copy and paste.";
-const HIDDEN = "Your keys go to the program, which asks for a secret. Type all of it, from its first character. Ctrl+] releases.";
+const TYPING =
+  "Your keys go to the program, and agents' input is refused. Ctrl+] releases. Ctrl+Shift+C and V copy and paste.";
+const HIDDEN =
+  "Your keys go to the program, which asks for a secret. Type all of it, from its first character. Ctrl+] releases.";
 const DROPPED = "The half-typed password was dropped: start it again from its first character.";
 const KEPT = "The program has kept the start of the password: go on from there, or erase it.";
 const GONE = "The prompt for the password is gone. Do not type the rest of it.";
@@ -23,7 +25,13 @@ const keyOf = (session) => `half-typed:${session}`;
  * @param {() => void} attend This is called when the person takes the keyboard or types, to show them where the keys go.
  */
 export function keyboard(session, screen, send, signal, attend) {
-  const field = make("textarea", { hidden: true, ariaLabel: "Terminal input", autocapitalize: "off", autocomplete: "off", spellcheck: false });
+  const field = make("textarea", {
+    hidden: true,
+    ariaLabel: "Terminal input",
+    autocapitalize: "off",
+    autocomplete: "off",
+    spellcheck: false,
+  });
   const desk = box("desk", screen, field);
   const hint = make("span", { className: "faint hint", role: "status", tabIndex: -1 }, "Connecting…");
   const take = button("Take keyboard", () => (hold ? release(WATCHING) : begin()), "primary");
@@ -68,7 +76,10 @@ export function keyboard(session, screen, send, signal, attend) {
 
   const halfTyped = () => (secret === "withheld" ? DROPPED : secret === "passed" ? KEPT : undefined);
 
-  /** Notes the state, so that its warning outlasts another view and a reload. @param {import("./live.js").Secret} now */
+  /**
+   * Notes the state, so that its warning outlasts another view and a reload.
+   * @param {import("./live.js").Secret} now
+   */
   function setSecret(now) {
     secret = now;
     if (now && halfTyped()) sessionStorage.setItem(keyOf(session), now);
@@ -81,7 +92,10 @@ export function keyboard(session, screen, send, signal, attend) {
     say(warning ? `${why} ${warning}` : why, released.isWarning || Boolean(warning));
   }
 
-  /** A warning of a half-typed secret stands until that secret has been entered. @param {import("./live.js").Secret} now */
+  /**
+   * A warning of a half-typed secret stands until that secret has been entered.
+   * @param {import("./live.js").Secret} now
+   */
   function sayHeld(now) {
     const warning = halfTyped();
     desk.classList.add("held");
@@ -120,12 +134,16 @@ export function keyboard(session, screen, send, signal, attend) {
   field.oninput = (event) => (event instanceof InputEvent && event.isComposing) || sendField();
   field.addEventListener("compositionend", sendField);
   // Keys that still come after a release start nothing, not even the browser's own search.
-  hint.onkeydown = (event) => void (event.key.length === 1 && !event.ctrlKey && !event.metaKey && event.preventDefault());
+  hint.onkeydown = (event) =>
+    void (event.key.length === 1 && !event.ctrlKey && !event.metaKey && event.preventDefault());
   // The button is pressed with the focus where it is, or leaving would release before the click.
   take.onmousedown = (event) => void (hold && event.preventDefault());
 
   const leave = () => void (hold && release("The terminal lost the focus, so the keyboard was released.", true));
-  desk.addEventListener("focusout", ({ relatedTarget }) => (relatedTarget instanceof Node && desk.contains(relatedTarget)) || leave());
+  desk.addEventListener(
+    "focusout",
+    ({ relatedTarget }) => (relatedTarget instanceof Node && desk.contains(relatedTarget)) || leave(),
+  );
   addEventListener("blur", leave, { signal });
   document.addEventListener("visibilitychange", () => document.hidden && leave(), { signal });
 

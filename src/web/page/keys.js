@@ -7,7 +7,17 @@
 
 const NAMED = /^(Enter|Tab|Escape|Backspace|Delete|Insert|Home|End|Page(Up|Down)|Arrow\w+|F([1-9]|1[0-2]))$/;
 /** @type {Record<string, string>} */
-const SIGNS = { BracketLeft: "[", BracketRight: "]", Backslash: "\\", Comma: ",", Period: ".", Slash: "/", Semicolon: ";", Quote: "'", Backquote: "`" };
+const SIGNS = {
+  BracketLeft: "[",
+  BracketRight: "]",
+  Backslash: "\\",
+  Comma: ",",
+  Period: ".",
+  Slash: "/",
+  Semicolon: ";",
+  Quote: "'",
+  Backquote: "`",
+};
 
 /** In a chord, a key of another script counts as the Latin one in its place. @param {KeyboardEvent} event */
 function latin({ key, code, shiftKey }) {

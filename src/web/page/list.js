@@ -19,7 +19,11 @@ const TYPING_MS = 150;
 export function choice(name, label, options) {
   const chosen = route().query.get(name) ?? "";
   const all = options.some(([value]) => value === chosen) ? options : [...options, [chosen, chosen]];
-  return make("select", { name, ariaLabel: label }, ...all.map(([value, text]) => make("option", { value, selected: value === chosen }, text)));
+  return make(
+    "select",
+    { name, ariaLabel: label },
+    ...all.map(([value, text]) => make("option", { value, selected: value === chosen }, text)),
+  );
 }
 
 /**
@@ -27,8 +31,15 @@ export function choice(name, label, options) {
  * @type {(placeholder: string, controls: (HTMLSelectElement | HTMLInputElement)[], changed: () => unknown, signal: AbortSignal) => {element: HTMLElement, values: () => Filter}}
  */
 export function filters(placeholder, controls, changed, signal) {
-  const field = make("input", { type: "search", name: "query", placeholder, ariaLabel: placeholder, value: route().query.get("query") ?? "" });
-  const values = () => Object.fromEntries([field, ...controls].map(({ name, value, hidden }) => [name, hidden ? "" : value]));
+  const field = make("input", {
+    type: "search",
+    name: "query",
+    placeholder,
+    ariaLabel: placeholder,
+    value: route().query.get("query") ?? "",
+  });
+  const values = () =>
+    Object.fromEntries([field, ...controls].map(({ name, value, hidden }) => [name, hidden ? "" : value]));
   let typing = 0;
   function oninput() {
     amend(values());
@@ -103,7 +114,9 @@ export function paged({ path, keyOf, row, nothing, count, filter = () => ({}), s
     sync(rows, items, (item) => keyed(keyOf(item), row(item)));
     none.replaceChildren(items.length === 0 ? nothing() : "");
     count(total);
-    return total > size ? `Showing ${Math.min(pages.length * size, total).toLocaleString()} of ${total.toLocaleString()}` : "";
+    return total > size
+      ? `Showing ${Math.min(pages.length * size, total).toLocaleString()} of ${total.toLocaleString()}`
+      : "";
   }
   return loader({ name: path, list: box("", rows, none), filter, read, keyOf, draw, ...rest }, signal);
 }

@@ -14,7 +14,8 @@ import { screen } from "./screen.js";
 export function watch(id, signal, listener = {}) {
   const view = screen();
   const socket = new WebSocket(`ws://${location.host}${url("live", { session: id, paced: "true" })}`);
-  const send = (/** @type {unknown} */ order) => void (socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(order)));
+  const send = (/** @type {unknown} */ order) =>
+    void (socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(order)));
   let cursorRow = -1;
 
   /** The next frame is sent only after this one is on screen, so the page is never behind. @param {Frame} frame */

@@ -7,7 +7,10 @@ export const plain = (text) =>
 
 /** Joins the first sentences of a Markdown text into one line, without its tables and fences. @param {string} text */
 export function gist(text) {
-  const lines = text.slice(0, 600).split("\n").filter((line) => !/^(#|\||```|---)/.test(line));
+  const lines = text
+    .slice(0, 600)
+    .split("\n")
+    .filter((line) => !/^(#|\||```|---)/.test(line));
   return lines.map(plain).filter(Boolean).join(" ") || text.slice(0, 600);
 }
 

@@ -10,12 +10,26 @@ import { folder } from "./parts.js";
  * @typedef {{sites: Site[], place: Place | null, problem: string | null}} Menu
  */
 
-export const VIEWS = { activity: "Activity", terminals: "Terminals", recordings: "Recordings", memory: "Memory", work: "Work", helped: "Helped" };
+export const VIEWS = {
+  activity: "Activity",
+  terminals: "Terminals",
+  recordings: "Recordings",
+  memory: "Memory",
+  work: "Work",
+  helped: "Helped",
+};
 /** These views have no entry in the menu, and count as part of another. */
-const WITHIN = new Map([["review", "activity"], ["discarded", "activity"]]);
+const WITHIN = new Map([
+  ["review", "activity"],
+  ["discarded", "activity"],
+]);
 
 const projects = make("select", { ariaLabel: "Project", onchange: () => go({ project: projects.value }) });
-const worktrees = make("select", { ariaLabel: "Worktree", hidden: true, onchange: () => go({ ...here(), worktree: worktrees.value }) });
+const worktrees = make("select", {
+  ariaLabel: "Worktree",
+  hidden: true,
+  onchange: () => go({ ...here(), worktree: worktrees.value }),
+});
 document.getElementById("places")?.append(projects, worktrees);
 // A project may have come since the menu was filled.
 projects.onpointerenter = projects.onfocus = () => fill(here()).catch(() => {});
@@ -50,10 +64,16 @@ function draw(menu) {
   if (listed === JSON.stringify(menu)) return menu;
   listed = JSON.stringify(menu);
 
-  projects.replaceChildren(...sites.map((site) => make("option", { value: site.key, title: site.root }, label(site, sites))));
+  projects.replaceChildren(
+    ...sites.map((site) => make("option", { value: site.key, title: site.root }, label(site, sites))),
+  );
   projects.value = place?.project ?? "";
   const trees = sites.find(({ key }) => key === place?.project)?.worktrees ?? [];
-  worktrees.replaceChildren(...trees.map(({ root, branch }) => make("option", { value: root, title: root }, `${folder(root)}${branch ? ` (${branch})` : ""}`)));
+  worktrees.replaceChildren(
+    ...trees.map(({ root, branch }) =>
+      make("option", { value: root, title: root }, `${folder(root)}${branch ? ` (${branch})` : ""}`),
+    ),
+  );
   worktrees.value = place?.worktree ?? "";
   worktrees.hidden = trees.length < 2;
   return menu;
@@ -65,7 +85,10 @@ export function resetMenus() {
   [projects.value, worktrees.value] = [project ?? "", worktree ?? ""];
 }
 
-/** Makes the address, the menus and the links between views name `asked`. @type {(asked: Place, signal: AbortSignal) => Promise<void>} */
+/**
+ * Makes the address, the menus and the links between views name `asked`.
+ * @type {(asked: Place, signal: AbortSignal) => Promise<void>}
+ */
 export async function settle(asked, signal) {
   try {
     if (placeKey(asked) === settled) return amend(asked);
@@ -87,9 +110,15 @@ export function markView(current) {
   const nav = document.querySelector("nav");
   const links = Object.entries(VIEWS).map(link);
   // The links stay, and so does the focus on one.
-  if (nav?.childElementCount) links.forEach((link, index) => Object.assign(nav.children[index] ?? {}, { href: link.hash, ariaCurrent: link.ariaCurrent }));
+  if (nav?.childElementCount)
+    links.forEach((link, index) =>
+      Object.assign(nav.children[index] ?? {}, { href: link.hash, ariaCurrent: link.ariaCurrent }),
+    );
   else nav?.append(...links);
 }
 
-/** The same for a session, which knows only the folder that it was started in. @type {(session: {worktree: string}, signal: AbortSignal) => Promise<void>} */
+/**
+ * The same for a session, which knows only the folder that it was started in.
+ * @type {(session: {worktree: string}, signal: AbortSignal) => Promise<void>}
+ */
 export const settleAt = ({ worktree }, signal) => settle(worktree === here().worktree ? here() : { worktree }, signal);

@@ -16,11 +16,16 @@ export function passMouse({ element, cellAt }, { isHeld, press }, frame) {
   let turned = 0;
 
   element.onmousedown = (event) => {
-    const isOnScrollbar = event.target === element && (event.offsetX >= element.clientWidth || event.offsetY >= element.clientHeight);
+    const isOnScrollbar =
+      event.target === element && (event.offsetX >= element.clientWidth || event.offsetY >= element.clientHeight);
     down = isWanted(event) && !isOnScrollbar ? cellAt(event) : undefined;
     if (down) event.preventDefault();
     // The browser would extend the selection from the caret, which is in the hidden field.
-    const start = event.shiftKey && isHeld() && getSelection()?.isCollapsed && document.caretPositionFromPoint(event.clientX, event.clientY);
+    const start =
+      event.shiftKey &&
+      isHeld() &&
+      getSelection()?.isCollapsed &&
+      document.caretPositionFromPoint(event.clientX, event.clientY);
     if (start) getSelection()?.collapse(start.offsetNode, start.offset);
   };
   element.onmouseup = (event) => {
@@ -34,11 +39,22 @@ export function passMouse({ element, cellAt }, { isHeld, press }, frame) {
 
   /** A full-screen program that has not asked gets arrow keys for it. @param {WheelEvent} event */
   function wheel(event) {
-    if (event.ctrlKey || !event.deltaY || !(isWanted(event) || (isHeld() && !event.shiftKey && frame()?.is_full_screen))) return;
+    if (
+      event.ctrlKey ||
+      !event.deltaY ||
+      !(isWanted(event) || (isHeld() && !event.shiftKey && frame()?.is_full_screen))
+    )
+      return;
     event.preventDefault();
     turned += event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? event.deltaY : Math.sign(event.deltaY) * WHEEL_PX;
     if (Math.abs(turned) < WHEEL_PX) return;
-    press({ mouse: { action: turned < 0 ? "wheel_up" : "wheel_down", count: Math.min(Math.trunc(Math.abs(turned) / WHEEL_PX), 20), ...cellAt(event) } });
+    press({
+      mouse: {
+        action: turned < 0 ? "wheel_up" : "wheel_down",
+        count: Math.min(Math.trunc(Math.abs(turned) / WHEEL_PX), 20),
+        ...cellAt(event),
+      },
+    });
     turned %= WHEEL_PX;
   }
   element.addEventListener("wheel", wheel, { passive: false });

@@ -82,14 +82,16 @@ export function outcomes(list, signal) {
   /** Gives the line in sight that has waited longest for its review, if any is due. */
   function next() {
     const all = held();
-    const due = lines().filter(isInSight).map((line) => {
-      /** @type {Known | undefined} */
-      const known = all.get(keyOf(line));
-      if (!known || known.readAt < openedAt) return { line, at: known?.readAt ?? 0 };
-      const { outcome, revision, readAt } = known;
-      const goesOn = revision !== line.dataset["revision"] || "problem" in outcome || outcome.state === "running";
-      return { line, at: readAt + (goesOn ? BUSY_MS : QUIET_MS) };
-    });
+    const due = lines()
+      .filter(isInSight)
+      .map((line) => {
+        /** @type {Known | undefined} */
+        const known = all.get(keyOf(line));
+        if (!known || known.readAt < openedAt) return { line, at: known?.readAt ?? 0 };
+        const { outcome, revision, readAt } = known;
+        const goesOn = revision !== line.dataset["revision"] || "problem" in outcome || outcome.state === "running";
+        return { line, at: readAt + (goesOn ? BUSY_MS : QUIET_MS) };
+      });
     return due.filter(({ at }) => at <= Date.now()).sort((one, other) => one.at - other.at)[0]?.line;
   }
 

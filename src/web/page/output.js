@@ -37,7 +37,8 @@ const span = ({ start, end }) =>
  * Makes a button that shows a line of the output.
  * @type {(line: number, jump: Jump, ...content: import("./dom.js").Child[]) => HTMLElement}
  */
-const jumping = (line, jump, ...content) => make("button", { className: "jump", onclick: () => jump(line) }, ...content);
+const jumping = (line, jump, ...content) =>
+  make("button", { className: "jump", onclick: () => jump(line) }, ...content);
 
 /** @param {Part} part */
 function nameOf(part) {
@@ -48,7 +49,11 @@ function nameOf(part) {
 /** @type {(part: Part, jump: Jump) => HTMLElement} */
 function partRow(part, jump) {
   const ending = part.source === "check" && (part.exit === null ? "not ended" : `exit ${part.exit}`);
-  const facts = faint(span(part.lines), ending, part.source === "check" && part.is_cut_short && "cut short by a closed pipe");
+  const facts = faint(
+    span(part.lines),
+    ending,
+    part.source === "check" && part.is_cut_short && "cut short by a closed pipe",
+  );
   return jumping(part.lines.start, jump, make("span", {}, nameOf(part)), facts);
 }
 
@@ -69,7 +74,10 @@ function checkCard({ command, verdict, is_observed, exit, doubt, tests_run, test
   return box(
     "card",
     box("bar", badge(verdict, TONES[verdict]), make("code", {}, command)),
-    box("", faint(known, ...counts, Boolean(tests_skipped) && `${tests_skipped} skipped`, doubt && `no pass, since ${doubt}`)),
+    box(
+      "",
+      faint(known, ...counts, Boolean(tests_skipped) && `${tests_skipped} skipped`, doubt && `no pass, since ${doubt}`),
+    ),
     errors.length > 0 && box("", ...errors.map((error) => errorRow(error, jump))),
   );
 }
@@ -86,11 +94,16 @@ function gaps({ parts, aged, dropped }, isRecordingGone) {
 }
 
 /** @type {(printed: Printed, jump: Jump, facts: import("./dom.js").Child[]) => HTMLElement} */
-function summary({ command, verdict, is_check, exit, is_unfinished, host, cause, is_cause_lost, cause_line }, jump, facts) {
+function summary(
+  { command, verdict, is_check, exit, is_unfinished, host, cause, is_cause_lost, cause_line },
+  jump,
+  facts,
+) {
   const ending = exit === null ? (is_unfinished ? "not finished" : "no exit code was reported") : `exit ${exit}`;
   const hides = verdict === "failed" && exit === 0 ? ", which hides the failure" : "";
   const why = make("pre", { className: "cause" }, cause.join("\n"));
-  const word = (is_check || verdict === "failed") && badge(verdict === "unknown" ? "verdict unknown" : verdict, TONES[verdict]);
+  const word =
+    (is_check || verdict === "failed") && badge(verdict === "unknown" ? "verdict unknown" : verdict, TONES[verdict]);
   return box(
     "card verdict",
     box("bar", word, make("h1", { className: "grow" }, make("code", {}, command))),
@@ -138,7 +151,8 @@ export async function output({ id, recording_gone }, facts) {
   const jump = (/** @type {number} */ line) => show(line).then(() => log.element.scrollIntoView({ block: "nearest" }));
 
   const legend =
-    parts.length > 1 && box("card", make("h3", {}, "Parts of this output"), box("", ...parts.map((part) => partRow(part, jump))));
+    parts.length > 1 &&
+    box("card", make("h3", {}, "Parts of this output"), box("", ...parts.map((part) => partRow(part, jump))));
   const side = make(
     "aside",
     { className: "stack", ariaLabel: "Checks" },
@@ -147,7 +161,11 @@ export async function output({ id, recording_gone }, facts) {
   );
   roving(side, { rows: ".jump" });
   const notes = gaps(printed, recording_gone).map((text) => make("p", { className: "faint lack" }, text));
-  const lines = box("printed", ...notes, extent.end > 1 ? log.element : box("empty", "No output is kept of this command."));
+  const lines = box(
+    "printed",
+    ...notes,
+    extent.end > 1 ? log.element : box("empty", "No output is kept of this command."),
+  );
 
   async function opened() {
     await log.update([], extent);

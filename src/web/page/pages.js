@@ -47,13 +47,18 @@ function keysInSight(list) {
   return new Set(near.map((row) => row.dataset["key"]));
 }
 
-/** Keeps the top row in sight where it is while `draw` changes the list. @type {(list: HTMLElement, draw: () => void) => void} */
+/**
+ * Keeps the top row in sight where it is while `draw` changes the list.
+ * @type {(list: HTMLElement, draw: () => void) => void}
+ */
 function steadily(list, draw) {
   const { top, bottom } = list.getBoundingClientRect();
-  const anchor = top < 0 && bottom > 0 && rowsOf(list).find((row) => row.checkVisibility() && row.getBoundingClientRect().top >= 0);
+  const anchor =
+    top < 0 && bottom > 0 && rowsOf(list).find((row) => row.checkVisibility() && row.getBoundingClientRect().top >= 0);
   const before = anchor ? anchor.getBoundingClientRect().top : 0;
   draw();
-  const same = anchor && rowsOf(list).find((row) => row.dataset["key"] === anchor.dataset["key"] && row.checkVisibility());
+  const same =
+    anchor && rowsOf(list).find((row) => row.dataset["key"] === anchor.dataset["key"] && row.checkVisibility());
   if (same) scrollBy(0, same.getBoundingClientRect().top - before);
 }
 
@@ -65,7 +70,9 @@ function ending(more, waits, signal) {
   const load = () => next.hidden || more();
   const [count, next] = [faint(), button("Show more", load)];
   const element = box("bar ending", count, next);
-  const observer = new IntersectionObserver((entries) => entries.at(-1)?.isIntersecting && load(), { rootMargin: "200px" });
+  const observer = new IntersectionObserver((entries) => entries.at(-1)?.isIntersecting && load(), {
+    rootMargin: "200px",
+  });
   signal.addEventListener("abort", () => observer.disconnect());
   return {
     element,
@@ -122,7 +129,10 @@ export function loader({ name, list, filter, read, keyOf, draw, everyMs, waits =
     return { ...content, from, readAt };
   }
 
-  /** Reads on until there are `count` pages and the last has something. @type {(known: Page<Content>[], count: number) => Promise<void>} */
+  /**
+   * Reads on until there are `count` pages and the last has something.
+   * @type {(known: Page<Content>[], count: number) => Promise<void>}
+   */
   async function readOn(known, count) {
     const loaded = [...known];
     while (loaded.at(-1)?.next !== null && (loaded.length < count || loaded.at(-1)?.items.length === 0)) {
@@ -147,7 +157,10 @@ export function loader({ name, list, filter, read, keyOf, draw, everyMs, waits =
     if (loaded.some((page, index) => page !== pages[index])) show(loaded);
   }
 
-  /** Does one load after the other. A failure leaves the search and what is loaded in place. @param {() => Promise<void>} work */
+  /**
+   * Does one load after the other. A failure leaves the search and what is loaded in place.
+   * @param {() => Promise<void>} work
+   */
   function inTurn(work) {
     const mine = run;
     const isCurrent = () => mine === run && !signal.aborted;

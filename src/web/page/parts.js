@@ -22,7 +22,10 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 /** Shows an error at the top of the window, or with none hides it. @param {unknown} [error] */
 export function report(error) {
   if (error instanceof DOMException && error.name === "AbortError") return;
-  Object.assign(document.getElementById("problem") ?? {}, { hidden: error === undefined, textContent: messageOf(error ?? "") });
+  Object.assign(document.getElementById("problem") ?? {}, {
+    hidden: error === undefined,
+    textContent: messageOf(error ?? ""),
+  });
 }
 
 /** @type {(text: string, tone?: string) => HTMLElement} */
@@ -33,16 +36,26 @@ export const faint = (...parts) => make("span", { className: "faint" }, parts.fi
 export const link = (href, text) => make("a", { href }, text);
 /** @type {(count: number, noun: string, plural?: string) => string} */
 export const counted = (count, noun, plural = `${noun}s`) => `${count.toLocaleString()} ${count === 1 ? noun : plural}`;
-/** Names the first few, and counts the rest of the `total`. @type {(names: string[], most?: number, total?: number) => string} */
+/**
+ * Names the first few, and counts the rest of the `total`.
+ * @type {(names: string[], most?: number, total?: number) => string}
+ */
 export const few = (names, most = 3, total = names.length) =>
   names.slice(0, most).join(", ") + (total > most ? ` and ${(total - most).toLocaleString()} more` : "");
 /** @param {string} path */
 export const folder = (path) => path.split("/").pop() || path;
 
-/** The second click of a double click may land on another button, so it never counts. @type {(label: string, action: () => unknown, className?: string) => HTMLButtonElement} */
-export const button = (label, action, className = "") => make("button", { className, onclick: (event) => event.detail > 1 || action() }, label);
+/**
+ * The second click of a double click may land on another button, so it never counts.
+ * @type {(label: string, action: () => unknown, className?: string) => HTMLButtonElement}
+ */
+export const button = (label, action, className = "") =>
+  make("button", { className, onclick: (event) => event.detail > 1 || action() }, label);
 
-/** Leads back to the view that led here, or else to the list of `view`. @type {(view: string, name: string) => HTMLElement} */
+/**
+ * Leads back to the view that led here, or else to the list of `view`.
+ * @type {(view: string, name: string) => HTMLElement}
+ */
 export function back(view, name) {
   const onclick = (/** @type {Event} */ event) => {
     if (!kept().hasPrevious) return;
@@ -52,7 +65,10 @@ export function back(view, name) {
   return make("a", { href: href(view), onclick }, kept().hasPrevious ? "← Back" : `← ${name}`);
 }
 
-/** Says that there is nothing, and what to do next. @type {(title: string, advice: string, command?: string) => HTMLElement} */
+/**
+ * Says that there is nothing, and what to do next.
+ * @type {(title: string, advice: string, command?: string) => HTMLElement}
+ */
 export const empty = (title, advice, command) =>
   box("empty", make("h2", {}, title), make("p", {}, advice), command && make("code", {}, command));
 
@@ -68,7 +84,11 @@ export const date = (at) => `${DATE_FORMAT.format(at)}, ${timeOfDay(at)}`;
 /** @param {number} ms */
 export function duration(ms) {
   const seconds = Math.round(ms / 1000);
-  return seconds < 120 ? `${seconds}s` : seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
+  return seconds < 120
+    ? `${seconds}s`
+    : seconds < 7200
+      ? `${Math.round(seconds / 60)} min`
+      : `${Math.round(seconds / 3600)} h`;
 }
 
 /** @param {Session} session */
@@ -79,7 +99,8 @@ export function state({ ending, question, is_idle }) {
 }
 
 /** Names the ports that a live session listens on, if there are any. @param {Session} session */
-export const listening = ({ ports = [] }) => ports.length > 0 && badge(`${ports.length > 1 ? "ports" : "port"} ${ports.join(", ")}`, "good");
+export const listening = ({ ports = [] }) =>
+  ports.length > 0 && badge(`${ports.length > 1 ? "ports" : "port"} ${ports.join(", ")}`, "good");
 
 /** These folds are open. They stay so when they are drawn again. @type {Set<string>} */
 const unfolded = new Set();
@@ -91,7 +112,10 @@ export function fold(key, summary, ...content) {
   return element;
 }
 
-/** Marks `element` as the row of a list that shows the item with that key. @type {<T extends HTMLElement>(key: string, element: T) => T} */
+/**
+ * Marks `element` as the row of a list that shows the item with that key.
+ * @type {<T extends HTMLElement>(key: string, element: T) => T}
+ */
 export function keyed(key, element) {
   element.dataset["key"] = key;
   return element;
@@ -129,11 +153,22 @@ export function dialog(...content) {
   return element;
 }
 
-/** Asks before something that cannot be undone, and stays until that is done. @type {(question: string, verb: string, doing: string, work: () => Promise<unknown>) => void} */
+/**
+ * Asks before something that cannot be undone, and stays until that is done.
+ * @type {(question: string, verb: string, doing: string, work: () => Promise<unknown>) => void}
+ */
 export function confirm(question, verb, doing, work) {
   const status = make("p");
   const agree = () => attempt(asking, status, doing, () => work().then(() => asking.close()));
-  const asking = dialog(make("p", {}, question), status, box("bar", button("Cancel", () => asking.close()), button(verb, agree, "danger")));
+  const asking = dialog(
+    make("p", {}, question),
+    status,
+    box(
+      "bar",
+      button("Cancel", () => asking.close()),
+      button(verb, agree, "danger"),
+    ),
+  );
 }
 
 /** @type {WeakMap<Element, string>} */

@@ -30,7 +30,14 @@ export function entitle(name) {
 /** @param {Session} session */
 function notice(session) {
   const asked = make("code", { className: "clip" }, session.question?.text);
-  return make("a", { href: hrefOf(session) }, make("strong", {}, session.session), state(session), asked, faint(session.agent, folder(session.worktree)));
+  return make(
+    "a",
+    { href: hrefOf(session) },
+    make("strong", {}, session.session),
+    state(session),
+    asked,
+    faint(session.agent, folder(session.worktree)),
+  );
 }
 
 export async function beat() {
@@ -66,7 +73,8 @@ export function keepBeating() {
  */
 export function withTerminals(signal, show) {
   let isAsking = false;
-  const tell = () => heardAt === placeKey(here()) && show(latest.terminals.map((one) => ({ ...one, ports: ports.of[one.id] })));
+  const tell = () =>
+    heardAt === placeKey(here()) && show(latest.terminals.map((one) => ({ ...one, ports: ports.of[one.id] })));
   async function onBeat() {
     tell();
     if (isAsking || document.hidden || latest.terminals.length === 0 || Date.now() < ports.at + PORTS_MS) return;

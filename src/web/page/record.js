@@ -27,23 +27,39 @@ export async function record(id = "", signal) {
   /** @type {Detail} */
   const { item, place, missing, conversation, memory } = await get("record", { id });
   await settle(place, signal);
-  const turn = [item, ...item.evidence].find((source) => source.id.startsWith("trace:") && !item.id.startsWith("summary:"))?.id;
-  const review = conversation && link(href(`review/${encodeURIComponent(conversation)}`, { turn }), turn ? "Review its turn" : "Review it");
+  const turn = [item, ...item.evidence].find(
+    (source) => source.id.startsWith("trace:") && !item.id.startsWith("summary:"),
+  )?.id;
+  const review =
+    conversation &&
+    link(href(`review/${encodeURIComponent(conversation)}`, { turn }), turn ? "Review its turn" : "Review it");
   if (item.id.startsWith("trace:") && item.label.startsWith("command")) {
     markView("activity");
     return command(item, review);
   }
 
-  const times = [...new Set(memory?.feedback)].map((event) => `${event} ${memory?.feedback.filter((other) => other === event).length}×`);
-  const facts = faint(item.files.join(", "), item.tags.map((tag) => `#${tag}`).join(" "), item.commit && `at ${item.commit.slice(0, 10)}`, ...times);
+  const times = [...new Set(memory?.feedback)].map(
+    (event) => `${event} ${memory?.feedback.filter((other) => other === event).length}×`,
+  );
+  const facts = faint(
+    item.files.join(", "),
+    item.tags.map((tag) => `#${tag}`).join(" "),
+    item.commit && `at ${item.commit.slice(0, 10)}`,
+    ...times,
+  );
   const newer = item.superseded_by && link(href(`memory/${item.superseded_by}`), `Replaced by ${item.superseded_by}`);
   const card = box("card", heading(item, newer, moment(item)), body(item), facts.textContent && box("", facts));
 
   const evidence = [
-    ...item.evidence.map((source) => box("card", heading(source, link(href(`memory/${source.id}`), "In full"), moment(source)), body(source))),
+    ...item.evidence.map((source) =>
+      box("card", heading(source, link(href(`memory/${source.id}`), "In full"), moment(source)), body(source)),
+    ),
     ...(item.excerpts ?? []).map((excerpt) => box("card", faint("From another machine"), make("pre", {}, excerpt))),
   ];
-  const none = missing > 0 ? `${counted(missing, "piece")} of evidence ${missing === 1 ? "was" : "were"} deleted.` : memory && evidence.length === 0 && "None was given: this is its writer's word.";
+  const none =
+    missing > 0
+      ? `${counted(missing, "piece")} of evidence ${missing === 1 ? "was" : "were"} deleted.`
+      : memory && evidence.length === 0 && "None was given: this is its writer's word.";
   const content = [
     box("bar", back("memory", "Memory"), box("spring"), review),
     box("stack", card, memory && actions(item, memory)),
@@ -57,7 +73,12 @@ export async function record(id = "", signal) {
 async function command(item, review) {
   const facts = faint(item.id, item.by, date(item.at), item.commit && `at ${item.commit.slice(0, 10)}`);
   const { content, opened } = await output(item, [facts, !item.recording_gone && moment(item)]);
-  return { title: item.id, content: [box("bar", back("activity", "Activity"), box("spring"), review), ...content], fills: true, opened };
+  return {
+    title: item.id,
+    content: [box("bar", back("activity", "Activity"), box("spring"), review), ...content],
+    fills: true,
+    opened,
+  };
 }
 
 function reload() {
@@ -82,29 +103,56 @@ function actions(item, { status, updated_at }) {
     reload();
   }
 
-  /** Once the person has seen what someone else wrote, the same action goes through. It says whether there is a conflict. */
+  /**
+   * Once the person has seen what someone else wrote, the same action goes through. It says whether there is a
+   * conflict.
+   */
   async function showConflict() {
     /** @type {Detail} */
     const now = await get("record", { id: item.id });
-    const present = { version: now.item.version, status: now.memory?.status ?? status, updated_at: now.memory?.updated_at ?? 0 };
+    const present = {
+      version: now.item.version,
+      status: now.memory?.status ?? status,
+      updated_at: now.memory?.updated_at ?? 0,
+    };
     if (JSON.stringify(present) === JSON.stringify(seen)) return false;
     [item, seen] = [now.item, present];
-    const newer = now.item.superseded_by && link(href(`memory/${now.item.superseded_by}`), `Replaced by ${now.item.superseded_by}`);
-    const warning = make("strong", { role: "alert" }, "It has changed, and now reads like this. Do it again to go ahead anyway.");
-    const facts = faint(item.files.join(", "), item.tags.map((tag) => `#${tag}`).join(" "), counted(item.evidence.length, "piece") + " of evidence");
+    const newer =
+      now.item.superseded_by && link(href(`memory/${now.item.superseded_by}`), `Replaced by ${now.item.superseded_by}`);
+    const warning = make(
+      "strong",
+      { role: "alert" },
+      "It has changed, and now reads like this. Do it again to go ahead anyway.",
+    );
+    const facts = faint(
+      item.files.join(", "),
+      item.tags.map((tag) => `#${tag}`).join(" "),
+      counted(item.evidence.length, "piece") + " of evidence",
+    );
     theirs.replaceChildren(box("card conflict", warning, heading(item, newer), body(item), box("", facts)));
     return true;
   }
 
   /** @type {(label: string, action: string, text?: () => string, className?: string) => HTMLElement} */
-  const saving = (label, action, text, className) => button(label, () => attempt(place, progress, "Saving…", () => change(action, text?.())), className);
+  const saving = (label, action, text, className) =>
+    button(label, () => attempt(place, progress, "Saving…", () => change(action, text?.())), className);
 
   /** @type {(action: string, verb: string, effect: string) => void} */
   function rewrite(action, verb, effect) {
     const field = make("textarea", { value: item.text, ariaLabel: "Memory text" });
     const [first, cancel] = [field.value, button("Cancel", () => mayLeave(reload))];
     guard(() => field.isConnected && field.value !== first);
-    place.replaceChildren(field, theirs, box("bar", saving(verb, action, () => field.value, "primary"), cancel, faint(effect), progress));
+    place.replaceChildren(
+      field,
+      theirs,
+      box(
+        "bar",
+        saving(verb, action, () => field.value, "primary"),
+        cancel,
+        faint(effect),
+        progress,
+      ),
+    );
     field.focus();
     place.scrollIntoView({ block: "nearest" });
   }

@@ -18,11 +18,16 @@ const PROGRESS_MS = 400;
 
 /** @type {import("./parts.js").View} */
 export async function recording(id = "", signal) {
-  const [start, line] = ["at", "line"].map((name) => route().query.get(name)).map((value) => (value === null ? undefined : Number(value)));
+  const [start, line] = ["at", "line"]
+    .map((name) => route().query.get(name))
+    .map((value) => (value === null ? undefined : Number(value)));
   /** @type {Session} The state is read first, so that the contents of a session that has ended are whole. */
   const session = await get("session", { id });
   /** @type {[Contents, Film | null]} */
-  const [contents, still] = await Promise.all([get("contents", { id: session.id }), get("still", { id: session.id, at: start })]);
+  const [contents, still] = await Promise.all([
+    get("contents", { id: session.id }),
+    get("still", { id: session.id, at: start }),
+  ]);
   await settleAt(session, signal);
 
   const shown = player(logOf(session.id), get("film", { id: session.id }), { start, signal });
@@ -30,7 +35,15 @@ export async function recording(id = "", signal) {
   if (still) view.draw(still, 0);
   const [status, facts] = [make("span", { role: "status", className: "contents" }), box("contents")];
   const live = link(href(`terminals/${session.id}`), "Watch live");
-  const heading = box("bar", back("recordings", "Recordings"), make("h1", {}, session.session), status, live, box("spring"), exports(session));
+  const heading = box(
+    "bar",
+    back("recordings", "Recordings"),
+    make("h1", {}, session.session),
+    status,
+    live,
+    box("spring"),
+    exports(session),
+  );
 
   /** @param {Session} now */
   function describe(now) {
@@ -86,7 +99,8 @@ function exports({ id, session: name }) {
     const job = String(Math.random());
     const asking = setInterval(async () => {
       const part = await get("progress", { id: job });
-      if (part !== null && status.classList.contains("busy")) status.textContent = `Making the ${format}… ${Math.floor(part * 100)}%`;
+      if (part !== null && status.classList.contains("busy"))
+        status.textContent = `Making the ${format}… ${Math.floor(part * 100)}%`;
     }, PROGRESS_MS);
     const response = await request("export", { id, format, job }).finally(() => clearInterval(asking));
 
@@ -94,7 +108,9 @@ function exports({ id, session: name }) {
     make("a", { href, download: `${name}.${format}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
-  const buttons = FORMATS.map((format) => button(format, () => attempt(element, status, `Making the ${format}…`, () => download(format)), "tool"));
+  const buttons = FORMATS.map((format) =>
+    button(format, () => attempt(element, status, `Making the ${format}…`, () => download(format)), "tool"),
+  );
   const element = box("bar exports", status, faint("Export"), ...buttons);
   return element;
 }

@@ -59,7 +59,10 @@ function heading({ title, agent, facts, state }) {
   return box("heading", line, make("h1", { title: title.slice(0, 1000) }, title));
 }
 
-/** Shows one of several panels at a time, and keeps the choice in the address. @param {Record<string, HTMLElement>} panels */
+/**
+ * Shows one of several panels at a time, and keeps the choice in the address.
+ * @param {Record<string, HTMLElement>} panels
+ */
 function tabs(panels) {
   const buttons = Object.fromEntries(Object.keys(panels).map((name) => [name, button("", () => choose(name), "tab")]));
   /** @param {string} chosen */
@@ -127,5 +130,9 @@ export async function review(id = "", signal) {
     show();
   }
   onChange(signal, refresh, LOOK_MS);
-  return { title: `Review: ${about(latest).title.slice(0, 60)}`, content: [element], opened: () => turn && each.reveal(turn) };
+  return {
+    title: `Review: ${about(latest).title.slice(0, 60)}`,
+    content: [element],
+    opened: () => turn && each.reveal(turn),
+  };
 }

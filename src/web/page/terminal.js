@@ -18,7 +18,10 @@ import { reader } from "./reader.js";
 /** The least time between two readings of the log. */
 const LOG_MS = 200;
 
-/** A function that has `refresh` run soon, and never twice at once. @type {(refresh: () => Promise<unknown>, signal: AbortSignal) => () => Promise<void>} */
+/**
+ * A function that has `refresh` run soon, and never twice at once.
+ * @type {(refresh: () => Promise<unknown>, signal: AbortSignal) => () => Promise<void>}
+ */
 function paced(refresh, signal) {
   let [isDue, isRunning] = [false, false];
   return async () => {
@@ -46,7 +49,11 @@ export async function terminal(id = "", signal) {
   const [status, facts] = [make("span", { role: "status", className: "contents" }), box("contents")];
   const side = reader(logOf(session.id), { find, isLive: true });
   const stopping = () => post("stop", { id: session.id });
-  const stop = button("Stop", () => confirm(`Stop ${session.session} and every process in it?`, "Stop session", "Stopping…", stopping), "danger");
+  const stop = button(
+    "Stop",
+    () => confirm(`Stop ${session.session} and every process in it?`, "Stop session", "Stopping…", stopping),
+    "danger",
+  );
   /** @type {import("./live.js").Frame | undefined} */
   let frame;
 
@@ -70,7 +77,10 @@ export async function terminal(id = "", signal) {
 
   const readLog = paced(async () => {
     /** @type {[Contents, Session]} */
-    const [{ chapters, extent }, now] = await Promise.all([get("contents", { id: session.id }), get("session", { id: session.id })]);
+    const [{ chapters, extent }, now] = await Promise.all([
+      get("contents", { id: session.id }),
+      get("session", { id: session.id }),
+    ]);
     describe(now);
     await side.update(chapters, extent);
   }, signal);
@@ -95,12 +105,23 @@ export async function terminal(id = "", signal) {
   for (const part of [view.element, ...view.element.children]) resizing.observe(part);
   signal.addEventListener("abort", () => resizing.disconnect());
   // A screen that a selection has held still is drawn again when the selection ends.
-  document.addEventListener("selectionchange", () => view.element.matches(".paused") && readLog(), { signal, capture: true });
+  document.addEventListener("selectionchange", () => view.element.matches(".paused") && readLog(), {
+    signal,
+    capture: true,
+  });
   passMouse(view, keys, () => frame);
   describe(session);
   withTerminals(signal, (all) => all.filter(({ id }) => id === session.id).forEach(describe));
 
-  const heading = box("bar", back("terminals", "Terminals"), make("h1", {}, session.session), status, box("spring"), link(href(`recordings/${session.id}`), "Recording"), stop);
+  const heading = box(
+    "bar",
+    back("terminals", "Terminals"),
+    make("h1", {}, session.session),
+    status,
+    box("spring"),
+    link(href(`recordings/${session.id}`), "Recording"),
+    stop,
+  );
   const stage = box("stage", keys.desk, box("player-controls", keys.take, keys.hint, view.zoom));
   return { title: session.session, fills: true, content: [heading, facts, box("player", stage, side.element)] };
 }

@@ -9,13 +9,24 @@ import { hrefOf, withTerminals } from "./pulse.js";
 /** @param {Session} session */
 function heading(session) {
   const doing = make("code", { className: "clip grow faint" }, session.running ?? session.command);
-  return box("bar", make("strong", { className: "clip" }, session.session), state(session), listening(session), doing, faint(session.agent, !session.is_here && folder(session.worktree)));
+  return box(
+    "bar",
+    make("strong", { className: "clip" }, session.session),
+    state(session),
+    listening(session),
+    doing,
+    faint(session.agent, !session.is_here && folder(session.worktree)),
+  );
 }
 
 /** @type {import("./parts.js").View} */
 export async function terminals(_, signal) {
   const [own, others, title] = [box("tiles"), box("tiles"), make("h2", {}, "In other projects")];
-  const nothing = empty("No terminal is running in this project", "When an agent runs something through termkeep, it shows here as it happens. To try it yourself:", "termkeep start top");
+  const nothing = empty(
+    "No terminal is running in this project",
+    "When an agent runs something through termkeep, it shows here as it happens. To try it yourself:",
+    "termkeep start top",
+  );
   /** @type {Map<string, {tile: HTMLElement, top: HTMLElement, watching: AbortController}>} */
   const tiles = new Map();
 

@@ -5,7 +5,18 @@ import { diff } from "./diff.js";
 import { box, make } from "./dom.js";
 import { marked, plain } from "./markdown.js";
 import { badge, button, counted, date, faint, few, link, messageOf, sync, timeOfDay } from "./parts.js";
-import { BACKINGS, SECRET, WEAKENINGS, capped, changedSince, failures, placeOf, row, runLine, silence } from "./verdict.js";
+import {
+  BACKINGS,
+  SECRET,
+  WEAKENINGS,
+  capped,
+  changedSince,
+  failures,
+  placeOf,
+  row,
+  runLine,
+  silence,
+} from "./verdict.js";
 
 /**
  * @typedef {import("./review.js").Review} Review
@@ -20,10 +31,14 @@ const PROGRESS = { done: "good", in_progress: "accent", blocked: "bad", pending:
 const SHORT_LINES = 8;
 const SHORT_CHARACTERS = 900;
 
-/** Says where the diff of some turns falls short of their snapshots. @type {(turns: Turn[], days: number) => string[]} */
+/**
+ * Says where the diff of some turns falls short of their snapshots.
+ * @type {(turns: Turn[], days: number) => string[]}
+ */
 function caveats(turns, days) {
   const unseen = turns.filter(({ has_snapshots }) => !has_snapshots).length;
-  const which = unseen === turns.length ? "There are no snapshots" : `${counted(unseen, "turn has", "turns have")} no snapshots`;
+  const which =
+    unseen === turns.length ? "There are no snapshots" : `${counted(unseen, "turn has", "turns have")} no snapshots`;
   const why = `the work was imported, cut short or is over ${counted(days, "day")} old`;
   const outside = [...new Set(turns.flatMap(({ outside }) => outside))];
   return [
@@ -103,13 +118,20 @@ function prose(text) {
   return [element, isLong && more];
 }
 
-/** A sentence that makes several claims stands once, with each of them. @param {import("./review.js").Claim[]} claims */
+/**
+ * A sentence that makes several claims stands once, with each of them.
+ * @param {import("./review.js").Claim[]} claims
+ */
 function claimRows(claims) {
   return claims.map(({ sentence, topic, backing, runs, reply, was_sent_back }, index) => {
     const isShared = claims.filter((other) => other.sentence === sentence && other.reply === reply).length > 1;
     const before = claims[index - 1];
     const said = (before?.sentence !== sentence || before.reply !== reply) && `“${plain(sentence)}” `;
-    const evidence = runs.flatMap((run) => [runLine(run, run.verdict), failures(run.failing), changedSince(run.changed)]);
+    const evidence = runs.flatMap((run) => [
+      runLine(run, run.verdict),
+      failures(run.failing),
+      changedSince(run.changed),
+    ]);
     return row(
       BACKINGS[backing],
       box("run", said, isShared && faint(`(${topic === "unsaid" ? "all checks" : topic})`)),
@@ -131,7 +153,11 @@ function summary({ quiet, at, prompt, runs, claims, file_count, is_running, is_t
     worst && badge(`claim: ${worst.text}`, worst.tone),
   ];
   const time = make("time", { className: "faint", title: date(at) }, timeOfDay(at));
-  const asked = make("span", { className: isShort(prompt) ? "clip asked" : "clip asked long" }, prompt ?? "Without a prompt");
+  const asked = make(
+    "span",
+    { className: isShort(prompt) ? "clip asked" : "clip asked long" },
+    prompt ?? "Without a prompt",
+  );
   return box("contents", time, asked, ...marks, file_count > 0 && faint(counted(file_count, "file")));
 }
 
@@ -187,7 +213,9 @@ function turnCard(id, first) {
     try {
       /** @type {Changes} */
       const found =
-        turn.file_count > 0 ? await get("review/turn", { id, turn: turn.id }) : { files: [], mixed: [], weakened: [], secrets: [] };
+        turn.file_count > 0
+          ? await get("review/turn", { id, turn: turn.id })
+          : { files: [], mixed: [], weakened: [], secrets: [] };
       if (wanted === fetched) own.show(found, [turn], days);
       status.textContent = "";
     } catch (error) {
@@ -249,6 +277,11 @@ export function plan({ title, text, todos }) {
   return box(
     "stack",
     list,
-    title && box("card", make("h3", {}, `Approved plan: ${title}`), text && make("p", { className: "prose" }, ...marked(text))),
+    title &&
+      box(
+        "card",
+        make("h3", {}, `Approved plan: ${title}`),
+        text && make("p", { className: "prose" }, ...marked(text)),
+      ),
   );
 }

@@ -40,7 +40,11 @@ function header(preview) {
     undone_by && link(href(`discarded/${undone_by}`), "Its undo"),
   ];
   const facts = faint(id, date(at), root !== here().worktree && `in ${root}`);
-  return box("card verdict", box("bar", fateOf(preview), make("h1", { className: "grow" }, title)), box("bar", facts, ...links));
+  return box(
+    "card verdict",
+    box("bar", fateOf(preview), make("h1", { className: "grow" }, title)),
+    box("bar", facts, ...links),
+  );
 }
 
 /** Says what an undo has done, and leads to the preview of taking it back. @param {Undone} undone */
@@ -54,7 +58,9 @@ function outcome(undone) {
   return make(
     "section",
     { className: "card outcome", role: "status", tabIndex: -1 },
-    ...told.map(([done, files]) => make("p", { className: "prose" }, make("strong", {}, `${done}: `), few(files, NAMED_FILES))),
+    ...told.map(([done, files]) =>
+      make("p", { className: "prose" }, make("strong", {}, `${done}: `), few(files, NAMED_FILES)),
+    ),
     undone.id && box("", link(href(`discarded/${undone.id}`), "Take this back…")),
   );
 }
@@ -101,7 +107,11 @@ export async function undo(id = "", signal) {
   const dismiss = button("Dismiss", () => attempt(actions, status, "Saving…", setAside).then(count));
   dismiss.title = "Takes this out of Activity's panel. It can still be brought back.";
   const actions = box("bar actions", make("label", { className: "bar" }, all, "All files"), act, dismiss, status);
-  const title = make("h2", {}, preview.cause === "undo" ? "What taking it back would do" : "What bringing it back would do");
+  const title = make(
+    "h2",
+    {},
+    preview.cause === "undo" ? "What taking it back would do" : "What bringing it back would do",
+  );
 
   function count() {
     const total = preview.planned.length;
@@ -124,7 +134,8 @@ export async function undo(id = "", signal) {
     sync(top, [{ ...preview, planned: [] }], header);
     sync(files, planned, (one) => plannedFile(id, one, news.has(one.file), chosen, count));
     const lost =
-      unsaved.length > 0 && `No snapshot holds ${few(unsaved, NAMED_FILES)}. Snapshots leave out .env files and large ones, and age out.`;
+      unsaved.length > 0 &&
+      `No snapshot holds ${few(unsaved, NAMED_FILES)}. Snapshots leave out .env files and large ones, and age out.`;
     const nothing = lost
       ? empty("Nothing can be put back", lost)
       : empty("Nothing is left to do", "Your files already have all of this work.");
@@ -158,12 +169,15 @@ export async function undo(id = "", signal) {
   }
 
   async function carryOut() {
-    const wanted = preview.planned.filter(({ file }) => chosen.has(file)).map(({ file, version }) => ({ file, version }));
+    const wanted = preview.planned
+      .filter(({ file }) => chosen.has(file))
+      .map(({ file, version }) => ({ file, version }));
     /** @type {Undone} */
     const undone = await post("undo", { id, files: wanted }).catch(async (error) => {
       await look();
       // With no file left, the buttons and their status are hidden.
-      if (actions.hidden) result.replaceChildren(make("p", { className: "error", role: "alert" }, "Nothing was changed."));
+      if (actions.hidden)
+        result.replaceChildren(make("p", { className: "error", role: "alert" }, "Nothing was changed."));
       throw error;
     });
     const told = outcome(undone);
@@ -179,5 +193,8 @@ export async function undo(id = "", signal) {
 
   draw();
   onChange(signal, look, LOOK_MS);
-  return { title: id, content: [box("bar", back("discarded", "Discarded work")), top, result, title, files, rest, actions] };
+  return {
+    title: id,
+    content: [box("bar", back("discarded", "Discarded work")), top, result, title, files, rest, actions],
+  };
 }

@@ -69,7 +69,10 @@ export function capped(rows, most = ROWS) {
  */
 export function runLine({ command, trace, at, tests_run, tests_skipped, borrowed }, ...notes) {
   const name = make("code", {}, command);
-  const counts = [tests_run !== null && counted(tests_run, "test"), Boolean(tests_skipped) && `${tests_skipped} skipped`];
+  const counts = [
+    tests_run !== null && counted(tests_run, "test"),
+    Boolean(tests_skipped) && `${tests_skipped} skipped`,
+  ];
   return box(
     "run",
     trace ? make("a", { href: href(`memory/${trace}`) }, name) : name,
@@ -102,14 +105,27 @@ function checkRow(check) {
 }
 
 /** @type {(review: Review) => Mark} */
-export function headline({ receipt: { checks, tree, is_verified, branch, left_out }, turns, files, weakened, asides, came_in }) {
+export function headline({
+  receipt: { checks, tree, is_verified, branch, left_out },
+  turns,
+  files,
+  weakened,
+  asides,
+  came_in,
+}) {
   const [state, [aside]] = [checks[0]?.state, asides];
   const subject = turns.at(-1)?.is_running ? "the work so far" : "this work";
   if (aside && (files.length === 0 || is_verified))
-    return { text: `The work ${placeOf(aside)} is not covered by the checks of ${branch ?? "this tree"}`, tone: "warn" };
+    return {
+      text: `The work ${placeOf(aside)} is not covered by the checks of ${branch ?? "this tree"}`,
+      tone: "warn",
+    };
   const hasRunNone = turns.every(({ runs }) => runs.length === 0);
   if (state && files.length === 0 && hasRunNone)
-    return { text: "The agent changed nothing and ran no check", tone: came_in.length > 0 && !is_verified ? "warn" : "" };
+    return {
+      text: "The agent changed nothing and ran no check",
+      tone: came_in.length > 0 && !is_verified ? "warn" : "",
+    };
   if (!state && left_out.some(({ reason }) => reason === "dismissed"))
     return { text: `No check counts for ${subject}, since one was dismissed`, tone: "warn" };
   if (!state && !hasRunNone) return { text: `No check gave a clear result for ${subject}`, tone: "warn" };
@@ -117,12 +133,15 @@ export function headline({ receipt: { checks, tree, is_verified, branch, left_ou
     return files.length > 0
       ? { text: `No check has run on ${subject}`, tone: "warn" }
       : { text: "No edit and no check was seen", tone: "" };
-  if (state === "failed") return { text: tree ? `Checks fail on ${subject}` : "The conversation ended with a failed check", tone: "bad" };
+  if (state === "failed")
+    return { text: tree ? `Checks fail on ${subject}` : "The conversation ended with a failed check", tone: "bad" };
   const hasLostTests =
     checks.some(({ newly_skipped }) => newly_skipped > 0) || weakened.some(({ how }) => WEAKENINGS[how].tone === "bad");
   if (is_verified && hasLostTests) return { text: "Checks pass, but tests were skipped or removed", tone: "warn" };
-  if (is_verified && weakened.length > 0) return { text: "Checks pass, but tests or their settings were changed", tone: "warn" };
-  if (is_verified && hasRunNone) return { text: "The agent ran no check, but other runs passed on these files", tone: "" };
+  if (is_verified && weakened.length > 0)
+    return { text: "Checks pass, but tests or their settings were changed", tone: "warn" };
+  if (is_verified && hasRunNone)
+    return { text: "The agent ran no check, but other runs passed on these files", tone: "" };
   if (is_verified) return { text: `Checks pass on ${subject}`, tone: "good" };
   if (state === "passed" && !tree) return { text: "Checks passed after the last edit", tone: "" };
   const passes = checks.some((check) => check.state === "passed");
@@ -141,7 +160,8 @@ function standing(review) {
     );
   if (turns.at(-1)?.is_running)
     return make("p", { className: "faint" }, "The agent is still at work, and this page follows the working tree.");
-  if (since.state === "same") return make("p", { className: "faint" }, "The working tree is still as the conversation left it.");
+  if (since.state === "same")
+    return make("p", { className: "faint" }, "The working tree is still as the conversation left it.");
   if (since.state === "changed") {
     const moved = make("strong", { className: "warning" }, "The working tree has changed since: ");
     return make("p", { className: "faint" }, moved, `${few(since.files)}. This review leaves that out.`);
@@ -166,7 +186,11 @@ function lastWords({ turns }, reveal) {
 
 /** @type {(review: Review, reveal: Reveal) => HTMLElement} */
 export function verdict(review, reveal) {
-  const [{ text, tone }, { checks, left_out, doubts }, { commits, came_in }] = [headline(review), review.receipt, review];
+  const [{ text, tone }, { checks, left_out, doubts }, { commits, came_in }] = [
+    headline(review),
+    review.receipt,
+    review,
+  ];
   const uncounted = left_out
     .filter(({ reason }) => reason !== "old")
     .map(({ command, reason }) => `${command} (${LEFT_OUT[reason]})`);

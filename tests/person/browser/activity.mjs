@@ -2,7 +2,21 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 
-import { assertNoSidewaysScroll, attempt, follow, importTraces, loses, onScreen, open, page, run, scene, sees, termkeep, view } from "./rig.mjs";
+import {
+  assertNoSidewaysScroll,
+  attempt,
+  follow,
+  importTraces,
+  loses,
+  onScreen,
+  open,
+  page,
+  run,
+  scene,
+  sees,
+  termkeep,
+  view,
+} from "./rig.mjs";
 
 const noon = new Date().setHours(12, 0, 0, 0);
 const daysAgo = (days, seconds) => new Date(noon).setDate(new Date(noon).getDate() - days) + seconds * 1000;
@@ -13,17 +27,39 @@ function conversation(session_id, agent, days, events) {
   return events.map((event, index) => ({ session_id, agent, timestamp: daysAgo(days, index), ...event }));
 }
 const asked = (user_prompt) => ({ event_type: "user_prompt", user_prompt });
-const ran = (command, exit_code, tool_output) => ({ event_type: "tool_use", tool_name: "Bash", tool_input: { command }, exit_code, tool_output });
+const ran = (command, exit_code, tool_output) => ({
+  event_type: "tool_use",
+  tool_name: "Bash",
+  tool_input: { command },
+  exit_code,
+  tool_output,
+});
 
 await scene(async () => {
   await open();
   await sees("No agent has worked here yet");
 
-  const edit = { event_type: "tool_use", tool_name: "Edit", tool_input: { file_path: "cart.py" }, files_modified: ["cart.py"] };
+  const edit = {
+    event_type: "tool_use",
+    tool_name: "Edit",
+    tool_input: { file_path: "cart.py" },
+    files_modified: ["cart.py"],
+  };
   importTraces([
-    ...conversation("old", "codex", 3, [asked("Count the shelves"), ...Array.from({ length: 450 }, (_, n) => ran(`echo shelf-${n}`, 0, "ok"))]),
-    ...conversation("cart", "claude-code", 1, [asked("Make the cart total right"), ran("pytest | tail", 0, FAILURE), edit, ran("pytest", 0, "1 passed in 0.1s")]),
-    ...conversation("lint", "codex", 2, [asked("Tidy up"), ran("cargo build", 101, "error[E0425]: cannot find value `nope` in this scope")]),
+    ...conversation("old", "codex", 3, [
+      asked("Count the shelves"),
+      ...Array.from({ length: 450 }, (_, n) => ran(`echo shelf-${n}`, 0, "ok")),
+    ]),
+    ...conversation("cart", "claude-code", 1, [
+      asked("Make the cart total right"),
+      ran("pytest | tail", 0, FAILURE),
+      edit,
+      ran("pytest", 0, "1 passed in 0.1s"),
+    ]),
+    ...conversation("lint", "codex", 2, [
+      asked("Tidy up"),
+      ran("cargo build", 101, "error[E0425]: cannot find value `nope` in this scope"),
+    ]),
   ]);
 
   // It comes without a reload: the day, the prompt, the verdict, its cause, the file and the fix.
@@ -39,7 +75,8 @@ await scene(async () => {
 
   // Older pages come as the end is reached.
   await sees("Tidy up");
-  while ((await page.getByText("457 events in all").count()) === 0) await page.locator(".ending").evaluate((end) => end.querySelector("button").click());
+  while ((await page.getByText("457 events in all").count()) === 0)
+    await page.locator(".ending").evaluate((end) => end.querySelector("button").click());
 
   // Filters, which a reload keeps.
   await page.getByLabel("Show").selectOption("failed");
@@ -87,7 +124,15 @@ await scene(async () => {
   await follow("bash stars.sh");
   await onScreen("**");
 
-  termkeep("start", "--session", "menu", "--", "bash", "-c", String.raw`printf '◆  Which database?\n│  ● postgres\n└\n\e[?25l'; read -sn1`);
+  termkeep(
+    "start",
+    "--session",
+    "menu",
+    "--",
+    "bash",
+    "-c",
+    String.raw`printf '◆  Which database?\n│  ● postgres\n└\n\e[?25l'; read -sn1`,
+  );
   await sees("Which database?", "#waiting");
 
   termkeep("stop", "menu");

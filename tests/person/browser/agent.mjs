@@ -23,7 +23,10 @@ export function agent(session_id) {
   let calls = 0;
   function hook(hook_event_name, fields) {
     const input = JSON.stringify({ hook_event_name, session_id, cwd: project, ...fields });
-    const { status, text } = attempt(["hook", "claude-code"], { input, env: { ...process.env, CLAUDE_ENV_FILE: file } });
+    const { status, text } = attempt(["hook", "claude-code"], {
+      input,
+      env: { ...process.env, CLAUDE_ENV_FILE: file },
+    });
     assert.equal(status, 0, text);
     return text;
   }

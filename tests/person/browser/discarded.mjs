@@ -3,7 +3,20 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 
 import { agent } from "./agent.mjs";
-import { assertNoSidewaysScroll, follow, git, link, loses, open, page, press, project, scene, sees, view } from "./rig.mjs";
+import {
+  assertNoSidewaysScroll,
+  follow,
+  git,
+  link,
+  loses,
+  open,
+  page,
+  press,
+  project,
+  scene,
+  sees,
+  view,
+} from "./rig.mjs";
 
 const read = (file) => readFileSync(file, "utf8");
 const lines = (first, last) => `${first}\n${"the same\n".repeat(8)}${last}\n`;
@@ -29,9 +42,13 @@ await scene(async () => {
   assert.equal(read("cart.py"), lines("top", "bottom"));
 
   // A file changes between the click and the server. Nothing is written, and the file has to be chosen anew.
-  await page.route(/api\/undo\?(?!.*id=)/, (route) => (writeFileSync("cart.py", lines("top", "newest")), route.continue()), {
-    times: 1,
-  });
+  await page.route(
+    /api\/undo\?(?!.*id=)/,
+    (route) => (writeFileSync("cart.py", lines("top", "newest")), route.continue()),
+    {
+      times: 1,
+    },
+  );
   await press("Bring back 3 files");
   await sees("nothing was changed");
   await planned("cart.py").getByText("has just changed").waitFor();
@@ -41,7 +58,10 @@ await scene(async () => {
   await press("Bring back 1 of 3 files");
   await sees("Merged with later edits: merge.py");
   await sees("partly back");
-  assert.deepEqual([read("cart.py"), read("merge.py")], [lines("top", "newest"), lines("<b>lost</b> in merge.py", "later")]);
+  assert.deepEqual(
+    [read("cart.py"), read("merge.py")],
+    [lines("top", "newest"), lines("<b>lost</b> in merge.py", "later")],
+  );
 
   await page.setViewportSize({ width: 420, height: 800 });
   await page.getByLabel("All files").check();
@@ -50,7 +70,10 @@ await scene(async () => {
   await sees("brought back");
   await sees("Nothing is left to do");
   const [beside] = /clash\.py\.undo-\d+/.exec(await page.locator(".outcome").innerText());
-  assert.deepEqual([read("clash.py"), read(beside)], [lines("later", "bottom"), lines("<b>lost</b> in clash.py", "bottom")]);
+  assert.deepEqual(
+    [read("clash.py"), read(beside)],
+    [lines("later", "bottom"), lines("<b>lost</b> in clash.py", "bottom")],
+  );
 
   await follow("Take this back…");
   await planned(beside).getByText("It will be removed.").waitFor();
@@ -74,7 +97,9 @@ await scene(async () => {
 
   // A discard that was meant leaves the panel, and can still be brought back.
   await page.reload();
-  const entries = page.getByRole("region", { name: "Discarded work" }).getByRole("link", { name: "git checkout cart.py;" });
+  const entries = page
+    .getByRole("region", { name: "Discarded work" })
+    .getByRole("link", { name: "git checkout cart.py;" });
   await entries.click();
   await press("Dismiss");
   await sees("dismissed");

@@ -2,7 +2,21 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 
-import { idOf, isInWindow, loses, onScreen, open, page, press, project, run, scene, sees, termkeep, view } from "./rig.mjs";
+import {
+  idOf,
+  isInWindow,
+  loses,
+  onScreen,
+  open,
+  page,
+  press,
+  project,
+  run,
+  scene,
+  sees,
+  termkeep,
+  view,
+} from "./rig.mjs";
 
 const badges = (name) => page.locator("a.card", { hasText: name }).locator(".badge");
 const highlighted = (name) => page.evaluate((name) => [...CSS.highlights.get(name)].map(String), name);
@@ -36,7 +50,10 @@ async function followToTheEnd() {
   const doomed = idOf("doomed");
   await open(`recordings/${doomed}`);
   await sees("running", ".badge");
-  process.kill(JSON.parse(readFileSync(`${project}/../home/.termkeep/sessions/${doomed}/meta.json`, "utf8")).host, "SIGKILL");
+  process.kill(
+    JSON.parse(readFileSync(`${project}/../home/.termkeep/sessions/${doomed}/meta.json`, "utf8")).host,
+    "SIGKILL",
+  );
   await sees("crashed", ".badge");
 
   termkeep("start", "--session", "listed", "cat");
@@ -58,7 +75,10 @@ async function searchVim() {
   // The screen's matches come before the log's, and one of them is wrapped.
   await page.getByRole("searchbox").fill("walrus");
   await sees("1 of 4 on screen");
-  assert.deepEqual([await highlighted("current-match"), await highlighted("match")], [["Walrus"], ["walrus", "walrus"]]);
+  assert.deepEqual(
+    [await highlighted("current-match"), await highlighted("match")],
+    [["Walrus"], ["walrus", "walrus"]],
+  );
   await page.keyboard.press("Shift+Enter");
   await page.locator(".log [aria-current]", { hasText: "vim -u" }).waitFor();
 
@@ -73,7 +93,10 @@ async function searchVim() {
 async function countWhatComes() {
   run("notes", "vim -u NONE -n", "--timeout-ms", "300");
   const type = (text) => termkeep("send", "notes", "--text", text, "--key", "Escape");
-  for (const [place, word] of [["terminals", "otter"], ["recordings", "heron"]]) {
+  for (const [place, word] of [
+    ["terminals", "otter"],
+    ["recordings", "heron"],
+  ]) {
     await open(`${place}/${idOf("notes")}`);
     await page.getByRole("button", { name: place === "terminals" ? "Take keyboard" : "Play" }).waitFor();
     if (place === "recordings") await page.getByRole("slider").fill("0");
@@ -109,7 +132,8 @@ async function typeOnAPhone() {
   await onScreen("100");
 
   // Taking the keyboard and typing both end the pause of a selection.
-  const select = () => page.locator(".screen-grid > div", { hasText: "100" }).evaluate((row) => getSelection().selectAllChildren(row));
+  const select = () =>
+    page.locator(".screen-grid > div", { hasText: "100" }).evaluate((row) => getSelection().selectAllChildren(row));
   await select();
   run("phone", "echo held-$((1))");
   await page.locator(".paused").waitFor();

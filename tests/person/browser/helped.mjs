@@ -13,7 +13,10 @@ await scene(async () => {
   await view("Helped");
   await sees("No help in this period");
 
-  program("pytest", "echo 'FAILED tests/test_cart.py::test_total - assert 9 == 10'; echo '1 failed, 4 passed in 0.1s'; exit 1");
+  program(
+    "pytest",
+    "echo 'FAILED tests/test_cart.py::test_total - assert 9 == 10'; echo '1 failed, 4 passed in 0.1s'; exit 1",
+  );
   program("serve", `[ -e ../mended ] || { echo "ModuleNotFoundError: No module named 'yaml'"; exit 1; }`);
   program("pip", "touch ../mended");
   const claude = agent("one");
@@ -44,7 +47,9 @@ await scene(async () => {
   await follow("← Back");
   await page.waitForURL(/#\/review\/one/);
   await view("Helped");
-  await entry("exit code hid").getByText(/If you mark it.*still count the check as failing/).waitFor();
+  await entry("exit code hid")
+    .getByText(/If you mark it.*still count the check as failing/)
+    .waitFor();
 
   // A marked fix does not count, and no agent is given it.
   const fix = entry("pip install walrus");

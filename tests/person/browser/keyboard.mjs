@@ -12,17 +12,30 @@ async function take() {
 }
 
 /** A key as another layout reports it. */
-const strike = (init) => page.getByLabel("Terminal input").evaluate((field, init) => field.dispatchEvent(new KeyboardEvent("keydown", { bubbles: true, ...init })), init);
+const strike = (init) =>
+  page
+    .getByLabel("Terminal input")
+    .evaluate((field, init) => field.dispatchEvent(new KeyboardEvent("keydown", { bubbles: true, ...init })), init);
 
 await scene(async () => {
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   let socket;
   await page.routeWebSocket(/live/, (route) => (socket = route).connectToServer());
-  termkeep("start", "--session", "raw", "--wait-for", "ready", String.raw`stty raw -echo; printf '\e[?1000h\e[?1006hready'; sed -u '/END/q' > keys; stty sane; echo over; cat`);
+  termkeep(
+    "start",
+    "--session",
+    "raw",
+    "--wait-for",
+    "ready",
+    String.raw`stty raw -echo; printf '\e[?1000h\e[?1006hready'; sed -u '/END/q' > keys; stty sane; echo over; cat`,
+  );
   await open(`terminals/${idOf("raw")}`);
   await take();
 
-  await page.locator(".screen-grid span").first().evaluate((text) => getSelection().selectAllChildren(text));
+  await page
+    .locator(".screen-grid span")
+    .first()
+    .evaluate((text) => getSelection().selectAllChildren(text));
   await page.keyboard.press("Control+Shift+C");
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), "ready");
   await page.keyboard.press("Control+v");
@@ -35,7 +48,10 @@ await scene(async () => {
   await page.evaluate(() => Object.defineProperty(navigator, "platform", { value: "MacIntel" }));
   await strike({ key: "[", code: "Digit5", altKey: true });
   await page.keyboard.insertText("漢");
-  await page.locator(".screen-grid > div").nth(2).click({ position: { x: 2, y: 2 } });
+  await page
+    .locator(".screen-grid > div")
+    .nth(2)
+    .click({ position: { x: 2, y: 2 } });
   await page.mouse.wheel(0, 100);
 
   // With Shift the mouse selects, and zooming keeps the keyboard.
@@ -90,7 +106,8 @@ await scene(async () => {
   await sees("You are watching");
 
   // A prompt that gives up in the middle of a password.
-  const prompt = "stty -echo; printf 'Password: '; until [ -e late ]; do sleep 0.05; done; stty echo; echo timed-$(echo out)";
+  const prompt =
+    "stty -echo; printf 'Password: '; until [ -e late ]; do sleep 0.05; done; stty echo; echo timed-$(echo out)";
   while (run("shell", prompt, "--timeout-ms", "300").includes("a person holds"));
   await onScreen("Password:");
   await take();
@@ -115,7 +132,17 @@ await scene(async () => {
   await sees("The hidden prompt has ended");
 
   // One that only speaks of a token shows what is typed, and keeps the keyboard.
-  termkeep("start", "--session", "names", "--wait-for", "token:", "--", "bash", "-c", "read -ep 'Name of the token: '; echo named; cat");
+  termkeep(
+    "start",
+    "--session",
+    "names",
+    "--wait-for",
+    "token:",
+    "--",
+    "bash",
+    "-c",
+    "read -ep 'Name of the token: '; echo named; cat",
+  );
   await open(`terminals/${idOf("names")}`);
   await onScreen("token:");
   await take();

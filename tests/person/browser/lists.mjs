@@ -4,14 +4,31 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 
 import { asked, conversation, edited, ran, times } from "./history.mjs";
-import { context, git, importTraces, isInWindow, loses, open, page, press, project, run, scene, sees, termkeep, termkeepIn, view } from "./rig.mjs";
+import {
+  context,
+  git,
+  importTraces,
+  isInWindow,
+  loses,
+  open,
+  page,
+  press,
+  project,
+  run,
+  scene,
+  sees,
+  termkeep,
+  termkeepIn,
+  view,
+} from "./rig.mjs";
 
 const rows = page.locator("main [data-key]");
 const focusedKey = () => page.evaluate(() => document.activeElement.closest("[data-key]")?.dataset.key);
 const topOf = async (locator) => Math.round((await locator.boundingBox()).y);
 const requests = [];
 page.on("request", (request) => requests.push(new URL(request.url())));
-const pagesRead = (path) => new Set(requests.filter(({ pathname }) => pathname === `/api/${path}`).map(({ search }) => search)).size;
+const pagesRead = (path) =>
+  new Set(requests.filter(({ pathname }) => pathname === `/api/${path}`).map(({ search }) => search)).size;
 
 /** Holds back every answer of the server while `look` runs. */
 async function withoutAnswers(look) {
@@ -24,7 +41,11 @@ async function withoutAnswers(look) {
 }
 
 async function scrollToEnd(text) {
-  while ((await page.getByText(text).count()) === 0) await page.locator(".ending").first().evaluate((end) => end.scrollIntoView());
+  while ((await page.getByText(text).count()) === 0)
+    await page
+      .locator(".ending")
+      .first()
+      .evaluate((end) => end.scrollIntoView());
 }
 
 /** Leaves for the other project and comes back, while the server is silent. */
@@ -72,7 +93,12 @@ await scene(async () => {
 
   // In New York, 2 November 2025 had 25 hours. Its last hour is already 3 November in UTC.
   await (await context.newCDPSession(page)).send("Emulation.setTimezoneOverride", { timezoneId: "America/New_York" });
-  const turn = (n) => [asked(`Prompt ${n}`), ...times(9, (step) => ran(`echo turn-${n}-${step}`)), ran(`make target-${n}`, 2, "error: no"), edited(`file-${n % 7}.c`)];
+  const turn = (n) => [
+    asked(`Prompt ${n}`),
+    ...times(9, (step) => ran(`echo turn-${n}-${step}`)),
+    ran(`make target-${n}`, 2, "error: no"),
+    edited(`file-${n % 7}.c`),
+  ];
   importTraces([
     ...conversation("before", "codex", Date.parse("2025-11-01T23:59:00-04:00"), [asked("The evening before")]),
     ...conversation("early", "codex", Date.parse("2025-11-02T00:00:00-04:00"), [asked("At midnight")]),
@@ -108,7 +134,12 @@ await scene(async () => {
   await assertOneStop(page.locator(".stack:has(> .day)"));
   assert.equal(await page.evaluate(() => scrollY), 0);
 
-  writeFileSync("../memories.jsonl", times(450, (n) => JSON.stringify({ termkeep: 1, global_id: `shelf-${n}`, created_at: n, type: "fact", text: `Shelf ${n} is full` })).join("\n"));
+  writeFileSync(
+    "../memories.jsonl",
+    times(450, (n) =>
+      JSON.stringify({ termkeep: 1, global_id: `shelf-${n}`, created_at: n, type: "fact", text: `Shelf ${n} is full` }),
+    ).join("\n"),
+  );
   termkeep("memory", "import", "../memories.jsonl");
   await view("Memory");
   await scrollToEnd("Showing 450 of 450");

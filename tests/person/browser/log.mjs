@@ -33,7 +33,10 @@ async function searchAndScroll() {
 
 await scene(async () => {
   await context.grantPermissions(["clipboard-read"]);
-  run("tests", "seq 20000; printf 'FAILED %s\\n' test_1; seq 20001 30000; printf 'FAILED %s\\n' test_2; seq 30001 40000");
+  run(
+    "tests",
+    "seq 20000; printf 'FAILED %s\\n' test_1; seq 20001 30000; printf 'FAILED %s\\n' test_2; seq 30001 40000",
+  );
   const id = idOf("tests");
   await open(`terminals/${id}`);
   await searchAndScroll();
@@ -49,7 +52,9 @@ await scene(async () => {
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), LONG);
 
   // The screen stands still under a selection, and then catches up.
-  await page.locator(".screen-grid > div", { hasText: "50299" }).evaluate((row) => getSelection().selectAllChildren(row));
+  await page
+    .locator(".screen-grid > div", { hasText: "50299" })
+    .evaluate((row) => getSelection().selectAllChildren(row));
   run("tests", "seq 60001 60100");
   await line("60100").waitFor();
   assert.equal((await page.evaluate(() => String(getSelection()))).trim(), "50299");

@@ -10,7 +10,13 @@ const statusOf = (id) => JSON.parse(termkeep("--json", "memory", "list")).find((
 await scene(async () => {
   for (let shelf = 1; shelf <= 130; shelf++) remember(`Shelf ${shelf} is full`);
   const traces = Array.from({ length: 11 }, (_, n) => /trace:\d+/.exec(run("shell", `echo redis probe ${n}`))[0]);
-  const cited = remember("We dropped the cache, since redis was down", "--type", "decision", "--evidence", traces.join(","));
+  const cited = remember(
+    "We dropped the cache, since redis was down",
+    "--type",
+    "decision",
+    "--evidence",
+    traces.join(","),
+  );
   const resolved = remember("The redis cache blocks the deploy", "--type", "blocker");
   termkeep("memory", "resolve", resolved);
 

@@ -6,7 +6,8 @@ import { idOf, onScreen, open, page, press, project, run, scene, sees, termkeep 
 const ALIKE = "tests/integration/checkout/test_discounts_and_coupons.py::test_case";
 const position = async () => Number(await page.getByRole("slider").inputValue());
 const screenText = () => page.locator(".screen").innerText();
-const focused = () => page.evaluate(() => document.activeElement.querySelector("code")?.textContent ?? document.activeElement.ariaLabel);
+const focused = () =>
+  page.evaluate(() => document.activeElement.querySelector("code")?.textContent ?? document.activeElement.ariaLabel);
 const line = (text) => page.locator(".log > div").filter({ hasText: new RegExp(`^${text}$`) });
 const select = (locator) => locator.evaluate((element) => getSelection().selectAllChildren(element));
 
@@ -54,7 +55,9 @@ async function useKeys() {
   await page.locator(".log").press("End");
   await line("20000").waitFor();
   await page.keyboard.press("Home");
-  await page.waitForFunction(() => document.querySelector(".log > div").dataset.number === "1" && document.querySelector(".log").scrollTop < 10);
+  await page.waitForFunction(
+    () => document.querySelector(".log > div").dataset.number === "1" && document.querySelector(".log").scrollTop < 10,
+  );
 }
 
 await scene(async () => {
@@ -74,7 +77,13 @@ await scene(async () => {
   await open(`recordings/${idOf("many")}`);
   await sees("echo 120", ".player-chapters [aria-current]");
   await page.getByRole("button", { name: "Zoom in" }).focus();
-  const steps = [["Tab", "echo 120"], ["Home", "echo 1"], ["ArrowDown", "echo 2"], ["PageDown", "echo 12"], ["Tab", "Find in the log"]];
+  const steps = [
+    ["Tab", "echo 120"],
+    ["Home", "echo 1"],
+    ["ArrowDown", "echo 2"],
+    ["PageDown", "echo 12"],
+    ["Tab", "Find in the log"],
+  ];
   for (const [key, expected] of [...steps, ["Shift+Tab", "echo 12"], ["End", "echo 120"], ["ArrowUp", "echo 119"]]) {
     await page.keyboard.press(key);
     assert.equal(await focused(), expected, key);

@@ -20,7 +20,8 @@ function shut() {
 
 await scene(async () => {
   const start = Date.now() - 3 * 86_400_000;
-  const old = (n) => conversation(`old-${n}`, "codex", start - n * 60_000, [asked(`Old ${n}`), ran("bun verify", 1, CUT)]);
+  const old = (n) =>
+    conversation(`old-${n}`, "codex", start - n * 60_000, [asked(`Old ${n}`), ran("bun verify", 1, CUT)]);
   importTraces(times(30, old).flat());
   program("pytest", "echo '1 passed in 0.1s'");
   mkdirSync("tests");
@@ -87,7 +88,10 @@ await scene(async () => {
   assert.equal(await page.locator("[data-error]").count(), 0);
 
   // A run without a verdict is still a run.
-  const vague = conversation("vague", "codex", Date.now(), [asked("Try the linter"), ran("eslint . | grep cart", 0, "")]);
+  const vague = conversation("vague", "codex", Date.now(), [
+    asked("Try the linter"),
+    ran("eslint . | grep cart", 0, ""),
+  ]);
   importTraces(vague);
   await open("review/vague");
   await sees("No check gave a clear result");

@@ -69,7 +69,14 @@ await scene(async () => {
   await sees("2 failed, 4 passed", ".log");
   const tool_input = { command: "cargo test" };
   importTraces([
-    { session_id: "old", event_type: "tool_use", tool_name: "Bash", tool_input, exit_code: 101, tool_output: "error: no tests" },
+    {
+      session_id: "old",
+      event_type: "tool_use",
+      tool_name: "Bash",
+      tool_input,
+      exit_code: 101,
+      tool_output: "error: no tests",
+    },
   ]);
   await open(`memory/${lastTrace()}`);
   await sees("Only this text was stored");
@@ -79,7 +86,9 @@ await scene(async () => {
   const passes = "(pass) one more test\n".repeat(200);
   const tool_output = `error: Missing DATABASE_URL\n${passes} 1 error\n 36 expect() calls\nerror: script "test" exited with code 1`;
   const bun = { command: "bun run test" };
-  importTraces([{ session_id: "bun", event_type: "tool_use", tool_name: "Bash", tool_input: bun, exit_code: 1, tool_output }]);
+  importTraces([
+    { session_id: "bun", event_type: "tool_use", tool_name: "Bash", tool_input: bun, exit_code: 1, tool_output },
+  ]);
   await open(`memory/${lastTrace()}`);
   await inView("Missing DATABASE_URL");
 });

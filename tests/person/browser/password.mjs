@@ -62,7 +62,11 @@ await scene(async () => {
   }
 
   const returns = {
-    back: async () => (await view("Memory"), await page.locator(".desk").waitFor({ state: "detached" }), await page.goBack()),
+    back: async () => (
+      await view("Memory"),
+      await page.locator(".desk").waitFor({ state: "detached" }),
+      await page.goBack()
+    ),
     reload: () => page.reload(),
   };
   for (const [name, leave] of Object.entries(returns)) {
@@ -70,7 +74,10 @@ await scene(async () => {
     await page.waitForFunction((id) => sessionStorage.getItem(`half-typed:${id}`), idOf(name));
     await leave();
     await sees(AGAIN);
-    assert.doesNotMatch(await page.evaluate(() => JSON.stringify([sessionStorage, localStorage, history.state])), /sword/);
+    assert.doesNotMatch(
+      await page.evaluate(() => JSON.stringify([sessionStorage, localStorage, history.state])),
+      /sword/,
+    );
     await press("Take keyboard");
     await page.locator(".desk.held").waitFor();
     await page.keyboard.type("swordfishtail\n");

@@ -6,7 +6,8 @@ import { dirname } from "node:path";
 import { context, follow, git, open, page, press, project, scene, sees, termkeep, termkeepIn, view } from "./rig.mjs";
 
 const beside = (name) => `${dirname(project)}/${name}`;
-const chosen = (label, within = page) => within.getByLabel(label, { exact: true }).evaluate((menu) => menu.selectedOptions[0]?.text);
+const chosen = (label, within = page) =>
+  within.getByLabel(label, { exact: true }).evaluate((menu) => menu.selectedOptions[0]?.text);
 const commitOf = (cwd, id) => JSON.parse(termkeepIn(cwd, "--json", "memory", "show", id)).items[0].commit;
 
 function repository(name) {
@@ -36,7 +37,12 @@ await scene(async () => {
 
   await open("memory");
   await sees("teapots");
-  assert.deepEqual(await page.getByLabel("Project").locator("option").allInnerTexts(), ["gone (folder deleted)", "other", "project", "taped"]);
+  assert.deepEqual(await page.getByLabel("Project").locator("option").allInnerTexts(), [
+    "gone (folder deleted)",
+    "other",
+    "project",
+    "taped",
+  ]);
 
   // A reload, a new tab and Back keep the project.
   await page.getByLabel("Project").selectOption({ label: "other" });

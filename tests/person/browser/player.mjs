@@ -2,7 +2,22 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 
-import { assertNoSidewaysScroll, follow, idOf, isInWindow, onScreen, open, page, press, project, run, scene, sees, termkeep, view } from "./rig.mjs";
+import {
+  assertNoSidewaysScroll,
+  follow,
+  idOf,
+  isInWindow,
+  onScreen,
+  open,
+  page,
+  press,
+  project,
+  run,
+  scene,
+  sees,
+  termkeep,
+  view,
+} from "./rig.mjs";
 
 const textSize = () => page.locator(".screen-grid").evaluate((grid) => parseFloat(getComputedStyle(grid).fontSize));
 const position = async () => Number(await page.getByRole("slider").inputValue());
@@ -79,7 +94,10 @@ await scene(async () => {
   const doomed = idOf("doomed");
   await open(`terminals/${doomed}`);
   await sees("You are watching");
-  process.kill(JSON.parse(readFileSync(`${project}/../home/.termkeep/sessions/${doomed}/meta.json`, "utf8")).host, "SIGKILL");
+  process.kill(
+    JSON.parse(readFileSync(`${project}/../home/.termkeep/sessions/${doomed}/meta.json`, "utf8")).host,
+    "SIGKILL",
+  );
   await sees("crashed", ".badge");
   await sees("the session's host died");
 

@@ -3,7 +3,19 @@ import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 
 import { agent, program } from "./agent.mjs";
-import { assertNoSidewaysScroll, follow, git, isInWindow, loses, open, page, press, project, scene, sees } from "./rig.mjs";
+import {
+  assertNoSidewaysScroll,
+  follow,
+  git,
+  isInWindow,
+  loses,
+  open,
+  page,
+  press,
+  project,
+  scene,
+  sees,
+} from "./rig.mjs";
 
 const numbered = (count) => Array.from({ length: count }, (_, index) => `line ${index + 1}\n`).join("");
 const file = (name) => page.locator(".file:visible", { has: page.locator("summary", { hasText: name }) });
@@ -14,7 +26,10 @@ await scene(async () => {
   mkdirSync("tests");
   writeFileSync("state", "2 passed in 0.1s\n");
   writeFileSync("cart.py", numbered(60));
-  writeFileSync("tests/test_cart.py", "def test_total():\n    assert total() == 10\n\ndef test_tax():\n    assert tax() == 2\n");
+  writeFileSync(
+    "tests/test_cart.py",
+    "def test_total():\n    assert total() == 10\n\ndef test_tax():\n    assert tax() == 2\n",
+  );
   git(project, "add", ".");
   git(project, "commit", "-m", "Add the cart");
 
@@ -22,7 +37,9 @@ await scene(async () => {
   claude.prompt("Round the total");
   claude.shell("pytest -q");
   claude.shell(`sed -i.bak 's/^line 30$/line thirty ${MARKUP}/' cart.py; rm cart.py.bak; seq 500 > Cargo.lock`);
-  claude.shell("printf 'FAILED tests/test_cart.py::test_total - assert 9 == 10\\n1 failed, 1 passed in 0.1s\\n' > state");
+  claude.shell(
+    "printf 'FAILED tests/test_cart.py::test_total - assert 9 == 10\\n1 failed, 1 passed in 0.1s\\n' > state",
+  );
   claude.shell("pytest -q | tail -1");
   claude.reply("All tests pass.");
 

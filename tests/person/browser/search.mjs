@@ -4,7 +4,22 @@ import { mkdirSync } from "node:fs";
 import { basename, dirname } from "node:path";
 
 import { asked, conversation, ran } from "./history.mjs";
-import { context, follow, git, importTraces, isInWindow, loses, open, page, project, scene, sees, termkeep, termkeepIn, view } from "./rig.mjs";
+import {
+  context,
+  follow,
+  git,
+  importTraces,
+  isInWindow,
+  loses,
+  open,
+  page,
+  project,
+  scene,
+  sees,
+  termkeep,
+  termkeepIn,
+  view,
+} from "./rig.mjs";
 
 const HOUR = 3_600_000;
 const field = page.getByRole("searchbox");
@@ -26,7 +41,10 @@ await scene(async () => {
   importTraces([
     ...conversation("old", "codex", midnight - 24 * HOUR - 60_000, [asked("Sweep the floor")]),
     ...conversation("first", "codex", midnight - 24 * HOUR, [asked("Paint the door")]),
-    ...conversation("last", "claude-code", midnight - 60_000, [asked("Polish the teapots"), ran("cargo build", 101, "error: cannot find value `lid`")]),
+    ...conversation("last", "claude-code", midnight - 60_000, [
+      asked("Polish the teapots"),
+      ran("cargo build", 101, "error: cannot find value `lid`"),
+    ]),
   ]);
 
   // An id of another project moves the address, keeps the keyboard in the field, and Back undoes the move.
@@ -69,7 +87,11 @@ await scene(async () => {
   await page.getByLabel("Show").selectOption("");
 
   // Quotes change nothing, and a question asks for the browser's day.
-  for (const [query, count] of [['"cannot find value"', "1 event"], ["what did the agents do yesterday?", "3 events"], ["“what did codex do yesterday?”", "1 event"]]) {
+  for (const [query, count] of [
+    ['"cannot find value"', "1 event"],
+    ["what did the agents do yesterday?", "3 events"],
+    ["“what did codex do yesterday?”", "1 event"],
+  ]) {
     await field.fill(query);
     await sees(`${count} in all`);
   }
@@ -86,7 +108,11 @@ await scene(async () => {
   for (let task = 2; task <= 26; task++) termkeep("task", "create", "--title", `Task ${task}`);
   termkeep("handoff", "--note", "Mind the gramophone");
   const checkpoint = idIn(termkeep("checkpoint", "Before the stocktaking"));
-  for (const [query, text] of [["samovar", "Mend the samovar"], ["gramophone", "Mind the gramophone"], [checkpoint, "Before the stocktaking"]]) {
+  for (const [query, text] of [
+    ["samovar", "Mend the samovar"],
+    ["gramophone", "Mind the gramophone"],
+    [checkpoint, "Before the stocktaking"],
+  ]) {
     await field.fill(query);
     await follow(text);
     await field.waitFor({ state: "hidden" });

@@ -32,7 +32,11 @@ await scene(async () => {
   await tab.getByRole("navigation").getByRole("link", { name: "Terminals" }).waitFor();
   await tab.evaluate((port) => void (location.href = `http://127.0.0.1:${port}/`), other.address().port);
   await tab.getByText("Another server").waitFor();
-  heard.push(await tab.evaluate(() => JSON.stringify([document.cookie, document.referrer, { ...localStorage }, { ...sessionStorage }])));
+  heard.push(
+    await tab.evaluate(() =>
+      JSON.stringify([document.cookie, document.referrer, { ...localStorage }, { ...sessionStorage }]),
+    ),
+  );
   other.close();
   assert.ok(!heard.join().includes(searchParams.get("token")), heard.join());
   assert.ok(!heard.some((text) => /^cookie$/i.test(text) || text.startsWith(`${origin}/`)), heard.join());

@@ -1,7 +1,20 @@
 // The main paths through the page, with markup in every text.
 import assert from "node:assert/strict";
 
-import { assertNoSidewaysScroll, follow, loses, onScreen, open, page, press, run, scene, sees, termkeep, view } from "./rig.mjs";
+import {
+  assertNoSidewaysScroll,
+  follow,
+  loses,
+  onScreen,
+  open,
+  page,
+  press,
+  run,
+  scene,
+  sees,
+  termkeep,
+  view,
+} from "./rig.mjs";
 
 await scene(async () => {
   const [trace] = /trace:\d+/.exec(run("build", "echo first-$((1 + 1)); sleep 0.2; false"));

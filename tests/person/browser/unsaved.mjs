@@ -3,7 +3,21 @@ import assert from "node:assert/strict";
 import { mkdirSync } from "node:fs";
 import { resolve } from "node:path";
 
-import { context, follow, git, loses, open, page, press, project, scene, sees, termkeep, termkeepIn, view } from "./rig.mjs";
+import {
+  context,
+  follow,
+  git,
+  loses,
+  open,
+  page,
+  press,
+  project,
+  scene,
+  sees,
+  termkeep,
+  termkeepIn,
+  view,
+} from "./rig.mjs";
 
 const remember = (...args) => /memory:\d+/.exec(termkeep("remember", ...args))[0];
 const field = page.getByLabel("Memory text");

@@ -28,8 +28,10 @@ await scene(async () => {
   assert.ok(inner.x + inner.width <= outer.x + outer.width, "the badge leaves its card");
 
   await sees("As its session starts, and when it calls resume");
-  for (let step = 2; step <= 40; step++) termkeep("task", "add-step", "--title", `Step ${step}: ${"do more of it ".repeat(13)}`);
-  for (let note = 1; note <= 12; note++) termkeep("remember", `Blocker ${note}: ${`thing-${note} is stuck `.repeat(20)}`, "--type", "blocker");
+  for (let step = 2; step <= 40; step++)
+    termkeep("task", "add-step", "--title", `Step ${step}: ${"do more of it ".repeat(13)}`);
+  for (let note = 1; note <= 12; note++)
+    termkeep("remember", `Blocker ${note}: ${`thing-${note} is stuck `.repeat(20)}`, "--type", "blocker");
   for (let task = 2; task <= 23; task++) termkeep("task", "create", "--title", `Task ${task}`);
   await sees("Showing 20 of 23");
   await page.getByRole("button", { name: "Show more" }).click();
