@@ -33,7 +33,7 @@ mod task;
 mod verify;
 
 pub use account::Account;
-pub use activity::{Activity, ActivityFilter, Failing, Showing};
+pub use activity::{Activity, ActivityFilter, Failing, Showing, is_terminal};
 pub use briefing::{Briefing, Focus, Recipient};
 pub use checkpoint::{Checkpoint, CheckpointDraft, Patch, PatchKind, Purpose};
 pub use drift::Drift;

@@ -140,15 +140,5 @@ pub fn conclude(fix: &mut Observation, failure: &Failure, has_vanished_before: b
     } else {
         (Finding::Unexplained, format!("`{command}` failed, then {passed}; what changed is unknown"))
     };
-
-    let part = |name: &str, items: &[String], separator| {
-        (!items.is_empty()).then(|| format!("{name}: {}", items.join(separator)))
-    };
-    let parts = [
-        part("Error", &failure.error, " | "),
-        part("Ran", &fix.commands, "; "),
-        part("Changed", &fix.files_modified, ", "),
-        part("Diff", &fix.diff, "\n"),
-    ];
-    fix.description = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
+    fix.describe(&failure.error);
 }

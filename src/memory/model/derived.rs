@@ -111,6 +111,26 @@ pub struct Observation {
 impl Observation {
     /// The fixes that are marked wrong have this key.
     pub const WRONG: &str = "wrong";
+
+    /// Describes a pass by the lines of the `error` before it, and by what came between.
+    pub fn describe(&mut self, error: &[String]) {
+        let part = |name: &str, items: &[String], separator| {
+            (!items.is_empty()).then(|| format!("{name}: {}", items.join(separator)))
+        };
+        let parts = [
+            part("Error", error, " | "),
+            part("Ran", &self.commands, "; "),
+            part("Changed", &self.files_modified, ", "),
+            part("Diff", &self.diff, "\n"),
+        ];
+        self.description = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
+    }
+
+    /// Gives the lines of the error that a pass was described by.
+    pub fn error(&self) -> Option<Vec<String>> {
+        let error = self.description.lines().next()?.strip_prefix("Error: ")?;
+        Some(error.split(" | ").map(Into::into).collect())
+    }
 }
 
 texts!(Observation {

@@ -6,11 +6,10 @@ use serde::{Deserialize, Serialize};
 use crate::memory::model::{Finding, Memo, Status};
 use crate::memory::{Draft, Entry, Item, MemoFilter, Query, Request, Scope, Search};
 use crate::period::Zone;
-use crate::recording::SessionId;
 use crate::store::{Event, Id, Kind, Record};
 use crate::tools::{Place, Toolbox};
 use crate::verdict::{self, Verdict};
-use crate::work::Failing;
+use crate::work::{Failing, is_terminal};
 
 /// How many hits a search ranks.
 const RANKED: usize = 1000;
@@ -162,8 +161,7 @@ impl Failed {
                 (seen.commands.first()?, seen.description.lines().map(Into::into).collect(), None)
             }
             Entry::Observation(Record { body: fix, .. }) if fix.finding.follows_failure() => {
-                let error = fix.description.lines().next()?.strip_prefix("Error: ")?;
-                (&fix.title, error.split(" | ").map(Into::into).collect(), Some(fix.commands.clone()))
+                (&fix.title, fix.error()?, Some(fix.commands.clone()))
             }
             _ => return None,
         };
@@ -294,8 +292,7 @@ impl Toolbox {
             _ => (session.as_ref().map(|session| session.workspace.clone().into()), None),
         };
         let place = self.place_in(project, worktree.as_deref())?;
-        let conversation =
-            session.map(|session| session.name).filter(|name| SessionId::parse(name).is_none());
+        let conversation = session.filter(|session| !is_terminal(session)).map(|session| session.name);
         Ok(Detail { place, missing: entry.sources().len() - item.evidence.len(), item, conversation, memory })
     }
 

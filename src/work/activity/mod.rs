@@ -8,7 +8,8 @@ mod totals;
 use anyhow::Result;
 use conversation::{ConversationCard, Conversations};
 use event::Event;
-pub(super) use owners::{LONGEST_TURN_MS, Owners, SILENCE_MS, is_terminal};
+pub use owners::is_terminal;
+pub(super) use owners::{LONGEST_TURN_MS, Owners, SILENCE_MS};
 use serde::{Deserialize, Serialize};
 
 use super::Work;
