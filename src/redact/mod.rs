@@ -161,6 +161,13 @@ impl Redactor {
         self.known.learn(&self.secrets_of(typed));
     }
 
+    /// Notes a text that is known to be a secret as a whole.
+    pub fn learn_secret(&mut self, secret: &str) {
+        if !self.disabled {
+            self.known.learn(&[secret]);
+        }
+    }
+
     /// A redactor that also knows small pieces of the secrets in `typed`, if it has any. It would mask ordinary words
     /// too, so it is for the echo alone.
     pub fn for_echo(&self, typed: &str) -> Option<Self> {

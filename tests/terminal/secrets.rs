@@ -1,7 +1,7 @@
 //! No secret reaches a file or a result.
 
-use crate::agent::{Agent, Gate};
-use crate::support::{Reply, Sandbox, fake_token, json};
+use crate::agent::{Agent, Gate, folder};
+use crate::support::{BINARY, Reply, Sandbox, fake_token, json};
 
 /// Asserts that no six characters in a row of `secret` are in any of the replies or on disk.
 #[track_caller]
@@ -211,4 +211,40 @@ fn a_pattern_that_is_added_holds_for_all_that_a_running_server_stores() {
     client.call("term_start", json!({"command": "echo ACME-7731", "wait_for": "REDACTED"}));
     client.call("recall", json!({"query": "shop opened"})).has("opened with [REDACTED]");
     assert!(sandbox.stored_files_with("ACME-7731").is_empty());
+}
+
+#[test]
+fn a_password_that_was_typed_at_a_prompt_is_masked_when_the_program_prints_it() {
+    let agent = Agent::new();
+    let stars = r#"stty -echo -icanon; printf 'Password: '; word=; while IFS= read -rsn1 key && [ -n "$key" ]; do word+=$key; printf '*'; done"#;
+    let asks = [("hidden", "read -rsp 'Open sesame: ' word", "sesame"), ("stars", stars, "Password")];
+    for (session, ask, label) in asks {
+        let password = format!("Tr0ub4dor&{}", session.len());
+        agent.sandbox.write(session, format!(r#"{ask}; printf '\nrefused %s\nover\n' "$word"; cat"#));
+        agent.start(session, &format!("bash {session}"), label);
+        let (start, end) = password.split_at(4);
+        agent.call("term_send", json!({"session": session, "text": start}));
+        let replies = [agent.enter(session, end, "over").has("refused [REDACTED]"), agent.log(session)];
+        agent.call("term_read", json!({"session": session, "raw": true})).has(&password);
+        agent.call("term_stop", json!({"session": session}));
+        assert_hidden(&agent.sandbox, &replies, &password);
+    }
+}
+
+#[test]
+fn a_persons_corrected_password_is_masked_and_an_ordinary_answer_is_not() {
+    let agent = Agent::new();
+    let script = r#"read -rsp 'Password: ' word; echo; read -erp 'Token name: ' name; echo "got $word $name over"; cat"#;
+    agent.sandbox.write("script", script);
+    agent.start("job", "bash script", "Password");
+    agent.start("person", &format!("'{BINARY}' attach job"), "Password");
+    let keys = json!({"session": "person", "text": "wrong\u{15}Tr0ub4dé\u{7f}or&3", "keys": ["Enter"], "wait_for": "name"});
+    agent.call("term_send", keys);
+    let replies = [agent.enter("job", "deploy-key-7", "over").has("got [REDACTED] deploy-key-7")];
+    agent.call("term_read", json!({"session": "job", "raw": true})).has("got Tr0ub4dor&3 ");
+    agent.call("term_stop", json!({"session": "job"}));
+    let stored = std::fs::read_to_string(folder(&agent.sandbox, "job").join("session.cast")).unwrap();
+    assert!(
+        stored.contains("deploy-key-7") && !stored.contains("Tr0ub4") && !replies[0].text.contains("Tr0ub4")
+    );
 }

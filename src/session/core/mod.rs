@@ -362,6 +362,11 @@ impl Core {
         discipline.hides_input() || (!discipline.echo && is_asked)
     }
 
+    /// Says whether what is typed now is a password, surely enough to mask it wherever it appears.
+    pub fn asks_password(&self, discipline: Discipline) -> bool {
+        want::asks_password(&self.shell, &self.output, discipline)
+    }
+
     /// What the program is waiting for someone to answer. It is not masked.
     pub fn question(&self, now: Time, system: &dyn System) -> Option<Question> {
         want::question(&self.shell, &self.output, &mut Turn::new(now, system))

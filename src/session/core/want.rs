@@ -115,6 +115,14 @@ pub fn takes_secret(shell: &Shell, output: &Output, discipline: Discipline) -> b
     discipline.hides_input() || (draws_input(shell, output, discipline) && secret_label(output).is_some())
 }
 
+/// Says whether the terminal hides a program's input, or a program that draws its own input names a password.
+/// Such a program may well show the answer to a vaguer label, such as `Token name:`.
+pub fn asks_password(shell: &Shell, output: &Output, discipline: Discipline) -> bool {
+    (discipline.hides_input() && !shell.takes_input())
+        || (draws_input(shell, output, discipline)
+            && secret_label(output).is_some_and(|label| line_text::asks_secret(&label)))
+}
+
 /// Whether a program other than a shell or an editor decides how keys are shown.
 pub fn draws_input(shell: &Shell, output: &Output, discipline: Discipline) -> bool {
     !discipline.echo && !shell.takes_input() && !output.terminal.modes().alternate

@@ -12,11 +12,12 @@ use super::fault;
 use super::input_log::{InputLog, Moment};
 use super::outlet::Outlet;
 use super::peer::Peers;
+use super::secret_line::SecretLine;
 use super::side_channel::SideChannel;
 use super::writer::Writer;
 use crate::recording::{Command, Exit, FAULT_LOG};
 use crate::session::core::{
-    Answer, CallId, Core, Discipline, Effect, Event, Origin, Processes, Record, System, Time, Write,
+    Answer, CallId, Core, Discipline, Effect, Event, Origin, Processes, Record, Strokes, System, Time, Write,
 };
 use crate::session::environment;
 use crate::session::protocol::{Environment, Launch, Outcome, Question, Status};
@@ -35,6 +36,7 @@ pub struct Program {
     /// Set while it keeps its input.
     pub input_log: Option<InputLog>,
     pub writer: Writer,
+    secret_line: SecretLine,
     started: Instant,
     /// The earliest tick that the core has asked for.
     wake_at: Option<Time>,
@@ -114,6 +116,7 @@ impl Program {
             side_channel,
             input_log,
             writer: Writer::default(),
+            secret_line: SecretLine::default(),
             started,
             wake_at: None,
             fault_log,
@@ -139,7 +142,11 @@ impl Program {
             self.with_input_log(now, |input_log, at| input_log.note_effect(&effect, at));
             match effect {
                 Effect::Write(write) => {
-                    self.outlet.guard_outputs(self.pty.discipline().hides_input());
+                    let discipline = self.pty.discipline();
+                    if let Write::Input(_, strokes) = &write {
+                        self.learn_password(strokes, discipline);
+                    }
+                    self.outlet.guard_outputs(discipline.hides_input());
                     self.write(write, now)
                 }
                 Effect::Record(record) => {
@@ -178,6 +185,15 @@ impl Program {
         }
         if !self.core.is_behind() {
             self.outlet.keep_pace(&self.core, now);
+        }
+    }
+
+    /// Learns a password before the program gets its last key, whoever has typed it.
+    fn learn_password(&mut self, strokes: &Strokes, discipline: Discipline) {
+        if !self.core.asks_password(discipline) {
+            self.secret_line.clear();
+        } else if let Some(password) = self.secret_line.take(strokes.bytes()) {
+            self.outlet.recorder.redactor.learn_secret(&password);
         }
     }
 
