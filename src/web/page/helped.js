@@ -18,8 +18,8 @@ const KINDS = {
   hidden_failure: {
     names: ["hidden failure told", "hidden failures told"],
     marked:
-      "These errors are not told again when an exit code hides them, and briefings leave them out. " +
-      "Receipts still count the check as failing.",
+      "These errors are not told again when an exit code hides them, no reply is sent back for them, " +
+      "and briefings leave them out. Receipts still count the check as failing.",
   },
   fix_returned: { names: ["fix returned", "fixes returned"], marked: "This fix is not given again on this machine." },
   claim_sent_back: {
@@ -56,7 +56,7 @@ function told({ kind, agent, text, claim, commands = [], files = [] }) {
       return [`${who} was told of a failure that the exit code hid.`, text];
     case "fix_returned":
       return [
-        `${who} was told what had ended an error before.`,
+        `${who} was told how the same error was fixed before.`,
         remedy.length > 0 ? `${text}. Someone ${remedy.join(" and ")}.` : text,
       ];
     case "claim_sent_back":

@@ -85,7 +85,7 @@ fn mark_entries(db: &Db, help: &Record<Help>, is_wrong: bool) -> Result<String> 
     }
     let effect = match (kind, is_wrong) {
         (HelpKind::HiddenFailure, true) => {
-            "These errors are not told again when an exit code hides them, and briefings leave them out. Receipts still count the check as failing."
+            "These errors are not told again when an exit code hides them, no reply is sent back for them, and briefings leave them out. Receipts still count the check as failing."
         }
         (HelpKind::HiddenFailure, false) => "These errors are told again.",
         (HelpKind::ClaimSentBack, true) => "This sentence is not sent back again for these errors.",
