@@ -379,3 +379,16 @@ fn a_forgotten_command_leaves_its_record_and_a_copy_beside_is_not_called_back() 
     sandbox.write("app.py", "later\n");
     sandbox.cli(&["undo"]).ok().has("app.py.undo-1").lacks("Brought back");
 }
+
+#[test]
+fn an_undo_names_only_the_files_that_are_still_missing() {
+    let sandbox = project();
+    let claude = claude(&sandbox);
+    sh(&sandbox, "for name in a b c d; do echo $name >$name.md; done");
+    claude.prompt("tidy up");
+    claude.own_shell("rm a.md b.md");
+    claude.own_shell("rm c.md");
+    claude.own_shell("rm d.md");
+    sh(&sandbox, "echo a >a.md; echo c >c.md");
+    sandbox.cli(&["undo"]).ok().has("restored: d.md").has("Still not brought back: b.md (").lacks("c.md");
+}

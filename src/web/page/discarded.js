@@ -5,10 +5,10 @@ import { counter, paged } from "./list.js";
 import { badge, date, empty, faint, few } from "./parts.js";
 
 /**
- * @typedef {"standing" | "partly_undone" | "undone" | "back" | "unsaved" | "old"} Fate
+ * @typedef {"standing" | "partly_undone" | "undone" | "beside" | "back" | "unsaved" | "old"} Fate
  * @typedef {{id: string, at: number, cause: "discard" | "undo" | "prompt", command: string, trace: string | null,
  *   undid: string | null, agent: string, is_quiet: boolean, root: string, files: string[], file_count: number, fate: Fate,
- *   undone_by: string | null, is_dismissed: boolean}} Discard
+ *   undone_by: string | null, is_dismissed: boolean, beside: string[]}} Discard
  */
 
 /** @type {Record<Fate, [text: string, tone: string]>} */
@@ -16,7 +16,8 @@ const FATES = {
   standing: ["discarded", "warn"],
   partly_undone: ["partly back", "warn"],
   undone: ["brought back", "good"],
-  back: ["back", "good"],
+  beside: ["to merge", "warn"],
+  back: ["back without undo", "good"],
   unsaved: ["not saved", "bad"],
   old: ["may have aged out", ""],
 };

@@ -130,7 +130,7 @@ export async function undo(id = "", signal) {
   }
 
   function draw() {
-    const { planned, unsaved } = preview;
+    const { planned, unsaved, beside } = preview;
     sync(top, [{ ...preview, planned: [] }], header);
     sync(files, planned, (one) => plannedFile(id, one, news.has(one.file), chosen, count));
     const lost =
@@ -138,7 +138,9 @@ export async function undo(id = "", signal) {
       `No snapshot holds ${few(unsaved, NAMED_FILES)}. Snapshots leave out .env files and large ones, and age out.`;
     const nothing = lost
       ? empty("Nothing can be put back", lost)
-      : empty("Nothing is left to do", "Your files already have all of this work.");
+      : beside.length > 0
+        ? empty("Some of this work is still to merge", `Merge ${few(beside, NAMED_FILES)} by hand, and then delete it.`)
+        : empty("Nothing is left to do", "Your files already have all of this work.");
     rest.replaceChildren(planned.length === 0 ? nothing : lost ? make("p", { className: "error" }, lost) : "");
     dismiss.hidden = preview.cause !== "discard" || preview.is_quiet || preview.is_dismissed;
     title.hidden = actions.hidden = planned.length === 0;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::{Cause, Undo, few};
+use super::{Cause, Undo, beside_suffix, few};
 use crate::export::markdown::code;
 use crate::period::Period;
 use crate::project::Project;
@@ -34,6 +34,8 @@ pub enum Fate {
     Standing,
     PartlyUndone,
     Undone,
+    /// An undo has met later edits, and the version that it wrote beside a file is still there.
+    Beside,
     /// The files are as they were before the discard, with no undo of all of them.
     Back,
     /// No snapshot has held any of the files.
@@ -60,6 +62,8 @@ pub struct Row {
     fate: Fate,
     /// This is the latest undo of it that was not taken back.
     undone_by: Option<Id>,
+    /// An undo has written these files beside those that it could not merge, and they are still there.
+    beside: Vec<String>,
     /// These are all of its files that neither an undo nor a person has put back.
     #[serde(skip)]
     left: Vec<String>,
@@ -72,9 +76,22 @@ pub struct Discard {
     command: String,
     #[serde(skip)]
     pub trace: Option<Id>,
-    /// These files are still discarded, and the others were `brought_back`.
+    /// These files are still discarded. The others were `brought_back`, or stand `beside` a later version.
     files: Vec<String>,
     brought_back: Vec<String>,
+    beside: Vec<String>,
+}
+
+impl Discard {
+    pub fn has(&self, file: &str) -> bool {
+        self.files.iter().chain(&self.brought_back).any(|own| own == file)
+            || self.beside.iter().any(|copy| original(copy, self.id) == Some(file))
+    }
+}
+
+/// Gives the file that an undo of the `discard` has written the `copy` beside, if it is such a copy.
+fn original(copy: &str, discard: Id) -> Option<&str> {
+    copy.trim_end_matches('+').strip_suffix(&beside_suffix(discard))
 }
 
 impl Row {
@@ -94,6 +111,7 @@ impl Row {
             file_count: body.files.len(),
             fate: Fate::Standing,
             undone_by: None,
+            beside: Vec::new(),
             left: Vec::new(),
         }
     }
@@ -109,6 +127,11 @@ impl Row {
 
     pub(super) fn id(&self) -> Id {
         self.id
+    }
+
+    /// Gives the files of a discard that are not back, and that no undo has written beside a later version.
+    pub(super) fn missing(&self) -> &[String] {
+        &self.left
     }
 }
 
@@ -160,14 +183,24 @@ impl Work<'_> {
                 fate => fate,
             };
             let rewritten = written.remove(id).unwrap_or_default();
-            let is_left = |file: &&String| !rewritten.contains(*file) && back.get(*file) != Some(&true);
-            let left: Vec<String> = body.files.iter().filter(is_left).cloned().collect();
+            let mut beside: Vec<String> =
+                rewritten.iter().filter(|file| original(file, *id).is_some()).cloned().collect();
+            let is_settled = |file: &str| {
+                fate == Fate::Undone
+                    || rewritten.contains(file)
+                    || back.get(file) == Some(&true)
+                    || beside.iter().any(|copy| original(copy, *id) == Some(file))
+            };
+            let left: Vec<String> = body.files.iter().filter(|file| !is_settled(file)).cloned().collect();
+            beside.retain(|copy| body.root.join(copy).symlink_metadata().is_ok());
+            beside.sort();
             if let Some(undid) = body.undid.filter(|_| fate != Fate::Undone) {
                 let (_, known) = undone.entry(undid).or_insert((*id, Fate::PartlyUndone));
                 *known = if body.is_partial { *known } else { Fate::Undone };
                 written.entry(undid).or_default().extend(left.iter().cloned());
             }
-            rows.push(Row { fate, undone_by, left, ..Row::of(record) });
+            let fate = if fate == Fate::Undone && !beside.is_empty() { Fate::Beside } else { fate };
+            rows.push(Row { fate, undone_by, beside, left, ..Row::of(record) });
         }
         rows
     }
@@ -191,9 +224,15 @@ impl Work<'_> {
         let present = || History::of(&self.memory.caller.home, checkout).entries(tree?).ok();
         let rows = self.rows(checkout, &records, present);
         let discard = |(Record { id, body, .. }, row): (Record<Undo>, Row)| {
-            let left: HashSet<&String> = row.left.iter().filter(|_| row.fate != Fate::Undone).collect();
-            let (files, brought_back) = body.files.into_iter().partition(|file| left.contains(file));
-            Discard { id, command: body.command, trace: body.trace, files, brought_back }
+            let (files, beside) = (row.left, row.beside);
+            let not_back: HashSet<&str> = files
+                .iter()
+                .map(String::as_str)
+                .chain(beside.iter().filter_map(|copy| original(copy, id)))
+                .collect();
+            let brought_back =
+                body.files.into_iter().filter(|file| !not_back.contains(file.as_str())).collect();
+            Discard { id, command: body.command, trace: body.trace, files, brought_back, beside }
         };
         let all = records.into_iter().zip(rows).rev();
         Ok(all.filter(|(_, row)| row.cause == Cause::Discard && !row.is_quiet).map(discard).collect())

@@ -127,6 +127,11 @@ pub fn few(files: &[String]) -> String {
     }
 }
 
+/// An undo adds this to a file's name for the version that it cannot merge, and then a `+` until the name is free.
+fn beside_suffix(discard: Id) -> String {
+    format!(".undo-{}", discard.number)
+}
+
 fn noted_folder(home: &Home) -> PathBuf {
     home.trees().join("undo/noted")
 }
@@ -148,6 +153,15 @@ impl Work<'_> {
         let (workspace, root) = (checkout.root.clone(), checkout.root.clone());
         let (tree, permissions) = (Some(taken.tree), file_modes(taken.permissions));
         self.note_undo(Undo { workspace, root, tree, permissions, ..Undo::default() }, captured).map(drop)
+    }
+
+    /// Finds the latest record from before the time `until` that holds the `tree` of a prompt.
+    pub fn prompt_with(&self, checkout: &Project, tree: Option<&ObjectId>, until: i64) -> Result<Option<Id>> {
+        let before = Select::Between(self.memory.project_of(checkout)?, 0, until);
+        let holds = |record: &Record<Undo>| {
+            tree.is_some() && record.body.tree.as_ref() == tree && record.body.is_of(checkout)
+        };
+        Ok(self.memory.store.read(|db| db.select_where(before, 1, holds))?.pop().map(|record| record.id))
     }
 
     /// Gives the global id that the record will have.

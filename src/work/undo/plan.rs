@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::Undo;
 use super::restore::Undone;
+use super::{Undo, beside_suffix};
 use crate::project::Project;
 use crate::store::{Record, Select};
 use crate::tree::{Change, Entry, History, Mode, NewFile, ObjectId, State};
@@ -175,7 +175,7 @@ impl Plan<'_> {
 
     fn put_beside(&mut self, change: &Change, mode: Mode, content: Vec<u8>) {
         let mut path = change.path.clone();
-        path.as_mut_os_string().push(format!(".undo-{}", self.record.id.number));
+        path.as_mut_os_string().push(beside_suffix(self.record.id));
         while self.files.contains_key(&path) || self.record.body.root.join(&path).symlink_metadata().is_ok() {
             // An earlier undo has written this very version there.
             let there = self.record.body.root.join(&path);

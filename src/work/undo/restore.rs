@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::plan::Plan;
 use super::{Cause, Undo, choice, few, file_modes};
 use crate::project::Project;
-use crate::store::Id;
+use crate::store::{Id, Record};
 use crate::tree::Change;
 use crate::work::Work;
 
@@ -80,11 +80,15 @@ impl Work<'_> {
         );
 
         let records = self.undos(checkout, RECORDS)?;
-        let left = choice::outstanding(&records).into_iter();
+        let (left, rows) = (choice::outstanding(&records).into_iter(), self.discards(checkout)?);
+        let outstanding = |record: &Record<Undo>| {
+            let files = rows.iter().find(|row| row.id() == record.id)?.missing().to_vec();
+            (!files.is_empty()).then_some(Outstanding { id: record.id, files })
+        };
         undone.outstanding = left
             .filter(|record| !whole.contains(&record.id) && Some(record.id) != undone.undid)
             .filter(|record| !record.body.is_dismissed)
-            .map(|record| Outstanding { id: record.id, files: record.body.files.clone() })
+            .filter_map(outstanding)
             .collect();
         Ok(undone)
     }

@@ -67,8 +67,8 @@ await scene(async () => {
   await page.getByLabel("All files").check();
   await assertNoSidewaysScroll();
   await press("Bring back 2 files");
-  await sees("brought back");
-  await sees("Nothing is left to do");
+  await sees("to merge");
+  await sees("Some of this work is still to merge");
   const [beside] = /clash\.py\.undo-\d+/.exec(await page.locator(".outcome").innerText());
   assert.deepEqual(
     [read("clash.py"), read(beside)],
