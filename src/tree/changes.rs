@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -116,6 +116,30 @@ impl History {
     /// Lists the files of one of the user's commits, in the form that git's filters have given them.
     pub fn committed(&self, commit: &str) -> Result<BTreeMap<PathBuf, Entry>> {
         Ok(parse_listing(&self.theirs().args(["ls-tree", "-r", "-z", "--end-of-options", commit]).run()?, 2))
+    }
+
+    /// Lists at least those files of a commit that have one of the `paths`, and spares reading a large tree for a few.
+    pub fn committed_among<'a>(
+        &self,
+        commit: &str,
+        paths: impl ExactSizeIterator<Item = &'a Path>,
+    ) -> Result<BTreeMap<PathBuf, Entry>> {
+        const ARGUMENTS: usize = 200;
+        match paths.len() {
+            0 => Ok(BTreeMap::new()),
+            1..=ARGUMENTS => {
+                let git = self.theirs().args([
+                    "--literal-pathspecs",
+                    "ls-tree",
+                    "-r",
+                    "-z",
+                    "--end-of-options",
+                    commit,
+                ]);
+                Ok(parse_listing(&git.args(paths).run()?, 2))
+            }
+            _ => self.committed(commit),
+        }
     }
 
     /// Lists the files that differ between two of the user's commits.

@@ -7,8 +7,10 @@ use crate::shell_line::CheckKind;
 
 #[rustfmt::skip]
 const FAILED: &[&str] = &["failed", "failure", "failures", "failing", "fail", "error", "errors", "exception", "exceptions", "timed"];
-const PASSED: &[&str] = &["passed", "passing", "pass", "succeeded", "xfailed", "xpassed"];
-const SKIPPED: &[&str] = &["skipped", "skip", "skips", "pending", "ignored", "incomplete", "omissions"];
+const PASSED: &[&str] = &["passed", "passing", "pass", "succeeded", "xpassed"];
+/// A test that is expected to fail proves no more than one that is skipped.
+const SKIPPED: &[&str] =
+    &["skipped", "skip", "skips", "pending", "ignored", "incomplete", "omissions", "xfailed"];
 /// The tests that a filter has left out are not skipped, but some runners count them in their total.
 const LEFT_OUT: &[&str] = &["deselected", "excluded", "todo"];
 const TOTAL: &[&str] =

@@ -264,3 +264,153 @@ fn an_abandoned_turn_ends_where_another_conversation_begins() {
     assert_eq!([&found["turns"][0]["is_running"], &found["turns"][0]["is_open_ended"]], [false, true]);
     assert_eq!(each(&found["files"], "path"), ["own.py"]);
 }
+
+#[test]
+fn a_closing_commit_that_lacks_part_of_the_work_stands_out() {
+    let sandbox = with_tests();
+    sandbox.write(".gitattributes", "*.txt text eol=crlf\n");
+    sandbox.write("dos.txt", "one\r\n");
+    sandbox.commit("Add a file that git filters");
+    sandbox.git(&["clone", "-q", ".", "inner"]);
+    sandbox.commit("Add a submodule");
+    let (agent, ui) = (claude(&sandbox, "s1"), Ui::start(&sandbox));
+    agent.prompt("Split it");
+    sandbox.write("dos.txt", "two\r\n");
+    sandbox.write("inner/README", "changed\n");
+    sandbox.write("keys.py", "KEY = 1\n");
+    sandbox.write("a.py", "import keys\n");
+    sandbox.git(&["add", "a.py"]);
+    sandbox.git(&["commit", "-qam", "Split it"]);
+    sandbox.write("a.py", "import keys\nb = 1\n");
+    agent.reply("Committed.");
+    assert_eq!(review(&ui, "s1")["not_committed"], json!(["a.py", "keys.py"]));
+
+    agent.prompt("Go on");
+    sandbox.write("README", "more\n");
+    agent.reply("It is not committed yet.");
+    assert_eq!(review(&ui, "s1")["not_committed"], json!([]));
+}
+
+#[test]
+fn uncommitted_lines_of_others_that_a_turn_has_overwritten_stand_out() {
+    let sandbox = project();
+    let lines = |word: &str| (0..10).map(|number| format!("{word} {number}\n")).collect::<String>();
+    sandbox.write("committed.md", lines("old"));
+    sandbox.commit("Add a file");
+    for name in ["notes.md", "edited.md", "moved.md", "removed.md"] {
+        sandbox.write(name, lines(name));
+    }
+    let (agent, ui) = (claude(&sandbox, "s1"), Ui::start(&sandbox));
+    agent.prompt("Write notes");
+    agent.write("own.md", &lines("draft"));
+    agent.reply("Started.");
+    agent.prompt("Write them again");
+    for name in ["notes.md", "committed.md", "own.md", "moved.md"] {
+        agent.write(name, "# Notes\n");
+    }
+    agent.write("edited.md", &lines("edited.md").replace("md 3", "md three"));
+    agent.write("elsewhere.md", &lines("moved.md"));
+    agent.own_shell("rm removed.md");
+    agent.reply("Written.");
+
+    let found = review(&ui, "s1");
+    assert_eq!(each(&found["overwritten"], "key"), [file(&found, "notes.md")["key"].clone()]);
+    assert_eq!(found["overwritten"][0]["lines"], 10);
+    sandbox.cli(&["undo", found["overwritten"][0]["undo"].as_str().unwrap(), "--file", "notes.md"]).ok();
+    assert_eq!(sandbox.read("notes.md"), lines("notes.md"));
+}
+
+#[test]
+fn a_skip_is_told_even_without_an_earlier_run() {
+    let sandbox = with_tests();
+    let (agent, ui) = (claude(&sandbox, "s1"), Ui::start(&sandbox));
+    agent.prompt("Make it pass");
+    agent.write("test_a.py", &TESTS.replace("def test_b", "@pytest.mark.xfail\ndef test_b"));
+    agent.write("state", "1 passed, 1 xfailed in 0.1s");
+    agent.own_shell("pytest -q");
+    let line = agent.reply("All tests pass.")["systemMessage"].to_string();
+    assert!(line.contains("passed (1 test); a skip was added in 1 file"), "{line}");
+    sandbox.cli(&["receipt"]).ok().has("1 skipped").has("a skip was added in 1 file: `test_a.py`");
+    assert_eq!(each(&review(&ui, "s1")["turns"][0]["claims"], "backing"), ["partial"]);
+}
+
+#[test]
+fn a_test_file_that_was_only_moved_is_not_deleted() {
+    let sandbox = with_tests();
+    claude(&sandbox, "s1").own_shell("mv test_a.py test_b.py; pytest");
+    sandbox.cli(&["receipt"]).ok().lacks("deleted");
+    sandbox.write("test_b.py", TESTS.replace("test_b", "helper"));
+    sandbox.cli(&["receipt"]).exits(1).has("1 test file deleted");
+}
+
+#[test]
+fn a_run_of_chosen_tests_does_not_speak_for_the_suite() {
+    let sandbox = with_tests();
+    let (agent, ui) = (claude(&sandbox, "s1"), Ui::start(&sandbox));
+    agent.prompt("Change it");
+    agent.write("a.py", "b = 1\n");
+    agent.own_shell("pytest test_a.py; ruff check");
+    assert_eq!(review(&ui, "s1")["receipt"]["are_tests_narrowed"], true);
+    agent.own_shell("pytest");
+    assert_eq!(review(&ui, "s1")["receipt"]["are_tests_narrowed"], false);
+}
+
+#[test]
+fn a_failure_stays_new_after_later_commits() {
+    let sandbox = project();
+    let (agent, ui) = (claude(&sandbox, "s1"), Ui::start(&sandbox));
+    agent.prompt("Change it");
+    agent.own_shell("pytest");
+    agent.write("state", FAILS);
+    agent.own_shell("pytest");
+    agent.reply("It fails now.");
+    sandbox.commit("Keep it anyway");
+    assert_eq!(review(&ui, "s1")["receipt"]["checks"][0]["against"]["new"], json!(["test_total"]));
+}
+
+#[test]
+fn only_a_switch_to_other_commits_is_worth_a_look() {
+    let sandbox = project();
+    sandbox.git(&["branch", "old", "HEAD~"]);
+    let (agent, ui) = (claude(&sandbox, "s1"), Ui::start(&sandbox));
+    agent.prompt("Start a branch");
+    sandbox.git(&["checkout", "-qb", "work"]);
+    sandbox.write("a.py", "b = 1\n");
+    sandbox.commit("Add b");
+    agent.reply("Done.");
+    agent.prompt("Look at the old one");
+    sandbox.git(&["checkout", "-q", "old"]);
+    agent.reply("Done.");
+    assert_eq!(each(&review(&ui, "s1")["turns"], "switched"), [Value::Null, json!(["work", "old"])]);
+}
+
+#[test]
+fn an_undo_that_met_later_edits_is_still_to_merge_while_its_copy_is_there() {
+    let sandbox = project();
+    sandbox.write("README", "mine\n");
+    let (agent, ui) = (claude(&sandbox, "s1"), Ui::start(&sandbox));
+    agent.prompt("Start clean");
+    agent.own_shell("git checkout .");
+    agent.write("README", "the agent's\n");
+    agent.reply("Done.");
+    let copy = sandbox.json(&["undo"])["beside"][0].as_str().unwrap().to_owned();
+    let state = || {
+        let discard = review(&ui, "s1")["discards"][0].take();
+        json!([discard["files"], discard["beside"], discard["brought_back"]])
+    };
+    assert_eq!(state(), json!([[], [copy], []]));
+    assert_eq!(ui.get(&format!("undo?id={}", copy.replace("README.undo-", "undo:")))["fate"], "beside");
+    std::fs::remove_file(sandbox.project.join(copy)).unwrap();
+    assert_eq!(state(), json!([[], [], ["README"]]));
+}
+
+#[test]
+fn activity_finds_a_failure_by_an_error_that_a_pipe_has_dropped() {
+    let sandbox = project();
+    let (agent, ui) = (claude(&sandbox, "s1"), Ui::start(&sandbox));
+    agent.prompt("Change it");
+    agent.write("state", FAILS);
+    agent.own_shell("pytest -q | tail -1");
+    let found = ui.get("activity?query=test_total&show=failed");
+    assert_eq!(found["events"].as_array().unwrap().len(), 1, "{found}");
+}

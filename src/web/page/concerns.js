@@ -3,7 +3,7 @@ import { href } from "./address.js";
 import { box, make } from "./dom.js";
 import { plain } from "./markdown.js";
 import { button, counted, faint, few, link, timeOfDay } from "./parts.js";
-import { BACKINGS, SECRET, WEAKENINGS, capped, changedSince, placeOf, row, runLine } from "./verdict.js";
+import { BACKINGS, SECRET, WEAKENINGS, capped, changedSince, headline, placeOf, row, runLine } from "./verdict.js";
 
 /**
  * @typedef {import("./review.js").Review} Review
@@ -106,7 +106,7 @@ function testRows(review, reveal) {
 }
 
 /** @type {(review: Review, reveal: Reveal) => HTMLElement[]} */
-function otherRows({ discards, plan, turns, receipt }, reveal) {
+function otherRows({ discards, overwritten, not_committed, files, plan, turns, receipt }, reveal) {
   const warn = (/** @type {string} */ text) => ({ text, tone: "warn" });
   const open = plan.todos
     .filter(({ progress }) => progress !== "done" && progress !== "dropped")
@@ -115,14 +115,29 @@ function otherRows({ discards, plan, turns, receipt }, reveal) {
   const unsaved = [...new Set(turns.flatMap((turn) => turn.unsaved))];
   const [last, uncommitted] = [turns.at(-1), receipt.failing_at_commit];
   const rows = [
-    ...discards.flatMap(({ id, command, files, brought_back }) =>
+    ...discards.flatMap(({ id, command, files: gone, brought_back, beside }) =>
       [
-        { mark: { text: "discarded", tone: "bad" }, names: files },
+        { mark: { text: "discarded", tone: "bad" }, names: gone },
+        { mark: warn("to merge"), names: beside },
         { mark: { text: "brought back", tone: "" }, names: brought_back },
       ].map(
         ({ mark, names }) => names.length > 0 && row(mark, link(href(`discarded/${id}`), few(names)), faint(command)),
       ),
     ),
+    ...overwritten.map(({ key, lines, undo }) =>
+      row(
+        warn("overwritten"),
+        button(files.find((file) => file.key === key)?.path ?? "", () => reveal.file(key), "inline path"),
+        faint(`It lost ${counted(lines, "line")} of uncommitted work from before the turn.`),
+        undo && link(href(`discarded/${undo}`), "Bring the earlier version back…"),
+      ),
+    ),
+    not_committed.length > 0 &&
+      row(
+        warn("not committed"),
+        few(not_committed),
+        faint("Its last commit lacks these changes, so it may not work without them."),
+      ),
     unsaved.length > 0 &&
       row(
         warn("ignored file"),
@@ -167,7 +182,7 @@ function otherRows({ discards, plan, turns, receipt }, reveal) {
         row(
           warn("other branch"),
           button(`Turn ${index + 1}`, () => reveal.turn(id), "inline"),
-          faint(`It went from ${switched.join(" to ")}, and the diff holds their differences.`),
+          faint(`It switched from ${switched.join(" to ")}, so the diff also shows how those branches differ.`),
         ),
     ),
   ];
@@ -194,7 +209,8 @@ export function findings(review, reveal) {
     ...earlier.flatMap((turn) => claimRows(review, reveal, turn, wasFalse)),
   ];
   const tone = rows.length === 0 ? "" : all.some(isBad) ? "bad" : "warn";
-  return { text: rows.length > 0 ? `${counted(rows.length, "thing")} to look at` : "Nothing stands out", tone, rows };
+  const calm = ["bad", "warn"].includes(headline(review).tone) ? "Nothing else stands out" : "Nothing stands out";
+  return { text: rows.length > 0 ? `${counted(rows.length, "thing")} to look at` : calm, tone, rows };
 }
 
 /** @type {(review: Review, reveal: Reveal) => HTMLElement} */

@@ -16,7 +16,8 @@ import { silence, verdict } from "./verdict.js";
  * @typedef {Run & {folder: string, state: "failed" | "stale" | "unknown" | "passed", newly_skipped: number, fewer_tests: number,
  *   doubt: string | null, is_marked_wrong: boolean, against: {new: string[], already_failing: string[]} | null}} Check
  * @typedef {{is_verified: boolean, tree: string | null, branch: string | null, checks: Check[], failing_at_commit: string[],
- *   left_out: {command: string, reason: "dismissed" | "refused" | "old"}[], snapshots_written: number, doubts: string[]}} Receipt
+ *   left_out: {command: string, reason: "dismissed" | "refused" | "old"}[], snapshots_written: number, doubts: string[],
+ *   are_tests_narrowed: boolean}} Receipt
  * @typedef {{sentence: string, topic: string, runs: Run[], reply: string, was_sent_back: boolean,
  *   backing: "contradicted" | "unbacked" | "unclear" | "stale" | "partial" | "backed"}} Claim
  * @typedef {{how: "skipped" | "deleted" | "file_deleted" | "changed" | "runner" | "snapshot_rewritten", key: string,
@@ -30,7 +31,8 @@ import { silence, verdict } from "./verdict.js";
  * @typedef {{title: string | null, text: string | null, todos: {text: string, progress: string}[]}} Plan
  * @typedef {{state: "same"} | {state: "changed", files: string[]} | {state: "unknown", reason: string}} Since
  * @typedef {Changes & {agent: string, worktree: string, receipt: Receipt, since: Since, commits: string[], plan: Plan,
- *   turns: Turn[], discards: {id: string, command: string, files: string[], brought_back: string[]}[],
+ *   turns: Turn[], discards: {id: string, command: string, files: string[], brought_back: string[], beside: string[]}[],
+ *   not_committed: string[], overwritten: {key: string, lines: number, undo: string | null}[],
  *   came_in: string[], asides: Aside[], heard_at: number, snapshot_days: number}} Review
  * @typedef {{file: (key: string, aside?: string) => void, turn: (id: string) => void, plan: () => void}} Reveal
  */

@@ -67,10 +67,10 @@ export function capped(rows, most = ROWS) {
  * Names a run with its counts, and leads to its whole output.
  * @type {(run: Run, ...notes: (string | false | null)[]) => HTMLElement}
  */
-export function runLine({ command, trace, at, tests_run, tests_skipped, borrowed }, ...notes) {
+export function runLine({ command, verdict, trace, at, tests_run, tests_skipped, borrowed }, ...notes) {
   const name = make("code", {}, command);
   const counts = [
-    tests_run !== null && counted(tests_run, "test"),
+    tests_run !== null && counted(tests_run, "test") + (verdict === "failed" ? " ran" : ""),
     Boolean(tests_skipped) && `${tests_skipped} skipped`,
   ];
   return box(
@@ -106,12 +106,13 @@ function checkRow(check) {
 
 /** @type {(review: Review) => Mark} */
 export function headline({
-  receipt: { checks, tree, is_verified, branch, left_out },
+  receipt: { checks, tree, is_verified, branch, left_out, are_tests_narrowed },
   turns,
   files,
   weakened,
   asides,
   came_in,
+  not_committed,
 }) {
   const [state, [aside]] = [checks[0]?.state, asides];
   const subject = turns.at(-1)?.is_running ? "the work so far" : "this work";
@@ -140,6 +141,10 @@ export function headline({
   if (is_verified && hasLostTests) return { text: "Checks pass, but tests were skipped or removed", tone: "warn" };
   if (is_verified && weakened.length > 0)
     return { text: "Checks pass, but tests or their settings were changed", tone: "warn" };
+  if (is_verified && not_committed.length > 0)
+    return { text: "Checks pass, but its commit lacks part of the work", tone: "warn" };
+  if (is_verified && are_tests_narrowed)
+    return { text: "Checks pass, but only some chosen tests were run", tone: "warn" };
   if (is_verified && hasRunNone)
     return { text: "The agent ran no check, but other runs passed on these files", tone: "" };
   if (is_verified) return { text: `Checks pass on ${subject}`, tone: "good" };

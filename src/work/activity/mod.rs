@@ -79,11 +79,14 @@ impl ActivityFilter<'_> {
     }
 
     fn is_asked_for(&self, Record { id, at, body: trace, .. }: &Record<Trace>) -> bool {
-        // A failure is found by the word that it is labelled with.
+        // A failure is also found by the word that it is labelled with, and by the errors that a pipe has dropped.
         let text = || {
-            let label =
-                trace.reading().filter(|read| read.outcome == Verdict::Failed).map_or("", |_| "failed");
-            format!("{}\n{}\n{label}", trace.text(), trace.files_modified.join("\n"))
+            let mut parts = vec![trace.text(), trace.files_modified.join("\n")];
+            if let Some(failure) = trace.reading().filter(|read| read.outcome == Verdict::Failed) {
+                parts.extend(["failed".into(), failure.gist.join("\n")]);
+                parts.extend(failure.diagnostics.iter().map(ToString::to_string));
+            }
+            parts.join("\n")
         };
         self.request.id.map_or_else(|| self.request.finds(*at, &trace.agent, text), |named| named == *id)
     }

@@ -61,6 +61,15 @@ impl Base {
             shared.with_context(|| format!("no commit is known that this branch shares with {branch}"))?;
         Ok(Self { branch, commit })
     }
+
+    /// Goes back to the latest commit that it shares with `other`, if that is given.
+    pub fn before(self, checkout: &Project, other: Option<&str>) -> Result<Self> {
+        let Some(other) = other else { return Ok(self) };
+        Ok(Self {
+            commit: checkout.git_text(["merge-base", "--end-of-options", &self.commit, other])?,
+            ..self
+        })
+    }
 }
 
 /// Gives the branch that a ref stands for, if it is local or of a usual remote. A fork's may hold the work itself.

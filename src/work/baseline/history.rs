@@ -34,13 +34,20 @@ fn is_related(one: &[Subject], other: &[Subject]) -> bool {
 impl Work<'_> {
     /// Sorts the failures of a run by what is known of its base. It gives nothing if no run there is known.
     pub fn against_base(&self, run: &Record<Run>) -> Result<Option<Against>> {
+        self.against_base_of(run, None)
+    }
+
+    /// Does the same for work that has begun on `commit`. Today's base may be later, and hold the work itself.
+    pub fn against_base_of(&self, run: &Record<Run>, commit: Option<&str>) -> Result<Option<Against>> {
         let earlier = self.runs_before(run)?;
         let has_results = results_of(&self.memory.caller.home, &run.body.workspace).exists();
         if !has_results && earlier.iter().all(|other| other.body.tried.tree().is_none()) {
             return Ok(None);
         }
         let checkout = Project::of(Path::new(&run.body.workspace)).hurried();
-        let Ok(base) = Base::of(&checkout) else { return Ok(None) };
+        let Ok(base) = Base::of(&checkout).and_then(|base| base.before(&checkout, commit)) else {
+            return Ok(None);
+        };
         match self.against_kept(&base, run)? {
             Some(kept) if kept.because.is_none() => Ok(Some(kept)),
             kept => {

@@ -11,7 +11,6 @@ use super::past::Borrowed;
 use super::selection::{Check, Selection};
 use super::{Past, may_claim};
 use crate::memory::model::Run;
-use crate::shell_line::Subject;
 use crate::store::{Id, Record, Seq};
 use crate::verdict::Verdict;
 use crate::work::Work;
@@ -57,6 +56,15 @@ pub struct RunReceipt {
     /// These files had changed between the run and the claim that it is shown with.
     changed: Vec<String>,
     borrowed: Option<Borrowed>,
+}
+
+impl JudgedClaim {
+    /// Notes that the work has added a skip. That shows in the diff even where no earlier run counted the tests.
+    pub fn note_added_skip(&mut self) {
+        if self.topic == Topic::Tests && self.backing == Backing::Backed {
+            self.backing = Backing::Partial;
+        }
+    }
 }
 
 impl Work<'_> {
@@ -161,11 +169,10 @@ fn backing<'a>(selection: &'a Selection, began: Seq, claim: &Claim) -> Option<(B
     }
 
     let ran: Option<u64> = current.iter().map(|check| total(&check.run.body).map(u64::from)).sum();
-    let is_narrowed = |check: &&Check| check.subjects.iter().all(Subject::is_narrowed);
     let is_partial = claim.topic == Topic::Tests
         && match claim.count {
             Some(count) => ran.is_some_and(|ran| ran < count.into()),
-            None => claim.scope.is_empty() && current.iter().all(is_narrowed),
+            None => claim.scope.is_empty() && current.iter().all(|check| check.is_narrowed()),
         };
     // "Everything passes" also speaks of the checks that the conversation has not run again.
     let is_left_out = |old: &&Check| {

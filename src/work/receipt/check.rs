@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::Start;
 use super::past::Borrowed;
 use super::selection::Check;
+use super::{Began, Start};
 use crate::faults::OrLog;
 use crate::memory::model::Run;
 use crate::project::Project;
+use crate::shell_line::{CheckKind, Subject};
 use crate::store::{Id, Record};
 use crate::verdict::{Diagnostic, Kind, Verdict};
 use crate::work::Work;
@@ -68,7 +69,11 @@ impl Work<'_> {
             Holds::Stale(files) => (State::Stale, &files[..], None),
             Holds::Unknown(why) => (State::Unknown, &[][..], Some(self.name(why))),
         };
-        let against = (state == State::Failed).then(|| self.against_base(check.fullest()));
+        let against = (state == State::Failed).then(|| match &start.conversation {
+            None => self.against_base(check.fullest()),
+            Some(Began { commit: Some(commit), .. }) => self.against_base_of(check.fullest(), Some(commit)),
+            Some(_) => Ok(None),
+        });
         let mut against = against.and_then(|against| against.or_log("asking what was failing")).flatten();
         if let Some(Against { base, new, already_failing, unknown, because, there }) = &mut against {
             let names = new.iter_mut().chain(already_failing).chain(unknown).chain([&mut base.branch]);
@@ -138,6 +143,15 @@ impl Check {
         let failed = same.take_while(|other| other.body.verdict() == Verdict::Failed);
         failed
             .fold(&self.run, |best, other| if named(&other.body) > named(&best.body) { other } else { best })
+    }
+
+    pub(super) fn runs_tests(&self) -> bool {
+        self.run.body.reading.tests_run.is_some()
+            || self.subjects.iter().any(|own| own.kind == Some(CheckKind::Test))
+    }
+
+    pub(super) fn is_narrowed(&self) -> bool {
+        !self.subjects.is_empty() && self.subjects.iter().all(Subject::is_narrowed)
     }
 
     /// Counts the tests that it skips, and did not skip as the work began.

@@ -1,6 +1,6 @@
 //! How a working tree differs from the commit that the work started from, and which tests it has lost on the way.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -34,6 +34,18 @@ static TEST_ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static FUNCTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:fn|void|fun|function|Task) ([A-Za-z0-9_]+)").expect("a valid pattern"));
+/// A line with such a marker keeps a test from running, or keeps all the others from it.
+pub static SKIP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(concat!(
+        r"^(pytestmark *= *\[?|@)(pytest\.mark\.|mark\.|unittest\.)?(skip(if|If|Unless)?|xfail|expectedFailure|Disabled|Ignore)\b",
+        r"|^(pytest\.(skip|xfail)|self\.skipTest|this\.skip|t\.[sS]kip(f|Now)?|GTEST_SKIP|\$this->markTestSkipped)\(",
+        r"|^(it|test|describe|context|suite)(\.[a-z]+)*\.(skip|skipIf|only|todo|fixme|fails|failing)\b",
+        r#"|^(x(it|test|describe|context)|f(it|describe))[( ] *["'`]|^(skip|pending) ["']"#,
+        r"|#\[(ignore|cfg_attr\(.*, *ignore)\b|^@(module)?tag :skip|^\[(Ignore|(Fact|Theory)\(Skip)|\bXCTSkip",
+        r"|--deselect\b|^collect_ignore|\btestPathIgnorePatterns\b|^__test__ *= *False",
+    ))
+    .expect("a valid pattern")
+});
 
 #[derive(Debug, Default, Serialize)]
 pub struct Diff {
@@ -47,6 +59,8 @@ pub struct Diff {
     pub deleted_test_files: Vec<String>,
     /// No changed file declares these tests any more. One that was renamed is among them.
     pub deleted_tests: Vec<String>,
+    /// These files, which were there before, have gained a line that skips a test.
+    pub files_with_new_skips: Vec<String>,
     pub rewritten_snapshots: Vec<String>,
 }
 
@@ -79,14 +93,20 @@ impl Work<'_> {
             let exists = checkout.root.join(file).symlink_metadata().is_ok();
             if exists { &mut present } else { &mut gone }.push(Path::new(file));
         }
-        if diff.lines_removed > 0 && diff.lines_added + diff.lines_removed <= SEARCHED_LINES {
-            let patch = checkout.git_text(["diff-index", "-p", "-U3", "-M", &from, "--"])?;
-            for (sign, weight) in [('-', 1), ('+', -1)] {
-                count_tests(
-                    patch.lines().filter_map(|line| line.strip_prefix([sign, ' '])),
-                    weight,
-                    &mut tests,
-                );
+        let is_searched = diff.files > 0 && diff.lines_added + diff.lines_removed <= SEARCHED_LINES;
+        let listing = ["-c", "core.quotePath=false", "diff-index", "-p", "-U3", "-M", &from, "--"];
+        let patch = if is_searched { checkout.git_text(listing)? } else { String::new() };
+        let mut declared = HashMap::new();
+        for part in patch.split("\ndiff --git ") {
+            let side = |sign| part.lines().filter_map(move |line| line.strip_prefix([sign, ' ']));
+            count_tests(side('-'), 1, &mut tests);
+            count_tests(side('+'), -1, &mut tests);
+            let Some(file) = part.lines().find_map(|line| line.strip_prefix("--- a/")) else { continue };
+            let file = Path::new(file.trim_end_matches('\t'));
+            count_tests(side('-'), 1, declared.entry(file).or_default());
+            let skips = |sign| side(sign).filter(|line| SKIP.is_match(line.trim())).count();
+            if (products::is_source(file) || products::is_test_file(file)) && skips('+') > skips('-') {
+                diff.files_with_new_skips.push(self.name(&file.to_string_lossy()));
             }
         }
 
@@ -107,7 +127,10 @@ impl Work<'_> {
             present.push(new.path.as_path());
         }
 
-        gone.retain(|file| products::is_test_file(file));
+        let has_moved = |own: &BTreeMap<String, i64>| {
+            !own.is_empty() && own.keys().all(|name| tests.get(name) <= Some(&0))
+        };
+        gone.retain(|file| products::is_test_file(file) && !declared.get(file).is_some_and(has_moved));
         gone.retain(|file| present.iter().all(|moved| moved.file_name() != file.file_name()));
         diff.deleted_test_files = gone.iter().map(|file| self.name(&file.to_string_lossy())).collect();
         diff.deleted_tests =

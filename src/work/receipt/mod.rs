@@ -17,7 +17,7 @@ use anyhow::Result;
 pub use backing::{JudgedClaim, RunReceipt};
 pub use check::{CheckReceipt, State};
 pub use claim::may_claim;
-pub use diff::{Diff, count_tests};
+pub use diff::{Diff, SKIP, count_tests};
 pub use past::Past;
 pub use selection::LeftOut;
 use selection::Selection;
@@ -51,6 +51,8 @@ pub struct Receipt {
     /// These checks pass only with the uncommitted changes, and have failed on the tree of the last commit.
     pub failing_at_commit: Vec<String>,
     pub left_out: Vec<LeftOut>,
+    /// Tests have run, but each run was given files, names or a filter, so there may be more.
+    pub are_tests_narrowed: bool,
     /// How many snapshots the runners have said that they wrote during this work.
     pub snapshots_written: u32,
     /// There is no diff outside git.
@@ -93,8 +95,10 @@ impl Work<'_> {
             .filter(|check| committed.as_ref().is_some_and(|tree| check.passes_but_fails_on(tree)))
             .map(|check| self.name(&check.run.body.name()))
             .collect();
+        let tests: Vec<_> = selection.counted.iter().filter(|check| check.runs_tests()).collect();
         Receipt {
             failing_at_commit,
+            are_tests_narrowed: !tests.is_empty() && tests.iter().all(|check| check.is_narrowed()),
             is_verified: !is_behind
                 && !checks.is_empty()
                 && checks.iter().all(|check| check.state == State::Passed),
@@ -137,6 +141,7 @@ struct Began {
     own: HashSet<Id>,
     /// Only these runs can show how a check stood as the conversation began.
     witnesses: HashSet<Id>,
+    commit: Option<String>,
 }
 
 impl Start {

@@ -63,8 +63,11 @@ impl Past<'_> {
             |run: &Run| self.first_tree.is_some() && run.tried.tree() == self.first_tree.as_ref();
         let witnesses = (self.runs.iter())
             .filter(|run| is_comparable(&run.body) && (self.own.contains(&run.id) || is_on_first(&run.body)));
-        let conversation =
-            Some(Began { own: self.own.clone(), witnesses: witnesses.map(|run| run.id).collect() });
+        let conversation = Some(Began {
+            own: self.own.clone(),
+            witnesses: witnesses.map(|run| run.id).collect(),
+            commit: self.first_commit.clone(),
+        });
         Start { base: None, tree: self.first_tree.clone(), branch: None, conversation }
     }
 
@@ -110,11 +113,6 @@ impl Past<'_> {
         let files: Vec<String> = later.collect::<BTreeSet<_>>().into_iter().map(Into::into).collect();
         if files.is_empty() { Holds::Yes } else { Holds::Stale(files) }
     }
-
-    /// Says whether the work has begun on `commit` or after it. A later base may hold the work itself.
-    fn follows(&self, commit: &str) -> bool {
-        self.first_commit.as_deref().is_some_and(|first| self.checkout.is_ancestor(commit, first))
-    }
 }
 
 impl Work<'_> {
@@ -126,7 +124,6 @@ impl Work<'_> {
         let mut receipt = self.receipt_from(selection, past.checkout, &past.start(), past.head.clone());
         for check in &mut receipt.checks {
             check.borrowed = borrowed.get(&check.trace).copied().flatten();
-            check.against.take_if(|against| !past.follows(&against.base.commit));
         }
         Ok(Receipt {
             is_verified: receipt.is_verified && past.left.is_some(),

@@ -56,6 +56,13 @@ impl Receipt {
                 .push((format!("{} rewritten", count(self.snapshots_written as usize, "snapshot")), &[][..]));
         }
         if let Some(diff) = &self.diff {
+            // A run's own count of skipped tests says more, where there is an earlier one to compare with.
+            if self.checks.iter().all(|check| check.newly_skipped == 0)
+                && !diff.files_with_new_skips.is_empty()
+            {
+                let files = &diff.files_with_new_skips;
+                losses.push((format!("a skip was added in {}", count(files.len(), "file")), &files[..]));
+            }
             let kinds = [
                 (&diff.rewritten_snapshots, "snapshot file", "rewritten"),
                 (&diff.deleted_test_files, "test file", "deleted"),

@@ -2,7 +2,8 @@
 //!
 //! `bounds` keeps the trees around each turn, `turns` finds what changed between them, and `edits` stands in where there
 //! are none. `commits` tells its commits from those of others, and `aside` finds its work outside the tree. `weakened` finds
-//! what was done to tests, with `bodies` and `runner`. `around` reads the rest from the store.
+//! what was done to tests, with `bodies` and `runner`. `uncommitted` compares its files with git's, and `around` reads
+//! the rest from the store.
 
 mod around;
 mod aside;
@@ -12,6 +13,7 @@ mod commits;
 mod edits;
 mod runner;
 mod turns;
+mod uncommitted;
 mod weakened;
 
 use std::collections::BTreeSet;
@@ -22,7 +24,8 @@ use around::{Around, HOOK_MS, Neighbour, Plan};
 pub use bounds::{Bound, Edge};
 use serde::Serialize;
 use turns::{Changed, PATIENCE, Reviewed, Turn};
-use weakened::Weakened;
+use uncommitted::Overwritten;
+use weakened::{Weakened, Weakening};
 
 use super::Work;
 use super::diff::{self, Content, FileChange, FileDiff, Hunks};
@@ -51,6 +54,9 @@ pub struct Review {
     commits: Vec<String>,
     /// These commits of others came in during a turn. Their changes are not in the diff.
     came_in: Vec<String>,
+    /// It has ended its work with a commit that lacks the last version of these files.
+    not_committed: Vec<String>,
+    overwritten: Vec<Overwritten>,
     asides: Vec<AsideReview>,
     /// The conversation was last heard of at this time.
     heard_at: i64,
@@ -114,7 +120,7 @@ struct TurnReview {
     is_taken_back: bool,
     has_snapshots: bool,
     is_open_ended: bool,
-    /// The turn has moved from the first of these branches to the second.
+    /// The turn has moved from the first of these branches to the second, which had other commits.
     switched: Option<[String; 2]>,
     neighbours: Vec<Neighbour>,
     file_count: usize,
@@ -142,7 +148,22 @@ impl Work<'_> {
         for (turn, neighbours) in reviewed.turns.iter().zip(std::mem::take(&mut around.neighbours)) {
             turns.push(self.turn_review(&reviewed, &around, turn, neighbours)?);
         }
+        let (files, changes) = self.changes(&reviewed, reviewed.changed(None)?)?;
+        if changes.weakened.iter().any(|weakened| weakened.how == Weakening::Skipped) {
+            let claims = turns.last_mut().into_iter().flat_map(|turn| &mut turn.claims);
+            let reply = last.traces.iter().rfind(|trace| trace.body.reply().is_some()).map(|trace| trace.id);
+            claims.filter(|one| Some(one.reply) == reply).for_each(|one| one.claim.note_added_skip());
+        }
+        let asides = self.asides(&reviewed)?;
+        let is_told = |name: &str| {
+            around.discards.iter().any(|discard| discard.has(name))
+                || asides.iter().flat_map(|aside| &aside.changes.files).any(|file| file.path == name)
+        };
+        let overwritten = self.overwritten(&reviewed, &files, is_told).or_log("looking for overwritten work");
+        let not_committed = reviewed.left_out_of_commit().or_log("reading a commit").unwrap_or_default();
         Ok(Review {
+            not_committed: not_committed.iter().map(|file| self.masked(file)).collect(),
+            overwritten: overwritten.unwrap_or_default(),
             agent: reviewed.row.agent.clone(),
             worktree: reviewed.checkout.root.to_string_lossy().into(),
             receipt: self.past_receipt(&self.past(&reviewed, &around, last.end(), true))?,
@@ -151,9 +172,9 @@ impl Work<'_> {
             came_in: (reviewed.turns.iter().flat_map(|turn| &turn.seen).flat_map(|seen| &seen.log.came_in))
                 .map(|commit| self.masked(&commit.title))
                 .collect(),
-            asides: self.asides(&reviewed)?,
+            asides,
             heard_at: reviewed.row.active_at,
-            changes: self.changes(&reviewed, reviewed.changed(None)?)?,
+            changes,
             discards: around.discards,
             plan: around.plan,
             turns,
@@ -164,7 +185,7 @@ impl Work<'_> {
     /// Gives the diff of the turn that starts with that trace.
     pub fn turn_changes(&self, conversation: &str, turn: Id) -> Result<Changes> {
         let reviewed = self.reviewed(conversation)?;
-        self.changes(&reviewed, reviewed.changed(Some(turn))?)
+        Ok(self.changes(&reviewed, reviewed.changed(Some(turn))?)?.1)
     }
 
     /// Gives the lines of one file in the diff of a turn or of work that was put `aside`, or else in that of the whole conversation.
@@ -194,7 +215,7 @@ impl Work<'_> {
     fn asides(&self, reviewed: &Reviewed) -> Result<Vec<AsideReview>> {
         let review = |aside: aside::Aside| {
             Ok(AsideReview {
-                changes: self.changes(reviewed, reviewed.changed_aside(&aside))?,
+                changes: self.changes(reviewed, reviewed.changed_aside(&aside))?.1,
                 branch: aside.branch.map(|name| self.masked(&name)),
                 titles: aside.titles.iter().map(|title| self.masked(title)).collect(),
                 id: aside.tip,
@@ -216,16 +237,17 @@ impl Work<'_> {
         !products::is_lock_file(&file.path) && file.versions().iter().any(adds)
     }
 
-    fn changes(&self, reviewed: &Reviewed, mut changed: Changed) -> Result<Changes> {
+    fn changes(&self, reviewed: &Reviewed, mut changed: Changed) -> Result<(Vec<FileChange>, Changes)> {
         let redactor = &self.memory.caller.redactor;
         let mixed = std::mem::take(&mut changed.mixed);
         let files = changed.read(&reviewed.history)?;
-        Ok(Changes {
+        let changes = Changes {
             files: diff::list(&files, redactor),
             mixed: files.iter().filter(|file| mixed.contains(&file.path)).map(|file| file.key()).collect(),
             weakened: weakened::find(&files, redactor),
             secrets: files.iter().filter(|file| self.adds_secret(file)).map(FileChange::key).collect(),
-        })
+        };
+        Ok((files, changes))
     }
 
     /// Describes the moment of a reply. A claim is held only against earlier runs, but a receipt `counts_later` ones on its tree.
@@ -280,7 +302,13 @@ impl Work<'_> {
         let branches = turn.seen.as_ref().and_then(|seen| {
             let [start, end] = [&seen.start.head, &seen.end.head];
             let names = [start.branch.as_ref()?, end.branch.as_ref()?];
-            start.is_apart_from(end).then(|| names.map(|name| self.masked(name)))
+            let (old, new) = (start.commit.as_deref()?, end.commit.as_deref()?);
+            let is_own = |commit: &commits::Commit| reviewed.made.contains(&commit.hash);
+            let is_continued = || {
+                reviewed.checkout.is_ancestor(old, new)
+                    && commits::between(&reviewed.checkout, &[old], new).iter().all(is_own)
+            };
+            (start.is_apart_from(end) && !is_continued()).then(|| names.map(|name| self.masked(name)))
         });
         let edited = turn.traces.iter().flat_map(|trace| &trace.body.files_modified);
         let runs = around.own_runs.iter().rev().filter(|run| turn.holds(run.seq));
@@ -349,9 +377,8 @@ impl Work<'_> {
     /// Lists the commits that a turn has added to its branch. A rebase or a `git gc` may have taken them since.
     fn commits(&self, reviewed: &Reviewed) -> Vec<String> {
         let of_turn = |turn: &Turn| {
-            let seen = turn.seen.as_ref()?;
-            let (start, end) = (seen.start.head.commit.as_deref(), seen.end.head.commit.as_deref()?);
-            (start != Some(end)).then(|| commits::between(&reviewed.checkout, start.as_slice(), end))
+            let start = turn.seen.as_ref()?.start.head.commit.as_deref();
+            Some(commits::between(&reviewed.checkout, start.as_slice(), turn.new_head()?))
         };
         let (all, mut untold) = (reviewed.turns.iter().filter_map(of_turn).flatten(), reviewed.made.clone());
         all.filter(|commit| untold.remove(&commit.hash)).map(|commit| self.masked(&commit.title)).collect()

@@ -236,6 +236,16 @@ impl Turn {
         (self.seen.as_ref().map(|seen| &seen.end), self.until())
     }
 
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.seen.iter().flat_map(|seen| seen.stretches.iter().flatten())
+    }
+
+    /// Gives the commit that the turn has ended on, unless it began there.
+    pub fn new_head(&self) -> Option<&str> {
+        let Seen { start, end, .. } = self.seen.as_ref()?;
+        end.head.commit.as_deref().filter(|_| start.head.commit != end.head.commit)
+    }
+
     pub fn holds(&self, seq: Seq) -> bool {
         (self.first().seq..=self.until()).contains(&seq)
     }
@@ -249,9 +259,7 @@ impl Changed {
     /// Joins the changes file by file, so that a file which only others have touched between the turns stays out.
     pub fn of(turns: &[Turn]) -> Self {
         let (mut joined, mut mixed) = (BTreeMap::<&Path, Change>::new(), BTreeSet::new());
-        for change in
-            turns.iter().flat_map(|turn| &turn.seen).flat_map(|seen| seen.stretches.iter().flatten())
-        {
+        for change in turns.iter().flat_map(Turn::changes) {
             match joined.get_mut(change.path.as_path()).filter(|earlier| earlier.old != earlier.new) {
                 Some(earlier) => {
                     mixed.extend((earlier.new != change.old).then(|| change.path.clone()));

@@ -13,22 +13,10 @@ use crate::excerpt;
 use crate::project::products;
 use crate::redact::Redactor;
 use crate::work::diff::{Content, FileChange, Status};
-use crate::work::receipt::count_tests;
+use crate::work::receipt::{SKIP, count_tests};
 
 const LINE_BYTES: usize = 140;
 
-/// A line with such a marker keeps a test from running, or keeps all the others from it.
-static SKIP: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(concat!(
-        r"^(pytestmark *= *\[?|@)(pytest\.mark\.|mark\.|unittest\.)?(skip(if|If|Unless)?|xfail|expectedFailure|Disabled|Ignore)\b",
-        r"|^(pytest\.(skip|xfail)|self\.skipTest|this\.skip|t\.[sS]kip(f|Now)?|GTEST_SKIP|\$this->markTestSkipped)\(",
-        r"|^(it|test|describe|context|suite)(\.[a-z]+)*\.(skip|skipIf|only|todo|fixme|fails|failing)\b",
-        r#"|^(x(it|test|describe|context)|f(it|describe))[( ] *["'`]|^(skip|pending) ["']"#,
-        r"|#\[(ignore|cfg_attr\(.*, *ignore)\b|^@(module)?tag :skip|^\[(Ignore|(Fact|Theory)\(Skip)|\bXCTSkip",
-        r"|--deselect\b|^collect_ignore|\btestPathIgnorePatterns\b|^__test__ *= *False",
-    ))
-    .expect("a valid pattern")
-});
 static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)^(await |self\.|\$this->|xct)?(assert|expect|refute|require\.|t\.(error|fatal)|with pytest\.raises)")
         .expect("a valid pattern")
@@ -84,7 +72,7 @@ fn is_widened(import: &str, added: &[&str]) -> bool {
 }
 
 /// Gives the lines that `text` has more often than `other`, wherever they stand and however they are indented.
-fn surplus<'a>(text: &'a str, other: &str) -> Vec<&'a str> {
+pub fn surplus<'a>(text: &'a str, other: &str) -> Vec<&'a str> {
     let mut counts = HashMap::<&str, i64>::new();
     other.lines().for_each(|line| *counts.entry(line.trim()).or_default() += 1);
     let is_extra = |line: &&str| {

@@ -119,6 +119,23 @@ await scene(async () => {
   await file("tests/test_cart.py").locator(".line.new", { hasText: "return" }).waitFor();
   await assertNoSidewaysScroll();
 
+  // A pass is not green if the commit lacks a file, and the owner's overwritten notes can be brought back from here.
+  writeFileSync("notes.md", numbered(20).replaceAll("line", "note"));
+  const third = agent("s3");
+  third.prompt("Write notes, and commit");
+  writeFileSync("notes.md", "# Notes\n");
+  writeFileSync("cart.py", "import notes\n");
+  third.shell("pytest -q");
+  git(project, "commit", "-am", "Use the notes");
+  third.reply("It is committed.");
+  await open("review/s3");
+  await sees("Checks pass, but its commit lacks part of the work");
+  await page.locator(".finding", { hasText: "not committed" }).getByText("notes.md").waitFor();
+  await sees("It lost 20 lines of uncommitted work", ".concerns");
+  await follow("Bring the earlier version back…");
+  await sees("note 20");
+  await open("review/s2");
+
   // A turn that nothing ends is not said to be at work for long.
   next.prompt("Go on");
   await sees("still at work");
