@@ -22,6 +22,7 @@ mod redraw;
 #[cfg(any(test, fuzzing))]
 mod rig;
 mod run;
+mod secret_line;
 mod shell;
 #[cfg(test)]
 mod tests;
@@ -42,6 +43,7 @@ use overdraw::Overdraw;
 pub use probe::{Activity, Discipline, Foreground, Processes, System};
 pub use raw_window::RawWindow;
 use redraw::Redraw;
+pub use secret_line::SecretLine;
 pub use shell::Origin;
 use shell::{Phase, Shell};
 use turn::Turn;

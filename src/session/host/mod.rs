@@ -6,7 +6,6 @@ mod observing;
 mod outlet;
 mod peer;
 mod program;
-mod secret_line;
 mod serve;
 mod side_channel;
 mod writer;

@@ -12,12 +12,12 @@ use super::fault;
 use super::input_log::{InputLog, Moment};
 use super::outlet::Outlet;
 use super::peer::Peers;
-use super::secret_line::SecretLine;
 use super::side_channel::SideChannel;
 use super::writer::Writer;
 use crate::recording::{Command, Exit, FAULT_LOG};
 use crate::session::core::{
-    Answer, CallId, Core, Discipline, Effect, Event, Origin, Processes, Record, Strokes, System, Time, Write,
+    Answer, CallId, Core, Discipline, Effect, Event, Origin, Processes, Record, SecretLine, Strokes, System,
+    Time, Write,
 };
 use crate::session::environment;
 use crate::session::protocol::{Environment, Launch, Outcome, Question, Status};

@@ -1,10 +1,10 @@
 //! Follows what is typed at a password prompt, so that the password can be masked if the program prints it later.
 
+use super::keyboard::{CTRL_C, is_enter};
 use crate::ansi;
 
 /// A terminal takes no longer line.
 const MAX_BYTES: usize = 4096;
-const CTRL_C: u8 = 3;
 const BACKSPACE: u8 = 8;
 const CTRL_U: u8 = 0x15;
 const DELETE: u8 = 0x7f;
@@ -18,7 +18,7 @@ impl SecretLine {
     pub fn take(&mut self, keys: impl Iterator<Item = u8>) -> Option<String> {
         for key in keys {
             match key {
-                b'\r' | b'\n' => {
+                _ if is_enter(key) => {
                     return Some(ansi::strip(&String::from_utf8_lossy(&std::mem::take(&mut self.0))));
                 }
                 CTRL_C | CTRL_U => self.clear(),
