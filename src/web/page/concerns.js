@@ -57,13 +57,17 @@ function weakening({ how, names, tests = [] }) {
   return [tests.length > 0 && `In ${few(tests)}`, names.length > 0 && told + few(names, 1)].filter(Boolean).join(". ");
 }
 
+/** @type {(files: Changes["files"], key: string, reveal: Reveal, aside?: string) => HTMLElement} */
+const fileButton = (files, key, reveal, aside) =>
+  button(files.find((file) => file.key === key)?.path ?? "", () => reveal.file(key, aside), "inline path");
+
 /** @type {(changes: Changes, reveal: Reveal, aside?: import("./review.js").Aside) => HTMLElement[]} */
 function diffRows({ weakened, files, secrets, mixed }, reveal, aside) {
   /** @type {(mark: Mark, key: string, text: string) => HTMLElement} */
   const found = (mark, key, text) =>
     row(
       mark,
-      button(files.find((file) => file.key === key)?.path ?? "", () => reveal.file(key, aside?.id), "inline path"),
+      fileButton(files, key, reveal, aside?.id),
       faint(text, aside && placeOf(aside), mixed.includes(key) && "Others changed this file too."),
     );
   return [
@@ -127,7 +131,7 @@ function otherRows({ discards, overwritten, not_committed, files, plan, turns, r
     ...overwritten.map(({ key, lines, undo }) =>
       row(
         warn("overwritten"),
-        button(files.find((file) => file.key === key)?.path ?? "", () => reveal.file(key), "inline path"),
+        fileButton(files, key, reveal),
         faint(`It lost ${counted(lines, "line")} of uncommitted work from before the turn.`),
         undo && link(href(`discarded/${undo}`), "Bring the earlier version back…"),
       ),

@@ -151,7 +151,7 @@ impl Check {
     }
 
     pub(super) fn is_narrowed(&self) -> bool {
-        !self.subjects.is_empty() && self.subjects.iter().all(Subject::is_narrowed)
+        self.subjects.iter().all(Subject::is_narrowed)
     }
 
     /// Counts the tests that it skips, and did not skip as the work began.

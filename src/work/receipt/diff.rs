@@ -96,14 +96,16 @@ impl Work<'_> {
         let is_searched = diff.files > 0 && diff.lines_added + diff.lines_removed <= SEARCHED_LINES;
         let listing = ["-c", "core.quotePath=false", "diff-index", "-p", "-U3", "-M", &from, "--"];
         let patch = if is_searched { checkout.git_text(listing)? } else { String::new() };
-        let mut declared = HashMap::new();
+        let mut tests_of_gone = HashMap::new();
         for part in patch.split("\ndiff --git ") {
             let side = |sign| part.lines().filter_map(move |line| line.strip_prefix([sign, ' ']));
             count_tests(side('-'), 1, &mut tests);
             count_tests(side('+'), -1, &mut tests);
             let Some(file) = part.lines().find_map(|line| line.strip_prefix("--- a/")) else { continue };
             let file = Path::new(file.trim_end_matches('\t'));
-            count_tests(side('-'), 1, declared.entry(file).or_default());
+            if part.contains("\n+++ /dev/null") {
+                count_tests(side('-'), 1, tests_of_gone.entry(file).or_default());
+            }
             let skips = |sign| side(sign).filter(|line| SKIP.is_match(line.trim())).count();
             if (products::is_source(file) || products::is_test_file(file)) && skips('+') > skips('-') {
                 diff.files_with_new_skips.push(self.name(&file.to_string_lossy()));
@@ -130,7 +132,7 @@ impl Work<'_> {
         let has_moved = |own: &BTreeMap<String, i64>| {
             !own.is_empty() && own.keys().all(|name| tests.get(name) <= Some(&0))
         };
-        gone.retain(|file| products::is_test_file(file) && !declared.get(file).is_some_and(has_moved));
+        gone.retain(|file| products::is_test_file(file) && !tests_of_gone.get(file).is_some_and(has_moved));
         gone.retain(|file| present.iter().all(|moved| moved.file_name() != file.file_name()));
         diff.deleted_test_files = gone.iter().map(|file| self.name(&file.to_string_lossy())).collect();
         diff.deleted_tests =

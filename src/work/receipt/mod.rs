@@ -98,7 +98,8 @@ impl Work<'_> {
         let tests: Vec<_> = selection.counted.iter().filter(|check| check.runs_tests()).collect();
         Receipt {
             failing_at_commit,
-            are_tests_narrowed: !tests.is_empty() && tests.iter().all(|check| check.is_narrowed()),
+            are_tests_narrowed: !tests.is_empty()
+                && tests.iter().all(|check| !check.subjects.is_empty() && check.is_narrowed()),
             is_verified: !is_behind
                 && !checks.is_empty()
                 && checks.iter().all(|check| check.state == State::Passed),

@@ -152,9 +152,13 @@ impl Work<'_> {
     /// Lists a working tree's discards and undos, the newest first.
     pub fn discards(&self, checkout: &Project) -> Result<Vec<Row>> {
         self.settle_leftovers(checkout, clock::now_ms() - RUNNING_MS);
+        Ok(self.rows_now(checkout, &self.settled_undos(checkout, usize::MAX)?))
+    }
+
+    /// Gives the rows of the `records` as the working tree stands at this moment.
+    pub(super) fn rows_now(&self, checkout: &Project, records: &[Record<Undo>]) -> Vec<Row> {
         let history = History::of(&self.memory.caller.home, checkout);
-        let present = || history.entries(&history.unmarked_snapshot().ok()?.tree).ok();
-        Ok(self.rows(checkout, &self.settled_undos(checkout, usize::MAX)?, present))
+        self.rows(checkout, records, || history.entries(&history.unmarked_snapshot().ok()?.tree).ok())
     }
 
     /// Gives the rows of the `records`, which start with the newest. It asks for the `present` files only if it needs them.

@@ -80,7 +80,7 @@ impl Work<'_> {
         );
 
         let records = self.undos(checkout, RECORDS)?;
-        let (left, rows) = (choice::outstanding(&records).into_iter(), self.discards(checkout)?);
+        let (left, rows) = (choice::outstanding(&records).into_iter(), self.rows_now(checkout, &records));
         let outstanding = |record: &Record<Undo>| {
             let files = rows.iter().find(|row| row.id() == record.id)?.missing().to_vec();
             (!files.is_empty()).then_some(Outstanding { id: record.id, files })
