@@ -89,6 +89,8 @@ export function roving(list, { rows = ":scope > *", reach } = {}) {
   }
 
   list.addEventListener("keydown", (event) => {
+    // Tab may leave the page, which `mend` could not tell from the loss of a replaced row.
+    if (event.key === "Tab" && !event.defaultPrevented) hasFocus = false;
     if (!stop || event.target !== stop || event.defaultPrevented || event.altKey || event.metaKey || event.shiftKey)
       return;
     setStop(stop);

@@ -81,6 +81,10 @@ async function assertOneStop(list) {
   const key = await focusedKey();
   await page.keyboard.press("ArrowDown");
   assert.notEqual(await focusedKey(), key);
+  // A list that changes just as the focus leaves does not take it back.
+  await list.evaluate((element) =>
+    element.addEventListener("focusout", () => element.appendChild(new Text()).remove(), { once: true }),
+  );
   await page.keyboard.press("Tab");
   assert.ok(!(await list.evaluate((element) => element.contains(document.activeElement))));
 }
