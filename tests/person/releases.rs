@@ -72,13 +72,15 @@ fn every_released_data_folder_opens_whole() {
 }
 
 fn a_purge_leaves_no_byte(sandbox: &Sandbox) {
+    // Releases before 0.3.0 have no snapshots.
+    let is_in_snapshots = |text| sandbox.data().join("trees/git").exists() && sandbox.snapshots_hold(text);
     for text in ["flag", "three", "certificate"] {
-        assert!(!sandbox.stored_files_with(text).is_empty() || sandbox.snapshots_hold(text), "{text}");
+        assert!(!sandbox.stored_files_with(text).is_empty() || is_in_snapshots(text), "{text}");
         sandbox.cli_with_input(&["purge", "--yes"], text).ok();
         let mut left = sandbox.stored_files_with(text);
         left.retain(|path| !path.starts_with(sandbox.data().join("shared")));
         assert!(left.is_empty(), "{text} is in {left:?}");
-        assert!(!sandbox.snapshots_hold(text), "{text}");
+        assert!(!is_in_snapshots(text), "{text}");
     }
     sandbox.git(&["reset", "-q", "--hard"]);
     sandbox

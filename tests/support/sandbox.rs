@@ -152,7 +152,9 @@ impl Sandbox {
             "--batch-all-objects",
             "--batch",
         ]);
-        memchr::memmem::find(&git.output().unwrap().stdout, text.as_bytes()).is_some()
+        let output = git.output().unwrap();
+        assert!(output.status.success());
+        memchr::memmem::find(&output.stdout, text.as_bytes()).is_some()
     }
 
     /// The ids of the sessions that have a socket.

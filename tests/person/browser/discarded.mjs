@@ -1,6 +1,6 @@
 // Discarded work is previewed, brought back and taken back.
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 
 import { agent } from "./agent.mjs";
 import {
@@ -74,6 +74,13 @@ await scene(async () => {
     [read("clash.py"), read(beside)],
     [lines("later", "bottom"), lines("<b>lost</b> in clash.py", "bottom")],
   );
+  const [later, copy] = [read("clash.py"), read(beside)];
+  writeFileSync("clash.py", copy);
+  rmSync(beside);
+  await sees("brought back");
+  await sees("Nothing is left to do");
+  writeFileSync("clash.py", later);
+  writeFileSync(beside, copy);
 
   await follow("Take this back…");
   await planned(beside).getByText("It will be removed.").waitFor();
