@@ -49,8 +49,11 @@ fn every_released_data_folder_opens_whole() {
         cli("recall parser --type episode").has("Please fix the parser");
         cli("recall parser --type summary").has("The parser is fixed");
         cli("recall walrus --type trace").has("a spooled walrus");
-        let again = json!({"hook_event_name": "UserPromptSubmit", "session_id": "one", "prompt": "Please fix the parser"});
-        sandbox.cli_with_input(&["hook", "claude-code"], again.to_string()).ok();
+        let prompt = json!({"role": "user", "content": "Please fix the parser"});
+        let again = json!({"type": "user", "sessionId": "one", "cwd": sandbox.project, "message": prompt});
+        let transcript = sandbox.project.with_file_name("one.jsonl");
+        sandbox.write(&transcript, format!("{again}\n"));
+        sandbox.cli(&["import", "claude-code", transcript.to_str().unwrap()]).ok().is("duplicates=1");
         cli("recall please --type trace").is("hits=1");
 
         cli("task get task:1").has("[verified] The flag exists").has("Polling was too slow");

@@ -200,10 +200,23 @@ impl Arrival {
     }
 
     fn is_other_turn(&self, db: &Db, stored: Option<Id>) -> Result<bool> {
-        let Some((id, own)) = stored.zip(self.trace.platform_event_id.as_ref()) else {
-            return Ok(false);
+        let Some(stored) = stored.map(|id| db.require::<Trace>(id)).transpose()? else { return Ok(false) };
+        if let Some(own) = &self.trace.platform_event_id {
+            return Ok(stored.body.platform_event_id.is_some_and(|turn| turn != *own));
+        }
+        // Some clients do not name their turns. A later prompt has then ended the stored one's, as an answer ends a prompt's.
+        let Some(key) = stored.conversation else { return Ok(false) };
+        let parts_them = |later: &Record<Trace>| {
+            let ends_turn = match later.body.event_type {
+                EventType::UserPrompt => true,
+                EventType::AssistantMessage | EventType::SessionEnd | EventType::ToolUse => {
+                    self.trace.event_type == EventType::UserPrompt
+                }
+                _ => false,
+            };
+            ends_turn && stored.at < later.at && later.at < self.at
         };
-        Ok(db.require::<Trace>(id)?.body.platform_event_id.is_some_and(|turn| turn != *own))
+        Ok(!db.select_where(Select::ConversationAfter(key, stored.id.number), 1, parts_them)?.is_empty())
     }
 
     fn start_of_job(&self, db: &Db) -> Result<Option<Id>> {
