@@ -152,7 +152,7 @@ pub const ROWS: &[Row] = &[
 
     Row(Checks(Test), &["pytest", "py.test", "unittest", "nose2", "tox", "nox", "jest", "vitest", "mocha", "ava", "rspec", "phpunit",
         "ctest", "bats", "prove", "gotestsum", "ptw", "pytest-watch", "pytest-watcher", "pest", "paratest", "behat", "minitest", "cucumber",
-        "jasmine", "karma"], Always),
+        "jasmine", "karma", "tape"], Always),
     Row(Checks(Test), &["dotnet"], VerbWith(&["watch"], &["test"])),
     Row(Checks(Test), &["cargo", "go", "deno", "dotnet", "swift", "mix", "zig", "bazel", "playwright", "rails", "flutter", "dart",
         "meson", "sbt", "artisan", "ng"], Verb(&["test", "t"])),

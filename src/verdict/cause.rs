@@ -152,9 +152,9 @@ pub fn gist(output: &Output, anchors: &[Anchor], is_check: bool, budget: usize) 
             |anchor| {
                 let whole =
                     findings.found.iter().find(|found| [found.lines.0, found.lines.1].contains(&anchor.at));
-                // A complaint that ends in a colon has its reason on the next line.
-                let goes_on = lines[anchor.at].1.trim_end().ends_with(':') && anchor.at + 1 < lines.len();
-                whole.map_or([anchor.at, anchor.at + usize::from(goes_on)], |found| found.lines.into())
+                let (first, last) = whole.map_or((anchor.at, anchor.at), |found| found.lines);
+                let is_test = whole.is_some_and(|found| found.diagnostic.kind == Kind::Test);
+                [first, last].into_iter().chain(output.reason_line(last).filter(|_| !is_test))
             },
         );
 

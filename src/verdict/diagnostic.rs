@@ -28,12 +28,15 @@ pub struct Diagnostic {
     pub test: Option<String>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
+    /// This is the line below a message that ends in a colon. It is no part of the signature.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// This is a hash of the values that a test has compared, where its report gives them below the message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub values: Option<u32>,
 }
 
-texts!(Diagnostic { text: [file, test, message], own: [kind, line, values] });
+texts!(Diagnostic { text: [file, test, message, reason], own: [kind, line, values] });
 
 impl std::fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -48,7 +51,7 @@ impl std::fmt::Display for Diagnostic {
 
 impl Diagnostic {
     pub fn new(kind: Kind, message: String) -> Self {
-        Self { kind, file: None, line: None, test: None, message, values: None }
+        Self { kind, file: None, line: None, test: None, message, reason: None, values: None }
     }
 
     pub(super) fn file_name(&self) -> &str {

@@ -14,11 +14,56 @@ const HEADING_BYTES: usize = 130;
 const VALUES: [&str; 7] = ["expected", "received", "actual", "got", "want", "left", "right"];
 const VALUE_LINES: usize = 4;
 const VALUE_BYTES: usize = 60;
+/// A reason stands within this many lines below its colon.
+const REASON_LINES: usize = 2;
+/// This many lines of a diff are searched for those that differ.
+const DIFF_REACH: usize = 20;
 
 impl Output<'_> {
     /// Gives line `at` without the rules that frame a heading.
     pub(super) fn bare(&self, at: usize) -> &str {
         self.lines[at].1.trim_matches(['_', '=', '⎯', '─', '━', ' '])
+    }
+
+    /// Finds the line that goes on from line `at`, if that ends in a colon.
+    pub(super) fn reason_line(&self, at: usize) -> Option<usize> {
+        let below = (at + 1..self.lines.len()).take(REASON_LINES);
+        let next = below
+            .filter(|_| self.lines[at].1.trim_end().ends_with(':'))
+            .find(|next| self.report_text(*next).contains(char::is_alphanumeric))?;
+        (!self.is_apart(next, at)).then_some(next)
+    }
+
+    /// Says whether line `at` is no part of the report that the line `above` belongs to.
+    fn is_apart(&self, at: usize, above: usize) -> bool {
+        self.source(at) != self.source(above)
+            || self.findings.is_trailer(at, self.lines[at].1)
+            || self.findings.failed_tests().any(|test| test.lines.0 == at)
+    }
+
+    /// Gives the reason for a failed test or an exception whose message only leads up to it.
+    pub(super) fn reason(&self, Found { diagnostic, lines, .. }: &Found) -> Option<String> {
+        let leads_on =
+            matches!(diagnostic.kind, Kind::Test | Kind::Exception) && diagnostic.message.ends_with(':');
+        leads_on.then(|| self.reason_below(lines.1))?
+    }
+
+    /// Gives the text that goes on from line `at`. If that is a diff, it takes the first lines that differ.
+    pub(super) fn reason_below(&self, at: usize) -> Option<String> {
+        let first = self.reason_line(at)?;
+        let text = |at: usize| self.report_text(at).trim();
+        let differs = |line: &&str| line.starts_with("+ ") || line.starts_with("- ");
+        let reach = if differs(&text(first)) { DIFF_REACH } else { 0 };
+        let below = (first + 1..self.lines.len()).take(reach).take_while(|at| !self.is_apart(*at, first));
+        let lines: Vec<&str> =
+            [text(first)].into_iter().chain(below.map(text).filter(differs).take(VALUE_LINES)).collect();
+        Some(excerpt::line(&lines.join(" "), LINE_BYTES))
+    }
+
+    /// Gives line `at` without the `E` that pytest puts before each line of a message.
+    fn report_text(&self, at: usize) -> &str {
+        let line = self.lines[at].1;
+        line.strip_prefix('E').filter(|rest| rest.is_empty() || rest.starts_with("  ")).unwrap_or(line)
     }
 
     /// Gives the first diagnostics within about `budget` bytes, or `None` if they may not say why the check has failed.
@@ -55,7 +100,9 @@ impl Output<'_> {
 
     fn whole_line(&self, found: &Found) -> String {
         let line = if found.diagnostic.kind == Kind::Test {
-            [self.headline(found)].into_iter().chain(self.values(found)).collect::<Vec<_>>().join(" ")
+            let headline = self.headline(found);
+            let values = self.values(found).filter(|value| !headline.contains(value.trim_end_matches('…')));
+            [headline.clone()].into_iter().chain(values).collect::<Vec<_>>().join(" ")
         } else {
             self.placed(found)
         };
@@ -82,15 +129,17 @@ impl Output<'_> {
         let is_told = diagnostic.message.is_empty()
             || (is_short && name.is_none() && lines.0 == lines.1 && heading.contains(&diagnostic.message));
         let name = excerpt::line(name.unwrap_or(&heading), HEADING_BYTES);
-        if is_told { name } else { format!("{}: {}", name.trim_end_matches(':'), diagnostic.message) }
+        let mut line =
+            if is_told { name } else { format!("{}: {}", name.trim_end_matches(':'), diagnostic.message) };
+        line.extend(self.reason(found).map(|reason| format!(" {reason}")));
+        line
     }
 
-    /// Gives the values that a test has compared, if its message lacks them.
+    /// Gives the values that a test has compared.
     fn values(&self, found: &Found) -> impl Iterator<Item = String> {
         let is_value = |line: &String| {
             let label = line.split_once(':').and_then(|(label, _)| label.split(' ').next());
             label.is_some_and(|label| VALUES.iter().any(|value| value.eq_ignore_ascii_case(label)))
-                && !found.diagnostic.message.contains(line.trim_end_matches('…'))
         };
         (found.lines.1 + 1..self.lines.len())
             .take(VALUE_LINES)

@@ -35,7 +35,7 @@ use std::ops::Range;
 
 pub use diagnostic::{Diagnostic, Kind};
 pub use doubt::Doubt;
-use findings::Findings;
+use findings::{Findings, Found};
 use judge::BROKEN_PIPE;
 pub use sample::Sample;
 use serde::{Deserialize, Serialize};
@@ -213,9 +213,10 @@ impl<'a> Output<'a> {
         let has_tests = self.findings.has(&[Kind::Test]);
         let counts =
             |kind: Kind| !(kind == Kind::Finding && has_better || kind == Kind::Exception && has_tests);
-        let found =
-            self.findings.found.iter().map(|found| &found.diagnostic).filter(|found| counts(found.kind));
-        let mut diagnostics: Vec<Diagnostic> = found.take(MAX_DIAGNOSTICS).cloned().collect();
+        let found = self.findings.found.iter().filter(|found| counts(found.diagnostic.kind));
+        let with_reason =
+            |found: &Found| Diagnostic { reason: self.reason(found), ..found.diagnostic.clone() };
+        let mut diagnostics: Vec<Diagnostic> = found.take(MAX_DIAGNOSTICS).map(with_reason).collect();
 
         // Of exceptions, the last is the one that was not caught.
         if diagnostics.iter().all(|diagnostic| diagnostic.kind == Kind::Exception) {
@@ -226,7 +227,7 @@ impl<'a> Output<'a> {
             .iter_mut()
             .skip(MAX_MESSAGES)
             .filter(|diagnostic| diagnostic.test.is_some())
-            .for_each(|diagnostic| diagnostic.message.clear());
+            .for_each(|diagnostic| (diagnostic.message, diagnostic.reason) = Default::default());
         if diagnostics.is_empty() {
             // What a program complained of and then went on from may not be why it failed.
             let is_last_word = self.complaints().next_back().is_none_or(|at| self.said_since(at) < 5);
@@ -267,7 +268,8 @@ impl<'a> Output<'a> {
             .map(|at| excerpt::line(self.lines[*at].1, 200))
             .collect::<Vec<_>>()
             .join(" | ");
-        (!message.is_empty()).then_some(Diagnostic::new(Kind::Message, message))
+        let reason = self.reason_below(*chosen.first()?);
+        Some(Diagnostic { reason, ..Diagnostic::new(Kind::Message, message) })
     }
 
     /// About `budget` bytes of the lines numbered `all` that keep the cause.

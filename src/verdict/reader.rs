@@ -175,6 +175,7 @@ impl Reader {
             line: summary::number(captures, "line"),
             test: part(captures, "test").map(test_name),
             message: part(captures, "message").unwrap_or_default(),
+            reason: None,
             values: None,
         };
         // turbo says how many of its tasks have succeeded.

@@ -44,7 +44,10 @@ impl Diagnostic {
 
     /// Says whether both are also the same error there.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        if !self.is_at_place_of(other) || self.values != other.values {
+        let reasons = self.reason.as_ref().zip(other.reason.as_ref());
+        let is_for_another_reason = reasons
+            .is_some_and(|(own, other)| PASSING.replace_all(own, " ") != PASSING.replace_all(other, " "));
+        if !self.is_at_place_of(other) || self.values != other.values || is_for_another_reason {
             return false;
         }
         let [own, other] = [self, other].map(|error| PASSING.replace_all(&error.message, " "));

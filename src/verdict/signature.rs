@@ -49,6 +49,12 @@ impl Diagnostic {
         format!("{} {what}", self.file_name())
     }
 
+    /// Gives what tells it from other errors with its signature: its reason, and the values that its test has compared.
+    pub fn particulars(&self) -> String {
+        let reason = self.reason.as_ref().map(|reason| steady(reason, self.kind == Kind::Test));
+        reason.into_iter().chain(self.values.map(|values| format!(" {values}"))).collect()
+    }
+
     /// Says whether it is only how an output has ended, with no word of complaint.
     pub fn is_only_last_words(&self) -> bool {
         let is_plain = |line: &str| complaints::strength(line) == 0 && !is_frame(line) && !tells_cause(line);

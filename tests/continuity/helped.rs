@@ -153,6 +153,27 @@ fn a_wrong_hidden_failure_is_not_told_again_and_never_becomes_a_pass() {
 }
 
 #[test]
+fn a_mark_does_not_cover_another_reason_or_value_below_the_same_message() {
+    let reports = [
+        "___ test_total ___\nE       AssertionError: the totals differ:\nE         REASON\n\
+         FAILED a.py::test_total - AssertionError: the totals differ:\n1 failed in 0.1s",
+        "  ● total has FAILED\n\n    expect(received).toBe(expected)\n\n    Received: REASON\n",
+        "error: the settings have FAILED:\n  REASON",
+    ];
+    for report in reports {
+        let sandbox = project();
+        let told = |name, reason| {
+            sandbox.write("state", report.replace("REASON", reason));
+            Conversation::new(&sandbox, "claude-code", name).own_shell("pytest -q | tail -n 0").told
+        };
+        told("one", "tax is absent").has("tax is absent");
+        sandbox.cli(&["feedback", &latest(&sandbox, "hidden_failure"), "harmful"]).ok();
+        told("two", "tax is absent").lacks("verdict=failed");
+        told("three", "shipping is twice there").has("verdict=failed").has("shipping is twice there");
+    }
+}
+
+#[test]
 fn a_claim_that_was_wrongly_sent_back_goes_through_the_next_time() {
     let sandbox = project();
     let is_sent_back = |name, reply| {

@@ -68,7 +68,10 @@ fn error_hashes(check: &str, errors: &[Diagnostic]) -> Vec<String> {
         Some(signature) if error.kind != Kind::Message => signature,
         _ => format!("{check} {}", error.identity()),
     };
-    let texts = errors.iter().map(text).chain(errors.is_empty().then(|| check.clone()));
+    let texts = errors
+        .iter()
+        .map(|error| text(error) + &error.particulars())
+        .chain(errors.is_empty().then(|| check.clone()));
     texts.map(|text| digest::of([text])[..16].into()).collect()
 }
 

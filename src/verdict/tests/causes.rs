@@ -45,6 +45,34 @@ fn a_cause_is_its_diagnostics_each_on_one_line() {
             &["● total: expect(received).toBe(expected) Expected: 10 Received: 9"],
         ),
         (
+            "jest",
+            "  ● total\n\n    The totals differ:\n\n    Expected: 10\n    Received: 9\n",
+            &["● total: The totals differ: Expected: 10 Received: 9"],
+        ),
+        (
+            "pytest",
+            "___ test_total ___\nE       AssertionError: \nE       Arrays are not equal\n\n1 failed in 0.1s\n",
+            &["test_total: AssertionError: Arrays are not equal"],
+        ),
+        (
+            "node --test",
+            "not ok 1 - total\n  ---\n  error: |-\n    Expected values to be strictly deep-equal:\n    + actual - expected\n\n      \
+             {\n    +   admin: true,\n        n: 1\n      }\n  code: 'ERR_ASSERTION'\n  ...\n# pass 0\n# fail 1\n",
+            &[
+                "not ok 1 - total: Expected values to be strictly deep-equal: + actual - expected + admin: true,",
+            ],
+        ),
+        (
+            "pytest --tb=no",
+            "FAILED a.py::test_a - ValueError: bad:\nFAILED a.py::test_b - ValueError: bad:\n2 failed in 0.1s\n",
+            &["FAILED a.py::test_a - ValueError: bad:", "FAILED a.py::test_b - ValueError: bad:"],
+        ),
+        (
+            "python3 app.py",
+            "Traceback (most recent call last):\n  File \"app.py\", line 2, in <module>\nValueError: bad config:\n  no port\n",
+            &["ValueError: bad config: (app.py:2)", "no port"],
+        ),
+        (
             "cargo build",
             "error[E0425]: cannot find value\n --> src/a.rs:2:5\n\nerror: could not compile `a`\n",
             &["error[E0425]: cannot find value (a.rs:2)"],

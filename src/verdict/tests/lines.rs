@@ -15,6 +15,7 @@ fn each_check_of_a_line_has_its_own_verdict() {
     let table: &[(&str, i32, &[&str], &[Verdict])] = &[
         ("tsc | head; vitest run | tail", 0, &[TSC, GREEN], &[Failed, Passed]),
         ("tsc | head; vitest run | tail", 0, &[GREEN], &[Unknown, Passed]),
+        ("npx tape test/*.js | tail -3", 0, &["# pass  152\n# fail  1\n\n"], &[Failed]),
         ("pytest a | tail -2; pytest b | tail -2", 0, &[RED, "3 passed in 0.1s\n"], &[Failed, Passed]),
         ("pytest a | tail -2; pytest b | tail -2", 0, &["3 passed in 0.1s\n", RED], &[Passed, Failed]),
         ("pytest a | grep passed; pytest b | grep passed", 0, &["3 passed in 0.1s\n"], &[Unknown, Unknown]),
