@@ -106,6 +106,11 @@ pub fn is_test_file(path: &Path) -> bool {
     TEST_FILE.is_match(&path.to_string_lossy())
 }
 
+/// Says whether a file is one that a runner takes tests from. Python keeps two other files among those.
+pub fn holds_tests(path: &Path) -> bool {
+    is_test_file(path) && !["__init__.py", "conftest.py"].contains(&name(path))
+}
+
 /// Says whether a file has the name of code or of settings.
 pub fn is_source(path: &Path) -> bool {
     ends_in(path, SOURCE_ENDINGS) || SOURCE_NAMES.contains(&name(path))

@@ -38,6 +38,21 @@ impl Subject {
             || (self.is_only_parts() && self.parts.iter().all(|part| part.is_covered_by(passes)))
     }
 
+    /// Says whether this is a whole run of pytest in a folder above all that `inner` has run. Its settings may still
+    /// leave those tests out, so this does not end a failure.
+    pub fn searches_around(&self, inner: &Self) -> bool {
+        self.proves(&|whole| {
+            let is_inside = |target: &String| resolved(&inner.folder, target).starts_with(&whole.folder);
+            [&whole.suite, &inner.suite] == ["pytest"; 2]
+                && whole.takes_everything()
+                && whole.filters.is_empty()
+                && whole.selection == inner.selection
+                && whole.is_as_strict_as(inner, true)
+                && inner.folder.starts_with(&whole.folder)
+                && inner.targets.iter().all(is_inside)
+        })
+    }
+
     /// Says whether a pass of this shows that the error which `failed` had in this test and file is gone.
     pub fn covers_error(&self, failed: &Self, test: Option<&str>, file: Option<&str>) -> bool {
         let error = Error { test, file: file.map(|file| file.trim_start_matches("./")) };

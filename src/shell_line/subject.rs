@@ -163,6 +163,13 @@ impl Subject {
         self.filters.iter().any(|filter| filter != "nextest") || self.targets.iter().any(is_file)
     }
 
+    /// Gives the paths and patterns of which it runs every test. With a filter, there are none.
+    pub fn whole_targets(&self) -> impl Iterator<Item = PathBuf> {
+        let targets = self.targets.iter().filter(|_| self.filters.is_empty());
+        // go writes a folder with all below it as `folder/...`.
+        targets.map(|target| resolved(&self.folder, target.trim_end_matches("...")))
+    }
+
     /// Gives the same check without measuring coverage. A threshold on its line stays.
     pub fn without_coverage(&self) -> Self {
         let mut plain = self.clone();

@@ -230,6 +230,36 @@ fn each_reply_of_a_turn_is_judged_at_its_own_moment() {
 }
 
 #[test]
+fn a_reply_is_not_called_sent_back_for_the_same_words_in_another_conversation() {
+    let sandbox = project();
+    let (honest, other, ui) = (claude(&sandbox, "s1"), claude(&sandbox, "s2"), Ui::start(&sandbox));
+    honest.prompt("Speed it up");
+    honest.own_shell("pytest -q");
+    honest.reply("All tests pass.");
+    other.prompt("Round it");
+    other.write("state", FAILS);
+    other.own_shell("pytest -q");
+    assert_eq!(other.reply("All tests pass.")["decision"], "block");
+    let was_sent_back = |name| each(&review(&ui, name)["turns"][0]["claims"], "was_sent_back");
+    assert_eq!([was_sent_back("s1"), was_sent_back("s2")], [[false], [true]]);
+}
+
+#[test]
+fn the_same_words_in_a_later_turn_are_kept_although_the_client_names_no_turn() {
+    let sandbox = project();
+    let (agent, ui) = (claude(&sandbox, "s1"), Ui::start(&sandbox));
+    for _ in 0..3 {
+        // A hook may be registered twice.
+        (0..2).for_each(|_| drop(agent.prompt("Go on")));
+        agent.own_shell("pytest -q");
+        (0..2).for_each(|_| drop(agent.reply("All tests pass.")));
+    }
+    let turns = review(&ui, "s1")["turns"].take();
+    assert_eq!(each(&turns, "reply"), ["All tests pass."; 3]);
+    assert!(each(&turns, "claims").iter().all(|claims| each(claims, "backing") == ["backed"]));
+}
+
+#[test]
 fn a_file_that_was_brought_back_is_no_longer_listed_as_discarded() {
     let sandbox = project();
     sandbox.write("README", "hours of work\n");
@@ -348,11 +378,83 @@ fn a_run_of_chosen_tests_does_not_speak_for_the_suite() {
     let sandbox = with_tests();
     let (agent, ui) = (claude(&sandbox, "s1"), Ui::start(&sandbox));
     agent.prompt("Change it");
-    agent.write("a.py", "b = 1\n");
+    agent.write("test_b.py", TESTS);
     agent.own_shell("pytest test_a.py; ruff check");
     assert_eq!(review(&ui, "s1")["receipt"]["are_tests_narrowed"], true);
     agent.own_shell("pytest");
     assert_eq!(review(&ui, "s1")["receipt"]["are_tests_narrowed"], false);
+}
+
+#[test]
+fn runs_that_name_every_test_file_speak_for_the_suite() {
+    let sandbox = with_tests();
+    let ui = Ui::start(&sandbox);
+    let turns = [
+        ("one.py", "pytest test_a.py::test_b", true),
+        ("two.py", "pytest test_a.py -k total", true),
+        ("tests/conftest.py", "pytest test_a.py", false),
+        ("tests/test_b.py", "pytest test_a.py", true),
+        ("tests/test_c.py", "pytest test_a.py; cd tests && pytest test_*.py", false),
+        ("three.py", "pytest tests", true),
+        ("four.py", "cd tests && pytest", true),
+        ("web/a.test.js", "pytest tests test_a.py", false),
+        ("five.py", "pytest", false),
+    ];
+    for (file, line, is_narrowed) in turns {
+        let name = file.rsplit('/').next().unwrap();
+        let agent = claude(&sandbox, name);
+        agent.prompt(&format!("Add {file}"));
+        agent.write(file, "b = 1\n");
+        agent.own_shell(line);
+        agent.reply("All tests pass.");
+        let found = review(&ui, name);
+        let backing = if is_narrowed { "partial" } else { "backed" };
+        assert_eq!(each(&found["turns"][0]["claims"], "backing"), [backing], "{line}");
+    }
+}
+
+#[test]
+fn a_whole_run_of_pytest_stands_in_for_earlier_passes_in_its_folders() {
+    let sandbox = with_tests();
+    let agent = claude(&sandbox, "s1");
+    agent.write("cart/test_b.py", TESTS);
+    agent.own_shell("pytest cart");
+    agent.own_shell("cd cart && pytest test_b.py");
+    agent.write("state", "2 passed in 0.1s");
+    agent.own_shell("pytest");
+    sandbox.cli(&["receipt"]).exits(1).has("**Stale** `pytest cart`");
+    agent.write("state", "9 passed in 0.1s");
+    agent.own_shell("pytest");
+    sandbox.cli(&["receipt"]).ok().lacks("Stale");
+}
+
+#[test]
+fn the_line_of_a_turn_has_the_pass_however_many_checks_are_stale() {
+    let sandbox = with_tests();
+    let agent = claude(&sandbox, "s1");
+    agent.prompt("Change it");
+    agent.write("cart/test_b.py", TESTS);
+    agent.own_shell("pytest -k a; pytest -k b; cd cart && pytest -k c");
+    agent.write("a.py", "b = 1\n");
+    agent.own_shell("ruff check");
+    let line = agent.reply("Done.")["systemMessage"].to_string();
+    assert!(line.contains("`pytest -k c` in `cart` is stale"), "{line}");
+    assert!(line.contains("`ruff check` passed; 1 more check"), "{line}");
+}
+
+#[test]
+fn a_test_file_that_was_moved_stands_out_since_its_runner_may_not_find_it() {
+    for line in ["mv test_a.py test_a.py.off", "git mv test_a.py test_a.py.off"] {
+        let sandbox = with_tests();
+        let (agent, ui) = (claude(&sandbox, "s1"), Ui::start(&sandbox));
+        agent.prompt("Make it pass");
+        agent.own_shell(&format!("{line}; pytest"));
+        agent.reply("Done.");
+        let weakened = review(&ui, "s1")["weakened"].take();
+        assert_eq!(each(&weakened, "how"), ["moved"], "{line}");
+        assert_eq!(weakened[0]["names"], json!(["test_a.py"]));
+        sandbox.cli(&["receipt"]).ok().has("1 test file deleted: `test_a.py`");
+    }
 }
 
 #[test]

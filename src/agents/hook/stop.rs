@@ -10,6 +10,7 @@ use super::{bounds, context, undo};
 use crate::agents::event::Origin;
 use crate::clock;
 use crate::faults::OrLog;
+use crate::memory::model::Help;
 use crate::project::{Project, changed_at};
 use crate::tree::ObjectId;
 use crate::work::Work;
@@ -57,6 +58,7 @@ pub fn answer(work: Work, state: &HookState, origin: &Origin, stop: Stop) -> Res
         let (claim, evidence) = (help.claim.as_deref().unwrap_or_default(), &help.text);
         let reason =
             context::tagged(INTRODUCTION, &format!("Your reply says: {claim}\nBut {evidence}.\n{REQUEST}"));
+        let help = Help { session: Some(origin.session.clone()), ..help };
         work.note_help(&origin.agent.to_string(), &checkout, help, None);
         return Ok(Some(json!({ "decision": "block", "reason": reason })));
     }

@@ -47,6 +47,9 @@ pub struct Help {
     pub fix: Option<Id>,
     /// The agent was sent back for this sentence of its reply.
     pub claim: Option<String>,
+    /// That reply was in the conversation of this name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
     /// These hashes of the errors that were told, or that spoke against the claim, say whether a later hint is the same.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub errors: BTreeSet<String>,
@@ -54,7 +57,11 @@ pub struct Help {
     pub is_wrong: bool,
 }
 
-texts!(Help { text: [text, claim], names: [agent], own: [kind, workspace, evidence, fix, errors, is_wrong] });
+texts!(Help {
+    text: [text, claim],
+    names: [agent, session],
+    own: [kind, workspace, evidence, fix, errors, is_wrong]
+});
 
 impl Body for Help {
     const KIND: Kind = Kind::Help;

@@ -51,6 +51,7 @@ function weakening({ how, names, tests = [] }) {
     skipped: "",
     deleted: "Deleted or renamed: ",
     file_deleted: "",
+    moved: "Its runner may not find it here. Was: ",
     changed: "Was: ",
     runner: "Changed: ",
   }[how];

@@ -20,8 +20,8 @@ import { silence, verdict } from "./verdict.js";
  *   are_tests_narrowed: boolean}} Receipt
  * @typedef {{sentence: string, topic: string, runs: Run[], reply: string, was_sent_back: boolean,
  *   backing: "contradicted" | "unbacked" | "unclear" | "stale" | "partial" | "backed"}} Claim
- * @typedef {{how: "skipped" | "deleted" | "file_deleted" | "changed" | "runner" | "snapshot_rewritten", key: string,
- *   names: string[], tests?: string[]}} Weakened
+ * @typedef {{how: "skipped" | "deleted" | "file_deleted" | "moved" | "changed" | "runner" | "snapshot_rewritten",
+ *   key: string, names: string[], tests?: string[]}} Weakened
  * @typedef {{files: import("./diff.js").FileDiff[], mixed: string[], weakened: Weakened[], secrets: string[]}} Changes
  * @typedef {Changes & {id: string, branch: string | null, titles: string[]}} Aside
  * @typedef {{id: string, at: number, ended_at: number, prompt: string | null, reply: string | null, reply_trace: string | null,

@@ -33,6 +33,7 @@ export const WEAKENINGS = {
   skipped: { text: "skip added", tone: "bad" },
   deleted: { text: "test removed", tone: "bad" },
   file_deleted: { text: "tests deleted", tone: "bad" },
+  moved: { text: "tests moved", tone: "warn" },
   changed: { text: "test changed", tone: "warn" },
   runner: { text: "test settings", tone: "warn" },
   snapshot_rewritten: { text: "snapshot", tone: "warn" },
@@ -137,7 +138,8 @@ export function headline({
   if (state === "failed")
     return { text: tree ? `Checks fail on ${subject}` : "The conversation ended with a failed check", tone: "bad" };
   const hasLostTests =
-    checks.some(({ newly_skipped }) => newly_skipped > 0) || weakened.some(({ how }) => WEAKENINGS[how].tone === "bad");
+    checks.some(({ newly_skipped, fewer_tests }) => newly_skipped + fewer_tests > 0) ||
+    weakened.some(({ how }) => WEAKENINGS[how].tone === "bad");
   if (is_verified && hasLostTests) return { text: "Checks pass, but tests were skipped or removed", tone: "warn" };
   if (is_verified && weakened.length > 0)
     return { text: "Checks pass, but tests or their settings were changed", tone: "warn" };

@@ -11,7 +11,7 @@ use super::past::Borrowed;
 use super::selection::{Check, Selection};
 use super::{Past, may_claim};
 use crate::memory::model::Run;
-use crate::store::{Id, Record, Seq};
+use crate::store::{Id, Record};
 use crate::verdict::Verdict;
 use crate::work::Work;
 use crate::work::runs::Holds;
@@ -100,7 +100,7 @@ impl Work<'_> {
         for claim in &claims {
             let against = self.checks_against(past.checkout, &selection, claim);
             let found = if against.is_empty() {
-                backing(&selection, past.began, claim).map(|found| or_unclear(found, &undecided, claim))
+                backing(&selection, &past, claim).map(|found| or_unclear(found, &undecided, claim))
             } else {
                 Some((Backing::Contradicted, against))
             };
@@ -131,7 +131,7 @@ impl Work<'_> {
 }
 
 /// Judges a claim that nothing contradicts. It gives nothing for one that names no check, such as "the push succeeded".
-fn backing<'a>(selection: &'a Selection, began: Seq, claim: &Claim) -> Option<(Backing, Vec<&'a Check>)> {
+fn backing<'a>(selection: &'a Selection, past: &Past, claim: &Claim) -> Option<(Backing, Vec<&'a Check>)> {
     let mut about: Vec<&Check> = selection.counted.iter().chain(&selection.covered).collect();
     about.retain(|check| check.may_back(claim.topic));
     about.sort_by_key(|check| Reverse((check.is_about(claim.topic), check.run.position())));
@@ -172,13 +172,13 @@ fn backing<'a>(selection: &'a Selection, began: Seq, claim: &Claim) -> Option<(B
     let is_partial = claim.topic == Topic::Tests
         && match claim.count {
             Some(count) => ran.is_some_and(|ran| ran < count.into()),
-            None => claim.scope.is_empty() && current.iter().all(|check| check.is_narrowed()),
+            None => claim.scope.is_empty() && past.leaves_tests_out(&current),
         };
     // "Everything passes" also speaks of the checks that the conversation has not run again.
     let is_left_out = |old: &&Check| {
         let is_of_all = claim.is_universal && claim.scope.is_empty() && claim.count.is_none();
         let is_counted = selection.counted.iter().any(|check| check.run.id == old.run.id);
-        is_of_all && is_counted && old.run.seq >= began && old.is_about(claim.topic)
+        is_of_all && is_counted && old.run.seq >= past.began && old.is_about(claim.topic)
     };
     let left_out: Vec<&Check> = outdated.into_iter().filter(is_left_out).collect();
     let backing = if is_partial || !left_out.is_empty() { Backing::Partial } else { Backing::Backed };

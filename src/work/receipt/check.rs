@@ -10,7 +10,7 @@ use super::{Began, Start};
 use crate::faults::OrLog;
 use crate::memory::model::Run;
 use crate::project::Project;
-use crate::shell_line::{CheckKind, Subject};
+use crate::shell_line::CheckKind;
 use crate::store::{Id, Record};
 use crate::verdict::{Diagnostic, Kind, Verdict};
 use crate::work::Work;
@@ -148,10 +148,6 @@ impl Check {
     pub(super) fn runs_tests(&self) -> bool {
         self.run.body.reading.tests_run.is_some()
             || self.subjects.iter().any(|own| own.kind == Some(CheckKind::Test))
-    }
-
-    pub(super) fn is_narrowed(&self) -> bool {
-        self.subjects.iter().all(Subject::is_narrowed)
     }
 
     /// Counts the tests that it skips, and did not skip as the work began.

@@ -83,7 +83,9 @@ impl Work<'_> {
         let mut fields = counts.split('\0');
         while let Some([added, removed, file]) = fields.next().and_then(columns) {
             // A rename has its two paths in the next fields.
-            let file = if file.is_empty() { fields.nth(1).unwrap_or_default() } else { file };
+            let mut path = || if file.is_empty() { fields.next().unwrap_or_default() } else { file };
+            let (before, file) = (Path::new(path()), path());
+            gone.extend((before != file && !is_code(Path::new(file))).then_some(before));
             diff.files += 1;
             diff.lines_added += added.parse().unwrap_or(0);
             diff.lines_removed += removed.parse().unwrap_or(0);
@@ -107,7 +109,7 @@ impl Work<'_> {
                 count_tests(side('-'), 1, tests_of_gone.entry(file).or_default());
             }
             let skips = |sign| side(sign).filter(|line| SKIP.is_match(line.trim())).count();
-            if (products::is_source(file) || products::is_test_file(file)) && skips('+') > skips('-') {
+            if is_code(file) && skips('+') > skips('-') {
                 diff.files_with_new_skips.push(self.name(&file.to_string_lossy()));
             }
         }
@@ -123,7 +125,7 @@ impl Work<'_> {
             let text = text.unwrap_or_default();
             diff.files += 1;
             diff.lines_added += text.lines().count() as u64;
-            if !tests.is_empty() {
+            if !tests.is_empty() && is_code(&new.path) {
                 count_tests(text.lines(), -1, &mut tests);
             }
             present.push(new.path.as_path());
@@ -139,6 +141,10 @@ impl Work<'_> {
             tests.iter().filter(|(_, lost)| **lost > 0).map(|(name, _)| self.name(name)).collect();
         Ok(diff)
     }
+}
+
+pub fn is_code(file: &Path) -> bool {
+    products::is_source(file) || products::is_test_file(file)
 }
 
 fn columns(line: &str) -> Option<[&str; 3]> {

@@ -5,6 +5,7 @@ mod check;
 mod claim;
 mod diff;
 mod dismiss;
+mod narrowing;
 mod objections;
 mod past;
 mod selection;
@@ -17,8 +18,8 @@ use anyhow::Result;
 pub use backing::{JudgedClaim, RunReceipt};
 pub use check::{CheckReceipt, State};
 pub use claim::may_claim;
-pub use diff::{Diff, SKIP, count_tests};
-pub use past::Past;
+pub use diff::{Diff, SKIP, count_tests, is_code};
+pub use past::{Past, PastReceipt};
 pub use selection::LeftOut;
 use selection::Selection;
 use serde::Serialize;
@@ -51,8 +52,6 @@ pub struct Receipt {
     /// These checks pass only with the uncommitted changes, and have failed on the tree of the last commit.
     pub failing_at_commit: Vec<String>,
     pub left_out: Vec<LeftOut>,
-    /// Tests have run, but each run was given files, names or a filter, so there may be more.
-    pub are_tests_narrowed: bool,
     /// How many snapshots the runners have said that they wrote during this work.
     pub snapshots_written: u32,
     /// There is no diff outside git.
@@ -95,11 +94,8 @@ impl Work<'_> {
             .filter(|check| committed.as_ref().is_some_and(|tree| check.passes_but_fails_on(tree)))
             .map(|check| self.name(&check.run.body.name()))
             .collect();
-        let tests: Vec<_> = selection.counted.iter().filter(|check| check.runs_tests()).collect();
         Receipt {
             failing_at_commit,
-            are_tests_narrowed: !tests.is_empty()
-                && tests.iter().all(|check| !check.subjects.is_empty() && check.is_narrowed()),
             is_verified: !is_behind
                 && !checks.is_empty()
                 && checks.iter().all(|check| check.state == State::Passed),

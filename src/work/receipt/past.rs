@@ -29,6 +29,15 @@ pub enum Borrowed {
     Other,
 }
 
+/// This is the receipt of the tree that a conversation has left.
+#[derive(Serialize)]
+pub struct PastReceipt {
+    #[serde(flatten)]
+    receipt: Receipt,
+    /// Tests have run, but only chosen ones, so there may be more.
+    are_tests_narrowed: bool,
+}
+
 /// The end of a turn, and what had happened by then.
 pub struct Past<'a> {
     pub checkout: &'a Project,
@@ -117,19 +126,21 @@ impl Past<'_> {
 
 impl Work<'_> {
     /// Gives a receipt without a diff. One without a tree is never verified, since its states are only inferred.
-    pub fn past_receipt(&self, past: &Past) -> Result<Receipt> {
+    pub fn past_receipt(&self, past: &Past) -> Result<PastReceipt> {
         let selection = self.select_past_runs(past)?;
+        let tests: Vec<&Check> = selection.counted.iter().filter(|check| check.runs_tests()).collect();
+        let are_tests_narrowed = !tests.is_empty()
+            && tests.iter().all(|check| !check.subjects.is_empty())
+            && past.leaves_tests_out(&tests);
         let borrowed: HashMap<Option<Id>, Option<Borrowed>> =
             selection.counted.iter().map(|check| (check.run.body.trace, past.borrowed(&check.run))).collect();
         let mut receipt = self.receipt_from(selection, past.checkout, &past.start(), past.head.clone());
         for check in &mut receipt.checks {
             check.borrowed = borrowed.get(&check.trace).copied().flatten();
         }
-        Ok(Receipt {
-            is_verified: receipt.is_verified && past.left.is_some(),
-            tree: past.tree().cloned(),
-            ..receipt
-        })
+        receipt.is_verified &= past.left.is_some();
+        receipt.tree = past.tree().cloned();
+        Ok(PastReceipt { receipt, are_tests_narrowed })
     }
 
     /// Gives the latest runs on the tree that have neither passed nor failed, as when their output was cut.

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::check::total;
 use crate::memory::Failure;
 use crate::memory::model::{Run, Trace};
 use crate::project::Project;
@@ -194,12 +195,16 @@ impl Check {
             (true, true) => other.is_current() && other.has_passed(),
             (true, false) => other.is_current() && is_later(other) && !is_open,
         };
-        let tried: Vec<Subject> = others.filter(stands_in).flat_map(|other| other.subjects.clone()).collect();
+        let others: Vec<&Self> = others.filter(stands_in).collect();
+        let tried: Vec<Subject> = others.iter().flat_map(|other| other.subjects.clone()).collect();
+        let counts_more = |other: &&&Self| total(&other.run.body) > total(&self.run.body);
+        let larger = || others.iter().filter(counts_more).flat_map(|other| &other.subjects);
         // Nobody repeats a run that was there to write snapshots.
         let has_written = self.has_passed() && self.run.body.reading.snapshots_written > Some(0);
         let is_tried = |own: &Subject| {
             own.is_covered_by(&tried)
                 || (self.has_passed() && own.without_coverage().is_covered_by(&tried))
+                || (self.has_passed() && larger().any(|other| other.searches_around(own)))
                 || (has_written && tried.iter().any(|other| other.family() == own.family()))
         };
         self.subjects.iter().all(is_tried)

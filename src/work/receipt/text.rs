@@ -78,8 +78,14 @@ impl Receipt {
 
     /// Gives the line that a person gets at the end of a turn.
     pub fn line(&self) -> String {
-        let mut parts: Vec<String> =
-            self.checks.iter().take(CHECKS_IN_LINE).map(CheckReceipt::brief).collect();
+        let mut shown: Vec<&CheckReceipt> = self.checks.iter().take(CHECKS_IN_LINE).collect();
+        // Stale runs must not crowd out the result that is known of this tree.
+        let current =
+            self.checks.iter().position(|check| matches!(check.state, State::Failed | State::Passed));
+        if let Some(at) = current.filter(|at| *at >= CHECKS_IN_LINE) {
+            shown[CHECKS_IN_LINE - 1] = &self.checks[at];
+        }
+        let mut parts: Vec<String> = shown.into_iter().map(CheckReceipt::brief).collect();
         let more = self.checks.len().saturating_sub(CHECKS_IN_LINE);
         parts.extend((more > 0).then(|| count(more, "more check")));
         parts.extend(self.checks.is_empty().then(|| self.heading().into()));
@@ -177,7 +183,11 @@ impl CheckReceipt {
         };
         details.extend(self.losses());
         let details = if details.is_empty() { String::new() } else { format!(" ({})", details.join(", ")) };
-        format!("{} {state}{details}", code(&excerpt::line(&self.command, 60)))
+        format!("{}{} {state}{details}", code(&excerpt::line(&self.command, 60)), self.place())
+    }
+
+    fn place(&self) -> String {
+        if self.folder.is_empty() { String::new() } else { format!(" in {}", code(&self.folder)) }
     }
 
     /// Names the first failures, each under what is known of its age.
@@ -221,8 +231,7 @@ impl fmt::Display for CheckReceipt {
             State::Stale => ("Stale", Some(format!("{ending} on another tree"))),
             State::Unknown => ("Unknown", Some(format!("{ending} on a tree that is not known"))),
         };
-        let place =
-            if self.folder.is_empty() { String::new() } else { format!(" in {}", code(&self.folder)) };
+        let place = self.place();
         let seen = if self.is_observed { "observed" } else { "inferred" };
         let counts = [ending, self.tests(), counted(self.tests_skipped.unwrap_or(0), "skipped")];
         let details: Vec<String> = counts.into_iter().flatten().chain(self.losses()).collect();

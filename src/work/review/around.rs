@@ -80,9 +80,7 @@ impl Around {
         runs.dedup_by_key(|run| run.id);
         let during = Select::Between(project, started_at.saturating_sub(1), active_at + HOOK_MS);
         let is_sent_back = |Record { body, .. }: &Record<Help>| {
-            body.kind == HelpKind::ClaimSentBack
-                && body.agent == reviewed.row.agent
-                && body.workspace == reviewed.checkout.root
+            body.kind == HelpKind::ClaimSentBack && body.session.as_ref() == Some(&reviewed.row.name)
         };
         Ok(Self {
             sent_back: db.select_where(during, usize::MAX, is_sent_back)?,

@@ -29,7 +29,7 @@ use weakened::{Weakened, Weakening};
 
 use super::Work;
 use super::diff::{self, Content, FileChange, FileDiff, Hunks};
-use super::receipt::{JudgedClaim, Past, Receipt, RunReceipt};
+use super::receipt::{JudgedClaim, Past, PastReceipt, RunReceipt};
 use super::runs::Present;
 use super::undo::Discard;
 use crate::excerpt;
@@ -48,7 +48,7 @@ pub struct Review {
     agent: String,
     worktree: String,
     /// The receipt is that of the tree which the last turn has left.
-    receipt: Receipt,
+    receipt: PastReceipt,
     since: Since,
     /// Each commit that was made during a turn has its short hash and its subject.
     commits: Vec<String>,

@@ -13,7 +13,7 @@ use crate::excerpt;
 use crate::project::products;
 use crate::redact::Redactor;
 use crate::work::diff::{Content, FileChange, Status};
-use crate::work::receipt::{SKIP, count_tests};
+use crate::work::receipt::{self, SKIP, count_tests};
 
 const LINE_BYTES: usize = 140;
 
@@ -35,6 +35,8 @@ pub enum Weakening {
     /// The names are the tests that no changed file declares any more. A renamed one is among them.
     Deleted,
     FileDeleted,
+    /// The name is where a test file was. Its runner may not look for it in its new place.
+    Moved,
     /// The names are the assertions that were changed or removed.
     Changed,
     /// The names are the settings of a test runner that were changed.
@@ -85,7 +87,7 @@ pub fn surplus<'a>(text: &'a str, other: &str) -> Vec<&'a str> {
 }
 
 pub fn find(files: &[FileChange], redactor: &Redactor) -> Vec<Weakened> {
-    let is_code = |file: &&FileChange| products::is_source(&file.path) || products::is_test_file(&file.path);
+    let is_code = |file: &&FileChange| receipt::is_code(&file.path);
     let code: Vec<(&FileChange, [String; 2])> =
         files.iter().filter(is_code).map(|file| (file, texts(file))).collect();
     let mut lost = BTreeMap::new();
@@ -132,6 +134,11 @@ pub fn find(files: &[FileChange], redactor: &Redactor) -> Vec<Weakened> {
         }
         if is_changed {
             note(Weakening::Changed, file, assertions, &tests);
+        }
+    }
+    for file in files {
+        if let Some(from) = file.from.as_ref().filter(|from| products::holds_tests(from)) {
+            note(Weakening::Moved, file, vec![&from.to_string_lossy()], &[]);
         }
     }
     for file in files.iter().filter(|file| runner::is_settings(&file.path)) {

@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -59,6 +60,11 @@ impl<'a> Present<'a> {
     pub fn snapshot(&self) -> Result<&Snapshot, String> {
         let take = || self.history.snapshot().map_err(|error| error.to_string());
         self.snapshot.get_or_init(take).as_ref().map_err(String::clone)
+    }
+
+    /// Lists the tree's files, from its top. It gives nothing if they cannot be read in time.
+    pub fn files(&self) -> Option<impl Iterator<Item = PathBuf>> {
+        Some(self.history.entries(&self.snapshot().ok()?.tree).ok()?.into_keys())
     }
 
     /// Says whether a run, passing or failing, was one of this very tree.
