@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::reach::Packages;
 use super::subject::resolved;
-use super::{CheckKind, Subject, Words};
+use super::{CheckKind, Subject, Words, matches};
 
 /// With no file named, these linters check their whole folder.
 #[rustfmt::skip]
@@ -217,8 +217,13 @@ impl Subject {
                 rest.is_empty() || (self.kind.is_some() && rest.starts_with(['/', ':', '.', '[']))
             })
         };
+        // Some shells read `**` as `*`, so it is sure to match only that much.
+        let takes = |target: &String| {
+            let file = place.split_once("::").map_or(place, |(file, _)| file);
+            self.kind.is_some() && !file.contains("**") && matches(&target.replace("**", "*"), file, '/')
+        };
         self.targets.contains(place)
-            || self.targets.iter().any(holds)
+            || self.targets.iter().any(|target| holds(target) || (target.contains('*') && takes(target)))
             || (self.takes_everything() && !self.targets.is_empty())
     }
 }

@@ -17,7 +17,6 @@ mod workspace;
 use std::path::{Path, PathBuf};
 
 use files::Files;
-pub use workspace::matches;
 
 use crate::limits::{TASK_DEPTH, TASK_LINES};
 use crate::shell_line::{Line, NamedCheck, Role, Task, TaskCall, join, resolved};

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::files::{Files, nearest};
-use super::workspace::{self, matches};
+use super::workspace;
 use super::{Recipe, with_words};
-use crate::shell_line::{Packages, TaskCall};
+use crate::shell_line::{Packages, TaskCall, matches};
 
 pub fn recipe(files: &mut Files, asked: &TaskCall, folder: &Path) -> Option<Recipe> {
     if asked.reach.packages != Packages::Own {

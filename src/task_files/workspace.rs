@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::files::{Files, strings};
 use super::{Recipe, with_words};
-use crate::shell_line::{Call, Packages, Reach, resolved};
+use crate::shell_line::{Call, Packages, Reach, matches, resolved};
 
 /// A `**` is followed this many folders down.
 const MAX_DEPTH: usize = 5;
@@ -24,17 +24,6 @@ pub struct Picked {
     pub may_be_more: bool,
     /// A filter leaves out packages by what has changed, or in a way that is not read.
     pub may_be_fewer: bool,
-}
-
-/// Matches a pattern in which `*` stands for any text without the separator, and `**` for any text at all.
-pub fn matches(pattern: &str, text: &str, separator: char) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
-    let Some(text) = text.strip_prefix(start).filter(|_| pattern.matches('*').count() <= 4) else {
-        return false;
-    };
-    let end = text.find(separator).filter(|_| !rest.starts_with('*')).unwrap_or(text.len());
-    (0..=end)
-        .any(|at| text.get(at..).is_some_and(|text| matches(rest.trim_start_matches('*'), text, separator)))
 }
 
 /// Gives the top of the workspace around `folder`, and the patterns of its packages' folders.

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Past;
 use super::selection::Check;
 use crate::project::products;
-use crate::shell_line::Subject;
-use crate::task_files::matches;
+use crate::shell_line::{Subject, matches};
 use crate::work::runs::Present;
 
 /// One runner takes the tests with any of these endings.
