@@ -104,6 +104,18 @@ fn keys_wait_behind_a_command_but_an_interrupt_and_a_look_do_not() {
 }
 
 #[test]
+fn a_program_does_not_wait_for_input_while_its_output_is_unread() {
+    let (mut rig, call) = Rig::running("draw", "half a li");
+    rig.discipline = Discipline { ahead_of_screen: true, ..Discipline::default() };
+    rig.pass(3000);
+    assert!(!rig.replies.contains_key(&call));
+    rig.discipline = Discipline::default();
+    rig.print("ne");
+    rig.pass(3000);
+    assert!(matches!(rig.replies[&call], Ok(Answer { reason: Some(Reason::Input), .. })));
+}
+
+#[test]
 fn a_query_is_answered_only_to_a_command_that_listens() {
     let (mut rig, _) = Rig::running("cat log", "\x1b[6n");
     rig.pass(20);

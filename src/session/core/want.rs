@@ -51,6 +51,8 @@ pub fn want(shell: &Shell, output: &Output, turn: &mut Turn) -> Want {
     let is_far = processes.foreground == Foreground::Relay || shell.nest.host().is_some();
 
     match processes.activity {
+        // A program whose output has not been read yet only seems quiet.
+        _ if discipline.ahead_of_screen => Want::Busy,
         Activity::Working => Want::Busy,
         Activity::Asleep => Want::Nothing,
         Activity::Reading if discipline.hides_input() => Want::Secret,

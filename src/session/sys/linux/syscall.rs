@@ -30,6 +30,7 @@ pub fn in_call(pid: Pid, call: &str, pty: &Pty) -> Activity {
 
     let watched = match number {
         libc::SYS_read | libc::SYS_readv if is_terminal(&target(first)) => return Activity::Reading,
+        libc::SYS_write | libc::SYS_writev if is_terminal(&target(first)) => return Activity::Working,
         libc::SYS_read | libc::SYS_readv | libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_futex => {
             Some(Vec::new())
         }
